@@ -1,0 +1,1 @@
+"""The change under review, read from git objects."""

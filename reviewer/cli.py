@@ -1,0 +1,38 @@
+"""The `reviewer` command."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from reviewer import __version__
+from reviewer.errors import ReviewerError
+
+COMMANDS = ("review", "merge", "triage", "stats", "fix", "tdd", "doctor")
+
+
+def _app(arguments: list[str]) -> typer.Typer:
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+    @app.callback(invoke_without_command=True)
+    def reviewer(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+        """Review a change with a risk-tiered panel of models."""
+        if version:
+            print(__version__)
+
+    # Only the command that was asked for is imported: start-up stays short, and reviewing never loads repair.
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        app.command(name)(getattr(import_module(f"reviewer.commands.{name}"), name))
+    return app
+
+
+def main() -> None:
+    try:
+        _app(sys.argv[1:])(prog_name="reviewer")
+    except Exception as error:  # noqa: BLE001 - the one catch-all: a crash must never read as a pass or a block
+        from reviewer.report.escaping import one_line
+
+        known = isinstance(error, ReviewerError)
+        cause = str(error) if known else f"internal error, please report it: {type(error).__name__}: {error}"
+        print(f"reviewer: {one_line(cause)}", file=sys.stderr)
+        sys.exit(error.exit_code if isinstance(error, ReviewerError) else ReviewerError.exit_code)

@@ -1,0 +1,1 @@
+"""From reviewers' claims to a checklist of findings."""

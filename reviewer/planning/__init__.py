@@ -1,0 +1,1 @@
+"""What a review will do and cost, decided before any model call."""

@@ -1,0 +1,1 @@
+"""Model endpoints: one adapter per wire protocol."""

@@ -1,0 +1,26 @@
+"""What a later run needs, beyond the findings, to carry on from a result."""
+
+from typing import Literal
+
+from reviewer.values import Value
+
+
+class Reading(Value):
+    """Passages of the change that the same roles have read with the same providers."""
+
+    readers: dict[str, tuple[str, ...]]
+    """Role to providers."""
+    passages: tuple[str, ...]
+
+
+class State(Value):
+    version: Literal[1] = 1
+    diff: str = ""
+    """A digest of the change's content, blind to line numbers and commits."""
+    settings: str = ""
+    """A digest of everything else that shapes what the panel is asked."""
+    passages: tuple[str, ...] = ()
+    """Every passage of the change when the checklist was last brought up to date."""
+    readings: tuple[Reading, ...] = ()
+    unverified: tuple[str, ...] = ()
+    """Findings whose verification failed to run, to be tried again."""

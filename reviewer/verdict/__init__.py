@@ -1,0 +1,1 @@
+"""The gate, its receipt and the tech-lead report."""

@@ -1,0 +1,50 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.support.repos import Repo
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+# The discard port on loopback: a test that forgets its fake reaches nothing.
+NOWHERE = "http://127.0.0.1:9"
+ENDPOINTS = (
+    "ANTHROPIC_BASE_URL",
+    "OPENAI_BASE_URL",
+    "GOOGLE_GEMINI_BASE_URL",
+    "GITHUB_API_URL",
+    "GITHUB_GRAPHQL_URL",
+    "GITHUB_SERVER_URL",
+)
+FOREIGN = ("ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "GITHUB_", "GH_", "INPUT_", "REVIEWER_", "GIT_")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _sealed_environment():
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(FOREIGN)]:
+            patch.delenv(name)
+        for name in ENDPOINTS:
+            patch.setenv(name, NOWHERE)
+        patch.setenv("NO_PROXY", "127.0.0.1,localhost")
+        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        for who in ("AUTHOR", "COMMITTER"):
+            patch.setenv(f"GIT_{who}_NAME", "Test")
+            patch.setenv(f"GIT_{who}_EMAIL", "test@example.invalid")
+        yield
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "repo")
+
+
+@pytest.fixture
+def models():
+    from tests.support.models import FakeModels
+
+    with FakeModels() as server:
+        yield server

@@ -1,0 +1,62 @@
+"""Real git repositories for tests, and the command run inside them."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+
+def run_reviewer(*arguments, cwd=None, env=None, stdin=None):
+    return subprocess.run(
+        [sys.executable, "-I", "-m", "reviewer", *map(str, arguments)],
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
+        input=stdin,
+        capture_output=True,
+        text=True,
+        timeout=180,
+    )
+
+
+class Repo:
+    def __init__(self, path: Path):
+        self.path = path
+        path.mkdir(parents=True, exist_ok=True)
+        self.git("init", "-q", "-b", "main")
+
+    def git(self, *arguments):
+        done = subprocess.run(["git", *map(str, arguments)], cwd=self.path, capture_output=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.decode(errors="replace").strip()
+
+    def write(self, files):
+        """Path to text or bytes; None deletes the file."""
+        for name, content in files.items():
+            file = self.path / name
+            if content is None:
+                file.unlink()
+            else:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def commit(self, files=None, message="chore: change"):
+        self.write(files or {})
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self.git("rev-parse", "HEAD")
+
+    def propose(self, base, head, message="feat: change"):
+        """Commits `base` on main and `head` on the branch `feature`, and stays there."""
+        self.commit(base, "chore: start")
+        self.git("checkout", "-q", "-b", "feature")
+        return self.commit(head, message)
+
+    def reviewer(self, *arguments, env=None):
+        return run_reviewer(*arguments, cwd=self.path, env=env)
+
+    def review(self, *arguments, env=None):
+        """The exit code and JSON result of `reviewer review`."""
+        done = self.reviewer("review", *arguments, "--format", "json", env=env)
+        assert done.stdout, done.stderr
+        return done.returncode, json.loads(done.stdout)
