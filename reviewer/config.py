@@ -1,33 +1,58 @@
 """The repository's configuration, `.github/reviewer.yml`. It never holds an endpoint or the name of a key."""
 
-from typing import Literal
+import re
+from difflib import get_close_matches
+from typing import Annotated, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
+from reviewer import config_spellings as spellings
 from reviewer.findings import Severity
 from reviewer.values import Value
 
 CONFIG_PATH = ".github/reviewer.yml"
+BUILT_IN_ROLES = (
+    "bug-hunter",
+    "security-scanner",
+    "test-gap",
+    "dependency-reviewer",
+    "frontend-reviewer",
+    "ci-cd-reviewer",
+    "refactor-reviewer",
+)
 
 Tier = Literal["low", "medium", "high", "critical"]
 Strategy = Literal["consensus", "debate", "pipeline", "fastest"]
 TrustRowName = Literal["tested", "readable", "unified", "secured", "trackable"]
 
+_ANY_CASE = BeforeValidator(spellings.lowered)
+Texts = Annotated[tuple[str, ...], BeforeValidator(spellings.listed, json_schema_input_type=list[str] | str)]
+Globs = Annotated[Texts, AfterValidator(spellings.globs)]
+
 
 class Section(Value):
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+    model_config = ConfigDict(
+        extra="forbid", use_attribute_docstrings=True, str_strip_whitespace=True, allow_inf_nan=False
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_default(cls, settings: object) -> object:
+        if not isinstance(settings, dict):
+            return settings
+        return {key: value for key, value in settings.items() if value is not None or key not in cls.model_fields}
 
 
 class Instruction(Section):
     text: str
-    paths: tuple[str, ...] = ()
+    paths: Globs = ()
     """Globs that it applies to; none means every file."""
 
 
 class Role(Section):
     prompt: str = ""
     """What a role of the team's own looks for. For a built-in role, text added to its brief."""
-    paths: tuple[str, ...] = ()
+    paths: Globs = ()
     """It joins the panel when one of these changes; none means always."""
 
 
@@ -40,25 +65,25 @@ class Price(Section):
 
 
 class Design(Section):
-    baseline: str | None = None
+    baseline: Annotated[str, AfterValidator(spellings.repository_path)] | None = None
     """The design baseline; `DESIGN.md` where there is one."""
-    references: tuple[str, ...] = ()
+    references: Globs = ()
     """Globs of imported outside references, which are supplemental."""
-    promoted: tuple[str, ...] = ()
+    promoted: Globs = ()
     """Globs of references that count as part of the baseline."""
 
 
 class Trust5(Section):
-    required: tuple[TrustRowName, ...] = ()
+    required: Annotated[tuple[Annotated[TrustRowName, _ANY_CASE], ...], BeforeValidator(spellings.listed)] = ()
     """Rows that must not fail or go unmeasured."""
     coverage_target: float = Field(default=85, ge=0, le=100)
 
 
 class Triage(Section):
-    mode: Literal["collect", "enforce"] = "collect"
-    fix: tuple[str, ...] | None = None
+    mode: Annotated[Literal["collect", "enforce"], _ANY_CASE] = "collect"
+    fix: Texts | None = None
     """Replaces the patterns that make a medium finding FIX."""
-    skip: tuple[str, ...] | None = None
+    skip: Texts | None = None
     """Replaces the patterns that make a medium finding SKIP."""
 
 
@@ -71,19 +96,33 @@ class Repair(Section):
     """Start a repair on any high finding, unasked."""
 
 
+Risks = Annotated[
+    dict[Tier, Globs],
+    BeforeValidator(spellings.risk, json_schema_input_type=dict[str, Globs] | list[dict[str, Globs]]),
+]
+Roles = Annotated[
+    dict[str, Role],
+    BeforeValidator(spellings.roles, json_schema_input_type=dict[str, Role | str | None] | list[str]),
+]
+Instructions = Annotated[
+    tuple[Instruction, ...],
+    BeforeValidator(spellings.instructions, json_schema_input_type=list[Instruction | str] | dict[str, str] | str),
+]
+
+
 class Config(Section):
     version: Literal[1] = 1
-    ignore: tuple[str, ...] = ()
+    ignore: Globs = ()
     """Globs of files that are listed but not reviewed."""
-    never_send: tuple[str, ...] = ()
+    never_send: Globs = ()
     """Globs of files that no prompt may hold, as change or as context."""
-    risk: dict[Tier, tuple[str, ...]] = {}
+    risk: Risks = {}
     """Globs whose tier is set here instead of by the built-in rules."""
-    roles: dict[str, Role] = {}
-    instructions: tuple[Instruction, ...] = ()
-    block_on: Severity = "high"
+    roles: Roles = {}
+    instructions: Instructions = ()
+    block_on: Annotated[Severity, _ANY_CASE] = "high"
     complexity_blocks: bool = False
-    language: str = "English"
+    language: str = Field(default="English", min_length=1, max_length=60)
     max_inline_comments: int = Field(default=10, ge=0)
     """The cap on inline comments that do not block."""
     chunk_tokens: int = Field(default=40_000, ge=200)
@@ -92,9 +131,20 @@ class Config(Section):
     """The cap on tokens spent with models whose price is unknown."""
     prices: dict[str, Price] = {}
     """By model, or by `KIND:MODEL`."""
-    bots: tuple[str, ...] = ()
+    bots: Texts = ()
     """Logins of other review bots whose comments join the review."""
     design: Design = Design()
     trust5: Trust5 = Trust5()
     triage: Triage = Triage()
     repair: Repair = Repair()
+
+    @field_validator("roles")
+    @classmethod
+    def _roles_are_usable(cls, roles: dict[str, Role]) -> dict[str, Role]:
+        for name, role in roles.items():
+            if not re.fullmatch(r"\w[\w-]{0,39}", name):
+                raise spellings.SettingError(name, f"{name!r} is no role name; use up to 40 letters, digits and `-`")
+            if name not in BUILT_IN_ROLES and not role.prompt:
+                (nearest,) = get_close_matches(name, BUILT_IN_ROLES, n=1, cutoff=0)
+                raise spellings.SettingError(name, f"{name} is not built in; give it a `prompt`, or write {nearest}")
+        return roles

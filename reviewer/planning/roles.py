@@ -1,0 +1,97 @@
+"""Which roles sit on the panel, and why each one does or does not."""
+
+from collections.abc import Callable, Iterator, Sequence
+from difflib import get_close_matches
+from functools import partial
+
+from reviewer.change.model import Change
+from reviewer.config import BUILT_IN_ROLES, Config, Tier
+from reviewer.config_spellings import role_name
+from reviewer.errors import UsageError
+from reviewer.globs import matches
+from reviewer.options import Options
+from reviewer.planning import paths
+from reviewer.planning.signals import read_signals
+from reviewer.planning.tier import named_briefly
+from reviewer.result import RoleSelection
+
+REQUIRED_ROLE = "bug-hunter"
+SUBSTANTIAL_LINES = 80
+
+_WHY_NOT = {
+    "security-scanner": "the tier is below high",
+    "test-gap": "the tier is below high and no test changed",
+    "dependency-reviewer": "no manifest or lockfile changed",
+    "frontend-reviewer": "no UI file changed",
+    "ci-cd-reviewer": "no workflow or deployment file changed",
+    "refactor-reviewer": f"under {SUBSTANTIAL_LINES} new lines of source, and none moved",
+}
+
+
+def select_roles(change: Change, tier: Tier, config: Config, options: Options) -> RoleSelection:
+    known = tuple(dict.fromkeys((*BUILT_IN_ROLES, *config.roles)))
+    signals = read_signals(options.signals)
+    named = [(_resolve(name, known), "named for this run") for name in options.roles]
+    chosen: dict[str, str] = {}
+    for role, why in (
+        (REQUIRED_ROLE, "always runs"),
+        *(named or _automatic(change, tier, config)),
+        *((_resolve(name, known), "added for this run") for name in options.extra_roles),
+        *((role, f"signal {signal}") for role, signal in signals.roles.items()),
+    ):
+        chosen.setdefault(role, why)
+    left_out = {
+        role: "not among the roles named" if named else _WHY_NOT.get(role, "none of its paths changed")
+        for role in known
+        if role not in chosen
+    }
+    return RoleSelection(
+        selected=tuple(role for role in known if role in chosen),
+        required=(REQUIRED_ROLE,),
+        skipped=tuple(left_out),
+        reasons={role: chosen.get(role) or left_out[role] for role in known},
+        gaps=signals.gaps,
+    )
+
+
+def _resolve(name: str, known: Sequence[str]) -> str:
+    spelled = role_name(name)
+    if spelled in known:
+        return spelled
+    nearest = [role for role in known if role.startswith(spelled)] or get_close_matches(spelled, known, n=1)
+    hint = f"did you mean {nearest[0]}? The" if nearest else "the"
+    raise UsageError(f"Unknown role {name!r}; {hint} roles are {', '.join(known)}.")
+
+
+def _automatic(change: Change, tier: Tier, config: Config) -> Iterator[tuple[str, str]]:
+    if tier in ("high", "critical"):
+        yield from ((role, f"the tier is {tier}") for role in ("security-scanner", "test-gap"))
+    changed = sorted({path for file in change.reviewable for path in (file.path, file.old_path)})
+    not_docs = [path for path in changed if not paths.is_docs(path)]
+    by_kind: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
+        ("test-gap", "tests", paths.is_test),
+        ("dependency-reviewer", "dependencies", paths.is_manifest),
+        ("frontend-reviewer", "UI", paths.is_ui),
+        ("ci-cd-reviewer", "workflows", paths.is_ci),
+        ("ci-cd-reviewer", "deployment", lambda path: paths.is_deployment(path) and not paths.is_test(path)),
+    )
+    for role, kind, applies in by_kind:
+        if found := list(filter(applies, not_docs)):
+            yield role, f"{kind} changed: {named_briefly(found)}"
+    if submodules := [file.path for file in change.reviewable if file.kind == "submodule"]:
+        yield "dependency-reviewer", f"a submodule changed: {named_briefly(submodules)}"
+    if why := _restructuring(change):
+        yield "refactor-reviewer", why
+    for role, settings in config.roles.items():
+        if not settings.paths:
+            yield role, "the configuration always runs it"
+        elif found := list(filter(partial(matches, settings.paths), changed)):
+            yield role, f"its configured paths changed: {named_briefly(found)}"
+
+
+def _restructuring(change: Change) -> str | None:
+    source = [file for file in change.reviewable if paths.is_code(file.path) and not paths.is_test(file.path)]
+    if (lines := sum(bool(line.text.strip()) for file in source for line in file.lines("+"))) >= SUBSTANTIAL_LINES:
+        return f"{lines} new lines of source"
+    moved = [file.path for file in source if file.status == "renamed"]
+    return f"source moved: {named_briefly(moved)}" if moved else None

@@ -1,0 +1,143 @@
+"""The risk tier of a change, with the reasons for it."""
+
+from collections.abc import Sequence
+from posixpath import basename
+from typing import NamedTuple
+
+from reviewer.change.model import Change, FileChange, Skipped
+from reviewer.config import CONFIG_PATH, Config, Tier
+from reviewer.findings import RANK
+from reviewer.globs import matches
+from reviewer.planning import paths
+from reviewer.planning.paths import vocabulary
+
+WIDE_CHANGE_FILES = 15
+_MAX_REASONS = 5
+_MAX_PATH_SHOWN = 100
+
+_CRITICAL_WORDS = {
+    "authentication or permissions": vocabulary(
+        "auth auths authn authz oauth authenticate authenticated authenticates authenticating authentication"
+        " authentications authenticator authenticators authorize authorized authorizer authorizers authorizing"
+        " authorization authorizations authorise authorised authoriser authorisation unauthorized unauthenticated"
+        " reauth nextauth basicauth webauthn login logins logon logout signin signout sso saml oidc openid ldap jwt"
+        " jwts jwks mfa 2fa totp passkey passkeys permission permissions rbac acl acls iam accesscontrol csrf xsrf"
+        " security sessionscontroller sessionstore usersession"
+    ),
+    "secrets": vocabulary(
+        "secret secrets credential credentials creds password passwords passwd htpasswd apikey apikeys privatekey"
+        " keychain keyring keystore vault kms accesstoken accesstokens refreshtoken refreshtokens"
+    ),
+    "cryptography": vocabulary(
+        "crypto crypt cryptography cryptographic cipher ciphers encrypt encrypted encryption encryptor decrypt"
+        " decrypted decryption decryptor bcrypt scrypt argon2 hmac rsa aes ecdsa ed25519 tls mtls ssl x509"
+    ),
+    "payments": vocabulary(
+        "payment payments pay payout payouts billing checkout invoice invoices invoicing refund refunds stripe"
+        " paypal braintree adyen"
+    ),
+    "a migration": vocabulary("migration migrations migrate migrator migrators alembic flyway liquibase dbchangelog"),
+}
+_HIGH_WORDS = {
+    "an API": vocabulary("api apis endpoint endpoints route routes router routers graphql grpc rpc openapi swagger"),
+    "a handler": vocabulary("handler handlers controller controllers middleware middlewares webhook webhooks servlet"),
+    "a protocol file": vocabulary("proto protos protobuf protocol protocols thrift avsc avdl gql wsdl capnp asyncapi"),
+}
+_KEY_FILES = vocabulary(".pem .key .p12 .pfx .jks .env")
+_OTHER_TOKENS = vocabulary("lexer lex parser parse syntax grammar ast compiler tokenizer count counter budget usage")
+
+
+class Risk(NamedTuple):
+    tier: Tier
+    reasons: tuple[str, ...]
+
+
+class _Rating(NamedTuple):
+    tier: Tier
+    why: str
+    path: str
+
+
+def assess(change: Change, config: Config, explicit: Tier | None = None) -> Risk:
+    found = _by_files(change, config)
+    if explicit is None:
+        return found
+    return Risk(explicit, (f"set explicitly to {explicit} (the files alone give {found.tier})",))
+
+
+def file_tier(file: FileChange, config: Config) -> Tier:
+    return _rate(file, config).tier
+
+
+def named_briefly(names: Sequence[str]) -> str:
+    """The first path and a count of the others."""
+    first = names[0] if len(names[0]) <= _MAX_PATH_SHOWN else f"…{names[0][-_MAX_PATH_SHOWN:]}"
+    return first if len(names) == 1 else f"{first} and {len(names) - 1} more"
+
+
+def _by_files(change: Change, config: Config) -> Risk:
+    ratings = [_rate(file, config) for file in change.files]
+    if not ratings:
+        return Risk("low", ("no file changed",))
+    tier = max((rating.tier for rating in ratings), key=RANK.__getitem__)
+    causes: dict[str, list[str]] = {}
+    for rating in sorted(ratings):
+        if rating.tier == tier:
+            causes.setdefault(rating.why, []).append(rating.path)
+    reasons = [f"{why}: {named_briefly(names)}" for why, names in causes.items()]
+    breadth = sum(rating.tier != "low" and not paths.is_test(rating.path) for rating in ratings)
+    if breadth >= WIDE_CHANGE_FILES and tier != "critical":
+        wide = f"a wide change: {breadth} files besides tests and documentation"
+        tier, reasons = "high", [wide, *reasons] if tier == "high" else [wide]
+    return Risk(tier, tuple(reasons[:_MAX_REASONS]))
+
+
+def _rate(file: FileChange, config: Config) -> _Rating:
+    # No setting may lower the scrutiny of the file that holds the settings.
+    if CONFIG_PATH in (file.path, file.old_path):
+        return _Rating("critical", "the reviewer's configuration", CONFIG_PATH)
+    if isinstance(file.excluded, Skipped):
+        return _Rating("low", "skipped by rule", file.path)
+    ratings = (_Rating(*_classify(path, config), path) for path in dict.fromkeys((file.path, file.old_path)))
+    return max(ratings, key=lambda rating: RANK[rating.tier])
+
+
+def _classify(path: str, config: Config) -> tuple[Tier, str]:
+    if configured := [tier for tier, globs in config.risk.items() if matches(globs, path)]:
+        tier = max(configured, key=RANK.__getitem__)
+        return tier, f"set to {tier} by `risk` in the configuration"
+    if paths.is_rules(path):
+        return "critical", "rules that steer the reviewer"
+    if paths.is_docs(path):
+        return "low", "documentation"
+    if paths.is_test(path):
+        return "medium", "tests"
+    if why := _critical(path):
+        return "critical", why
+    if paths.is_ci(path):
+        return "high", "a workflow"
+    if why := _topic(path, _HIGH_WORDS):
+        return "high", why
+    return "medium", "dependencies" if paths.is_manifest(path) else "ordinary source"
+
+
+def _critical(path: str) -> str | None:
+    name, named = basename(path), paths.words(path)
+    if why := _topic(path, _CRITICAL_WORDS):
+        return why
+    if name == "CODEOWNERS":
+        return "authentication or permissions"
+    if paths.suffix(path) in _KEY_FILES or name == ".env" or name.startswith(".env."):
+        return "secrets"
+    if named & {"token", "tokens"} and not named & _OTHER_TOKENS and not _is_design_token(path):
+        return "secrets"
+    return "deployment" if paths.is_deployment(path) else None
+
+
+def _is_design_token(path: str) -> bool:
+    # A component such as `TokenForm.tsx` is UI too, but it handles the secret kind.
+    return paths.is_ui(path) and (not paths.is_code(path) or "tokens" in paths.words(path))
+
+
+def _topic(path: str, topics: dict[str, frozenset[str]]) -> str | None:
+    return next((topic for topic, known in topics.items() if paths.words(path) & known), None)
