@@ -1,0 +1,115 @@
+"""Reads what git says has changed: which files, and which of their lines."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from reviewer.change import limits
+from reviewer.change.git import Git
+from reviewer.change.model import Hunk, Line
+from reviewer.change.objects import Entry
+
+_HUNK_HEADER = re.compile(r"@@ -(\d+)(,\d+)? \+(\d+)(,\d+)? @@ ?(.*)")
+
+
+class Delta(NamedTuple):
+    """A file before and after. At most one side is missing."""
+
+    old: Entry | None
+    new: Entry | None
+
+    @property
+    def latest(self) -> Entry:
+        entry = self.new or self.old
+        assert entry
+        return entry
+
+    @property
+    def path(self) -> str:
+        return self.latest.path
+
+    @property
+    def old_path(self) -> str:
+        return (self.old or self.latest).path
+
+
+def deltas(git: Git, old_tree: str, new_tree: str) -> Iterator[Delta]:
+    listed = git.run("diff-tree", "-r", "-z", "--raw", "-M", "-l1000", "--ignore-submodules=none", old_tree, new_tree)
+    fields = iter(listed.split(b"\0")[:-1])
+    for details in fields:
+        old_mode, new_mode, old_oid, new_oid, status = details[1:].decode().split()
+        old_name = next(fields)
+        new_name = next(fields) if status.startswith("R") else old_name
+        yield Delta(
+            None if status == "A" else Entry(old_name, old_mode, old_oid),
+            None if status == "D" else Entry(new_name, new_mode, new_oid),
+        )
+
+
+def read_hunks(git: Git, pairs: Sequence[Delta]) -> list[tuple[Hunk, ...] | None]:
+    """Each pair's hunks. The limits on a diff's size are spent in order, and a pair that does not fit gets None."""
+    # Two made-up trees, whose files are named by position, let one process compare exactly these blobs.
+    # No real name has to be parsed back out of a patch, and none can select an attribute.
+    old, new = (_numbered_tree(git, [pair[side] for pair in pairs]) for side in (0, 1))
+    with git.stream("diff-tree", "-p", "--text", "--no-renames", "--ignore-submodules=none", old, new) as output:
+        printed = output.read(limits.DIFF_BYTES + 1)
+    patches = (b"\n" + printed).split(b"\ndiff --git a/")[1:]
+    hunks: list[tuple[Hunk, ...] | None] = [()] * len(pairs)
+    if len(printed) > limits.DIFF_BYTES:
+        patches.pop()
+        reached = _position(patches[-1]) + 1 if patches else 0
+        hunks[reached:] = [None] * (len(pairs) - reached)
+    spare = limits.DIFF_LINES
+    for patch in patches:
+        position, length = _position(patch), patch.count(b"\n")
+        earlier = hunks[position]
+        if length > spare or earlier is None:
+            hunks[position] = None
+        else:
+            spare -= length
+            # A file that becomes a submodule comes as two patches.
+            hunks[position] = earlier + parse_hunks(patch.decode(errors="replace"))
+    return hunks
+
+
+def _numbered_tree(git: Git, entries: Sequence[Entry | None]) -> str:
+    listing = "".join(
+        f"{'160000 commit' if entry.is_submodule else '100644 blob'} {entry.oid}\t{position:09}\n"
+        for position, entry in enumerate(entries)
+        if entry
+    )
+    return git.text("mktree", "--missing", stdin=listing.encode())
+
+
+def _position(patch: bytes) -> int:
+    return int(patch[:9])
+
+
+def parse_hunks(patch: str) -> tuple[Hunk, ...]:
+    """The hunks of one file's patch, as git prints it."""
+    return tuple(_hunk("@@ " + text) for text in ("\n" + patch).split("\n@@ ")[1:])
+
+
+def _hunk(text: str) -> Hunk:
+    first, *rows = text.split("\n")
+    header = _HUNK_HEADER.match(first)
+    assert header, first
+    # An empty side is numbered by the line before it.
+    old = int(header[1]) + (header[2] == ",0")
+    new = int(header[3]) + (header[4] == ",0")
+    lines = []
+    for row in rows:
+        mark, content = row[:1], row[1:].removesuffix("\r")
+        if (old if mark == "-" else new) == 1:
+            content = content.removeprefix("\ufeff")
+        if mark == "+":
+            lines.append(Line("+", content, old, new))
+            new += 1
+        elif mark == "-":
+            lines.append(Line("-", content, old, new))
+            old += 1
+        elif mark == " ":
+            lines.append(Line(" ", content, old, new))
+            old += 1
+            new += 1
+    return Hunk(tuple(lines), header[5].strip().removeprefix("\ufeff"))

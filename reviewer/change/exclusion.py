@@ -1,0 +1,116 @@
+"""Which files are left out by rule. Every rule comes from the base commit, so a change cannot exempt itself."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from reviewer.change.attributes import Marks
+from reviewer.change.binary import is_binary, passes_for_source
+from reviewer.change.diff import Delta
+from reviewer.change.lockfiles import is_lockfile
+from reviewer.change.model import Skipped, Unread
+from reviewer.change.objects import Blob, text_of
+from reviewer.change.tree import GitTree
+from reviewer.config import CONFIG_PATH, Config
+from reviewer.globs import matches
+
+_VENDOR_DIRECTORY = re.compile(
+    r"(?:^|(?<=/))(?:_?vendor|vendored|third[_-]?party|3rdparty|node_modules|bower_components|Pods"
+    r"|\.yarn/(?:releases|plugins|sdks))/"
+)
+_BUILT_NAME = re.compile(r"\.(min\.(js|css)|(js|css)\.map)$")
+_HEADER_LINES = 30
+_COMMENT_MARKS = ("#", "//", "/*", "*", "<!--", "--", ";", "%", '"""', "'''", "(*")
+_GENERATED = re.compile(
+    r"^\W*@generated\b|<auto-?generated\b|^\W*(this (file|code) (is|was|has been) |code )?(auto-?|automatically )?"
+    r"(@?generated)\b.{0,200}\b(do not|don't) (edit|modify)|^\W*(do not|don't) (edit|modify)\b.{0,80}generated\b"
+    r"|^\W*this (file|code) (is|was|has been) (auto-?|automatically )@?generated\b",
+    re.IGNORECASE,
+)
+
+
+class Ruling(NamedTuple):
+    excluded: Skipped | Unread | None = None
+    unseen: bool = False
+    """The old version was out of review's sight, so all of the new one is shown as added."""
+
+
+class Rules:
+    def __init__(self, config: Config, base: GitTree, marks: Marks) -> None:
+        self._config = config
+        self._base = base
+        self._marks = marks
+        self._vendored = {directory for path in base.entries for directory in _vendor_directories(path)}
+
+    def judge(self, delta: Delta, old: Blob | None, new: Blob | None) -> Ruling:
+        """`old` and `new` are the contents, where that side is a regular file."""
+        if withheld := self._withheld(delta):
+            return Ruling(withheld)
+        before = after = None
+        if CONFIG_PATH not in (delta.path, delta.old_path):
+            before = self._skipped(delta.old_path, old) if delta.old else None
+            after = self._skipped(delta.path, new) if delta.new else before
+        if after and (before or not delta.old):
+            return Ruling(after)
+        if (latest := new if delta.new else old) and is_binary(delta.path, latest):
+            return Ruling(_binary(delta, old, latest))
+        was_binary = old is not None and is_binary(delta.old_path, old)
+        return Ruling(unseen=delta.new is not None and (before is not None or was_binary))
+
+    def _withheld(self, delta: Delta) -> Skipped | Unread | None:
+        before, after = (matches(self._config.never_send, path) for path in (delta.old_path, delta.path))
+        if before != after:
+            direction = "out of" if before else "into"
+            return Unread(f"renamed {direction} `never_send`, so no model may read it; check it by hand and override")
+        if after and CONFIG_PATH in (delta.path, delta.old_path):
+            return Unread("`never_send` covers the reviewer's own configuration; check it by hand and override")
+        return Skipped("never_send") if after else None
+
+    def _skipped(self, path: str, blob: Blob | None) -> Skipped | None:
+        if matches(self._config.ignore, path):
+            return Skipped("ignored")
+        if self._marks.get((path, "vendored"), not self._vendored.isdisjoint(_vendor_directories(path))):
+            return Skipped("vendored")
+        # Every lockfile is generated, and is reviewed all the same.
+        if is_lockfile(path):
+            return None
+        marked = self._marks.get((path, "generated"))
+        return Skipped("generated") if marked or (marked is None and self._generated(path, blob)) else None
+
+    def _generated(self, path: str, blob: Blob | None) -> bool:
+        """The base's version must say so, and this one too: a file that drops its header is now written by hand."""
+        entry = self._base.entries.get(path)
+        if blob is None or entry is None or entry.is_submodule:
+            return False
+        if _BUILT_NAME.search(path):
+            return True
+        return _has_header(blob) and _has_header(self._base.objects.blob(entry.oid))
+
+
+def _binary(delta: Delta, old: Blob | None, latest: Blob) -> Skipped | Unread | None:
+    if not passes_for_source(delta.path, latest) and (old is None or not _was_source(delta, old)):
+        return Skipped("binary")
+    if delta.new is None:
+        return None
+    return Unread("looks like source but holds NUL bytes or is UTF-16; save it as UTF-8, or list it under `ignore`")
+
+
+def _was_source(delta: Delta, old: Blob) -> bool:
+    """A rename cannot turn a reviewed file into a skipped one."""
+    return delta.old_path != delta.path and not is_binary(delta.old_path, old)
+
+
+def _vendor_directories(path: str) -> Iterator[str]:
+    return (path[: found.end()] for found in _VENDOR_DIRECTORY.finditer(path))
+
+
+def _has_header(blob: Blob) -> bool:
+    """Only the opening comments count: a generator's own source holds the same words further down."""
+    for line in text_of(blob.content[:4000]).split("\n")[:_HEADER_LINES]:
+        line = line.strip()[:300]
+        if line.startswith(_COMMENT_MARKS):
+            if _GENERATED.search(line):
+                return True
+        elif line and not line.startswith(("<?", "package ")):
+            break
+    return False

@@ -1,0 +1,101 @@
+"""A pull request's commits, fetched shallowly into a temporary bare repository."""
+
+import re
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
+
+from reviewer.change.git import Git, GitError, commit_messages, scratch_repository
+from reviewer.change.model import Change
+from reviewer.change.objects import open_objects
+from reviewer.change.source import Source
+from reviewer.change.tree import GitTree
+from reviewer.errors import ReviewerError
+
+_ATTEMPTS = 3
+_SECONDS = 300
+_HISTORY_DEPTH = 250
+_SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_REFUSED = re.compile(r"could not read Username|Authentication failed|error: 40[134]|not found|not appear to be a git")
+_GONE = re.compile(r"not our ref|unadvertised object|couldn't find remote ref")
+
+
+@contextmanager
+def fetched_source(
+    url: str,
+    token: str,
+    *,
+    base_sha: str,
+    head_sha: str,
+    merge_base_sha: str,
+    title: str = "",
+    description: str = "",
+    commits: Sequence[str] | None = None,
+) -> Iterator[Source]:
+    shas = (base_sha, merge_base_sha, head_sha)
+    for sha in shas:
+        if not _SHA.fullmatch(sha):
+            raise ReviewerError(f"{sha[:80]!r} is not a full commit SHA; run the review again")
+    if commits is None:
+        # Messages need the history but none of its files.
+        with _fetched(url, token, (merge_base_sha, head_sha), f"--depth={_HISTORY_DEPTH}", "--filter=tree:0") as git:
+            commits = commit_messages(git, merge_base_sha, head_sha)
+    with _fetched(url, token, shas, "--depth=1") as git, open_objects(git) as objects:
+        trees = {sha: GitTree(objects, sha) for sha in shas}
+        history = Change((), base_sha, merge_base_sha, head_sha, title, description, tuple(commits))
+        yield Source(trees[base_sha], trees[merge_base_sha], trees[head_sha], history)
+
+
+@contextmanager
+def _fetched(url: str, token: str, shas: Sequence[str], *options: str) -> Iterator[Git]:
+    """The repository that it yields no longer knows the token."""
+    credentials = b64encode(f"x-access-token:{token}".encode()).decode()
+    settings = {
+        "remote.origin.url": url,
+        # After a redirect git would send the header to wherever it was pointed.
+        "http.followRedirects": "false",
+        "http.lowSpeedLimit": "1",
+        "http.lowSpeedTime": "60",
+        "fetch.unpackLimit": "1",
+        "maintenance.auto": "false",
+        **({"http.extraHeader": f"Authorization: Basic {credentials}"} if token else {}),
+    }
+    with TemporaryDirectory(prefix="reviewer-") as directory:
+        retrying = Retrying(
+            retry=retry_if_exception(_is_transient),
+            stop=stop_after_attempt(_ATTEMPTS),
+            wait=wait_exponential(multiplier=0.5),
+            reraise=True,
+        )
+        try:
+            for attempt in retrying:
+                with attempt:
+                    # A killed fetch leaves its locks behind, so each attempt starts afresh.
+                    place = Path(directory, str(attempt.retry_state.attempt_number))
+                    place.mkdir()
+                    git = scratch_repository(place, "sha1" if len(shas[0]) == 40 else "sha256")
+                    remote = git.with_config(settings).with_environ(GIT_ALLOW_PROTOCOL="https:http:file")
+                    replace(remote, timeout=_SECONDS).run(
+                        "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *options, "origin", *set(shas)
+                    )
+        except GitError as error:
+            cause = error.cause.replace(credentials, "***").replace(token, "***") if token else error.cause
+            raise ReviewerError(f"could not fetch the pull request ({cause}); {_cure(cause)}") from None
+        yield git
+
+
+def _is_transient(error: BaseException) -> bool:
+    return isinstance(error, GitError) and not (_REFUSED.search(error.cause) or _GONE.search(error.cause))
+
+
+def _cure(cause: str) -> str:
+    if _GONE.search(cause):
+        return "a commit is gone, as after a force-push: review the new head"
+    if _REFUSED.search(cause):
+        return "give the token `contents: read` on this repository"
+    return "run the job again"

@@ -1,0 +1,120 @@
+"""The change that a command line names, in the repository where it is run. Nothing there is written to."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from reviewer.change import revisions
+from reviewer.change.git import Git, GitError, commit_messages, scratch_repository
+from reviewer.change.model import Change
+from reviewer.change.objects import open_objects, path_of
+from reviewer.change.revisions import Span
+from reviewer.change.snapshot import git_path, snapshot
+from reviewer.change.source import Source, ancestry
+from reviewer.change.tree import GitTree
+from reviewer.errors import UsageError
+
+
+@contextmanager
+def local_source(cwd: Path, arguments: Sequence[str], *, staged: bool = False) -> Iterator[Source]:
+    """`arguments` is an optional range, then paths. `staged` takes the index against HEAD."""
+    cwd = cwd.resolve()
+    user, bare, object_format = _repository(cwd)
+    named, paths = _split(user, cwd, arguments)
+    if named and staged:
+        raise UsageError(f"staged changes are always compared with HEAD; leave out {named!r}")
+    if named:
+        span = revisions.named_span(user, named)
+    else:
+        span = revisions.uncommitted_span(user) if staged else revisions.default_span(user, required=not paths)
+    if bare and span.uncommitted:
+        raise UsageError("there is no working tree here; name a range of commits, such as main..feature")
+    with TemporaryDirectory(prefix="reviewer-") as directory:
+        # The user's objects are borrowed, without the configuration and attributes that lie around them.
+        git = scratch_repository(Path(directory), object_format)
+        Path(directory, "objects/info/alternates").write_bytes(os.fsencode(git_path(user, "objects")) + b"\n")
+        empty = git.text("mktree")
+        head = snapshot(user, git, staged=staged) if span.uncommitted else span.head
+        if named and span.uncommitted and not paths and head == user.text("rev-parse", f"{span.merge_base}^{{tree}}"):
+            span = _when_nothing_since(user, named, span)
+        commits = commit_messages(user, span.merge_base, span.head) if span.head else ()
+        history = Change((), span.base, span.merge_base, span.head, commits=commits)
+        with open_objects(git) as objects:
+            trees = {oid: GitTree(objects, oid or empty) for oid in (span.base, span.merge_base, head)}
+            chosen = _locate(user.cwd, cwd, paths, trees[span.merge_base], trees[head])
+            yield Source(trees[span.base], trees[span.merge_base], trees[head], history, chosen)
+
+
+def _repository(cwd: Path) -> tuple[Git, bool, str]:
+    """Git at the root of the working tree, whether there is none, and the hash that the repository uses."""
+    git = Git(cwd)
+    try:
+        inside, object_format = git.text("rev-parse", "--is-inside-work-tree", "--show-object-format").split()
+    except GitError as error:
+        if "dubious ownership" in error.cause:
+            raise UsageError(f"{error.cause}; if you trust it, add it to git's `safe.directory`") from error
+        if "not a git repository" in error.cause:
+            raise UsageError(
+                f"{path_of(bytes(cwd))} is not a git repository; run this in one, or `git init`"
+            ) from error
+        raise UsageError(
+            f"git cannot open this repository ({error.cause}); mend it until `git status` works"
+        ) from error
+    if inside != "true":
+        return git, True, object_format
+    root = Path(os.fsdecode(git.run("rev-parse", "--show-toplevel").removesuffix(b"\n")))
+    # A hook is given these relative to where it starts, which need not be the root.
+    anchored = {name: str(cwd / os.environ[name]) for name in ("GIT_DIR", "GIT_WORK_TREE") if name in os.environ}
+    return Git(root).with_environ(**anchored), False, object_format
+
+
+def _split(git: Git, cwd: Path, arguments: Sequence[str]) -> tuple[str, Sequence[str]]:
+    if not all(argument.strip() for argument in arguments):
+        raise UsageError("an argument is empty; give a range or a path, or leave it out")
+    if not arguments:
+        return "", ()
+    first = arguments[0]
+    is_commit = bool(revisions.find_commit(git, first.strip()))
+    if os.path.lexists(cwd / first):
+        if is_commit:
+            raise UsageError(f"{first!r} is both a revision and a path; write ./{first} or {first}~0")
+        return "", arguments
+    return (first.strip(), arguments[1:]) if is_commit or revisions.is_range(first) else ("", arguments)
+
+
+def _when_nothing_since(git: Git, named: str, span: Span) -> Span:
+    """An empty review would pass, and is never what a lone revision was meant to ask for."""
+    if span.base == span.head:
+        return revisions.one_commit(git, span.head)
+    raise UsageError(
+        f"nothing here is newer than {named}; review its commits with ..{named} or its last with {named}^!"
+    )
+
+
+def _locate(root: Path, cwd: Path, arguments: Sequence[str], *trees: GitTree) -> tuple[str, ...]:
+    """Each argument as a path from the root."""
+    if not arguments:
+        return ()
+    known = {""}.union(*(ancestry(path) for tree in trees for path in tree.entries))
+    located = []
+    for argument in arguments:
+        typed = [Path(os.path.normpath(cwd / text)) for text in (argument, argument.strip().replace("\\", "/"))]
+        # A symlink in the repository is reviewed as itself; one on the way there is followed.
+        places = [
+            *typed,
+            *(Path(os.path.realpath(place.parent), place.name) for place in typed),
+            Path(os.path.realpath(typed[0])),
+        ]
+        inside = [path_of(os.fsencode("/".join(p.relative_to(root).parts))) for p in places if p.is_relative_to(root)]
+        found = next((path for path in inside if path in known), None)
+        if found is not None:
+            located.append(found)
+        elif not inside:
+            raise UsageError(f"{argument!r} is outside this repository; run the review from its own")
+        elif os.path.lexists(typed[0]):
+            raise UsageError(f"{argument!r} is ignored, empty or not in the commits under review; `git add -f` it")
+        else:
+            raise UsageError(f"{argument!r} is neither a revision nor a path in this repository; check its spelling")
+    return tuple(located)

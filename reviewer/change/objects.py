@@ -1,0 +1,99 @@
+"""Git's names and blobs as Python values."""
+
+import os
+import re
+import subprocess
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from reviewer.change import limits
+from reviewer.change.git import Git, GitError
+
+SNIFFED_BYTES = 8000
+"""How far git itself looks for the NUL that makes a file binary."""
+
+
+def path_of(name: bytes) -> str:
+    """A file name as valid Unicode. Stray bytes read `\\xe9`, and no two names give the same path."""
+    return re.sub(rb"\\(?=x[0-9a-f]{2})", rb"\\x5c", name).decode(errors="backslashreplace")
+
+
+def text_of(content: bytes) -> str:
+    return content.decode("utf-8-sig", errors="replace")
+
+
+class Entry(NamedTuple):
+    """One version of a file, as a tree lists it."""
+
+    name: bytes
+    mode: str
+    oid: str
+
+    @property
+    def path(self) -> str:
+        return path_of(self.name)
+
+    @property
+    def is_symlink(self) -> bool:
+        return self.mode == "120000"
+
+    @property
+    def is_submodule(self) -> bool:
+        return self.mode == "160000"
+
+
+class Blob(NamedTuple):
+    size: int
+    content: bytes
+    """Only the start of it, if it is too large."""
+
+    @property
+    def too_large(self) -> bool:
+        return self.size > limits.FILE_BYTES
+
+    @property
+    def looks_binary(self) -> bool:
+        return b"\0" in self.content[:SNIFFED_BYTES]
+
+
+class Objects:
+    """A repository's blobs, all read through one `git cat-file --batch`. Threads may share it."""
+
+    def __init__(self, git: Git, process: subprocess.Popen[bytes]) -> None:
+        self.git = git
+        self._process = process
+        self._lock = threading.Lock()
+
+    def blob(self, oid: str) -> Blob:
+        with self._lock, self.git.watch(self._process, "cat-file"):
+            try:
+                return self._request(oid)
+            except (OSError, ValueError, EOFError) as error:
+                raise GitError("cat-file", f"it stopped while reading {oid[:12]}; check with `git fsck`") from error
+
+    def _request(self, oid: str) -> Blob:
+        requests, answers = self._process.stdin, self._process.stdout
+        assert requests and answers
+        # Past the buffer, so that closing a dead process has nothing left to flush.
+        os.write(requests.fileno(), f"{oid}\n".encode())
+        header = answers.readline()
+        if header.endswith(b" missing\n"):
+            raise GitError(
+                "cat-file", f"object {oid[:12]} is missing; in a partial clone, run `git fetch --refetch --no-filter`"
+            )
+        size = int(header.rpartition(b" ")[2])
+        content = answers.read(size if size <= limits.FILE_BYTES else SNIFFED_BYTES)
+        remaining = size - len(content) + 1
+        while remaining:
+            if not (dropped := answers.read(min(remaining, 1 << 20))):
+                raise EOFError
+            remaining -= len(dropped)
+        return Blob(size, content)
+
+
+@contextmanager
+def open_objects(git: Git) -> Iterator[Objects]:
+    with git.start("cat-file", "--batch", stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        yield Objects(git, process)

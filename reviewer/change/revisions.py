@@ -1,0 +1,110 @@
+"""What a range means, and which commits are compared when none is given."""
+
+from typing import NamedTuple
+
+from reviewer.change.git import Git
+from reviewer.errors import UsageError
+
+_DEFAULT_BRANCHES = (
+    *(f"refs/remotes/{remote}/{name}" for remote in ("origin", "upstream") for name in ("HEAD", "main", "master")),
+    *(f"refs/heads/{name}" for name in ("main", "master", "trunk", "develop")),
+)
+_DEEPEN = "run `git fetch --unshallow`"
+
+
+class Span(NamedTuple):
+    """Three commits. An empty one is the time before the first commit."""
+
+    base: str
+    merge_base: str
+    head: str
+    uncommitted: bool = False
+    """The change goes on past `head`, into the index or the working tree."""
+
+
+def find_commit(git: Git, name: str) -> str:
+    """Empty if there is no such commit."""
+    # Peeled in a second step, since a suffix would become part of the pattern in `:/text`.
+    found = git.text("rev-parse", "--quiet", "--verify", "--end-of-options", name, ok=(0, 1, 128))
+    if not found.isalnum():
+        return ""
+    return git.text("rev-parse", "--quiet", "--verify", f"{found}^{{commit}}", ok=(0, 1))
+
+
+def is_range(text: str) -> bool:
+    return text.endswith("^!") or (".." in text and ".." not in text.replace("\\", "/").split("/"))
+
+
+def named_span(git: Git, text: str) -> Span:
+    if text.endswith("^!"):
+        return one_commit(git, _commit(git, text.removesuffix("^!")))
+    if ".." not in text:
+        return _since(git, text)
+    left, dots, right = text.partition("..." if "..." in text else "..")
+    left, right = left or "HEAD", right or "HEAD"
+    base, head = _commit(git, left), _commit(git, right)
+    merge_base = _merge_base(git, base, head)
+    if not merge_base and (dots == "..." or _is_shallow(git)):
+        raise _unrelated(git, left, right)
+    if merge_base == head != base:
+        raise UsageError(f"{right} has no commit that {left} lacks; put the older one first, as in {right}..{left}")
+    return Span(base, merge_base or base, head)
+
+
+def one_commit(git: Git, commit: str) -> Span:
+    parent = find_commit(git, f"{commit}^")
+    # At the edge of a shallow clone a commit seems to have no parent, but its own text still names one.
+    if not parent and b"\nparent " in git.run("cat-file", "commit", commit).partition(b"\n\n")[0]:
+        raise UsageError(f"this shallow clone lacks the parent of {commit[:12]}; {_DEEPEN}")
+    return Span(parent, parent, commit)
+
+
+def uncommitted_span(git: Git) -> Span:
+    head = find_commit(git, "HEAD")
+    return Span(head, head, head, uncommitted=True)
+
+
+def default_span(git: Git, *, required: bool) -> Span:
+    """From where the branch left the default branch. Unless that is `required`, HEAD stands in when it is unknown."""
+    span = uncommitted_span(git)
+    if not span.head:
+        return span
+    listed = git.text("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes")
+    branches = dict(line.rsplit(" ", 1) for line in listed.split("\n") if line)
+    default = next((name for name in _DEFAULT_BRANCHES if name in branches), None)
+    if default and (merge_base := _merge_base(git, branches[default], span.head)):
+        return span._replace(base=branches[default], merge_base=merge_base)
+    if not required or list(branches) == [git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))]:
+        return span
+    if default:
+        raise _unrelated(git, default.split("/", 2)[2], "HEAD")
+    raise UsageError("cannot tell which branch is the default; fetch it, or name it: `reviewer review BRANCH`")
+
+
+def _since(git: Git, name: str) -> Span:
+    base, head = _commit(git, name), _commit(git, "HEAD")
+    merge_base = _merge_base(git, base, head)
+    if not merge_base:
+        raise _unrelated(git, name, "HEAD")
+    return Span(base, merge_base, head, uncommitted=True)
+
+
+def _commit(git: Git, name: str) -> str:
+    if commit := find_commit(git, name):
+        return commit
+    cure = f"check the name, or {_DEEPEN}" if _is_shallow(git) else "check the name with `git log`, or fetch it"
+    raise UsageError(f"there is no commit {name!r} in this repository; {cure}")
+
+
+def _merge_base(git: Git, one: str, other: str) -> str:
+    return git.text("merge-base", one, other, ok=(0, 1))
+
+
+def _is_shallow(git: Git) -> bool:
+    return git.text("rev-parse", "--is-shallow-repository") == "true"
+
+
+def _unrelated(git: Git, one: str, other: str) -> UsageError:
+    if _is_shallow(git):
+        return UsageError(f"this shallow clone lacks the commit where {one} and {other} part; {_DEEPEN}")
+    return UsageError(f"{one} and {other} share no history; compare them directly with {one}..{other}")

@@ -1,0 +1,63 @@
+"""The files of one commit, read from git's objects."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import IO
+
+from reviewer.change.model import Match
+from reviewer.change.objects import Entry, Objects, path_of, text_of
+
+_MATCH_BYTES = 4000
+"""A longer matching line is minified code or data, and only its start is kept."""
+
+
+class GitTree:
+    def __init__(self, objects: Objects, oid: str) -> None:
+        self.objects = objects
+        self.oid = oid
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        """By path, symlinks and submodules included."""
+        entries = {}
+        for record in self.objects.git.run("ls-tree", "-r", "-z", self.oid).split(b"\0")[:-1]:
+            details, _, name = record.partition(b"\t")
+            mode, _, oid = details.decode().split()
+            entries[path_of(name)] = Entry(name, mode, oid)
+        return entries
+
+    @cached_property
+    def _files(self) -> tuple[str, ...]:
+        return tuple(path for path, entry in self.entries.items() if not (entry.is_symlink or entry.is_submodule))
+
+    def paths(self) -> Sequence[str]:
+        return self._files
+
+    def read(self, path: str) -> str | None:
+        entry = self.entries.get(path)
+        if entry is None or entry.is_symlink or entry.is_submodule:
+            return None
+        blob = self.objects.blob(entry.oid)
+        return None if blob.too_large or blob.looks_binary else text_of(blob.content)
+
+    def search(self, needles: Sequence[str], *, words: bool = False, limit: int = 200) -> Sequence[Match]:
+        # Git would split a needle at a line break, and an empty one matches everything.
+        usable = [needle for needle in dict.fromkeys(needles) if needle and not {"\n", "\0"} & set(needle)]
+        if not usable:
+            return []
+        patterns = "\n".join(usable).encode(errors="replace")
+        options = ["-I", "-n", "-z", "-F", *(["-w"] if words else []), "-f", "-"]
+        with self.objects.git.stream("grep", *options, self.oid, "--", stdin=patterns, ok=(0, 1), strict=True) as found:
+            return list(islice(self._matches(found), limit))
+
+    def _matches(self, found: IO[bytes]) -> Iterator[Match]:
+        record = b""
+        while piece := found.readline():
+            record += piece
+            # Until both separators are there, the line break was part of a file name.
+            if record.count(b"\0") >= 2:
+                name, number, line = record.split(b"\0", 2)
+                text = text_of(line[:_MATCH_BYTES]).removesuffix("\n").removesuffix("\r")
+                yield Match(path_of(name[len(self.oid) + 1 :]), int(number), text)
+                record = b""
