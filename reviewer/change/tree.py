@@ -34,6 +34,9 @@ class GitTree:
     def paths(self) -> Sequence[str]:
         return self._files
 
+    def has(self, path: str) -> bool:
+        return path in self.entries
+
     def read(self, path: str) -> str | None:
         entry = self.entries.get(path)
         if entry is None or entry.is_symlink or entry.is_submodule:
