@@ -45,7 +45,7 @@ def _install(locks: "tuple[str, ...]") -> None:
         return
     print(f"Installing {', '.join(missing)} from requirements/ into {VENV} (once)...", file=sys.stderr)
     # Compiling every module up front takes longer than the install; Python caches those it does import.
-    pip = (str(BIN / "python"), "-I", "-m", "pip", "install", "-q", "--disable-pip-version-check", "--no-compile")
+    pip = (str(BIN / "python"), "-I", "-m", "pip", "install", "-qq", "--disable-pip-version-check", "--no-compile")
     _run(*pip, "--no-deps", "--require-hashes", *(f"--requirement=requirements/{lock}.txt" for lock in missing))
     if fresh:
         _run(*pip, "--no-deps", "--no-build-isolation", "--editable", ".")
