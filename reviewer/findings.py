@@ -61,6 +61,8 @@ class Claim(Value):
     placed: bool = False
     """The quoted code was found in the repository."""
     scope: Scope = "in-diff"
+    tie: Literal["code", "cause", "unknown"] = "unknown"
+    """What makes it in-diff: the quoted code is changed code, `caused_by` is, or it could not be told."""
     fingerprint: str = ""
     """A digest of the quoted code alone, so that it survives moves, renames and rewording."""
     echoed: bool = False

@@ -72,6 +72,17 @@ class Usage(Value):
     cost_usd: float | Literal["unknown"] = 0.0
     seconds: float = 0.0
 
+    def __add__(self, other: "Usage") -> "Usage":
+        mine, theirs = self.cost_usd, other.cost_usd
+        return Usage(
+            calls=self.calls + other.calls,
+            input_tokens=self.input_tokens + other.input_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cost_usd="unknown" if mine == "unknown" or theirs == "unknown" else round(mine + theirs, 8),
+            seconds=round(self.seconds + other.seconds, 2),
+        )
+
 
 class PlanSummary(Value):
     providers: tuple[str, ...] = ()
@@ -96,7 +107,7 @@ class Waiver(Value):
     """Finding id to the fingerprint that it had: the waiver lapses when that code changes."""
     degraded_reasons: tuple[str, ...] = ()
     requirements: tuple[str, ...] = ()
-    """Required TRUST 5 rows."""
+    """Required TRUST 5 rows that fail."""
     may_lift_blockers: bool = True
     """False for a dismissal by someone who may not override."""
     url: str = ""
@@ -164,6 +175,8 @@ class Result(Value):
     coverage: Coverage = Coverage()
     trust5: dict[TrustRowName, TrustRow] = {}
     usage: Usage = Usage()
+    total_usage: Usage = Field(default=Usage(), alias="totalUsage")
+    """This run and those that it carries on from."""
     receipt: Receipt = Receipt()
     state: State = State()
 

@@ -19,8 +19,9 @@ class State(Value):
     """A digest of the change's content, blind to line numbers and commits."""
     settings: str = ""
     """A digest of everything else that shapes what the panel is asked."""
-    passages: tuple[str, ...] = ()
-    """Every passage of the change when the checklist was last brought up to date."""
     readings: tuple[Reading, ...] = ()
+    """Every passage of the change, also those that nobody has read."""
     unverified: tuple[str, ...] = ()
     """Findings whose verification failed to run, to be tried again."""
+    unweighed: tuple[str, ...] = ()
+    """The new passages that those verifications were to weigh."""
