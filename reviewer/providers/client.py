@@ -1,0 +1,166 @@
+"""The one place where a model is called: connections, retries and limits."""
+
+import asyncio
+import json
+import random
+import ssl
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
+
+import httpx
+from pydantic import ValidationError
+from tenacity import AsyncRetrying, retry_if_exception_type
+
+from reviewer import __version__
+from reviewer.providers import anthropic, compatible, gemini, openai
+from reviewer.providers.failures import CapRefused, Throttled, Transient, disguised_status, failure
+from reviewer.providers.model import Kind, Models, Prompt, Provider, ProviderError, Reply, Tokens
+from reviewer.providers.throttle import MAX_WAIT, Throttle, backoff
+from reviewer.providers.wire import Adapter, Request
+from reviewer.tokens import estimate_tokens
+
+ANSWER_TIMEOUT = 300.0
+CONNECT_TIMEOUT = 5.0
+MAX_ANSWER_BYTES = 4 * 2**20
+MAX_ATTEMPTS = 4
+MAX_THROTTLED_ATTEMPTS = 12
+
+ADAPTERS: dict[Kind, Adapter] = {"anthropic": anthropic, "openai": openai, "gemini": gemini, "compatible": compatible}
+
+
+@asynccontextmanager
+async def connect(timeout: float = ANSWER_TIMEOUT) -> AsyncIterator[Models]:
+    """`timeout` is how many seconds one answer may take once it has been asked for."""
+    async with AsyncExitStack() as closing:
+        yield _Client(closing, timeout)
+
+
+class _Client:
+    def __init__(self, closing: AsyncExitStack, timeout: float) -> None:
+        self._closing = closing
+        self._timeout = timeout
+        self._sessions: dict[bool, httpx.AsyncClient] = {}
+        self._throttles: defaultdict[Provider, Throttle] = defaultdict(Throttle)
+        self._accepted_variant: dict[Provider, int] = {}
+
+    async def complete(self, provider: Provider, prompt: Prompt) -> Reply:
+        adapter = ADAPTERS[provider.kind]
+        body = await self._negotiate(provider, adapter.request(provider, prompt))
+        try:
+            reply = adapter.read(body, prompt)
+        except ValidationError:
+            message = f"the reply is not in the {provider.kind} protocol; check the provider's kind and base URL"
+            raise ProviderError("malformed", message) from None
+        return reply if reply.tokens != Tokens() else replace(reply, tokens=_estimated(prompt, reply))
+
+    async def _negotiate(self, provider: Provider, request: Request) -> bytes:
+        variants = compatible.cap_variants(request) if provider.kind == "compatible" else [request]
+        index = self._accepted_variant.get(provider, 0)
+        while True:
+            try:
+                body = await self._retry(provider, variants[index])
+            except CapRefused:
+                index += 1
+                if index == len(variants):
+                    raise
+            else:
+                self._accepted_variant[provider] = index
+                return body
+
+    async def _retry(self, provider: Provider, request: Request) -> bytes:
+        throttle = self._throttles[provider]
+        failures: list[Transient] = []
+
+        async def attempt() -> bytes:
+            try:
+                async with throttle.slot():
+                    return await self._post(provider, request)
+            except Transient as error:
+                failures.append(error)
+                raise
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(Transient),
+            stop=lambda _: _hopeless(failures, throttle),
+            wait=lambda _: _pause(failures),
+            reraise=True,
+        )
+        return await retrying(attempt)
+
+    async def _post(self, provider: Provider, request: Request) -> bytes:
+        content = json.dumps(request.body, ensure_ascii=False).encode(errors="replace")
+        session = self._session(secure=request.url.startswith("https:"))
+        try:
+            async with (
+                asyncio.timeout(self._timeout),
+                session.stream("POST", request.url, headers=request.headers, content=content) as response,
+            ):
+                body = await _bounded(response)
+        except TimeoutError:
+            # Not tried again: the model may have run, and the time is better spent on a stand-by.
+            raise ProviderError("unavailable", f"no answer within {self._timeout:g} seconds") from None
+        except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError) as error:
+            # httpx's own messages can quote a header or the URL.
+            raise _broken(error) from None
+        status = (disguised_status(body) if response.is_success else response.status_code) or 0
+        if status:
+            raise failure(provider, status, response.headers, body)
+        return body
+
+    def _session(self, *, secure: bool) -> httpx.AsyncClient:
+        if secure not in self._sessions:
+            try:
+                session = httpx.AsyncClient(
+                    # Loading the trusted roots is slow, so plain HTTP gets a context that trusts nobody.
+                    verify=True if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+                    headers={"content-type": "application/json", "user-agent": f"quorum-review/{__version__}"},
+                    timeout=httpx.Timeout(None, connect=CONNECT_TIMEOUT),
+                    limits=httpx.Limits(max_connections=None),
+                    follow_redirects=False,
+                )
+            except (OSError, ValueError, ImportError, httpx.InvalidURL):
+                message = "the network settings are unusable; check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
+                raise ProviderError("rejected", message) from None
+            self._closing.push_async_callback(session.aclose)
+            self._sessions[secure] = session
+        return self._sessions[secure]
+
+
+async def _bounded(response: httpx.Response) -> bytes:
+    body = bytearray()
+    async for piece in response.aiter_bytes():
+        body += piece
+        if len(body) > MAX_ANSWER_BYTES:
+            raise ProviderError("malformed", f"the reply is larger than the limit of {MAX_ANSWER_BYTES >> 20} MiB")
+    return bytes(body)
+
+
+def _broken(error: Exception) -> ProviderError:
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return ProviderError("rejected", "the endpoint's certificate is not trusted; name its CA in SSL_CERT_FILE")
+    if isinstance(error, httpx.InvalidURL):
+        return ProviderError("rejected", "the base URL is not valid; check its host name")
+    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
+        return Transient("could not connect; check the base URL and that the server is running")
+    return Transient("the connection broke before the answer was complete; try again later")
+
+
+def _hopeless(failures: list[Transient], throttle: Throttle) -> bool:
+    others = [error for error in failures if not isinstance(error, Throttled)]
+    if isinstance(failures[-1], Throttled):
+        return throttle.exhausted or len(failures) - len(others) >= MAX_THROTTLED_ATTEMPTS
+    return len(others) >= MAX_ATTEMPTS or sum(error.wait or 0 for error in others) > MAX_WAIT
+
+
+def _pause(failures: list[Transient]) -> float:
+    if isinstance(failures[-1], Throttled):
+        return 0  # The throttle holds every call back, this one included.
+    return failures[-1].wait or backoff(len(failures)) * random.uniform(0.75, 1)
+
+
+def _estimated(prompt: Prompt, reply: Reply) -> Tokens:
+    """Stands in where a server reports no usage, so that the caps on spending still hold."""
+    sent = (prompt.system, prompt.shared, *(turn.text for turn in prompt.turns))
+    return Tokens(input=sum(map(estimate_tokens, sent)), output=estimate_tokens(reply.text))

@@ -1,0 +1,47 @@
+"""What a call costs, in US dollars. A model that is not listed has an unknown price, never a price of zero."""
+
+import re
+from collections.abc import Mapping
+
+from reviewer.config import Price
+from reviewer.providers.model import Provider, Tokens
+
+_CACHE_READ = 0.1
+_CACHE_WRITE = 1.25
+
+# List prices per million input and output tokens, base tier, December 2026.
+_LISTED = {
+    "anthropic:claude-fable-5-2": (8, 40),
+    "anthropic:claude-opus-5-5": (4, 20),
+    "anthropic:claude-sonnet-5-6": (2, 10),
+    "anthropic:claude-sonnet-5-5": (2, 10),
+    "anthropic:claude-haiku-5-5": (0.10, 0.50),
+    "openai:gpt-6.3-astra": (8, 40),
+    "openai:gpt-6.2-sol": (2, 10),
+    "openai:gpt-6.1-terra": (1, 5),
+    "openai:gpt-6-luna": (0.10, 0.50),
+    "gemini:gemini-4-carbon": (4, 20),
+    "gemini:gemini-4-argon": (4, 20),
+    "gemini:gemini-4-neon": (3, 15),
+    "gemini:gemini-4-hydrogen": (1.50, 7.50),
+    "gemini:gemini-3.8-flash": (1.50, 7.50),  # From 2027-01-01; half that until then.
+    "gemini:gemini-3.5-flash-lite": (0.30, 2.50),
+}
+
+
+def price_of(provider: Provider, overrides: Mapping[str, Price]) -> Price | None:
+    if price := overrides.get(provider.name) or overrides.get(provider.model):
+        return price
+    undated = re.sub(r"-20\d\d-?\d\d-?\d\d$", "", provider.name)
+    if listed := _LISTED.get(undated):
+        return Price(input=listed[0], output=listed[1], cached_input=listed[0] * _CACHE_READ)
+    return None
+
+
+def cost(provider: Provider, price: Price, tokens: Tokens) -> float:
+    """Cache reads cost the full input price unless a lower one is known."""
+    fresh = max(0, tokens.input - tokens.cache_read - tokens.cache_write)
+    read_price = price.input if price.cached_input is None else price.cached_input
+    write_price = price.input * (_CACHE_WRITE if provider.kind in ("anthropic", "openai") else 1)
+    inputs = fresh * price.input + tokens.cache_read * read_price + tokens.cache_write * write_price
+    return (inputs + tokens.output * price.output) / 1_000_000

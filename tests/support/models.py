@@ -1,0 +1,294 @@
+"""A loopback server that speaks all four model protocols strictly, answers from a script, and records every call.
+
+with FakeModels() as models:
+    models.respond = lambda call: {"findings": [finding(line=3)]} if call.role == "bug-hunter" else Refusal()
+    pool = resolve_pool(models.spec("a"), "", models.env)
+"""
+
+import json
+import re
+import socket
+import struct
+import sys
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from os.path import commonprefix
+from urllib.parse import urlsplit
+
+from tests.support.protocols import PROTOCOLS, Invalid, Usage, check
+
+KINDS = tuple(protocol.kind for protocol in PROTOCOLS)
+NO_FINDINGS = '{"findings": []}'
+THINKING_TOKENS = 7
+MIN_CACHED_TOKENS = 1024
+
+
+def finding(**overrides):
+    """One item of a reviewer's answer."""
+    line = overrides.get("line", 1)
+    return {
+        "path": "app.py",
+        "line": line,
+        "end_line": line,
+        "severity": "high",
+        "category": "correctness",
+        "title": "Division by zero on an empty list",
+        "body": "An empty list makes the divisor zero, so the call raises ZeroDivisionError.",
+        "evidence": "return sum(values) / len(values)",
+        "confidence": 0.9,
+    } | overrides
+
+
+@dataclass(frozen=True)
+class Refusal:
+    text: str = "I can't help with that."
+    ending = "refused"
+
+
+@dataclass(frozen=True)
+class Empty:
+    text = ""
+    ending = "finished"
+
+
+@dataclass(frozen=True)
+class Truncated:
+    """The text is valid by default, so that only the stop reason gives it away."""
+
+    text: str = NO_FINDINGS
+    ending = "truncated"
+
+
+@dataclass(frozen=True)
+class UnknownStop:
+    ending: str = "something_new"
+    text: str = NO_FINDINGS
+
+
+@dataclass(frozen=True)
+class Overflow:
+    """The vendor's own error for a prompt that is too long."""
+
+
+@dataclass(frozen=True)
+class Status:
+    """An HTTP error in the vendor's form. `Status(503, {"retry-after-ms": "1"})` is retried without a real wait."""
+
+    status: int
+    headers: dict = field(default_factory=dict)
+    message: str = "Scripted failure."
+    code: str | None = None
+
+
+@dataclass(frozen=True)
+class Malformed:
+    """These bytes as the whole body."""
+
+    body: bytes = b"<html>Bad gateway</html>"
+    status: int = 200
+
+
+@dataclass(frozen=True)
+class Reset:
+    """The connection is reset once the request has been read."""
+
+
+@dataclass(frozen=True)
+class Delay:
+    seconds: float | None
+    then: object = NO_FINDINGS
+
+
+@dataclass(frozen=True)
+class Hang(Delay):
+    """No answer until the server closes."""
+
+    seconds: None = None
+
+
+@dataclass
+class Call:
+    kind: str
+    model: str
+    path: str
+    headers: dict
+    body: dict
+    schema: dict
+    schema_name: str
+    """Empty for anthropic and gemini, whose protocols have none: tell those calls apart by `fields`."""
+    system: str
+    turns: list
+    """(role, text) pairs."""
+    started: float = field(default_factory=time.monotonic)
+    usage: Usage | None = None
+    """What the reply reported, once there is one."""
+
+    @property
+    def text(self):
+        return "\n\n".join([self.system, *(text for _, text in self.turns)])
+
+    @property
+    def fields(self):
+        return tuple(self.schema["properties"])
+
+    @property
+    def is_discovery(self):
+        return "findings" in self.fields
+
+    @property
+    def role(self):
+        named = re.findall(r"^Your role: ([\w-]+)", self.turns[0][1], re.MULTILINE)
+        return named[-1] if named else None
+
+
+def in_turn(*answers):
+    """A `respond` that gives each answer once, and then the last for ever."""
+    remaining = iter(answers)
+    return lambda call: next(remaining, answers[-1])
+
+
+class FakeModels:
+    def __init__(self, respond=lambda call: NO_FINDINGS, latency=0.0):
+        self.respond = respond
+        self.latency = latency
+        self.calls = []
+        self.invalid = []
+        """Why requests were refused as a vendor would refuse them. These are not in `calls`."""
+        self.peak = 0
+        """The most calls that were open at once."""
+        self.open = 0
+        self._cache = {}
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        self._crashes = []
+
+    def __enter__(self):
+        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server.fake = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception):
+        self._closed.set()
+        self._server.shutdown()
+        self._server.server_close()
+        if self._crashes:
+            raise self._crashes[0]
+
+    def spec(self, model="a", kind="compatible"):
+        """An entry for `models`. The vendors' kinds also need their key from `env`."""
+        return f"{kind}:{model}@{self.url}"
+
+    @property
+    def env(self):
+        return {
+            **{f"{vendor}_API_KEY": f"fake-{vendor.lower()}-key" for vendor in ("ANTHROPIC", "OPENAI", "GEMINI")},
+            "ANTHROPIC_BASE_URL": self.url,
+            "OPENAI_BASE_URL": f"{self.url}/v1",
+            "GOOGLE_GEMINI_BASE_URL": self.url,
+        }
+
+    def serve(self, path, headers, content):
+        """The status, headers and body of the reply, or None to reset the connection."""
+        routes = [(protocol, protocol.route.fullmatch(urlsplit(path).path)) for protocol in PROTOCOLS]
+        protocol, route = next(((protocol, route) for protocol, route in routes if route), (None, None))
+        if protocol is None:
+            self.invalid.append(f"no route {path}")
+            return 404, {}, b"Not found"
+        try:
+            body = json.loads(content)
+            asked = check(protocol.parse(route, headers, body))
+        except Invalid as error:
+            self.invalid.append(str(error))
+            return self._render(protocol, None, None, Status(error.status, message=str(error)))
+        turns = [(role, "\n\n".join(texts)) for role, texts in asked.turns]
+        call = Call(
+            protocol.kind, asked.model, path, headers, body, asked.schema, asked.schema_name, asked.system, turns
+        )
+        with self._lock:
+            self.calls.append(call)
+            self.open += 1
+            self.peak = max(self.peak, self.open)
+        try:
+            answer = Delay(self.latency, self.respond(call))
+            while isinstance(answer, Delay):
+                if self._closed.wait(answer.seconds):
+                    return None
+                answer = answer.then
+            return self._render(protocol, call, asked, answer)
+        finally:
+            with self._lock:
+                self.open -= 1
+
+    def _render(self, protocol, call, asked, answer):
+        match answer:
+            case Reset():
+                return None
+            case Malformed(body, status):
+                return status, {}, body
+            case Overflow():
+                return self._render(protocol, call, asked, Status(400, message=protocol.overflow))
+            case Status(status, headers, message, code):
+                return status, headers, json.dumps(protocol.error(status, message, code)).encode()
+            case dict() | list():
+                text, ending = json.dumps(answer), "finished"
+            case str():
+                text, ending = answer, "finished"
+            case _:
+                text, ending = answer.text, answer.ending
+        read, written = self._use_cache(call, asked)
+        call.usage = Usage(len(call.text) // 4 + 1, len(text) // 4 + THINKING_TOKENS, THINKING_TOKENS, read, written)
+        return 200, {}, json.dumps(protocol.answer(call.model, text, ending, call.usage)).encode()
+
+    def _use_cache(self, call, asked):
+        """Tokens read and written. An entry serves only calls that arrive after its own reply has begun."""
+        prefix = asked.system + asked.cached
+        if not asked.cached or len(prefix) // 4 < MIN_CACHED_TOKENS:
+            return 0, 0
+        with self._lock:
+            entries = self._cache.setdefault((call.kind, call.model, json.dumps(call.schema)), {})
+            ready = [text for text, since in entries.items() if since <= call.started]
+            entries.setdefault(prefix, time.monotonic())
+        if asked.charges_writes:
+            return (len(prefix) // 4, 0) if prefix in ready else (0, len(prefix) // 4)
+        common = max((len(commonprefix([prefix, text])) // 4 for text in ready), default=0)  # noqa: RUF071
+        return (common if common >= MIN_CACHED_TOKENS else 0), 0
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256
+
+    def handle_error(self, request, client_address):
+        """A script that raises fails its test, instead of passing for a broken connection."""
+        if not isinstance(error := sys.exception(), ConnectionError):
+            self.fake._crashes.append(error)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        length = int(self.headers["content-length"])
+        content = self.rfile.read(length)
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        reply = self.server.fake.serve(self.path, headers, content) if len(content) == length else None
+        if reply is None:
+            self.close_connection = True
+            with suppress(OSError):
+                self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                self.connection.close()
+            return
+        status, extra, body = reply
+        self.send_response_only(status)
+        for name, value in {"content-type": "application/json", "content-length": len(body), **extra}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *arguments):
+        pass
