@@ -20,6 +20,7 @@ MAX_VALUES = 20_000
 MAX_EXPANDED_CHARACTERS = 10 * MAX_CHARACTERS
 
 _MISSPELT_PATH = ".github/reviewer.yaml"
+_PLAIN_TAGS = tuple(f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map"))
 _NULLS = ("", "~", "null", "Null", "NULL")
 _RUN_SETTINGS = ("models", "providers", "strategy", "signals", "risk_tier", "max_cost", "timeout_minutes", "base_url")
 _EXPECTED = {"tuple_type": "a list", "dict_type": "keys and values", "model_type": "keys and values"}
@@ -90,7 +91,7 @@ class _Reader:
             raise _error(_line(node), f"nested over {MAX_DEPTH} levels deep; flatten it")
         if next(self._values) > MAX_VALUES or self._characters > MAX_EXPANDED_CHARACTERS:
             raise _error(_line(node), "too many values once aliases are expanded; use fewer")
-        if node.tag.startswith("!"):
+        if node.tag not in _PLAIN_TAGS:
             raise _error(_line(node), f"YAML reads {node.tag:.60} as a tag; put it in single quotes")
         if isinstance(node, yaml.ScalarNode):
             self._characters += len(node.value)

@@ -1,0 +1,131 @@
+import pytest
+
+from reviewer.change.model import Change, FileChange, Skipped, Unread
+from reviewer.config import Config
+from reviewer.planning.tier import WIDE_CHANGE_FILES, assess, file_tier
+
+TIERS = {
+    "low": """
+        README.md README LICENSE LICENSE-MIT COPYING.txt CHANGELOG.md AUTHORS docs/auth.md docs/api/payments.rst
+        docs/deploy/migrations.adoc doc/usage.txt docs/img/login.svg SECURITY.md auth/README.md tests/README.md
+        .github/ISSUE_TEMPLATE/bug.md website/blog/secrets.mdx docs/review.md DESIGN.md 문서/안내.md notes.txt
+    """,
+    "medium": """
+        src/app.py authors.py src/Authors.java app/models/author.rb lib/authority.ts src/tokenizer.rs
+        src/Tokenizer.cs src/lexer/token.go go/ast/tokens.go src/token_count.py src/payload.ts src/repayable.go
+        src/capital.py src/rapid.js src/therapist.rb src/secretary.py src/cryptic.c src/immigration.py
+        src/helmet.js src/oracle.py src/blogindex.ts src/prototype.js src/handlebars.js src/routine.go
+        src/keyboard.ts src/db/session.py requirements.txt requirements-dev.txt docs/requirements.txt
+        requirements/base.txt constraints.txt CMakeLists.txt docs/CMakeLists.txt public/robots.txt docs/conf.py
+        bin/history src/readme.py package.json go.sum Cargo.lock Makefile .gitignore src/theme/tokens.ts
+        design-tokens.json styles/tokens.css tokens/colors.json src/서비스.py .devcontainer/Dockerfile
+        src/components/charts/Bar.tsx src/latest.py src/contest.go
+        tests/test_auth.py tests/auth/conftest.py auth/login_test.go src/auth/login.test.ts src/api/pay.spec.js
+        src/test/java/com/acme/PaymentServiceTest.java spec/controllers/payments_controller_spec.rb
+        Billing.Tests/InvoiceTests.cs src/__tests__/crypto.js pkg/deploy/testdata/secret.yaml e2e/checkout.ts
+        app/src/androidTest/kotlin/Login.kt crypto/aes_unittest.cc test/auth.e2e-spec.ts
+    """,
+    "high": """
+        api/users.py src/APIClient.ts src/RestAPIs.kt src/userApi.js pkg/handlers/user.go src/UserHandler.java
+        app/controllers/users_controller.rb Controllers/HomeController.cs config/routes.rb src/middleware.ts
+        user.proto idl/user.thrift schema.graphql src/GraphQLSchema.ts spec/openapi.yaml swagger.json
+        src/wire_protocol.c .github/workflows/ci.yml .github/workflows/test.yml .github/workflows/docs.yaml
+        .github/actions/test/action.yml .gitlab-ci.yml .circleci/config.yml Jenkinsfile azure-pipelines.yml
+    """,
+    "critical": """
+        auth/views.py src/AUTH.C src/authMiddleware.ts src/user-auth.js src/OAuth2Client.java src/oauth2.go
+        internal/authz/policy.go src/Authentication.cs src/authorisation.rb src/JWTFilter.java src/SignInForm.tsx
+        src/sign_in.rb app/login/page.tsx src/permissions.py src/two/2fa.ts src/SecurityConfig.java
+        app/controllers/sessions_controller.rb src/token.py src/TokenService.java src/tokens.py src/TokenForm.tsx
+        auth/tokens.ts config/secrets.yml secrets.txt .env .env.production certs/server.pem src/api_key.py
+        src/APIKeys.ts src/password_reset.php src/credentials.go pkg/crypto/hash.go src/Encryption.kt src/aes256.c
+        src/PaymentService.java payments/models.py src/PAYMENT_GATEWAY.cbl src/billing.ex src/StripeWebhook.ts
+        db/migrate/20240101_add_users.rb app/migrations/0002_auto.py Migrations/Init.cs alembic/versions/a1.py
+        src/main/resources/db/migration/V1__init.sql deploy/run.sh scripts/deploy.sh .github/workflows/deploy.yml
+        infra/main.tf k8s/web.yaml charts/web/templates/service.yaml Dockerfile docker/Dockerfile.prod
+        docker-compose.prod.yml fly.toml .github/CODEOWNERS .github/reviewer.yml AGENTS.md docs/AGENTS.md
+        pkg/CLAUDE.md REVIEW.md tests/AGENTS.md .github/copilot-instructions.md src/contest/auth.py
+    """,
+}
+
+
+def changed(path, old=None, **fields):
+    return FileChange(path, old or path, "renamed" if old else "modified", **fields)
+
+
+def risk_of(*paths, explicit=None, **config):
+    files = tuple(changed(path) if isinstance(path, str) else path for path in paths)
+    return assess(Change(files), Config(**config), explicit)
+
+
+@pytest.mark.parametrize("tier", TIERS)
+def test_each_path_has_its_tier(tier):
+    found = {path: file_tier(changed(path), Config()) for path in TIERS[tier].split()}
+    assert {path: got for path, got in found.items() if got != tier} == {}
+
+
+def test_the_highest_file_wins_and_is_named():
+    assert risk_of("README.md", "src/app.py", "db/migrate/1.rb") == ("critical", ("a migration: db/migrate/1.rb",))
+
+
+def test_moving_a_file_out_of_a_sensitive_place_keeps_its_tier():
+    tier, reasons = risk_of(changed("docs/old.md", old="auth/login.py"))
+    assert tier == "critical"
+    assert "auth/login.py" in reasons[0]
+
+
+def test_an_empty_change_is_low():
+    assert risk_of().tier == "low"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "count", "tier"),
+    [
+        ("src/m{}.py", WIDE_CHANGE_FILES - 1, "medium"),
+        ("src/m{}.py", WIDE_CHANGE_FILES, "high"),
+        ("docs/m{}.md", 100, "low"),
+        ("tests/test_m{}.py", 100, "medium"),
+        ("auth/m{}.py", 100, "critical"),
+    ],
+)
+def test_a_wide_change_is_high_but_docs_and_tests_add_no_width(pattern, count, tier):
+    assert risk_of(*map(pattern.format, range(count))).tier == tier
+
+
+def test_configuration_raises_and_lowers_by_glob():
+    risk = {"critical": ["ledger/"], "low": ["examples/**"]}
+    assert risk_of("ledger/notes.md", risk=risk).tier == "critical"
+    assert risk_of("examples/auth.py", risk=risk).tier == "low"
+    assert risk_of("examples/ledger/a.py", risk=risk).tier == "critical"
+    assert risk_of(changed("examples/auth.py", old="src/auth.py"), risk=risk).tier == "critical"
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        changed(".github/reviewer.yml"),
+        changed(".github/reviewer.yml", excluded=Skipped("ignored")),
+        changed("old.md", old=".github/reviewer.yml"),
+    ],
+)
+def test_configuration_cannot_lower_its_own_tier(file):
+    assert risk_of(file, risk={"low": ["**"]}).tier == "critical"
+
+
+def test_a_skipped_file_does_not_count_but_an_unread_one_does():
+    assert risk_of("a.py", changed("vendor/crypto/aes.go", excluded=Skipped("vendored"))).tier == "medium"
+    assert risk_of("a.py", changed("crypto/aes.go", excluded=Unread("too large"))).tier == "critical"
+
+
+def test_an_explicit_tier_wins_and_says_what_it_replaced():
+    assert risk_of("auth.py", explicit="low") == ("low", ("set explicitly to low (the files alone give critical)",))
+    assert risk_of("README.md", explicit="high").tier == "high"
+
+
+def test_reasons_are_few_short_and_independent_of_order():
+    topics = ("auth", "secrets", "crypto", "payments", "migrations", "deploy")
+    paths = [f"{'deep/' * 100}{topic}/{number}.py" for topic in topics for number in range(20)]
+    reasons = risk_of(*paths).reasons
+    assert len(reasons) == 5
+    assert max(map(len, reasons)) < 160
+    assert reasons == risk_of(*reversed(paths)).reasons
