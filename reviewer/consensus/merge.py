@@ -1,13 +1,20 @@
-"""Groups remarks that describe one problem, by place and meaning."""
+"""Groups the remarks that describe one problem, by place and meaning."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
-from reviewer.consensus.similarity import cosine, vectors
+from reviewer.consensus.candidates import candidate_pairs
+from reviewer.consensus.place import Place
+from reviewer.consensus.similarity import Vector, add, dot, rarities, unit_vector, wording
+from reviewer.findings import RANK
 
-THRESHOLD = 0.2
-NEAR_LINES = 5
+# The average similarity at which two groups join. Remarks about one stretch of code share its vocabulary whatever
+# they say about it, so they need more than remarks whose words are the only sign of where they point.
+BAR_WITHOUT_LINES = 0.15
+BAR_ON_SAME_LINES = 0.18
+BAR_ON_NEAR_LINES = 0.26
+# A reviewer's remarks resemble each other in style, and are seldom repeats.
+SAME_REVIEWER_DISCOUNT = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +28,12 @@ class Remark:
     end_line: int | None = None
     severity: str | None = None
 
+    @property
+    def place(self) -> Place:
+        if not self.line:
+            return Place(self.path or "")
+        return Place(self.path or "", self.line, max(self.line, self.end_line or 0))
+
 
 @dataclass(frozen=True, slots=True)
 class Cluster:
@@ -30,28 +43,96 @@ class Cluster:
     lead: int
 
 
+@dataclass(slots=True)
+class _Group:
+    members: list[int]
+    reviewers: dict[str, int]
+    place: Place
+    total: Vector
+    """The sum of the members' vectors: the dot product of two totals is the sum over every pair of members."""
+
+
 def merge(remarks: Sequence[Remark]) -> list[Cluster]:
-    """Puts every remark in exactly one cluster. The order of the input does not matter."""
-    order = sorted(range(len(remarks)), key=lambda index: repr(remarks[index]))
-    vector = dict(zip(order, vectors([remarks[index].text for index in order]), strict=True))
-    pairs = [(a, b) for a, b in combinations(order, 2) if _near(remarks[a], remarks[b])]
-    similarity = {frozenset((a, b)): cosine(vector[a], vector[b]) for a, b in pairs}
-
-    def average(left: Sequence[int], right: Sequence[int]) -> float:
-        return sum(similarity.get(frozenset((a, b)), 0.0) for a in left for b in right) / (len(left) * len(right))
-
-    home = {index: [index] for index in order}
-    for a, b in sorted(pairs, key=lambda pair: -similarity[frozenset(pair)]):
-        if home[a] is not home[b] and average(home[a], home[b]) >= THRESHOLD:
-            joined = home[a] + home[b]
-            home.update(dict.fromkeys(joined, joined))
-    groups = [home[index] for index in order if home[index][0] == index]
-    return [Cluster(tuple(group), max(group, key=lambda index: average([index], group))) for group in groups]
+    """Puts every remark in exactly one cluster. Clusters and members come in an order set by content alone."""
+    order = sorted(range(len(remarks)), key=lambda index: _content(remarks[index]))
+    ordered = [remarks[index] for index in order]
+    wordings = [wording(remark.text, on_a_line=bool(remark.line)) for remark in ordered]
+    rarity = rarities(wordings)
+    vectors = [unit_vector(stress, rarity) for stress in wordings]
+    return [
+        Cluster(tuple(order[member] for member in members), order[_lead(members, ordered, vectors)])
+        for members in _link(ordered, vectors)
+    ]
 
 
-def _near(a: Remark, b: Remark) -> bool:
-    if a.path and b.path and a.path != b.path:
-        return False
-    if a.line is None or b.line is None:
-        return True
-    return max(a.line, b.line) - min(a.end_line or a.line, b.end_line or b.line) <= NEAR_LINES
+def _content(remark: Remark) -> tuple[Place, str, str, str]:
+    return remark.place, remark.text, remark.reviewer, remark.severity or ""
+
+
+def _link(remarks: Sequence[Remark], vectors: Sequence[Vector]) -> list[list[int]]:
+    """Union-find over the likeliest pairs first. A pair joins its groups only if they are alike on average."""
+    home = [
+        _Group([index], {remark.reviewer: 1}, remark.place, dict(vector))
+        for index, (remark, vector) in enumerate(zip(remarks, vectors, strict=True))
+    ]
+    pairs = candidate_pairs([group.place for group in home], vectors)
+    links = [(affinity, a, b) for a, b in pairs if (affinity := _affinity(home[a], home[b])) >= 1]
+    refused: set[tuple[int, int, int, int]] = set()
+    for _, a, b in sorted(links, reverse=True):
+        small, large = home[a], home[b]
+        if small is large:
+            continue
+        if len(small.members) > len(large.members):
+            small, large = large, small
+        # Groups only grow, so a first member and a size identify one as it stands.
+        attempt = small.members[0], len(small.members), large.members[0], len(large.members)
+        if attempt in refused or _affinity(small, large) < 1:
+            refused.add(attempt)
+            continue
+        _absorb(large, small)
+        for member in small.members:
+            home[member] = large
+    return sorted(sorted(group.members) for index, group in enumerate(home) if group.members[0] == index)
+
+
+def _affinity(a: _Group, b: _Group) -> float:
+    """The average similarity between two groups as a multiple of the bar that it must reach."""
+    if not a.place.is_near(b.place):
+        return 0.0
+    pairs = len(a.members) * len(b.members)
+    own_pairs = sum([count * b.reviewers.get(reviewer, 0) for reviewer, count in a.reviewers.items()])
+    if own_pairs and not a.place.overlaps(b.place):
+        return 0.0  # A reviewer who points at two places means two things to fix.
+    if not (a.place.has_lines and b.place.has_lines):
+        bar = BAR_WITHOUT_LINES
+    else:
+        bar = BAR_ON_SAME_LINES if a.place == b.place else BAR_ON_NEAR_LINES
+    return dot(a.total, b.total) / pairs * (1 - SAME_REVIEWER_DISCOUNT * own_pairs / pairs) / bar
+
+
+def _absorb(group: _Group, other: _Group) -> None:
+    group.members += other.members
+    group.place = group.place.shared_with(other.place)
+    add(group.total, other.total)
+    for reviewer, count in other.reviewers.items():
+        group.reviewers[reviewer] = group.reviewers.get(reviewer, 0) + count
+
+
+def _lead(members: Sequence[int], remarks: Sequence[Remark], vectors: Sequence[Vector]) -> int:
+    """The member that covers the most of what the other reviewers said; among equals, the most severe."""
+    if len(members) == 1:
+        return members[0]
+    everyone: Vector = {}
+    own: dict[str, Vector] = {}
+    for member in members:
+        shares = dict.fromkeys(vectors[member], 1 / len(vectors[member]))
+        add(everyone, shares)
+        add(own.setdefault(remarks[member].reviewer, {}), shares)
+
+    def merit(member: int) -> tuple[float, int, int]:
+        remark = remarks[member]
+        mine = own[remark.reviewer]
+        covered = sum([everyone[term] - mine[term] for term in vectors[member]])
+        return round(covered, 9), RANK.get(remark.severity or "", -1), len(vectors[member])
+
+    return max(members, key=merit)
