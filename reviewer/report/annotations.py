@@ -1,0 +1,56 @@
+"""Workflow commands, which put findings on the diff even when the token cannot write."""
+
+from collections.abc import Iterator
+
+from reviewer.findings import Finding
+from reviewer.report import wording
+from reviewer.report.escaping import plain, shorten
+from reviewer.report.outline import Outline
+from reviewer.result import Result
+
+LEVELS = ("error", "warning", "notice")
+PER_LEVEL = 10
+MESSAGE_LIMIT = 4096
+_DATA = str.maketrans({"%": "%25", "\n": "%0A"})
+_PROPERTY = _DATA | str.maketrans({":": "%3A", ",": "%2C"})
+
+
+def command(level: str, message: str, **properties: str | int) -> str:
+    """One line for the runner. Property names are the runner's: `file`, `line`, `endLine`, `title`."""
+    listed = ",".join(f"{name}={plain(str(value)).translate(_PROPERTY)}" for name, value in properties.items())
+    return f"::{f'{level} {listed}'.rstrip()}::{shorten(plain(message), MESSAGE_LIMIT).translate(_DATA)}"
+
+
+def annotations(result: Result) -> list[str]:
+    """Blockers, then why the review is degraded, then the rest. What finds its level full takes the next one down."""
+    room = dict.fromkeys(LEVELS, PER_LEVEL)
+    lines = []
+    for wanted, message, properties in _candidates(result):
+        if level := next((level for level in LEVELS[LEVELS.index(wanted) :] if room[level]), None):
+            room[level] -= 1
+            lines.append(command(level, message, **properties))
+    return lines
+
+
+def _candidates(result: Result) -> Iterator[tuple[str, str, dict[str, str | int]]]:
+    outline = Outline.of(result)
+    for finding in filter(outline.blocks, outline.current):
+        yield "error", _message(finding), _properties(finding)
+    lifted = result.dry_run or result.receipt.gate_status == "overridden"
+    for reason in result.receipt.degraded_reasons:
+        yield "warning" if lifted else "error", reason, {"title": "Review incomplete"}
+    for finding in outline.current:
+        if not outline.blocks(finding):
+            yield "notice" if finding.severity == "low" else "warning", _message(finding), _properties(finding)
+
+
+def _message(finding: Finding) -> str:
+    facts = ", ".join([finding.id, wording.place(finding), *wording.labels(finding)])
+    return f"{shorten(finding.body or finding.title, 3000)}\n\n{wording.agreement(finding)} ({facts})"
+
+
+def _properties(finding: Finding) -> dict[str, str | int]:
+    properties: dict[str, str | int] = {"file": finding.path} if finding.path else {}
+    if wording.in_head(finding):
+        properties |= {"line": finding.line, "endLine": max(finding.line, finding.end_line)}
+    return properties | {"title": shorten(f"{finding.severity.capitalize()}: {' '.join(finding.title.split())}", 255)}

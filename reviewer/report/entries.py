@@ -1,0 +1,113 @@
+"""Single findings, waivers and files as Markdown. Every field is cut to a length, so that none crowds out the rest."""
+
+from pathlib import PurePosixPath
+from urllib.parse import quote
+
+from reviewer.findings import Finding
+from reviewer.report import wording
+from reviewer.report.escaping import (
+    code_block,
+    code_span,
+    inline,
+    one_line,
+    plain,
+    prose,
+    shorten,
+    suggestion_block,
+)
+from reviewer.result import FileNote, Waiver
+
+ICONS = {"critical": "🔴", "high": "🟠", "medium": "🟡", "low": "⚪"}
+_MOST_DISSENT = 3
+_CODE_LENGTH = 4000
+
+
+def sentence(text: str, length: int = 1000) -> str:
+    return inline(shorten(one_line(text), length))
+
+
+def name(text: str) -> str:
+    return code_span(shorten(text, 300))
+
+
+def link(label: str, url: str) -> str:
+    """The bare label unless `url` is a web address."""
+    if not url.startswith(("https://", "http://")) or len(url) > 2000:
+        return label
+    return f"[{label}]({quote(url, safe='/:?#=&%+,', errors='replace')})"
+
+
+def title(finding: Finding) -> str:
+    return sentence(finding.title, 300) or "Untitled finding"
+
+
+def place(finding: Finding, blob_url: str) -> str:
+    label = name(wording.place(finding))
+    # A model may name any path, and dots would walk the link out of the repository.
+    if not blob_url or not wording.in_head(finding) or ".." in finding.path.split("/"):
+        return label
+    lines = f"L{finding.line}" + (f"-L{finding.end_line}" if finding.end_line > finding.line else "")
+    return link(label, f"{blob_url.rstrip('/')}/{quote(finding.path, errors='replace')}#{lines}")
+
+
+def facts(finding: Finding) -> list[str]:
+    """The same tail in the summary and in the comment."""
+    triage = [finding.triage] if finding.triage else []
+    return [*(sentence(label, 60) for label in wording.labels(finding)), *triage, f"id {name(finding.id)}"]
+
+
+def bot_threads(finding: Finding) -> list[str]:
+    bots = {member.role: member.url for member in finding.members if member.source == "bot"}
+    return [link(f"said by {name(bot)}", url) for bot, url in list(bots.items())[:5]]
+
+
+def why(finding: Finding) -> str:
+    return prose(shorten(plain(finding.body), 6000))
+
+
+def quoted_code(finding: Finding) -> str:
+    return _code(finding, finding.evidence) if finding.evidence.strip() else ""
+
+
+def fix(finding: Finding, *, suggest: bool) -> str:
+    text = finding.suggestion
+    if text is None:
+        return ""
+    clickable = suggest and finding.suggestion_applies and wording.in_head(finding) and len(text) <= _CODE_LENGTH
+    if clickable and (block := suggestion_block(text)):
+        return block
+    if text.strip():
+        return f"Suggested change:\n\n{_code(finding, text)}"
+    return "Suggested change: delete these lines." if finding.suggestion_applies else ""
+
+
+def dissent(finding: Finding) -> list[str]:
+    opinions = [f"**Dissent** from {sentence(wording.dissent(each), 600)}" for each in finding.dissent[:_MOST_DISSENT]]
+    more = len(finding.dissent) - _MOST_DISSENT
+    return opinions + ([f"And {wording.counted(more, 'more dissent')}."] if more > 0 else [])
+
+
+def agreement(finding: Finding) -> str:
+    return sentence(wording.agreement(finding), 600)
+
+
+def closed(finding: Finding) -> str:
+    """Its lines may have moved since it closed, so they get no link."""
+    reason = finding.reason or next((wording.dissent(each) for each in finding.dissent if each.upheld), "")
+    line = f"**{finding.status.capitalize()}:** {title(finding)} · {finding.severity} · {place(finding, '')}"
+    return f"{line} · id {name(finding.id)}" + (f"<br>{sentence(reason, 600)}" if reason.strip() else "")
+
+
+def waiver(record: Waiver) -> str:
+    act = link(f"**{wording.waiver_act(record)}**", record.url)
+    head = f"{act} by {name(record.by)} on {wording.waiver_time(record)}, at commit {name(record.commit[:7])}"
+    covers = wording.waiver_covers(record)
+    return f"{head}<br>Reason: {sentence(record.reason)}" + (f"<br>Covers: {sentence(covers, 2000)}" if covers else "")
+
+
+def file_note(note: FileNote) -> str:
+    return f"{name(note.path)} — {sentence(note.reason, 300)}"
+
+
+def _code(finding: Finding, code: str) -> str:
+    return code_block(shorten(plain(code), _CODE_LENGTH), PurePosixPath(finding.path).suffix[1:])

@@ -1,0 +1,110 @@
+"""SARIF 2.1.0, as GitHub code scanning takes it. Closed findings are left out, which is what closes their alerts."""
+
+import json
+import re
+from typing import Any
+from urllib.parse import quote
+
+from reviewer import __version__
+from reviewer.findings import Finding
+from reviewer.report import wording
+from reviewer.report.escaping import one_line, plain, shorten
+from reviewer.report.outline import Outline
+from reviewer.result import Result
+
+MOST_RESULTS = 5000
+"""Code scanning keeps no more than this of a run."""
+_LEVELS = {"critical": "error", "high": "error", "medium": "warning", "low": "note"}
+# Scores that code scanning maps back to the same four names.
+_SCORES = {"critical": "9.5", "high": "8.0", "medium": "5.5", "low": "2.0"}
+_CWE = re.compile(r"CWE-(\d{1,5})", re.IGNORECASE)
+# In a message, brackets make a link and braces a placeholder.
+_LITERAL = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
+
+
+def sarif(result: Result) -> str:
+    outline = Outline.of(result)
+    findings = outline.current + outline.pre_existing
+    kept = findings[:MOST_RESULTS]
+    problems = [wording.DRY_RUN] if result.dry_run else list(result.receipt.degraded_reasons)
+    notifications = [{"level": "error", "message": _message(problem)} for problem in problems]
+    if extra := len(findings) - len(kept):
+        left_out = f"Left out {wording.counted(extra, 'finding')} of least importance; --format json has them all."
+        notifications.append({"level": "warning", "message": _message(left_out)})
+    rules = {_rule_id(finding): _rule(finding) for finding in kept}
+    run = {
+        "tool": {"driver": {"name": "Quorum Review", "version": __version__, "rules": list(rules.values())}},
+        "invocations": [
+            {
+                "executionSuccessful": not problems and result.receipt.gate_status != "degraded",
+                "toolExecutionNotifications": notifications,
+            }
+        ],
+        "results": [_result(finding, outline) for finding in kept],
+        "properties": {"verdict": result.verdict, "gateStatus": result.receipt.gate_status, "risk": result.risk_tier},
+    }
+    log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+    # The same JSON to a parser, and no workflow command to a runner that sees it printed.
+    return json.dumps(log, indent=2).replace("##[", r"##\u005b")
+
+
+def _kind(finding: Finding) -> str:
+    rule = next((member.rule for member in finding.members if member.role == finding.reviewer_role and member.rule), "")
+    return shorten(one_line(rule or finding.tag or finding.cwe or finding.category), 100)
+
+
+def _rule_id(finding: Finding) -> str:
+    """Code scanning reads the security severity from the rule, so each severity is a rule of its own."""
+    return f"{shorten(one_line(finding.reviewer_role), 100)}/{_kind(finding)}/{finding.severity}"
+
+
+def _rule(finding: Finding) -> dict[str, Any]:
+    role = shorten(one_line(finding.reviewer_role), 100)
+    cwes = [f"external/cwe/cwe-{int(number):03}" for number in _CWE.findall(finding.cwe)[:5]]
+    properties: dict[str, Any] = {"tags": list(dict.fromkeys([finding.category, *cwes]))}
+    if finding.category == "security":
+        properties["security-severity"] = _SCORES[finding.severity]
+    return {
+        "id": _rule_id(finding),
+        "shortDescription": _message(f"{finding.severity.capitalize()} {_kind(finding)} finding by {role}"),
+        "fullDescription": _message(f"A {finding.category} problem of {finding.severity} severity, found by {role}."),
+        "help": _message("The alert's message says what goes wrong. Fix it, or comment /reviewer dismiss ID REASON."),
+        "defaultConfiguration": {"level": _LEVELS[finding.severity]},
+        "properties": properties,
+    }
+
+
+def _result(finding: Finding, outline: Outline) -> dict[str, Any]:
+    # Code scanning needs a line; removed or unplaced code has none in the new file.
+    lines = (finding.line, max(finding.line, finding.end_line)) if wording.in_head(finding) else (1, 1)
+    uri = quote(finding.path.lstrip("/"), errors="backslashreplace") or "."
+    facts = ", ".join([finding.id, *wording.labels(finding)])
+    text = [shorten(finding.title, 300), shorten(finding.body, 1500), f"{wording.agreement(finding)} ({facts})"]
+    advisory = "note" if finding.severity == "low" else "warning"
+    return {
+        "ruleId": _rule_id(finding),
+        "level": "error" if outline.blocks(finding) else advisory,
+        "message": _message("\n\n".join(filter(None, text))),
+        "locations": [
+            {
+                "physicalLocation": {
+                    "artifactLocation": {"uri": uri, "uriBaseId": "%SRCROOT%"},
+                    "region": {"startLine": lines[0], "endLine": lines[1]},
+                }
+            }
+        ],
+        # The only key that code scanning reads. An id follows its code through moves, so the alert does too.
+        "partialFingerprints": {"primaryLocationLineHash": f"{finding.id}:1"},
+        "properties": {
+            "id": finding.id,
+            "severity": finding.severity,
+            "scope": finding.scope,
+            "blocking": outline.blocks(finding),
+            "consensusLevel": finding.consensus_level,
+            "triage": finding.triage,
+        },
+    }
+
+
+def _message(text: str) -> dict[str, str]:
+    return {"text": shorten(plain(text), 4000).translate(_LITERAL)}

@@ -1,0 +1,193 @@
+"""The sentences that several reports share. They are plain text: each report escapes them in its own way."""
+
+from collections.abc import Iterable
+from datetime import UTC
+
+from reviewer.findings import Dissent, Finding
+from reviewer.report.escaping import shorten
+from reviewer.report.outline import Outline
+from reviewer.result import Result, Usage, Waiver
+
+STARS = {"consensus": "★★★", "multi": "★★", "single": "★"}
+STATES = {"passed": "Passed", "overridden": "Overridden", "blocked": "Blocked", "degraded": "Degraded"}
+DRY_RUN = "Dry run: nothing was reviewed"
+_UNMET = ("fail", "not measured")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def verdict(result: Result, outline: Outline) -> str:
+    """Holds no foreign text."""
+    status = result.receipt.gate_status
+    parts = ["review incomplete"] if status == "degraded" else []
+    if total := len(outline.current):
+        blocking = sum(map(outline.blocks, outline.current))
+        share = "" if not blocking else " (blocking)" if total == 1 else f" ({blocking:,} blocking)"
+        parts.append(f"{counted(total, 'finding')}{share}, {'worst ' if total > 1 else ''}{outline.worst}")
+    elif status == "passed":
+        parts.append("no open findings in this change" if result.findings else "no findings")
+    if result.receipt.degraded_reasons and status != "degraded":
+        parts.append("review incomplete")
+    if unmet := [name for name, row in result.trust5.items() if row.required and row.status in _UNMET]:
+        parts.append(f"required TRUST 5 not met ({', '.join(unmet)})")
+    return f"{STATES[status]}: {'; '.join(parts) or 'no open findings'}"
+
+
+def veto(result: Result) -> str:
+    if not result.receipt.critical_veto:
+        return ""
+    if result.receipt.gate_status == "overridden":
+        return "a critical finding stands, and was overridden."
+    return "one reviewer's critical finding is enough to block, and no majority outvotes it."
+
+
+def no_model(result: Result) -> str:
+    if result.receipt.quorum:
+        return ""
+    return "No model read this change" + ("; only the analyzers ran." if result.receipt.analyzers else ".")
+
+
+def scope(result: Result) -> str:
+    coverage, receipt = result.coverage, result.receipt
+    files = [f"{counted(len(coverage.read), 'file')} read"]
+    files += [f"{len(coverage.unread):,} not read"] if coverage.unread else []
+    files += [f"{len(coverage.skipped):,} skipped"] if coverage.skipped else []
+    commit = f"commit {receipt.head_sha[:7]}" if receipt.head_sha else ""
+    models = counted(len(receipt.usable_providers), "model") if receipt.usable_providers else ""
+    return " · ".join(filter(None, [f"Risk {result.risk_tier}", ", ".join(files), models, commit]))
+
+
+def in_head(finding: Finding) -> bool:
+    """Its lines can be pointed at: they exist, and are not the old file's."""
+    return finding.placed and finding.side == "head" and finding.line >= 1
+
+
+def place(finding: Finding) -> str:
+    if not finding.placed or finding.line < 1:
+        return finding.path
+    return f"{finding.path}:{finding.line}" + (f"-{finding.end_line}" if finding.end_line > finding.line else "")
+
+
+def labels(finding: Finding) -> list[str]:
+    """What sets a finding apart from the usual open one on an added line."""
+    found = [
+        "regressed" if finding.status == "regressed" else "",
+        "quoted code not found" if not finding.placed else "removed code" if finding.side == "base" else "",
+        finding.tag or "",
+        finding.cwe,
+    ]
+    return [label for label in found if label]
+
+
+def standing(finding: Finding, outline: Outline) -> str:
+    if not (finding.blocking and finding.is_open):
+        return ""
+    return "blocking" if outline.blocks(finding) else "overridden"
+
+
+def agreement(finding: Finding) -> str:
+    models = f" ({', '.join(finding.providers)})" if finding.providers else ""
+    survived = any(member.is_open and member.challenge == "survived" for member in finding.members)
+    roles = ", ".join(finding.agreement or [finding.reviewer_role])
+    return f"Found by {roles}{models}" + ("; survived a challenge" if survived else "")
+
+
+def dissent(opinion: Dissent) -> str:
+    cited = f" (citing {opinion.path})" if opinion.path else ""
+    return f"{opinion.provider}{', upheld' if opinion.upheld else ''}: {opinion.reason}{cited}"
+
+
+def waiver_act(waiver: Waiver) -> str:
+    return {"override": "Overridden", "dismiss": "Dismissed", "outage": "Outage allowed"}[waiver.kind]
+
+
+def waiver_time(waiver: Waiver) -> str:
+    return f"{waiver.at.astimezone(UTC) if waiver.at.tzinfo else waiver.at:%Y-%m-%d %H:%M} UTC"
+
+
+def waiver_covers(waiver: Waiver) -> str:
+    findings = [f"finding{'s' if len(waiver.findings) > 1 else ''} {_some(waiver.findings)}"] if waiver.findings else []
+    rows = [f"TRUST 5 {_some(waiver.requirements)}"] if waiver.requirements else []
+    return "; ".join([*findings, *rows, *waiver.degraded_reasons])
+
+
+def receipt_rows(result: Result) -> list[tuple[str, str]]:
+    receipt, decision = result.receipt, result.receipt.decision
+    commits = f"{(receipt.merge_base_sha or receipt.base_sha)[:7]}..{receipt.head_sha[:7]}".strip(".")
+    failed = dict.fromkeys(receipt.failed_providers, "") | receipt.provider_errors
+    return _filled(
+        ("Verdict", f"{result.verdict} (analysis {receipt.analysis_verdict}, gate {receipt.gate_status})"),
+        ("Commits", commits),
+        _risk(result),
+        ("Providers", ", ".join(receipt.usable_providers) or "none answered" if receipt.quorum else "none"),
+        *(("Provider failure", f"{name}: {error}" if error else name) for name, error in failed.items()),
+        ("Strategy", f"{receipt.strategy}, quorum {receipt.quorum}" if receipt.quorum else ""),
+        ("Roles", ", ".join(result.auto_selection.selected) if receipt.quorum else ""),
+        _gaps(result),
+        ("Analyzers", ", ".join(receipt.analyzers)),
+        ("Blocks on", f"{receipt.policy.block_on} and above"),
+        ("Correctness/security action", decision.correctness_action),
+        ("Complexity action", decision.complexity_action),
+        ("Unsafe simplifications skipped", "; ".join(decision.unsafe_simplifications_skipped)),
+        ("Least verification", decision.least_verification),
+        ("Design context", receipt.design_context.removeprefix("Design context: ")),
+        ("Usage", f"{_usage(result.usage)}, {result.usage.seconds:.1f} s"),
+        *(("Note", note) for note in receipt.notes),
+    )
+
+
+def plan_rows(result: Result) -> list[tuple[str, str]]:
+    plan, roles, receipt = result.plan, result.auto_selection, result.receipt
+    size = f"{counted(len(result.coverage.read), 'file')} in {counted(plan.chunks, 'chunk')}"
+    spend = f"{plan.max_tokens:,} tokens" if plan.estimate.cost_usd == "unknown" else _money(plan.max_cost)
+    return _filled(
+        _risk(result),
+        ("Change", size),
+        ("Providers", ", ".join(plan.providers) or "none, so no model would read this change"),
+        ("Stand-by", ", ".join(plan.standby)),
+        ("Strategy", f"{receipt.strategy}, quorum {receipt.quorum}" if receipt.quorum else ""),
+        *(("Role", _with_reason(role, roles.reasons.get(role, ""))) for role in roles.selected),
+        ("Roles skipped", ", ".join(roles.skipped)),
+        _gaps(result),
+        ("Design context", receipt.design_context.removeprefix("Design context: ")),
+        ("Estimate", _usage(plan.estimate)),
+        ("Caps", f"{spend}, {plan.timeout_minutes:g} minutes"),
+        *(("Warning", warning) for warning in dict.fromkeys(plan.warnings + receipt.degraded_reasons)),
+        *(("Note", note) for note in receipt.notes),
+    )
+
+
+def _filled(*rows: tuple[str, str]) -> list[tuple[str, str]]:
+    return [(label, shorten(text, 1000)) for label, text in rows if text]
+
+
+def _risk(result: Result) -> tuple[str, str]:
+    return "Risk tier", _with_reason(result.risk_tier, _some(result.risk_reasons, "; "))
+
+
+def _gaps(result: Result) -> tuple[str, str]:
+    return "Signals with no role", ", ".join(result.auto_selection.gaps)
+
+
+def _with_reason(name: str, reason: str) -> str:
+    return f"{name} ({reason})" if reason else name
+
+
+def _some(items: Iterable[str], separator: str = ", ", most: int = 20) -> str:
+    every = list(items)
+    return separator.join(every[:most]) + (f" and {len(every) - most:,} more" if len(every) > most else "")
+
+
+def _usage(usage: Usage) -> str:
+    if not usage.calls:
+        return "no model calls"
+    cost = "unknown" if usage.cost_usd == "unknown" else _money(usage.cost_usd)
+    tokens = f"{usage.input_tokens:,} input tokens ({usage.cached_tokens:,} cached), {usage.output_tokens:,} output"
+    return f"{counted(usage.calls, 'model call')}, {tokens}, cost {cost}"
+
+
+def _money(dollars: float) -> str:
+    """A small cost never rounds to nothing."""
+    return f"${max(dollars, 0.0001):.4f}" if 0 < dollars < 0.1 else f"${dollars:,.2f}"
