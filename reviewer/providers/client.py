@@ -7,11 +7,10 @@ import ssl
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import httpx
 from pydantic import ValidationError
-from tenacity import AsyncRetrying, retry_if_exception_type
 
 from reviewer import __version__
 from reviewer.providers import anthropic, compatible, gemini, openai
@@ -32,9 +31,31 @@ ADAPTERS: dict[Kind, Adapter] = {"anthropic": anthropic, "openai": openai, "gemi
 
 @asynccontextmanager
 async def connect(timeout: float = ANSWER_TIMEOUT) -> AsyncIterator[Models]:
-    """`timeout` is how many seconds one answer may take once it has been asked for."""
+    """`timeout` is how many seconds a provider may go without finishing any answer."""
     async with AsyncExitStack() as closing:
         yield _Client(closing, timeout)
+
+
+@dataclass
+class _Lane:
+    """What the calls to one provider share."""
+
+    throttle: Throttle = field(default_factory=Throttle)
+    accepted_variant: int = 0
+    clocks: set[asyncio.Timeout] = field(default_factory=set)
+
+    @asynccontextmanager
+    async def patience(self, seconds: float) -> AsyncIterator[None]:
+        """Each answer restarts the others' clocks: a local server works through its calls one at a time."""
+        async with asyncio.timeout(seconds) as own:
+            self.clocks.add(own)
+            try:
+                yield
+            finally:
+                self.clocks.remove(own)
+        for clock in self.clocks:
+            if not clock.expired():
+                clock.reschedule(asyncio.get_running_loop().time() + seconds)
 
 
 class _Client:
@@ -42,8 +63,7 @@ class _Client:
         self._closing = closing
         self._timeout = timeout
         self._sessions: dict[bool, httpx.AsyncClient] = {}
-        self._throttles: defaultdict[Provider, Throttle] = defaultdict(Throttle)
-        self._accepted_variant: dict[Provider, int] = {}
+        self._lanes: defaultdict[Provider, _Lane] = defaultdict(_Lane)
 
     async def complete(self, provider: Provider, prompt: Prompt) -> Reply:
         adapter = ADAPTERS[provider.kind]
@@ -56,56 +76,50 @@ class _Client:
         return reply if reply.tokens != Tokens() else replace(reply, tokens=_estimated(prompt, reply))
 
     async def _negotiate(self, provider: Provider, request: Request) -> bytes:
+        lane = self._lanes[provider]
         variants = compatible.cap_variants(request) if provider.kind == "compatible" else [request]
-        index = self._accepted_variant.get(provider, 0)
-        while True:
+        for index in range(lane.accepted_variant, len(variants)):
             try:
                 body = await self._retry(provider, variants[index])
-            except CapRefused:
-                index += 1
-                if index == len(variants):
-                    raise
+            except CapRefused as error:
+                refusal = error
             else:
-                self._accepted_variant[provider] = index
+                lane.accepted_variant = index
                 return body
+        raise refusal
 
     async def _retry(self, provider: Provider, request: Request) -> bytes:
-        throttle = self._throttles[provider]
-        failures: list[Transient] = []
-
-        async def attempt() -> bytes:
+        lane = self._lanes[provider]
+        refusals = 0
+        pauses: list[float] = []
+        while True:
             try:
-                async with throttle.slot():
+                async with lane.throttle.slot(), lane.patience(self._timeout):
                     return await self._post(provider, request)
+            except TimeoutError:
+                # Not tried again: the model may have run, and the time is better spent on a stand-by.
+                raise ProviderError("unavailable", f"no answer within {self._timeout:g} seconds") from None
+            except Throttled:
+                # No pause here, as the throttle now holds back every call, this one included.
+                refusals += 1
+                if lane.throttle.exhausted or refusals == MAX_THROTTLED_ATTEMPTS:
+                    raise
             except Transient as error:
-                failures.append(error)
-                raise
-
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(Transient),
-            stop=lambda _: _hopeless(failures, throttle),
-            wait=lambda _: _pause(failures),
-            reraise=True,
-        )
-        return await retrying(attempt)
+                pauses.append(error.wait or backoff(len(pauses) + 1) * random.uniform(0.75, 1))
+                if len(pauses) == MAX_ATTEMPTS or sum(pauses) > MAX_WAIT:
+                    raise
+                await asyncio.sleep(pauses[-1])
 
     async def _post(self, provider: Provider, request: Request) -> bytes:
         content = json.dumps(request.body, ensure_ascii=False).encode(errors="replace")
         session = self._session(secure=request.url.startswith("https:"))
         try:
-            async with (
-                asyncio.timeout(self._timeout),
-                session.stream("POST", request.url, headers=request.headers, content=content) as response,
-            ):
+            async with session.stream("POST", request.url, headers=request.headers, content=content) as response:
                 body = await _bounded(response)
-        except TimeoutError:
-            # Not tried again: the model may have run, and the time is better spent on a stand-by.
-            raise ProviderError("unavailable", f"no answer within {self._timeout:g} seconds") from None
-        except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError) as error:
+        except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError, UnicodeError) as error:
             # httpx's own messages can quote a header or the URL.
             raise _broken(error) from None
-        status = (disguised_status(body) if response.is_success else response.status_code) or 0
-        if status:
+        if status := disguised_status(body) if response.is_success else response.status_code:
             raise failure(provider, status, response.headers, body)
         return body
 
@@ -140,24 +154,11 @@ async def _bounded(response: httpx.Response) -> bytes:
 def _broken(error: Exception) -> ProviderError:
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
         return ProviderError("rejected", "the endpoint's certificate is not trusted; name its CA in SSL_CERT_FILE")
-    if isinstance(error, httpx.InvalidURL):
+    if isinstance(error, httpx.InvalidURL | UnicodeError):
         return ProviderError("rejected", "the base URL is not valid; check its host name")
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
         return Transient("could not connect; check the base URL and that the server is running")
     return Transient("the connection broke before the answer was complete; try again later")
-
-
-def _hopeless(failures: list[Transient], throttle: Throttle) -> bool:
-    others = [error for error in failures if not isinstance(error, Throttled)]
-    if isinstance(failures[-1], Throttled):
-        return throttle.exhausted or len(failures) - len(others) >= MAX_THROTTLED_ATTEMPTS
-    return len(others) >= MAX_ATTEMPTS or sum(error.wait or 0 for error in others) > MAX_WAIT
-
-
-def _pause(failures: list[Transient]) -> float:
-    if isinstance(failures[-1], Throttled):
-        return 0  # The throttle holds every call back, this one included.
-    return failures[-1].wait or backoff(len(failures)) * random.uniform(0.75, 1)
 
 
 def _estimated(prompt: Prompt, reply: Reply) -> Tokens:

@@ -80,10 +80,10 @@ def failure(provider: Provider, status: int, headers: Mapping[str, str], body: b
     error = CapRefused if status in (400, 422) and _OUTPUT_CAP.search(said) else ProviderError
     if status == 413 or _OVERFLOW.search(said):
         return error("overflow", f"{http}: the prompt is too large for the model")
-    if status in (408, 409) or (status >= 500 and status != 501):
-        return Transient(f"{http}: the service is failing or overloaded; try again later", wait)
     if _FILTERED.search(said):
         return ProviderError("refused", f"{http}: the endpoint's content filter refused the prompt")
+    if status in (408, 409) or (status >= 500 and status != 501):
+        return Transient(f"{http}: the service is failing or overloaded; try again later", wait)
     return error("rejected", f"{http}: the request was refused: {_complaint(body, provider.key) or 'no reason given'}")
 
 

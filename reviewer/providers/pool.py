@@ -19,10 +19,7 @@ def resolve_pool(models: str, providers: str, environ: Mapping[str, str]) -> Poo
 
     listed = [parse_spec(entry, position, environ) for position, entry in enumerate(entries, 1)]
     configured, notes = _distinct(listed, environ) if listed else _from_keys(environ)
-    chosen, unavailable = configured, {}
-    if requested:
-        chosen, unavailable = _panel(requested, configured if listed else _defaults())
-        notes = notes if listed else ()
+    chosen, unavailable = _panel(requested, configured if listed else _defaults()) if requested else (configured, {})
     unavailable |= {spec.name: obstacle for spec in chosen if (obstacle := spec.obstacle(environ))}
     return Pool(
         providers=tuple(spec.provider(environ) for spec in chosen if spec.name not in unavailable),
@@ -30,7 +27,7 @@ def resolve_pool(models: str, providers: str, environ: Mapping[str, str]) -> Poo
         configured=tuple(spec.name for spec in configured),
         requested=requested,
         unavailable=unavailable,
-        notes=notes,
+        notes=notes if listed or not requested else (),
     )
 
 

@@ -21,7 +21,7 @@ def _portable(node: Schema, definitions: dict[str, Schema], inside: tuple[str, .
         siblings = {key: value for key, value in node.items() if key != "$ref"}
         return _portable(definitions[name] | siblings, definitions, (*inside, name))
 
-    kept = {key: node[key] for key in ("type", "description", "enum") if key in node}
+    kept: Schema = {key: node[key] for key in ("type", "description", "enum") if key in node}
     if "const" in node:
         kept["enum"] = [node["const"]]
     if options := node.get("anyOf") or node.get("oneOf"):

@@ -18,7 +18,7 @@ KINDS: tuple[Kind, ...] = get_args(Kind)
 
 _PADDING = string.whitespace + "\"'\ufeff\u200b\u00a0"
 _URL_START = re.compile(r"@ ?(?=https?://)", re.IGNORECASE)
-_MISTYPED_URL = re.compile(r":/|@(localhost|[\w-]+[.:]\w)")
+_MISTYPED_URL = re.compile(r":/|@($|localhost|[\w-]+[.:]\w)")
 _VERSION = re.compile(r"/v\d\w*(/|$)")
 _OPERATION = re.compile(r"/(chat/completions|messages|responses)$")
 
@@ -89,7 +89,7 @@ def parse_spec(entry: str, position: int, environ: Mapping[str, str]) -> Spec:
             f"{where}{quoted(typed_kind)} does not start with a kind; write KIND:MODEL[@BASE_URL][#KEY_ENV], "
             f"where KIND is one of {', '.join(KINDS)}"
         )
-    if _MISTYPED_URL.search(model) or model.endswith("@") or (kind == "compatible" and not url):
+    if not url and (kind == "compatible" or _MISTYPED_URL.search(model)):
         raise UsageError(f"{where} lacks a base URL that starts with http:// or https://; write {kind}:MODEL@BASE_URL")
     if not model or len(model) > 200 or " " in model or not model.isprintable():
         raise UsageError(f"{where} does not name one model; write {kind}:MODEL, with commas between entries")

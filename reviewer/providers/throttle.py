@@ -68,7 +68,7 @@ class Throttle:
         if began == self._round:
             self._round += 1
             self._refusals += 1
-            self._limit = max(1.0, min(self._limit, self._running) / 2)
+            self._limit = max(1.0, self._limit / 2)
         now = time.monotonic()
         resume_at = max(self._resume_at, now + (refusal.wait or backoff(self._refusals)))
         self._waited += resume_at - max(self._resume_at, now)

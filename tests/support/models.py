@@ -89,6 +89,7 @@ class Malformed:
 
     body: bytes = b"<html>Bad gateway</html>"
     status: int = 200
+    headers: dict = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -151,7 +152,7 @@ def in_turn(*answers):
 
 
 class FakeModels:
-    def __init__(self, respond=lambda call: NO_FINDINGS, latency=0.0):
+    def __init__(self, respond=lambda call: NO_FINDINGS, latency=0.0, tls=None):
         self.respond = respond
         self.latency = latency
         self.calls = []
@@ -160,6 +161,7 @@ class FakeModels:
         self.peak = 0
         """The most calls that were open at once."""
         self.open = 0
+        self._tls = tls
         self._cache = {}
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -168,7 +170,9 @@ class FakeModels:
     def __enter__(self):
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.fake = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if self._tls:
+            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self._server.server_port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
 
@@ -228,8 +232,8 @@ class FakeModels:
         match answer:
             case Reset():
                 return None
-            case Malformed(body, status):
-                return status, {}, body
+            case Malformed(body, status, headers):
+                return status, headers, body
             case Overflow():
                 return self._render(protocol, call, asked, Status(400, message=protocol.overflow))
             case Status(status, headers, message, code):
