@@ -1,0 +1,25 @@
+"""`reviewer doctor`."""
+
+from collections import Counter
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def doctor(
+    models: Annotated[str, typer.Option(help="The pool to check, as for `review`.")] = "",
+    providers: Annotated[str, typer.Option(help="An exact panel from the pool.")] = "",
+    offline: Annotated[bool, typer.Option("--offline", help="Call no model.")] = False,
+) -> None:
+    """Check the configuration, the workflows, the keys and the models."""
+    from reviewer.doctor.run import examine
+    from reviewer.report.escaping import one_line
+
+    counts: Counter[str] = Counter()
+    for check in examine(Path.cwd(), models, providers, offline=offline, now=datetime.now(UTC)):
+        counts[check.level] += 1
+        print(f"{check.level:<4}  {one_line(f'{check.subject}: {check.text}')}", flush=True)
+    print(f"\n{counts['fail']} failed, {counts['warn']} to look at, {counts['ok']} ok.")
+    raise typer.Exit(1 if counts["fail"] else 0)

@@ -1,0 +1,1 @@
+"""Checks a set-up before a pull request depends on it."""

@@ -1,0 +1,43 @@
+"""One tiny call to each provider, through the client that reviews use. Nothing from the repository is sent."""
+
+import asyncio
+from collections.abc import Sequence
+
+from pydantic import ValidationError
+
+from reviewer.doctor.check import Check
+from reviewer.providers.client import connect
+from reviewer.providers.model import Models, Prompt, Provider, ProviderError, Turn
+from reviewer.providers.schema import portable_schema
+from reviewer.values import Value
+
+TIMEOUT = 60.0
+
+
+class Readiness(Value):
+    ready: bool
+
+
+async def probe(providers: Sequence[Provider]) -> list[Check]:
+    prompt = Prompt(
+        system="You answer in JSON.",
+        shared="This is a connection test.",
+        turns=(Turn("user", 'Answer {"ready": true}.'),),
+        schema_name="readiness",
+        schema=portable_schema(Readiness),
+        max_output_tokens=2_000,  # Reasoning counts against it.
+    )
+    async with connect(TIMEOUT) as models:
+        return await asyncio.gather(*(_call(models, provider, prompt) for provider in providers))
+
+
+async def _call(models: Models, provider: Provider, prompt: Prompt) -> Check:
+    try:
+        reply = await models.complete(provider, prompt)
+        Readiness.model_validate_json(reply.text)
+    except ProviderError as error:
+        return Check("fail", provider.name, str(error))
+    except ValidationError:
+        cure = "use a model and server that support structured output"
+        return Check("warn", provider.name, f"it answered, but not in the JSON form asked for; {cure}")
+    return Check("ok", provider.name, "it answered a test call")

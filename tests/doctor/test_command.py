@@ -1,0 +1,82 @@
+from datetime import date
+
+import pytest
+
+from reviewer.config import CONFIG_PATH
+from reviewer.doctor.retirements import retirement
+from reviewer.providers.model import Provider
+from tests.support.models import Status
+
+READY = {"ready": True}
+
+
+def lines(done, level):
+    return [line for line in done.stdout.splitlines() if line.startswith(level)]
+
+
+def test_each_provider_gets_one_call_that_holds_nothing_of_the_repository(repo, models):
+    repo.commit({"private.py": "unsent = 1\n"})
+    models.respond = lambda call: READY
+
+    done = repo.reviewer("doctor", env=models.env)
+
+    assert (done.returncode, done.stdout.count("answered a test call")) == (0, 3)
+    assert sorted(call.kind for call in models.calls) == ["anthropic", "gemini", "openai"]
+    assert not any("unsent" in call.text or "private" in call.text for call in models.calls)
+
+
+def test_every_problem_is_reported_in_one_run_and_no_key_is_shown(repo, models):
+    repo.write({CONFIG_PATH: "blok_on: high\n"})
+    echo = Status(401, message=models.env["OPENAI_API_KEY"])
+    models.respond = lambda call: echo if call.kind == "openai" else "Hello!"
+    pool = f"openai:gpt-6-luna, {models.spec('local')}, gemini:gemini-4-neon#UNSET_KEY"
+
+    done = repo.reviewer("doctor", "--models", pool, env=models.env)
+
+    configuration, missing, refused = lines(done, "fail")
+    assert done.returncode == 1
+    assert "line 1" in configuration and "block_on" in configuration
+    assert "UNSET_KEY is not set" in missing
+    assert "openai:gpt-6-luna: HTTP 401" in refused
+    assert "compatible:local: its price is unknown" in done.stdout
+    assert "compatible:local: it answered, but not in the JSON form" in done.stdout
+    assert models.env["OPENAI_API_KEY"] not in done.stdout + done.stderr
+
+
+def test_offline_calls_nothing_and_uses_the_working_trees_prices(repo, models):
+    repo.write({CONFIG_PATH: "prices:\n  local: {input: 0, output: 0}\n"})
+
+    done = repo.reviewer("doctor", "--offline", "--models", models.spec("local"))
+
+    assert (done.returncode, models.calls) == (0, [])
+    assert "with one provider" in done.stdout
+    assert "price" not in done.stdout
+
+
+def test_an_endpoint_named_by_a_workflow_is_never_called(repo, models):
+    step = f"      - uses: a/quorum-review@v1\n        with:\n          models: {models.spec('a')}\n"
+    repo.write({".github/workflows/review.yml": f"on: pull_request\njobs:\n  review:\n    steps:\n{step}"})
+
+    done = repo.reviewer("doctor")
+
+    assert (done.returncode, models.calls) == (1, [])
+    assert "compatible:a" in done.stdout
+    assert ["no key and no model" in line for line in lines(done, "fail")] == [True]
+
+
+@pytest.mark.parametrize(
+    ("name", "today", "level"),
+    [
+        ("openai:gpt-4o", date(2027, 1, 13), "warn"),
+        ("openai:gpt-4o", date(2027, 1, 14), "fail"),
+        ("openai:gpt-5-2025-08-07", date(2026, 12, 25), "fail"),
+        ("anthropic:claude-opus-4-5-20251101", date(2026, 12, 25), "warn"),
+        ("anthropic:claude-3-5-sonnet-latest", date(2026, 12, 25), "warn"),
+        ("openai:gpt-5.5", date(2026, 12, 25), None),
+        ("compatible:gpt-4", date(2026, 12, 25), None),
+    ],
+)
+def test_a_model_warns_before_its_shutdown_and_fails_from_then(name, today, level):
+    check = retirement(Provider(*name.split(":"), base_url=""), today)
+
+    assert (check and check.level) == level

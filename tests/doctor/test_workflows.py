@@ -1,0 +1,154 @@
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from reviewer.doctor.run import examine
+
+ROOT = Path(__file__).resolve().parents[2]
+NOW = datetime(2026, 12, 25, tzinfo=UTC)
+PATH = ".github/workflows/review.yml"
+TYPES = "    types: [opened, synchronize, reopened, ready_for_review, edited]\n"
+PERMISSIONS = "permissions:\n  contents: read\n  pull-requests: write\n  statuses: write\n"
+GROUP = "review-${{ github.event.comment.id || github.event.pull_request.number || github.run_id }}"
+KEY = "          anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}\n"
+GOOD = f"""\
+on:
+  pull_request:
+{TYPES}  issue_comment:
+  merge_group:
+{PERMISSIONS}concurrency:
+  group: {GROUP}
+  cancel-in-progress: true
+jobs:
+  review:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: someone/quorum-review@v1
+        with:
+{KEY}"""
+
+
+@pytest.fixture
+def problems(repo):
+    def problems(files):
+        repo.write(files)
+        checks = examine(repo.path, "none", "", offline=True, now=NOW)
+        return [(check.level, f"{check.subject}: {check.text}") for check in checks if check.level != "ok"]
+
+    return problems
+
+
+def changed(old, new):
+    assert old in GOOD
+    return GOOD.replace(old, new)
+
+
+def with_input(line):
+    return f"{GOOD}          {line}\n"
+
+
+def in_job(line):
+    return changed("    steps:", f"    {line}\n    steps:")
+
+
+BY_NUMBER = "${{ github.event.pull_request.number || github.event.issue.number }}"
+CHECKOUT = "    steps:\n      - uses: actions/checkout@v7\n        with:\n          ref: ${{ github.head_ref }}\n"
+FAULTS = {
+    "statuses: write} to the workflow's": ("fail", changed("  statuses: write\n", "")),
+    "{pull-requests: write}": ("fail", changed("pull-requests: write", "pull-requests: read")),
+    "statuses: write} to the job's": ("fail", in_job("permissions: {}")),
+    "add {pull-requests: write, statuses: write}": ("fail", changed(PERMISSIONS, "permissions: read-all\n")),
+    "may write everything": ("warn", changed(PERMISSIONS, "permissions: write-all\n")),
+    "repository's defaults": ("warn", changed(PERMISSIONS, "")),
+    "no pull request starts": ("fail", changed(f"  pull_request:\n{TYPES}", "  push:\n")),
+    "a push is not reviewed": ("fail", changed(" synchronize,", "")),
+    "a draft": ("warn", changed(" ready_for_review,", "")),
+    "path filter": ("fail", changed(TYPES, f"{TYPES}    paths-ignore: ['docs/**']\n")),
+    "branch filter": ("warn", changed(TYPES, f"{TYPES}    branches: main\n")),
+    "nobody can override": ("warn", changed("  issue_comment:\n", "")),
+    "blocks pull_request_target": ("warn", changed("  pull_request:", "  pull_request_target:")),
+    "reusable workflow": ("warn", changed("  merge_group:", "  workflow_call:")),
+    "checks out the pull request": ("warn", changed("    steps:\n", CHECKOUT)),
+    "share one concurrency group": ("fail", changed(GROUP, "${{ github.workflow }}")),
+    "a comment cancels a running review": ("fail", changed(GROUP, BY_NUMBER)),
+    "a comment can cancel a waiting review": ("warn", in_job(f"concurrency: {BY_NUMBER}")),
+    "a comment can cancel a command": ("warn", changed(GROUP, "${{ github.ref }}")),
+    "has the status's name": ("fail", in_job("name: quorum review")),
+    "rename the job": ("fail", with_input("status_name: review")),
+    "only on Linux": ("fail", changed("ubuntu-latest", "macos-latest")),
+    "above 15": ("warn", in_job("timeout-minutes: 10")),
+    "the nearest is openai_api_key": ("fail", with_input("openai-api-key: ${{ secrets.KEY }}")),
+    "openai_api_key is written in the file": ("fail", with_input("openai_api_key: pasted")),
+    "the input strategy is 'vote'": ("fail", with_input("strategy: vote")),
+    "no key and no model": ("fail", changed(KEY, "")),
+    "pass it as the input openai_api_key": ("fail", with_input("models: anthropic:claude-opus-5-5, openai:gpt-6-luna")),
+    "does not start with a kind": ("fail", with_input("models: claude")),
+    "with one provider": ("warn", with_input("providers: claude")),
+    "on 2027-01-22": ("warn", with_input("models: anthropic:claude-opus-4-5, anthropic:claude-opus-5-5")),
+    "no step uses": ("warn", changed("someone/quorum-review@v1", "someone/else@v1")),
+}
+
+
+@pytest.mark.parametrize("words", FAULTS)
+def test_each_fault_is_one_line(problems, words):
+    level, workflow = FAULTS[words]
+
+    ((found, text),) = problems({PATH: workflow})
+
+    assert found == level
+    assert words in text
+    assert "pasted" not in text
+
+
+@pytest.mark.parametrize(
+    "workflow",
+    [
+        GOOD,
+        "\ufeff# Reviews.\r\n" + GOOD.replace("\n", " \r\n"),
+        changed("anthropic_api_key", "ANTHROPIC_API_KEY"),
+        changed("  merge_group:\n", "  schedule:\n    - cron: 0 0 * * 1\n"),
+        changed(PERMISSIONS, "permissions: {}\n") + "          github_token: ${{ steps.app.outputs.token }}\n",
+        changed(KEY, "          models: ${{ vars.MODELS }}\n"),
+        changed(KEY, "") + "        env:\n          OPENAI_API_KEY: ${{ secrets.KEY }}\n",
+    ],
+    ids=["plain", "saved on Windows", "upper case", "schedule", "App token", "models from a variable", "key in env"],
+)
+def test_a_sound_workflow_has_no_problem(problems, workflow):
+    assert problems({PATH: workflow}) == []
+
+
+def test_the_triggers_of_one_status_may_be_split_over_workflows(problems):
+    comments = changed(f"  pull_request:\n{TYPES}", "")
+
+    assert problems({PATH: changed("  issue_comment:\n", ""), ".github/workflows/comments.yaml": comments}) == []
+
+
+def test_a_merge_queue_needs_the_merge_group_trigger(problems):
+    ci = "on: [push, merge_group]\njobs:\n  test:\n    steps:\n      - run: make\n"
+
+    ((level, text),) = problems({PATH: changed("  merge_group:\n", ""), ".github/workflows/ci.yml": ci})
+
+    assert (level, "add `merge_group`" in text) == ("fail", True)
+
+
+def test_a_local_action_is_known_by_its_name(problems):
+    workflow = changed("someone/quorum-review@v1", "./tools/review/")
+
+    assert problems({PATH: workflow, "tools/review/action.yml": "name: Quorum Review\n"}) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (changed("    runs-on", "\truns-on"), "line 15"),
+        (changed("    steps:\n      -", "    steps:\n       "), "`jobs.review.steps`"),
+        (GOOD + "#" * 200_000, "at most 200,000"),
+        (GOOD + "x: " + "[" * 5_000, "not valid YAML"),
+    ],
+    ids=["tab", "no list", "huge", "deep"],
+)
+def test_a_broken_review_workflow_fails_and_names_the_place(problems, text, words):
+    level, said = problems({PATH: text})[0]
+
+    assert (level, words in said) == ("fail", True)
