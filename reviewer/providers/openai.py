@@ -55,8 +55,8 @@ def request(provider: Provider, prompt: Prompt) -> wire.Request:
         "model": provider.model,
         "instructions": prompt.system,
         "input": [
-            {"role": "user", "content": parts},
-            *({"role": turn.role, "content": turn.text} for turn in wire.later_turns(prompt)),
+            {"type": "message", "role": "user", "content": parts},
+            *({"type": "message", "role": turn.role, "content": turn.text} for turn in wire.later_turns(prompt)),
         ],
         "text": {
             "format": {"type": "json_schema", "name": prompt.schema_name, "schema": prompt.schema, "strict": True}
@@ -84,6 +84,8 @@ def read(body: bytes, prompt: Prompt) -> Reply:
         stop = "refusal"
     elif stop == "incomplete" and response.incomplete_details:
         stop = response.incomplete_details.reason or stop
+    elif stop == "completed" and tokens.output == prompt.max_output_tokens:
+        stop = "max_output_tokens"  # llama.cpp calls an answer completed even when the cap cut it.
     return wire.reply("".join(part.text for part in parts if part.type == "output_text"), stop, _ENDINGS, tokens)
 
 

@@ -6,26 +6,25 @@ from collections.abc import Mapping
 from reviewer.config import Price
 from reviewer.providers.model import Provider, Tokens
 
-_CACHE_READ = 0.1
 _CACHE_WRITE = 1.25
 
-# List prices per million input and output tokens, base tier, December 2026.
+# Per million input, output and cached input tokens, base tier, December 2026, as Pydantic's genai-prices lists them.
 _LISTED = {
-    "anthropic:claude-fable-5-2": (8, 40),
-    "anthropic:claude-opus-5-5": (4, 20),
-    "anthropic:claude-sonnet-5-6": (2, 10),
-    "anthropic:claude-sonnet-5-5": (2, 10),
-    "anthropic:claude-haiku-5-5": (0.10, 0.50),
-    "openai:gpt-6.3-astra": (8, 40),
-    "openai:gpt-6.2-sol": (2, 10),
-    "openai:gpt-6.1-terra": (1, 5),
-    "openai:gpt-6-luna": (0.10, 0.50),
-    "gemini:gemini-4-carbon": (4, 20),
-    "gemini:gemini-4-argon": (4, 20),
-    "gemini:gemini-4-neon": (3, 15),
-    "gemini:gemini-4-hydrogen": (1.50, 7.50),
-    "gemini:gemini-3.8-flash": (1.50, 7.50),  # From 2027-01-01; half that until then.
-    "gemini:gemini-3.5-flash-lite": (0.30, 2.50),
+    "anthropic:claude-fable-5-2": (8, 40, 0.20),
+    "anthropic:claude-opus-5-5": (4, 20, 0.20),
+    "anthropic:claude-sonnet-5-6": (2, 10, 0.10),
+    "anthropic:claude-sonnet-5-5": (2, 10, 0.10),
+    "anthropic:claude-haiku-5-5": (0.10, 0.50, 0.01),
+    "openai:gpt-6.3-astra": (8, 40, 0.40),
+    "openai:gpt-6.2-sol": (2, 10, 0.10),
+    "openai:gpt-6.1-terra": (1, 5, 0.05),
+    "openai:gpt-6-luna": (0.10, 0.50, 0.01),
+    "gemini:gemini-4-carbon": (4, 20, 0.20),
+    "gemini:gemini-4-argon": (4, 20, 0.20),
+    "gemini:gemini-4-neon": (3, 15, 0.15),
+    "gemini:gemini-4-hydrogen": (1.50, 7.50, 0.075),
+    "gemini:gemini-3.8-flash": (1.50, 7.50, 0.15),  # From 2027-01-01; half that until then.
+    "gemini:gemini-3.5-flash-lite": (0.30, 2.50, 0.03),
 }
 
 
@@ -34,7 +33,7 @@ def price_of(provider: Provider, overrides: Mapping[str, Price]) -> Price | None
         return price
     undated = re.sub(r"-20\d\d-?\d\d-?\d\d$", "", provider.name)
     if listed := _LISTED.get(undated):
-        return Price(input=listed[0], output=listed[1], cached_input=listed[0] * _CACHE_READ)
+        return Price(input=listed[0], output=listed[1], cached_input=listed[2])
     return None
 
 

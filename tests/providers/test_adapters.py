@@ -169,6 +169,12 @@ def test_the_rarer_ways_of_not_finishing(models, kind, changes, expected):
     assert ask(provider_at(models, kind)).kind == expected
 
 
+def test_a_completed_response_that_fills_the_cap_was_cut(models):
+    models.respond = raw(reply_body("openai", Usage(100, 50)))
+
+    assert ask(provider_at(models, "openai"), prompt(max_output_tokens=50)).kind == "truncated"
+
+
 def test_openai_commentary_is_not_part_of_the_answer(models):
     body = reply_body("openai")
     aside = {"type": "message", "phase": "commentary", "content": [{"type": "output_text", "text": "Looking."}]}

@@ -38,7 +38,7 @@ def test_cache_reads_and_writes_have_their_own_prices():
     sonnet = provider("anthropic:claude-sonnet-5-6")
     tokens = Tokens(input=1_000_000, output=100_000, cache_read=500_000, cache_write=400_000)
 
-    assert cost(sonnet, price_of(sonnet, {}), tokens) == pytest.approx(0.2 + 0.1 + 1.0 + 1.0)
+    assert cost(sonnet, price_of(sonnet, {}), tokens) == pytest.approx(0.2 + 0.05 + 1.0 + 1.0)
 
 
 def test_cache_reads_cost_full_price_where_no_lower_one_is_known():

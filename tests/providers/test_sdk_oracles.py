@@ -79,6 +79,8 @@ def test_openai_responses(models, ours):
 
     call, tokens = ours("openai:gpt-6.2-sol")
     shared = {"type": "input_text", "text": LARGE, "prompt_cache_breakpoint": {"mode": "explicit"}}
+    first = {"role": "user", "content": [shared, {"type": "input_text", "text": "Review."}]}
+    items = [{"type": "message", **turn} for turn in (first, *LATER)]
     form = {"type": "json_schema", "name": "review", "schema": ASKED.schema, "strict": True}
 
     with openai.OpenAI(max_retries=0, _strict_response_validation=True) as sdk:
@@ -87,7 +89,7 @@ def test_openai_responses(models, ours):
             return sdk.responses.create(
                 model="gpt-6.2-sol",
                 instructions=ASKED.system,
-                input=[{"role": "user", "content": [shared, {"type": "input_text", "text": "Review."}]}, *LATER],
+                input=items,
                 text={"format": form},
                 max_output_tokens=16_000,
                 store=False,
@@ -99,6 +101,7 @@ def test_openai_responses(models, ours):
             create()
 
     assert_same_request(call, models.calls[1], "authorization")
+    assert_declared(items[1], responses.EasyInputMessageParam)
     assert_declared(shared, responses.ResponseInputTextParam)
     assert_declared(form, responses.ResponseFormatTextJSONSchemaConfigParam)
     assert (answer.status, answer.output_text) == ("completed", NO_FINDINGS)
