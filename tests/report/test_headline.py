@@ -1,0 +1,35 @@
+import pytest
+
+from reviewer.report.headline import headline
+from reviewer.result import TrustRow
+from tests.report.rendered import assert_safe_in_log
+from tests.report.samples import blocker, finding, result, waiver
+
+UNTESTED = {"tested": TrustRow(status="fail", evidence="40%", required=True)}
+
+
+@pytest.mark.parametrize(
+    ("reviewed", "expected"),
+    [
+        (result(), "Passed: no findings"),
+        (result(finding()), "Passed: 1 finding, medium"),
+        (result(quorum=0), "Passed: no findings. No model read this change."),
+        (result(finding(), blocker()), "Blocked: 2 findings (1 blocking), worst high. Title of b1"),
+        (result(gate_status="blocked").but(trust5=UNTESTED), "Blocked: required TRUST 5 not met (tested)"),
+        (result(degraded_reasons=("No key is set.",)), "Degraded: review incomplete. No key is set."),
+        (
+            result(blocker(), gate_status="overridden", override=waiver(blocker())),
+            "Overridden: 1 finding, high. By maintainer: Hotfix for the outage",
+        ),
+        (result().but(dry_run=True), "Dry run: nothing was reviewed"),
+    ],
+)
+def test_the_status_says_the_state_and_its_cause(reviewed, expected):
+    assert headline(reviewed) == expected
+
+
+def test_any_title_gives_a_description_that_github_accepts():
+    line = headline(result(blocker(title="😀\n\x1b##[error]" * 50)))
+    assert_safe_in_log(line)
+    assert len(line) <= 140
+    assert max(map(ord, line)) <= 0xFFFF

@@ -1,0 +1,233 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reviewer.findings import Dissent
+from reviewer.report.markdown import inline_comment, summary
+from reviewer.result import BlindSpot, Coverage, FileNote, PlanSummary, TrustRow, Usage
+from tests.report.rendered import Page, assert_inert, hostile
+from tests.report.samples import BLOB, HEAD, blocker, finding, member, poisoned, result, waiver
+
+THREAD = "https://github.example/o/r/pull/1#discussion_r5"
+COMMENT_TAGS = {"p", "strong", "code", "pre", "sub", "ul", "ol", "li"}
+SUMMARY_TAGS = COMMENT_TAGS | {"h2", "h3", "a", "br", "blockquote", "details", "summary"}
+SUMMARY_TAGS |= {"table", "thead", "tbody", "tr", "th", "td"}
+
+
+def test_a_clean_review_is_a_few_lines():
+    lines = [line for line in Page(summary(result())).unfolded.split("\n") if line]
+    assert lines[0] == "✅ Passed: no findings"
+    assert len(lines) <= 4
+
+
+def test_verdict_and_next_step_come_first():
+    text = summary(result(finding(), blocker(severity="critical"), critical_veto=True))
+    assert text.split("\n\n")[:2] == [
+        "## ⛔ Blocked: 2 findings (1 blocking), worst critical",
+        "**Next step:** Do the next thing.",
+    ]
+    assert "Critical veto" in Page(text).unfolded
+
+
+def test_a_degraded_review_says_why_and_never_reads_as_clean():
+    degraded = result(degraded_reasons=("openai:two refused its key",), provider_errors={"openai:two": "HTTP 401"})
+    degraded = degraded.but(coverage=Coverage(unread=(FileNote(path="big.py", reason="too large"),)))
+    page = Page(summary(degraded))
+    assert page.unfolded.startswith("⚠️ Degraded: review incomplete\n")
+    assert "openai:two refused its key" in page.unfolded
+    assert "big.py — too large" in page.unfolded
+    assert "HTTP 401" in page.text
+    assert "no findings" not in page.text
+
+
+def test_it_is_said_plainly_when_no_model_read_the_change():
+    assert "No model read this change; only" in Page(summary(result(quorum=0, analyzers=("ruff",)))).unfolded
+    assert "No model" not in summary(result())
+
+
+def test_an_override_shows_who_when_why_which_commit_and_what():
+    record = waiver(blocker(), degraded_reasons=("a provider was down",))
+    shown = Page(summary(result(blocker(), gate_status="overridden", override=record, waivers=(record,)))).unfolded
+    for fact in ("maintainer", "2026-03-04 05:06 UTC", record.reason, HEAD[:7], "finding b1; a provider was down"):
+        assert shown.count(fact) >= 1
+    assert shown.count(record.reason) == 1
+    assert "High, overridden" in shown
+    assert "blocking" not in shown
+
+
+def test_a_waiver_for_code_that_has_since_changed_leaves_the_finding_blocking():
+    assert "High, blocking" in summary(result(blocker(fingerprint="new"), waivers=(waiver(blocker()),)))
+
+
+def test_dismissing_a_mere_remark_is_no_override():
+    remark = finding(status="dismissed", reason="Dismissed by maintainer: intended")
+    page = Page(summary(result(remark, waivers=(waiver(remark, kind="dismiss"),))))
+    assert "maintainer" not in page.unfolded
+    assert remark.reason in page.text
+
+
+def test_one_or_two_findings_are_named_once_and_more_get_a_top_three():
+    assert summary(result(blocker(), finding())).count("Title of b1") == 1
+    assert "Top three" in summary(result(blocker(), finding(), finding("f2")))
+
+
+def test_findings_are_sorted_by_severity_under_their_heading_with_stars_id_and_triage():
+    findings = (
+        finding("simple", category="complexity", tag="stdlib"),
+        finding("minor", severity="low", triage="SKIP"),
+        blocker("major", consensus_level="consensus", triage="FIX"),
+    )
+    shown = Page(summary(result(*findings))).unfolded
+    order = ["Correctness/Security Findings", "★★★ · FIX · id major", "★ · SKIP · id minor", "Complexity Findings"]
+    positions = [shown.index(part) for part in [*order, "stdlib · id simple"]]
+    assert positions == sorted(positions)
+
+
+@pytest.mark.parametrize("status", ["resolved", "dismissed", "refuted", "ungrounded", "rejected"])
+def test_closed_and_pre_existing_findings_are_folded_and_not_counted(status):
+    page = Page(summary(result(finding(status=status, reason="The reason."), finding("old", scope="pre-existing"))))
+    assert "no open findings in this change" in page.unfolded
+    for fact in (f"{status.capitalize()}: Title of f1", "The reason.", "Title of old"):
+        assert fact in page.text
+        assert fact not in page.unfolded
+
+
+def test_a_finding_with_a_thread_links_to_it_and_one_without_is_explained():
+    page = Page(summary(result(blocker("linked"), blocker("alone"), finding()), links={"linked": THREAD}))
+    assert set(page.links) == {THREAD}
+    assert "Body of linked" not in page.text
+    assert "Body of alone" in page.unfolded
+    assert "Body of f1" in page.text
+    assert "Body of f1" not in page.unfolded
+
+
+def test_only_lines_of_the_head_are_linked():
+    findings = (
+        finding(path="a b/é(1)#.py", end_line=14),
+        *(finding("x", side="base"), finding("y", placed=False), finding("z", path="../../other/repo")),
+    )
+    assert Page(summary(result(*findings), blob_url=BLOB)).links == [f"{BLOB}/a%20b/%C3%A9%281%29%23.py#L12-L14"]
+
+
+def test_only_a_bots_web_address_becomes_a_link():
+    members = (
+        member("bot", url=THREAD),
+        member("bot", role="other", url="javascript:alert(1)"),
+        member("tool", url="https://evil.test"),
+    )
+    assert Page(summary(result(finding(members=members)))).links == [THREAD]
+
+
+def test_the_receipt_scorecard_and_blind_spots_are_there():
+    reviewed = result(design_context="skipped (not configured)", notes=("One key gave two models.",))
+    spots = (BlindSpot(role="test-gap", label="timed out", failed=True), BlindSpot(role="ci", label="not chosen"))
+    reviewed = reviewed.but(
+        usage=Usage(calls=2, input_tokens=12000, cached_tokens=8000, output_tokens=300, cost_usd=0.0004),
+        trust5={"tested": TrustRow(status="not measured", evidence="no `a | b` report", required=True)},
+        team_lead_report=reviewed.team_lead_report.but(blind_spots=spots),
+    )
+    page = Page(summary(reviewed))
+    assert "Design context: skipped (not configured)" in page.text
+    assert "12,000 input tokens (8,000 cached), 300 output, cost $0.0004" in page.text
+    assert "One key gave two models." in page.text
+    assert "Tested (required)\n➖ not measured\nno a | b report" in page.text
+    assert "test-gap — timed out" in page.unfolded
+    assert "ci — not chosen" in page.text
+
+
+def test_a_dry_run_is_the_plan_and_an_unknown_price_is_not_zero():
+    plan = PlanSummary(providers=("compatible:local",), estimate=Usage(calls=3, cost_usd="unknown"), max_tokens=9000)
+    text = summary(result().but(dry_run=True, plan=plan))
+    assert "Dry run" in text
+    assert "compatible:local" in text
+    assert "cost unknown" in text
+    assert "$" not in text
+    assert "Passed" not in text
+
+
+def crowded():
+    body = "가나다 `code`\n\n```py\nx = 1\n```\n" * 5
+    findings = [
+        *(blocker(f"b{n}", body=body) for n in range(5)),
+        *(finding(f"f{n}", body=body) for n in range(20)),
+        *(finding(f"c{n}", status="resolved") for n in range(20)),
+    ]
+    skipped = tuple(FileNote(path=f"vendor/{n}.js", reason="vendored") for n in range(50))
+    return result(*findings).but(coverage=Coverage(skipped=skipped))
+
+
+@given(st.integers(0, 20_000))
+def test_any_limit_is_kept_in_bytes_with_blockers_last_to_go(limit):
+    text = summary(crowded(), limit=limit)
+    page = Page(f"{text}\n\nend")
+    assert len(text.encode()) <= limit
+    assert page.html.endswith("<p>end</p>\n")
+    if "id f0" in page.text:
+        assert all(f"id b{n}" in page.text for n in range(5))
+    if limit > 80 and text != summary(crowded()):
+        assert "Blocked: 25 findings (5 blocking)" in text
+        assert "left out to fit" in page.unfolded.lower()
+
+
+def test_the_least_important_detail_goes_first_and_is_counted():
+    text = summary(crowded(), limit=len(summary(crowded()).encode()) - 300)
+    assert f"**Left out to fit:** {50 - text.count('vendored')} skipped files." in text
+
+
+def test_one_enormous_field_crowds_nothing_out():
+    text = summary(result(blocker(body="x" * 10**5, title="y" * 10**5, evidence="z" * 10**5), finding()))
+    assert "Body of f1" in text
+    assert "Left out" not in text
+
+
+@settings(max_examples=60)
+@given(st.lists(hostile, min_size=1, max_size=4), st.booleans())
+def test_no_string_of_a_result_can_act(texts, dry_run):
+    hostile_result = poisoned(texts).but(dry_run=dry_run)
+    text = summary(hostile_result, blob_url=BLOB, notices=texts, links={texts[0]: THREAD})
+    page = assert_inert(text, SUMMARY_TAGS, [BLOB, THREAD])
+    assert page.tags.count("h2") == 1
+    assert dry_run or (page.tags.count("td") == 3 and "Quorum Review" in page.unfolded)
+    assert_inert(inline_comment(hostile_result.findings[0], suggest=False), COMMENT_TAGS)
+
+
+def test_a_line_comment_says_what_why_who_and_who_disagrees():
+    disputed = blocker(
+        agreement=("bug-hunter", "test-gap"),
+        consensus_level="multi",
+        dissent=(Dissent(provider="openai:two", reason="The caller checks it."),),
+    )
+    text = Page(inline_comment(disputed, suggest=True)).text
+    assert text.startswith("🟠 High, blocking: Title of b1\nBody of b1.")
+    assert "Dissent from openai:two: The caller checks it." in text
+    assert "★★ Found by bug-hunter, test-gap (anthropic:one) · id b1" in text
+
+
+@pytest.mark.parametrize("code", ["\treturn a  # @b", 'doc = """\n```\n"""', ""])
+def test_a_fitting_suggestion_is_one_click(code):
+    page = Page(inline_comment(finding(suggestion=code, suggestion_applies=True), suggest=True))
+    assert page.languages == ["suggestion"]
+    assert page.code[0].removesuffix("\n") == code
+
+
+@pytest.mark.parametrize(
+    ("suggest", "fields"),
+    [
+        (False, {}),
+        (True, {"suggestion_applies": False}),
+        (True, {"side": "base"}),
+        (True, {"suggestion": "<!-- note -->"}),
+        (True, {"suggestion": "::f();"}),
+        (True, {"suggestion": "a\u202eb"}),
+        (True, {"suggestion": "x" * 5000}),
+    ],
+)
+def test_any_other_suggestion_is_plain_code(suggest, fields):
+    suggesting = finding(**{"suggestion": "x = 1", "suggestion_applies": True} | fields)
+    assert Page(inline_comment(suggesting, suggest=suggest)).languages == ["py"]
+
+
+@pytest.mark.parametrize("unit", ["<", "&#", "😀", "\U000e0041", "@a", "<!--", "$ ", "```\n"])
+def test_a_line_comment_leaves_room_under_githubs_limit(unit):
+    swollen = poisoned([unit * 7000]).findings[0]
+    assert len(inline_comment(swollen.but(dissent=swollen.dissent * 9), suggest=True).encode()) < 60_000
