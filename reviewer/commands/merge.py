@@ -23,18 +23,19 @@ def merge(
     """Group findings from any tools by the problem they describe."""
     from reviewer.consensus.exchange import merged, parse
 
-    print(json.dumps({"merged": merged(parse(_read(file), "stdin" if file == "-" else file))}))
+    source = "stdin" if file == "-" else file
+    print(json.dumps({"merged": merged(parse(_read(file, source), source))}))
 
 
-def _read(file: str) -> bytes:
+def _read(file: str, source: str) -> bytes:
     limit = MAX_MEGABYTES << 20
     try:
         with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
             data = stream.read(limit + 1)
     except OSError as error:
         raise UsageError(
-            f"cannot read {file}: {error.strerror}. Give a JSON file of findings, or - for stdin."
+            f"cannot read {source}: {error.strerror}. Give a JSON file of findings, or - for stdin."
         ) from error
     if len(data) > limit:
-        raise UsageError(f"{file} is larger than {MAX_MEGABYTES} MB. Merge one pull request at a time.")
+        raise UsageError(f"{source} is larger than {MAX_MEGABYTES} MB. Merge one pull request at a time.")
     return data

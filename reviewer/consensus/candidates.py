@@ -9,17 +9,23 @@ from itertools import islice
 from reviewer.consensus.place import Place, earlier_nearby
 from reviewer.consensus.similarity import Vector
 
-PAIR_BUDGET = 20_000
-LEAST_PARTNERS = 4
+PAIR_BUDGET = 15_000
+LEAST_PARTNERS = 3
+TELLING_TERMS = 12
 
 
 def candidate_pairs(places: Sequence[Place], vectors: Sequence[Vector]) -> Iterator[tuple[int, int]]:
-    """Pairs each remark with the earlier ones nearby that share the most terms with it. `places` is sorted."""
+    """Pairs each remark with the earlier ones nearby that share the most of its weightiest terms.
+
+    `places` is sorted.
+    """
     partners = max(LEAST_PARTNERS, PAIR_BUDGET // max(1, len(places)))
     holders: dict[str, int] = {}
     for index, (vector, nearby) in enumerate(zip(vectors, earlier_nearby(places), strict=True)):
-        crowded = nearby.bit_count() > partners
-        digits = _tally([holders[term] for term in vector if term in holders]) if crowded else []
+        digits = []
+        if nearby.bit_count() > partners:
+            shared = sorted(filter(holders.__contains__, vector), key=vector.__getitem__)
+            digits = _tally([holders[term] for term in shared[-TELLING_TERMS:]])
         for partner in islice(_highest_first(nearby, digits), partners):
             yield partner, index
         bit = 1 << index

@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Mapping
 from typing import Annotated, Any, TypedDict
 
-from pydantic import Field, StrictInt, StrictStr, StringConstraints, ValidationError
+from pydantic import BeforeValidator, Field, StrictInt, StrictStr, StringConstraints, ValidationError
 
 from reviewer.consensus.merge import Remark, merge
 from reviewer.errors import UsageError
@@ -16,7 +16,15 @@ Id = str | int
 MAX_FINDINGS = 20_000
 _SHAPE = 'a JSON list such as [{"id": "f1", "reviewer": "name", "text": "the problem"}]'
 
-_Line = Annotated[int, Field(ge=0, lt=1 << 31)]
+
+def _not_a_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("a boolean is not a line")
+    return value
+
+
+# Some tools quote their line numbers, and some write 0 for the whole file.
+_Line = Annotated[int, Field(ge=0, lt=1 << 31), BeforeValidator(_not_a_boolean)]
 
 
 class _Entry(Value):

@@ -10,9 +10,9 @@ from reviewer.findings import RANK
 
 # The average similarity at which two groups join. Remarks about one stretch of code share its vocabulary whatever
 # they say about it, so they need more than remarks whose words are the only sign of where they point.
-BAR_WITHOUT_LINES = 0.15
-BAR_ON_SAME_LINES = 0.18
-BAR_ON_NEAR_LINES = 0.26
+BAR_WITHOUT_LINES = 0.13
+BAR_ON_SAME_LINES = 0.15
+BAR_ON_NEAR_LINES = 0.24
 # A reviewer's remarks resemble each other in style, and are seldom repeats.
 SAME_REVIEWER_DISCOUNT = 0.5
 
@@ -125,9 +125,9 @@ def _lead(members: Sequence[int], remarks: Sequence[Remark], vectors: Sequence[V
     everyone: Vector = {}
     own: dict[str, Vector] = {}
     for member in members:
-        shares = dict.fromkeys(vectors[member], 1 / len(vectors[member]))
+        add(own.setdefault(remarks[member].reviewer, {}), dict.fromkeys(vectors[member], 1 / len(vectors[member])))
+    for shares in own.values():
         add(everyone, shares)
-        add(own.setdefault(remarks[member].reviewer, {}), shares)
 
     def merit(member: int) -> tuple[float, int, int]:
         remark = remarks[member]

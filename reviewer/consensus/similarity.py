@@ -1,13 +1,14 @@
 """How alike two remarks are worded: the cosine of their terms, weighted by rarity within the review."""
 
+import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from itertools import chain
-from math import hypot, log
+from collections.abc import Iterable, Sequence
+from itertools import chain, filterfalse
+from math import fsum, hypot, log
 
 from reviewer.consensus.kinds import kinds
-from reviewer.consensus.terms import terms, words
+from reviewer.consensus.terms import is_name, terms, words
 
 Vector = dict[str, float]
 
@@ -15,31 +16,43 @@ READ_CHARACTERS = 2000
 # Rarity is counted as if this many unrelated remarks were present. Without them, whatever two remarks share in a
 # review of two would count as commonplace.
 UNSEEN_REMARKS = 10
+# Unbounded, one stray word would outweigh everything that a thousand near-copies share.
+LEAST_RARITY, MOST_RARITY = 1.0, 4.0
 # Once the line is known, names from the code say little (every remark there has them) and the kind of defect says much.
 NAME_WEIGHT = 0.5
 KIND_WEIGHT = 2.0
+
+# A code span, or the arguments of a call.
+_CODE = re.compile(r"(`[^`\n]{1,80}`|\((?<=[A-Za-z]\()[^()\n]{1,80}\))")
 
 
 def wording(text: str, *, on_a_line: bool) -> Vector:
     """The terms of a text, each weighted by how much the text stresses it."""
     text = unicodedata.normalize("NFKC", text[:READ_CHARACTERS])
-    written = words(text)
-    counts: Vector = {}
-    for found, is_name in map(terms, written):
-        weight = NAME_WEIGHT if is_name and on_a_line else 1.0
-        for term in found:
-            counts[term] = counts.get(term, 0.0) + weight
-    stress = {term: count if count <= 1 else 1 + log(count) for term, count in counts.items()}
-    if on_a_line:
-        stress.update({f"kind {kind}": KIND_WEIGHT for kind in kinds(text, written)})
+    stress = _stress_on_a_line(text) if on_a_line else _stress(words(text))
     # A text with no terms still equals its copies.
     return stress or dict.fromkeys(text.casefold().split(), 1.0)
+
+
+def _stress(written: Iterable[str]) -> Vector:
+    counts = Counter(chain.from_iterable(map(terms, written)))
+    return {term: 1 + log(count) if count > 1 else 1.0 for term, count in counts.items()}
+
+
+def _stress_on_a_line(text: str) -> Vector:
+    pieces = _CODE.split(text)
+    prose, code = words(" ".join(pieces[::2])), words(" ".join(pieces[1::2]))
+    stress = dict.fromkeys(chain.from_iterable(map(terms, chain(code, filter(is_name, prose)))), NAME_WEIGHT)
+    stress.update(_stress(filterfalse(is_name, prose)))
+    stress.update({f"kind {kind}": KIND_WEIGHT for kind in kinds(text, prose + code)})
+    return stress
 
 
 def rarities(wordings: Sequence[Vector]) -> Vector:
     """Each term's inverse document frequency."""
     total = len(wordings) + UNSEEN_REMARKS
-    return {term: log(total / count) for term, count in Counter(chain.from_iterable(wordings)).items()}
+    holders = Counter(chain.from_iterable(wordings))
+    return {term: min(max(log(total / count), LEAST_RARITY), MOST_RARITY) for term, count in holders.items()}
 
 
 def unit_vector(stress: Vector, rarity: Vector) -> Vector:
@@ -49,9 +62,8 @@ def unit_vector(stress: Vector, rarity: Vector) -> Vector:
 
 
 def dot(a: Vector, b: Vector) -> float:
-    if len(a) > len(b):
-        a, b = b, a
-    return sum([weight * b[term] for term, weight in a.items() if term in b])
+    # A set's order differs between processes; fsum gives the same result in any order.
+    return fsum([a[term] * b[term] for term in a.keys() & b.keys()])
 
 
 def add(total: Vector, vector: Vector) -> None:

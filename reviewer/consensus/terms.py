@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import chain
 
 # Korean and Japanese attach their grammar to Latin names ("user가", "userが"), so a change of script ends a word.
 # Hiragana is nearly all grammar, and is skipped.
@@ -33,7 +34,12 @@ _FILLER = frozenset(
 
 def words(text: str) -> list[str]:
     """The words of a text in order. A name such as `user.getEmail` is one word."""
-    return _WORD.findall(text)
+    return list(chain.from_iterable(map(_words_between_spaces, text.split())))
+
+
+@lru_cache(maxsize=1 << 16)
+def _words_between_spaces(run: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(run))
 
 
 @lru_cache(maxsize=1 << 16)
@@ -43,8 +49,14 @@ def stem(word: str) -> str:
 
 
 @lru_cache(maxsize=1 << 16)
-def terms(word: str) -> tuple[tuple[str, ...], bool]:
-    """A word's terms, and whether it is written like a name from the code."""
+def is_name(word: str) -> bool:
+    """Whether a word is put together like a name from the code."""
+    return len(_PART.findall(word)) > 1
+
+
+@lru_cache(maxsize=1 << 16)
+def terms(word: str) -> tuple[str, ...]:
+    """None for filler, one for a plain word, and one for each part of a name or compound."""
     if "가" <= word[0] <= "힣":
         # The first two syllables carry the meaning; particles and endings follow them.
         pieces = [word[:2].rstrip("을를은는")]
@@ -54,6 +66,5 @@ def terms(word: str) -> tuple[tuple[str, ...], bool]:
     elif "ァ" <= word[0] <= "ー":
         pieces = [word.rstrip("ー")]
     else:
-        parts = _PART.findall(word)
-        return tuple(stem(part)[:_STEM_LETTERS] for part in parts if part.casefold() not in _FILLER), len(parts) > 1
-    return tuple(piece for piece in pieces if piece and piece not in _FILLER), False
+        return tuple(stem(part)[:_STEM_LETTERS] for part in _PART.findall(word) if part.casefold() not in _FILLER)
+    return tuple(piece for piece in pieces if piece and piece not in _FILLER)
