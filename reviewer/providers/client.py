@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import random
 import ssl
 from collections import defaultdict
@@ -42,20 +43,28 @@ class _Lane:
 
     throttle: Throttle = field(default_factory=Throttle)
     accepted_variant: int = 0
-    clocks: set[asyncio.Timeout] = field(default_factory=set)
+    answered_at: float = -math.inf
 
     @asynccontextmanager
     async def patience(self, seconds: float) -> AsyncIterator[None]:
-        """Each answer restarts the others' clocks: a local server works through its calls one at a time."""
-        async with asyncio.timeout(seconds) as own:
-            self.clocks.add(own)
+        """Counts from the provider's last answer to any call: a local server works through them one at a time."""
+        loop = asyncio.get_running_loop()
+        alarm: asyncio.TimerHandle
+
+        def check() -> None:
+            nonlocal alarm
+            if loop.time() < self.answered_at + seconds:
+                alarm = loop.call_at(self.answered_at + seconds, check)
+            else:
+                clock.reschedule(loop.time())
+
+        async with asyncio.timeout(None) as clock:
+            alarm = loop.call_later(seconds, check)
             try:
                 yield
             finally:
-                self.clocks.remove(own)
-        for clock in self.clocks:
-            if not clock.expired():
-                clock.reschedule(asyncio.get_running_loop().time() + seconds)
+                alarm.cancel()
+        self.answered_at = loop.time()
 
 
 class _Client:
@@ -94,7 +103,7 @@ class _Client:
         pauses: list[float] = []
         while True:
             try:
-                async with lane.throttle.slot(), lane.patience(self._timeout):
+                async with lane.patience(self._timeout), lane.throttle.slot():
                     return await self._post(provider, request)
             except TimeoutError:
                 # Not tried again: the model may have run, and the time is better spent on a stand-by.
@@ -131,7 +140,8 @@ class _Client:
                     verify=True if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
                     headers={"content-type": "application/json", "user-agent": f"quorum-review/{__version__}"},
                     timeout=httpx.Timeout(None, connect=CONNECT_TIMEOUT),
-                    limits=httpx.Limits(max_connections=None),
+                    # A handshake is nothing beside an answer, while idle connections go stale and slow the pool down.
+                    limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
                     follow_redirects=False,
                 )
             except (OSError, ValueError, ImportError, httpx.InvalidURL):

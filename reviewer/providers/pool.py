@@ -1,5 +1,6 @@
 """From the `models` and `providers` settings and the keys present, to the providers that may be called."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from reviewer.errors import UsageError
@@ -7,6 +8,9 @@ from reviewer.options import split_list
 from reviewer.providers.model import Pool
 from reviewer.providers.spec import Spec, parse_spec, quoted, unpadded
 from reviewer.providers.vendors import VENDORS
+
+# `# MY_KEY` is a key's name: taken for a comment, the vendor's key would go to the endpoint in its place.
+_COMMENT = re.compile(r" # (?![A-Z0-9]+_[A-Z0-9_]+ *(,|$)).*")
 
 
 def resolve_pool(models: str, providers: str, environ: Mapping[str, str]) -> Pool:
@@ -34,7 +38,7 @@ def resolve_pool(models: str, providers: str, environ: Mapping[str, str]) -> Poo
 def _entries(text: str) -> tuple[str, ...]:
     """A YAML block keeps its comments and list dashes as text, so they are dropped here."""
     lines = (line for line in text.splitlines() if not unpadded(line).startswith("#"))
-    items = (item for line in lines for item in split_list(line.partition(" # ")[0]))
+    items = (item for line in lines for item in split_list(_COMMENT.sub("", line)))
     return tuple(filter(None, (unpadded(unpadded(item).removeprefix("- ")) for item in items)))
 
 

@@ -16,7 +16,7 @@ MAX_WAIT = 90.0
 
 def backoff(failures: int) -> float:
     """Seconds to wait where the server named none: short, since a stand-by may be ready."""
-    return min(0.25 * 2.0 ** min(failures - 1, 2), 1.0)
+    return 0.25 * min(failures, 3)
 
 
 class Throttle:

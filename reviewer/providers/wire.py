@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Protocol
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, NonNegativeInt
+from pydantic import BeforeValidator, Field
 
 from reviewer.providers.model import FailureKind, Prompt, Provider, ProviderError, Reply, Tokens, Turn
 
-Count = Annotated[NonNegativeInt, BeforeValidator(lambda count: count or 0)]
+Count = Annotated[int, Field(ge=0, lt=2**40), BeforeValidator(lambda count: count or 0)]
 """A number of tokens, which servers send as null when there were none."""
 
 Ending = Literal["finished", "truncated", "refused", "overflow"]

@@ -83,14 +83,14 @@ def test_no_damage_to_a_reply_crashes_its_reader(kind, data):
         if not (node[key] and isinstance(node[key], dict | list) and data.draw(st.booleans())):
             break
         node = node[key]
-    node[key] = data.draw(st.sampled_from([None, -1, 1.5, True, "", "x", [], [None], {}]))
+    node[key] = data.draw(st.sampled_from([None, -1, 10**400, 1.5, True, "", "x", [], [None], {}]))
 
     try:
         reply = ADAPTERS[kind].read(json.dumps(body).encode(), prompt())
     except (ProviderError, ValidationError):
         return
     assert reply.text.strip()
-    assert min(reply.tokens.input, reply.tokens.output) >= 0
+    assert all(0 <= count < 2**53 for count in (reply.tokens.input, reply.tokens.output))
 
 
 @every_kind

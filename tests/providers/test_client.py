@@ -111,13 +111,13 @@ def test_the_size_limit_holds_after_decompression(models):
     assert "larger than the limit" in str(ask(provider_at(models)))
 
 
-def test_a_silent_server_times_out_once(models):
+def test_a_silent_server_times_out_once_for_the_waiting_calls_too(models):
     models.respond = lambda call: Hang()
 
-    error = ask(provider_at(models), timeout=0.5)
+    errors = ask_in_rounds(provider_at(models), [prompt()] * 100, timeout=0.5)
 
-    assert (error.kind, str(error)) == ("unavailable", "no answer within 0.5 seconds")
-    assert len(models.calls) <= 1
+    assert {(error.kind, str(error)) for error in errors} == {("unavailable", "no answer within 0.5 seconds")}
+    assert len(models.calls) < 100
 
 
 def test_a_server_that_answers_one_call_at_a_time_is_not_timed_out(models):

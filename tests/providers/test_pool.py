@@ -105,8 +105,9 @@ def test_a_compatible_provider_gets_only_the_key_that_it_names():
     assert only("compatible:a@http://127.0.0.1:9#OPENAI_API_KEY").key == "for-openai"
 
 
-def test_a_named_key_that_is_missing_never_falls_back_to_the_vendors():
-    pool = resolve_pool("openai:a@http://127.0.0.1:9#GATEWAY_KEY", "", KEYS)
+@pytest.mark.parametrize("named", ["#GATEWAY_KEY", " # GATEWAY_KEY", "#GATEWAY_KEY # NOTE"])
+def test_a_named_key_that_is_missing_never_falls_back_to_the_vendors(named):
+    pool = resolve_pool(f"openai:a@http://127.0.0.1:9{named}", "", KEYS)
 
     assert pool.providers == ()
     assert pool.unavailable["openai:a"].startswith("GATEWAY_KEY is not set; ")
