@@ -12,7 +12,7 @@ from reviewer.change.exclusion import Rules
 from reviewer.change.lockfiles import is_lockfile
 from reviewer.change.model import FileChange, Hunk, Unread
 from reviewer.change.notes import notes_on
-from reviewer.change.objects import Blob, Entry, Objects
+from reviewer.change.objects import Blob, Entry, Objects, text_of
 from reviewer.change.tree import GitTree
 from reviewer.config import Config
 
@@ -93,11 +93,21 @@ def _with_hunks(objects: Objects, file: FileChange, compared: Delta, hunks: tupl
         cause = f"the whole diff is past {limits.DIFF_LINES:,} lines or {limits.DIFF_BYTES // 10**6} MB"
         return _past_limit(file, cause, f"split the change, or {_IGNORE_IT}")
     file = replace(file, hunks=hunks)
+    if file.kind == "lockfile" and hunks and not file.excluded:
+        file = _digested(objects, file, compared)
     if not file.excluded and any(len(line.text) > limits.LINE_CHARACTERS for hunk in file.shown for line in hunk.lines):
         return _past_limit(
             file, f"has a line of over {limits.LINE_CHARACTERS:,} characters", f"wrap it, or {_IGNORE_IT}"
         )
     return file
+
+
+def _digested(objects: Objects, file: FileChange, compared: Delta) -> FileChange:
+    from reviewer.change.lockfiles.digest import NOTE, digest
+
+    old, new = (text_of(blob.content) if (blob := _content(objects, entry)) else "" for entry in compared)
+    shown = digest(file.path, old, new, file.hunks)
+    return replace(file, digest=shown, notes=(*file.notes, NOTE)) if shown else file
 
 
 def _past_limit(file: FileChange, cause: str, cure: str = _IGNORE_IT) -> FileChange:

@@ -39,6 +39,7 @@ def local_source(cwd: Path, arguments: Sequence[str], *, staged: bool = False) -
         head = snapshot(user, git, staged=staged) if span.uncommitted else span.head
         if named and span.uncommitted and not paths and head == user.text("rev-parse", f"{span.merge_base}^{{tree}}"):
             span = _when_nothing_since(user, named, span)
+        _complete_partial_clone(user, git, span)
         commits = commit_messages(user, span.merge_base, span.head) if span.head else ()
         history = Change((), span.base, span.merge_base, span.head, commits=commits)
         with open_objects(git) as objects:
@@ -68,6 +69,14 @@ def _repository(cwd: Path) -> tuple[Git, bool, str]:
     # A hook is given these relative to where it starts, which need not be the root.
     anchored = {name: str(cwd / os.environ[name]) for name in ("GIT_DIR", "GIT_WORK_TREE") if name in os.environ}
     return Git(root).with_environ(**anchored), False, object_format
+
+
+def _complete_partial_clone(user: Git, scratch: Git, span: Span) -> None:
+    """A partial clone holds only what was checked out. Comparing makes git fetch the rest, here into the scratch."""
+    if span.head and user.run("config", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1)):
+        borrower = user.with_environ(GIT_OBJECT_DIRECTORY=str(scratch.cwd / "objects"))
+        for commit in {span.base, span.merge_base, span.head} - {""}:
+            borrower.run("diff-tree", "-r", "--shortstat", "HEAD", commit, "--")
 
 
 def _split(git: Git, cwd: Path, arguments: Sequence[str]) -> tuple[str, Sequence[str]]:

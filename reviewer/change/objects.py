@@ -5,8 +5,8 @@ import re
 import subprocess
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from contextlib import contextmanager, suppress
+from typing import IO, NamedTuple
 
 from reviewer.change import limits
 from reviewer.change.git import Git, GitError
@@ -67,30 +67,30 @@ class Objects:
         self._lock = threading.Lock()
 
     def blob(self, oid: str) -> Blob:
-        with self._lock, self.git.watch(self._process, "cat-file"):
-            try:
-                return self._request(oid)
-            except (OSError, ValueError, EOFError) as error:
-                raise GitError("cat-file", f"it stopped while reading {oid[:12]}; check with `git fsck`") from error
-
-    def _request(self, oid: str) -> Blob:
         requests, answers = self._process.stdin, self._process.stdout
         assert requests and answers
-        # Past the buffer, so that closing a dead process has nothing left to flush.
-        os.write(requests.fileno(), f"{oid}\n".encode())
-        header = answers.readline()
-        if header.endswith(b" missing\n"):
-            raise GitError(
-                "cat-file", f"object {oid[:12]} is missing; in a partial clone, run `git fetch --refetch --no-filter`"
-            )
-        size = int(header.rpartition(b" ")[2])
-        content = answers.read(size if size <= limits.FILE_BYTES else SNIFFED_BYTES)
-        remaining = size - len(content) + 1
-        while remaining:
-            if not (dropped := answers.read(min(remaining, 1 << 20))):
-                raise EOFError
-            remaining -= len(dropped)
-        return Blob(size, content)
+        with self._lock, self.git.watch(self._process, "cat-file"):
+            # Past the buffer, so that closing has nothing left to flush. A dead process shows when it is read.
+            with suppress(BrokenPipeError):
+                os.write(requests.fileno(), f"{oid}\n".encode())
+            return next_blob(answers)
+
+
+def next_blob(answers: IO[bytes]) -> Blob:
+    """One answer of `git cat-file --batch`."""
+    stopped = GitError("cat-file", "it stopped early; check the repository with `git fsck`")
+    if not (header := answers.readline().split()):
+        raise stopped
+    if header[-1] == b"missing":
+        raise GitError("cat-file", f"object {header[0][:12].decode()} is missing; review from a full clone")
+    size = int(header[-1])
+    content = answers.read(size if size <= limits.FILE_BYTES else SNIFFED_BYTES)
+    remaining = size - len(content) + 1
+    while remaining:
+        if not (dropped := answers.read(min(remaining, 1 << 20))):
+            raise stopped
+        remaining -= len(dropped)
+    return Blob(size, content)
 
 
 @contextmanager

@@ -1,13 +1,14 @@
 """The files of one commit, read from git's objects."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import islice
 from typing import IO
 
 from reviewer.change.model import Match
-from reviewer.change.objects import Entry, Objects, path_of, text_of
+from reviewer.change.objects import Entry, Objects, next_blob, path_of, text_of
 
+_WORDS_ONLY = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
 _MATCH_BYTES = 4000
 """A longer matching line is minified code or data, and only its start is kept."""
 
@@ -53,6 +54,17 @@ class GitTree:
         options = ["-I", "-n", "-z", "-F", *(["-w"] if words else []), "-f", "-"]
         with self.objects.git.stream("grep", *options, self.oid, "--", stdin=patterns, ok=(0, 1), strict=True) as found:
             return list(islice(self._matches(found), limit))
+
+    def mentions(self, words: Collection[str], paths: Sequence[str]) -> Mapping[str, Sequence[str]]:
+        # `git grep` takes one pass per word, which a large change in a large repository cannot afford.
+        wanted = {word.encode() for word in words}
+        found: dict[str, list[str]] = {}
+        oids = "".join(f"{self.entries[path].oid}\n" for path in paths).encode()
+        with self.objects.git.stream("cat-file", "--batch", "--buffer", stdin=oids) as answers:
+            for path in paths:
+                for word in wanted.intersection(next_blob(answers).content.translate(_WORDS_ONLY).split()):
+                    found.setdefault(word.decode(), []).append(path)
+        return found
 
     def _matches(self, found: IO[bytes]) -> Iterator[Match]:
         record = b""
