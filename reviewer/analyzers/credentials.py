@@ -1,0 +1,106 @@
+"""Credentials on added lines. No comment or pragma in the change is read, so none can silence a finding."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+from reviewer.analyzers.places import is_sample
+from reviewer.change.model import FileChange, Line, Subject, split_lines
+from reviewer.findings import Claim
+from reviewer.key_formats import AWS_KEY_ID, GOOGLE_KEY, PRIVATE_KEY, Format, reads_as_words, sightings
+
+NAME = "credentials"
+# A shorter value is masked only where it stands: as a literal it could blank out a name used in the code.
+_SHORTEST_LITERAL = 16
+_KEY_ROW = re.compile(r"[A-Za-z0-9+/]{40}")
+_FIREBASE = re.compile(r"firebaseapp\.com|mobilesdk_app_id|GOOGLE_APP_ID")
+
+
+@dataclass(frozen=True)
+class Leaks:
+    claims: tuple[Claim, ...]
+    """Not yet masked."""
+    values: tuple[str, ...]
+
+
+def find_leaks(subject: Subject) -> Leaks:
+    claims: list[Claim] = []
+    values: set[str] = set()
+    for file in subject.change.files:
+        head, base = _side(file, "-"), _side(file, "+")
+        rows = {line.new: line.text for line in head}
+        old_rows = [line.text for line in base]
+        # A hunk may begin inside a private key, out of sight of the marker that makes it one.
+        if any(_KEY_ROW.search(line.text) for line in (*head, *base)):
+            rows = dict(enumerate(split_lines(subject.head.read(file.path) or ""), 1)) | rows
+            old_rows += split_lines(subject.merge_base.read(file.old_path) or "")
+        claims += _claims(file, rows)
+        values.update(_values(list(rows.values())), _values(old_rows))
+    return Leaks(tuple(claims), tuple(sorted(values)))
+
+
+def _side(file: FileChange, other: str) -> list[Line]:
+    return [line for hunk in file.hunks for line in hunk.lines if line.kind != other]
+
+
+def _values(rows: Sequence[str]) -> Iterator[str]:
+    text = "\n".join(rows)
+    found = (text[start:end] for sighting in sightings(text) for start, end in sighting.spans)
+    return (value for value in found if len(value) >= _SHORTEST_LITERAL and not reads_as_words(value))
+
+
+def _claims(file: FileChange, rows: dict[int, str]) -> Iterator[Claim]:
+    numbers, text = list(rows), "\n".join(rows.values())
+    starts = [0, *accumulate(len(row) + 1 for row in rows.values())]
+    firebase = _FIREBASE.search(text) is not None
+    best: dict[int, tuple[Format, str]] = {}
+    for format, spans in sightings(text):
+        lines = (numbers[bisect_right(starts, start) - 1] for start, _ in spans)
+        line = next((line for line in lines if line in file.added), None)
+        if line is None or (not format.live and is_sample(file.path)):
+            continue
+        doubt = _doubt(format, file.path, text[max(0, spans[0][0] - 20) : spans[0][0]], firebase)
+        if line not in best or (best[line][1] and not doubt):
+            best[line] = format, doubt
+    return (_claim(file.path, line, rows[line], *best[line]) for line in sorted(best))
+
+
+def _doubt(format: Format, path: str, before: str, firebase: bool) -> str:
+    """Why this one may be harmless, if there is a reason."""
+    if not format.live:
+        return "Its form alone does not show that it is live."
+    if format is PRIVATE_KEY and is_sample(path):
+        return "It is among tests or examples, where throwaway keys are common."
+    if format is GOOGLE_KEY and firebase:
+        return "It looks like a Firebase client key, which is public by design and needs API restrictions instead."
+    if format is AWS_KEY_ID and before.endswith(("Credential=", "AWSAccessKeyId=")):
+        return "It is the public half of a signed request."
+    return ""
+
+
+def _claim(path: str, line: int, row: str, format: Format, doubt: str) -> Claim:
+    cure = "revoke it, then load its replacement from the environment or a secret store"
+    return Claim(
+        source="analyzer",
+        role=NAME,
+        path=path,
+        line=line,
+        end_line=line,
+        severity="medium" if doubt else "critical",
+        category="security",
+        title=f"Possible hard-coded {format.name}" if doubt else f"Leaked credential: {format.name}",
+        body=(
+            f"{doubt} If it guards anything real, {cure}."
+            if doubt
+            else f"Any reader of this repository can use it, and deleting the line leaves it in the history: {cure}."
+        ),
+        evidence=row,
+        confidence=0.5 if doubt else 0.98,
+        topic="hardcoded credential",
+        rule=format.name.lower().replace(" ", "-"),
+        cwe="CWE-321" if format is PRIVATE_KEY else "CWE-798",
+        url=f"https://cwe.mitre.org/data/definitions/{321 if format is PRIVATE_KEY else 798}.html",
+        placed=True,
+    )

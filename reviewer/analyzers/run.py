@@ -1,0 +1,79 @@
+"""Everything that is known about a change before a model is asked."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from reviewer.analyzers import credentials, ruff, zizmor
+from reviewer.analyzers.line_coverage import LineCoverage
+from reviewer.analyzers.programs import TIME_LIMIT, AnalyzerError, installed
+from reviewer.analyzers.sources import Source, changed_sources
+from reviewer.change.model import Subject
+from reviewer.config import Config
+from reviewer.findings import Claim
+from reviewer.globs import matches
+from reviewer.masking import Masker, masks_in
+from reviewer.options import Options
+
+Check = Callable[[Sequence[Source], Path, float], list[Claim]]
+_LINTERS = (("ruff", ruff.wants, ruff.check), ("zizmor", zizmor.wants, zizmor.check))
+
+
+@dataclass(frozen=True)
+class Analysis:
+    claims: tuple[Claim, ...] = ()
+    """Placed and masked."""
+    ran: tuple[str, ...] = ()
+    """The analyzers that finished and the tools whose reports were read."""
+    tools: tuple[str, ...] = ()
+    """The tools whose SARIF was read."""
+    failures: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = ()
+    line_coverage: LineCoverage | None = None
+
+
+def analyze(subject: Subject, config: Config, options: Options) -> Analysis:
+    seconds = min(TIME_LIMIT, options.timeout_minutes * 60)
+    ran, failures = [credentials.NAME], []
+    with ThreadPoolExecutor() as pool:
+        running: dict[str, Future[list[Claim]]] = {}
+        for name, wants, check in _LINTERS:
+            try:
+                # Git is read from this thread alone.
+                if sources := changed_sources(subject, wants):
+                    running[name] = pool.submit(_lint, check, sources, installed(name), seconds)
+            except AnalyzerError as error:
+                failures.append(f"analyzer {name} failed: {error}")
+        leaks = credentials.find_leaks(subject)
+        claims = list(leaks.claims)
+        for name, future in running.items():
+            try:
+                claims += future.result()
+                ran.append(name)
+            except AnalyzerError as error:
+                failures.append(f"analyzer {name} failed: {error}")
+    mask = Masker(leaks.values)
+    return Analysis(
+        claims=tuple(dict.fromkeys(_masked(claim, mask, config) for claim in claims)),
+        ran=tuple(ran),
+        failures=tuple(failures),
+        secrets=leaks.values,
+    )
+
+
+def _lint(check: Check, sources: Sequence[Source], program: Path, seconds: float) -> list[Claim]:
+    try:
+        return check(sources, program, seconds)
+    except ValidationError:
+        raise AnalyzerError("its output could not be read") from None
+
+
+def _masked(claim: Claim, mask: Masker, config: Config) -> Claim:
+    evidence = mask(claim.evidence)
+    # Findings are shown to models, so one in a `never_send` file quotes nothing but its masks.
+    if matches(config.never_send, claim.path):
+        evidence = " ".join(masks_in(evidence))
+    return claim.but(title=mask(claim.title), body=mask(claim.body), evidence=evidence)
