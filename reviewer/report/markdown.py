@@ -66,6 +66,7 @@ def summary(
         "icon": "📋" if result.dry_run else _GATE_ICONS[result.receipt.gate_status],
         "verdict": verdict,
         "next_step": entries.sentence(result.next_step),
+        "reason_is_next": result.next_step in result.receipt.degraded_reasons,
         "veto": wording.veto(result),
         "no_model": wording.no_model(result),
         "scope": entries.sentence(wording.scope(result)),
@@ -98,7 +99,7 @@ def _common_lists(result: Result, notices: Sequence[str]) -> dict[str, Sequence[
     facts = wording.plan_rows(result) if result.dry_run else wording.receipt_rows(result)
     rows = [f"{label}: {entries.sentence(text)}" for label, text in facts]
     unread = [entries.file_note(note) for note in result.coverage.unread]
-    reasons = [] if result.dry_run else [entries.sentence(reason) for reason in result.receipt.degraded_reasons]
+    reasons = [] if result.dry_run else [entries.sentence(reason) for reason in wording.further_reasons(result)]
     spots = sorted(result.team_lead_report.blind_spots, key=lambda spot: not spot.failed)
     trust = [
         f"{name.capitalize()}{' (required)' if row.required else ''} | {_TRUST_ICONS[row.status]} {row.status}"
@@ -136,7 +137,7 @@ def _finding_lists(
         "waivers": [entries.waiver(waiver) for waiver in outline.waivers],
         "top": [
             f"{wording.STARS[each.consensus_level]} {entries.link(entries.title(each), links.get(each.id, ''))}"
-            f" · {each.severity} · {entries.place(each, '')}"
+            f" · {each.severity}{', pre-existing' if each.scope == 'pre-existing' else ''} · {entries.place(each, '')}"
             for each in top
         ],
         "blockers": listed(blockers),

@@ -50,10 +50,11 @@ class _Page:
             safe = line if plain(line.plain) == line.plain else Text(plain(line.plain))
             self._lines.append(Text.assemble(" " * (indent + (hang if number else 0)), safe))
 
-    def code(self, code: str, first_line: int | None, style: str) -> None:
+    def code(self, code: str, start: int | str, style: str) -> None:
+        """`start` is the first line's number, or a sign for every line."""
         lines = plain(code).removesuffix("\n").split("\n")
         for offset, line in enumerate(lines[:_MOST_CODE_LINES]):
-            gutter = "+" if first_line is None else first_line + offset
+            gutter = start + offset if isinstance(start, int) else start
             self._lines.append(Text.assemble((f"{gutter:>8} │ ", "dim"), (shorten(line.expandtabs(4), 300), style)))
         if len(lines) > _MOST_CODE_LINES:
             self.say(Text(f"… {wording.counted(len(lines) - _MOST_CODE_LINES, 'more line')}", "dim"), 9)
@@ -102,9 +103,9 @@ def _finding(page: _Page, finding: Finding, outline: Outline) -> None:
     facts = [wording.standing(finding, outline), stars, *wording.labels(finding), finding.triage, f"id {finding.id}"]
     page.say(Text.assemble((one_line(wording.place(finding)), "cyan"), " · ", one_line(_dotted(facts))), 2, 2)
     if finding.evidence.strip():
-        page.code(finding.evidence, max(finding.line, 1), "")
+        page.code(finding.evidence, finding.line if finding.placed else "?", "")
     if finding.suggestion and finding.suggestion.strip():
-        page.code(finding.suggestion, None, "green")
+        page.code(finding.suggestion, "+", "green")
     for line in shorten(plain(finding.body), 6000).splitlines():
         page.say(Text(line.expandtabs(4)), 4)
     for opinion in finding.dissent:
@@ -151,7 +152,7 @@ def _verdict(page: _Page, result: Result, outline: Outline) -> None:
     for waiver in outline.waivers:
         act = f"by {waiver.by} on {wording.waiver_time(waiver)}, at commit {waiver.commit[:7]}: {waiver.reason}"
         remarks += [(f"{wording.waiver_act(waiver)} ", act), ("Covers: ", wording.waiver_covers(waiver))]
-    remarks += [("Incomplete: ", reason) for reason in result.receipt.degraded_reasons]
+    remarks += [("Incomplete: ", reason) for reason in wording.further_reasons(result)]
     for label, text in [*remarks, ("Next step: ", result.next_step)]:
         if text:
             page.say(Text.assemble((label, "bold"), one_line(text)), 0, 2)

@@ -11,7 +11,6 @@ from reviewer.result import Result, Usage, Waiver
 STARS = {"consensus": "★★★", "multi": "★★", "single": "★"}
 STATES = {"passed": "Passed", "overridden": "Overridden", "blocked": "Blocked", "degraded": "Degraded"}
 DRY_RUN = "Dry run: nothing was reviewed"
-_UNMET = ("fail", "not measured")
 
 
 def counted(number: int, noun: str) -> str:
@@ -30,7 +29,7 @@ def verdict(result: Result, outline: Outline) -> str:
         parts.append("no open findings in this change" if result.findings else "no findings")
     if result.receipt.degraded_reasons and status != "degraded":
         parts.append("review incomplete")
-    if unmet := [name for name, row in result.trust5.items() if row.required and row.status in _UNMET]:
+    if unmet := [name for name, row in result.trust5.items() if row.required and row.status == "fail"]:
         parts.append(f"required TRUST 5 not met ({', '.join(unmet)})")
     return f"{STATES[status]}: {'; '.join(parts) or 'no open findings'}"
 
@@ -47,6 +46,11 @@ def no_model(result: Result) -> str:
     if result.receipt.quorum:
         return ""
     return "No model read this change" + ("; only the analyzers ran." if result.receipt.analyzers else ".")
+
+
+def further_reasons(result: Result) -> list[str]:
+    """Why the review is degraded, less what the next step has just said."""
+    return [reason for reason in result.receipt.degraded_reasons if reason != result.next_step]
 
 
 def scope(result: Result) -> str:
@@ -75,6 +79,7 @@ def labels(finding: Finding) -> list[str]:
     found = [
         "regressed" if finding.status == "regressed" else "",
         "quoted code not found" if not finding.placed else "removed code" if finding.side == "base" else "",
+        "pre-existing" if finding.scope == "pre-existing" else "",
         finding.tag or "",
         finding.cwe,
     ]
@@ -134,6 +139,7 @@ def receipt_rows(result: Result) -> list[tuple[str, str]]:
         ("Least verification", decision.least_verification),
         ("Design context", receipt.design_context.removeprefix("Design context: ")),
         ("Usage", f"{_usage(result.usage)}, {result.usage.seconds:.1f} s"),
+        ("Usage of all runs", _usage(result.total_usage) if result.total_usage.calls > result.usage.calls else ""),
         *(("Note", note) for note in receipt.notes),
     )
 

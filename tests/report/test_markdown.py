@@ -40,6 +40,11 @@ def test_a_degraded_review_says_why_and_never_reads_as_clean():
     assert "no findings" not in page.text
 
 
+def test_a_reason_that_is_the_next_step_is_said_once():
+    text = summary(result(degraded_reasons=("Do the next thing.", "Another cause.")))
+    assert text.count("Do the next thing.") == text.count("Another cause.") == 1
+
+
 def test_it_is_said_plainly_when_no_model_read_the_change():
     assert "No model read this change; only" in Page(summary(result(quorum=0, analyzers=("ruff",)))).unfolded
     assert "No model" not in summary(result())
