@@ -140,7 +140,7 @@ class _Client:
                     verify=True if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
                     headers={"content-type": "application/json", "user-agent": f"quorum-review/{__version__}"},
                     timeout=httpx.Timeout(None, connect=CONNECT_TIMEOUT),
-                    # A handshake is nothing beside an answer, while idle connections go stale and slow the pool down.
+                    # A handshake is nothing beside an answer, and a connection that went stale would cost an attempt.
                     limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
                     follow_redirects=False,
                 )
