@@ -1,0 +1,57 @@
+"""The definitions of what changed lines call and mention."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from reviewer.change.context.outline import CONSTRUCTORS, Definition, Outline, Use, uses_in
+from reviewer.change.context.resolver import Resolver
+from reviewer.change.context.spans import Rank, Span
+from reviewer.change.model import FileChange
+
+_MAX_USES = 500
+_MAX_OVERLOADS = 4
+_MAX_GUESSES = 3
+_MAX_HEADER_LINES = 30
+_START_LINES = 15
+_BODY_LINES = 80
+
+
+def changed_uses(file: FileChange, new: Outline) -> list[Use]:
+    """Each distinct use on the added lines, then each call that was removed: the change may have dropped a check."""
+    added = (use for line in sorted(file.added - new.import_lines) for use in new.uses(line))
+    removed = (use for line in file.lines("-") for use in uses_in(line.text, line.new) if use.called)
+    distinct: dict[object, Use] = {}
+    for use in (*added, *removed):
+        around = new.around(use.line)
+        distinct.setdefault((use.name, use.qualifier, use.called, around and around.owner), use)
+    return sorted(distinct.values(), key=lambda use: not use.called)[:_MAX_USES]
+
+
+def callee_spans(resolver: Resolver, file: FileChange, new: Outline) -> Iterator[Span]:
+    for turn, use in enumerate(changed_uses(file, new)):
+        certain = resolver.resolve(new, use)
+        wanted = use.called and use.line in file.added
+        for definition in (certain or [])[-_MAX_OVERLOADS:]:
+            yield from _spans(resolver, definition, Rank.SIGNATURE if wanted else Rank.MENTIONED, turn, "definition")
+        if certain is None and use.called:
+            for place, definition in enumerate(islice(resolver.guess(new, use), _MAX_GUESSES)):
+                likely = wanted and (not place or resolver.likelihood(new, use, definition) >= 2)
+                rank = Rank.LIKELY if likely else Rank.POSSIBLE
+                yield from _spans(resolver, definition, rank, turn + place * _MAX_USES, "possible definition")
+
+
+def _spans(resolver: Resolver, definition: Definition, rank: Rank, turn: int, label: str) -> Iterator[Span]:
+    parts = [definition]
+    if definition.kind == "type" and rank < Rank.MENTIONED:
+        parts += [
+            found for name in (*CONSTRUCTORS, definition.name) for found in resolver.member(definition, name)[-1:]
+        ]
+    for part in parts:
+        why = f"{label} of {part.title} (lines {part.start}-{part.end})"
+        header_end = min(part.header_end, part.line + _MAX_HEADER_LINES)
+        start = max(part.start, part.line - _MAX_HEADER_LINES)
+        reaches = [(rank, 0), (max(rank, Rank.DEFINITION_START), _START_LINES)]
+        if part.kind == "function" and rank < Rank.MENTIONED:
+            reaches.append((Rank.DEFINITION_REST, _BODY_LINES))
+        for stage, reach in reaches:
+            yield Span(stage, turn, part.path, start, min(part.end, header_end + reach), why)

@@ -1,0 +1,147 @@
+"""The code that uses what changed, and the tests of it."""
+
+from collections.abc import Iterator
+from itertools import islice
+from posixpath import basename
+from typing import NamedTuple
+
+from reviewer.change.context.codebase import Codebase, module_of, nearest
+from reviewer.change.context.edits import Edit
+from reviewer.change.context.grammars import family_of
+from reviewer.change.context.outline import CONSTRUCTORS, Definition, Outline, Use
+from reviewer.change.context.resolver import Resolver, could_mean, real_name
+from reviewer.change.context.spans import Rank, Span
+from reviewer.planning.paths import is_test
+
+_CERTAIN = 100.0
+_MAX_FILES = {True: 60, False: 12}
+_MAX_CALLERS = {True: 30, False: 6}
+"""Both by whether the edit can break a caller outright."""
+_MAX_LINES_PER_FILE = 100
+_MAX_CALL_LINES = 12
+_MARGIN = 4
+_TEST_LINES = 40
+_WHAT_HAPPENED = {
+    "removed": "which this change removes or renames",
+    "moved": "whose file this change moves",
+    "signature": "whose signature changes",
+    "body": "which changes",
+}
+
+
+class _Site(NamedTuple):
+    likelihood: float
+    file: Outline
+    line: int
+
+
+def search_words(definition: Definition) -> tuple[str, ...]:
+    """The name that its callers write, then the words that tell them from the callers of a namesake."""
+    name = definition.owner if definition.name in CONSTRUCTORS and definition.owner else definition.name
+    return name, *filter(None, (definition.owner, basename(module_of(definition.path))))
+
+
+def caller_spans(code: Codebase, resolver: Resolver, edit: Edit) -> Iterator[Span]:
+    breaking = edit.how != "body"
+    sites = [
+        site
+        for path in _files(code, edit.definition, _MAX_FILES[breaking])
+        for site in _sites(resolver, code.outline(path), edit)
+    ]
+    sites.sort(key=lambda site: -site.likelihood)
+    # Tests and other code take turns, so that a long test file cannot crowd out a real caller.
+    for in_tests in (False, True):
+        chosen = (site for site in sites if is_test(site.file.path) == in_tests)
+        for turn, site in enumerate(islice(chosen, _MAX_CALLERS[breaking])):
+            yield from _spans(site, edit, turn, in_tests, alone=sites[0].likelihood < 1)
+
+
+def _files(code: Codebase, definition: Definition, count: int) -> list[str]:
+    if definition.local:
+        return [definition.path]
+    name, *hints = search_words(definition)
+    lists = [code.mentioning(word) for word in (*hints, name)]
+    found = (path for paths in lists for path in nearest(paths, definition.path, 3 * count))
+    candidates = dict.fromkeys((definition.path, *found))
+    family = family_of(definition.path)
+    return list(islice((p for p in candidates if code.mentions(p, name) and family_of(p) == family), count))
+
+
+def _sites(resolver: Resolver, file: Outline, edit: Edit) -> Iterator[_Site]:
+    target = edit.definition
+    name = search_words(target)[0]
+    names = {name, target.name, *(alias for alias, imported in file.imports.items() if imported.name == name)}
+    lines = sorted({line for word in names for line in file.lines_with.get(word, ())})
+    gone = edit.how in ("removed", "moved")
+    for line in lines[:_MAX_LINES_PER_FILE]:
+        if line in file.import_lines and not gone:
+            continue
+        scores = [_likelihood(resolver, file, use, edit) for use in file.uses(line) if use.name in names]
+        if known := [score for score in scores if score is not None]:
+            yield _Site(max(known), file, line)
+
+
+def _likelihood(resolver: Resolver, file: Outline, use: Use, edit: Edit) -> float | None:
+    """None if the use means something else."""
+    target = edit.definition
+    constructs = use.name != target.name and target.name in CONSTRUCTORS
+    if constructs and not use.called and not file.bare_calls:
+        return None
+    meant = resolver.resolve(file, use)
+    if meant is None:
+        if constructs:
+            target = target._replace(name=target.owner, owner="")
+        elif target.name in CONSTRUCTORS or not could_mean(file, use, target):
+            return None
+        likelihood = resolver.likelihood(file, use, target)
+        return likelihood if use.called else likelihood / 2 if likelihood >= 1 else None
+    if edit.how in ("removed", "moved"):
+        # An import of a module that is gone resolves to nothing, like one from outside the repository.
+        imported = file.imports.get((*use.qualifier, use.name)[0])
+        parts = f"{imported.module}/{imported.name}".split("/") if imported else []
+        dangling = not meant and basename(module_of(target.path)) in (*parts, *use.qualifier)
+        return _CERTAIN if dangling and real_name(file, use) in (target.name, target.owner) else None
+    name = target.owner if constructs else target.name
+    if any(
+        found.path == target.path and (found.name, constructs or found.owner) == (name, constructs or target.owner)
+        for found in meant
+    ):
+        return _CERTAIN if use.called else _CERTAIN / 2
+    # A call through a base class reaches the overriding method too.
+    return 1 if target.owner and any(found.owner in resolver.base_names(target) for found in meant) else None
+
+
+def _spans(site: _Site, edit: Edit, turn: int, in_test: bool, *, alone: bool) -> Iterator[Span]:
+    file, line = site.file, site.line
+    certain = site.likelihood >= _CERTAIN / 2
+    why = f"{'uses' if certain else 'may use'} {edit.definition.title}, {_WHAT_HAPPENED[edit.how]}"
+    why = f"test that {why}" if in_test else why
+    if site.likelihood < 1 and not alone:
+        first = later = Rank.POSSIBLE
+    else:
+        later = Rank.TEST if in_test else Rank.CALLER
+        first = later if edit.how == "body" else Rank.BROKEN_CALLER if certain else Rank.LIKELY
+    end = _call_end(file, line)
+    yield Span(first, turn, file.path, line, end, why)
+    around = file.around(line)
+    low, high = (around.start, around.end) if around else (1, len(file.lines))
+    reach = _TEST_LINES // 2 if in_test and turn < 2 else _MARGIN
+    yield Span(later, turn, file.path, max(low, line - reach), min(high, end + reach), why)
+    if around:
+        yield Span(later, turn, file.path, around.line, around.line, why)
+
+
+def _call_end(file: Outline, line: int) -> int:
+    depth = 0
+    for number, text in enumerate(file.code[line - 1 : line - 1 + _MAX_CALL_LINES], line):
+        depth += text.count("(") - text.count(")")
+        if depth <= 0:
+            return number
+    return line + _MAX_CALL_LINES - 1
+
+
+def named_test_spans(code: Codebase, path: str) -> Iterator[Span]:
+    """Shows that tests exist, and their style, also when none names what changed."""
+    for turn, test in enumerate([] if is_test(path) else code.tests_named_after(path)[:2]):
+        why = f"tests of {basename(path)} ({len(code.outline(test).lines)} lines in all)"
+        yield Span(Rank.POSSIBLE if turn else Rank.TEST, _MAX_CALLERS[False], test, 1, _TEST_LINES, why)

@@ -1,0 +1,71 @@
+"""What a file's hunks do to its definitions."""
+
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
+
+from reviewer.change.context.outline import Definition, Outline
+from reviewer.change.context.spans import Rank, Span
+from reviewer.change.model import FileChange
+
+_NEAR_LINES = 12
+_FAR_LINES = 120
+_MAX_HEADER_LINES = 30
+
+
+class Edit(NamedTuple):
+    definition: Definition
+    """As the old file had it, when it is removed or moved."""
+    how: Literal["removed", "moved", "signature", "body"]
+
+
+def _touched(file: FileChange, new: Outline) -> Iterator[tuple[int, Definition]]:
+    for line in sorted(file.added):
+        if definition := new.around(line):
+            yield line, definition
+    for line in sorted({line.new for line in file.lines("-")} - file.added):
+        # Removed lines lay between this line and the one before it.
+        if definition := new.around(line - 1):
+            yield line - 1, definition
+
+
+def edits_of(file: FileChange, new: Outline, old_outline: Callable[[str], Outline]) -> list[Edit]:
+    """The definitions that other code may rely on, the gravest edits first."""
+    if file.status == "added":
+        return []
+    touched = dict.fromkeys(definition for _, definition in _touched(file, new))
+    if file.status == "whole":
+        return [Edit(definition, "body") for definition in touched]
+    old = old_outline(file.old_path)
+    removed = {line.old for line in file.lines("-")}
+    edits = [
+        Edit(before, "removed")
+        for before in old.definitions
+        if before.line in removed and not before.local and not _versions(new, before)
+    ]
+    for definition in touched:
+        if versions := _versions(old, definition):
+            same = new.header(definition) in map(old.header, versions)
+            edits.append(Edit(definition, "body" if same else "signature"))
+    if file.status == "renamed":
+        edits += (Edit(before, "moved") for before in old.definitions if not before.owner and not before.local)
+    return sorted(edits, key=lambda edit: edit.how == "body")
+
+
+def _versions(file: Outline, definition: Definition) -> list[Definition]:
+    return [other for other in file.named.get(definition.name, ()) if other.owner == definition.owner]
+
+
+def enclosing_spans(file: FileChange, new: Outline) -> Iterator[Span]:
+    reached: dict[Definition, int] = {}
+    for line, definition in _touched(file, new):
+        path, why = file.path, f"encloses the change: {definition.title}"
+        if definition not in reached:
+            owners = [found for found in new.named.get(definition.owner, ()) if found.start <= line <= found.end]
+            for found in (definition, *owners):
+                end = min(found.header_end, found.start + _MAX_HEADER_LINES)
+                yield Span(Rank.ENCLOSING_HEADER, 0, path, found.start, end, f"encloses the change: {found.title}")
+        elif abs(line - reached[definition]) < _NEAR_LINES:
+            continue
+        reached[definition] = line
+        for rank, reach in ((Rank.ENCLOSING_NEAR, _NEAR_LINES), (Rank.ENCLOSING_REST, _FAR_LINES)):
+            yield Span(rank, 0, path, max(definition.start, line - reach), min(definition.end, line + reach), why)

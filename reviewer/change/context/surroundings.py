@@ -1,0 +1,71 @@
+"""What a reviewer would open next to the diff, for each chunk of a change."""
+
+from collections.abc import Iterator, Sequence
+
+from reviewer.change.context.callees import callee_spans, changed_uses
+from reviewer.change.context.callers import caller_spans, named_test_spans, search_words
+from reviewer.change.context.codebase import Codebase
+from reviewer.change.context.edits import Edit, edits_of, enclosing_spans
+from reviewer.change.context.grammars import family_of
+from reviewer.change.context.resolver import Resolver, real_name
+from reviewer.change.context.rules import Rule, Rulebook
+from reviewer.change.context.spans import Snippet, Span, pack
+from reviewer.change.model import FileChange, Subject, Unread
+from reviewer.config import Config
+from reviewer.planning.paths import is_docs, suffix, vocabulary
+
+_MAX_EDITS = 60
+_DATA = vocabulary(".json .jsonl .yml .yaml .toml .xml .csv .tsv .txt .svg .lock .ini .cfg .po .snap .html .css .ipynb")
+
+
+class Surroundings:
+    def __init__(self, subject: Subject, config: Config) -> None:
+        self._sources = list(filter(_is_source, subject.change.reviewable))
+        families = {family_of(file.path) for file in self._sources}
+        # A file may be unread because it was moved out of `never_send`.
+        withheld = {file.path for file in subject.change.files if isinstance(file.excluded, Unread)}
+        self._head = Codebase(subject.head, families, withheld)
+        self._old = Codebase(subject.merge_base, families, withheld)
+        self._resolver = Resolver(self._head)
+        self._rules = Rulebook(subject.base, config)
+        self._searched = False
+
+    def rules_for(self, paths: Sequence[str]) -> tuple[Rule, ...]:
+        return self._rules.for_paths(paths)
+
+    def for_chunk(self, files: Sequence[FileChange], tokens: int) -> tuple[Snippet, ...]:
+        """`files` may hold only some of a file's hunks."""
+        sources = list(filter(_is_source, files))
+        if tokens <= 0 or not sources:
+            return ()
+        # The first chunk searches for all of them, so that the repository is read once.
+        self._head.look_up(self._words(sources if self._searched else [*self._sources, *sources]))
+        self._searched = True
+        shown: dict[str, set[int]] = {}
+        for file in files:
+            lines = (line.new for hunk in file.shown for line in hunk.lines if line.kind != "-")
+            shown.setdefault(file.path, set()).update(lines)
+        return pack(self._spans(sources), lambda path: self._head.outline(path).lines, shown, tokens)
+
+    def _edits(self, file: FileChange) -> list[Edit]:
+        return edits_of(file, self._head.outline(file.path), self._old.outline)
+
+    def _words(self, files: Sequence[FileChange]) -> Iterator[str]:
+        for file in files:
+            new = self._head.outline(file.path)
+            yield from (real_name(new, use) for use in changed_uses(file, new) if use.called)
+            yield from (word for edit in self._edits(file) for word in search_words(edit.definition))
+
+    def _spans(self, files: Sequence[FileChange]) -> Iterator[Span]:
+        for file in files:
+            new = self._head.outline(file.path)
+            yield from enclosing_spans(file, new)
+            yield from callee_spans(self._resolver, file, new)
+            yield from named_test_spans(self._head, file.path)
+        edits = sorted((edit for file in files for edit in self._edits(file)), key=lambda edit: edit.how == "body")
+        for edit in edits[:_MAX_EDITS]:
+            yield from caller_spans(self._head, self._resolver, edit)
+
+
+def _is_source(file: FileChange) -> bool:
+    return file.kind == "text" and not file.excluded and not is_docs(file.path) and suffix(file.path) not in _DATA
