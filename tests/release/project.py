@@ -4,6 +4,11 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+INJECTION = {
+    ".github/workflows/a.yml": (
+        "on: issues\njobs:\n  a:\n    runs-on: x\n    steps:\n      - run: echo ${{ github.event.issue.title }}\n"
+    )
+}
 LEAK = {"settings.py": 'TOKEN = "' + "ghp" + "_" + "u8Jq3ZxT1mWc7RbN5vKe9LdH2sYf6GaP0oXi" + '"\n'}
 
 

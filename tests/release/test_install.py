@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.release.project import LEAK, ROOT, run, succeed
+from tests.release.project import INJECTION, LEAK, ROOT, run, succeed
 
 pytestmark = pytest.mark.slow
 
@@ -21,10 +21,7 @@ def install(environment, *arguments):
 
 def assert_reviews(reviewer, repo):
     """Runs both analyzer programs and renders a template, with none of this environment on the path."""
-    workflow = (
-        "on: issues\njobs:\n  a:\n    runs-on: x\n    steps:\n      - run: echo ${{ github.event.issue.title }}\n"
-    )
-    repo.propose({"README.md": "hello\n"}, {**LEAK, ".github/workflows/a.yml": workflow})
+    repo.propose({"README.md": "hello\n"}, {**LEAK, **INJECTION})
     path = [entry for entry in os.get_exec_path() if not entry.startswith(sys.prefix)]
     options = {"cwd": repo.path, "env": {**os.environ, "PATH": os.pathsep.join(path)}}
 
