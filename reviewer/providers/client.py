@@ -8,7 +8,7 @@ import ssl
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import httpx
 from pydantic import ValidationError
@@ -16,10 +16,9 @@ from pydantic import ValidationError
 from reviewer import __version__
 from reviewer.providers import anthropic, compatible, gemini, openai
 from reviewer.providers.failures import CapRefused, Throttled, Transient, disguised_status, failure
-from reviewer.providers.model import Kind, Models, Prompt, Provider, ProviderError, Reply, Tokens
+from reviewer.providers.model import Kind, Models, Prompt, Provider, ProviderError, Reply
 from reviewer.providers.throttle import MAX_WAIT, Throttle, backoff
 from reviewer.providers.wire import Adapter, Request
-from reviewer.tokens import estimate_tokens
 
 ANSWER_TIMEOUT = 300.0
 CONNECT_TIMEOUT = 5.0
@@ -78,11 +77,10 @@ class _Client:
         adapter = ADAPTERS[provider.kind]
         body = await self._negotiate(provider, adapter.request(provider, prompt))
         try:
-            reply = adapter.read(body, prompt)
+            return adapter.read(body, prompt)
         except ValidationError:
             message = f"the reply is not in the {provider.kind} protocol; check the provider's kind and base URL"
             raise ProviderError("malformed", message) from None
-        return reply if reply.tokens != Tokens() else replace(reply, tokens=_estimated(prompt, reply))
 
     async def _negotiate(self, provider: Provider, request: Request) -> bytes:
         lane = self._lanes[provider]
@@ -169,9 +167,3 @@ def _broken(error: Exception) -> ProviderError:
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
         return Transient("could not connect; check the base URL and that the server is running")
     return Transient("the connection broke before the answer was complete; try again later")
-
-
-def _estimated(prompt: Prompt, reply: Reply) -> Tokens:
-    """Stands in where a server reports no usage, so that the caps on spending still hold."""
-    sent = (prompt.system, prompt.shared, *(turn.text for turn in prompt.turns))
-    return Tokens(input=sum(map(estimate_tokens, sent)), output=estimate_tokens(reply.text))

@@ -261,10 +261,7 @@ def test_a_prompt_silently_cut_is_an_overflow_but_a_made_up_count_is_not(models,
     assert getattr(outcome, "kind", None) == ("overflow" if cut else None)
 
 
-def test_usage_is_estimated_where_a_server_reports_none(models):
+def test_an_answer_without_usage_is_still_an_answer(models):
     models.respond = raw(reply_body("compatible") | {"usage": None})
 
-    tokens = ask(provider_at(models), prompt(shared=LARGE)).tokens
-
-    assert len(LARGE) // 4 < tokens.input < len(LARGE) // 2
-    assert tokens.output > 0
+    assert ask(provider_at(models), prompt(shared=LARGE)) == Reply('{"findings": []}', Tokens())
