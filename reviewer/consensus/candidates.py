@@ -9,8 +9,8 @@ from itertools import islice
 from reviewer.consensus.place import Place, earlier_nearby
 from reviewer.consensus.similarity import Vector
 
-PAIR_BUDGET = 15_000
-LEAST_PARTNERS = 3
+PAIR_BUDGET = 10_000
+LEAST_PARTNERS = 2
 TELLING_TERMS = 12
 
 

@@ -100,7 +100,9 @@ def _affinity(a: _Group, b: _Group) -> float:
     if not a.place.is_near(b.place):
         return 0.0
     pairs = len(a.members) * len(b.members)
-    own_pairs = sum([count * b.reviewers.get(reviewer, 0) for reviewer, count in a.reviewers.items()])
+    own_pairs = 0
+    for reviewer, count in a.reviewers.items():
+        own_pairs += count * b.reviewers.get(reviewer, 0)
     if own_pairs and not a.place.overlaps(b.place):
         return 0.0  # A reviewer who points at two places means two things to fix.
     if not (a.place.has_lines and b.place.has_lines):
