@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,7 +15,7 @@ _JSON_TOKEN = re.compile(rf"{_STRING}(\s*+:)?")
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[}}\]])")
 _TOML_STRING = re.compile(r"""["']([^"']*+)["']?""")
 _TOML_PACKAGE = re.compile(r"\[\[packages?\]\]\s*")
-_LONGEST_PATH = 1000
+_LONGEST_PATH = 500
 _NAME_KEYS = ("name", "identity", "package")
 _VERSION_KEYS = ("version", "Version", "state.version", "resolved")
 
@@ -22,7 +23,8 @@ _VERSION_KEYS = ("version", "Version", "state.version", "resolved")
 def read_json(where: str, text: str) -> Contents:
     """`where` matches the tab-joined keys that lead to a package, and may capture its `name` and `version`."""
     document = json.loads(_TRAILING_COMMA.sub(lambda found: found[1] or "", text), object_pairs_hook=_unique)
-    contents, places, key_lines = Contents(), re.compile(where), _key_lines(text)
+    contents, places = Contents(), re.compile(where)
+    key_lines, value_lines = _string_lines(text)
 
     def visit(node: Any, path: str, key: str, line: int, fields: Fields) -> None:
         if len(path) > _LONGEST_PATH:
@@ -37,7 +39,9 @@ def read_json(where: str, text: str) -> Contents:
                 visit(child, f"{path}\t{name}", f"{key}.{name}" if key else name or '""', found, fields)
         elif isinstance(node, list) and node:
             for child in node:
-                visit(child, f"{path}\t", key or "[]", line, fields)
+                seen = value_lines.get(child, []) if isinstance(child, str) else []
+                at = bisect_left(seen, line)
+                visit(child, f"{path}\t", key or "[]", seen[at] if at < len(seen) else line, fields)
         elif key:
             fields.setdefault(Field(key, _written(node)), line)
 
@@ -72,13 +76,16 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def _key_lines(text: str) -> Iterator[int]:
+def _string_lines(text: str) -> tuple[Iterator[int], dict[str, list[int]]]:
+    """The line of each key in turn, and the lines on which each other string stands."""
+    keys: list[int] = []
+    values: dict[str, list[int]] = {}
     line, counted = 1, 0
     for token in _JSON_TOKEN.finditer(text):
-        if token[1]:
-            line += text.count("\n", counted, token.start())
-            counted = token.start()
-            yield line
+        line += text.count("\n", counted, token.start())
+        counted = token.start()
+        (keys if token[1] else values.setdefault(token[0][1:-1], [])).append(line)
+    return iter(keys), values
 
 
 def read_toml(text: str) -> Contents:

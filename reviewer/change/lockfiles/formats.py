@@ -34,7 +34,7 @@ _OUTLINES = {
     # Mix evaluates its lockfile, so only lines made of plain literals are summarised.
     "mix": Outline(
         r'  "(?P<name>\w++)": \{:hex, :(?P<package>\w++), "(?P<version>[\w.+-]++)", "(?P<hash>\w++)", '
-        r'(?P<dependencies>\[[\w:, ]*+\], \[(?:[{}\[\], ]|:\w++|\w++:|true|false|"[\w .~<>=!+:-]*+")*\]), '
+        r'(?P<dependencies>\[[\w:, ]*+\], \[(?>[{}\[\], ]|:\w++|\w++:|true|false|"[\w .~<>=!+:-]*+")*\]), '
         r'"(?P<source>[\w:-]++)"(?:, "(?P<checksum>\w++)")?\},?'
     ),
     "cocoapods": Outline(r'  - "?(?P<name>[^\s"]++) \((?P<version>[^()]++)\)"?:?', section="PODS"),

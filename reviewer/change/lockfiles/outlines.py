@@ -7,7 +7,7 @@ from reviewer.change.lockfiles.contents import Contents, Field, Fields
 from reviewer.change.model import split_lines
 
 _LONGEST_LINE = 10_000
-_DEEPEST = 12
+_DEEPEST = 8
 _KEY = re.compile(r"""("[^"]*+"|[^\s:]*+):?\s*+(.*)""")
 # With a YAML anchor or alias, or a break that only some parsers honour, a line means more than it says.
 _INDIRECT = re.compile(r"[\s\[{,][&*][\w-]|<<\s*+:|[\r\x85\u2028\u2029]")
@@ -48,7 +48,7 @@ def read_outline(outline: Outline, text: str) -> Contents:
             given = re.fullmatch(outline.source, line) if outline.source else None
             source = given[1] if given else source if above else ""
             contents.rest.setdefault(Field(".".join(text for _, text in above), content), number)
-        above.append((indent, content.removesuffix(":")[:200]))
+        above.append((indent, content.removesuffix(":")[:120]))
     for name, version, number, fields in found:
         if not version and (stated := next((field for field in fields if field.key == "version"), None)):
             version, number = stated.value, fields.pop(stated)
