@@ -1,0 +1,72 @@
+"""The GitHub Action."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reviewer.errors import ReviewerError, UsageError
+from reviewer.github.clock import Clock
+from reviewer.github.events import Unrelated, route
+from reviewer.github.runner import Runner
+from reviewer.github.stops import Stopped, stop_no_more, stoppable
+
+if TYPE_CHECKING:
+    from reviewer.github.run import Run
+
+
+def main(environ: Mapping[str, str], clock: Clock = Clock()) -> int:  # noqa: B008 - a Clock is frozen
+    action = _Action(Runner(environ), clock)
+    with stoppable():
+        error = action.attempt(action.start)
+        stop_no_more()
+        return action.finish(error)
+
+
+class _Action:
+    def __init__(self, runner: Runner, clock: Clock) -> None:
+        self._runner, self._clock = runner, clock
+        self._run: Run | None = None
+
+    def start(self) -> None:
+        runner = self._runner
+        arrival = route(runner.require("GITHUB_EVENT_NAME"), Path(runner.require("GITHUB_EVENT_PATH")).read_bytes())
+        if isinstance(arrival, Unrelated):
+            runner.log(f"nothing to do: {arrival.why}")
+            return
+        # Most comments are not commands, and those runs end before PyGithub is imported.
+        from reviewer.github.run import Run
+
+        self._run = Run(runner, self._clock)
+        self._run.perform(arrival)
+
+    def finish(self, error: BaseException | None) -> int:
+        run, unsaid = self._run, None
+        if run and error:
+            unsaid = self.attempt(partial(run.give_up, self._reason(error), hurry=isinstance(error, Stopped)))
+        if run is None or run.published is None:
+            return 0 if error is None else _exit_code(error)
+        result, links, notices = run.published.result, run.published.links, run.published.notices
+        unshown = self.attempt(partial(self._runner.show, result, links, notices, run.inputs.result_file))
+        if unsaid or unshown:
+            return result.exit_code or ReviewerError.exit_code
+        if isinstance(error, UsageError) and result.exit_code:
+            return error.exit_code
+        return result.exit_code if run.inputs.fail_step else 0
+
+    def attempt(self, step: Callable[[], None]) -> BaseException | None:
+        try:
+            step()
+        except (Exception, Stopped) as error:  # noqa: BLE001 - the one catch-all: whatever happens, the status is set
+            self._runner.annotate("error", self._reason(error))
+            return error
+        return None
+
+    def _reason(self, error: BaseException) -> str:
+        known = isinstance(error, ReviewerError | Stopped)
+        reason = str(error) if known else f"internal error, please report it: {type(error).__name__}: {error}"
+        return " ".join((self._run.mask(reason) if self._run else reason).split())[:1000]
+
+
+def _exit_code(error: BaseException) -> int:
+    return error.exit_code if isinstance(error, ReviewerError) else ReviewerError.exit_code

@@ -1,0 +1,114 @@
+"""A pull request's stored state: its last result, and when each thing in it became known."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple, Self
+
+from reviewer.findings import Claim, Finding, Status
+from reviewer.github.payloads import Comment, LineComment, PullRequest
+from reviewer.result import Result
+from reviewer.values import Value
+
+
+class Moment(Value):
+    """A point in the conversation, as the highest comment ids that existed. Ids only grow, so no clock is needed."""
+
+    comment: int = 0
+    line_comment: int = 0
+
+    @classmethod
+    def after(cls, comments: Iterable[Comment], line_comments: Iterable[LineComment]) -> Self:
+        return cls(
+            comment=max((comment.id for comment in comments), default=0),
+            line_comment=max((comment.id for comment in line_comments), default=0),
+        )
+
+    def precedes(self, comment: Comment) -> bool:
+        return comment.id > (self.line_comment if isinstance(comment, LineComment) else self.comment)
+
+
+class Sighting(Value):
+    """Since when a finding has been on show with its present code."""
+
+    fingerprint: str
+    since: Moment
+    blocking_since: Moment | None = None
+
+
+class Trace(Value):
+    """What a finding leaves in its own comment, so that it outlives the summary."""
+
+    id: str
+    status: Status
+    members: tuple[Claim, ...]
+    sighting: Sighting | None = None
+
+
+class Traces(Value):
+    traces: tuple[Trace, ...] = ()
+
+
+class Causes(NamedTuple):
+    findings: dict[str, str]
+    degraded_reasons: tuple[str, ...]
+    requirements: tuple[str, ...]
+
+
+class Ledger(Value):
+    result: Result | None = None
+    head_sha: str = ""
+    base_ref: str = ""
+    reviewed: bool = False
+    """The review ran, as opposed to failing before it could."""
+    head_since: Moment = Moment()
+    sightings: dict[str, Sighting] = {}
+    shortfalls: dict[str, Moment] = {}
+    """Since when each degraded reason and failing TRUST 5 row has been on show for this head."""
+    placed: dict[str, Literal["offered", "folded"]] = {}
+    """Findings that were offered a line comment, and those left to the summary. Neither is posted again."""
+    handled: dict[str, str] = {}
+    """Commands that were carried out, to a digest of their text."""
+
+    @property
+    def findings(self) -> dict[str, Finding]:
+        return {finding.id: finding for finding in self.result.findings} if self.result else {}
+
+    def known_to(self, comment: Comment) -> Causes:
+        """What fails the gate now and was already on show, for this head, when the comment was written."""
+        if self.result is None or not self.head_since.precedes(comment):
+            return Causes({}, (), ())
+        shown = {name for name, since in self.shortfalls.items() if since.precedes(comment)}
+        return Causes(
+            {
+                name: sighting.fingerprint
+                for name, sighting in self.sightings.items()
+                if sighting.blocking_since and sighting.blocking_since.precedes(comment)
+            },
+            tuple(reason for reason in self.result.receipt.degraded_reasons if reason in shown),
+            tuple(row for row in failing_rows(self.result) if row in shown),
+        )
+
+    def is_current(self, pull: PullRequest) -> bool:
+        return self.result is not None and (self.head_sha, self.base_ref) == (pull.head.sha, pull.base.ref)
+
+    def showing(self, result: Result, pull: PullRequest, now: Moment) -> Self:
+        """The ledger once `result`, decided without waivers, is on show."""
+        moved = bool(self.head_sha) and not self.is_current(pull)
+        shortfalls = dict.fromkeys((*result.receipt.degraded_reasons, *failing_rows(result)), now)
+        return self.but(
+            result=result,
+            head_sha=pull.head.sha,
+            base_ref=pull.base.ref,
+            head_since=now if moved else self.head_since,
+            sightings={finding.id: self._sighting(finding, now) for finding in result.findings if finding.is_open},
+            shortfalls=shortfalls if moved else shortfalls | self.shortfalls,
+        )
+
+    def _sighting(self, finding: Finding, now: Moment) -> Sighting:
+        known = self.sightings.get(finding.id)
+        if known is None or known.fingerprint != finding.fingerprint:
+            known = Sighting(fingerprint=finding.fingerprint, since=now)
+        return known.but(blocking_since=(known.blocking_since or now) if finding.blocking else None)
+
+
+def failing_rows(result: Result) -> tuple[str, ...]:
+    return tuple(name for name, row in result.trust5.items() if row.required and row.status == "fail")

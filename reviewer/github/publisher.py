@@ -1,0 +1,133 @@
+"""Decides the gate against the pull request as it stands now, and puts the outcome on it.
+
+Runs race, and GitHub cannot make a write conditional. So each run merges what is stored just before it writes, and
+looks again afterwards: whichever writes last sees everything, and mends what it may have overwritten.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from reviewer.github import inline, storage, waivers
+from reviewer.github.api import GitHubError, Refused
+from reviewer.github.clock import Clock
+from reviewer.github.conversation import Conversation
+from reviewer.github.ledger import Ledger
+from reviewer.github.memory import recall, reconcile
+from reviewer.github.orders import standing_orders
+from reviewer.github.page import Page
+from reviewer.github.status import Status
+from reviewer.masking import Masker
+from reviewer.report.markdown import summary
+from reviewer.result import Result
+from reviewer.verdict.gate import decide, failed
+
+ROUNDS = 3
+CANNOT_COMMENT = "The token may not comment, so nothing was posted or stored; give the job `pull-requests: write`."
+
+
+@dataclass(frozen=True)
+class Contribution:
+    """What one run brings. With neither a result nor a failure, it only decides the stored result again."""
+
+    start: Ledger
+    result: Result | None = None
+    failure: str = ""
+    handled: Mapping[str, str] = field(default_factory=dict)
+    notices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Published:
+    result: Result
+    links: Mapping[str, str] = field(default_factory=dict)
+    notices: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Publisher:
+    page: Page
+    status: Status
+    clock: Clock
+    mask: Masker
+    blob_url: str
+    allow_degraded_until: datetime | None
+
+    def publish(self, talk: Conversation, ours: Contribution) -> Published:
+        for _ in range(ROUNDS):
+            self.page.ensure_current()
+            talk = self.page.with_line_comments(self.page.with_comments(talk))
+            ledger, result = self._decide(talk, ours)
+            try:
+                after, notices = self._write(talk, ledger, result, ours)
+            except Refused as refusal:
+                if not refusal.forbidden:
+                    raise
+                self.status.conclude(result)
+                return Published(result, _links(talk), (*ours.notices, CANNOT_COMMENT))
+            self.status.conclude(result)
+            published = Published(result, _links(after), notices)
+            if (unsettled := self._look_again(after, ours, result, just_listed=after is not talk)) is None:
+                break
+            talk = unsettled
+        return published
+
+    def _decide(self, talk: Conversation, ours: Contribution) -> tuple[Ledger, Result]:
+        pull, now = self.page.pull, self.clock.now()
+        ledger = recall(talk, ours.start)
+        found = reconcile(ours.start.result, ours.result, ledger.result) if ours.result else ledger.result
+        if ours.failure or found is None:
+            found = failed(ours.failure, pull.head.sha, found)
+        bare = decide(found)
+        ledger = ledger.showing(bare, pull, talk.now).but(
+            reviewed=not ours.failure and (ours.result is not None or ledger.reviewed),
+            handled={**ledger.handled, **ours.handled},
+        )
+        granted = [
+            *waivers.outage(None if self.status.forbidden else self.allow_degraded_until, ledger, now),
+            *waivers.commanded(standing_orders(talk, ledger), ledger, pull, self.page.client.permission, now),
+        ]
+        return ledger, decide(bare, [waiver.but(reason=self.mask(waiver.reason)) for waiver in granted])
+
+    def _write(
+        self, talk: Conversation, ledger: Ledger, result: Result, ours: Contribution
+    ) -> tuple[Conversation, tuple[str, ...]]:
+        notices = ours.notices
+        try:
+            if ours.result:
+                talk, offered = inline.post_new(self.page, talk, ledger, result)
+                folded = {finding.id: "folded" for finding in result.findings if finding.is_open}
+                ledger = ledger.but(placed=folded | ledger.placed | dict.fromkeys([*offered, *talk.threads], "offered"))
+            inline.bring_up_to_date(self.page, talk, ledger, result)
+        except GitHubError as error:
+            # The summary explains in full each finding that has no comment, and the next run tries again.
+            notices += (f"Line comments could not be brought up to date: {error}.",)
+
+        def text(limit: int) -> str:
+            return summary(result, links=_links(talk), blob_url=self.blob_url, notices=notices, limit=limit)
+
+        storage.store(self.page, talk, storage.lay_out(ledger.but(result=result), self.page.markers, text))
+        return talk, notices
+
+    def _look_again(
+        self, talk: Conversation, ours: Contribution, result: Result, *, just_listed: bool
+    ) -> Conversation | None:
+        """The conversation, if another run or a new command has made what was just written untrue."""
+        try:
+            talk = self.page.with_comments(talk)
+            if result.verdict == "APPROVE" and not just_listed:
+                talk = self.page.with_reviews(self.page.with_line_comments(talk))
+            stored = [ledger.result for ledger in storage.ledgers(talk)]
+            truths = [*stored, self._decide(talk, ours)[1]]
+        except GitHubError:
+            return None
+        agreed = len(talk.summaries) < 2 and all(each and _substance(each) == _substance(result) for each in truths)
+        return None if agreed else talk
+
+
+def _links(talk: Conversation) -> dict[str, str]:
+    return {name: comment.html_url for name, comment in talk.threads.items() if comment.html_url}
+
+
+def _substance(result: Result) -> tuple[object, ...]:
+    return result.receipt.gate_status, {(finding.id, finding.status, finding.blocking) for finding in result.findings}

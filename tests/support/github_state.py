@@ -1,0 +1,227 @@
+"""A GitHub repository as data, backed by a real git repository, and the things that people do to it."""
+
+import itertools
+import re
+import subprocess
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+from tests.support.repos import Repo
+
+OWNER, NAME = "acme", "shop"
+REPOSITORY = f"{OWNER}/{NAME}"
+ACTIONS_BOT = "github-actions[bot]"
+START = datetime(2026, 12, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    payload: dict
+
+
+def user(login):
+    return {"login": login, "id": sum(login.encode()), "type": "Bot" if login.endswith("[bot]") else "User"}
+
+
+class Hub:
+    def __init__(self, path):
+        self.repo = Repo(path)
+        self.repo.git("config", "uploadpack.allowAnySHA1InWant", "true")
+        self.url = ""
+        self.pulls = {}
+        self.statuses = []
+        """Oldest first, each with its `sha`."""
+        self.permissions = {"author": "write", "maintainer": "write", "admin": "admin", "reader": "read"}
+        self.now = START
+        # As on GitHub, each kind of thing is numbered by itself.
+        self._ids = {"comment": itertools.count(900_000), "line": itertools.count(5_000), "other": itertools.count(1)}
+
+    def next_id(self, kind="other"):
+        return next(self._ids[kind])
+
+    def tick(self):
+        self.now += timedelta(seconds=1)
+        return self.now.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+    def commit(self, branch, files, message="chore: change"):
+        if self.repo.git("branch", "--list", branch):
+            self.repo.git("checkout", "-q", branch)
+        return self.repo.commit(files, message)
+
+    def open_pull(self, base, head, message="feat: change", **fields):
+        """Commits `base` on main (None to leave it) and `head` on a new branch."""
+        if base is not None:
+            self.commit("main", base)
+        pull = Pull(self, number=len(self.pulls) + 1, **fields)
+        self.repo.git("checkout", "-q", "-b", pull.branch, pull.base_ref)
+        pull.push(head, message)
+        self.pulls[pull.number] = pull
+        return pull
+
+    def set_status(self, sha, state, context="Quorum Review", by=ACTIONS_BOT, description=None, target_url=None):
+        status = {"id": self.next_id(), "sha": sha, "state": state, "context": context, "description": description}
+        self.statuses.append(status | {"target_url": target_url, "creator": user(by), "created_at": self.tick()})
+        return self.statuses[-1]
+
+    def states(self, sha, context="Quorum Review"):
+        return [each["state"] for each in self.statuses if (each["sha"], each["context"]) == (sha, context)]
+
+    def event(self, name, **payload):
+        return Event(name, {"repository": {"full_name": REPOSITORY}, **payload})
+
+    def changed_files(self, base, head):
+        """As GitHub lists them: three lines of context, no file headers, and no patch for a binary or pure rename."""
+
+        def diff(*arguments):
+            command = ["git", "--literal-pathspecs", "diff", "-M", f"{base}...{head}", *arguments]
+            return subprocess.run(command, cwd=self.repo.path, capture_output=True).stdout.decode(errors="replace")
+
+        names = iter(diff("--name-status", "-z").split("\0")[:-1])
+        sections = iter(re.split(r"^diff --git ", diff(), flags=re.MULTILINE)[1:])
+        files = []
+        for letter in names:
+            file = {"status": {"A": "added", "D": "removed", "R": "renamed"}.get(letter[0], "modified")}
+            if letter[0] == "R":
+                file["previous_filename"] = next(names)
+            file["filename"] = next(names)
+            if letter == "T":
+                next(sections)
+            if patch := re.search(r"^@@ .*", next(sections), re.MULTILINE | re.DOTALL):
+                file["patch"] = patch[0].removesuffix("\n")
+            files.append(file)
+        return files
+
+
+@dataclass
+class Pull:
+    hub: Hub = field(repr=False)
+    number: int
+    author: str = "author"
+    title: str = "feat: change"
+    body: str | None = None
+    draft: bool = False
+    fork: bool = False
+    state: str = "open"
+    base_ref: str = "main"
+    head: str = ""
+    base: str = ""
+    comments: list = field(default_factory=list)
+    line_comments: list = field(default_factory=list)
+    reviews: list = field(default_factory=list)
+    resolved: set = field(default_factory=set)
+    """Ids of the first comments of resolved threads."""
+    outdated: set = field(default_factory=set)
+    reactions: list = field(default_factory=list)
+    """(comment id, content)."""
+
+    @property
+    def branch(self):
+        return f"feature-{self.number}"
+
+    @property
+    def url(self):
+        return f"{self.hub.url}/{REPOSITORY}/pull/{self.number}"
+
+    @property
+    def status(self):
+        """The state of the head's status, or None."""
+        return next(reversed(self.hub.states(self.head)), None)
+
+    @property
+    def summaries(self):
+        return [each for each in self.comments if re.match(r"<!-- quorum-review \w+ summary ", each["body"])]
+
+    @property
+    def summary(self):
+        """The readable text of the one summary comment."""
+        (comment,) = self.summaries
+        return re.sub(r"<!--.*?-->", "", comment["body"])
+
+    @property
+    def threads(self):
+        return [each for each in self.line_comments if "in_reply_to_id" not in each]
+
+    def json(self):
+        def branch(ref, sha, repository):
+            return {"ref": ref, "sha": sha, "repo": {"full_name": repository}}
+
+        return {
+            **{name: getattr(self, name) for name in ("number", "title", "body", "draft", "state")},
+            "user": user(self.author),
+            "html_url": self.url,
+            "head": branch(self.branch, self.head, f"{self.author}/{NAME}" if self.fork else REPOSITORY),
+            "base": branch(self.base_ref, self.base, REPOSITORY),
+        }
+
+    def event(self, action="opened", name="pull_request", **payload):
+        return self.hub.event(name, action=action, number=self.number, pull_request=self.json(), **payload)
+
+    def push(self, files, message="fix: change"):
+        self.hub.commit(self.branch, files, message)
+        return self.synchronize()
+
+    def git(self, *arguments):
+        """Runs git on the branch, such as `rebase main`, and force-pushes."""
+        self.hub.repo.git("checkout", "-q", self.branch)
+        self.hub.repo.git(*arguments)
+        return self.synchronize()
+
+    def synchronize(self):
+        self.head, self.base = self.hub.repo.git("rev-parse", self.branch, self.base_ref).split()
+        return self.event("synchronize")
+
+    def retarget(self, ref):
+        changes = {"base": {"ref": {"from": self.base_ref}, "sha": {"from": self.base}}}
+        self.base_ref = ref
+        self.synchronize()
+        return self.event("edited", changes=changes)
+
+    def enqueue(self):
+        repo = self.hub.repo
+        group = repo.git("commit-tree", f"{self.head}^{{tree}}", "-p", self.base, "-p", self.head, "-m", "Merge")
+        merge_group = {
+            "head_sha": group,
+            "head_ref": f"refs/heads/gh-readonly-queue/{self.base_ref}/pr-{self.number}-{self.base}",
+            "base_sha": self.base,
+            "base_ref": f"refs/heads/{self.base_ref}",
+        }
+        return self.hub.event("merge_group", action="checks_requested", merge_group=merge_group)
+
+    def _post(self, kind, fragment, body, by):
+        id, now = self.hub.next_id(kind), self.hub.tick()
+        post = {"id": id, "body": body, "user": user(by), "html_url": f"{self.url}#{fragment}{id}"}
+        return post | ({"submitted_at": now} if kind == "other" else {"created_at": now, "updated_at": now})
+
+    def comment(self, body, by="maintainer"):
+        self.comments.append(self._post("comment", "issuecomment-", body, by))
+        issue = {"number": self.number, "state": self.state, "pull_request": {"html_url": self.url}}
+        return self.hub.event("issue_comment", action="created", issue=issue, comment=dict(self.comments[-1]))
+
+    def review(self, body, comments=(), by="maintainer", commit_id=None):
+        """`comments` are dicts of path, line, body and optionally side, start_line and start_side."""
+        commit = {"commit_id": commit_id or self.head}
+        self.reviews.append(review := self._post("other", "pullrequestreview-", body, by) | commit)
+        review["state"] = "COMMENTED"
+        for comment in comments:
+            post = self._post("line", "discussion_r", "", by) | commit | {"pull_request_review_id": review["id"]}
+            self.line_comments.append(post | {"side": "RIGHT", "original_line": comment["line"]} | comment)
+        return self.event("submitted", "pull_request_review", review=review)
+
+    def reply(self, first, body, by="maintainer"):
+        place = {name: first[name] for name in ("path", "line", "side")}
+        self.review("", [place | {"body": body, "in_reply_to_id": first["id"]}], by)
+        return self.event("created", "pull_request_review_comment", comment=dict(self.line_comments[-1]))
+
+    def edit(self, comment, body):
+        """Takes a comment, or the event that made it."""
+        self._find(comment)[1].update(body=body, updated_at=self.hub.tick())
+
+    def delete(self, comment):
+        listed, found = self._find(comment)
+        listed.remove(found)
+
+    def _find(self, comment):
+        wanted = (comment.payload["comment"] if isinstance(comment, Event) else comment)["html_url"]
+        lists = (self.comments, self.line_comments)
+        return next((listed, each) for listed in lists for each in listed if each["html_url"] == wanted)
