@@ -1,16 +1,7 @@
 """The ruff rules that are run. `high` is kept for code that fails whenever it is reached."""
 
-from typing import NamedTuple
-
-from reviewer.findings import Category, Severity
-
-
-class Rule(NamedTuple):
-    severity: Severity
-    category: Category
-    topic: str
-    consequence: str
-    cwe: str = ""
+from reviewer.analyzers.rules import Rule
+from reviewer.findings import Severity
 
 
 def _bug(codes: str, severity: Severity, topic: str, consequence: str) -> dict[str, Rule]:
@@ -56,7 +47,8 @@ RULES: dict[str, Rule] = {
         "Python raises an error when this code runs.",
     ),
     **_bug(
-        "F633 F901 PLE0237 PLE0302 PLE0303 PLE0304 PLE0305 PLE0307 PLE0308 PLE0309 PLE0604 PLE0605 PLE0643 PLE1142 PLE1307 PLE1507 RUF016",
+        "F633 F901 PLE0237 PLE0302 PLE0303 PLE0304 PLE0305 PLE0307 PLE0308 PLE0309 "
+        "PLE0604 PLE0605 PLE0643 PLE1142 PLE1307 PLE1507 RUF016",
         "medium",
         "runtime error",
         "This is likely to raise an unintended exception when it runs.",

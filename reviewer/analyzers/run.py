@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from reviewer.analyzers import credentials, ruff, zizmor
 from reviewer.analyzers.line_coverage import LineCoverage
 from reviewer.analyzers.programs import TIME_LIMIT, AnalyzerError, installed
+from reviewer.analyzers.repeats import said_once
 from reviewer.analyzers.sources import Source, changed_sources
 from reviewer.change.model import Subject
 from reviewer.config import Config
@@ -27,16 +28,41 @@ class Analysis:
     claims: tuple[Claim, ...] = ()
     """Placed and masked."""
     ran: tuple[str, ...] = ()
-    """The analyzers that finished and the tools whose reports were read."""
+    """The built-in analyzers that finished, and `tools`."""
     tools: tuple[str, ...] = ()
     """The tools whose SARIF was read."""
     failures: tuple[str, ...] = ()
-    secrets: tuple[str, ...] = ()
+    secrets: tuple[str, ...] = field(default=(), repr=False)
     line_coverage: LineCoverage | None = None
 
 
 def analyze(subject: Subject, config: Config, options: Options) -> Analysis:
-    seconds = min(TIME_LIMIT, options.timeout_minutes * 60)
+    reported = _reported(subject, options)
+    built_in = _built_in(subject, min(TIME_LIMIT, options.timeout_minutes * 60))
+    mask = Masker(built_in.secrets)
+    return Analysis(
+        claims=tuple(_masked(claim, mask, config) for claim in said_once([*built_in.claims, *reported.claims])),
+        ran=tuple(dict.fromkeys(built_in.ran + reported.tools)),
+        tools=reported.tools,
+        failures=built_in.failures + reported.failures,
+        secrets=built_in.secrets,
+        line_coverage=reported.line_coverage,
+    )
+
+
+def _reported(subject: Subject, options: Options) -> Analysis:
+    if not (options.sarif or options.coverage):
+        return Analysis()
+    # Most reviews are given no report, and need not pay for importing the readers.
+    from reviewer.analyzers.coverage import measure
+    from reviewer.analyzers.sarif import read_sarif
+
+    sarif = read_sarif(options.sarif, subject)
+    coverage = measure(options.coverage, subject) if options.coverage else None
+    return Analysis(claims=sarif.claims, tools=sarif.tools, failures=sarif.failures, line_coverage=coverage)
+
+
+def _built_in(subject: Subject, seconds: float) -> Analysis:
     ran, failures = [credentials.NAME], []
     with ThreadPoolExecutor() as pool:
         running: dict[str, Future[list[Claim]]] = {}
@@ -55,13 +81,7 @@ def analyze(subject: Subject, config: Config, options: Options) -> Analysis:
                 ran.append(name)
             except AnalyzerError as error:
                 failures.append(f"analyzer {name} failed: {error}")
-    mask = Masker(leaks.values)
-    return Analysis(
-        claims=tuple(dict.fromkeys(_masked(claim, mask, config) for claim in claims)),
-        ran=tuple(ran),
-        failures=tuple(failures),
-        secrets=leaks.values,
-    )
+    return Analysis(claims=tuple(claims), ran=tuple(ran), failures=tuple(failures), secrets=leaks.values)
 
 
 def _lint(check: Check, sources: Sequence[Source], program: Path, seconds: float) -> list[Claim]:

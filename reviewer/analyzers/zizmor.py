@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from pydantic import AliasPath, Field, TypeAdapter
 
 from reviewer.analyzers.places import is_fixture
 from reviewer.analyzers.programs import AnalyzerError, run_on
 from reviewer.analyzers.sources import Source
-from reviewer.findings import Claim, Severity
+from reviewer.analyzers.zizmor_rules import RULES
+from reviewer.findings import Claim
 from reviewer.values import Value
 
 _ARGUMENTS = ("--offline", "--no-config", "--no-ignores", "--no-exit-codes", "--no-progress", "--format", "json-v1")
@@ -23,80 +23,6 @@ _OUTSIDERS_TEXT = re.compile(
     r"\.(?:title|display_title|body|message|page_name|head_branch|head\.(?:ref|label)|(?:author|committer)\.(?:name|email))\b",
     re.I,
 )
-
-
-class _Audit(NamedTuple):
-    severity: Severity
-    topic: str
-    cwe: int
-    advice: str
-
-
-_AUDITS = {
-    "template-injection": _Audit(
-        "medium",
-        "script injection",
-        94,
-        "The value is pasted into the script before it runs, so whoever sets it can run commands with the job's "
-        "token. Pass it through `env:` and quote the variable.",
-    ),
-    "dangerous-triggers": _Audit(
-        "medium",
-        "privileged trigger",
-        269,
-        "This trigger gives secrets and a write token to runs that a fork starts. No step may run the fork's code.",
-    ),
-    "dangerous-checkout": _Audit(
-        "medium",
-        "untrusted checkout",
-        829,
-        "A fork's code is checked out in a job that holds secrets; any step that builds or runs it hands them over.",
-    ),
-    "github-env": _Audit(
-        "medium", "script injection", 94, "If a fork controls what is written here, it controls the later steps."
-    ),
-    "insecure-commands": _Audit(
-        "medium", "script injection", 77, "Any logged text can then set variables for the later steps."
-    ),
-    "bot-conditions": _Audit(
-        "medium",
-        "spoofable authorization",
-        290,
-        "`github.actor` is whoever acted last, not the author. Test `github.event.pull_request.user.login`.",
-    ),
-    "unsound-condition": _Audit(
-        "medium", "constant condition", 571, "The condition is read as a non-empty string, so it is always true."
-    ),
-    "unsound-contains": _Audit(
-        "medium", "bypassable condition", 697, "`contains` on a string matches any part of it. Use a list."
-    ),
-    "unsound-ternary": _Audit(
-        "medium", "constant condition", 571, "The middle value is falsy, so the expression always gives the last one."
-    ),
-    "hardcoded-container-credentials": _Audit(
-        "medium", "hardcoded credential", 798, "Take the password from `secrets`."
-    ),
-    "overprovisioned-secrets": _Audit(
-        "medium", "secret exposure", 200, "Every secret reaches the runner. Name the ones that are needed."
-    ),
-    "unredacted-secrets": _Audit("medium", "secret exposure", 532, "A part of a secret is not masked in the log."),
-    "typosquat-uses": _Audit(
-        "medium", "supply chain", 829, "The name is close to that of a well-known action. Check its spelling."
-    ),
-    "insecure-url-scheme": _Audit(
-        "medium", "cleartext transport", 319, "Anyone on the network path can change what is fetched."
-    ),
-    "excessive-permissions": _Audit(
-        "low", "token permission", 250, "Give each job only the `permissions:` that it needs."
-    ),
-    "secrets-inherit": _Audit(
-        "low", "secret exposure", 200, "The called workflow gets every secret. Name the ones that it needs."
-    ),
-    "cache-poisoning": _Audit(
-        "low", "cache poisoning", 349, "A release built from a cache trusts every run that could write to it."
-    ),
-    "unpinned-uses": _Audit("low", "supply chain", 829, "Its owner can move the tag to other code. Pin a commit SHA."),
-}
 
 
 class _Location(Value):
@@ -137,7 +63,7 @@ def check(sources: Sequence[Source], program: Path, seconds: float) -> list[Clai
 
 
 def _claims(finding: _Finding, named: dict[str, Source]) -> Iterator[Claim]:
-    audit = _AUDITS.get(finding.ident)
+    audit = RULES.get(finding.ident)
     place = next((place for place in finding.locations if place.kind == "Primary"), None)
     if audit is None or place is None:
         return
@@ -160,12 +86,12 @@ def _claims(finding: _Finding, named: dict[str, Source]) -> Iterator[Claim]:
         severity=severity,
         category="security",
         title=_sentence(finding.desc),
-        body=f"{_sentence(place.annotation)}. {audit.advice}",
+        body=f"{_sentence(place.annotation)}. {audit.consequence}",
         evidence=evidence,
         confidence=0.95 if severity == "high" else 0.6,
         topic=audit.topic,
         rule=finding.ident,
-        cwe=f"CWE-{audit.cwe}",
+        cwe=audit.cwe,
         url=finding.url,
         placed=True,
     )

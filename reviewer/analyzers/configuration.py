@@ -1,0 +1,45 @@
+"""Validates a change to the reviewer's own configuration, which takes effect only once it is merged."""
+
+import re
+
+from reviewer.change.model import Subject, split_lines
+from reviewer.config import CONFIG_PATH
+from reviewer.config_file import load_config
+from reviewer.errors import UsageError
+from reviewer.findings import Claim
+
+NAME = "configuration"
+
+
+def changes_configuration(subject: Subject) -> bool:
+    return any(file.path.startswith(CONFIG_PATH.removesuffix("ml")) for file in subject.change.files)
+
+
+def check(subject: Subject) -> list[Claim]:
+    """It blocks, because once merged it would stop every later review."""
+    try:
+        load_config(subject.head)
+    except UsageError as error:
+        lines = split_lines(subject.head.read(CONFIG_PATH) or "")
+        named = re.search(r"(?:line |\.yml:)(\d+)", str(error))
+        line = int(named[1]) if named else 1
+        evidence = "".join(lines[line - 1 : line])
+        return [
+            Claim(
+                source="analyzer",
+                role=NAME,
+                path=CONFIG_PATH,
+                line=line,
+                end_line=line,
+                severity="high",
+                category="correctness",
+                title="The new reviewer configuration is invalid",
+                body=f"{error}\n\nOnce merged, it would stop every review.",
+                evidence=evidence,
+                confidence=1,
+                topic="config",
+                rule="invalid-configuration",
+                placed=bool(evidence),
+            )
+        ]
+    return []
