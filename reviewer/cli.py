@@ -1,5 +1,6 @@
 """The `reviewer` command."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -27,6 +28,8 @@ def _app(arguments: list[str]) -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         _app(sys.argv[1:])(prog_name="reviewer")
     except Exception as error:  # noqa: BLE001 - the one catch-all: a crash must never read as a pass or a block

@@ -60,6 +60,8 @@ class Coverage(Value):
 class TrustRow(Value):
     status: Literal["pass", "warn", "fail", "not measured"]
     evidence: str
+    measured: bool = True
+    """False also where findings warn but the row's own measure is missing."""
     required: bool = False
 
 
@@ -89,6 +91,7 @@ class PlanSummary(Value):
     standby: tuple[str, ...] = ()
     chunks: int = 0
     estimate: Usage = Usage()
+    over_budget: bool = False
     max_cost: float = 0.0
     max_tokens: int = 0
     timeout_minutes: float = 0.0

@@ -1,6 +1,6 @@
 """A change as values, and the read-only view of a commit that the stages are given."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
@@ -96,11 +96,17 @@ class Tree(Protocol):
     def paths(self) -> Sequence[str]:
         """Every regular file."""
 
+    def has(self, path: str) -> bool:
+        """Whether anything stands at that path, readable or not."""
+
     def read(self, path: str) -> str | None:
         """A file's text with its line endings kept; None if it is missing, binary, a link or past the size limit."""
 
     def search(self, needles: Sequence[str], *, words: bool = False, limit: int = 200) -> Sequence[Match]:
         """Up to `limit` lines that hold any of the literal needles, as whole words if `words`."""
+
+    def mentions(self, words: Collection[str], paths: Sequence[str]) -> Mapping[str, Sequence[str]]:
+        """Which of `paths`, in their order, hold each word. One pass, however many words there are."""
 
 
 @dataclass(frozen=True)

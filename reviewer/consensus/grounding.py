@@ -1,0 +1,101 @@
+"""Checks each claim against the code: its place, its scope, its fingerprint and its suggestion."""
+
+from collections.abc import Iterable
+
+from reviewer.change.context.syntax import parses
+from reviewer.consensus.fingerprint import fingerprint, squeezed
+from reviewer.consensus.locator import Locator, Place
+from reviewer.findings import Claim, Finding
+from reviewer.masking import MARK
+
+WIDEST_RANGE = 40
+THREAD_CLOSED = "Its thread is resolved or outdated."
+
+
+def ground(claim: Claim, locator: Locator) -> Claim:
+    """A model's claim, moved to where its quote stands. If that is nowhere it is unplaced, and counts as in-diff."""
+    place = locator.find(claim.evidence, claim.path, claim.line)
+    if place is None:
+        path = locator.current_path(claim.path)
+        return claim.but(path=path, placed=False, fingerprint=fingerprint(claim.evidence))
+    grounded = _scoped(at(claim, place), place, claim, locator)
+    return grounded.but(suggestion_applies=_fits(claim, place, locator))
+
+
+def ground_reports(claims: Iterable[Claim], checklist: Iterable[Finding], locator: Locator) -> list[Claim]:
+    """Analyzers and tools know their place. Another bot names lines and quotes nothing, and is heard only once."""
+    heard = {
+        (c.url, c.title)
+        for finding in checklist
+        for c in finding.members
+        if c.source == "bot" and c.reason != THREAD_CLOSED
+    }
+    return [
+        _by_line(claim, locator)
+        if claim.source == "bot"
+        else claim.but(tie="code", fingerprint=fingerprint(claim.evidence))
+        for claim in claims
+        if claim.source != "bot" or (claim.url, claim.title) not in heard
+    ]
+
+
+def _by_line(claim: Claim, locator: Locator) -> Claim:
+    path = locator.current_path(claim.path)
+    end_line = min(max(claim.line, claim.end_line), claim.line + WIDEST_RANGE)
+    code = "\n".join(locator.lines(path)[claim.line - 1 : end_line]) if claim.line > 0 else ""
+    if place := locator.within([path], code, claim.line):
+        return _scoped(at(claim, place), place, claim, locator)
+    return claim.but(path=path, placed=False, fingerprint=fingerprint(claim.url))
+
+
+def at(claim: Claim, place: Place) -> Claim:
+    return claim.but(
+        path=place.path,
+        line=place.line,
+        end_line=place.end_line,
+        side=place.side,
+        evidence=place.code,
+        placed=True,
+        fingerprint=fingerprint(place.code),
+    )
+
+
+def _scoped(claim: Claim, place: Place, stated: Claim, locator: Locator) -> Claim:
+    if place.changed:
+        return claim.but(scope="in-diff", tie="code")
+    if cause := locator.find_changed(claim.caused_by):
+        return claim.but(scope="in-diff", tie="cause", caused_by=cause.code)
+    # The reviewer may name a few lines, changed ones among them, and quote only one.
+    surrounds = stated.line <= place.line <= stated.end_line <= stated.line + WIDEST_RANGE
+    if surrounds and locator.changed_code(place.path, stated.line, stated.end_line):
+        return claim.but(scope="in-diff", tie="unknown")
+    if claim.caused_by.strip() and not locator.find(claim.caused_by, place.path, place.line):
+        return claim.but(scope="in-diff", tie="unknown")
+    return claim.but(scope="pre-existing")
+
+
+def _fits(stated: Claim, place: Place, locator: Locator) -> bool:
+    """Whether one click, which replaces exactly the anchored lines, would do what the reviewer meant."""
+    suggestion = stated.suggestion
+    if not suggestion or not place.whole or place.side == "base" or MARK in suggestion + place.code:
+        return False
+    lines = locator.lines(place.path)
+    before, old, after = lines[: place.line - 1], lines[place.line - 1 : place.end_line], lines[place.end_line :]
+    new = suggestion.split("\n")
+    if "\n".join(old) != place.code or stated.end_line - stated.line != len(old) - 1:
+        return False
+    if [line.rstrip() for line in new] == [line.rstrip() for line in old] or _indent(new[0]) != _indent(old[0]):
+        return False
+    if _repeats(new[0], old[0], before[-1:]) or _repeats(new[-1], old[-1], after[:1]):
+        return False
+    breaks = parses(place.path, "\n".join([*before, *new, *after, ""])) is False
+    return not (breaks and parses(place.path, "\n".join([*lines, ""])))
+
+
+def _indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]
+
+
+def _repeats(new: str, old: str, neighbour: list[str]) -> bool:
+    """A replacement that runs on into a neighbouring line would leave that line there twice."""
+    return bool(squeezed(new)) and new != old and [new] == neighbour

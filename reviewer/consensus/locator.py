@@ -1,0 +1,151 @@
+"""Where in the repository a quote stands, and whether that place is part of the change."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from reviewer.change.model import FileChange, Subject, split_lines
+from reviewer.consensus.quotes import Listing, spellings
+
+DISTINCTIVE = 8
+"""Characters that a quote needs to be believed away from the line it names."""
+NEAR = 3
+
+
+@dataclass(frozen=True)
+class Place:
+    path: str
+    line: int
+    end_line: int
+    side: Literal["head", "base"]
+    code: str
+    whole: bool
+    changed: bool
+    """It touches an added line or the place of a removed one."""
+    distance: int
+
+
+class _Row(NamedTuple):
+    text: str
+    number: int
+    head_number: int
+    changed: bool
+
+
+class _View(NamedTuple):
+    """Consecutive lines that a reviewer may have been shown."""
+
+    side: Literal["head", "base"]
+    rows: Sequence[_Row]
+    listing: Listing
+
+
+class Locator:
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self._renamed = {file.old_path: file.path for file in subject.change.files}
+        self._views: dict[str, list[_View]] = {}
+
+    def find(self, quote: str, path: str = "", line: int = 0) -> Place | None:
+        """In the named file, else in another changed file, else anywhere."""
+        changed = (file.path for file in self.subject.change.reviewable)
+        return (
+            self.within([self.current_path(path)], quote, line)
+            or self.within(changed, quote)
+            or self.within(self._files_holding(quote), quote)
+        )
+
+    def find_changed(self, quote: str, *, whole: bool = False) -> Place | None:
+        paths = (file.path for file in self.subject.change.reviewable)
+        return self.within(paths, quote, changed=True, whole=whole)
+
+    def within(
+        self, paths: Iterable[str], quote: str, line: int = 0, *, changed: bool = False, whole: bool = False
+    ) -> Place | None:
+        places = [p for p in self.occurrences(paths, quote, line) if p.changed >= changed and p.whole >= whole]
+        # Where the line does not settle it, the changed occurrence wins: a wrong guess must not excuse a blocker.
+        return min(places, key=lambda p: (p.distance > 0, not p.changed, p.distance, p.side == "base"), default=None)
+
+    def occurrences(self, paths: Iterable[str], quote: str, line: int = 0) -> list[Place]:
+        paths = list(paths)
+        for pieces in spellings(quote):
+            places = [place for path in paths for place in self._places(path, pieces, line)]
+            if sum(map(len, pieces)) < DISTINCTIVE:
+                places = [place for place in places if line and (place.distance <= NEAR or place.whole)]
+            if places:
+                return places
+        return []
+
+    def current_path(self, path: str) -> str:
+        """The path at the head, for one that was renamed or written the way a diff or Windows writes it."""
+        tidy = path.strip().replace("\\", "/").removeprefix("./").lstrip("/")
+        for candidate in (path, tidy, tidy.removeprefix("a/"), tidy.removeprefix("b/")):
+            if candidate in self.subject.change.by_path:
+                return candidate
+            if candidate in self._renamed:
+                return self._renamed[candidate]
+        return tidy
+
+    def lines(self, path: str) -> list[str]:
+        return [row.text for row in self._views_of(path)[0].rows]
+
+    def changed_code(self, path: str, line: int, end_line: int) -> str:
+        """The first changed line among these lines of the head, if any."""
+        rows = self._views_of(path)[0].rows[max(line - 1, 0) : end_line]
+        return next((row.text for row in rows if row.changed and row.text.strip()), "")
+
+    def _places(self, path: str, pieces: Sequence[str], line: int) -> Iterator[Place]:
+        for view in self._views_of(path):
+            for span in view.listing.spans(pieces):
+                rows = view.rows[span.first : span.last + 1]
+                first, last = rows[0], rows[-1]
+                changed = any(row.changed for row in rows)
+                if changed or view.side == "head":
+                    ranges = ((first.number, last.number), (first.head_number, last.head_number))
+                    distance = min(max(start - line, line - end, 0) for start, end in ranges)
+                    code = "\n".join(row.text for row in rows)
+                    end_line = max(first.number, last.number)
+                    yield Place(path, first.number, end_line, view.side, code, span.whole, changed, distance)
+
+    def _views_of(self, path: str) -> list[_View]:
+        """The file at the head, then what only the diff shows of it."""
+        if path not in self._views:
+            file = self.subject.change.by_path.get(path)
+            touched = _touched(file) if file else frozenset()
+            lines = split_lines(self.subject.head.read(path) or "") if path else []
+            runs: list[tuple[Literal["head", "base"], list[_Row]]] = [
+                ("head", [_Row(text, n, n, n in touched) for n, text in enumerate(lines, 1)])
+            ]
+            if file and file.excluded is None:
+                for hunk in (*file.hunks, *(file.digest or ())):
+                    old = [_Row(x.text, x.old, x.new, x.kind == "-") for x in hunk.lines if x.kind != "+"]
+                    runs += [("base", old)] if any(row.changed for row in old) else []
+                if file.kind != "text":
+                    for hunk in file.shown:
+                        runs += [("head", [_Row(x.text, x.new, x.new, True) for x in hunk.lines if x.kind == "+"])]
+                runs += [("head", [_Row(event, 1, 1, True)]) for event in file_events(file)]
+            self._views[path] = [_View(side, rows, Listing([row.text for row in rows])) for side, rows in runs]
+        return self._views[path]
+
+    def _files_holding(self, quote: str) -> Iterator[str]:
+        longest = max((line.strip() for line in quote.split("\n")), key=len)[:200]
+        if len(longest) >= DISTINCTIVE and longest.isprintable():
+            yield from dict.fromkeys(match.path for match in self.subject.head.search([longest], limit=20))
+
+
+def file_events(file: FileChange) -> tuple[str, ...]:
+    """What happened to a file that its lines do not show. Reviewers read these, and may quote them."""
+    renamed = (f"renamed from {file.old_path}",) if file.status == "renamed" else ()
+    return (*renamed, *file.notes)
+
+
+def _touched(file: FileChange) -> frozenset[int]:
+    """Added lines, and the lines on either side of a removal that nothing replaces."""
+    touched = set(file.added)
+    for hunk in file.hunks:
+        for is_change, group in groupby(hunk.lines, lambda line: line.kind != " "):
+            run = list(group)
+            if is_change and all(line.kind == "-" for line in run):
+                touched |= {run[0].new - 1, run[0].new}
+    return frozenset(touched)

@@ -1,0 +1,50 @@
+"""Turns away complexity claims that would make the code less safe, or that lean on something that is not there."""
+
+import re
+
+from reviewer.change.model import Tree
+from reviewer.findings import Claim
+
+UNSAFE = "It would weaken"
+
+_SAFEGUARDS = {
+    "validation": re.compile(r"validat|saniti[sz]", re.I),
+    "security": re.compile(r"authenticat|authori[sz]|permission|csrf|escape|compare_digest|login_required", re.I),
+    "accessibility": re.compile(r"aria-|\balt=|tabindex|accessib", re.I),
+    "data safety": re.compile(r"transaction|rollback|\batomic|\bfsync|\bbackup", re.I),
+}
+_REMOVAL = re.compile(r"\b(?:remove|delete|drop|skip)\b", re.I)
+_CODE_NAME = re.compile(r"`([\w./@-]{2,80})(?:\(\))?`|\b(\w{1,40}_\w{1,40}|[a-z]{1,40}[A-Z]\w{1,40}|\w{2,80}(?=\())")
+
+
+def vet(claim: Claim, tree: Tree) -> Claim:
+    if claim.category != "complexity":
+        return claim
+    if weakened := claim.weakens or _safeguard_removed(claim):
+        return claim.but(status="rejected", reason=f"{UNSAFE} {weakened}.")
+    if claim.tag in ("existing-helper", "existing-dependency") and not _names_something(claim, tree):
+        return claim.but(status="rejected", reason="What it would reuse is not in the repository.")
+    return claim
+
+
+def _safeguard_removed(claim: Claim) -> str:
+    """The author's own account is not enough: a safeguard that the proposal deletes outright shows in its words."""
+    deletes = claim.tag in ("delete", "yagni")
+    removed = claim.evidence if deletes or (claim.tag == "shrink" and claim.suggestion) else ""
+    if deletes or _REMOVAL.search(claim.title):
+        removed += f"\n{claim.title}"
+    kept = claim.suggestion or ""
+    return next((name for name, words in _SAFEGUARDS.items() if words.search(removed) and not words.search(kept)), "")
+
+
+def _names_something(claim: Claim, tree: Tree) -> bool:
+    mentioned = (quoted or bare for quoted, bare in _CODE_NAME.findall(f"{claim.title}\n{claim.body}"))
+    names = [claim.reuses] if claim.reuses else [name for name in mentioned if name not in claim.evidence][:10]
+    names = [name.strip("`() ") for name in names]
+    if claim.tag == "existing-helper":
+        if not set(names).isdisjoint(tree.paths()):
+            return True
+        names = [re.split(r"[./:#]", name)[-1] for name in names]
+    needles = [name for name in names if len(name) > 1 and name.isprintable()]
+    found = tree.search(needles, words=True, limit=50) if needles else ()
+    return any(match.path != claim.path or not claim.line <= match.line <= claim.end_line for match in found)

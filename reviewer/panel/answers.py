@@ -1,0 +1,112 @@
+"""What models are asked to return. In each choice the first value is the one that changes nothing."""
+
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+
+from reviewer.findings import Category, Claim, ComplexityTag, Severity
+
+
+def _clipped(limit: int) -> AfterValidator:
+    return AfterValidator(lambda text: text if len(text) <= limit else text[: limit - 1] + "…")
+
+
+_AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), _clipped(300)]
+Short = Annotated[str, _clipped(500)]
+Prose = Annotated[str, _clipped(6000)]
+Code = Annotated[str, StringConstraints(max_length=20_000)]
+Weakens = Literal["none", "correctness", "security", "accessibility", "validation", "data safety"]
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_is_absent(cls, data: Any) -> Any:
+        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+
+
+class Reported(Answer):
+    path: Short
+    line: int = 0
+    end_line: int = 0
+    evidence: Code = ""
+    caused_by: Code = ""
+    title: Title
+    body: Prose = ""
+    category: Annotated[Category, _AnyCase]
+    severity: Annotated[Severity, _AnyCase]
+    confidence: float = Field(default=-1, le=100, allow_inf_nan=False)
+    suggestion: Code = ""
+    topic: Short = ""
+    cwe: Short = ""
+    tag: Annotated[Literal["none", ComplexityTag], BeforeValidator(lambda tag: tag or "none")] = "none"
+    reuses: Short = ""
+    weakens: Annotated[Weakens, BeforeValidator(lambda value: value or "none")] = "none"
+
+    def claim(self, role: str, provider: str) -> Claim:
+        line = max(self.line, 1)
+        return Claim(
+            **self.model_dump(include={"path", "evidence", "caused_by", "title", "body", "category", "severity"}),
+            **self.model_dump(include={"topic", "cwe", "reuses"}),
+            source="model",
+            role=role,
+            provider=provider,
+            line=line,
+            end_line=max(self.end_line, line),
+            confidence=None if self.confidence < 0 else self.confidence / (100 if self.confidence > 1 else 1),
+            suggestion=self.suggestion.replace("\r\n", "\n").strip("\n") or None,
+            tag=next((tag for tag in get_args(ComplexityTag) if tag == self.tag), None),
+            weakens="" if self.weakens == "none" else self.weakens,
+        )
+
+
+class Findings(Answer):
+    findings: list[Reported] = Field(max_length=500)
+
+
+class Quote(Answer):
+    path: Short = ""
+    line: int = 0
+    evidence: Code = ""
+
+
+class CodeRequest(Answer):
+    kind: Literal["read", "search"]
+    path: Short = ""
+    start_line: int = 1
+    end_line: int = 0
+    text: Short = ""
+
+
+class Challenge(Quote):
+    reason: Prose = ""
+    verdict: Annotated[Literal["stands", "refuted", "need_code"], _AnyCase]
+    requests: list[CodeRequest] = []
+
+
+class Reconsideration(Answer):
+    reason: Prose = ""
+    decision: Annotated[Literal["maintain", "withdraw"], _AnyCase]
+
+
+class Ruling(Quote):
+    id: Short
+    reason: Prose = ""
+    verdict: Annotated[Literal["stands", "refuted"], _AnyCase]
+
+
+class Rulings(Answer):
+    rulings: list[Ruling]
+
+
+class Check(Quote):
+    id: Short
+    reason: Prose = ""
+    status: Annotated[Literal["open", "resolved", "regressed"], _AnyCase]
+
+
+class Checks(Answer):
+    checks: list[Check]

@@ -1,0 +1,109 @@
+"""Discovery prompts: first what every role shares, byte for byte, then the role."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from reviewer.change.context import Surroundings
+from reviewer.change.context.design import DesignContext, design_context
+from reviewer.change.model import Subject, split_lines
+from reviewer.config import BUILT_IN_ROLES, Config
+from reviewer.findings import Claim
+from reviewer.panel import exhibits
+from reviewer.panel.answers import Findings
+from reviewer.panel.session import prompt
+from reviewer.planning.chunks import Chunk
+from reviewer.planning.plan import Plan, Seats
+from reviewer.providers.model import Prompt
+from reviewer.templating import render
+
+MOST_KNOWN = 40
+MOST_COMMITS = 30
+LONGEST_DESCRIPTION = 4000
+SPRING_MARKS = ("org.springframework", "jakarta.persistence", "javax.persistence")
+
+
+@dataclass
+class Briefing:
+    subject: Subject
+    config: Config
+    surroundings: Surroundings
+    known: Sequence[Claim]
+    """What analyzers, tools and earlier runs have already reported."""
+    plan: Plan
+    _shared: dict[tuple[Chunk, bool], str] = field(default_factory=dict)
+
+    @cached_property
+    def design(self) -> DesignContext:
+        return design_context(self.subject, self.config)
+
+    @cached_property
+    def follow_up(self) -> bool:
+        return sum(len(assignment.chunk.passages) for assignment in self.plan.assignments) < len(self.plan.passages)
+
+    def calls(self) -> Iterator[tuple[Prompt, Seats]]:
+        for assignment in self.plan.assignments:
+            for role, seats in assignment.roles.items():
+                yield self.prompt(assignment.chunk, role), seats
+
+    def prompt(self, chunk: Chunk, role: str, *, earlier: Sequence[Claim] = (), bare: bool = False) -> Prompt:
+        """`earlier` is what this reader builds on; `bare` leaves the context out, for a model that ran out of room."""
+        if (chunk, bare) not in self._shared:
+            self._shared[chunk, bare] = self._change(chunk, bare)
+        request = render(
+            "prompts/role.j2",
+            role=role,
+            built_in=role in BUILT_IN_ROLES,
+            team_brief=self.config.roles[role].prompt if role in self.config.roles else "",
+            spring=role == "refactor-reviewer" and self._uses_spring(chunk),
+            design=self._design_extracts() if role == "frontend-reviewer" else "",
+            earlier=exhibits.fence(exhibits.statements(earlier)) if earlier else "",
+        )
+        system = render("prompts/discovery.j2", language=self.config.language)
+        return prompt(Findings, system, self._shared[chunk, bare], request)
+
+    def _change(self, chunk: Chunk, bare: bool) -> str:
+        paths = [file.path for file in chunk.files]
+        # A small follow-up push gets context in proportion, or it would cost as much as the first review.
+        tokens = (
+            min(self.config.context_tokens, 600 + 4 * chunk.tokens) if self.follow_up else self.config.context_tokens
+        )
+        snippets = () if bare else self.surroundings.for_chunk(chunk.files, tokens)
+        context = "\n".join(exhibits.listing(s.path, s.line, split_lines(s.text), s.why) for s in snippets)
+        known = [claim for claim in self.known if claim.path in paths][:MOST_KNOWN]
+        reported = "\n".join(
+            dict.fromkeys(exhibits.label(f"{c.path}:{c.line} [{c.severity}] {c.title}") for c in known)
+        )
+        return render(
+            "prompts/change.j2",
+            rules=[
+                exhibits.fence(f"=== {exhibits.label(r.source)}\n{r.text}") for r in self.surroundings.rules_for(paths)
+            ],
+            intent=self._intent(),
+            context=context and exhibits.fence(context),
+            known=reported and exhibits.fence(reported),
+            diff=exhibits.fence(exhibits.diff(chunk.files)),
+            other_files=len(self.subject.change.reviewable) - len(paths),
+            follow_up=self.follow_up,
+        )
+
+    def _intent(self) -> str:
+        change = self.subject.change
+        subjects = [exhibits.shortened(message.partition("\n")[0], 200) for message in change.commits]
+        parts = [
+            change.title and f"Title: {exhibits.shortened(change.title)}",
+            change.description and f"Description:\n{exhibits.shortened(change.description, LONGEST_DESCRIPTION)}",
+            *(f"Commit: {subject}" for subject in subjects[-(3 if self.follow_up else MOST_COMMITS) :]),
+        ]
+        return exhibits.fence("\n".join(filter(None, parts))) if any(parts) else ""
+
+    def _design_extracts(self) -> str:
+        text = "\n".join(
+            f"=== {exhibits.label(e.path)} ({'supplemental' if e.supplemental else 'baseline'})\n{e.text}"
+            for e in self.design.extracts
+        )
+        return text and exhibits.fence(text)
+
+    def _uses_spring(self, chunk: Chunk) -> bool:
+        sources = (self.subject.head.read(f.path) or "" for f in chunk.files if f.path.endswith((".java", ".kt")))
+        return any(mark in source for source in sources for mark in SPRING_MARKS)

@@ -1,0 +1,66 @@
+"""What a refutation does to a finding, whether it comes from a challenger or from a debate's judge."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+
+from reviewer.consensus.checklist import with_members
+from reviewer.consensus.locator import Locator
+from reviewer.findings import Claim, Dissent, Finding
+from reviewer.panel import exhibits
+from reviewer.panel.answers import Challenge, Reconsideration, Ruling
+from reviewer.panel.bench import Bench
+from reviewer.panel.session import Unanswered
+from reviewer.planning.paths import is_docs
+
+_COMMENT = re.compile(r"\s*(?:#(?![\[!a-z])|//|/\*|\*\s|\*/|\*$|--\s|<!--|\"\"\"|'''|$)")
+
+
+def open_to_doubt(finding: Finding) -> list[Claim]:
+    """No model can lift an analyzer's or a tool's claim, nor one that has already survived its challenge."""
+    return [c for c in finding.members if c.is_open and c.source in ("model", "bot") and c.challenge != "survived"]
+
+
+def dissent_from(answer: Challenge | Ruling, provider: str, finding: Finding, locator: Locator) -> Dissent:
+    """It carries evidence only if it quotes code that exists. A comment or a document proves nothing."""
+    place = locator.find(answer.evidence, answer.path)
+    if (
+        place is None
+        or place.side == "base"
+        or all(map(_COMMENT.match, place.code.split("\n")))
+        or (is_docs(place.path) and place.path != finding.path)
+    ):
+        return Dissent(provider=provider, reason=answer.reason)
+    return Dissent(provider=provider, reason=answer.reason, path=place.path, evidence=place.code)
+
+
+async def refute(finding: Finding, dissent: Dissent, bench: Bench) -> Finding:
+    doubted = open_to_doubt(finding)
+    criticals = [claim for claim in doubted if claim.severity == "critical" and claim.source == "model"]
+    authors = dict.fromkeys(claim.provider for claim in criticals) if dissent.evidence else {}
+    withdrawals = await asyncio.gather(
+        *(_withdraws([claim for claim in criticals if claim.provider == author], dissent, bench) for author in authors)
+    )
+    upheld = bool(dissent.evidence) and all(withdrawals)
+    if upheld:
+        reason = f"Refuted by {dissent.provider}{' and withdrawn by its author' if authors else ''}: {dissent.reason}"
+        members = (c.but(status="refuted", reason=reason) if c in doubted else c for c in finding.members)
+        finding = with_members(finding, members)
+    return finding.but(dissent=(*finding.dissent, dissent.but(upheld=upheld)))
+
+
+async def _withdraws(claims: Sequence[Claim], dissent: Dissent, bench: Bench) -> bool:
+    author = [provider for provider in bench.session.providers() if provider.name == claims[0].provider]
+    question = bench.question(
+        "reconsider",
+        Reconsideration,
+        bench.records.about(claims),
+        your_finding=exhibits.statements(claims),
+        refutation=f"{dissent.reason}\nIt quotes {exhibits.label(dissent.path)}:\n{dissent.evidence}",
+    )
+    try:
+        _, answer = await bench.ask_any(author, question, Reconsideration)
+    except Unanswered as error:
+        bench.note_failure(f"The author of a critical finding in {claims[0].path} could not reconsider it", error)
+        return False
+    return answer.decision == "withdraw"

@@ -1,0 +1,41 @@
+"""Grounds the panel's claims, giving each whose quote is nowhere in the repository one chance to be quoted again."""
+
+import asyncio
+from collections.abc import Sequence
+
+from reviewer.consensus.grounding import ground
+from reviewer.consensus.simplifications import vet
+from reviewer.findings import Claim
+from reviewer.panel import exhibits
+from reviewer.panel.answers import Quote
+from reviewer.panel.bench import Bench
+from reviewer.panel.session import Unanswered
+from reviewer.result import Policy
+from reviewer.verdict.blocking import serious
+
+
+async def ground_all(claims: Sequence[Claim], bench: Bench, policy: Policy) -> list[Claim]:
+    async def grounded(claim: Claim) -> Claim:
+        claim = ground(claim, bench.locator)
+        claim = claim if claim.placed else await _requote(claim, bench, policy)
+        return vet(claim, bench.locator.subject.head) if claim.is_open else claim
+
+    return list(await asyncio.gather(*map(grounded, claims)))
+
+
+async def _requote(claim: Claim, bench: Bench, policy: Policy) -> Claim:
+    set_aside = claim.but(status="ungrounded", reason="The code that it quotes is not in the repository.")
+    author = [provider for provider in bench.session.providers() if provider.name == claim.provider]
+    question = bench.question("reground", Quote, bench.records.about([claim]), your_finding=exhibits.statement(claim))
+    try:
+        _, quote = await bench.ask_any(author, question, Quote)
+    except Unanswered as error:
+        if not serious(claim, policy):
+            return set_aside
+        # A call that failed says nothing against the claim.
+        bench.note_failure(f"A finding in {claim.path} could not be quoted again, so it stands unplaced", error)
+        return claim
+    line = quote.line or claim.line
+    requoted = claim.but(path=quote.path or claim.path, line=line, end_line=line, evidence=quote.evidence)
+    requoted = ground(requoted, bench.locator)
+    return requoted.but(suggestion_applies=False) if requoted.placed else set_aside

@@ -1,0 +1,75 @@
+"""One review: change → plan → analyze → discover → ground → merge → challenge → decide."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from reviewer.analyzers.run import analyze
+from reviewer.change.context import Surroundings
+from reviewer.change.model import Subject
+from reviewer.config import Config
+from reviewer.consensus.follow import follow
+from reviewer.consensus.grounding import ground_reports
+from reviewer.consensus.locator import Locator
+from reviewer.findings import Claim
+from reviewer.masking import Masker
+from reviewer.options import Options
+from reviewer.panel.bench import Bench
+from reviewer.panel.briefing import Briefing
+from reviewer.panel.records import Records
+from reviewer.panel.session import Session
+from reviewer.panel.sitting import sit
+from reviewer.planning.estimate import summarise
+from reviewer.planning.plan import make_plan
+from reviewer.privacy import conceal, conceal_claim, hidden_paths
+from reviewer.providers.client import connect
+from reviewer.providers.model import Pool
+from reviewer.result import Result
+from reviewer.verdict.gate import decide
+from reviewer.verdict.receipt import dry_run, planned, written_up
+from reviewer.verdict.trust5 import Measurements
+
+
+async def review(
+    subject: Subject,
+    config: Config,
+    options: Options,
+    pool: Pool,
+    *,
+    previous: Result | None = None,
+    outside: Sequence[Claim] = (),
+    secrets: Sequence[str] = (),
+    progress: Callable[[str], None] = lambda message: None,
+) -> Result:
+    """Carries on from `previous`. `outside` is what other bots said; `secrets` are further values to mask."""
+    clock = asyncio.get_running_loop().time
+    started, seconds = clock(), options.timeout_minutes * 60
+    previous = previous or Result()
+
+    analysis = analyze(subject, config, options)
+    mask = Masker([*analysis.secrets, *secrets, *(provider.key for provider in pool.providers if provider.key)])
+    hidden = hidden_paths(subject.change, config.never_send)
+    subject = conceal(subject, hidden, mask)
+    change, locator, surroundings = subject.change, Locator(subject), Surroundings(subject, config)
+
+    plan = make_plan(change, config, options, pool, previous)
+    progress(plan.outline)
+    followed = follow(previous, plan.passages, locator, analysis.ran, outside)
+    reports = [conceal_claim(claim, mask) for claim in (*analysis.claims, *outside)]
+    reported = ground_reports(reports, followed.findings, locator)
+
+    known = [*(claim for claim in reported if claim.source != "bot"), *followed.standing]
+    briefing = Briefing(subject, config, surroundings, known, plan)
+    result = planned(change, plan, summarise(plan, briefing.calls(), config, options), config, briefing.design.status)
+    if options.dry_run:
+        return dry_run(result, change, plan)
+
+    # No one call may take so long that a stand-by has no time left.
+    async with connect(timeout=min(300, seconds / 2)) as models:
+        session = Session(models, pool, config, options, mask, deadline=started + seconds)
+        bench = Bench(session, Records(locator, surroundings), config.language, hidden, progress)
+        outcome = await sit(bench, briefing, plan, result, followed, reported)
+
+    outcome = replace(outcome, usage=outcome.usage.but(seconds=round(clock() - started, 2)))
+    measured = Measurements(analysis.ran, analysis.tools, analysis.failures, analysis.line_coverage)
+    return decide(written_up(result, change, plan, outcome, measured, config, previous))

@@ -1,0 +1,99 @@
+"""Packs passages into chunks that fit a prompt: riskiest first, related files together."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import groupby
+from posixpath import dirname
+
+from reviewer.change.model import FileChange, Hunk
+from reviewer.config import Config
+from reviewer.findings import RANK
+from reviewer.planning.passages import Passage
+from reviewer.planning.paths import is_test, stem
+from reviewer.planning.tier import file_tier
+from reviewer.ranges import merged_ranges
+from reviewer.tokens import estimate_tokens
+
+MARGIN = 3
+TOKENS_PER_GUTTER = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    passages: tuple[Passage, ...]
+
+    @cached_property
+    def files(self) -> tuple[FileChange, ...]:
+        """Its files, each holding only this chunk's passages and a few lines around them."""
+        return tuple(_excerpt(list(group)) for _, group in groupby(self.passages, lambda passage: passage.file.path))
+
+    @cached_property
+    def tokens(self) -> int:
+        return sum(map(_tokens, self.passages))
+
+    def halves(self) -> tuple["Chunk", ...]:
+        """Two smaller chunks, or none if it cannot be divided."""
+        middle = len(self.passages) // 2
+        return (Chunk(self.passages[:middle]), Chunk(self.passages[middle:])) if middle else ()
+
+
+def pack(passages: Sequence[Passage], config: Config) -> list[Chunk]:
+    """Every passage lands in exactly one chunk."""
+    chunks: list[list[Passage]] = []
+    room = 0
+    for family in _families(passages, config):
+        for piece, tokens in _pieces(family, config.chunk_tokens):
+            if tokens > room:
+                chunks.append([])
+                room = config.chunk_tokens
+            chunks[-1] += piece
+            room -= tokens
+    return [Chunk(tuple(chunk)) for chunk in chunks]
+
+
+def _families(passages: Sequence[Passage], config: Config) -> list[list[Passage]]:
+    """A family is the files of one name in one directory (`a.c`, `a.h`), with their tests wherever those live."""
+    files = {passage.file.path: passage.file for passage in passages}
+    homes = {stem(path): dirname(path) for path in sorted(files, reverse=True) if not is_test(path)}
+    keys = {
+        path: (homes.get(stem(path), dirname(path)) if is_test(path) else dirname(path), stem(path)) for path in files
+    }
+    risk: dict[tuple[str, str], int] = defaultdict(int)
+    for path, file in files.items():
+        risk[keys[path]] = max(risk[keys[path]], RANK[file_tier(file, config)])
+    families: dict[tuple[str, str], list[Passage]] = defaultdict(list)
+    for passage in passages:
+        families[keys[passage.file.path]].append(passage)
+    return [families[key] for key in sorted(families, key=lambda key: (-risk[key], key))]
+
+
+def _pieces(passages: list[Passage], budget: int, depth: int = 0) -> Iterator[tuple[list[Passage], int]]:
+    """Keeps a family whole if it fits, else each file, else each hunk, else each passage."""
+    tokens = sum(map(_tokens, passages))
+    if tokens <= budget or len(passages) == 1:
+        yield passages, tokens
+        return
+    for _, part in groupby(passages, lambda passage: (passage.file.path, passage.hunk, passage.id)[: depth + 1]):
+        yield from _pieces(list(part), budget, depth + 1)
+
+
+def _tokens(passage: Passage) -> int:
+    if passage.hunk is None:
+        return estimate_tokens(" ".join([passage.file.path, passage.file.old_path, *passage.file.notes]))
+    lines = passage.file.shown[passage.hunk].lines
+    margins = [*lines[max(0, passage.start - MARGIN) : passage.start], *lines[passage.stop : passage.stop + MARGIN]]
+    texts = [line.text for line in (*passage.lines, *(line for line in margins if line.kind == " "))]
+    return estimate_tokens("\n".join([passage.file.path, *texts])) + TOKENS_PER_GUTTER * len(texts)
+
+
+def _excerpt(passages: Sequence[Passage]) -> FileChange:
+    file = passages[0].file
+    hunks = [
+        Hunk(file.shown[index].lines[start:stop], file.shown[index].heading)
+        for index, group in groupby(passages, lambda passage: passage.hunk)
+        if index is not None
+        for start, stop in merged_ranges((max(0, p.start - MARGIN), p.stop + MARGIN) for p in group)
+    ]
+    return replace(file, hunks=tuple(hunks), digest=None)

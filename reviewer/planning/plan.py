@@ -1,0 +1,121 @@
+"""The plan: which roles read which chunks with which providers. The same inputs always give the same plan."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from reviewer.change.model import Change
+from reviewer.config import Config, Strategy, Tier
+from reviewer.digests import digest
+from reviewer.findings import RANK
+from reviewer.options import Options
+from reviewer.planning.chunks import Chunk, pack
+from reviewer.planning.ledger import Ledger
+from reviewer.planning.passages import Passage, passages_of
+from reviewer.planning.roles import select_roles
+from reviewer.planning.tier import assess, file_tier
+from reviewer.providers.model import Pool, Provider
+from reviewer.result import Result, RoleSelection
+
+QUORUM: dict[Tier, int] = {"low": 1, "medium": 1, "high": 2, "critical": 2}
+SEATS: dict[Tier, int] = {"low": 1, "medium": 1, "high": 2, "critical": 3}
+RACERS = 3
+
+
+@dataclass(frozen=True)
+class Seats:
+    """The answers wanted for one role and chunk, and who can give them, in order of preference."""
+
+    count: int
+    candidates: tuple[Provider, ...]
+
+
+@dataclass(frozen=True)
+class Assignment:
+    chunk: Chunk
+    roles: Mapping[str, Seats]
+
+
+@dataclass(frozen=True)
+class Plan:
+    tier: Tier
+    reasons: tuple[str, ...]
+    roles: RoleSelection
+    strategy: Strategy
+    pool: Pool
+    panel: tuple[Provider, ...]
+    quorum: int
+    passages: tuple[Passage, ...]
+    ledger: Ledger
+    """What needs no reading again."""
+    settings: str
+    assignments: tuple[Assignment, ...]
+
+    @property
+    def attainable(self) -> int:
+        return _attainable(self.quorum, self.pool, self.strategy)
+
+    @property
+    def outline(self) -> str:
+        readers = f"{', '.join(self.roles.selected)} on {', '.join(provider.name for provider in self.panel)}"
+        return (
+            f"{self.tier} risk: {readers if self.panel else 'analyzers alone'}; chunks to read: {len(self.assignments)}"
+        )
+
+
+def make_plan(change: Change, config: Config, options: Options, pool: Pool, previous: Result) -> Plan:
+    risk = assess(change, config, options.risk_tier)
+    tier, reasons = risk.tier, tuple(risk.reasons)
+    if options.least_tier and RANK[options.least_tier] > RANK[tier]:
+        tier, reasons = options.least_tier, (f"raised to {options.least_tier} on request", *reasons)
+    if "secured" in config.trust5.required:
+        options = replace(options, extra_roles=(*options.extra_roles, "security-scanner"))
+    roles = select_roles(change, tier, config, options)
+    quorum = 0 if pool.analyzers_only else QUORUM[tier]
+    panel = pool.providers if pool.exact else pool.providers[: RACERS if options.strategy == "fastest" else SEATS[tier]]
+
+    passages = passages_of(change)
+    settings = _settings_digest(config, options, pool)
+    still_valid = previous.state.settings == settings and RANK[tier] <= RANK[previous.risk_tier]
+    names = {provider.name for provider in pool.providers}
+    ledger = Ledger.carried(passages, previous.state.readings if still_valid else (), names)
+
+    to_do = Ledger.carried(passages, (), names) if options.rediscover else ledger
+    needed = _attainable(quorum, pool, options.strategy)
+    assignments = _assign(passages, to_do, roles.selected, pool, len(panel), needed, config)
+    return Plan(tier, reasons, roles, options.strategy, pool, panel, quorum, passages, ledger, settings, assignments)
+
+
+def _attainable(quorum: int, pool: Pool, strategy: Strategy) -> int:
+    """As much of the quorum as this pool and strategy can give. Short of it, the review runs and is degraded."""
+    return min(quorum, len(pool.providers), 1 if strategy == "fastest" else quorum)
+
+
+def _assign(
+    passages: Sequence[Passage],
+    ledger: Ledger,
+    roles: Sequence[str],
+    pool: Pool,
+    seats: int,
+    needed: int,
+    config: Config,
+) -> tuple[Assignment, ...]:
+    alike = defaultdict(list)
+    for passage in passages:
+        alike[ledger.readers[passage.id]].append(passage)
+    assignments = []
+    for group in alike.values():
+        wanted = {
+            role: Seats(seats - len(done), tuple(p for p in pool.providers if p.name not in done))
+            for role in roles
+            if len(done := ledger.providers(group[0], role)) < needed
+        }
+        if wanted:
+            assignments += [Assignment(chunk, wanted) for chunk in pack(group, config)]
+    return tuple(sorted(assignments, key=lambda a: -max(RANK[file_tier(file, config)] for file in a.chunk.files)))
+
+
+def _settings_digest(config: Config, options: Options, pool: Pool) -> str:
+    """Roles and providers are left out: the ledger tracks them one by one, so adding one costs only its own calls."""
+    asked = config.model_dump_json(include={"roles", "instructions", "language", "design"}, exclude_defaults=True)
+    return digest(asked, options.strategy, *(pool.requested if pool.exact else ()))

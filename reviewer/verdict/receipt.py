@@ -1,0 +1,125 @@
+"""Writes up a run: what was planned, who answered, what is missing. The gate then decides it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from reviewer.change.model import Change
+from reviewer.config import Config
+from reviewer.findings import Finding
+from reviewer.planning.ledger import Turnout
+from reviewer.planning.passages import diff_digest
+from reviewer.planning.plan import Plan
+from reviewer.result import PlanSummary, Policy, Receipt, Result, TeamLeadReport, Usage
+from reviewer.state import State
+from reviewer.verdict import shortfall
+from reviewer.verdict.blocking import blockers, serious
+from reviewer.verdict.trust5 import Measurements, scorecard
+
+
+@dataclass(frozen=True)
+class Outcome:
+    findings: Sequence[Finding]
+    turnout: Turnout
+    usage: Usage
+    limits_reached: Collection[str]
+    notes: Sequence[str]
+    unverified: tuple[str, ...]
+    unweighed: tuple[str, ...]
+
+
+def policy_of(config: Config) -> Policy:
+    return Policy(**config.model_dump(include=set(Policy.model_fields)))
+
+
+def planned(change: Change, plan: Plan, summary: PlanSummary, config: Config, design_context: str) -> Result:
+    pool = plan.pool
+    receipt = Receipt(
+        base_sha=change.base_sha,
+        merge_base_sha=change.merge_base_sha,
+        head_sha=change.head_sha,
+        strategy=plan.strategy,
+        quorum=plan.quorum,
+        requested_providers=pool.requested,
+        configured_providers=pool.configured,
+        resolved_providers=summary.providers,
+        policy=policy_of(config),
+        design_context=design_context,
+        notes=(*pool.notes, *(f"No role answers to the signal {gap}." for gap in plan.roles.gaps)),
+    )
+    return Result(
+        risk_tier=plan.tier, risk_reasons=plan.reasons, auto_selection=plan.roles, plan=summary, receipt=receipt
+    )
+
+
+def dry_run(result: Result, change: Change, plan: Plan) -> Result:
+    gaps = shortfall.panel_gaps(plan)
+    return result.but(
+        dry_run=True,
+        next_step=gaps[0] if gaps else "Run it without the dry run to review the change.",
+        plan=result.plan.but(warnings=(*gaps, *result.plan.warnings)),
+        coverage=shortfall.coverage(change, {}),
+    )
+
+
+def written_up(
+    result: Result, change: Change, plan: Plan, outcome: Outcome, ran: Measurements, config: Config, previous: Result
+) -> Result:
+    turnout, pool, policy = outcome.turnout, plan.pool, result.receipt.policy
+    ledger = plan.ledger.plus(turnout)
+    findings = _with_regressions(outcome.findings, previous.findings)
+    silent = shortfall.short_roles(plan, ledger, 1)
+    rows = scorecard(
+        change,
+        findings,
+        [role for role in plan.roles.selected if role not in silent and plan.quorum],
+        ran,
+        config.trust5,
+    )
+    reasons = [
+        *shortfall.degraded_reasons(change, plan, ledger, turnout, outcome.limits_reached),
+        *ran.failures,
+        *(
+            f"Another bot's finding {finding.id} could not be challenged: mend the provider and run again."
+            for finding in findings
+            if not blockers(finding, policy)
+            and any(c.challenge == "failed" and serious(c, policy) for c in finding.members)
+        ),
+        *(
+            f"The required TRUST 5 row {name.title()} was not measured: {row.evidence}."
+            for name, row in rows.items()
+            if row.required and not row.measured and plan.passages
+        ),
+    ]
+    readers = {provider for pairs in ledger.readers.values() for _, provider in pairs}
+    names = [provider.name for provider in pool.providers]
+    errors = {**pool.unavailable, **{name: turnout.errors[name] for name in names if name in turnout.errors}}
+    receipt = result.receipt.but(
+        attempted_providers=tuple(name for name in names if name in readers | turnout.attempted),
+        usable_providers=tuple(name for name in names if name in readers),
+        failed_providers=tuple(errors),
+        provider_errors=errors,
+        analyzers=tuple(ran.analyzers),
+        degraded_reasons=tuple(reasons),
+        notes=(*result.receipt.notes, *sorted(set(outcome.notes))),
+    )
+    return result.but(
+        findings=findings,
+        team_lead_report=TeamLeadReport(blind_spots=shortfall.blind_spots(plan, ledger)),
+        coverage=shortfall.coverage(change, shortfall.missed(plan, ledger)),
+        trust5=rows,
+        usage=outcome.usage,
+        total_usage=previous.total_usage + outcome.usage,
+        receipt=receipt,
+        state=State(
+            diff=diff_digest(plan.passages),
+            settings=plan.settings,
+            readings=ledger.readings(),
+            unverified=outcome.unverified,
+            unweighed=outcome.unweighed,
+        ),
+    )
+
+
+def _with_regressions(findings: Sequence[Finding], earlier: Sequence[Finding]) -> tuple[Finding, ...]:
+    once_fixed = {finding.id for finding in earlier if finding.status in ("resolved", "regressed")}
+    return tuple(f.but(status="regressed") if f.is_open and f.id in once_fixed else f for f in findings)

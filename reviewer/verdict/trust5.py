@@ -1,0 +1,115 @@
+"""TRUST 5: a scorecard of what was measured. A row that nothing measured says so, and never shows as a pass."""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+
+from reviewer.analyzers.line_coverage import LineCoverage
+from reviewer.change.model import Change
+from reviewer.config import Trust5, TrustRowName
+from reviewer.findings import RANK, Claim, Finding
+from reviewer.result import TrustRow
+from reviewer.verdict.decision import counted
+
+_CONVENTIONAL = re.compile(
+    r"(?:feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(?:\([^()\n]+\))?!?: \S", re.I
+)
+_NOT_A_TRACKER = "UTF|SHA|ISO|RFC|CWE|CVE|AES|GPT|TLS|HTTP|PEP|ECMA|RSA|MD"
+_ISSUE = re.compile(rf"(?<!&)#\d+\b|/issues/\d+|\b(?!(?:{_NOT_A_TRACKER})-)[A-Z][A-Z0-9]{{1,9}}-\d+\b")
+_SECURITY_TOOLS = ("semgrep", "codeql", "zizmor", "bandit", "gosec", "trivy", "snyk", "gitleaks", "checkov", "grype")
+_FORMATTING = re.compile(r"format|whitespace|import order")
+_PATTERN = re.compile(r"project pattern|code style")
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """What the analyzers and the named reports covered."""
+
+    analyzers: Collection[str]
+    tools: Collection[str]
+    failures: Collection[str]
+    coverage: LineCoverage | None
+
+
+def scorecard(
+    change: Change, findings: Sequence[Finding], roles: Collection[str], ran: Measurements, rules: Trust5
+) -> dict[TrustRowName, TrustRow]:
+    """`roles` are those that read the whole change."""
+
+    def where(test: Callable[[Claim], bool]) -> list[Finding]:
+        return [f for f in findings if any(c.is_open and c.scope == "in-diff" and test(c) for c in f.members)]
+
+    linters = [tool for tool in ran.tools if not tool.startswith(_SECURITY_TOOLS)]
+    stylists = [*linters, *(role for role in roles if role == "refactor-reviewer")]
+    scanners = [role for role in roles if role == "security-scanner"]
+    scanners += [name for name in ran.analyzers if name not in linters and name not in ("credentials", "configuration")]
+    rows: dict[TrustRowName, TrustRow] = {
+        "tested": _tested(ran.coverage, where(_is_test_gap), rules.coverage_target),
+        "readable": _by_findings(where(_hurts_reading), "lint or naming finding", stylists, "a linter's SARIF"),
+        "unified": _by_findings(where(_breaks_unity), "format or pattern finding", stylists, "a linter's SARIF"),
+        "secured": _by_findings(
+            where(lambda c: c.category == "security"),
+            "security finding",
+            scanners,
+            "the security-scanner role or a scanner's SARIF",
+        ),
+        "trackable": _trackable(change),
+    }
+    return {name: row.but(required=name in rules.required) for name, row in rows.items()}
+
+
+def _is_test_gap(claim: Claim) -> bool:
+    return "missing test" in claim.topic.lower() or (claim.role == "test-gap" and not claim.topic)
+
+
+def _hurts_reading(claim: Claim) -> bool:
+    lint = claim.source == "tool" and claim.category != "security" and not _FORMATTING.search(claim.topic)
+    return lint or "naming" in claim.topic.lower()
+
+
+def _breaks_unity(claim: Claim) -> bool:
+    topic = claim.topic.lower()
+    styled = claim.category == "complexity" and bool(_FORMATTING.search(topic) or _PATTERN.search(topic))
+    return styled or claim.tag in ("existing-helper", "existing-dependency")
+
+
+def _tested(coverage: LineCoverage | None, gaps: Sequence[Finding], target: float) -> TrustRow:
+    noted = f"; {counted(len(gaps), 'test gap')}" if gaps else ""
+    if coverage is None or not coverage.total:
+        cause = (
+            "no coverage report was given" if coverage is None else "the coverage report has none of the changed lines"
+        )
+        return TrustRow(status="warn" if gaps else "not measured", evidence=f"{cause}{noted}", measured=False)
+    percent = 100 * coverage.covered / coverage.total
+    noted += f"; {counted(len(coverage.unreported), 'changed file')} not in the report" if coverage.unreported else ""
+    # Rounded down, so that a miss never reads as the target.
+    shown = int(percent * 10) / 10
+    evidence = (
+        f"{shown:g}% of changed lines covered ({coverage.covered} of {coverage.total}; target {target:g}%){noted}"
+    )
+    return TrustRow(status="fail" if percent < target else "warn" if noted else "pass", evidence=evidence)
+
+
+def _by_findings(findings: Sequence[Finding], noun: str, measured_by: Sequence[str], lacking: str) -> TrustRow:
+    if findings:
+        classes = ", ".join(sorted({finding.cwe for finding in findings if finding.cwe})[:6])
+        grave = any(RANK[finding.severity] >= RANK["high"] for finding in findings)
+        evidence = counted(len(findings), noun) + (f" ({classes})" if classes else "")
+        return TrustRow(status="fail" if grave else "warn", evidence=evidence)
+    if measured_by:
+        return TrustRow(status="pass", evidence=f"no {noun} from {', '.join(measured_by)}")
+    return TrustRow(status="not measured", evidence=f"needs {lacking}", measured=False)
+
+
+def _trackable(change: Change) -> TrustRow:
+    if not change.commits:
+        return TrustRow(status="not measured", evidence="the change has no commits", measured=False)
+    good = sum(bool(_CONVENTIONAL.match(message)) or message.startswith('Revert "') for message in change.commits)
+    conventional = good == len(change.commits)
+    referenced = any(map(_ISSUE.search, (change.title, change.description, *change.commits)))
+    evidence = f"{good} of {counted(len(change.commits), 'commit')} conventional; "
+    evidence += "an issue reference" if referenced else "no issue reference"
+    return TrustRow(
+        status="pass" if conventional and referenced else "warn" if conventional or referenced else "fail",
+        evidence=evidence,
+    )
