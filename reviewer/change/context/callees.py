@@ -1,8 +1,8 @@
 """The definitions of what changed lines call and mention."""
 
 from collections.abc import Iterator
-from itertools import islice
 
+from reviewer.change.context.guesser import PLAUSIBLE, Guesser
 from reviewer.change.context.outline import CONSTRUCTORS, Definition, Outline, Use, uses_in
 from reviewer.change.context.resolver import Resolver
 from reviewer.change.context.spans import Rank, Span
@@ -27,16 +27,15 @@ def changed_uses(file: FileChange, new: Outline) -> list[Use]:
     return sorted(distinct.values(), key=lambda use: not use.called)[:_MAX_USES]
 
 
-def callee_spans(resolver: Resolver, file: FileChange, new: Outline) -> Iterator[Span]:
+def callee_spans(resolver: Resolver, guesser: Guesser, file: FileChange, new: Outline) -> Iterator[Span]:
     for turn, use in enumerate(changed_uses(file, new)):
         certain = resolver.resolve(new, use)
         wanted = use.called and use.line in file.added
         for definition in (certain or [])[-_MAX_OVERLOADS:]:
             yield from _spans(resolver, definition, Rank.SIGNATURE if wanted else Rank.MENTIONED, turn, "definition")
         if certain is None and use.called:
-            for place, definition in enumerate(islice(resolver.guess(new, use), _MAX_GUESSES)):
-                likely = wanted and (not place or resolver.likelihood(new, use, definition) >= 2)
-                rank = Rank.LIKELY if likely else Rank.POSSIBLE
+            for place, (likelihood, definition) in enumerate(guesser.guess(new, use)[:_MAX_GUESSES]):
+                rank = Rank.LIKELY if wanted and (not place or likelihood >= PLAUSIBLE) else Rank.POSSIBLE
                 yield from _spans(resolver, definition, rank, turn + place * _MAX_USES, "possible definition")
 
 

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from reviewer.change.context.codebase import Codebase, module_of, nearest
 from reviewer.change.context.edits import Edit
 from reviewer.change.context.grammars import family_of
+from reviewer.change.context.guesser import PLAUSIBLE, Guesser, could_mean
 from reviewer.change.context.outline import CONSTRUCTORS, Definition, Outline, Use
-from reviewer.change.context.resolver import Resolver, could_mean, real_name
+from reviewer.change.context.resolver import Resolver
 from reviewer.change.context.spans import Rank, Span
 from reviewer.planning.paths import is_test
 
@@ -41,19 +42,19 @@ def search_words(definition: Definition) -> tuple[str, ...]:
     return name, *filter(None, (definition.owner, basename(module_of(definition.path))))
 
 
-def caller_spans(code: Codebase, resolver: Resolver, edit: Edit) -> Iterator[Span]:
+def caller_spans(code: Codebase, resolver: Resolver, guesser: Guesser, edit: Edit) -> Iterator[Span]:
     breaking = edit.how != "body"
     sites = [
         site
         for path in _files(code, edit.definition, _MAX_FILES[breaking])
-        for site in _sites(resolver, code.outline(path), edit)
+        for site in _sites(resolver, guesser, code.outline(path), edit)
     ]
     sites.sort(key=lambda site: -site.likelihood)
     # Tests and other code take turns, so that a long test file cannot crowd out a real caller.
     for in_tests in (False, True):
         chosen = (site for site in sites if is_test(site.file.path) == in_tests)
         for turn, site in enumerate(islice(chosen, _MAX_CALLERS[breaking])):
-            yield from _spans(site, edit, turn, in_tests, alone=sites[0].likelihood < 1)
+            yield from _spans(site, edit, turn, in_tests, alone=sites[0].likelihood < PLAUSIBLE)
 
 
 def _files(code: Codebase, definition: Definition, count: int) -> list[str]:
@@ -67,48 +68,42 @@ def _files(code: Codebase, definition: Definition, count: int) -> list[str]:
     return list(islice((p for p in candidates if code.mentions(p, name) and family_of(p) == family), count))
 
 
-def _sites(resolver: Resolver, file: Outline, edit: Edit) -> Iterator[_Site]:
+def _sites(resolver: Resolver, guesser: Guesser, file: Outline, edit: Edit) -> Iterator[_Site]:
     target = edit.definition
     name = search_words(target)[0]
     names = {name, target.name, *(alias for alias, imported in file.imports.items() if imported.name == name)}
     lines = sorted({line for word in names for line in file.lines_with.get(word, ())})
-    gone = edit.how in ("removed", "moved")
     for line in lines[:_MAX_LINES_PER_FILE]:
-        if line in file.import_lines and not gone:
+        if line in file.import_lines and not edit.is_gone:
             continue
-        scores = [_likelihood(resolver, file, use, edit) for use in file.uses(line) if use.name in names]
+        scores = [_likelihood(resolver, guesser, file, use, edit) for use in file.uses(line) if use.name in names]
         if known := [score for score in scores if score is not None]:
             yield _Site(max(known), file, line)
 
 
-def _likelihood(resolver: Resolver, file: Outline, use: Use, edit: Edit) -> float | None:
+def _likelihood(resolver: Resolver, guesser: Guesser, file: Outline, use: Use, edit: Edit) -> float | None:
     """None if the use means something else."""
     target = edit.definition
-    constructs = use.name != target.name and target.name in CONSTRUCTORS
-    if constructs and not use.called and not file.bare_calls:
-        return None
     meant = resolver.resolve(file, use)
-    if meant is None:
-        if constructs:
-            target = target._replace(name=target.owner, owner="")
-        elif target.name in CONSTRUCTORS or not could_mean(file, use, target):
+    if target.name in CONSTRUCTORS and use.name != target.name:
+        if not use.called:
             return None
-        likelihood = resolver.likelihood(file, use, target)
-        return likelihood if use.called else likelihood / 2 if likelihood >= 1 else None
-    if edit.how in ("removed", "moved"):
+        target = target._replace(name=target.owner, owner="")
+    if meant is None:
+        if target.name in CONSTRUCTORS or not could_mean(file, use, target):
+            return None
+        likelihood = guesser.likelihood(file, use, target)
+        return likelihood if use.called else likelihood / 2 if likelihood >= PLAUSIBLE else None
+    if edit.is_gone:
         # An import of a module that is gone resolves to nothing, like one from outside the repository.
-        imported = file.imports.get((*use.qualifier, use.name)[0])
+        imported = file.imports.get(use.root)
         parts = f"{imported.module}/{imported.name}".split("/") if imported else []
-        dangling = not meant and basename(module_of(target.path)) in (*parts, *use.qualifier)
-        return _CERTAIN if dangling and real_name(file, use) in (target.name, target.owner) else None
-    name = target.owner if constructs else target.name
-    if any(
-        found.path == target.path and (found.name, constructs or found.owner) == (name, constructs or target.owner)
-        for found in meant
-    ):
+        return _CERTAIN if not meant and basename(module_of(target.path)) in (*parts, *use.qualifier) else None
+    if any((one.path, one.name) == (target.path, target.name) and target.owner in ("", one.owner) for one in meant):
         return _CERTAIN if use.called else _CERTAIN / 2
     # A call through a base class reaches the overriding method too.
-    return 1 if target.owner and any(found.owner in resolver.base_names(target) for found in meant) else None
+    overrides = target.name not in CONSTRUCTORS and any(one.owner in resolver.base_names(target) for one in meant)
+    return PLAUSIBLE if overrides else None
 
 
 def _spans(site: _Site, edit: Edit, turn: int, in_test: bool, *, alone: bool) -> Iterator[Span]:
@@ -116,7 +111,7 @@ def _spans(site: _Site, edit: Edit, turn: int, in_test: bool, *, alone: bool) ->
     certain = site.likelihood >= _CERTAIN / 2
     why = f"{'uses' if certain else 'may use'} {edit.definition.title}, {_WHAT_HAPPENED[edit.how]}"
     why = f"test that {why}" if in_test else why
-    if site.likelihood < 1 and not alone:
+    if site.likelihood < PLAUSIBLE and not alone:
         first = later = Rank.POSSIBLE
     else:
         later = Rank.TEST if in_test else Rank.CALLER

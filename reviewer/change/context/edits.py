@@ -17,6 +17,10 @@ class Edit(NamedTuple):
     """As the old file had it, when it is removed or moved."""
     how: Literal["removed", "moved", "signature", "body"]
 
+    @property
+    def is_gone(self) -> bool:
+        return self.how in ("removed", "moved")
+
 
 def _touched(file: FileChange, new: Outline) -> Iterator[tuple[int, Definition]]:
     for line in sorted(file.added):
@@ -29,7 +33,7 @@ def _touched(file: FileChange, new: Outline) -> Iterator[tuple[int, Definition]]
 
 
 def edits_of(file: FileChange, new: Outline, old_outline: Callable[[str], Outline]) -> list[Edit]:
-    """The definitions that other code may rely on, the gravest edits first."""
+    """The changed definitions that other code may rely on."""
     if file.status == "added":
         return []
     touched = dict.fromkeys(definition for _, definition in _touched(file, new))
@@ -48,7 +52,7 @@ def edits_of(file: FileChange, new: Outline, old_outline: Callable[[str], Outlin
             edits.append(Edit(definition, "body" if same else "signature"))
     if file.status == "renamed":
         edits += (Edit(before, "moved") for before in old.definitions if not before.owner and not before.local)
-    return sorted(edits, key=lambda edit: edit.how == "body")
+    return edits
 
 
 def _versions(file: Outline, definition: Definition) -> list[Definition]:

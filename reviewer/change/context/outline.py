@@ -13,6 +13,8 @@ _USE = re.compile(
     r"(?P<call>(?:(?:::)?<[\w\s,.<>\[\]]{0,80}>)?[!?]? ?\((?P<empty>\))?|\{)?"
 )
 _MAX_QUALIFIERS = 6
+MAX_LINE = 500
+"""A longer line is data or minified code: it is neither searched nor shown."""
 
 
 class Definition(NamedTuple):
@@ -49,6 +51,10 @@ class Use(NamedTuple):
     line: int
     called: bool
 
+    @property
+    def root(self) -> str:
+        return self.qualifier[0] if self.qualifier else self.name
+
 
 @dataclass(frozen=True)
 class Outline:
@@ -78,7 +84,7 @@ class Outline:
         """The lines on which each word stands in code."""
         found: dict[str, list[int]] = {}
         for number, text in enumerate(self.code, 1):
-            for word in set(re.findall(r"\w+", text)):
+            for word in set(re.findall(r"\w+", text[:MAX_LINE])):
                 found.setdefault(word, []).append(number)
         return found
 
@@ -88,6 +94,13 @@ class Outline:
 
     def around(self, line: int) -> Definition | None:
         return self._innermost.get(line)
+
+    @cached_property
+    def _types(self) -> list[Definition]:
+        return [found for found in reversed(self.definitions) if found.kind == "type"]
+
+    def type_around(self, line: int) -> Definition | None:
+        return next((found for found in self._types if found.start <= line <= found.end), None)
 
     def header(self, definition: Definition) -> str:
         return "".join("".join(self.lines[definition.start - 1 : definition.header_end]).split())
@@ -105,7 +118,7 @@ class Outline:
 def uses_in(text: str, line: int) -> Iterator[Use]:
     chain: tuple[str, ...] = ()
     chain_end = -1
-    for match in _USE.finditer(text):
+    for match in _USE.finditer(text if len(text) <= MAX_LINE else ""):
         if not match["access"] or text.endswith(".", 0, match.start()):
             chain = ()
         elif match.start() != chain_end:

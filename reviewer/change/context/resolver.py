@@ -1,29 +1,23 @@
-"""Finds what a name refers to: by scope, imports and inheritance where they tell, and by likelihood where not."""
+"""Finds what a name refers to, as far as scope, imports and inheritance tell."""
 
 import builtins
 import re
-from functools import lru_cache
-from posixpath import dirname
 
-from reviewer.change.context.codebase import Codebase, closeness, module_of, nearest
+from reviewer.change.context.codebase import Codebase
 from reviewer.change.context.grammars import family_of
 from reviewer.change.context.outline import Definition, Import, Outline, Use, uses_in
-from reviewer.planning.paths import is_test
 
 _SELF = ("self", "this", "cls", "static", "Self")
 _SUPER = ("super", "parent", "base")
-_EXPLICIT = ("python", "javascript")
+EXPLICIT = ("python", "javascript")
 """Families in which an import names a file, and a member is never reached without its receiver."""
 _MAX_HOPS = 6
-_MAX_FILES_READ = 60
-_MAX_DEFINING_FILES = 12
-_NOT_A_TYPE = re.compile(r"(?:return|await|new|throw|else|yield|in|not|and|or|if|assert|raise)$")
+_MAX_WILDCARD_FILES = 60
 
 
 class Resolver:
     def __init__(self, code: Codebase) -> None:
         self._code = code
-        self._may_define = lru_cache(100_000)(self._looks_defined)
         self._bases: dict[Definition, list[Definition]] = {}
 
     def resolve(self, file: Outline, use: Use, hops: int = _MAX_HOPS) -> list[Definition] | None:
@@ -31,12 +25,12 @@ class Resolver:
         first, *rest = (*use.qualifier, use.name)
         if not first or not hops:
             return None
-        if rest and first in (*_SELF, *_SUPER) and (owner := self._type_around(file, use.line)):
+        if rest and first in (*_SELF, *_SUPER) and (owner := file.type_around(use.line)):
             types = self.bases(owner) if first in _SUPER else [owner]
             return self._members(types, rest, hops)
         if found := self._in_scope(file, first, use.line):
             return self._members(found, rest, hops)
-        if family_of(file.path) not in _EXPLICIT:
+        if family_of(file.path) not in EXPLICIT:
             return None
         if target := file.imports.get(first):
             return self._imported(file.path, target, rest, hops)
@@ -45,15 +39,11 @@ class Resolver:
         return [] if family_of(file.path) == "python" and not rest and hasattr(builtins, first) else None
 
     def _in_scope(self, file: Outline, name: str, line: int) -> list[Definition]:
-        explicit = family_of(file.path) in _EXPLICIT
+        explicit = family_of(file.path) in EXPLICIT
         found = [found for found in file.named.get(name, ()) if not (explicit and found.owner)]
         if any(definition.local for definition in found):
             return [min(found, key=lambda definition: (definition.line > line, abs(definition.line - line)))]
         return found
-
-    def _type_around(self, file: Outline, line: int) -> Definition | None:
-        types = (found for found in reversed(file.definitions) if found.kind == "type")
-        return next((found for found in types if found.start <= line <= found.end), None)
 
     def _imported(self, importer: str, target: Import, rest: list[str], hops: int) -> list[Definition] | None:
         names = [target.name, *rest] if target.name else rest
@@ -81,7 +71,7 @@ class Resolver:
 
     def _from_wildcards(self, file: Outline, names: list[str], hops: int) -> list[Definition] | None:
         seen, pending = {file.path}, [file]
-        while pending and len(seen) < _MAX_FILES_READ:
+        while pending and len(seen) < _MAX_WILDCARD_FILES:
             importer = pending.pop()
             for module in importer.wildcards:
                 if (path := self._code.module_file(module, importer.path)) and path not in seen:
@@ -142,95 +132,6 @@ class Resolver:
         if not rest and first in file.named:
             return file.named[first]
         target = file.imports.get(first)
-        if not target or family_of(file.path) not in _EXPLICIT:
+        if not target or family_of(file.path) not in EXPLICIT:
             return []
         return self._imported(file.path, target, rest, _MAX_HOPS) or []
-
-    def guess(self, file: Outline, use: Use) -> list[Definition]:
-        """Definitions of that name anywhere, the likeliest first."""
-        name = real_name(file, use)
-        imported = (self._code.module_file(target.module, file.path) for target in dict.fromkeys(file.imports.values()))
-        candidates = [
-            *(path for path in imported if path and self._code.mentions(path, name)),
-            *self._code.homes(name, (name, *use.qualifier[-1:], *_modules_meant(file, use)), file.path),
-            *nearest(self._code.mentioning(name), file.path, _MAX_FILES_READ),
-        ]
-        family = family_of(file.path)
-        defining = (p for p in dict.fromkeys(candidates) if family_of(p) == family and self._may_define(p, name))
-        found = [
-            definition
-            for path, _ in zip(defining, range(_MAX_DEFINING_FILES), strict=False)
-            for definition in self._code.outline(path).named.get(name, ())
-            if could_mean(file, use, definition)
-        ]
-        return sorted(found, key=lambda definition: -self.likelihood(file, use, definition))
-
-    def _looks_defined(self, path: str, name: str) -> bool:
-        """Spares parsing the many files that only call it."""
-        text = self._code.text(path)
-        for match in re.finditer(rf"{re.escape(name)}\b", text):
-            before = text[max(0, match.start() - 80) : match.start()].rpartition("\n")[2]
-            if family_of(path) == "python":
-                if before.endswith(("def ", "class ")) or not before:
-                    return True
-            elif not before.strip() or (
-                re.search(r"[\w>\])?][ *&]+$|(?:::|self\.|exports\.|prototype\.|fun \w+\.|function \w+[.:])$", before)
-                and not _NOT_A_TYPE.search(before.rstrip())
-            ):
-                return True
-        return False
-
-    def likelihood(self, file: Outline, use: Use, definition: Definition) -> float:
-        """Below 1 when nothing but the name speaks for it."""
-        module = module_of(definition.path).lower()
-        owner = _squashed(definition.owner or module.rpartition("/")[2])
-        receiver = _squashed(use.qualifier[-1]) if use.qualifier else ""
-        meant = max((_overlap(name, definition.path) for name in _modules_meant(file, use)), default=0)
-        imported = (*(f"{target.module}/{target.name}" for target in file.imports.values()), *file.wildcards)
-        return (
-            4 * meant
-            + 3 * (len(receiver) > 2 and bool(owner) and (receiver in owner or owner in receiver))
-            + 3 * (definition.owner in file.lines_with)
-            + 2 * any(_overlap(name, definition.path) or _overlap(dirname(name), definition.path) for name in imported)
-            + (definition.path == file.path)
-            + (not use.qualifier and dirname(definition.path) == dirname(file.path))
-            + min(closeness(file.path, definition.path), 9) / 10
-            - 2 * (definition.path != file.path and is_test(definition.path))
-        )
-
-
-def real_name(file: Outline, use: Use) -> str:
-    """The name at its definition, where this file imports it under another."""
-    target = None if use.qualifier else file.imports.get(use.name)
-    return target.name if target and target.name not in ("", "default") else use.name
-
-
-def could_mean(file: Outline, use: Use, definition: Definition) -> bool:
-    if definition.local and definition.path != file.path:
-        return False
-    family = family_of(file.path)
-    if family not in (*_EXPLICIT, "go", "rust"):
-        return True
-    if not use.qualifier:
-        return not definition.owner
-    return bool(definition.owner) or family in ("javascript", "rust") or use.qualifier[0] in file.imports
-
-
-def _modules_meant(file: Outline, use: Use) -> tuple[str, ...]:
-    target = file.imports.get((*use.qualifier, use.name)[0])
-    written = ("/".join(use.qualifier),) if use.qualifier and family_of(file.path) == "rust" else ()
-    return (target.module, f"{target.module}/{target.name}".rstrip("/")) if target else written
-
-
-def _overlap(module: str, path: str) -> int:
-    """How many trailing parts of a module's name are also the end of a file's name, or of its directory's."""
-    wanted = re.split(r"[/.]+", module.lower())[::-1]
-    counts = []
-    for place in (module_of(path), dirname(path)):
-        pairs = list(zip(wanted, re.split(r"[/.]+", place.lower())[::-1], strict=False))
-        counts.append(next((count for count, (a, b) in enumerate(pairs) if a != b or not a), len(pairs)))
-    return max(counts)
-
-
-def _squashed(name: str) -> str:
-    return name.replace("_", "").lower()

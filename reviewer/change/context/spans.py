@@ -6,10 +6,9 @@ from enum import IntEnum, auto
 from itertools import groupby
 from typing import NamedTuple
 
+from reviewer.change.context.outline import MAX_LINE
 from reviewer.tokens import estimate_tokens
 
-_MAX_LINE = 500
-"""A longer line is data or minified code, and is left out."""
 _LINE_NUMBER_TOKENS = 2
 _HEADING_TOKENS = 10
 _MAX_WHYS = 3
@@ -60,7 +59,7 @@ def pack(
     for span in sorted(spans, key=lambda span: (span.rank, span.turn)):
         lines, taken, in_diff = lines_of(span.path), chosen.get(span.path, {}), shown.get(span.path, set())
         numbers = range(max(1, span.start), min(span.end, len(lines)) + 1)
-        new = [n for n in numbers if n not in taken and n not in in_diff and len(lines[n - 1]) <= _MAX_LINE]
+        new = [n for n in numbers if n not in taken and n not in in_diff and len(lines[n - 1]) <= MAX_LINE]
         cost = sum(estimate_tokens(lines[number - 1]) + _LINE_NUMBER_TOKENS for number in new)
         headings = sum(run[0] - 1 not in taken and run[-1] + 1 not in taken for run in _runs(new))
         cost += headings * (estimate_tokens(span.path + span.why) + _HEADING_TOKENS)

@@ -7,7 +7,8 @@ from reviewer.change.context.callers import caller_spans, named_test_spans, sear
 from reviewer.change.context.codebase import Codebase
 from reviewer.change.context.edits import Edit, edits_of, enclosing_spans
 from reviewer.change.context.grammars import family_of
-from reviewer.change.context.resolver import Resolver, real_name
+from reviewer.change.context.guesser import Guesser, real_name
+from reviewer.change.context.resolver import Resolver
 from reviewer.change.context.rules import Rule, Rulebook
 from reviewer.change.context.spans import Snippet, Span, pack
 from reviewer.change.model import FileChange, Subject, Unread
@@ -27,6 +28,7 @@ class Surroundings:
         self._head = Codebase(subject.head, families, withheld)
         self._old = Codebase(subject.merge_base, families, withheld)
         self._resolver = Resolver(self._head)
+        self._guesser = Guesser(self._head, self._resolver)
         self._rules = Rulebook(subject.base, config)
         self._searched = False
 
@@ -60,11 +62,11 @@ class Surroundings:
         for file in files:
             new = self._head.outline(file.path)
             yield from enclosing_spans(file, new)
-            yield from callee_spans(self._resolver, file, new)
+            yield from callee_spans(self._resolver, self._guesser, file, new)
             yield from named_test_spans(self._head, file.path)
         edits = sorted((edit for file in files for edit in self._edits(file)), key=lambda edit: edit.how == "body")
         for edit in edits[:_MAX_EDITS]:
-            yield from caller_spans(self._head, self._resolver, edit)
+            yield from caller_spans(self._head, self._resolver, self._guesser, edit)
 
 
 def _is_source(file: FileChange) -> bool:

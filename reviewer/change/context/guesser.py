@@ -1,0 +1,146 @@
+"""Judges what a name most likely refers to, where the resolver cannot tell."""
+
+import re
+from functools import lru_cache
+from itertools import islice
+from posixpath import basename, dirname
+
+from reviewer.change.context.codebase import Codebase, closeness, module_of, nearest
+from reviewer.change.context.grammars import family_of
+from reviewer.change.context.outline import Definition, Outline, Use
+from reviewer.change.context.resolver import EXPLICIT, Resolver
+from reviewer.planning.paths import is_test
+
+PLAUSIBLE = 1.0
+"""The least likelihood that rests on more than the name."""
+
+_CLEAR_LEAD = 1.5
+_MAX_FILES_READ = 60
+_MAX_FILES_PARSED = 12
+_MAX_DECLARATIONS = 8
+_BEFORE_A_NAME = re.compile(r"(?:[\w>\])?][ *&]+|::|(?:self|exports|prototype|fun \w+|function \w+)[.:])$")
+_BEFORE_A_CALL = re.compile(r"\b(?:return|await|new|throw|else|yield|in|not|and|or|if|assert|raise) +$")
+
+
+class Guesser:
+    def __init__(self, code: Codebase, resolver: Resolver) -> None:
+        self._code = code
+        self._resolver = resolver
+        self._may_define = lru_cache(100_000)(self._looks_defined)
+        self._imported = lru_cache(2_000)(self._imported_places)
+        self._declared = lru_cache(10_000)(self._declared_members)
+
+    def guess(self, file: Outline, use: Use) -> list[tuple[float, Definition]]:
+        """Definitions of that name with their likelihood, the likeliest first, without those clearly behind it."""
+        name = real_name(file, use)
+        found = dict.fromkeys(self._by_declared_type(file, use) or self._by_name(file, use, name))
+        rated = sorted(((self.likelihood(file, use, one), one) for one in found), key=lambda pair: -pair[0])
+        return [pair for pair in rated if pair[0] > rated[0][0] - _CLEAR_LEAD]
+
+    def likelihood(self, file: Outline, use: Use, definition: Definition) -> float:
+        declared = self._by_declared_type(file, use)
+        module = module_of(definition.path)
+        owner = _squashed(definition.owner or basename(module))
+        receiver = _squashed(use.qualifier[-1]) if use.qualifier else ""
+        imported = self._imported(file.path)
+        return (
+            5 * any((one.path, one.owner) == (definition.path, definition.owner) for one in declared)
+            + 4 * max((_overlap(name, definition.path) for name in _modules_meant(file, use)), default=0)
+            + 2 * (len(receiver) > 2 and bool(owner) and (receiver in owner or owner in receiver))
+            + 2 * (definition.owner in file.lines_with)
+            + 2 * (definition.path in imported or basename(module) in imported)
+            + (basename(dirname(definition.path)) in imported)
+            + (definition.path == file.path)
+            + (not use.qualifier and dirname(definition.path) == dirname(file.path))
+            + min(closeness(file.path, definition.path), 9) / 10
+            - 2 * (definition.path != file.path and is_test(definition.path))
+        )
+
+    def _imported_places(self, path: str) -> frozenset[str]:
+        """The files that a file imports; where an import names no file, the last parts of its name."""
+        file = self._code.outline(path)
+        modules = {*file.wildcards, *(target.module for target in file.imports.values())}
+        modules |= {f"{target.module}/{target.name}" for target in file.imports.values() if target.name}
+        if family_of(path) in EXPLICIT:
+            return frozenset(filter(None, (self._code.module_file(module, path) for module in modules)))
+        return frozenset(filter(None, map(basename, modules)))
+
+    def _by_declared_type(self, file: Outline, use: Use) -> list[Definition]:
+        return self._declared(file.path, use.qualifier[-1], use.name) if use.qualifier else []
+
+    def _declared_members(self, path: str, receiver: str, name: str) -> list[Definition]:
+        """Where the file says `receiver: Type` or `receiver = Type(...)`, that type's member."""
+        file = self._code.outline(path)
+        declares = re.compile(rf"\b{re.escape(receiver)}\??(?::| =) |\bas {re.escape(receiver)}:")
+        lines = (line for line in file.lines_with.get(receiver, ()) if declares.search(file.code[line - 1]))
+        return [
+            member
+            for line in islice(lines, _MAX_DECLARATIONS)
+            for use in file.uses(line)
+            for type_ in (use.name[0].isupper() and self._resolver.resolve(file, use)) or ()
+            for member in self._resolver.member(type_, name)
+        ]
+
+    def _by_name(self, file: Outline, use: Use, name: str) -> list[Definition]:
+        candidates = (
+            *(path for path in sorted(self._imported(file.path)) if self._code.mentions(path, name)),
+            *self._code.homes(name, (name, *use.qualifier[-1:], *_modules_meant(file, use)), file.path),
+            *nearest(self._code.mentioning(name), file.path, _MAX_FILES_READ),
+        )
+        family = family_of(file.path)
+        defining = (p for p in dict.fromkeys(candidates) if family_of(p) == family and self._may_define(p, name))
+        return [
+            definition
+            for path in islice(defining, _MAX_FILES_PARSED)
+            for definition in self._code.outline(path).named.get(name, ())
+            if could_mean(file, use, definition)
+        ]
+
+    def _looks_defined(self, path: str, name: str) -> bool:
+        """Spares parsing the many files that only call it."""
+        text, python = self._code.text(path), family_of(path) == "python"
+        for match in re.finditer(rf"{re.escape(name)}\b", text):
+            before = text[max(0, match.start() - 60) : match.start()].rpartition("\n")[2]
+            if python:
+                if not before or before.endswith(("def ", "class ")):
+                    return True
+            elif not before.strip() or (_BEFORE_A_NAME.search(before) and not _BEFORE_A_CALL.search(before)):
+                return True
+        return False
+
+
+def real_name(file: Outline, use: Use) -> str:
+    """The name at its definition, where this file imports it under another."""
+    target = None if use.qualifier else file.imports.get(use.name)
+    return target.name if target and target.name not in ("", "default") else use.name
+
+
+def could_mean(file: Outline, use: Use, definition: Definition) -> bool:
+    if definition.local and definition.path != file.path:
+        return False
+    family = family_of(file.path)
+    if family not in (*EXPLICIT, "go", "rust"):
+        return True
+    if not use.qualifier:
+        return not definition.owner
+    return bool(definition.owner) or family in ("javascript", "rust") or use.qualifier[0] in file.imports
+
+
+def _modules_meant(file: Outline, use: Use) -> tuple[str, ...]:
+    if target := file.imports.get(use.root):
+        return target.module, f"{target.module}/{target.name}".rstrip("/")
+    return ("/".join(use.qualifier),) if use.qualifier and family_of(file.path) == "rust" else ()
+
+
+def _overlap(module: str, path: str) -> int:
+    """How many trailing parts of a module's name are also the end of a file's name, or of its directory's."""
+    wanted = re.split(r"[/.]+", module.lower())[::-1]
+    counts = []
+    for place in (module_of(path), dirname(path)):
+        pairs = list(zip(wanted, re.split(r"[/.]+", place.lower())[::-1], strict=False))
+        counts.append(next((count for count, (a, b) in enumerate(pairs) if a != b or not a), len(pairs)))
+    return max(counts)
+
+
+def _squashed(name: str) -> str:
+    return name.replace("_", "").lower()
