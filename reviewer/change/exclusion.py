@@ -18,7 +18,7 @@ _VENDOR_DIRECTORY = re.compile(
     r"(?:^|(?<=/))(?:_?vendor|vendored|third[_-]?party|3rdparty|node_modules|bower_components|Pods"
     r"|\.yarn/(?:releases|plugins|sdks))/"
 )
-_BUILT_NAME = re.compile(r"\.(min\.(js|css)|(js|css)\.map)$")
+_BUILT_NAME = re.compile(r"\.(min\.([cm]?js|css)|([cm]?js|css)\.map)$")
 _HEADER_LINES = 30
 _COMMENT_MARKS = ("#", "//", "/*", "*", "<!--", "--", ";", "%", '"""', "'''", "(*")
 _GENERATED = re.compile(

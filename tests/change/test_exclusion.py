@@ -112,6 +112,12 @@ def test_a_generated_header_counts_only_if_the_base_has_it_and_the_change_keeps_
     )
 
 
+def test_source_maps_that_the_base_has_are_generated(repo):
+    maps = ["a.js.map", "a.cjs.map", "a.mjs.map", "a.css.map"]
+    repo.propose(dict.fromkeys(maps, "{}"), dict.fromkeys(maps, "[]"))
+    assert fates(repo) == dict.fromkeys(maps, "generated")
+
+
 def test_a_rename_exempts_nothing(repo):
     ours, theirs, both = numbered("ours"), numbered("theirs"), numbered("both")
     repo.propose(

@@ -36,7 +36,8 @@ def read_json(where: str, text: str) -> Contents:
         elif isinstance(node, dict) and node:
             for name, child in node.items():
                 found = line if isinstance(name, _Unwritten) else next(key_lines)
-                visit(child, f"{path}\t{name}", f"{key}.{name}" if key else name or '""', found, fields)
+                label = name or '""'
+                visit(child, f"{path}\t{name}", f"{key}.{label}" if key else label, found, fields)
         elif isinstance(node, list) and node:
             for child in node:
                 seen = value_lines.get(child, []) if isinstance(child, str) else []
