@@ -26,12 +26,12 @@ _LEFT_OUT = {
     "more_rows": "receipt line",
     "advisory_details": "explanation",
     "advisory": "non-blocking finding",
+    "blocker_details": "explanation",
     "spots": "blind spot",
     "trust": "TRUST 5 row",
     "rows": "receipt line",
     "top": "top-three line",
     "unread": "unread file",
-    "blocker_details": "explanation",
     "notices": "notice",
     "reasons": "degraded reason",
     "waivers": "override record",
@@ -100,7 +100,10 @@ def _common_lists(result: Result, notices: Sequence[str]) -> dict[str, Sequence[
     rows = [f"{label}: {entries.sentence(text)}" for label, text in facts]
     unread = [entries.file_note(note) for note in result.coverage.unread]
     reasons = [] if result.dry_run else [entries.sentence(reason) for reason in wording.further_reasons(result)]
-    spots = sorted(result.team_lead_report.blind_spots, key=lambda spot: not spot.failed)
+    spots = [
+        (failed, f"{', '.join(map(entries.name, roles))} — {entries.sentence(why, 300)}")
+        for (failed, why), roles in wording.blind_spots(result).items()
+    ]
     trust = [
         f"{name.capitalize()}{' (required)' if row.required else ''} | {_TRUST_ICONS[row.status]} {row.status}"
         f" | {cell(shorten(one_line(row.evidence), 500))}"
@@ -115,7 +118,7 @@ def _common_lists(result: Result, notices: Sequence[str]) -> dict[str, Sequence[
         "rows": rows[: 2 * _FEW],
         "more_rows": rows[2 * _FEW :],
         "skipped": [entries.file_note(note) for note in result.coverage.skipped],
-        "spots": [(spot.failed, f"{entries.name(spot.role)} — {entries.sentence(spot.label, 300)}") for spot in spots],
+        "spots": spots,
         "trust": trust,
     }
 

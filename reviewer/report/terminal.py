@@ -126,9 +126,9 @@ def _files(page: _Page, result: Result) -> None:
 
 
 def _record(page: _Page, result: Result) -> None:
-    if spots := result.team_lead_report.blind_spots:
+    if spots := wording.blind_spots(result):
         page.heading("Blind spots")
-        page.rows((spot.role, spot.label) for spot in spots)
+        page.rows((", ".join(roles), why) for (_, why), roles in spots.items())
     if result.trust5:
         page.heading("TRUST 5")
     for name, row in result.trust5.items():

@@ -24,6 +24,7 @@ def verdict(result: Result, outline: Outline) -> str:
     if total := len(outline.current):
         blocking = sum(map(outline.blocks, outline.current))
         share = "" if not blocking else " (blocking)" if total == 1 else f" ({blocking:,} blocking)"
+        share = " (not blocking)" if status == "passed" else share
         parts.append(f"{counted(total, 'finding')}{share}, {'worst ' if total > 1 else ''}{outline.worst}")
     elif status == "passed":
         parts.append("no open findings in this change" if result.findings else "no findings")
@@ -61,6 +62,14 @@ def scope(result: Result) -> str:
     commit = f"commit {receipt.head_sha[:7]}" if receipt.head_sha else ""
     models = counted(len(receipt.usable_providers), "model") if receipt.usable_providers else ""
     return " · ".join(filter(None, [f"Risk {result.risk_tier}", ", ".join(files), models, commit]))
+
+
+def blind_spots(result: Result) -> dict[tuple[bool, str], list[str]]:
+    """(Failed, why) to the roles that share it, failures first."""
+    roles: dict[tuple[bool, str], list[str]] = {}
+    for spot in sorted(result.team_lead_report.blind_spots, key=lambda spot: not spot.failed):
+        roles.setdefault((spot.failed, spot.label), []).append(spot.role)
+    return roles
 
 
 def in_head(finding: Finding) -> bool:

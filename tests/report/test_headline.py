@@ -12,7 +12,7 @@ UNTESTED = {"tested": TrustRow(status="fail", evidence="40%", required=True)}
     ("reviewed", "expected"),
     [
         (result(), "Passed: no findings"),
-        (result(finding()), "Passed: 1 finding, medium"),
+        (result(finding()), "Passed: 1 finding (not blocking), medium"),
         (result(quorum=0), "Passed: no findings. No model read this change."),
         (result(finding(), blocker()), "Blocked: 2 findings (1 blocking), worst high. Title of b1"),
         (result(gate_status="blocked").but(trust5=UNTESTED), "Blocked: required TRUST 5 not met (tested)"),
