@@ -3,17 +3,18 @@
 import io
 import sys
 from importlib import import_module
+from typing import NoReturn
 
 import typer
 
 from reviewer import __version__
-from reviewer.errors import ReviewerError
+from reviewer.errors import ReviewerError, UsageError
 
 COMMANDS = ("review", "merge", "triage", "stats", "fix", "tdd", "doctor")
 
 
 def _app(arguments: list[str]) -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
     @app.callback(invoke_without_command=True)
     def reviewer(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
@@ -30,12 +31,20 @@ def _app(arguments: list[str]) -> typer.Typer:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    arguments = sys.argv[1:] or ["--help"]
     try:
-        _app(sys.argv[1:])(prog_name="reviewer")
+        code = _app(arguments)(arguments, prog_name="reviewer", standalone_mode=False)
+    except typer.TyperException as error:
+        _fail(UsageError(f"{error.format_message()} See `reviewer --help`."))
+    except ReviewerError as error:
+        _fail(error)
     except Exception as error:  # noqa: BLE001 - the one catch-all: a crash must never read as a pass or a block
-        from reviewer.report.escaping import one_line
+        _fail(ReviewerError(f"internal error, please report it: {type(error).__name__}: {error}"))
+    sys.exit(code or 0)
 
-        known = isinstance(error, ReviewerError)
-        cause = str(error) if known else f"internal error, please report it: {type(error).__name__}: {error}"
-        print(f"reviewer: {one_line(cause)}", file=sys.stderr)
-        sys.exit(error.exit_code if isinstance(error, ReviewerError) else ReviewerError.exit_code)
+
+def _fail(error: ReviewerError) -> NoReturn:
+    from reviewer.report.escaping import one_line
+
+    print(f"reviewer: {one_line(str(error))}", file=sys.stderr)
+    sys.exit(error.exit_code)

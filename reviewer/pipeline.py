@@ -65,7 +65,7 @@ async def review(
         return dry_run(result, change, plan)
 
     # No one call may take so long that a stand-by has no time left.
-    async with connect(timeout=min(300, seconds / 2)) as models:
+    async with connect(timeout=seconds / 3) as models:
         session = Session(models, pool, config, options, mask, deadline=started + seconds)
         bench = Bench(session, Records(locator, surroundings), config.language, hidden, progress)
         outcome = await sit(bench, briefing, plan, result, followed, reported)

@@ -48,3 +48,19 @@ def models():
 
     with FakeModels() as server:
         yield server
+
+
+@pytest.fixture
+def reviews(repo, models):
+    from tests.support.reviews import Reviews
+
+    return Reviews(repo, models)
+
+
+@pytest.fixture
+def buggy(reviews):
+    """`reviews`, of a branch that adds a division by zero to app.py."""
+    from tests.support.reviews import BUGGY, START
+
+    reviews.repo.propose({"app.py": START}, {"app.py": BUGGY})
+    return reviews

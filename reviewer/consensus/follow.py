@@ -83,7 +83,7 @@ class _Push:
         if claim.is_open and (
             file is None or (ran_again and not isinstance(file.excluded, Unread)) or not (place or unseen)
         ):
-            return claim.but(status="resolved", reason=f"{claim.role} no longer reports it.")
+            return claim.but(status="resolved", reason=f"{claim.role} no longer reports it.", placed=bool(place))
         return claim
 
     def follow(self, claim: Claim) -> Claim:

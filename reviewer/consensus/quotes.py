@@ -12,6 +12,7 @@ MOST_OCCURRENCES = 2000
 LONGEST_ELISION = 80
 _GUTTER = re.compile(r" {0,8}(?:\d{1,7}(?:[:|]| [ +|]|$)|[+-])")
 _ELLIPSIS = re.compile(r"(?:#|//)?(?:\.\.\.|…)")
+_COMMENT = re.compile(r"\s*(?:#(?![\[!a-z])|//|/\*|\*\s|\*/|\*$|--\s|<!--|\"\"\"|'''|$)")
 
 
 class Span(NamedTuple):
@@ -60,6 +61,11 @@ def spellings(quote: str) -> list[tuple[str, ...]]:
     old_side = [_without_gutter(line) for line in bare if not line.lstrip(" 0123456789").startswith("+")]
     found = [(squeezed(quote),), *map(_pieces, (bare, new_side, old_side))]
     return [pieces for pieces in dict.fromkeys(found) if any(pieces)]
+
+
+def is_comment(code: str) -> bool:
+    """By the usual markers, in any language. A comment is an assertion, so it proves neither a guard nor a fix."""
+    return all(map(_COMMENT.match, code.split("\n")))
 
 
 def _without_gutter(line: str) -> str:

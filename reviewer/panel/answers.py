@@ -73,6 +73,11 @@ class Quote(Answer):
     evidence: Code = ""
 
 
+class Requote(Quote):
+    # Required: only an author who says so withdraws a claim, not one whose answer went astray.
+    evidence: Code
+
+
 class CodeRequest(Answer):
     kind: Literal["read", "search"]
     path: Short = ""

@@ -1,19 +1,17 @@
 """What a refutation does to a finding, whether it comes from a challenger or from a debate's judge."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 
 from reviewer.consensus.checklist import with_members
 from reviewer.consensus.locator import Locator
+from reviewer.consensus.quotes import is_comment
 from reviewer.findings import Claim, Dissent, Finding
 from reviewer.panel import exhibits
 from reviewer.panel.answers import Challenge, Reconsideration, Ruling
 from reviewer.panel.bench import Bench
 from reviewer.panel.session import Unanswered
 from reviewer.planning.paths import is_docs
-
-_COMMENT = re.compile(r"\s*(?:#(?![\[!a-z])|//|/\*|\*\s|\*/|\*$|--\s|<!--|\"\"\"|'''|$)")
 
 
 def open_to_doubt(finding: Finding) -> list[Claim]:
@@ -27,7 +25,7 @@ def dissent_from(answer: Challenge | Ruling, provider: str, finding: Finding, lo
     if (
         place is None
         or place.side == "base"
-        or all(map(_COMMENT.match, place.code.split("\n")))
+        or is_comment(place.code)
         or (is_docs(place.path) and place.path != finding.path)
     ):
         return Dissent(provider=provider, reason=answer.reason)

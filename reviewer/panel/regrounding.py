@@ -7,7 +7,7 @@ from reviewer.consensus.grounding import ground
 from reviewer.consensus.simplifications import vet
 from reviewer.findings import Claim
 from reviewer.panel import exhibits
-from reviewer.panel.answers import Quote
+from reviewer.panel.answers import Requote
 from reviewer.panel.bench import Bench
 from reviewer.panel.session import Unanswered
 from reviewer.result import Policy
@@ -26,9 +26,9 @@ async def ground_all(claims: Sequence[Claim], bench: Bench, policy: Policy) -> l
 async def _requote(claim: Claim, bench: Bench, policy: Policy) -> Claim:
     set_aside = claim.but(status="ungrounded", reason="The code that it quotes is not in the repository.")
     author = [provider for provider in bench.session.providers() if provider.name == claim.provider]
-    question = bench.question("reground", Quote, bench.records.about([claim]), your_finding=exhibits.statement(claim))
+    question = bench.question("reground", Requote, bench.records.about([claim]), your_finding=exhibits.statement(claim))
     try:
-        _, quote = await bench.ask_any(author, question, Quote)
+        _, quote = await bench.ask_any(author, question, Requote)
     except Unanswered as error:
         if not serious(claim, policy):
             return set_aside

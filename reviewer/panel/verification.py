@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 from reviewer.config import Config
 from reviewer.consensus.checklist import with_members
+from reviewer.consensus.fingerprint import squeezed
 from reviewer.consensus.follow import Followed, verifiable
 from reviewer.consensus.grounding import at
 from reviewer.consensus.locator import Place
+from reviewer.consensus.quotes import is_comment
 from reviewer.findings import RANK, Claim, Finding
 from reviewer.panel import exhibits
 from reviewer.panel.answers import Check, Checks
@@ -90,7 +92,8 @@ def _entry(finding: Finding) -> str:
 def _checked(finding: Finding, check: Check, fresh: Sequence[Passage], bench: Bench) -> Finding:
     claims = verifiable(finding)
     paths = dict.fromkeys(passage.file.path for passage in fresh)
-    fix = next((p for p in bench.locator.occurrences(paths, check.evidence) if _is_fresh(p, fresh)), None)
+    cited = bench.locator.occurrences(paths, check.evidence)
+    fix = next((place for place in cited if _is_fresh(place, fresh) and _could_fix(place, claims)), None)
     # Code that nobody touched is not fixed on a model's word: the change that fixed it must be cited.
     if check.status == "resolved" and (fix or not all(claim.placed for claim in claims)):
         closed = {"status": "resolved", "reason": check.reason or "Fixed.", "fixed_by": fix.code if fix else ""}
@@ -103,6 +106,12 @@ def _checked(finding: Finding, check: Check, fresh: Sequence[Passage], bench: Be
         return claim.but(status="regressed") if check.status == "regressed" else claim
 
     return with_members(finding, (still_open(claim) if claim in claims else claim for claim in finding.members))
+
+
+def _could_fix(place: Place, claims: Sequence[Claim]) -> bool:
+    """The faulted code is not its own fix, and a comment fixes only a comment."""
+    itself = any(claim.placed and squeezed(place.code) in squeezed(claim.evidence) for claim in claims)
+    return not itself and (not is_comment(place.code) or all(is_comment(claim.evidence) for claim in claims))
 
 
 def _is_fresh(place: Place, fresh: Sequence[Passage]) -> bool:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 from reviewer.change.model import Change
 from reviewer.config import Config, Strategy, Tier
@@ -14,7 +15,7 @@ from reviewer.planning.ledger import Ledger
 from reviewer.planning.passages import Passage, passages_of
 from reviewer.planning.roles import select_roles
 from reviewer.planning.tier import assess, file_tier
-from reviewer.providers.model import Pool, Provider
+from reviewer.providers.model import Kind, Pool, Provider
 from reviewer.result import Result, RoleSelection
 
 QUORUM: dict[Tier, int] = {"low": 1, "medium": 1, "high": 2, "critical": 2}
@@ -64,6 +65,8 @@ class Plan:
 
 
 def make_plan(change: Change, config: Config, options: Options, pool: Pool, previous: Result) -> Plan:
+    if options.dry_run and not pool.providers:
+        pool = _as_if_keyed(pool)
     risk = assess(change, config, options.risk_tier)
     tier, reasons = risk.tier, tuple(risk.reasons)
     if options.least_tier and RANK[options.least_tier] > RANK[tier]:
@@ -84,6 +87,13 @@ def make_plan(change: Change, config: Config, options: Options, pool: Pool, prev
     needed = _attainable(quorum, pool, options.strategy)
     assignments = _assign(passages, to_do, roles.selected, pool, len(panel), needed, config)
     return Plan(tier, reasons, roles, options.strategy, pool, panel, quorum, passages, ledger, settings, assignments)
+
+
+def _as_if_keyed(pool: Pool) -> Pool:
+    """An estimate needs no key: what a review would cost is asked before one is bought."""
+    named = (name.partition(":") for name in pool.unavailable)
+    providers = (Provider(kind, model, "") for name, _, model in named for kind in get_args(Kind) if kind == name)
+    return replace(pool, providers=tuple(providers))
 
 
 def _attainable(quorum: int, pool: Pool, strategy: Strategy) -> int:

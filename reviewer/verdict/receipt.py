@@ -52,7 +52,7 @@ def planned(change: Change, plan: Plan, summary: PlanSummary, config: Config, de
 
 
 def dry_run(result: Result, change: Change, plan: Plan) -> Result:
-    gaps = shortfall.panel_gaps(plan)
+    gaps = shortfall.panel_gaps(plan) or shortfall.obstacles(plan.pool)
     return result.but(
         dry_run=True,
         next_step=gaps[0] if gaps else "Run it without the dry run to review the change.",

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from reviewer.change.model import Change, Skipped, Unread
 from reviewer.planning.ledger import Ledger, Turnout
 from reviewer.planning.plan import Plan
+from reviewer.providers.model import Pool
 from reviewer.result import BlindSpot, Coverage, FileNote
 from reviewer.verdict.decision import counted
 
@@ -14,12 +15,16 @@ NO_MODEL = (
 )
 
 
+def obstacles(pool: Pool) -> list[str]:
+    return [f"{name}: {obstacle.rstrip('.')}." for name, obstacle in pool.unavailable.items()]
+
+
 def panel_gaps(plan: Plan) -> list[str]:
     """What no amount of answering can make up for, and so is known before any call."""
     pool = plan.pool
     if not plan.passages or not plan.quorum:
         return []
-    missing = " ".join(f"{name}: {obstacle.rstrip('.')}." for name, obstacle in pool.unavailable.items())
+    missing = " ".join(obstacles(pool))
     if not pool.providers:
         return [f"No model read the change. {missing}" if missing else NO_MODEL]
     needs = f"A {plan.tier}-risk change needs {plan.quorum} providers"

@@ -1,0 +1,96 @@
+"""Reviews of a real repository by scripted models, through the `reviewer review` command in this process."""
+
+import json
+import re
+from contextlib import chdir, redirect_stdout
+from io import StringIO
+from unittest.mock import patch
+
+import pytest
+
+from reviewer.cli import main
+from tests.support.models import Status, finding
+
+START = "def total(values):\n    return sum(values)\n"
+BUGGY = START + "\n\ndef mean(values):\n    return sum(values) / len(values)\n"
+GUARDED = START + "\n\ndef mean(values):\n    if not values:\n        return 0\n    return sum(values) / len(values)\n"
+REWRITTEN = START + "\n\ndef mean(values):\n    return sum(values) / max(len(values), 1)\n"
+STANDS = {"verdict": "stands", "reason": "Nothing rules it out."}
+DOWN = Status(503, {"retry-after-ms": "1"})
+TASKS = {
+    "findings": "discover",
+    "requests": "challenge",
+    "decision": "reconsider",
+    "checks": "verify",
+    "rulings": "debate",
+}
+
+
+def bug(**overrides):
+    """The division by zero in BUGGY."""
+    return finding(**{"line": 6} | overrides)
+
+
+def found(*findings):
+    return {"findings": list(findings)}
+
+
+def task_of(call):
+    return next((task for field, task in TASKS.items() if field in call.fields), "requote")
+
+
+def checks(status, **fields):
+    """A verification that says the same of every finding that it is asked about."""
+    return lambda call: {"checks": [{"id": id, "status": status, "reason": "Checked."} | fields for id in ids_in(call)]}
+
+
+def ids_in(call):
+    return re.findall(r"^id ([0-9a-f]{8})", call.text, re.MULTILINE)
+
+
+class Reviews:
+    def __init__(self, repo, models):
+        self.repo, self.models = repo, models
+        self.script()
+
+    def script(self, **answers):
+        """An answer, or a function of the call, for each task. Discovery finds nothing and a challenge fails to refute."""
+        answers = {"discover": found(), "challenge": STANDS} | answers
+
+        def respond(call):
+            answer = answers.get(task_of(call), "no answer was scripted")
+            return answer(call) if callable(answer) else answer
+
+        self.models.respond = respond
+
+    def calls(self, task):
+        return [call for call in self.models.calls if task_of(call) == task]
+
+    def run(self, *arguments, pool="ab", kind="compatible", previous=None):
+        """The JSON result, with the exit code under `exit`. `models.calls` then holds this run's calls alone."""
+        self.models.calls.clear()
+        specs = ",".join(self.models.spec(name, kind) for name in pool) if pool != "none" else pool
+        argv = ["reviewer", "review", *arguments, "--format", "json", "--models", specs]
+        if previous:
+            file = self.repo.path.parent / "previous.json"
+            file.write_text(json.dumps(previous))
+            argv += ["--previous", str(file)]
+        keys = self.models.env if kind != "compatible" else {}
+        with (
+            chdir(self.repo.path),
+            patch("sys.argv", argv),
+            patch.dict("os.environ", keys),
+            redirect_stdout(StringIO()) as out,
+            pytest.raises(SystemExit) as stop,
+        ):
+            main()
+        return json.loads(out.getvalue() or "{}") | {"exit": stop.value.code}
+
+
+def gate(result):
+    return result["receipt"]["gate_status"]
+
+
+def only(result):
+    (finding,) = result["findings"]
+    return finding
