@@ -152,3 +152,9 @@ def test_a_broken_review_workflow_fails_and_names_the_place(problems, text, word
     level, said = problems({PATH: text})[0]
 
     assert (level, words in said) == ("fail", True)
+
+
+def test_this_repositorys_own_workflows_have_no_problem(problems):
+    files = [ROOT / "action.yml", *ROOT.glob(".github/workflows/*")]
+
+    assert problems({str(file.relative_to(ROOT)): file.read_bytes() for file in files}) == []

@@ -1,0 +1,38 @@
+name: Self-review
+
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, ready_for_review, edited]
+  issue_comment:
+    types: [created]
+  pull_request_review_comment:
+    types: [created]
+  merge_group:
+
+permissions: {}
+
+# Only a push replaces a running review. Every other event has a group of its own.
+concurrency:
+  group: review-${{ github.event.action == 'synchronize' && github.event.pull_request.number || github.run_id }}
+  cancel-in-progress: true
+
+jobs:
+  review:
+    name: Run the review
+    if: ${{ !github.event.comment || contains(github.event.comment.body, '/reviewer') }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 25
+    permissions:
+      contents: read
+      pull-requests: write # comments
+      statuses: write # the required status
+    steps:
+      # The merged reviewer judges the pull request, whose own code never runs beside the keys.
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          ref: ${{ github.event.repository.default_branch }}
+          persist-credentials: false
+      - uses: ./
+        with:
+          anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}
+          openai_api_key: ${{ secrets.OPENAI_API_KEY }}
