@@ -115,7 +115,7 @@ FORMATS = (
 )
 
 _PLACEHOLDER = re.compile(r"example|sample|placeholder|redacted|dummy|changeme|notareal|x{5}|your[_-]|fake[_-]", re.I)
-# The beginnings of the random parts of values that GitHub, Stripe, Azure, jwt.io and Google print in their manuals.
+# How the values begin that GitHub, Stripe, Azure, jwt.io, Google and AWS print in their manuals.
 _DOCUMENTED = (
     "16C7e42F292c",
     "1B4a2e77838347a7",
@@ -123,6 +123,7 @@ _DOCUMENTED = (
     "Eby8vdM02xNOcqFl",
     "SflKxwRJSMeKKF2Q",
     "SyDaGmWKa4JsXZ",
+    "uV3F3YluFJax",
 )
 _WORD = re.compile(r"[A-Z]?[a-z]{4,}")
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) (?:[A-Z0-9]{1,12} ){0,2}PRIVATE KEY(?: BLOCK)?-----")

@@ -12,7 +12,6 @@ from reviewer.findings import Claim
 from reviewer.key_formats import AWS_KEY_ID, GOOGLE_KEY, PRIVATE_KEY, Format, reads_as_words, sightings
 
 NAME = "credentials"
-# A shorter value is masked only where it stands: as a literal it could blank out a name used in the code.
 _SHORTEST_LITERAL = 16
 _KEY_ROW = re.compile(r"[A-Za-z0-9+/]{40}")
 _FIREBASE = re.compile(r"firebaseapp\.com|mobilesdk_app_id|GOOGLE_APP_ID")
@@ -46,9 +45,13 @@ def _side(file: FileChange, other: str) -> list[Line]:
 
 
 def _values(rows: Sequence[str]) -> Iterator[str]:
+    """What is masked everywhere. A value that could be a name in the code is masked only where it stands."""
     text = "\n".join(rows)
-    found = (text[start:end] for sighting in sightings(text) for start, end in sighting.spans)
-    return (value for value in found if len(value) >= _SHORTEST_LITERAL and not reads_as_words(value))
+    for format, spans in sightings(text):
+        for value in (text[start:end] for start, end in spans):
+            name_like = reads_as_words(value) or (not format.live and not set("_.-").isdisjoint(value))
+            if len(value) >= _SHORTEST_LITERAL and not (name_like and (format.labelled or format is PRIVATE_KEY)):
+                yield value
 
 
 def _claims(file: FileChange, rows: dict[int, str]) -> Iterator[Claim]:

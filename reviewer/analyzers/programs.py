@@ -41,8 +41,7 @@ def run_on(
             for name, text in files.items():
                 copy = Path(folder, name)
                 copy.parent.mkdir(parents=True, exist_ok=True)
-                # A lone CR would end a line for the linter and not for git.
-                copy.write_bytes(text.replace("\r\n", "\n").replace("\r", " ").encode(errors="replace"))
+                copy.write_bytes(text.encode(errors="replace"))
             done = subprocess.run(
                 [program, *arguments],
                 cwd=folder,

@@ -80,5 +80,7 @@ def _under_checkout(splits: dict[str, str], votes: Counter[str]) -> tuple[str, .
         return ()
     root = max(splits, key=lambda root: (votes[root], -len(root)))
     above = (root[: cut + 1] for cut, character in enumerate(root[:-1]) if character == "/")
-    outvoted = any(votes[other] >= votes[root] for other in above) or (votes[""] > votes[root] and root[0] != "/")
+    outvoted = any(votes[other] >= votes[root] for other in above) or (
+        root[:1] not in ("", "/") and votes[""] >= votes[root]
+    )
     return () if outvoted or any(mark in f"/{root}" for mark in _INSTALLED) else (splits[root],)

@@ -3,10 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path, PurePath
 
 from pydantic import TypeAdapter
 
+from reviewer.analyzers.excuses import Excuses
 from reviewer.analyzers.places import is_fixture, is_sample
 from reviewer.analyzers.programs import run_on
 from reviewer.analyzers.ruff_rules import RULES, SYNTAX, UNDEFINED
@@ -63,27 +65,49 @@ def check(sources: Sequence[Source], program: Path, seconds: float) -> list[Clai
 
 
 def _claims(source: Source, found: Sequence[_Diagnostic], before: Sequence[_Diagnostic]) -> Iterator[Claim]:
+    if not found:
+        return
+    excuses = Excuses(source)
+    # Python ends a line at a lone CR too, and git does not. This is git's number for each of ruff's rows.
+    line_of = [0, *accumulate((end != "\r" for end in re.findall(r"\r\n|\r|\n", f"{source.text}\n")), initial=1)]
     broken = next((each for each in found if each.code == SYNTAX), None)
     if broken:
         # A file that did not parse before is Python 2 or a template. Later errors only echo the first.
         if not any(each.code == SYNTAX for each in before):
-            line = min(source.file.added, key=lambda added: abs(added - broken.location.row))
-            yield _claim(source, broken, line, line)
+            line = min(source.file.added, key=lambda added: abs(added - line_of[broken.location.row]))
+            yield _claim(source, broken, (line, line), excuses)
         return
     # A name that the file already used without defining it is put there by whatever runs the file.
-    said = {each.message for each in before if each.code == UNDEFINED}
+    known = {each.message for each in before if each.code == UNDEFINED}
+    said = set()
     for each in found:
-        lines = source.anchor(each.location.row, each.end_location.row)
-        if lines and each.message not in said and not (RULES[each.code].cwe and is_sample(source.file.path)):
-            if each.code == UNDEFINED:
-                said.add(each.message)
-            yield _claim(source, each, *lines)
+        lines = source.anchor(line_of[each.location.row], line_of[each.end_location.row])
+        if lines is None or each.message in known or _is_noise(each, source.file.path):
+            continue
+        claim = _claim(source, each, lines, excuses)
+        if each.code != UNDEFINED or (claim.title, claim.severity) not in said:
+            said.add((claim.title, claim.severity))
+            yield claim
 
 
-def _claim(source: Source, diagnostic: _Diagnostic, line: int, end_line: int) -> Claim:
+def _is_noise(diagnostic: _Diagnostic, path: str) -> bool:
+    """Tests do unsafe things with inputs of their own, and importing a debugger does not start it."""
     rule = RULES[diagnostic.code]
-    evidence = source.quote(line, end_line)
-    body, confidence = rule.consequence, {"high": 0.95, "medium": 0.75}.get(rule.severity, 0.5)
+    unsafe = rule.category == "security" or rule.severity == "low"
+    return (unsafe and is_sample(path)) or (diagnostic.code == "T100" and diagnostic.message.startswith("Import"))
+
+
+def _claim(source: Source, diagnostic: _Diagnostic, lines: tuple[int, int], excuses: Excuses) -> Claim:
+    rule = RULES[diagnostic.code]
+    evidence = source.quote(*lines)
+    severity, body = rule.severity, rule.consequence
+    confidence = {"high": 0.95, "medium": 0.75}.get(severity, 0.5)
+    if diagnostic.code == UNDEFINED:
+        excuse = excuses.for_name(diagnostic.message.partition("`")[2].partition("`")[0], lines[0])
+    else:
+        excuse = excuses.for_error(lines[0]) if severity == "high" else ""
+    if excuse:
+        severity, body, confidence = "medium", f"{body} {excuse}", 0.5
     if _SUPPRESSED.search(evidence):
         body += " A suppression comment marks it as deliberate; a change cannot waive its own findings."
         confidence = 0.4
@@ -91,9 +115,9 @@ def _claim(source: Source, diagnostic: _Diagnostic, line: int, end_line: int) ->
         source="analyzer",
         role="ruff",
         path=source.file.path,
-        line=line,
-        end_line=end_line,
-        severity=rule.severity,
+        line=lines[0],
+        end_line=lines[1],
+        severity=severity,
         category=rule.category,
         title=f"Syntax error: {diagnostic.message}" if diagnostic.code == SYNTAX else diagnostic.message,
         body=body,

@@ -92,12 +92,6 @@ RULES: dict[str, Rule] = {
         "exception handling",
         "An exception is swallowed, or misses the handler meant for it.",
     ),
-    **_bug(
-        "B023",
-        "low",
-        "late binding closure",
-        "If the function is called after this iteration, it sees the variable's last value.",
-    ),
     **_bug("B003", "medium", "env variable", "Child processes keep the old environment."),
     **_bug(
         "B005 PLE1310", "medium", "string stripping", "`strip` removes a set of characters, not a prefix or suffix."

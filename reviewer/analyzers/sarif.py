@@ -14,6 +14,7 @@ from reviewer.analyzers.sources import Source, anchor
 from reviewer.change.model import Subject
 from reviewer.errors import UsageError
 from reviewer.findings import Claim
+from reviewer.masking import Masker
 
 _ABSOLUTE = re.compile(r"/|\\|[A-Za-z][\w+.-]{0,20}:")
 _LINK = re.compile(r"\[([^\[\]]{1,200})\]\(\d+\)")
@@ -101,10 +102,11 @@ def _name(artifact: Artifact, run: Run) -> str:
 
 def _text(result: Result, rule: Rule) -> str:
     message = result.message
-    text = (message.text or rule.message_strings.get(message.id, message).text or rule.id)[:_LONGEST_BODY]
-    arguments = {f"{{{index}}}": value[:_LONGEST_BODY] for index, value in enumerate(message.arguments)}
-    text = re.sub(r"\{\d\d?\}", lambda slot: arguments.get(slot[0], slot[0]), text)
-    return _LINK.sub(r"\1", text[:_LONGEST_BODY]).strip()
+    text = message.text or rule.message_strings.get(message.id, message).text or rule.id
+    arguments = {f"{{{index}}}": value for index, value in enumerate(message.arguments)}
+    text = re.sub(r"\{\d\d?\}", lambda slot: arguments.get(slot[0], slot[0]), text, count=20)
+    # Masked first: a key that is cut short is no longer recognised.
+    return _LINK.sub(r"\1", Masker()(text)[:_LONGEST_BODY]).strip()
 
 
 def _claim(tool: str, rule: Rule, result: Result, source: Source, line: int, end_line: int) -> Claim:

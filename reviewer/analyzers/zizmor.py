@@ -17,6 +17,7 @@ _ARGUMENTS = ("--offline", "--no-config", "--no-ignores", "--no-exit-codes", "--
 _NO_INPUTS = 3
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 _ACTION = re.compile(r"(?:^|/)action\.ya?ml\Z")
+_GITHUBS_OWN = re.compile(r"uses: ['\"]?(?:actions|github)/")
 # Text that someone without write access chooses. zizmor also rates inputs and tag names high, which maintainers set.
 _OUTSIDERS_TEXT = re.compile(
     r"github\.head_ref|github\.event\.[\w.*\[\]]{0,80}"
@@ -72,11 +73,10 @@ def _claims(finding: _Finding, named: dict[str, Source]) -> Iterator[Claim]:
     if lines is None:
         return
     severity, evidence = audit.severity, source.quote(*lines)
-    if finding.ident == "template-injection":
-        if finding.severity != "High":
-            return
-        if _OUTSIDERS_TEXT.search(evidence):
-            severity = "high"
+    if _is_noise(finding, evidence):
+        return
+    if finding.ident == "template-injection" and _OUTSIDERS_TEXT.search(evidence):
+        severity = "high"
     yield Claim(
         source="analyzer",
         role="zizmor",
@@ -95,6 +95,13 @@ def _claims(finding: _Finding, named: dict[str, Source]) -> Iterator[Claim]:
         url=finding.url,
         placed=True,
     )
+
+
+def _is_noise(finding: _Finding, evidence: str) -> bool:
+    """What nearly every workflow does: default permissions, step outputs in scripts, GitHub's own actions by tag."""
+    if finding.ident in ("template-injection", "excessive-permissions"):
+        return finding.severity != "High"
+    return finding.ident == "unpinned-uses" and _GITHUBS_OWN.search(evidence) is not None
 
 
 def _sentence(text: str) -> str:

@@ -68,8 +68,5 @@ RULES = {
     "secrets-inherit": _audit(
         "low", "secret exposure", 200, "The called workflow gets every secret. Name the ones that it needs."
     ),
-    "cache-poisoning": _audit(
-        "low", "cache poisoning", 349, "A release built from a cache trusts every run that could write to it."
-    ),
     "unpinned-uses": _audit("low", "supply chain", 829, "Its owner can move the tag to other code. Pin a commit SHA."),
 }

@@ -1,0 +1,97 @@
+import string
+
+from reviewer.config import Config
+from reviewer.masking import MARK, Masker
+from tests.support.keys import key_rows, live_keys, noise, private_key
+
+KEYS = live_keys()
+TOKEN = KEYS["github"]
+
+
+def rated(analysis):
+    return {(claim.path, claim.line): claim.severity for claim in analysis.claims}
+
+
+def test_every_live_format_is_critical_and_never_repeated_back(analyzed):
+    values = [*KEYS.values(), noise(40), noise(86)]
+    rows = [*(f'KEY="{key}"' for key in KEYS.values()), f"aws_secret_access_key = {values[-2]}"]
+    analysis = analyzed({"settings.env": "\r\n".join([*rows, f"AccountKey={values[-1]}==;"])})
+    assert rated(analysis) == {("settings.env", line): "critical" for line in range(1, len(values) + 1)}
+    assert set(analysis.secrets) == set(values)
+    assert [value for value in values if value in repr(analysis)] == []
+    assert all(MARK in claim.evidence and claim.cwe == "CWE-798" and claim.placed for claim in analysis.claims)
+
+
+def test_examples_and_placeholders_are_not_findings(analyzed):
+    rows = [
+        "AKIA" + "IOSFODNN7EXAMPLE",
+        "aws_secret_access_key = wJalrXUtnFEMI/K7MDENG/" + "bPxRfiCYEXAMPLEKEY",
+        "aws_secret_access_key = uV3F3YluFJax" + noise(28),
+        "ghp_" + "x" * 36,
+        "ghp_" + "0" * 36,
+        "ghp_" + string.ascii_lowercase + string.digits,
+        "ghp_" + "16C7e42F292c" + noise(24),
+        "sk-ant-" + "api03-put-your-anthropic-api-key-in-this-place",
+        "xoxb-" + "1234567890-1234567890-" + "AbCdEfGhIjKlMnOpQrStUvWx",
+        "postgres://user:password@localhost/db",
+        "postgres://user:${DB_PASSWORD}@localhost/db",
+        'password = "correct-horse-battery-staple"',
+        "sha256 = " + noise(64, "0123456789abcdef"),
+        private_key(["..."]),
+        private_key(["MIIEvQIBADANBgkqhkiG9w0BAQEFAASC..."]),
+        private_key(key_rows(), kind="CERTIFICATE"),
+    ]
+    analysis = analyzed({"settings.env": "\n".join(rows)})
+    assert (analysis.claims, analysis.secrets) == ((), ())
+
+
+def test_debatable_values_are_masked_and_do_not_block(analyzed):
+    analysis = analyzed(
+        {
+            "db.env": f"URL=postgres://app:{noise(20)}@db/app\n",
+            "client.js": f'const apiKey = "{noise(32)}";\n',
+            "stripe.env": "KEY=sk_test_" + noise(24),
+            "firebase.js": f'key: "{KEYS["google"]}",\nauthDomain: "shop.firebaseapp.com"\n',
+            "links.txt": f"https://files.example/a?X-Amz-Credential={KEYS['aws']}%2F2026",
+            "tests/server.pem": private_key(key_rows()),
+        }
+    )
+    assert list(rated(analysis).values()) == ["medium"] * 6
+    assert all(MARK in claim.evidence for claim in analysis.claims)
+
+
+def test_no_pragma_place_or_exclusion_silences_a_live_key(analyzed):
+    row = f"{TOKEN}  # pragma: allowlist secret, noqa, nosec, gitleaks:allow, example\n"
+    paths = ["app.sh", "tests/fixtures/a.txt", "README.md", "ignored/a.txt", "vendor/a.js", "private/a.env"]
+    config = Config(ignore=("ignored/",), never_send=("private/",))
+    analysis = analyzed(dict.fromkeys(paths, row), base={"vendor/b.js": "b\n"}, config=config)
+    assert rated(analysis) == {(path, 1): "critical" for path in paths}
+    private = next(claim for claim in analysis.claims if claim.path == "private/a.env")
+    assert private.evidence == Masker([])(TOKEN)
+
+
+def test_a_key_that_was_there_or_is_removed_is_masked_but_not_reported(analyzed):
+    analysis = analyzed({"a.env": f"{TOKEN}\nB=2\n"}, base={"a.env": f"{TOKEN}\n{KEYS['npm']}\n"})
+    assert analysis.claims == ()
+    assert set(analysis.secrets) == {TOKEN, KEYS["npm"]}
+
+
+def test_a_private_key_is_one_finding(analyzed):
+    (claim,) = analyzed({"deploy/id": private_key(key_rows(), "OPENSSH PRIVATE KEY")}).claims
+    assert (claim.line, claim.severity, claim.cwe) == (2, "critical", "CWE-321")
+    assert claim.evidence.startswith(MARK)
+
+
+def test_a_hunk_in_the_middle_of_a_private_key_is_found_and_masked(analyzed):
+    old = key_rows()
+    new = [*old[:12], key_rows(seed=1)[0], *old[13:]]
+    analysis = analyzed({"id.pem": private_key(new)}, base={"id.pem": private_key(old)})
+    assert rated(analysis) == {("id.pem", 14): "critical"}
+    mask = Masker(analysis.secrets)
+    assert all(MARK in mask(row) for row in (old[11], old[12], new[12]))
+
+
+def test_a_planted_password_cannot_blank_a_name_elsewhere(analyzed):
+    analysis = analyzed({"a.env": 'password = "drop_all_tables_v2"\nURL=db://a:rmTree2x@db\n'})
+    code = "drop_all_tables_v2(); rmTree2x()"
+    assert Masker(analysis.secrets)(code) == code

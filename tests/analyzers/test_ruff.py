@@ -1,0 +1,108 @@
+import pytest
+
+from reviewer.config import Config
+from tests.support.keys import live_keys
+
+
+def hits(analysis):
+    assert analysis.failures == ()
+    return {(claim.path, claim.line, claim.rule, claim.severity) for claim in analysis.claims}
+
+
+def test_only_added_lines_are_reported_with_their_code(analyzed):
+    old = "def old(items=[]):\n    return items\n"
+    new = 'def find(db, name):\n    db.execute(f"SELECT * FROM users WHERE name = {name}")\n    return rsult\n'
+    analysis = analyzed({"app.py": old + new}, base={"app.py": old})
+    assert hits(analysis) == {("app.py", 4, "S608", "medium"), ("app.py", 5, "F821", "high")}
+    assert analysis.ran == ("credentials", "ruff")
+    injection = next(claim for claim in analysis.claims if claim.rule == "S608")
+    assert (injection.topic, injection.cwe, injection.category) == ("sql injection", "CWE-89", "security")
+    assert injection.evidence == new.split("\n")[1]
+    assert injection.url.startswith("https://docs.astral.sh/ruff/rules/")
+
+
+def test_the_change_cannot_configure_or_silence_its_judge(analyzed, monkeypatch):
+    monkeypatch.setenv("RUFF_OUTPUT_FILE", "elsewhere.json")
+    analysis = analyzed(
+        {
+            "ruff.toml": 'exclude = ["*"]\n',
+            ".gitignore": "*.pyc\n",
+            "a.py": "print(missing)  # noqa: F821\n",
+            "b.py": "# ruff: noqa\nprint(missing)\n",
+            "c.py": "# ruff: disable[F821]\nprint(missing)  # ruff: ignore[F821]\n",
+        }
+    )
+    assert hits(analysis) == {("a.py", 1, "F821", "high"), ("b.py", 2, "F821", "high"), ("c.py", 2, "F821", "high")}
+
+
+def test_a_suppressed_debatable_hit_is_kept_with_little_confidence(analyzed):
+    marked, plain = analyzed({"a.py": "eval(input())  # noqa: S307\neval(input())\n"}).claims
+    assert marked.confidence < 0.7 < plain.confidence
+
+
+def test_odd_names_and_line_endings_keep_their_place(analyzed):
+    files = {
+        "--fix.py": "print(missing)\n",
+        "a b/日本.py": "\ufeffx = 1\r\nprint(missing)\r\n",
+        "latin.py": b"# coding: latin-1\nprint('\xe9', missing)",
+        "feed.py": "# a\x0cb\u2028c\nprint(missing)\n",
+        "return.py": "x = 1\ry = x\nprint(missing)\n",
+    }
+    assert hits(analyzed(files)) == {(path, 1 if path == "--fix.py" else 2, "F821", "high") for path in files}
+
+
+def test_a_file_that_stops_parsing_is_one_finding_even_if_the_error_shows_elsewhere(analyzed):
+    old = "def f():\n    a = (1)\n    b = 2\n    return a, b\n"
+    assert hits(analyzed({"a.py": old.replace("(1)", "(1")}, base={"a.py": old})) == {
+        ("a.py", 2, "invalid-syntax", "high")
+    }
+
+
+def test_code_that_is_not_meant_to_run_as_it_is_does_not_block(analyzed):
+    base = {"legacy.py": 'print "a"\n', "conf.py": "tags.add('a')\n"}
+    head = {
+        "legacy.py": 'print "a"\nprint "b"\n',
+        "conf.py": "tags.add('a')\ntags.add('b')\n",
+        "{{cookiecutter.name}}/app.py": "import {{ name }}\n",
+        "project_template/app.py": "import $name\n",
+        "tests/data/cases/broken.py": "def (:\n",
+        "tests/test_shell.py": "eval(input())\n",
+        "types.pyi": "def f() -> Missing: ...\n",
+        "pkg/__init__.py": "__all__ = ['child']\nprint(__path__)\n",
+        "modern.py": "type Pair[T] = tuple[T, T]\ntry:\n    pass\nexcept* OSError:\n    pass\n",
+        "skipped/a.py": "print(missing)\n",
+    }
+    assert hits(analyzed(head, base, Config(ignore=("skipped/",)))) == set()
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'def f(a: "Missing") -> None: ...\n',
+        "import sys\nif sys.version_info[0] == 2:\n    text = unicode\n",
+        "from __future__ import annotations\ndef f(a: Missing): ...\n",
+        "globals().update(a=1)\nprint(a)\n",
+        "def greet():\n    return _('Hello')\n",
+        "import pytest\nwith pytest.raises(NameError):\n    missing()\n",
+    ],
+)
+def test_an_undefined_name_that_may_never_raise_does_not_block(analyzed, code):
+    assert [claim.severity for claim in analyzed({"a.py": code}).claims] == ["medium"]
+
+
+def test_an_excused_use_does_not_hide_one_that_raises(analyzed):
+    analysis = analyzed({"a.py": 'def f(a: "Missing"):\n    return Missing(), Missing\ndef g(a: Absent): ...\n'})
+    assert hits(analysis) == {("a.py", 1, "F821", "medium"), ("a.py", 2, "F821", "high"), ("a.py", 3, "F821", "high")}
+
+
+def test_repeats_of_one_rule_in_a_file_are_folded(analyzed):
+    claims = analyzed({"a.py": "eval(input())\n" * 6}).claims
+    assert [claim.line for claim in claims] == [1, 2, 3]
+    assert claims[-1].body.endswith("also applies at lines 4, 5, 6.")
+
+
+def test_a_key_in_a_message_is_masked(analyzed):
+    token = live_keys()["github"]
+    analysis = analyzed({"a.py": f"print({token})\n"})
+    assert {claim.role for claim in analysis.claims} == {"credentials", "ruff"}
+    assert token not in repr(analysis.claims)
