@@ -48,3 +48,19 @@ def test_an_answer_cut_by_the_cap_is_truncated(provider):
 
 def test_a_prompt_past_the_window_is_an_overflow(provider):
     assert ask(provider, question("Review.", shared=LARGE * 5), deadline=600).kind == "overflow"
+
+
+def test_a_whole_review_is_degraded_unless_the_model_answered(repo):
+    """A tiny model may ramble until it is cut off, so either end is right as long as the receipt tells it."""
+    repo.propose({"app.py": ""}, {"app.py": "def mean(values):\n    return sum(values) / len(values)\n"})
+
+    code, result = repo.review("--models", f"compatible:local@{URL}", "--roles", "bug-hunter", "--timeout-minutes", 2.5)
+
+    receipt = result["receipt"]
+    assert receipt["attempted_providers"] == ["compatible:local"]
+    if receipt["usable_providers"]:
+        assert code in (0, 1)
+        assert result["usage"]["input_tokens"] > result["usage"]["output_tokens"] > 0
+    else:
+        assert (code, receipt["gate_status"]) == (3, "degraded")
+        assert any(cause in receipt["provider_errors"]["compatible:local"] for cause in ("no answer", "cut off"))
