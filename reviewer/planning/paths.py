@@ -81,7 +81,8 @@ def words(path: str) -> frozenset[str]:
 
 
 def suffix(path: str) -> str:
-    return splitext(path)[1].lower()
+    name, dot, ending = path.rpartition("/")[2].rpartition(".")
+    return dot + ending.lower() if name else ""
 
 
 def _directories(path: str) -> list[str]:

@@ -27,14 +27,14 @@ def changed_uses(file: FileChange, new: Outline) -> list[Use]:
     return sorted(distinct.values(), key=lambda use: not use.called)[:_MAX_USES]
 
 
-def callee_spans(resolver: Resolver, guesser: Guesser, file: FileChange, new: Outline) -> Iterator[Span]:
+def callee_spans(resolver: Resolver, guesser: Guesser, file: FileChange, new: Outline, reach: int) -> Iterator[Span]:
     for turn, use in enumerate(changed_uses(file, new)):
         certain = resolver.resolve(new, use)
         wanted = use.called and use.line in file.added
         for definition in (certain or [])[-_MAX_OVERLOADS:]:
             yield from _spans(resolver, definition, Rank.SIGNATURE if wanted else Rank.MENTIONED, turn, "definition")
         if certain is None and use.called:
-            for place, (likelihood, definition) in enumerate(guesser.guess(new, use)[:_MAX_GUESSES]):
+            for place, (likelihood, definition) in enumerate(guesser.guess(new, use, reach)[:_MAX_GUESSES]):
                 rank = Rank.LIKELY if wanted and (not place or likelihood >= PLAUSIBLE) else Rank.POSSIBLE
                 yield from _spans(resolver, definition, rank, turn + place * _MAX_USES, "possible definition")
 

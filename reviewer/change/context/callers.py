@@ -15,9 +15,8 @@ from reviewer.change.context.spans import Rank, Span
 from reviewer.planning.paths import is_test
 
 _CERTAIN = 100.0
-_MAX_FILES = {True: 60, False: 12}
 _MAX_CALLERS = {True: 30, False: 6}
-"""Both by whether the edit can break a caller outright."""
+"""By whether the edit can break a caller outright."""
 _MAX_LINES_PER_FILE = 100
 _MAX_CALL_LINES = 12
 _MARGIN = 4
@@ -42,11 +41,11 @@ def search_words(definition: Definition) -> tuple[str, ...]:
     return name, *filter(None, (definition.owner, basename(module_of(definition.path))))
 
 
-def caller_spans(code: Codebase, resolver: Resolver, guesser: Guesser, edit: Edit) -> Iterator[Span]:
+def caller_spans(code: Codebase, resolver: Resolver, guesser: Guesser, edit: Edit, reach: int) -> Iterator[Span]:
     breaking = edit.how != "body"
     sites = [
         site
-        for path in _files(code, edit.definition, _MAX_FILES[breaking])
+        for path in _files(code, edit.definition, reach if breaking else max(3, reach // 5))
         for site in _sites(resolver, guesser, code.outline(path), edit)
     ]
     sites.sort(key=lambda site: -site.likelihood)

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
-from posixpath import dirname, join, normpath
+from posixpath import commonprefix, dirname, join, normpath
 
 from reviewer.change.context.grammars import family_of
 from reviewer.change.context.outline import Outline
@@ -12,7 +12,7 @@ from reviewer.change.context.syntax import MAX_PARSED_CHARACTERS, outline_of
 from reviewer.change.model import Tree
 from reviewer.planning.paths import is_test, stem
 
-_KEPT_FILES = 2_000
+_KEPT_FILES = 4_000
 _PACKAGE_FILES = ("__init__", "index", "mod")
 
 
@@ -20,13 +20,12 @@ def module_of(path: str) -> str:
     """A path as an import names it: without its suffix, and a package's own file as its directory."""
     directory, _, name = path.rpartition("/")
     name = name.removesuffix(".d.ts").rpartition(".")[0] or name.removesuffix(".d.ts")
-    return directory if name in _PACKAGE_FILES else join(directory, name)
+    return directory if name in _PACKAGE_FILES else f"{directory}/{name}".removeprefix("/")
 
 
 def closeness(one: str, other: str) -> int:
     """How many leading directories two paths share."""
-    pairs = list(zip(one.split("/")[:-1], other.split("/")[:-1], strict=False))
-    return next((count for count, (a, b) in enumerate(pairs) if a != b), len(pairs))
+    return commonprefix((one, other)).count("/")
 
 
 def nearest(paths: Sequence[str], path: str, count: int) -> list[str]:
@@ -42,6 +41,7 @@ class Codebase:
         self._families = families
         self._withheld = withheld
         self._mentions: dict[str, Sequence[str]] = {}
+        self._modules = lru_cache(None)(self._find_modules)
         self.text = lru_cache(_KEPT_FILES)(self._text)
         self.outline = lru_cache(_KEPT_FILES)(self._outline)
 
@@ -72,14 +72,18 @@ class Codebase:
         return place < len(paths) and paths[place] == path
 
     @cached_property
-    def _modules(self) -> dict[str, list[str]]:
-        """Files by each ending of their module name, since the root that imports start from is not known."""
+    def _by_last_name(self) -> dict[str, list[str]]:
         modules: dict[str, list[str]] = {}
         for path in self._paths:
-            parts = f"/{module_of(path)}".split("/")
-            for start in range(len(parts)):
-                modules.setdefault("/".join(parts[start:]), []).append(path)
+            modules.setdefault(module_of(path).rpartition("/")[2], []).append(path)
         return modules
+
+    def _find_modules(self, module: str) -> list[str]:
+        """After a leading `/` the name is whole. Otherwise it is an ending, since the imports' root is not known."""
+        named = self._by_last_name.get(module.rpartition("/")[2], ())
+        if module.startswith("/"):
+            return [path for path in named if module_of(path) == module[1:]]
+        return [path for path in named if f"/{module_of(path)}".endswith(f"/{module}")]
 
     def module_file(self, module: str, importer: str) -> str | None:
         """The file that a Python or JavaScript import names."""
@@ -89,7 +93,7 @@ class Codebase:
         if module.startswith("."):
             module = "/" + normpath(join(dirname(importer), module)).removeprefix(".")
         module = module.removesuffix("/index") or "/"
-        found = [path for path in nearest(self._modules.get(module, ()), importer, 20) if family_of(path) == family]
+        found = [path for path in nearest(self._modules(module), importer, 20) if family_of(path) == family]
         if family == "python" and not module.startswith("/"):
             # `import json` does not mean `app/json.py` when `app` is a package.
             roots = {path: f"/{module_of(path)}".removesuffix(f"/{module}") for path in found}
@@ -103,7 +107,7 @@ class Codebase:
         for name in names:
             parts = name.split("/")
             endings = ("/".join(parts[start:]) for start in range(len(parts)))
-            found += nearest(next(filter(None, map(self._modules.get, endings)), []), origin, 5)
+            found += nearest(next(filter(None, map(self._modules, endings)), []), origin, 5)
             for directory in nearest(self._directories.get(parts[-1], ()), origin, 5):
                 start = bisect_left(paths, directory)
                 found += (path for path in paths[start : start + 20] if path.startswith(directory))
@@ -117,7 +121,7 @@ class Codebase:
         return directories
 
     def _is_package(self, directory: str) -> bool:
-        return any(path.endswith("__init__.py") for path in self._modules.get(directory, ()))
+        return any(path.endswith("__init__.py") for path in self._modules(directory))
 
     @cached_property
     def _maybe_tests(self) -> dict[str, list[str]]:

@@ -15,7 +15,6 @@ PLAUSIBLE = 1.0
 """The least likelihood that rests on more than the name."""
 
 _CLEAR_LEAD = 1.5
-_MAX_FILES_READ = 60
 _MAX_FILES_PARSED = 12
 _MAX_DECLARATIONS = 8
 _BEFORE_A_NAME = re.compile(r"(?:[\w>\])?][ *&]+|::|(?:self|exports|prototype|fun \w+|function \w+)[.:])$")
@@ -30,10 +29,10 @@ class Guesser:
         self._imported = lru_cache(2_000)(self._imported_places)
         self._declared = lru_cache(10_000)(self._declared_members)
 
-    def guess(self, file: Outline, use: Use) -> list[tuple[float, Definition]]:
+    def guess(self, file: Outline, use: Use, reach: int) -> list[tuple[float, Definition]]:
         """Definitions of that name with their likelihood, the likeliest first, without those clearly behind it."""
         name = real_name(file, use)
-        found = dict.fromkeys(self._by_declared_type(file, use) or self._by_name(file, use, name))
+        found = dict.fromkeys(self._by_declared_type(file, use) or self._by_name(file, use, name, reach))
         rated = sorted(((self.likelihood(file, use, one), one) for one in found), key=lambda pair: -pair[0])
         return [pair for pair in rated if pair[0] > rated[0][0] - _CLEAR_LEAD]
 
@@ -81,11 +80,11 @@ class Guesser:
             for member in self._resolver.member(type_, name)
         ]
 
-    def _by_name(self, file: Outline, use: Use, name: str) -> list[Definition]:
+    def _by_name(self, file: Outline, use: Use, name: str, reach: int) -> list[Definition]:
         candidates = (
             *(path for path in sorted(self._imported(file.path)) if self._code.mentions(path, name)),
             *self._code.homes(name, (name, *use.qualifier[-1:], *_modules_meant(file, use)), file.path),
-            *nearest(self._code.mentioning(name), file.path, _MAX_FILES_READ),
+            *nearest(self._code.mentioning(name), file.path, reach),
         )
         family = family_of(file.path)
         defining = (p for p in dict.fromkeys(candidates) if family_of(p) == family and self._may_define(p, name))

@@ -62,11 +62,17 @@ class Surroundings:
         for file in files:
             new = self._head.outline(file.path)
             yield from enclosing_spans(file, new)
-            yield from callee_spans(self._resolver, self._guesser, file, new)
+            yield from callee_spans(self._resolver, self._guesser, file, new, _reach(len(files)))
             yield from named_test_spans(self._head, file.path)
         edits = sorted((edit for file in files for edit in self._edits(file)), key=lambda edit: edit.how == "body")
+        breaking = sum(edit.how != "body" for edit in edits)
         for edit in edits[:_MAX_EDITS]:
-            yield from caller_spans(self._head, self._resolver, self._guesser, edit)
+            yield from caller_spans(self._head, self._resolver, self._guesser, edit, _reach(breaking))
+
+
+def _reach(searches: int) -> int:
+    """How many of the files that hold a name to open. Many searches share one budget, so each can use fewer."""
+    return max(6, min(60, 600 // max(1, searches)))
 
 
 def _is_source(file: FileChange) -> bool:
