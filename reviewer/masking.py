@@ -10,6 +10,8 @@ MARK = "[masked:"
 _MASK = re.compile(rf"({re.escape(MARK)}[0-9a-f]{{6}}\])")
 # Local servers take keys such as `ollama` or `none`; masking those would blank out ordinary words.
 _SHORTEST = 8
+# A search for each literal is the quicker way until a change holds hundreds of them.
+_FEW = 300
 
 
 class Masker:
@@ -17,7 +19,10 @@ class Masker:
 
     def __init__(self, literals: Iterable[str] = ()) -> None:
         rows = {row.strip() for literal in literals for row in literal.split("\n")}
-        self._literals = tuple(row for row in rows if len(row) >= _SHORTEST)
+        self._literals = frozenset(row for row in rows if len(row) >= _SHORTEST)
+        self._lengths_by_ending: dict[str, set[int]] = {}
+        for literal in self._literals:
+            self._lengths_by_ending.setdefault(literal[-_SHORTEST:], set()).add(len(literal))
 
     def __call__(self, text: str) -> str:
         masked = self._once(text)
@@ -38,6 +43,15 @@ class Masker:
     def _literal_spans(self, text: str) -> Iterator[tuple[int, int]]:
         # Blanking the masks keeps a literal from matching inside one.
         text = _MASK.sub(lambda mask: "\n" * len(mask[0]), text)
+        return self._by_position(text) if len(self._literals) > _FEW else self._by_literal(text)
+
+    def _by_position(self, text: str) -> Iterator[tuple[int, int]]:
+        for end in range(_SHORTEST, len(text) + 1):
+            for length in self._lengths_by_ending.get(text[end - _SHORTEST : end], ()):
+                if length <= end and text[end - length : end] in self._literals:
+                    yield end - length, end
+
+    def _by_literal(self, text: str) -> Iterator[tuple[int, int]]:
         for literal in self._literals:
             start = text.find(literal)
             while start >= 0:

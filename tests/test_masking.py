@@ -83,6 +83,12 @@ def test_literals_are_masked_as_text_and_line_by_line():
     assert shape(masker("a.b+c(d)[e] aXb+c(d)[e]\nfirst-row-1\nsecond-row-2")) == "# aXb+c(d)[e]\n#\n#"
 
 
+@pytest.mark.parametrize("count", [3, 3000])
+def test_any_number_of_literals_is_masked_alike(count):
+    values = [noise(20 + seed % 3, seed=seed) for seed in range(count)]
+    assert shape(Masker(values)("x".join(values) + values[0][1:])) == "x".join("#" * count) + values[0][1:]
+
+
 def test_overlapping_values_leave_no_part_behind():
     assert shape(Masker(["one-two-three", "three-four-five"])("one-two-three-four-five")) == "##"
     assert shape(Masker([KEYS["github"][:20]])(KEYS["github"])) == "#"

@@ -33,8 +33,8 @@ def find_leaks(subject: Subject) -> Leaks:
         old_rows = [line.text for line in base]
         # A hunk may begin inside a private key, out of sight of the marker that makes it one.
         if any(_KEY_ROW.search(line.text) for line in (*head, *base)):
-            rows = dict(enumerate(split_lines(subject.head.read(file.path) or ""), 1)) | rows
-            old_rows += split_lines(subject.merge_base.read(file.old_path) or "")
+            rows = dict(enumerate(_key_file(subject.head.read(file.path)), 1)) | rows
+            old_rows += _key_file(subject.merge_base.read(file.old_path))
         claims += _claims(file, rows)
         values.update(_values(list(rows.values())), _values(old_rows))
     return Leaks(tuple(claims), tuple(sorted(values)))
@@ -42,6 +42,10 @@ def find_leaks(subject: Subject) -> Leaks:
 
 def _side(file: FileChange, other: str) -> list[Line]:
     return [line for hunk in file.hunks for line in hunk.lines if line.kind != other]
+
+
+def _key_file(text: str | None) -> list[str]:
+    return split_lines(text) if text and "PRIVATE KEY" in text else []
 
 
 def _values(rows: Sequence[str]) -> Iterator[str]:

@@ -2,12 +2,14 @@
 
 import re
 from functools import cached_property
-
-from ast_grep_py import SgNode, SgRoot
+from typing import TYPE_CHECKING
 
 from reviewer.analyzers.places import is_sample
 from reviewer.analyzers.sources import Source
 from reviewer.planning.paths import is_test
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
 
 _GUARD = re.compile(r"version_info|\bPY_?[23]|\bPYTHON_?[23]|TYPE_CHECKING|^False$|^0$")
 _EXPECTS_ERROR = re.compile(r"\braises\(|assertRaises|\bsuppress\(")
@@ -43,7 +45,9 @@ class Excuses:
         return self.for_error(row)
 
     @cached_property
-    def _root(self) -> SgNode:
+    def _root(self) -> "SgNode":
+        from ast_grep_py import SgRoot
+
         return SgRoot(self._source.text, "python").root()
 
     @cached_property
@@ -51,7 +55,7 @@ class Excuses:
         return _MAKES_NAMES.search(self._source.text) is not None
 
     @cached_property
-    def _conditional(self) -> list[SgNode]:
+    def _conditional(self) -> list["SgNode"]:
         guards = (("if_statement", _GUARD), ("conditional_expression", _GUARD), ("with_statement", _EXPECTS_ERROR))
         return [
             node
@@ -61,10 +65,10 @@ class Excuses:
         ]
 
     @cached_property
-    def _lazy_annotations(self) -> list[SgNode]:
+    def _lazy_annotations(self) -> list["SgNode"]:
         postponed = "from __future__ import annotations" in self._source.text
         return [node for node in self._root.find_all(kind="type") if postponed or node.find(kind="string")]
 
 
-def _holds(node: SgNode, row: int) -> bool:
+def _holds(node: "SgNode", row: int) -> bool:
     return node.range().start.line < row <= node.range().end.line + 1

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from reviewer.analyzers import credentials, ruff, zizmor
+from reviewer.analyzers import configuration, credentials, ruff, zizmor
 from reviewer.analyzers.line_coverage import LineCoverage
 from reviewer.analyzers.programs import TIME_LIMIT, AnalyzerError, installed
 from reviewer.analyzers.repeats import said_once
@@ -75,6 +75,9 @@ def _built_in(subject: Subject, seconds: float) -> Analysis:
                 failures.append(f"analyzer {name} failed: {error}")
         leaks = credentials.find_leaks(subject)
         claims = list(leaks.claims)
+        if configuration.changes_configuration(subject):
+            claims += configuration.check(subject)
+            ran.append(configuration.NAME)
         for name, future in running.items():
             try:
                 claims += future.result()
