@@ -1,4 +1,4 @@
-"""Which files are left out by rule. Every rule comes from the base commit, so a change cannot exempt itself."""
+"""Which files are left out by rule. Every rule comes from the base commit, so a change cannot write its own."""
 
 import re
 from collections.abc import Iterator
@@ -18,6 +18,8 @@ _VENDOR_DIRECTORY = re.compile(
     r"(?:^|(?<=/))(?:_?vendor|vendored|third[_-]?party|3rdparty|node_modules|bower_components|Pods"
     r"|\.yarn/(?:releases|plugins|sdks))/"
 )
+# Elsewhere such a name may be the project's own word, so a new directory is not taken at its name.
+_ALWAYS_VENDORED = re.compile(r"^(?:vendor|third_party)/|(?:^|/)node_modules/")
 _BUILT_NAME = re.compile(r"\.(min\.([cm]?js|css)|([cm]?js|css)\.map)$")
 _HEADER_LINES = 30
 _COMMENT_MARKS = ("#", "//", "/*", "*", "<!--", "--", ";", "%", '"""', "'''", "(*")
@@ -69,7 +71,8 @@ class Rules:
     def _skipped(self, path: str, blob: Blob | None) -> Skipped | None:
         if matches(self._config.ignore, path):
             return Skipped("ignored")
-        if self._marks.get((path, "vendored"), not self._vendored.isdisjoint(_vendor_directories(path))):
+        by_name = bool(_ALWAYS_VENDORED.search(path)) or not self._vendored.isdisjoint(_vendor_directories(path))
+        if self._marks.get((path, "vendored"), by_name):
             return Skipped("vendored")
         # Every lockfile is generated, and is reviewed all the same.
         if is_lockfile(path):

@@ -4,6 +4,7 @@ from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from reviewer.findings import Finding
+from reviewer.plural import counted
 from reviewer.report import wording
 from reviewer.report.escaping import (
     code_block,
@@ -84,7 +85,7 @@ def fix(finding: Finding, *, suggest: bool) -> str:
 def dissent(finding: Finding) -> list[str]:
     opinions = [f"**Dissent** from {sentence(wording.dissent(each), 600)}" for each in finding.dissent[:_MOST_DISSENT]]
     more = len(finding.dissent) - _MOST_DISSENT
-    return opinions + ([f"And {wording.counted(more, 'more dissent')}."] if more > 0 else [])
+    return opinions + ([f"And {counted(more, 'more dissent')}."] if more > 0 else [])
 
 
 def agreement(finding: Finding) -> str:

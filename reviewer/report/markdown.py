@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 
 from reviewer.findings import Finding
+from reviewer.plural import counted
 from reviewer.report import entries, wording
 from reviewer.report.escaping import cell, one_line, shorten
 from reviewer.report.fitting import Pieces, fit
@@ -177,4 +178,4 @@ def _left_out(numbers: Mapping[str, int]) -> str:
     totals: dict[str, int] = {}
     for name, number in reversed(list(numbers.items())):
         totals[_LEFT_OUT[name]] = totals.get(_LEFT_OUT[name], 0) + number
-    return ", ".join(wording.counted(number, noun) for noun, number in totals.items())
+    return ", ".join(counted(number, noun) for noun, number in totals.items())

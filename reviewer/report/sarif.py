@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from reviewer import __version__
 from reviewer.findings import Finding
+from reviewer.plural import counted
 from reviewer.report import wording
 from reviewer.report.escaping import one_line, plain, shorten
 from reviewer.report.outline import Outline
@@ -29,7 +30,7 @@ def sarif(result: Result) -> str:
     problems = [wording.DRY_RUN] if result.dry_run else list(result.receipt.degraded_reasons)
     notifications = [{"level": "error", "message": _message(problem)} for problem in problems]
     if extra := len(findings) - len(kept):
-        left_out = f"Left out {wording.counted(extra, 'finding')} of least importance; --format json has them all."
+        left_out = f"Left out {counted(extra, 'finding')} of least importance; --format json has them all."
         notifications.append({"level": "warning", "message": _message(left_out)})
     rules = {_rule_id(finding): _rule(finding) for finding in kept}
     run = {

@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from reviewer.findings import Finding
+from reviewer.plural import counted
 from reviewer.report import wording
 from reviewer.report.escaping import one_line, plain, shorten
 from reviewer.report.outline import Outline
@@ -57,7 +58,7 @@ class _Page:
             gutter = start + offset if isinstance(start, int) else start
             self._lines.append(Text.assemble((f"{gutter:>8} │ ", "dim"), (shorten(line.expandtabs(4), 300), style)))
         if len(lines) > _MOST_CODE_LINES:
-            self.say(Text(f"… {wording.counted(len(lines) - _MOST_CODE_LINES, 'more line')}", "dim"), 9)
+            self.say(Text(f"… {counted(len(lines) - _MOST_CODE_LINES, 'more line')}", "dim"), 9)
 
     def heading(self, title: str) -> None:
         self.gap()

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC
 
 from reviewer.findings import Dissent, Finding
+from reviewer.plural import counted
 from reviewer.report.escaping import shorten
 from reviewer.report.outline import Outline
 from reviewer.result import Result, Usage, Waiver
@@ -11,10 +12,6 @@ from reviewer.result import Result, Usage, Waiver
 STARS = {"consensus": "★★★", "multi": "★★", "single": "★"}
 STATES = {"passed": "Passed", "overridden": "Overridden", "blocked": "Blocked", "degraded": "Degraded"}
 DRY_RUN = "Dry run: nothing was reviewed"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def verdict(result: Result, outline: Outline) -> str:

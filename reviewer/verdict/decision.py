@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from reviewer.config import TrustRowName
 from reviewer.consensus.simplifications import UNSAFE
 from reviewer.findings import Finding
+from reviewer.plural import counted
 from reviewer.result import Decision, Policy, TrustRow
 
 
@@ -39,10 +40,6 @@ def decision(findings: Sequence[Finding], to_fix: Sequence[Finding], policy: Pol
         ),
         least_verification=_least_verification(must or defects, complexity),
     )
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def _least_verification(defects: Sequence[Finding], complexity: Sequence[Finding]) -> str:

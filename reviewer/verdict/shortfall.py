@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 from reviewer.change.model import Change, Skipped, Unread
 from reviewer.planning.ledger import Ledger, Turnout
 from reviewer.planning.plan import Plan
+from reviewer.plural import counted
 from reviewer.providers.model import Pool
 from reviewer.result import BlindSpot, Coverage, FileNote
-from reviewer.verdict.decision import counted
 
 NO_MODEL = (
     "No model read the change: set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY (in the Action, the input of "
@@ -46,11 +46,8 @@ def degraded_reasons(
     reasons = [*panel_gaps(plan), *sorted(limits)]
     roles = short_roles(plan, ledger, plan.attainable)
     if roles and (turnout.errors or not limits):
-        failures = "; ".join(f"{name}: {error}" for name, error in sorted(turnout.errors.items()))
-        reasons.append(
-            f"{', '.join(roles)} had fewer than {counted(plan.attainable, 'usable answer')}. "
-            f"Mend the provider and run again ({failures})."
-        )
+        failures = "; ".join(f"{name} ({error})" for name, error in sorted(turnout.errors.items()))
+        reasons.append(f"Mend {failures} and run again. Too few providers answered for {', '.join(roles)}.")
     unread = [(file.path, file.excluded.reason) for file in change.files if isinstance(file.excluded, Unread)]
     if unread:
         more = f" {counted(len(unread) - 1, 'other file')} went unread too." if unread[1:] else ""

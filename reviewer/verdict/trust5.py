@@ -8,8 +8,8 @@ from reviewer.analyzers.line_coverage import LineCoverage
 from reviewer.change.model import Change
 from reviewer.config import Trust5, TrustRowName
 from reviewer.findings import RANK, Claim, Finding
+from reviewer.plural import counted
 from reviewer.result import TrustRow
-from reviewer.verdict.decision import counted
 
 _CONVENTIONAL = re.compile(
     r"(?:feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(?:\([^()\n]+\))?!?: \S", re.I

@@ -40,7 +40,13 @@ def test_mending_or_deleting_a_binary_looking_source_file_is_reviewed(repo):
     assert texts(files_of(repo)["a.ps1"]) == ["one"]
 
 
-def test_a_vendor_directory_counts_only_once_the_base_has_it(repo):
+def test_a_first_import_into_a_conventional_place_is_vendored(repo):
+    paths = ["vendor/a.go", "third_party/b.c", "web/node_modules/c.js"]
+    repo.propose({"README.md": ""}, dict.fromkeys(paths, "x\n"))
+    assert fates(repo) == dict.fromkeys(paths, "vendored")
+
+
+def test_another_vendor_directory_counts_only_once_the_base_has_it(repo):
     repo.propose(
         {
             "vendor/a.go": "a\n",

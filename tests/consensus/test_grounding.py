@@ -51,7 +51,8 @@ def test_line_numbers_survive_crlf_form_feeds_and_other_encodings(reviews):
     assert grounded(reviews)["line"] == 7
 
 
-GUARDS = "def show(user):\n    require_admin(user)\n    return 1\n\n\ndef purge(user):\n    require_admin(user)\n    wipe_all()\n"
+GUARDS = "def show(user):\n    require_admin(user)\n    return 1\n\n\n"
+GUARDS += "def purge(user):\n    require_admin(user)\n    wipe_all()\n"
 
 
 @pytest.mark.parametrize(("evidence", "side"), [("require_admin(user)", "base"), ("wipe_all()", "head")])

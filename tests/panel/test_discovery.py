@@ -1,5 +1,4 @@
 import re
-from os.path import commonprefix
 
 import pytest
 
@@ -57,7 +56,8 @@ def test_roles_share_a_prefix_and_one_call_primes_a_large_one(reviews):
     reviews.repo.propose({"README.md": ""}, {"big.rb": module("big", 1500)})
     reviews.models.latency = 0.05
     result = reviews.run("--roles", FIVE_ROLES, pool=["claude-sonnet-5-5"], kind="anthropic")
-    assert "big_value_1499" in commonprefix([call.text for call in reviews.models.calls])
+    (shared,) = {call.text.partition("Your role:")[0] for call in reviews.models.calls}
+    assert "big_value_1499" in shared
     assert [bool(call.usage.cache_read) for call in reviews.models.calls] == [False, True, True, True, True]
     assert result["usage"]["cached_tokens"] == sum(call.usage.cache_read for call in reviews.models.calls)
 

@@ -54,7 +54,7 @@ class Reviews:
         self.script()
 
     def script(self, **answers):
-        """An answer, or a function of the call, for each task. Discovery finds nothing and a challenge fails to refute."""
+        """An answer, or a function of the call, for each task. By default nothing is found or refuted."""
         answers = {"discover": found(), "challenge": STANDS} | answers
 
         def respond(call):
