@@ -27,7 +27,7 @@ class FileRuns(NamedTuple):
 def parse_coverage(content: bytes) -> list[FileRuns]:
     """Raises ValueError, or the XML parser's SyntaxError, saying what is wrong."""
     text = content.decode("utf-8-sig", errors="replace")
-    rows = [(number, row.strip()) for number, row in enumerate(text.split("\n"), 1)]
+    rows = [(number, row.strip()) for number, row in enumerate(text.splitlines(), 1)]
     rows = [(number, row) for number, row in rows if row and not row.startswith("#")]
     first = rows[0][1] if rows else ""
     if first.startswith("mode:"):

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from reviewer.analyzers.excuses import Excuses
 from reviewer.analyzers.places import is_fixture, is_sample
-from reviewer.analyzers.programs import run_on
+from reviewer.analyzers.programs import AnalyzerError, run_on
 from reviewer.analyzers.ruff_rules import RULES, SYNTAX, UNDEFINED
 from reviewer.analyzers.sources import Source
 from reviewer.findings import Claim
@@ -55,8 +55,10 @@ def check(sources: Sequence[Source], program: Path, seconds: float) -> list[Clai
     output = run_on(files, program, _ARGUMENTS, codes=(0,), seconds=seconds)
     found = defaultdict(list)
     for diagnostic in TypeAdapter(list[_Diagnostic]).validate_json(output.stdout):
-        if diagnostic.code in RULES:
-            found[PurePath(diagnostic.filename).parent.name].append(diagnostic)
+        # ruff reports its own panics as diagnostics.
+        if diagnostic.code not in RULES:
+            raise AnalyzerError("it gave up on a file")
+        found[PurePath(diagnostic.filename).parent.name].append(diagnostic)
     return [
         claim
         for index, source in enumerate(sources)

@@ -30,7 +30,11 @@ def test_a_real_report_reads_the_same_however_it_was_saved(analyzed, saved, name
     assert analyzed({path: SHOP[path]}, base, coverage=(REPORTS / name,)).line_coverage == expected
     text = (REPORTS / name).read_text()
     windows = text.replace("/home/runner/work/shop/shop", "D:\\a\\shop").replace("shop/orders", "shop\\orders")
-    for variant in ("\ufeff" + text.replace("\n", "\r\n"), f"\n{text}\n\n", windows.replace("web/", "D:\\a\\web\\")):
+    for variant in (
+        "\ufeff" + text.replace("\n", "\r\n"),
+        f"\r{text}\n".replace("\n", "\r"),
+        windows.replace("web/", "D:\\a\\web\\"),
+    ):
         assert analyzed(coverage=saved(variant)).line_coverage == expected
 
 

@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -43,6 +44,13 @@ def test_a_linter_that_hangs_is_stopped(analyzed, install):
     install("ruff", "exec /bin/sleep 600")
     (failure,) = analyzed({"a.py": "a = 1\n"}, timeout_minutes=0.002).failures
     assert "time limit" in failure
+
+
+def test_a_file_that_ruff_gave_up_on_is_a_failure(analyzed, install):
+    point = {"row": 1, "column": 1}
+    panic = {"filename": "head0/module.py", "code": "panic", "message": "", "location": point, "end_location": point}
+    install("ruff", f"echo '{json.dumps([panic])}'")
+    assert analyzed({"a.py": "a = 1\n"}).failures == ("analyzer ruff failed: it gave up on a file",)
 
 
 def test_zizmor_must_account_for_every_file(analyzed, install):
