@@ -4,9 +4,8 @@ import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from reviewer.analyzers.places import is_sample
+from reviewer.analyzers.places import is_example
 from reviewer.analyzers.sources import Source
-from reviewer.planning.paths import is_test
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -27,12 +26,14 @@ class Excuses:
         self._source = source
 
     def for_error(self, row: int) -> str:
-        path = self._source.file.path
-        if is_sample(path) and not is_test(path):
+        if is_example(self._source.file.path):
             return "It is in an example, which may not be meant to run as it stands."
-        if any(_holds(node, row) for node in self._conditional):
+        if self.is_guarded(row):
             return "It stands where it is expected to fail, or is not reached by this version of Python."
         return ""
+
+    def is_guarded(self, row: int) -> bool:
+        return any(_holds(node, row) for node in self._conditional)
 
     def for_name(self, name: str, row: int) -> str:
         path = f"/{self._source.file.path}"

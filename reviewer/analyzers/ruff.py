@@ -86,6 +86,9 @@ def _claims(source: Source, found: Sequence[_Diagnostic], before: Sequence[_Diag
         lines = source.anchor(line_of[each.location.row], line_of[each.end_location.row])
         if lines is None or each.message in known or _is_noise(each, source.file.path):
             continue
+        # A comparison under `pytest.raises` is there to raise.
+        if each.code == "B015" and excuses.is_guarded(lines[0]):
+            continue
         claim = _claim(source, each, lines, excuses)
         if each.code != UNDEFINED or (claim.title, claim.severity) not in said:
             said.add((claim.title, claim.severity))
@@ -95,7 +98,7 @@ def _claims(source: Source, found: Sequence[_Diagnostic], before: Sequence[_Diag
 def _is_noise(diagnostic: _Diagnostic, path: str) -> bool:
     """Tests do unsafe things with inputs of their own, and importing a debugger does not start it."""
     rule = RULES[diagnostic.code]
-    unsafe = rule.category == "security" or rule.severity == "low"
+    unsafe = rule.category == "security" or rule.severity == "low" or rule.topic == "mutable default"
     return (unsafe and is_sample(path)) or (diagnostic.code == "T100" and diagnostic.message.startswith("Import"))
 
 

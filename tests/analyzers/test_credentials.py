@@ -54,9 +54,10 @@ def test_debatable_values_are_masked_and_do_not_block(analyzed):
             "firebase.js": f'key: "{KEYS["google"]}",\nauthDomain: "shop.firebaseapp.com"\n',
             "links.txt": f"https://files.example/a?X-Amz-Credential={KEYS['aws']}%2F2026",
             "tests/server.pem": private_key(key_rows()),
+            "t/unit/keys.txt": private_key(key_rows()),
         }
     )
-    assert list(rated(analysis).values()) == ["medium"] * 6
+    assert list(rated(analysis).values()) == ["medium"] * 7
     assert all(MARK in claim.evidence for claim in analysis.claims)
 
 
