@@ -17,6 +17,7 @@ from reviewer.planning.paths import is_test
 _CERTAIN = 100.0
 _MAX_CALLERS = {True: 30, False: 6}
 """By whether the edit can break a caller outright."""
+_FIRST_CALLERS = 10
 _MAX_LINES_PER_FILE = 100
 _MAX_CALL_LINES = 12
 _MARGIN = 4
@@ -98,11 +99,18 @@ def _likelihood(resolver: Resolver, guesser: Guesser, file: Outline, use: Use, e
         imported = file.imports.get(use.root)
         parts = f"{imported.module}/{imported.name}".split("/") if imported else []
         return _CERTAIN if not meant and basename(module_of(target.path)) in (*parts, *use.qualifier) else None
-    if any((one.path, one.name) == (target.path, target.name) and target.owner in ("", one.owner) for one in meant):
+    if any(_is_version_of(target, one) for one in meant):
         return _CERTAIN if use.called else _CERTAIN / 2
     # A call through a base class reaches the overriding method too.
     overrides = target.name not in CONSTRUCTORS and any(one.owner in resolver.base_names(target) for one in meant)
     return PLAUSIBLE if overrides else None
+
+
+def _is_version_of(target: Definition, other: Definition) -> bool:
+    """Overloads count as one definition; two functions' inner namesakes do not."""
+    if target.local and not target.owner and target.kind == "function":
+        return other == target
+    return (other.path, other.name) == (target.path, target.name) and target.owner in ("", other.owner)
 
 
 def _spans(site: _Site, edit: Edit, turn: int, in_test: bool, *, alone: bool) -> Iterator[Span]:
@@ -114,7 +122,8 @@ def _spans(site: _Site, edit: Edit, turn: int, in_test: bool, *, alone: bool) ->
         first = later = Rank.POSSIBLE
     else:
         later = Rank.TEST if in_test else Rank.CALLER
-        first = later if edit.how == "body" else Rank.BROKEN_CALLER if certain else Rank.LIKELY
+        urgent = edit.how != "body" and turn < _FIRST_CALLERS
+        first = later if not urgent else Rank.BROKEN_CALLER if certain else Rank.LIKELY
     end = _call_end(file, line)
     yield Span(first, turn, file.path, line, end, why)
     around = file.around(line)

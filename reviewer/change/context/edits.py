@@ -65,9 +65,11 @@ def enclosing_spans(file: FileChange, new: Outline) -> Iterator[Span]:
         path, why = file.path, f"encloses the change: {definition.title}"
         if definition not in reached:
             owners = [found for found in new.named.get(definition.owner, ()) if found.start <= line <= found.end]
+            # In a sweeping change, a header for every hunk would take the whole budget.
+            rank = Rank.ENCLOSING_HEADER if reached else Rank.FIRST_ENCLOSING_HEADER
             for found in (definition, *owners):
                 end = min(found.header_end, found.start + _MAX_HEADER_LINES)
-                yield Span(Rank.ENCLOSING_HEADER, 0, path, found.start, end, f"encloses the change: {found.title}")
+                yield Span(rank, 0, path, found.start, end, f"encloses the change: {found.title}")
         elif abs(line - reached[definition]) < _NEAR_LINES:
             continue
         reached[definition] = line

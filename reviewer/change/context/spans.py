@@ -17,11 +17,12 @@ _MAX_WHYS = 3
 class Rank(IntEnum):
     """What is given first. A little of everything that matters comes before all of anything."""
 
-    ENCLOSING_HEADER = auto()
+    FIRST_ENCLOSING_HEADER = auto()
     SIGNATURE = auto()
     BROKEN_CALLER = auto()
-    ENCLOSING_NEAR = auto()
     LIKELY = auto()
+    ENCLOSING_HEADER = auto()
+    ENCLOSING_NEAR = auto()
     DEFINITION_START = auto()
     CALLER = auto()
     TEST = auto()

@@ -15,7 +15,8 @@ from reviewer.change.model import FileChange, Subject, Unread
 from reviewer.config import Config
 from reviewer.planning.paths import is_docs, suffix, vocabulary
 
-_MAX_EDITS = 60
+_MAX_BREAKING_EDITS = 300
+_MAX_BODY_EDITS = 40
 _DATA = vocabulary(".json .jsonl .yml .yaml .toml .xml .csv .tsv .txt .svg .lock .ini .cfg .po .snap .html .css .ipynb")
 
 
@@ -64,10 +65,10 @@ class Surroundings:
             yield from enclosing_spans(file, new)
             yield from callee_spans(self._resolver, self._guesser, file, new, _reach(len(files)))
             yield from named_test_spans(self._head, file.path)
-        edits = sorted((edit for file in files for edit in self._edits(file)), key=lambda edit: edit.how == "body")
-        breaking = sum(edit.how != "body" for edit in edits)
-        for edit in edits[:_MAX_EDITS]:
-            yield from caller_spans(self._head, self._resolver, self._guesser, edit, _reach(breaking))
+        edits = [edit for file in files for edit in self._edits(file)]
+        breaking = [edit for edit in edits if edit.how != "body"][:_MAX_BREAKING_EDITS]
+        for edit in breaking + [edit for edit in edits if edit.how == "body"][:_MAX_BODY_EDITS]:
+            yield from caller_spans(self._head, self._resolver, self._guesser, edit, _reach(len(breaking)))
 
 
 def _reach(searches: int) -> int:

@@ -146,3 +146,12 @@ def test_a_receivers_declared_type_picks_among_methods_of_one_name(propose):
     text = text_of(context(propose(base, {"web/view.py": new})))
     assert "MEANT" in text
     assert "DECOY" not in text
+
+
+def test_an_inner_function_is_not_confused_with_its_namesake_in_another(propose):
+    first = f"def one():\n    def step(): ...\n{body(10)}    step(OTHER)\n"
+    second = f"def two():\n    def step(): ...\n{body(10)}    step(OWN)\n"
+    subject = propose({"a.py": first + second}, {"a.py": first + second.replace("step()", "step(x)")})
+    assert [s.text.count("step(") for s in context(subject) if "signature changes" in s.why] == [1]
+    assert "OWN" in text_of(context(subject))
+    assert "OTHER" not in text_of(context(subject))
