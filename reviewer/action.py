@@ -44,23 +44,29 @@ class _Action:
         run, unsaid = self._run, None
         if run and error:
             unsaid = self.attempt(partial(run.give_up, self._reason(error), hurry=isinstance(error, Stopped)))
-        if run is None or run.published is None:
+        if run is None or (shown := run.published) is None:
+            self._report(error, unsaid)
             return 0 if error is None else _exit_code(error)
-        result, links, notices = run.published.result, run.published.links, run.published.notices
-        unshown = self.attempt(partial(self._runner.show, result, links, notices, run.inputs.result_file))
+        result = shown.result
+        unshown = self.attempt(partial(self._runner.show, result, shown.links, shown.notices, run.inputs.result_file))
+        # The first error is in the result, and so has been shown with it.
+        self._report(unsaid, unshown)
         if unsaid or unshown:
             return result.exit_code or ReviewerError.exit_code
-        if isinstance(error, UsageError) and result.exit_code:
-            return error.exit_code
-        return result.exit_code if run.inputs.fail_step else 0
+        if run.superseded or not run.inputs.fail_step:
+            return 0
+        return error.exit_code if isinstance(error, UsageError) and result.exit_code else result.exit_code
 
     def attempt(self, step: Callable[[], None]) -> BaseException | None:
         try:
             step()
         except (Exception, Stopped) as error:  # noqa: BLE001 - the one catch-all: whatever happens, the status is set
-            self._runner.annotate("error", self._reason(error))
             return error
         return None
+
+    def _report(self, *errors: BaseException | None) -> None:
+        for error in filter(None, errors):
+            self._runner.annotate("error", self._reason(error))
 
     def _reason(self, error: BaseException) -> str:
         known = isinstance(error, ReviewerError | Stopped)

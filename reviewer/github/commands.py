@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, get_args
 
 from reviewer.config import Strategy, Tier
 from reviewer.findings import TriageClass
-from reviewer.github.events import PREFIX
 from reviewer.options import Options, split_list
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
+PREFIX = "/reviewer"
 SHA = re.compile(r"[0-9a-f]{7,64}")
 ROLE = re.compile(r"[\w-]{1,60}")
 LONGEST_REASON = 500

@@ -4,11 +4,13 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import AliasPath, Field, ValidationError
+
 from reviewer.errors import UsageError
-from reviewer.github.payloads import Comment, LineComment, PullRequest, Sha
+from reviewer.github.commands import parse
+from reviewer.github.payloads import Comment, LineComment, Sha
 from reviewer.values import Value
 
-PREFIX = "/reviewer"
 NEW_CODE = ("opened", "reopened", "synchronize", "ready_for_review")
 NUMBER_INPUTS = ("pull_request", "pr", "number", "pr_number", "pull_number", "pull_request_number")
 QUEUE_REF = re.compile(r"/pr-(\d{1,10})-[0-9a-f]+$")
@@ -43,6 +45,11 @@ class Queued:
 Arrival = Changed | Commented | Queued
 
 
+class Pull(Value):
+    number: int
+    head_sha: str = Field(default="", validation_alias=AliasPath("head", "sha"))
+
+
 class Issue(Value):
     number: int
     pull_request: Any = None
@@ -55,7 +62,7 @@ class MergeGroup(Value):
 
 class Event(Value):
     action: str | None = None
-    pull_request: PullRequest | None = None
+    pull_request: Pull | None = None
     issue: Issue | None = None
     comment: dict[str, Any] | None = None
     changes: dict[str, Any] | None = None
@@ -66,14 +73,16 @@ class Event(Value):
 def route(name: str, payload: bytes) -> Arrival | Unrelated:
     if name not in ROUTES:
         return Unrelated(f"the event {name} is not about a pull request's review")
-    event = Event.model_validate_json(payload)
-    return ROUTES[name](event) or Unrelated(f"this {name} event ({event.action}) asks for nothing")
+    try:
+        return ROUTES[name](Event.model_validate_json(payload)) or Unrelated(f"this {name} event asks for nothing")
+    except ValidationError:
+        raise UsageError(f"GITHUB_EVENT_PATH does not hold a {name} event; leave it as the runner sets it") from None
 
 
 def _pull_request(event: Event) -> Changed | None:
     retargeted = event.action == "edited" and "base" in (event.changes or {})
     if event.pull_request and (event.action in NEW_CODE or retargeted):
-        return Changed(event.pull_request.number, event.pull_request.head.sha)
+        return Changed(event.pull_request.number, event.pull_request.head_sha)
     return None
 
 
@@ -87,7 +96,7 @@ def _comment(event: Event) -> Commented | None:
         number, comment = event.issue.number, Comment.model_validate(event.comment)
     else:
         return None
-    return Commented(number, comment) if PREFIX in comment.body.lower() and not comment.user.is_bot else None
+    return Commented(number, comment) if not comment.user.is_bot and parse(comment.body) else None
 
 
 def _merge_group(event: Event) -> Queued | None:

@@ -3,22 +3,20 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
-from reviewer.findings import OPEN, RANK, Claim, Finding
+from reviewer.findings import OPEN, Finding
 from reviewer.github.anchors import Anchor, Patches
 from reviewer.github.api import GitHubError, Refused
-from reviewer.github.codec import encode
 from reviewer.github.conversation import Conversation
-from reviewer.github.ledger import Ledger, Trace, Traces
+from reviewer.github.ledger import Ledger
 from reviewer.github.markers import BODY_LIMIT
 from reviewer.github.page import Page
 from reviewer.github.threads import set_resolved
+from reviewer.github.traces import packed, packed_together
 from reviewer.report.escaping import code_span
 from reviewer.report.markdown import inline_comment
 from reviewer.report.placement import inline_findings
 from reviewer.result import Result
 
-TRACE_LIMIT = 20_000
-CARRIED_LIMIT = 300
 BANNER_END = " <!-- banner -->\n\n"
 
 
@@ -52,7 +50,7 @@ def bring_up_to_date(page: Page, talk: Conversation, ledger: Ledger, result: Res
         if comment.id != talk.threads[was.id].id:
             # Two runs posted it at once; both keep the older.
             page.client.delete(comment)
-        elif (finding := findings.get(was.id)) and _standing(was) != _standing(_trace(finding, ledger)):
+        elif (finding := findings.get(was.id)) and was.standing != ledger.trace(finding).standing:
             stale.append((comment, finding, was))
     if flipped := {c.id: not f.is_open for c, f, was in stale if f.is_open != (was.status in OPEN)}:
         # This takes GraphQL and `contents: write`, which the Action can do without.
@@ -74,9 +72,7 @@ def _review(
     """A blocker with no line comment leaves its trace in the review's body, so it too outlives the summary."""
     if not anchored and not unanchored:
         return talk
-    carried = [_trace(finding, ledger) for finding in unanchored[:CARRIED_LIMIT]]
-    while len(payload := encode(Traces(traces=tuple(carried)))) > BODY_LIMIT - 1000:
-        del carried[len(carried) * 3 // 4 :]
+    payload = packed_together([ledger.trace(finding) for finding in unanchored], BODY_LIMIT - 1000)
     name, sha = code_span(page.markers.status_name), page.pull.head.sha[:7]
     where = "The verdict is" if not unanchored else "The verdict, and findings that fit no line of the diff, are"
     body = f"{name} reviewed {sha}. {where} in the summary comment.\n\n{page.markers.line('review', payload)}"
@@ -86,7 +82,7 @@ def _review(
 
     def arrived() -> bool:
         traces = reread().traces
-        return all(finding.id in traces for finding, _ in anchored) if anchored else carried[0].id in traces
+        return all(finding.id in traces for finding, _ in anchored) if anchored else unanchored[0].id in traces
 
     page.client.add_review(page.pull, body, list(_comments(page, ledger, anchored)), arrived)
     return reread()
@@ -99,7 +95,7 @@ def _comments(page: Page, ledger: Ledger, anchored: Sequence[tuple[Finding, Anch
 
 
 def _marked(page: Page, text: str, finding: Finding, ledger: Ledger) -> str:
-    marker = page.markers.line("finding", encode(_trace(finding, ledger)))
+    marker = page.markers.line("finding", packed(ledger.trace(finding)))
     return f"{text[: BODY_LIMIT - len(marker) - 2]}\n\n{marker}"
 
 
@@ -109,30 +105,3 @@ def _banner(finding: Finding, head_sha: str) -> str:
     if finding.status == "resolved":
         return f"✅ **Fixed** in {head_sha[:7]}."
     return f"**{'Dismissed' if finding.status == 'dismissed' else 'Withdrawn'}.** The summary records why."
-
-
-def _standing(trace: Trace) -> tuple[object, ...]:
-    return trace.status, trace.sighting
-
-
-def _trace(finding: Finding, ledger: Ledger) -> Trace:
-    """As much of the finding as fits: first its prose is cut, then the members that weigh least with the gate."""
-    trace = Trace(
-        id=finding.id, status=finding.status, members=finding.members, sighting=ledger.sightings.get(finding.id)
-    )
-    if len(encode(trace)) <= TRACE_LIMIT:
-        return trace
-    members = [_brief(claim) for claim in sorted(finding.members, key=_weight, reverse=True)]
-    while len(members) > 1 and len(encode(trace.but(members=tuple(members)))) > TRACE_LIMIT:
-        del members[len(members) // 2 :]
-    return trace.but(members=tuple(members))
-
-
-def _brief(claim: Claim) -> Claim:
-    cut = {name: text[:1000] for name, text in claim if isinstance(text, str)}
-    return claim.but(**cut).but(suggestion=None, suggestion_applies=False)
-
-
-def _weight(claim: Claim) -> tuple[object, ...]:
-    trusted = claim.source != "bot" or claim.challenge == "survived"
-    return claim.is_open, claim.scope == "in-diff", trusted, claim.category != "complexity", RANK[claim.severity]

@@ -56,10 +56,14 @@ class Inputs(Value):
     def _any_case(cls, text: str, info: ValidationInfo) -> str | None:
         return None if info.field_name == "risk_tier" and text.lower() == "auto" else text.lower()
 
-    @field_validator("allow_degraded_until")
+    @field_validator("allow_degraded_until", mode="before")
     @classmethod
-    def _within_a_week(cls, until: datetime, info: ValidationInfo) -> datetime:
+    def _within_a_week(cls, text: str, info: ValidationInfo) -> datetime:
         context: Any = info.context
+        try:
+            until = datetime.fromisoformat(text)
+        except ValueError:
+            raise ValueError(f"it should be a time such as {context['now']:%Y-%m-%dT%H:%MZ}") from None
         until = until if until.tzinfo else until.replace(tzinfo=UTC)
         if until > context["now"] + LONGEST_OUTAGE:
             raise ValueError("it should be at most a week ahead")

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, Self
 
+from reviewer.digests import digest
 from reviewer.findings import Claim, Finding, Status
 from reviewer.github.payloads import Comment, LineComment, PullRequest
 from reviewer.result import Result
@@ -42,6 +43,11 @@ class Trace(Value):
     members: tuple[Claim, ...]
     sighting: Sighting | None = None
 
+    @property
+    def standing(self) -> str:
+        """Changes when the comment has to, and not when the code merely moves."""
+        return digest(self.model_dump_json(include={"status", "sighting"}))
+
 
 class Traces(Value):
     traces: tuple[Trace, ...] = ()
@@ -65,12 +71,18 @@ class Ledger(Value):
     """Since when each degraded reason and failing TRUST 5 row has been on show for this head."""
     placed: dict[str, Literal["offered", "folded"]] = {}
     """Findings that were offered a line comment, and those left to the summary. Neither is posted again."""
+    traced: dict[str, str] = {}
+    """The standing of each trace that this ledger has taken into account."""
     handled: dict[str, str] = {}
     """Commands that were carried out, to a digest of their text."""
 
     @property
     def findings(self) -> dict[str, Finding]:
         return {finding.id: finding for finding in self.result.findings} if self.result else {}
+
+    def trace(self, finding: Finding) -> Trace:
+        sighting = self.sightings.get(finding.id)
+        return Trace(id=finding.id, status=finding.status, members=finding.members, sighting=sighting)
 
     def known_to(self, comment: Comment) -> Causes:
         """What fails the gate now and was already on show, for this head, when the comment was written."""

@@ -12,11 +12,16 @@ from reviewer.result import Result
 
 
 def recall(talk: Conversation, fallback: Ledger | None = None) -> Ledger:
-    """The stored ledger, with every finding that was published without reaching it."""
+    """The stored ledger, with whatever reached a finding's own comment and not the ledger."""
     ledger, *others = list(ledgers(talk)) or [fallback or Ledger()]
     for other in others:
         ledger = _adopt(ledger, other.result.findings if other.result else ())
-    lost = [trace for trace in talk.traces.values() if trace.id not in ledger.placed and trace.members]
+    stored = {name: ledger.trace(finding).standing for name, finding in ledger.findings.items()}
+    lost = [
+        trace
+        for name, trace in talk.traces.items()
+        if trace.members and trace.standing not in (stored.get(name), ledger.traced.get(name))
+    ]
     sightings = {trace.id: trace.sighting for trace in lost if trace.sighting}
     ledger = ledger.but(sightings=sightings | ledger.sightings)
     return _adopt(ledger, [finding_from(trace.members, trace.id) for trace in lost])

@@ -55,8 +55,8 @@ class Publisher:
 
     def publish(self, talk: Conversation, ours: Contribution) -> Published:
         for _ in range(ROUNDS):
-            self.page.ensure_current()
             talk = self.page.with_line_comments(self.page.with_comments(talk))
+            self.page.ensure_current()
             ledger, result = self._decide(talk, ours)
             try:
                 after, notices = self._write(talk, ledger, result, ours)
@@ -75,7 +75,8 @@ class Publisher:
     def _decide(self, talk: Conversation, ours: Contribution) -> tuple[Ledger, Result]:
         pull, now = self.page.pull, self.clock.now()
         ledger = recall(talk, ours.start)
-        found = reconcile(ours.start.result, ours.result, ledger.result) if ours.result else ledger.result
+        own = ours.result or (None if ledger.is_current(pull) or ours.failure else ours.start.result)
+        found = reconcile(ours.start.result, own, ledger.result) if own else ledger.result
         if ours.failure or found is None:
             found = failed(ours.failure, pull.head.sha, found)
         bare = decide(found)
@@ -106,7 +107,8 @@ class Publisher:
         def text(limit: int) -> str:
             return summary(result, links=_links(talk), blob_url=self.blob_url, notices=notices, limit=limit)
 
-        storage.store(self.page, talk, storage.lay_out(ledger.but(result=result), self.page.markers, text))
+        ledger = ledger.but(result=result, traced={name: trace.standing for name, trace in talk.traces.items()})
+        storage.store(self.page, talk, storage.lay_out(ledger, self.page.markers, text))
         return talk, notices
 
     def _look_again(
@@ -115,7 +117,7 @@ class Publisher:
         """The conversation, if another run or a new command has made what was just written untrue."""
         try:
             talk = self.page.with_comments(talk)
-            if result.verdict == "APPROVE" and not just_listed:
+            if not just_listed:
                 talk = self.page.with_reviews(self.page.with_line_comments(talk))
             stored = [ledger.result for ledger in storage.ledgers(talk)]
             truths = [*stored, self._decide(talk, ours)[1]]

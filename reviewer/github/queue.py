@@ -3,16 +3,15 @@
 from reviewer.github.client import Client
 from reviewer.github.markers import Markers
 from reviewer.github.page import Page
-from reviewer.github.payloads import StatusState
 from reviewer.github.status import STATES
 from reviewer.github.storage import ledgers
 from reviewer.result import Receipt, Result
 from reviewer.verdict.gate import decide, failed
 
 
-def inherited(client: Client, number: int | None, group_sha: str, markers: Markers) -> tuple[StatusState, Result]:
+def inherited(client: Client, number: int | None, group_sha: str, markers: Markers) -> Result:
     if number is None:
-        return "failure", failed("The merge group's ref names no pull request; queue it again.", group_sha, None)
+        return _barred("The merge group's ref names no pull request; queue it again.", group_sha)
     pull = client.pull(number)
     head = f"{pull.head.sha[:7]}, the head of pull request {number}"
     status = client.status(pull.head.sha, markers.status_name)
@@ -21,8 +20,14 @@ def inherited(client: Client, number: int | None, group_sha: str, markers: Marke
         page = Page(client, pull, markers)
         for ledger in ledgers(page.with_comments(page.blank())):
             if ledger.result and ledger.is_current(pull) and STATES[ledger.result.receipt.gate_status] == state:
-                return STATES[ledger.result.receipt.gate_status], ledger.result
+                return ledger.result
     if state == "success":
-        return "success", decide(Result(receipt=Receipt(head_sha=group_sha, quorum=1, notes=(f"Passed at {head}.",))))
+        return decide(Result(receipt=Receipt(head_sha=group_sha, quorum=1, notes=(f"Passed at {head}.",))))
     reason = f"The status is {state} on {head}; get it green, then queue it again."
-    return "error" if state == "error" else "failure", failed(reason, group_sha, None)
+    return failed(reason, group_sha, None) if state == "error" else _barred(reason, group_sha)
+
+
+def _barred(reason: str, group_sha: str) -> Result:
+    """Blocked by no finding of its own: running the job again would not help, so it is not degraded."""
+    result = failed(reason, group_sha, None)
+    return result.but(receipt=result.receipt.but(gate_status="blocked"))

@@ -22,7 +22,6 @@ from reviewer.github.runner import Runner
 from reviewer.github.status import Status
 from reviewer.masking import Masker
 from reviewer.options import Options
-from reviewer.report.headline import headline
 from reviewer.verdict.gate import failed
 
 READ_ONLY = (
@@ -41,6 +40,7 @@ class Run:
         """What the job should show: the latest result, whether or not it reached the pull request."""
         self.status: Status | None = None
         """Set once this run answers for a commit's status."""
+        self.superseded = False
         self._runner, self._clock, self._markers = runner, clock, Markers(self.inputs.status_name)
         api = Api(runner.api_url, runner.graphql_url, self.inputs.token, clock)
         self._client = Client(api, runner.require("GITHUB_REPOSITORY"))
@@ -122,8 +122,8 @@ class Run:
 
     def _queued(self, arrival: Queued) -> None:
         self.status = self._status_of(arrival.group_sha)
-        state, result = inherited(self._client, arrival.number, arrival.group_sha, self._markers)
-        self.status.set(state, headline(result))
+        result = inherited(self._client, arrival.number, arrival.group_sha, self._markers)
+        self.status.conclude(result)
         self.published = Published(result)
 
     def _open(self, number: int) -> Page:
@@ -162,8 +162,9 @@ class Run:
             self.published = publisher.publish(talk, self._ours)
         except Superseded as moved:
             self._runner.log(str(moved))
+            self.superseded = True
             if self.status:
-                self.published = Published(failed(str(moved), sha, self._ours.result))
+                self.published = Published(failed(str(moved), sha, None))
                 self.status.conclude(self.published.result)
         if self.published and status.forbidden:
             self.published = replace(self.published, notices=(READ_ONLY, *self._ours.notices))

@@ -13,6 +13,7 @@ from reviewer.report.escaping import one_line
 from reviewer.report.headline import headline
 from reviewer.report.markdown import summary
 from reviewer.result import Result
+from reviewer.result_file import result_json
 
 JOB_SUMMARY_LIMIT = 1_000_000
 
@@ -116,5 +117,5 @@ class Runner:
                 os.unlink(name, dir_fd=directory)
             descriptor = opened(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, directory)
             with os.fdopen(descriptor, "w", encoding="utf-8", closefd=False) as file:
-                file.write(result.model_dump_json(indent=2) + "\n")
+                file.write(result_json(result) + "\n")
             hand_over(name, directory)

@@ -25,16 +25,16 @@ class Status:
     def begin(self) -> None:
         """A status that never said pending can still be concluded, so a passing failure here stops nothing."""
         try:
-            self.set("pending", "Reviewing.")
+            self._set("pending", "Reviewing.")
         except Refused:
             raise
         except GitHubError:
             return
 
     def conclude(self, result: Result) -> None:
-        self.set(STATES[result.receipt.gate_status], headline(result))
+        self._set(STATES[result.receipt.gate_status], headline(result))
 
-    def set(self, state: StatusState, description: str) -> None:
+    def _set(self, state: StatusState, description: str) -> None:
         if self.forbidden or self._shown == (state, description):
             return
         self._shown = None

@@ -43,6 +43,8 @@ class Finished:
 class Action:
     """Keywords are inputs, here for every run and in each method for one. `env` is the step's own."""
 
+    command = (sys.executable, "-I", ENTRYPOINT)
+
     def __init__(self, github, directory, env=None, **inputs):
         self.github, self.directory, self.env, self.inputs = github, Path(directory), env or {}, inputs
         self.workspace = self.directory / "workspace"
@@ -67,9 +69,8 @@ class Action:
     def start(self, event, **inputs):
         """Returns at once, with `.process` to signal and `.wait()`."""
         job = _Job(self, event, inputs)
-        command = [sys.executable, "-I", ENTRYPOINT]
         job.process = subprocess.Popen(
-            command, cwd=self.workspace, env=job.env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            self.command, cwd=self.workspace, env=job.env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )
         return job
 
@@ -94,8 +95,8 @@ class _Job:
             **action.env,
         }
 
-    def wait(self):
-        log, _ = self.process.communicate(timeout=120)
+    def wait(self, timeout=120):
+        log, _ = self.process.communicate(timeout=timeout)
         return self.finished(self.process.returncode, log)
 
     def finished(self, code, log):

@@ -1,0 +1,112 @@
+"""Every way in which a pull request arrives."""
+
+import pytest
+
+from tests.support.github import FakeGitHub
+from tests.support.github_action import Action
+from tests.support.github_scenes import BASE, CLEAN, MEAN
+
+
+def test_a_fork_gets_the_analyzers_and_a_failing_step_until_a_maintainer_asks(github, action):
+    pull = github.open_pull(BASE, {"load.py": "def load(text):\n    return missing(text)\n"}, fork=True, author="guest")
+    run = action.spawn(pull.event(), models="", github_token=github.token(writes=()))
+    assert (run.code != 0, github.statuses, pull.comments) == (True, [], [])
+    assert "file=load.py,line=2" in run.log
+    assert all("`/reviewer review`" in text for text in (run.log, run.job_summary))
+
+    pull.push({"load.py": None} | CLEAN)
+    assert action.run(pull.event(), models="", github_token=github.token(writes=())).code == 3
+    action.run(pull.comment("/reviewer review", by="guest"))
+    assert pull.status is None
+    action.run(pull.comment(f"/reviewer review {pull.head[:7]}"))
+    assert github.states(pull.head) == ["pending", "success"]
+
+
+def test_dependabot_is_judged_by_what_its_token_and_keys_can_do(github, action):
+    pull = github.open_pull(BASE, {"requirements.txt": "httpx==0.29.0\n"}, author="dependabot[bot]")
+    assert (action.run(pull.event(), github_token=github.token(writes=())).code, pull.status) == (0, None)
+    assert (action.run(pull.event()).code, pull.status) == (0, "success")
+
+
+def test_a_draft_waits_until_it_is_ready(github, action, models):
+    pull = github.open_pull(BASE, CLEAN, draft=True)
+    assert [action.run(event).code for event in (pull.event(), pull.comment("/reviewer review"))] == [0, 0]
+    assert (github.statuses, models.calls) == ([], [])
+    pull.draft = False
+    assert action.run(pull.event("ready_for_review")).gate == "passed"
+
+
+def test_a_closed_pull_request_is_left_alone(github, action):
+    pull = github.open_pull(BASE, MEAN.planted, state="closed")
+    for event in (pull.event("closed"), pull.event("synchronize"), pull.comment("/reviewer review")):
+        run = action.run(event)
+        assert (run.code, run.writes) == (0, [])
+
+
+def test_an_empty_diff_passes_with_no_model_call(github, action, models):
+    pull = github.open_pull(BASE, {})
+    assert (action.run(pull.event()).code, pull.status, models.calls) == (0, "success", [])
+
+
+def test_a_changed_base_branch_brings_a_review_of_the_new_diff(github, action):
+    under = github.open_pull(BASE, MEAN.planted)
+    pull = github.open_pull(None, CLEAN, base_ref=under.branch)
+    assert action.run(pull.event()).gate == "passed"
+    assert action.run(pull.retarget("main")).gate == "blocked"
+
+
+def test_dispatch_and_pull_request_target_review_the_head(github, action):
+    pull = github.open_pull(BASE, MEAN.planted, fork=True)
+    action.run(github.event("workflow_dispatch", inputs={"pull_request": " #1"}))
+    action.run(pull.event(name="pull_request_target"))
+    assert github.states(pull.head) == ["pending", "failure"] * 2
+    assert action.run(github.event("workflow_dispatch", inputs=None)).code == 2
+
+
+def test_an_enterprise_server_is_reached_at_its_own_addresses(tmp_path, models, action):
+    with FakeGitHub(tmp_path / "enterprise", enterprise=True) as github:
+        token = github.token(writes=["statuses", "pull-requests", "contents"])
+        action = Action(github, tmp_path, models=models.spec("a"), github_token=token)
+        pull = github.open_pull(BASE, MEAN.planted)
+        action.run(pull.event())
+        assert (action.run(pull.push(MEAN.fixed)).gate, len(pull.resolved)) == ("passed", 1)
+
+
+@pytest.mark.parametrize(
+    ("head", "group", "code"),
+    [("success", "success", 0), ("failure", "failure", 1), ("error", "error", 3), ("pending", "failure", 1)],
+)
+def test_a_merge_group_inherits_the_latest_status_of_the_head(github, action, models, head, group, code):
+    pull = github.open_pull(BASE, CLEAN)
+    github.set_status(pull.head, "success")
+    github.set_status(pull.head, head)
+    github.set_status(pull.head, "success", context="Build")
+    event = pull.enqueue()
+    run = action.run(event)
+    assert (run.code, github.states(event.payload["merge_group"]["head_sha"]), models.calls) == (code, [group], [])
+    assert (run.result["verdict"] == "APPROVE") == (code == 0)
+
+
+def test_a_merge_group_fails_without_a_status_or_a_pull_request(github, action):
+    pull = github.open_pull(BASE, CLEAN)
+    event = pull.enqueue()
+    group = event.payload["merge_group"]
+    action.run(event)
+    github.set_status(pull.head, "success")
+    group["head_ref"] = "refs/heads/gh-readonly-queue/main/something-else"
+    action.run(event)
+    assert github.states(group["head_sha"]) == ["failure", "failure"]
+
+
+def test_an_unrelated_event_exits_at_once(github, action):
+    pull = github.open_pull(BASE, CLEAN)
+    on_an_issue = pull.comment("/reviewer review")
+    del on_an_issue.payload["issue"]["pull_request"]
+    edited = pull.comment("/reviewer review")
+    edited.payload["action"] = "edited"
+    events = [on_an_issue, edited, pull.comment("Nice."), pull.comment("/reviewer review", by="other[bot]")]
+    events += [pull.comment("> /reviewer review"), pull.comment("See `/reviewer help`."), pull.review("Fine.")]
+    events += [pull.event("labeled"), pull.event("edited", changes={"title": {"from": "x"}}), github.event("push")]
+    for event in events:
+        run = action.run(event, strategy="vote")
+        assert (run.code, run.requests, run.outputs, run.job_summary) == (0, [], {}, "")

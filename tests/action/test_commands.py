@@ -1,0 +1,227 @@
+from datetime import timedelta
+
+import pytest
+
+from tests.support.github import Fault
+from tests.support.github_scenes import BASE, CLEAN, LAST, MEAN, PURGE, id_of, reporting, reviewer, visible
+from tests.support.models import Refusal
+
+
+def override(pull, by="maintainer", reason="accepted for the release"):
+    return pull.comment(f"/reviewer override {pull.head[:7]} {reason}", by)
+
+
+@pytest.fixture
+def blocked(github, action):
+    pull = github.open_pull(BASE, MEAN.planted | LAST.planted)
+    pull.first_run = action.run(pull.event())
+    assert pull.status == "failure"
+    return pull
+
+
+def test_an_override_is_green_at_once_and_on_record(blocked, action, models):
+    calls = len(models.calls)
+    event = blocked.comment(f"  /Reviewer  OVERRIDE {blocked.head[:9].upper()}  ships   today\r\n\r\nThanks.")
+    run = action.run(event)
+    record = run.result["receipt"]["override"]
+    assert (blocked.status, len(models.calls)) == ("success", calls)
+    assert (record["by"], record["reason"], record["commit"]) == ("maintainer", "ships today", blocked.head)
+    assert (record["at"], list(record["findings"])) == (event.payload["comment"]["created_at"], [id_of(MEAN, run)])
+    assert all(text in blocked.summary for text in ("maintainer", "ships today", blocked.head[:7]))
+    assert blocked.reactions == [(event.payload["comment"]["id"], "+1")]
+    assert action.run(blocked.event()).gate == "overridden"
+
+
+@pytest.mark.parametrize(
+    ("by", "text", "why"),
+    [
+        ("reader", "override {sha} fine", "write access"),
+        ("stranger", "review", "write access"),
+        ("author", "override {sha} fine", "admin"),
+        ("author", "dismiss {id} fine", "admin"),
+        ("maintainer", "override 1234567 fine", "not the current head"),
+        ("maintainer", "review 1234567", "not the current head"),
+        ("maintainer", "override {sha}", "REASON"),
+        ("maintainer", "dismiss nothing fine", "no open finding"),
+        ("maintainer", "review --models none", "takes only"),
+    ],
+)
+def test_a_refused_command_gets_one_line_once_and_never_counts(github, blocked, action, models, by, text, why):
+    calls, statuses = len(models.calls), len(github.statuses)
+    event = blocked.comment("/reviewer " + text.format(sha=blocked.head[:7], id=id_of(MEAN, blocked.first_run)), by)
+    assert [action.run(event).code for _ in range(2)] == [0, 0]
+    _, _, reply = blocked.comments
+    assert (why in visible(reply), "\n" in visible(reply)) == (True, False)
+    assert (len(models.calls), len(github.statuses), blocked.reactions) == (calls, statuses, [])
+    github.permissions[by] = "admin"
+    assert action.run(blocked.event()).gate == "blocked"
+
+
+def test_an_author_who_is_an_admin_may_override(github, action):
+    pull = github.open_pull(BASE, PURGE.planted, author="admin")
+    action.run(pull.event())
+    assert action.run(override(pull, by="admin")).gate == "overridden"
+
+
+def test_a_command_whose_run_was_lost_counts_only_from_someone_entitled(blocked, action):
+    for by in ("author", "reader", "stranger", "other[bot]"):
+        override(blocked, by)
+        blocked.comment(f"/reviewer dismiss {id_of(MEAN, blocked.first_run)} fine", by)
+    run = action.run(blocked.event())
+    assert run.gate == "blocked"
+    assert sum(request.matches("GET", "/permission") for request in run.requests) == 3
+    override(blocked)
+    assert action.run(blocked.event()).gate == "overridden"
+
+
+def test_a_deleted_or_edited_command_no_longer_counts(blocked, action):
+    event = override(blocked)
+    action.run(event)
+    blocked.delete(event)
+    assert action.run(event).writes == []
+    assert action.run(blocked.event()).gate == "blocked"
+
+    remark = blocked.comment("Looks odd.", by="admin")
+    blocked.edit(remark, f"/reviewer override {blocked.head[:7]} words put in their mouth")
+    reply = blocked.reply(blocked.threads[0], "/reviewer dismiss intended")
+    action.run(reply)
+    blocked.edit(reply, "/reviewer dismiss another reason")
+    assert action.run(blocked.event()).gate == "blocked"
+
+
+def test_a_reply_that_github_touched_on_submitting_it_still_counts(github, blocked, action):
+    event = blocked.reply(blocked.threads[0], "/reviewer dismiss intended")
+    blocked.line_comments[-1]["updated_at"] = github.tick()
+    assert [action.run(each).gate for each in (event, blocked.event())] == ["overridden"] * 2
+
+
+def test_a_push_voids_an_override_even_if_the_commit_comes_back(blocked, action):
+    overridden = blocked.head
+    action.run(override(blocked))
+    assert action.run(blocked.push(CLEAN)).gate == "blocked"
+    assert action.run(blocked.git("reset", "--hard", overridden)).gate == "blocked"
+
+
+def test_an_override_covers_only_what_was_published_before_it(github, action, models):
+    pull = github.open_pull(BASE, MEAN.planted | PURGE.planted)
+    assert action.run(override(pull)).outputs == {}
+    override(pull, reason="in advance, and its run is lost")
+    models.respond = reviewer(MEAN)
+    assert action.run(pull.event()).gate == "blocked"
+    assert action.run(override(pull)).gate == "overridden"
+    models.respond = reviewer(PURGE)
+    run = action.run(pull.comment("/reviewer review"))
+    assert (run.gate, run.outputs["findings"]) == ("blocked", "2")
+
+
+def test_an_override_does_not_cover_a_finding_that_came_to_block_later(blocked, action, models):
+    action.run(override(blocked))
+    models.respond = reporting(LAST.report(severity="high"))
+    assert action.run(blocked.comment("/reviewer review")).gate == "blocked"
+
+
+def test_an_override_works_with_every_provider_down_and_covers_no_later_finding(github, action, models):
+    models.respond = lambda call: Refusal()
+    pull = github.open_pull(BASE, MEAN.planted)
+    reasons = action.run(pull.event()).result["receipt"]["degraded_reasons"]
+    run = action.run(override(pull))
+    assert (pull.status, run.result["receipt"]["degraded_reasons"]) == ("success", reasons)
+    assert action.run(pull.event()).gate == "overridden"
+    models.respond = reviewer(MEAN)
+    assert action.run(pull.event()).gate == "blocked"
+
+
+def test_an_override_works_with_an_invalid_configuration_or_input(github, action):
+    pull = github.open_pull({".github/reviewer.yml": "{"}, CLEAN)
+    assert action.run(pull.event()).code == 2
+    assert (action.run(override(pull), strategy="vote").code, pull.status) == (0, "success")
+    assert (action.run(pull.event()).code, pull.status) == (0, "success")
+
+
+def test_a_dismissal_lasts_until_the_code_changes(blocked, action, models):
+    run = action.run(blocked.comment(f"/reviewer dismiss `{id_of(MEAN, blocked.first_run).upper()}` never empty"))
+    assert (run.gate, run.result["receipt"]["override"]["kind"]) == ("overridden", "dismiss")
+    assert action.run(blocked.push({"mean.py": "import os\n\n\n" + MEAN.planted["mean.py"]})).gate == "overridden"
+
+    models.respond = reporting(MEAN.report(title="Crashes when given no values", body="The length may be 0."))
+    assert action.run(blocked.comment("/reviewer review")).gate == "overridden"
+    assert len(blocked.threads) == 2
+
+    changed = "return sum(values) / len(set(values))"
+    check = {"id": id_of(MEAN, run), "status": "open", "path": "mean.py", "evidence": changed}
+    models.respond = lambda call: {"findings": []} if call.is_discovery else {"checks": [check], "verdict": "stands"}
+    assert action.run(blocked.push(MEAN.file(changed))).gate == "blocked"
+    assert "Dismissed" not in visible(blocked.threads[0])
+
+
+def test_the_author_may_dismiss_what_does_not_block_in_its_thread(blocked, action):
+    run = action.run(blocked.reply(blocked.threads[1], "/reviewer dismiss only ever called with a sentinel", "author"))
+    assert {each["title"]: each["status"] for each in run.result["findings"]} == {
+        MEAN.title: "open",
+        LAST.title: "dismissed",
+    }
+    action.run(blocked.reply(blocked.threads[0], "/reviewer dismiss mine too", "author"))
+    assert (blocked.status, blocked.line_comments[-1]["in_reply_to_id"]) == ("failure", blocked.threads[0]["id"])
+    assert visible(blocked.line_comments[-1]).startswith("Refused")
+
+
+def test_a_dismissal_before_the_new_heads_review_sets_no_status_and_counts_later(blocked, action):
+    push = blocked.push(CLEAN)
+    action.run(blocked.reply(blocked.threads[0], "/reviewer dismiss intended"))
+    assert blocked.status is None
+    assert action.run(push).gate == "overridden"
+
+
+def test_review_reads_again_once_and_clears_nothing(blocked, action, models):
+    models.respond, before = reviewer(), len(models.calls)
+    event = blocked.comment("/reviewer review --risk-tier low --roles test-gap")
+    run = action.run(event)
+    assert (run.gate, run.outputs["risk_tier"], len(blocked.threads)) == ("blocked", "medium", 2)
+    assert {call.role for call in models.calls[before:]} == {"bug-hunter", "test-gap"}
+    calls = len(models.calls)
+    action.run(event)
+    assert len(models.calls) == calls
+
+
+def test_a_mistyped_role_is_refused_and_leaves_the_gate_as_it_was(github, action):
+    pull = github.open_pull(BASE, CLEAN)
+    action.run(pull.event())
+    run = action.run(pull.comment("/reviewer review --roles poet"))
+    assert (run.code, pull.status) == (0, "success")
+    assert "bug-hunter" in visible(pull.comments[-1])
+
+
+def test_help_is_answered_and_is_not_itself_a_command(github, blocked, action):
+    action.run(blocked.comment("/reviewer help"), github_token=github.token("admin"))
+    assert "/reviewer override SHA REASON" in blocked.comments[-1]["body"]
+    assert action.run(blocked.comment(blocked.comments[-1]["body"], "admin")).writes == []
+
+
+def test_fix_is_acknowledged_for_the_repair_workflow_but_never_on_a_fork(blocked, action):
+    assert action.run(blocked.comment("/reviewer fix")).outputs == {"command": "fix"}
+    blocked.fork = True
+    assert action.run(blocked.comment("/reviewer fix")).outputs == {}
+
+
+def test_a_command_works_where_reactions_do_not(github, blocked, action):
+    github.on("POST", "/reactions", Fault(404), times=None)
+    assert action.run(override(blocked)).gate == "overridden"
+
+
+def test_an_outage_allowance_lifts_a_degraded_review_until_it_ends_and_never_a_finding(github, action, models):
+    until = (github.now + timedelta(days=1)).isoformat()
+    models.respond = lambda call: Refusal()
+    pull = github.open_pull(BASE, CLEAN)
+    run = action.run(pull.event(), allow_degraded_until=until)
+    assert (pull.status, run.gate, run.result["receipt"]["override"]["kind"]) == ("success", "overridden", "outage")
+    assert action.run(pull.event(), allow_degraded_until=until, roles="poet").code == 2
+    assert action.run(pull.event(), allow_degraded_until=until, github_token=github.token(writes=())).code == 3
+
+    models.respond = reviewer(MEAN)
+    risky = github.open_pull(None, {"api/x.py": "X = 1\n"} | MEAN.planted)
+    assert action.run(risky.event(), allow_degraded_until=until).gate == "blocked"
+
+    models.respond = lambda call: Refusal()
+    github.now += timedelta(days=2)
+    assert action.run(pull.event(), allow_degraded_until=until).gate == "degraded"
+    assert action.run(pull.event(), allow_degraded_until=(github.now + timedelta(days=8)).isoformat()).code == 2

@@ -1,0 +1,89 @@
+import pytest
+
+from reviewer.github.api import PATIENCE, Api, GitHubError, Refused
+from reviewer.github.client import Client
+from reviewer.github.clock import Clock
+from tests.support.github import TOKEN, FakeGitHub, Fault
+from tests.support.github_state import REPOSITORY, START, Pull
+
+
+@pytest.fixture
+def github(tmp_path):
+    with FakeGitHub(tmp_path) as server:
+        server.pulls[1] = Pull(server, 1, head="a" * 40, base="b" * 40)
+        yield server
+
+
+@pytest.fixture
+def sleeps():
+    return []
+
+
+@pytest.fixture
+def client(github, sleeps):
+    return Client(Api(github.url, f"{github.url}/graphql", TOKEN, Clock(lambda: START, sleeps.append)), REPOSITORY)
+
+
+def exhausted(seconds):
+    return {"x-ratelimit-remaining": "0", "x-ratelimit-reset": int(START.timestamp()) + seconds}
+
+
+@pytest.mark.parametrize(
+    ("limit", "wait"),
+    [
+        (Fault(403, headers={"retry-after": "7"}), 7),
+        (Fault(429, headers={"retry-after": "7"} | exhausted(30)), 7),
+        (Fault(403, headers=exhausted(30)), 31),
+        (Fault(429), 60),
+        (Fault(403, b'{"message": "You have exceeded a secondary rate limit."}'), 60),
+    ],
+)
+def test_a_rate_limit_is_waited_out_and_the_write_lands_once(github, client, sleeps, limit, wait):
+    github.on("POST", "/comments", limit)
+    client.add_comment(1, "Hello", arrived=lambda: False)
+    assert (sleeps, len(github.pulls[1].comments)) == ([wait], 1)
+
+
+@pytest.mark.parametrize("limit", [Fault(403, headers=exhausted(3000)), Fault(429)])
+def test_a_long_rate_limit_is_an_error_and_is_not_taken_for_a_read_only_token(github, client, sleeps, limit):
+    github.on("GET", "/pulls/1", limit, times=None)
+    with pytest.raises(GitHubError, match="rate limit") as caught:
+        client.pull(1)
+    assert (isinstance(caught.value, Refused), sum(sleeps) <= PATIENCE) == (False, True)
+
+
+def test_a_post_is_not_repeated_when_it_cannot_be_looked_for(github, client):
+    github.on("POST", "/comments", Fault(502, after=True))
+    github.on("GET", "/comments", Fault(502), times=None)
+    with pytest.raises(GitHubError):
+        client.add_comment(1, "Hello", arrived=lambda: bool(client.comments(1)))
+    assert len(github.pulls[1].comments) == 1
+
+
+@pytest.mark.parametrize("fault", [Fault(500), Fault(None), Fault(200, b"[{"), Fault(200, b"{}"), Fault(200, b"")])
+def test_a_broken_page_is_asked_for_again_and_never_taken_for_the_last(github, client, fault):
+    github.page_size = 1
+    for n in range(3):
+        github.pulls[1].comment(f"Comment {n}")
+    github.on("GET", "/comments", fault, skip=1)
+    assert [each.body for each in client.comments(1)] == ["Comment 0", "Comment 1", "Comment 2"]
+
+
+def test_a_refusal_is_not_repeated(github, client):
+    with pytest.raises(Refused, match="404 Not Found"):
+        client.pull(2)
+    assert len(github.requests) == 1
+
+
+def test_a_failed_permission_check_is_an_error_and_an_unknown_person_has_none(github, client):
+    assert client.permission("stranger") == "none"
+    github.on("GET", "/permission", Fault(500), times=None)
+    with pytest.raises(GitHubError):
+        client.permission("maintainer")
+
+
+def test_a_comment_by_a_deleted_account_is_read(github, client):
+    github.pulls[1].comment("Hello")
+    github.pulls[1].comments[0].update(user=None, body=None)
+    (comment,) = client.comments(1)
+    assert (comment.body, client.is_me(comment.user, "a" * 40, "Quorum Review")) == ("", False)
