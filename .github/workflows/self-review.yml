@@ -3,7 +3,7 @@ name: Self-review
 on:
   pull_request:
     types: [opened, synchronize, reopened, ready_for_review, edited]
-  issue_comment:
+  issue_comment: # zizmor: ignore[dangerous-triggers] only the default branch is checked out
     types: [created]
   pull_request_review_comment:
     types: [created]
@@ -32,7 +32,7 @@ jobs:
         with:
           ref: ${{ github.event.repository.default_branch }}
           persist-credentials: false
-      - uses: ./
+      - uses: ./ # zizmor: ignore[self-repository] it must be the checkout above
         with:
           anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}
           openai_api_key: ${{ secrets.OPENAI_API_KEY }}
