@@ -23,6 +23,7 @@ FROM ${BASE}
 # The official images ship the standard library without bytecode, which every cold start would then compile.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends git \
+    && apt-get clean \
     && rm -rf /var/lib/apt/lists/* \
     && python -m compileall -q -j 0 -x '/(site-packages|test|tests|idlelib|tkinter|turtledemo)/' \
         "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')"
