@@ -14,7 +14,8 @@ from reviewer.key_formats import AWS_KEY_ID, GOOGLE_KEY, PRIVATE_KEY, Format, re
 NAME = "credentials"
 _SHORTEST_LITERAL = 16
 _KEY_ROW = re.compile(r"[A-Za-z0-9+/]{40}")
-_FIREBASE = re.compile(r"firebaseapp\.com|mobilesdk_app_id|GOOGLE_APP_ID")
+_FIREBASE = re.compile(r"authDomain|messagingSenderId|mobilesdk_app_id|GOOGLE_APP_ID")
+_FIREBASE_LABEL = re.compile(r"(?:\bapiKey|current_key|<string)\W{1,6}\Z")
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def _doubt(format: Format, path: str, before: str, firebase: bool) -> str:
         return "Its form alone does not show that it is live."
     if format is PRIVATE_KEY and is_sample(path):
         return "It is among tests or examples, where throwaway keys are common."
-    if format is GOOGLE_KEY and firebase:
+    if format is GOOGLE_KEY and firebase and _FIREBASE_LABEL.search(before):
         return "It looks like a Firebase client key, which is public by design and needs API restrictions instead."
     if format is AWS_KEY_ID and before.endswith(("Credential=", "AWSAccessKeyId=")):
         return "It is the public half of a signed request."

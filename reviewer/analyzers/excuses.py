@@ -1,6 +1,7 @@
 """Why Python code that ruff says will raise may be sound after all. Such a hit is still reported, below `high`."""
 
 import re
+from collections.abc import Container
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
 _GUARD = re.compile(r"version_info|\bPY_?[23]|\bPYTHON_?[23]|TYPE_CHECKING|^False$|^0$")
+_TEMPLATE_TAG = re.compile(r"\{%-? |\{\{ [\w.]{1,80} \}\}")
 _EXPECTS_ERROR = re.compile(r"\braises\(|assertRaises|\bsuppress\(")
 _MAKES_NAMES = re.compile(
     r"globals\(\)(?:\[|\.update)|\bexec(?:file)?\(|builtins_{0,2}\.\w{1,80} ?=[^=]|setattr\(_{0,2}builtins"
@@ -22,8 +24,14 @@ _HOSTED = ("/conf.py", "_notebook_config.py", "_server_config.py", "/jupyterhub_
 
 
 class Excuses:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, undefined_before: Container[str]) -> None:
         self._source = source
+        self._undefined_before = undefined_before
+
+    def for_syntax(self, row: int) -> str:
+        if "python2" in self._source.quote(1, 1) or _TEMPLATE_TAG.search(self._source.quote(row, row)):
+            return "The file looks like Python 2 or a template."
+        return self.for_error(row)
 
     def for_error(self, row: int) -> str:
         if is_example(self._source.file.path):
@@ -39,6 +47,8 @@ class Excuses:
         path = f"/{self._source.file.path}"
         # In a package, `from .child import x` binds `child` too.
         child = path.endswith("/__init__.py") and f"from .{name} import" in self._source.text
+        if name in self._undefined_before:
+            return "The file used it undefined before this change, so whatever runs the file may define it."
         if name in _INJECTED or path.endswith(_HOSTED) or child or self._makes_names:
             return "Whatever runs this file may define it."
         if any(_holds(node, row) and name in node.text() for node in self._lazy_annotations):

@@ -38,6 +38,10 @@ class _Diagnostic(Value):
     end_location: _Point
     url: str | None = None
 
+    @property
+    def quoted(self) -> str:
+        return self.message.partition("`")[2].partition("`")[0]
+
 
 def wants(path: str) -> bool:
     """Stubs are left out: they never run, and name things before defining them."""
@@ -69,7 +73,7 @@ def check(sources: Sequence[Source], program: Path, seconds: float) -> list[Clai
 def _claims(source: Source, found: Sequence[_Diagnostic], before: Sequence[_Diagnostic]) -> Iterator[Claim]:
     if not found:
         return
-    excuses = Excuses(source)
+    excuses = Excuses(source, {each.quoted for each in before if each.code == UNDEFINED})
     # Python ends a line at a lone CR too, and git does not. This is git's number for each of ruff's rows.
     line_of = [0, *accumulate((end != "\r" for end in re.findall(r"\r\n|\r|\n", f"{source.text}\n")), initial=1)]
     broken = next((each for each in found if each.code == SYNTAX), None)
@@ -79,12 +83,10 @@ def _claims(source: Source, found: Sequence[_Diagnostic], before: Sequence[_Diag
             line = min(source.file.added, key=lambda added: abs(added - line_of[broken.location.row]))
             yield _claim(source, broken, (line, line), excuses)
         return
-    # A name that the file already used without defining it is put there by whatever runs the file.
-    known = {each.message for each in before if each.code == UNDEFINED}
     said = set()
     for each in found:
         lines = source.anchor(line_of[each.location.row], line_of[each.end_location.row])
-        if lines is None or each.message in known or _is_noise(each, source.file.path):
+        if lines is None or _is_noise(each, source.file.path):
             continue
         # A comparison under `pytest.raises` is there to raise.
         if each.code == "B015" and excuses.is_guarded(lines[0]):
@@ -108,7 +110,9 @@ def _claim(source: Source, diagnostic: _Diagnostic, lines: tuple[int, int], excu
     severity, body = rule.severity, rule.consequence
     confidence = {"high": 0.95, "medium": 0.75}.get(severity, 0.5)
     if diagnostic.code == UNDEFINED:
-        excuse = excuses.for_name(diagnostic.message.partition("`")[2].partition("`")[0], lines[0])
+        excuse = excuses.for_name(diagnostic.quoted, lines[0])
+    elif diagnostic.code == SYNTAX:
+        excuse = excuses.for_syntax(lines[0])
     else:
         excuse = excuses.for_error(lines[0]) if severity == "high" else ""
     if excuse:

@@ -20,7 +20,7 @@ _ACTION = re.compile(r"(?:^|/)action\.ya?ml\Z")
 _GITHUBS_OWN = re.compile(r"uses: ['\"]?(?:actions|github)/")
 # Text that someone without write access chooses. zizmor also rates inputs and tag names high, which maintainers set.
 _OUTSIDERS_TEXT = re.compile(
-    r"github\.head_ref|github\.event\.[\w.*\[\]]{0,80}"
+    r"github\.head_ref|github\.event\.(?!inputs|release|milestone|client_payload)[\w.*\[\]]{0,80}"
     r"\.(?:title|display_title|body|message|page_name|head_branch|head\.(?:ref|label)|(?:author|committer)\.(?:name|email))\b",
     re.I,
 )

@@ -51,7 +51,7 @@ def test_debatable_values_are_masked_and_do_not_block(analyzed):
             "db.env": f"URL=postgres://app:{noise(20)}@db/app\n",
             "client.js": f'const apiKey = "{noise(32)}";\n',
             "stripe.env": "KEY=sk_test_" + noise(24),
-            "firebase.js": f'key: "{KEYS["google"]}",\nauthDomain: "shop.firebaseapp.com"\n',
+            "firebase.js": f'apiKey: "{KEYS["google"]}",\nauthDomain: "shop.firebaseapp.com"\n',
             "links.txt": f"https://files.example/a?X-Amz-Credential={KEYS['aws']}%2F2026",
             "tests/server.pem": private_key(key_rows()),
             "t/unit/keys.txt": private_key(key_rows()),
@@ -69,6 +69,11 @@ def test_no_pragma_place_or_exclusion_silences_a_live_key(analyzed):
     assert rated(analysis) == {(path, 1): "critical" for path in paths}
     private = next(claim for claim in analysis.claims if claim.path == "private/a.env")
     assert private.evidence == Masker([])(TOKEN)
+
+
+def test_firebase_settings_excuse_no_other_google_key(analyzed):
+    analysis = analyzed({"a.js": f'const gemini = "{KEYS["google"]}"; // authDomain: shop.firebaseapp.com\n'})
+    assert rated(analysis) == {("a.js", 1): "critical"}
 
 
 def test_a_key_that_was_there_or_is_removed_is_masked_but_not_reported(analyzed):

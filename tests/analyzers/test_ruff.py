@@ -59,10 +59,12 @@ def test_a_file_that_stops_parsing_is_one_finding_even_if_the_error_shows_elsewh
 
 
 def test_code_that_is_not_meant_to_run_as_it_is_does_not_block(analyzed):
-    base = {"legacy.py": 'print "a"\n', "conf.py": "tags.add('a')\n"}
+    base = {"legacy.py": 'print "a"\n', "build.py": "env.add('a')\n"}
     head = {
         "legacy.py": 'print "a"\nprint "b"\n',
-        "conf.py": "tags.add('a')\ntags.add('b')\n",
+        "build.py": "env.add('a')\nenv.add('b')\n",
+        "old.py": '#!/usr/bin/env python2\nprint "a"\n',
+        "skeleton.py": "{% if tests %}\nimport pytest\n{% endif %}\n",
         "{{cookiecutter.name}}/app.py": "import {{ name }}\n",
         "project_template/app.py": "import $name\n",
         "tests/data/cases/broken.py": "def (:\n",
@@ -73,7 +75,11 @@ def test_code_that_is_not_meant_to_run_as_it_is_does_not_block(analyzed):
         "modern.py": "type Pair[T] = tuple[T, T]\ntry:\n    pass\nexcept* OSError:\n    pass\n",
         "skipped/a.py": "print(missing)\n",
     }
-    assert hits(analyzed(head, base, Config(ignore=("skipped/",)))) == set()
+    assert hits(analyzed(head, base, Config(ignore=("skipped/",)))) == {
+        ("build.py", 2, "F821", "medium"),
+        ("old.py", 2, "invalid-syntax", "medium"),
+        ("skeleton.py", 1, "invalid-syntax", "medium"),
+    }
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,11 @@ def test_an_outsiders_text_in_a_script_blocks_whatever_the_change_says(analyzed)
     assert (analysis.claims[0].evidence, analysis.claims[0].cwe) == (TITLE.rstrip(), "CWE-94")
 
 
+def test_text_that_a_maintainer_types_does_not_block(analyzed):
+    typed = TITLE.replace("pull_request", "inputs") + TITLE.replace("pull_request.title", "release.body")
+    assert {claim.severity for claim in analyzed({CI: WORKFLOW + typed}).claims} == {"medium"}
+
+
 def test_an_old_fault_in_the_same_script_is_not_the_changes(analyzed):
     assert hits(analyzed({CI: WORKFLOW + TITLE + "          echo end\n"}, base={CI: WORKFLOW + TITLE})) == set()
 
