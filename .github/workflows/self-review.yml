@@ -11,21 +11,22 @@ on:
 
 permissions: {}
 
-# Only a push replaces a running review. Every other event has a group of its own.
-concurrency:
-  group: review-${{ github.event.action == 'synchronize' && github.event.pull_request.number || github.run_id }}
-  cancel-in-progress: true
-
 jobs:
   review:
     name: Run the review
-    if: ${{ !github.event.comment || contains(github.event.comment.body, '/reviewer') }}
+    if: >-
+      (!github.event.comment || contains(github.event.comment.body, '/reviewer'))
+      && (github.event.action != 'edited' || github.event.changes.base)
     runs-on: ubuntu-latest
     timeout-minutes: 25
     permissions:
       contents: read
       pull-requests: write # comments
       statuses: write # the required status
+    # A push cancels the review of the commit before it. Each comment has its own group, so it cancels nothing.
+    concurrency:
+      group: review-${{ github.event_name }}-${{ github.event.comment.id || github.event.pull_request.number || github.run_id }}
+      cancel-in-progress: true
     steps:
       # The merged reviewer judges the pull request, whose own code never runs beside the keys.
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -36,3 +37,4 @@ jobs:
         with:
           anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}
           openai_api_key: ${{ secrets.OPENAI_API_KEY }}
+          fail_step: false

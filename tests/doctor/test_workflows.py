@@ -158,3 +158,10 @@ def test_this_repositorys_own_workflows_have_no_problem(problems):
     files = [ROOT / "action.yml", *ROOT.glob(".github/workflows/*")]
 
     assert problems({str(file.relative_to(ROOT)): file.read_bytes() for file in files}) == []
+
+
+def test_the_main_example_has_no_problem_and_the_others_add_no_failure(problems):
+    assert problems({PATH: (ROOT / "examples" / "review.yml").read_bytes()}) == []
+
+    examples = {f".github/workflows/{file.name}": file.read_bytes() for file in ROOT.glob("examples/*.yml")}
+    assert [text for level, text in problems(examples) if level == "fail"] == []
