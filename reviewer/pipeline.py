@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from reviewer.analyzers.run import analyze
 from reviewer.change.context import Surroundings
@@ -25,6 +26,8 @@ from reviewer.privacy import conceal, conceal_claim, hidden_paths
 from reviewer.providers.client import connect
 from reviewer.providers.model import Pool
 from reviewer.result import Result
+from reviewer.triage.classify import triaged
+from reviewer.triage.safeguards import Rate
 from reviewer.verdict.gate import decide
 from reviewer.verdict.receipt import dry_run, planned, written_up
 from reviewer.verdict.trust5 import Measurements
@@ -40,8 +43,13 @@ async def review(
     outside: Sequence[Claim] = (),
     secrets: Sequence[str] = (),
     progress: Callable[[str], None] = lambda message: None,
+    now: Callable[[], datetime] = lambda: datetime.now(UTC),
+    recent: Rate | None = None,
 ) -> Result:
-    """Carries on from `previous`. `outside` is what other bots said; `secrets` are further values to mask."""
+    """Carries on from `previous`. `outside` is what other bots said; `secrets` are further values to mask.
+
+    `now` dates the triage classes, and `recent` is how often such classes have been corrected.
+    """
     clock = asyncio.get_running_loop().time
     started, seconds = clock(), options.timeout_minutes * 60
     previous = previous or Result()
@@ -72,4 +80,5 @@ async def review(
 
     outcome = replace(outcome, usage=outcome.usage.but(seconds=round(clock() - started, 2)))
     measured = Measurements(analysis.ran, analysis.tools, analysis.failures, analysis.line_coverage)
-    return decide(written_up(result, change, plan, outcome, measured, config, previous))
+    result = decide(written_up(result, change, plan, outcome, measured, config, previous))
+    return triaged(result, config.triage, now=now(), recent=recent)

@@ -1,0 +1,1 @@
+"""Other bots' comments; FIX, SKIP and DEFER; and their statistics. Nothing here does I/O."""

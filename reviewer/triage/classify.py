@@ -1,0 +1,103 @@
+"""Gives each open finding FIX, SKIP or DEFER. It chooses work for the repair loop; the gate never reads it."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from reviewer import config
+from reviewer.findings import Claim, Finding, TriageClass, TriageRecord
+from reviewer.result import Result
+from reviewer.triage import patterns
+from reviewer.triage.safeguards import Rate, hold, is_final
+
+CONFIDENT = 0.7
+LOW_CONFIDENCE = "confidence under 70%"
+"""Stands in a record in place of a pattern."""
+
+
+class Correction(NamedTuple):
+    to: TriageClass
+    by: str
+
+
+def triaged(
+    result: Result,
+    rules: config.Triage,
+    *,
+    now: datetime,
+    corrections: Mapping[str, Correction] | None = None,
+    recent: Rate | None = None,
+) -> Result:
+    """`corrections` are all that stand, by finding id; with None, those on record are kept."""
+    held = hold(rules, recent)
+
+    def classed(finding: Finding) -> Finding:
+        if not finding.is_open:
+            # The record stays, for the statistics.
+            return finding.but(triage=None, triage_reason="")
+        record = _record(finding, rules, now)
+        if corrections is not None:
+            to, by = corrections.get(finding.id) or (None, "")
+            record = record.but(corrected_to=to, corrected_by=by)
+        chosen, reason = _outcome(finding, record, held)
+        if not record.corrected_to and finding.triage not in (None, chosen):
+            # A class that nobody has seen yet gets its own time for objections.
+            record = record.but(given_at=now)
+        return finding.but(triage=chosen, triage_reason=reason, triage_record=record)
+
+    report = result.team_lead_report
+    return result.but(
+        findings=tuple(map(classed, result.findings)),
+        team_lead_report=report.but(top3=tuple(map(classed, report.top3))),
+    )
+
+
+def is_of_medium(record: TriageRecord) -> bool:
+    """Other severities are FIX or SKIP without a pattern."""
+    return record.by_rule == "DEFER" or bool(record.pattern)
+
+
+def _record(finding: Finding, rules: config.Triage, now: datetime) -> TriageRecord:
+    earlier = finding.triage_record
+    if earlier and finding.severity == "medium" and is_of_medium(earlier) and is_final(earlier, now):
+        return earlier
+    by_rule, pattern = _by_rule(finding, rules)
+    return (earlier or TriageRecord(by_rule=by_rule, given_at=now)).but(by_rule=by_rule, pattern=pattern)
+
+
+def _by_rule(finding: Finding, rules: config.Triage) -> tuple[TriageClass, str]:
+    if finding.severity != "medium":
+        return "SKIP" if finding.severity == "low" else "FIX", ""
+    claims = [claim for claim in finding.members if claim.is_open and claim.severity == "medium"]
+    sure = [claim for claim in claims if claim.confidence is None or claim.confidence >= CONFIDENT]
+    if claims and not sure:
+        return "DEFER", LOW_CONFIDENCE
+    text = " … ".join(map(_wording, sure))
+    if pattern := patterns.first_match(patterns.FIX if rules.fix is None else rules.fix, text):
+        return "FIX", pattern
+    if pattern := patterns.first_match(patterns.SKIP if rules.skip is None else rules.skip, text):
+        return "SKIP", pattern
+    return "DEFER", ""
+
+
+def _wording(claim: Claim) -> str:
+    """A model's English topic stands alone, or the same finding would match in English and not in Japanese."""
+    if claim.source == "model" and claim.topic.strip():
+        return claim.topic.replace("_", " ")
+    # The body of a tool's claim is its rule's manual, not this finding.
+    body = claim.body if claim.source in ("model", "bot") else ""
+    return " … ".join([claim.topic, patterns.prose_of(claim.title), patterns.prose_of(body)])
+
+
+def _outcome(finding: Finding, record: TriageRecord, held: str) -> tuple[TriageClass, str]:
+    if finding.severity != "medium":
+        why = f"its severity is {finding.severity}"
+    elif record.by_rule == "DEFER":
+        why = f"it has {record.pattern}" if record.pattern else "it matches no pattern"
+    else:
+        why = f'it matches "{record.pattern}"'
+    if record.corrected_to:
+        return record.corrected_to, f"Set by {record.corrected_by}. The rules give {record.by_rule}, as {why}."
+    if held and finding.severity == "medium":
+        return "DEFER", f"{held}: every medium is DEFER. The rules give {record.by_rule}, as {why}."
+    return record.by_rule, f"{record.by_rule}, as {why}."

@@ -1,0 +1,71 @@
+"""The words that make a medium finding FIX or SKIP, and how they are found in a text."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+# Each pattern with its usual forms. A space stands for spaces or a hyphen.
+FIX: Mapping[str, str] = {
+    "sql injection": "sql inject(?:ions?|able)|sqli",
+    "xss": "xss|cross site scripting",
+    "csrf": "csrf|xsrf|cross site request forger(?:y|ies)",
+    "auth": "o?auth2?|auth[nsz]|(?:un|re)?(?:authenticat|authori[sz])(?:e[ds]?|ing|ations?|ions?|[eo]rs?)",
+    "permission": "permission(?:s|ed|ing)?",
+    "null pointer": "(?:null|nil) (?:pointers?|dereferences?)|nullpointer(?:exceptions?)?|nullptr",
+    "race condition": "race conditions?|data races?",
+    "deadlock": "dead-?lock(?:s|ed|ing)?",
+    "data loss": "data loss(?:es)?|loss of data",
+    "corruption": "corrupt(?:s|ed|ing|ions?)?",
+    "env variable": "env(?:ironment)? var(?:iable)?s?",
+    "config": "(?:mis|re)?config(?:s|ur(?:e[ds]?|ing|ations?))?",
+    "accessibility": "accessibility",
+    "a11y": "a11y",
+    "responsive": "responsive(?:ly|ness)?",
+}
+SKIP: Mapping[str, str] = {
+    "naming convention": "naming conventions?",
+    "code style": "cod(?:e|ing) styles?",
+    "formatting": "(?:re|mis|un)?formatt(?:ing|ed)",
+    "whitespace": "whitespaces?|white spaces?",
+    "type annotation": "type (?:annotations?|hints?)",
+    "docstring": "docstrings?|doc strings?",
+}
+
+# Thai, Chinese, Japanese and Korean set no space around a word, so their letters never continue one.
+_LETTER = r"[^\W\u0e00-\u0e7f\u2e80-\ud7ff\uf900-\uffef]"
+_FENCED = re.compile(r"^[ \t>]*+(`{3,}+|~{3,}+)[^`\n]*+$.*?(?:^[ \t>]*+\1|\Z)", re.MULTILINE | re.DOTALL)
+_CODE_SPAN = re.compile(r"`([^`\n]*+)`")
+_ASCII_RUN = re.compile(r"[!-~]+")
+_FILE_OR_ADDRESS = re.compile(r"\w\.[a-z]|://")
+_LINK_TARGET = re.compile(r"\]\([^()\s]*+\)")
+
+
+def first_match(patterns: Iterable[str], text: str) -> str:
+    """The first pattern that stands in `text` as whole words; empty if none does."""
+    return next((name for pattern in patterns if (name := _name(pattern)) and _compiled(name).search(text)), "")
+
+
+def prose_of(markdown: str) -> str:
+    """Without code, paths and addresses: a docstring missing from `auth/config.py` is about neither of those."""
+    text = _CODE_SPAN.sub(lambda span: span[1] if span[1].isalnum() else "…", _FENCED.sub("…", markdown))
+    return _ASCII_RUN.sub(lambda run: "…" if _FILE_OR_ADDRESS.search(run[0]) else run[0], _LINK_TARGET.sub("]", text))
+
+
+def _name(pattern: str) -> str:
+    return " ".join(pattern.lower().split())
+
+
+@cache
+def _compiled(name: str) -> re.Pattern[str]:
+    forms = (FIX.get(name) or SKIP.get(name) or _inflected(name)).replace(" ", r"[\s-]++")
+    return re.compile(rf"(?<!{_LETTER})(?:{forms})(?!{_LETTER})", re.IGNORECASE)
+
+
+def _inflected(name: str) -> str:
+    """A team's own pattern is literal text, with the regular English endings on its last word."""
+    words = " ".join(map(re.escape, re.split(r"[ -]+", name.strip("-") or name)))
+    if name.endswith("y"):
+        return f"{words[:-1]}(?:ys?|ie[sd]|ying)"
+    if name.endswith("e"):
+        return f"{words[:-1]}(?:e[sd]?|ing)"
+    return f"{words}(?:e?s|ed|ing)?"

@@ -1,0 +1,64 @@
+"""What keeps the rules from acting before they are trusted."""
+
+from datetime import datetime, timedelta
+
+from reviewer import config
+from reviewer.findings import Finding, TriageRecord
+from reviewer.result import Result
+from reviewer.values import Value
+
+GRACE = timedelta(minutes=15)
+"""From when a class is given until it is final."""
+COLLECTION = timedelta(days=14)
+"""The data that it takes before the rules can be confirmed."""
+RECENT = timedelta(days=14)
+FEWEST_CLASSES = 10
+MOST_CORRECTED_PERCENT = 30
+
+
+class Rate(Value):
+    """How many final classes of medium findings people have corrected."""
+
+    classes: int = 0
+    corrected: int = 0
+
+    @property
+    def above_limit(self) -> bool:
+        return 100 * self.corrected > MOST_CORRECTED_PERCENT * self.classes
+
+    @property
+    def falls_back(self) -> bool:
+        return self.classes >= FEWEST_CLASSES and self.above_limit
+
+    def __str__(self) -> str:
+        share = f" ({100 * self.corrected / self.classes:.3g}%)" if self.classes else ""
+        return f"{self.corrected} of {self.classes}{share}"
+
+
+def is_final(record: TriageRecord, now: datetime) -> bool:
+    """Worked out by whoever asks, so that no job has to wait. A person's word is final at once."""
+    return record.corrected_to is not None or now - record.given_at >= GRACE
+
+
+def hold(rules: config.Triage, recent: Rate | None) -> str:
+    """Why every medium finding is held at DEFER; empty if the rules apply."""
+    if rules.mode == "collect":
+        return "Collection mode"
+    return "Too many corrections" if recent and recent.falls_back else ""
+
+
+def fallback_notice(rules: config.Triage, recent: Rate | None) -> str:
+    if rules.mode == "collect" or not (recent and recent.falls_back):
+        return ""
+    return (
+        f"Triage has fallen back: {recent} recent classes were corrected, which is more than "
+        f"{MOST_CORRECTED_PERCENT}%, so every medium finding is DEFER. The tracking issue proposes changes to the rules."
+    )
+
+
+def open_to_unasked_repair(result: Result, rules: config.Triage, now: datetime) -> tuple[Finding, ...]:
+    """The FIX findings that nobody need be asked about: the rules are confirmed, and the time to object is over."""
+    if rules.mode == "collect":
+        return ()
+    fixes = (finding for finding in result.findings if finding.is_open and finding.triage == "FIX")
+    return tuple(finding for finding in fixes if finding.triage_record and is_final(finding.triage_record, now))
