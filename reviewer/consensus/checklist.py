@@ -18,7 +18,8 @@ def finding_from(claims: Sequence[Claim], id: str) -> Finding:
     standing = [claim for claim in claims if claim.is_open] or claims
     weight = max(map(_weight, standing))
     weighty = [claim for claim in standing if _weight(claim) == weight]
-    lead = next((claim for claim in weighty if claim.placed), weighty[0])
+    # Only a finding on changed lines can have a line comment.
+    lead = min(weighty, key=lambda claim: (not claim.placed, claim.tie != "code"))
     voices = [claim for claim in standing if not claim.echoed] or standing
     agreement = tuple(sorted({claim.role for claim in voices}))
     return Finding.model_validate(
@@ -49,7 +50,7 @@ def absorb(checklist: Sequence[Finding], claims: Sequence[Claim]) -> list[Findin
     earlier = [(home, claim) for home, group in enumerate(members) for claim in group] if claims else []
     strays: list[list[Claim]] = []
     renewed: set[int] = set()
-    for cluster in merge([_remark(claim) for claim in (*claims, *(claim for _, claim in earlier))]):
+    for cluster in merge(_remarks([*claims, *(claim for _, claim in earlier)])):
         indexes = sorted(cluster.members, key=lambda index: (index != cluster.lead, index))
         alike = [earlier[index - len(claims)] for index in indexes if index >= len(claims)]
         for group in _one_per_tool(claims[index] for index in indexes if index < len(claims)):
@@ -76,22 +77,22 @@ def absorb(checklist: Sequence[Finding], claims: Sequence[Claim]) -> list[Findin
 
 def repeats(claims: Sequence[Claim], shown: Sequence[Claim]) -> list[bool]:
     """For each claim, whether it says again something that its author had been shown."""
-    clusters = merge([_remark(claim) for claim in (*claims, *shown)]) if shown else []
+    clusters = merge(_remarks([*claims, *shown])) if shown else []
     joined = {index for cluster in clusters if max(cluster.members) >= len(claims) for index in cluster.members}
     quotes = {(claim.path, squeezed(claim.evidence), claim.category) for claim in shown}
     return [n in joined or (c.path, squeezed(c.evidence), c.category) in quotes for n, c in enumerate(claims)]
 
 
-def _remark(claim: Claim) -> Remark:
-    text = f"{claim.title}\n{claim.body}\n{claim.topic}".strip()
-    return Remark(
-        f"{claim.role} {claim.provider or ''}".strip(),
-        text,
-        claim.path,
-        claim.line if claim.placed else None,
-        claim.end_line,
-        claim.severity,
-    )
+def _remarks(claims: Sequence[Claim]) -> list[Remark]:
+    """One reviewer may fault a changed line and another the caller that it breaks: both are compared at the cause."""
+
+    def remark(claim: Claim) -> Remark:
+        causes = (c for c in claims if c.tie == "code" and c.source == "model" and claim.caused_by in c.evidence)
+        spot = next(causes, claim) if claim.tie == "cause" else claim
+        voice, text = f"{claim.role} {claim.provider or ''}", f"{claim.title}\n{claim.body}\n{claim.topic}"
+        return Remark(voice, text.strip(), spot.path, spot.line if spot.placed else None, spot.end_line, claim.severity)
+
+    return [remark(claim) for claim in claims]
 
 
 def _weight(claim: Claim) -> tuple[bool, bool]:

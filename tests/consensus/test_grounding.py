@@ -124,3 +124,18 @@ def test_an_unsafe_simplification_is_skipped_and_recorded(buggy, overrides):
     result = buggy.run()
     (skipped,) = result["receipt"]["decision"]["unsafe_simplifications_skipped"]
     assert only(result)["status"] == "rejected" and "weaken validation" in skipped
+
+
+def test_one_bug_seen_at_its_cause_and_at_its_effect_is_one_finding_on_the_changed_line(reviews):
+    caller = "from app import total\n\nprint(total([1]))\n"
+    reviews.repo.propose({"app.py": START, "shop.py": caller}, {"app.py": START.replace("(values):", "(values, tax):")})
+    cause = bug(line=1, evidence="def total(values, tax):", title="The new required argument tax breaks shop.py")
+    cause["body"] = "shop.py calls total without tax, which raises TypeError."
+    effect = bug(path="shop.py", line=3, evidence="print(total([1]))", caused_by="def total(values, tax):")
+    effect |= {
+        "title": "Call lacks the required tax argument",
+        "body": "total now needs tax, so this raises TypeError.",
+    }
+    reviews.script(discover=lambda call: found(effect if call.role == "bug-hunter" else cause))
+    finding = only(reviews.run("--roles", "test-gap"))
+    assert (finding["path"], finding["consensusLevel"]) == ("app.py", "multi")
