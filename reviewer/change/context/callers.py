@@ -46,7 +46,7 @@ def caller_spans(code: Codebase, resolver: Resolver, guesser: Guesser, edit: Edi
     breaking = edit.how != "body"
     sites = [
         site
-        for path in _files(code, edit.definition, reach if breaking else max(3, reach // 5))
+        for path in _files(code, edit.definition, reach if breaking else max(3, reach // 7))
         for site in _sites(resolver, guesser, code.outline(path), edit)
     ]
     sites.sort(key=lambda site: -site.likelihood)
@@ -72,7 +72,7 @@ def _sites(resolver: Resolver, guesser: Guesser, file: Outline, edit: Edit) -> I
     target = edit.definition
     name = search_words(target)[0]
     names = {name, target.name, *(alias for alias, imported in file.imports.items() if imported.name == name)}
-    lines = sorted({line for word in names for line in file.lines_with.get(word, ())})
+    lines = sorted({line for word in names for line in file.lines_with(word)})
     for line in lines[:_MAX_LINES_PER_FILE]:
         if line in file.import_lines and not edit.is_gone:
             continue

@@ -15,10 +15,19 @@ PLAUSIBLE = 1.0
 """The least likelihood that rests on more than the name."""
 
 _CLEAR_LEAD = 1.5
-_MAX_FILES_PARSED = 12
+_MAX_FILES_PARSED = 8
+_NEARBY = 100
 _MAX_DECLARATIONS = 8
-_BEFORE_A_NAME = re.compile(r"(?:[\w>\])?][ *&]+|::|(?:self|exports|prototype|fun \w+|function \w+)[.:])$")
-_BEFORE_A_CALL = re.compile(r"\b(?:return|await|new|throw|else|yield|in|not|and|or|if|assert|raise) +$")
+_KEYWORD = re.compile(
+    r"\b(?:def|defp|defn|fn|fun|func|function|sub|proc|procedure|class|struct|enum|interface|trait|type|record|object"
+    r"|module|const|let|var|val|define|macro_rules!)\*? (?:\([^()]*\) |<[^()]*> )?(?:\w+[.:])?$",
+    re.IGNORECASE,
+)
+_RETURN_TYPE = re.compile(r"(?:[\w>\]?][ *&]+|::)$")
+_NO_RETURN_TYPE = re.compile(r"^\s*(?://|/?\*|#)|[=(]|\b(?:return|await|new|throw|else|yield|if)\b")
+_ASSIGNED_FUNCTION = re.compile(r" ?(?:[=:]|<-) ?(?:async )?(?:function\b|\([^()]*(?:$|\)[^=]*=>)|\w+ ?=>)")
+_PARAMETERS = re.compile(r"""(?:<[^()]*>)? ?\((?:[^'"()]*\)[^;()]*\{.*|[^'"()]*\)?)\r?$""")
+_KEYWORD_ONLY = ("python", "ruby", "rust", "go")
 
 
 class Guesser:
@@ -34,7 +43,7 @@ class Guesser:
         name = real_name(file, use)
         found = dict.fromkeys(self._by_declared_type(file, use) or self._by_name(file, use, name, reach))
         rated = sorted(((self.likelihood(file, use, one), one) for one in found), key=lambda pair: -pair[0])
-        return [pair for pair in rated if pair[0] > rated[0][0] - _CLEAR_LEAD]
+        return [pair for pair in rated if pair[0] >= max(0, rated[0][0] - _CLEAR_LEAD)]
 
     def likelihood(self, file: Outline, use: Use, definition: Definition) -> float:
         declared = self._by_declared_type(file, use)
@@ -46,7 +55,7 @@ class Guesser:
             5 * any((one.path, one.owner) == (definition.path, definition.owner) for one in declared)
             + 4 * max((_overlap(name, definition.path) for name in _modules_meant(file, use)), default=0)
             + 2 * (len(receiver) > 2 and bool(owner) and (receiver in owner or owner in receiver))
-            + 2 * (definition.owner in file.lines_with)
+            + 2 * bool(file.lines_with(definition.owner))
             + 2 * (definition.path in imported or basename(module) in imported)
             + (basename(dirname(definition.path)) in imported)
             + (definition.path == file.path)
@@ -71,7 +80,7 @@ class Guesser:
         """Where the file says `receiver: Type` or `receiver = Type(...)`, that type's member."""
         file = self._code.outline(path)
         declares = re.compile(rf"\b{re.escape(receiver)}\??(?::| =) |\bas {re.escape(receiver)}:")
-        lines = (line for line in file.lines_with.get(receiver, ()) if declares.search(file.code[line - 1]))
+        lines = (line for line in file.lines_with(receiver) if declares.search(file.code[line - 1]))
         return [
             member
             for line in islice(lines, _MAX_DECLARATIONS)
@@ -97,15 +106,26 @@ class Guesser:
 
     def _looks_defined(self, path: str, name: str) -> bool:
         """Spares parsing the many files that only call it."""
-        text, python = self._code.text(path), family_of(path) == "python"
+        text, keyword_only = self._code.text(path), family_of(path) in _KEYWORD_ONLY
         for match in re.finditer(rf"{re.escape(name)}\b", text):
-            before = text[max(0, match.start() - 60) : match.start()].rpartition("\n")[2]
-            if python:
-                if not before or before.endswith(("def ", "class ")):
-                    return True
-            elif not before.strip() or (_BEFORE_A_NAME.search(before) and not _BEFORE_A_CALL.search(before)):
+            before = text[max(0, match.start() - _NEARBY) : match.start()].rpartition("\n")[2]
+            after = text[match.end() : match.end() + _NEARBY].partition("\n")[0]
+            if not before or _KEYWORD.search(before):
+                return True
+            if not keyword_only and _is_header(before, after):
                 return True
         return False
+
+
+def _is_header(before: str, after: str) -> bool:
+    """Whether the text on each side of a name makes it a function's definition that has no keyword."""
+    if _ASSIGNED_FUNCTION.match(after):
+        return True
+    if not before.strip():
+        return bool(_PARAMETERS.match(after))
+    return (
+        after.startswith(("(", " (", "<")) and bool(_RETURN_TYPE.search(before)) and not _NO_RETURN_TYPE.search(before)
+    )
 
 
 def real_name(file: Outline, use: Use) -> str:

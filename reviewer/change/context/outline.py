@@ -12,6 +12,7 @@ _USE = re.compile(
     r"(?P<access>(?:[?&!]?\.|\??->|::) ?)?(?P<lead>@|<|\bnew )?\b(?P<name>[^\W\d]\w*)"
     r"(?P<call>(?:(?:::)?<[\w\s,.<>\[\]]{0,80}>)?[!?]? ?\((?P<empty>\))?|\{)?"
 )
+_WORD = re.compile(r"\w+")
 _MAX_QUALIFIERS = 6
 MAX_LINE = 500
 """A longer line is data or minified code: it is neither searched nor shown."""
@@ -71,6 +72,7 @@ class Outline:
     import_lines: frozenset[int] = frozenset()
     bare_calls: bool = False
     """The language calls functions without parentheses."""
+    _lines_with: dict[str, list[int]] = field(default_factory=dict, init=False)
 
     @cached_property
     def named(self) -> dict[str, list[Definition]]:
@@ -79,14 +81,12 @@ class Outline:
             named.setdefault(definition.name, []).append(definition)
         return named
 
-    @cached_property
-    def lines_with(self) -> dict[str, list[int]]:
-        """The lines on which each word stands in code."""
-        found: dict[str, list[int]] = {}
-        for number, text in enumerate(self.code, 1):
-            for word in set(re.findall(r"\w+", text[:MAX_LINE])):
-                found.setdefault(word, []).append(number)
-        return found
+    def lines_with(self, word: str) -> list[int]:
+        """The lines on which a word stands in code."""
+        if word not in self._lines_with:
+            holding = [(number, text) for number, text in enumerate(self.code, 1) if word and word in text]
+            self._lines_with[word] = [number for number, text in holding if word in _WORD.findall(text[:MAX_LINE])]
+        return self._lines_with[word]
 
     @cached_property
     def _innermost(self) -> dict[int, Definition]:

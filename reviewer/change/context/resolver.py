@@ -83,7 +83,7 @@ class Resolver:
         return None
 
     def _default_export(self, file: Outline) -> list[Definition]:
-        for number in (*file.lines_with.get("default", ()), *file.lines_with.get("exports", ())):
+        for number in (*file.lines_with("default"), *file.lines_with("exports")):
             if re.match(r"export default|module\.exports =", file.code[number - 1]):
                 words = re.findall(r"\w+", file.code[number - 1])[2:]
                 return next((file.named[word] for word in words if word in file.named), [])

@@ -110,8 +110,12 @@ def _without_prose(text: str, root: SgNode, grammar: Grammar) -> str:
 def _definitions(path: str, root: SgNode, grammar: Grammar) -> Iterator[Definition]:
     functions, types = grammar.functions.split(), grammar.types.split()
     open_: list[tuple[int, Definition]] = []
-    for node in _of_kinds(root, f"{grammar.functions} {grammar.types} {grammar.values}"):
+    unnamed, unnamed_end = " ".join(_FUNCTION_VALUES) if grammar.family == "javascript" else "", 0
+    for node in _of_kinds(root, f"{grammar.functions} {grammar.types} {grammar.values} {unnamed}"):
         place, node_kind = node.range(), node.kind()
+        if node_kind in _FUNCTION_VALUES:
+            unnamed_end = max(unnamed_end, place.end.index)
+            continue
         while open_ and open_[-1][0] <= place.start.index:
             open_.pop()
         outer = open_[-1][1] if open_ else None
@@ -122,7 +126,9 @@ def _definitions(path: str, root: SgNode, grammar: Grammar) -> Iterator[Definiti
             "function" if node_kind in functions or holder is not node else "type" if node_kind in types else "value"
         )
         body = holder.field("body")
-        if (kind == "value" and (local or node_kind == "pair")) or (node_kind in _NEEDS_BODY and not body):
+        if kind == "value" and (local or node_kind == "pair" or place.start.index < unnamed_end):
+            continue
+        if node_kind in _NEEDS_BODY and not body:
             continue
         if len(open_) >= _MAX_DEPTH or not (named := _name(node)):
             continue

@@ -155,3 +155,12 @@ def test_an_inner_function_is_not_confused_with_its_namesake_in_another(propose)
     assert [s.text.count("step(") for s in context(subject) if "signature changes" in s.why] == [1]
     assert "OWN" in text_of(context(subject))
     assert "OTHER" not in text_of(context(subject))
+
+
+def test_a_variable_inside_a_callback_is_no_definition(propose):
+    old = (
+        "it('a', () => {\n  const cart = 1;\n});\n"
+        + "\n" * 8
+        + "it('b', () => {\n  const cart = 2;\n  use(cart);\n});\n"
+    )
+    assert context(propose({"a.js": old}, {"a.js": old.replace("= 1", "= 3")})) == ()
