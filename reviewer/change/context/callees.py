@@ -1,6 +1,7 @@
 """The definitions of what changed lines call and mention."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from reviewer.change.context.guesser import PLAUSIBLE, Guesser
 from reviewer.change.context.outline import CONSTRUCTORS, Definition, Outline, Use, uses_in
@@ -37,6 +38,17 @@ def callee_spans(resolver: Resolver, guesser: Guesser, file: FileChange, new: Ou
             for place, (likelihood, definition) in enumerate(guesser.guess(new, use, reach)[:_MAX_GUESSES]):
                 rank = Rank.LIKELY if wanted and (not place or likelihood >= PLAUSIBLE) else Rank.POSSIBLE
                 yield from _spans(resolver, definition, rank, turn + place * _MAX_USES, "possible definition")
+    for turn, use in enumerate(islice(_calls_nearby(file, new), reach)):
+        for definition in (resolver.resolve(new, use) or [])[-1:]:
+            yield from _spans(resolver, definition, Rank.MENTIONED, turn, "definition")
+
+
+def _calls_nearby(file: FileChange, new: Outline) -> Iterator[Use]:
+    """The calls on the unchanged lines of the functions that changed."""
+    changed = dict.fromkeys(new.around(line.new) for hunk in file.hunks for line in hunk.lines if line.kind != " ")
+    for function in (found for found in changed if found and found.kind == "function"):
+        for line in range(function.line, min(function.end, function.line + _BODY_LINES) + 1):
+            yield from (use for use in new.uses(line) if use.called and line not in file.added)
 
 
 def _spans(resolver: Resolver, definition: Definition, rank: Rank, turn: int, label: str) -> Iterator[Span]:

@@ -1,6 +1,6 @@
 """The code that uses what changed, and the tests of it."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import islice
 from posixpath import basename
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from typing import NamedTuple
 from reviewer.change.context.codebase import Codebase, module_of, nearest
 from reviewer.change.context.edits import Edit
 from reviewer.change.context.grammars import family_of
-from reviewer.change.context.guesser import PLAUSIBLE, Guesser, could_mean
+from reviewer.change.context.guesser import PLAUSIBLE, Guesser, could_mean, is_standard_name
 from reviewer.change.context.outline import CONSTRUCTORS, Definition, Outline, Use
 from reviewer.change.context.resolver import Resolver
 from reviewer.change.context.spans import Rank, Span
@@ -73,11 +73,12 @@ def _sites(resolver: Resolver, guesser: Guesser, file: Outline, edit: Edit) -> I
     name = search_words(target)[0]
     names = {name, target.name, *(alias for alias, imported in file.imports.items() if imported.name == name)}
     lines = sorted({line for word in names for line in file.lines_with(word)})
+    least = PLAUSIBLE if edit.how == "body" and is_standard_name(name) else 0
     for line in lines[:_MAX_LINES_PER_FILE]:
         if line in file.import_lines and not edit.is_gone:
             continue
         scores = [_likelihood(resolver, guesser, file, use, edit) for use in file.uses(line) if use.name in names]
-        if known := [score for score in scores if score is not None]:
+        if known := [score for score in scores if score is not None and score >= least]:
             yield _Site(max(known), file, line)
 
 
@@ -143,8 +144,12 @@ def _call_end(file: Outline, line: int) -> int:
     return line + _MAX_CALL_LINES - 1
 
 
-def named_test_spans(code: Codebase, path: str) -> Iterator[Span]:
-    """Shows that tests exist, and their style, also when none names what changed."""
+def named_test_spans(code: Codebase, path: str, given: Container[str]) -> Iterator[Span]:
+    """Shows that tests exist, and their style, where none that uses what changed is given already."""
     for turn, test in enumerate([] if is_test(path) else code.tests_named_after(path)[:2]):
-        why = f"tests of {basename(path)} ({len(code.outline(test).lines)} lines in all)"
-        yield Span(Rank.POSSIBLE if turn else Rank.TEST, _MAX_CALLERS[False], test, 1, _TEST_LINES, why)
+        if test not in given:
+            file = code.outline(test)
+            imports_end = max((line for line in file.import_lines if line <= 2 * _TEST_LINES), default=0)
+            start = next((n for n, text in enumerate(file.code, 1) if n > imports_end and text.strip()), 1)
+            why = f"tests of {basename(path)} ({len(file.lines)} lines in all)"
+            yield Span(Rank.POSSIBLE if turn else Rank.TEST, _MAX_CALLERS[False], test, start, start + _TEST_LINES, why)

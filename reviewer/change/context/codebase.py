@@ -13,6 +13,7 @@ from reviewer.change.model import Tree
 from reviewer.planning.paths import is_test, stem
 
 _KEPT_FILES = 4_000
+_COPIED = re.compile(r"/(?:dist|node_modules|vendor|third_party)/|\.(?:min|bundle)\.js$")
 _PACKAGE_FILES = ("__init__", "index", "mod")
 
 
@@ -54,7 +55,8 @@ class Codebase:
 
     @cached_property
     def _paths(self) -> list[str]:
-        return sorted(p for p in self._tree.paths() if family_of(p) in self._families and p not in self._withheld)
+        kin = (path for path in self._tree.paths() if family_of(path) in self._families)
+        return sorted(path for path in kin if path not in self._withheld and not _COPIED.search(f"/{path}"))
 
     def look_up(self, words: Iterable[str]) -> None:
         """Finds the files for all of these words in one pass over the repository."""
@@ -119,6 +121,9 @@ class Codebase:
         for directory in sorted({path.rpartition("/")[0] + "/" for path in self._paths}):
             directories.setdefault(directory.split("/")[-2], []).append(directory)
         return directories
+
+    def has_directory(self, name: str) -> bool:
+        return name in self._directories
 
     def _is_package(self, directory: str) -> bool:
         return any(path.endswith("__init__.py") for path in self._modules(directory))

@@ -9,7 +9,7 @@ from reviewer.change.context.codebase import Codebase, closeness, module_of, nea
 from reviewer.change.context.grammars import family_of
 from reviewer.change.context.outline import Definition, Outline, Use
 from reviewer.change.context.resolver import EXPLICIT, Resolver
-from reviewer.planning.paths import is_test
+from reviewer.planning.paths import is_test, vocabulary
 
 PLAUSIBLE = 1.0
 """The least likelihood that rests on more than the name."""
@@ -27,6 +27,12 @@ _RETURN_TYPE = re.compile(r"(?:[\w>\]?][ *&]+|::)$")
 _NO_RETURN_TYPE = re.compile(r"^\s*(?://|/?\*|#)|[=(]|\b(?:return|await|new|throw|else|yield|if)\b")
 _ASSIGNED_FUNCTION = re.compile(r" ?(?:[=:]|<-) ?(?:async )?(?:function\b|\([^()]*(?:$|\)[^=]*=>)|\w+ ?=>)")
 _PARAMETERS = re.compile(r"""(?:<[^()]*>)? ?\((?:[^'"()]*\)[^;()]*\{.*|[^'"()]*\)?)\r?$""")
+_STANDARD_METHODS = vocabulary(
+    "get set add put pop push append insert remove delete clear update copy clone keys values items contains has len"
+    " size length map filter find join split replace format match test sort next read write open close run start stop"
+    " wait lock unlock call apply then error log debug info string tostring equals parse encode decode new from into"
+)
+"""Every standard library has these, so a namesake in the repository says nothing by itself."""
 _KEYWORD_ONLY = ("python", "ruby", "rust", "go")
 
 
@@ -43,19 +49,27 @@ class Guesser:
         name = real_name(file, use)
         found = dict.fromkeys(self._by_declared_type(file, use) or self._by_name(file, use, name, reach))
         rated = sorted(((self.likelihood(file, use, one), one) for one in found), key=lambda pair: -pair[0])
-        return [pair for pair in rated if pair[0] >= max(0, rated[0][0] - _CLEAR_LEAD)]
+        least = PLAUSIBLE if use.qualifier and is_standard_name(use.name) else 0
+        return [pair for pair in rated if pair[0] >= max(least, rated[0][0] - _CLEAR_LEAD)]
 
     def likelihood(self, file: Outline, use: Use, definition: Definition) -> float:
         declared = self._by_declared_type(file, use)
         module = module_of(definition.path)
         owner = _squashed(definition.owner or basename(module))
         receiver = _squashed(use.qualifier[-1]) if use.qualifier else ""
-        imported = self._imported(file.path)
-        return (
+        alike = receiver in owner or owner in receiver if len(receiver) > 2 else receiver == owner[:1]
+        by_receiver = (
             5 * any((one.path, one.owner) == (definition.path, definition.owner) for one in declared)
             + 4 * max((_overlap(name, definition.path) for name in _modules_meant(file, use)), default=0)
-            + 2 * (len(receiver) > 2 and bool(owner) and (receiver in owner or owner in receiver))
-            + 2 * bool(file.lines_with(definition.owner))
+            + 2 * bool(receiver and owner and alike)
+        )
+        names_owner = bool(file.lines_with(definition.owner))
+        if use.qualifier and is_standard_name(use.name) and not by_receiver:
+            return PLAUSIBLE / 2 if names_owner else -PLAUSIBLE
+        imported = self._imported(file.path)
+        return (
+            by_receiver
+            + 2 * names_owner
             + 2 * (definition.path in imported or basename(module) in imported)
             + (basename(dirname(definition.path)) in imported)
             + (definition.path == file.path)
@@ -115,6 +129,10 @@ class Guesser:
             if not keyword_only and _is_header(before, after):
                 return True
         return False
+
+
+def is_standard_name(name: str) -> bool:
+    return name.lower() in _STANDARD_METHODS
 
 
 def _is_header(before: str, after: str) -> bool:

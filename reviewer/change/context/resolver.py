@@ -2,6 +2,7 @@
 
 import builtins
 import re
+from posixpath import basename
 
 from reviewer.change.context.codebase import Codebase
 from reviewer.change.context.grammars import family_of
@@ -31,12 +32,17 @@ class Resolver:
         if found := self._in_scope(file, first, use.line):
             return self._members(found, rest, hops)
         if family_of(file.path) not in EXPLICIT:
-            return None
+            return [] if self._is_foreign_package(file, first) else None
         if target := file.imports.get(first):
             return self._imported(file.path, target, rest, hops)
         if starred := self._from_wildcards(file, [first, *rest], hops):
             return starred
         return [] if family_of(file.path) == "python" and not rest and hasattr(builtins, first) else None
+
+    def _is_foreign_package(self, file: Outline, name: str) -> bool:
+        target = file.imports.get(name) if family_of(file.path) == "go" else None
+        # An import path with no host is the standard library's, unless it names a directory here.
+        return bool(target and "." not in target.module and not self._code.has_directory(basename(target.module)))
 
     def _in_scope(self, file: Outline, name: str, line: int) -> list[Definition]:
         explicit = family_of(file.path) in EXPLICIT
@@ -57,7 +63,9 @@ class Resolver:
             return [] if python and not module.startswith(".") else None
         file = self._code.outline(path)
         if not names or names[0] == "default":
-            return self._members(self._default_export(file), names[1:], hops)
+            found = self._members(self._default_export(file), names[1:], hops)
+            # `export default { merge }` gathers the file's own definitions.
+            return found or (self._exported(file, names[1:], hops - 1) if names[1:] else None)
         return self._exported(file, names, hops - 1)
 
     def _exported(self, file: Outline, names: list[str], hops: int) -> list[Definition] | None:

@@ -64,11 +64,15 @@ class Surroundings:
             new = self._head.outline(file.path)
             yield from enclosing_spans(file, new)
             yield from callee_spans(self._resolver, self._guesser, file, new, _reach(len(files)))
-            yield from named_test_spans(self._head, file.path)
         edits = [edit for file in files for edit in self._edits(file)]
         breaking = [edit for edit in edits if edit.how != "body"][:_MAX_BREAKING_EDITS]
+        callers: list[Span] = []
         for edit in breaking + [edit for edit in edits if edit.how == "body"][:_MAX_BODY_EDITS]:
-            yield from caller_spans(self._head, self._resolver, self._guesser, edit, _reach(len(breaking)))
+            callers += caller_spans(self._head, self._resolver, self._guesser, edit, _reach(len(breaking)))
+        yield from callers
+        given = {span.path for span in callers}
+        for file in files:
+            yield from named_test_spans(self._head, file.path, given)
 
 
 def _reach(searches: int) -> int:

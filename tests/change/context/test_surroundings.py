@@ -164,3 +164,26 @@ def test_a_variable_inside_a_callback_is_no_definition(propose):
         + "it('b', () => {\n  const cart = 2;\n  use(cart);\n});\n"
     )
     assert context(propose({"a.js": old}, {"a.js": old.replace("= 1", "= 3")})) == ()
+
+
+@pytest.mark.parametrize(
+    ("base", "head"),
+    [
+        ({"q.py": "class Queue:\n    def pop(self): ...\n"}, {"a.py": "from q import Queue\nsettings.pop()\n"}),
+        ({"a.go": "package a\nfunc (c *Box) Fields() {}\n"}, {"b.go": 'import "strings"\nvar x = strings.Fields()\n'}),
+        ({"dist/app.js": "function render() {\n}\n"}, {"src/a.js": "render();\n"}),
+    ],
+)
+def test_a_namesake_of_a_standard_function_or_in_a_bundle_is_left_out(propose, base, head):
+    assert context(propose(base, head)) == ()
+
+
+def test_what_the_rest_of_a_changed_function_calls_is_shown(propose):
+    old = "import utils from './utils.js';\nfunction f() {\n  utils.merge();\n" + "\n" * 8 + "  return 1;\n}\n"
+    base = {"a.js": old, "utils.js": "function merge(NEARBY) {}\nexport default { merge };\n"}
+    assert "NEARBY" in text_of(context(propose(base, {"a.js": old.replace("1", "2")})))
+
+
+def test_a_test_file_is_shown_from_after_its_licence_and_imports(propose):
+    base = {"test_cart.py": "# Licence\nimport os\n\ndef test_it(): ...\n"}
+    assert text_of(context(propose(base, {"cart.py": "pass\n"}))) == "def test_it(): ..."
