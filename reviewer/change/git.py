@@ -1,10 +1,12 @@
 """Runs git with a deadline, and with nothing switched on that a repository could use to run code or hide a change."""
 
+import math
 import os
 import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -67,7 +69,11 @@ class Git:
         with TemporaryFile() as given, TemporaryFile() as errors:
             given.write(stdin)
             given.seek(0)
-            with self.start(*arguments, stdin=given, stderr=errors) as process, self.watch(process, arguments[0]):
+            with (
+                self.start(*arguments, stdin=given, stderr=errors) as process,
+                self.watch(process, arguments[0]) as watchdog,
+                watchdog.timed(),
+            ):
                 assert process.stdout
                 yield process.stdout
                 code = None if process.stdout.read(1) else process.wait()
@@ -104,23 +110,39 @@ class Git:
                 _kill(process)
 
     @contextmanager
-    def watch(self, process: subprocess.Popen[bytes], command: str) -> Iterator[None]:
-        """Kills the process if the block outlasts the timeout."""
-        expired = threading.Event()
+    def watch(self, process: subprocess.Popen[bytes], command: str) -> Iterator["Watchdog"]:
+        watchdog, closed = Watchdog(process, command, self.timeout), threading.Event()
+        threading.Thread(target=watchdog.patrol, args=(closed,), daemon=True).start()
+        try:
+            yield watchdog
+        finally:
+            closed.set()
 
-        def expire() -> None:
-            expired.set()
-            _kill(process)
 
-        timer = threading.Timer(self.timeout, expire)
-        timer.daemon = True
-        timer.start()
+class Watchdog:
+    """Kills a process when a timed block outlasts the timeout. One thread serves any number of blocks in turn."""
+
+    def __init__(self, process: subprocess.Popen[bytes], command: str, timeout: float) -> None:
+        self._process, self._command, self._timeout = process, command, timeout
+        self._due = math.inf
+        self._expired = False
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        self._due = time.monotonic() + self._timeout
         try:
             yield
         finally:
-            timer.cancel()
-            if expired.is_set():
-                raise GitError(command, f"no answer within {self.timeout:g} s")
+            self._due = math.inf
+            if self._expired:
+                raise GitError(self._command, f"no answer within {self._timeout:g} s")
+
+    def patrol(self, closed: threading.Event) -> None:
+        while (left := self._due - time.monotonic()) > 0:
+            if closed.wait(min(left, self._timeout)):
+                return
+        self._expired = True
+        _kill(self._process)
 
 
 def _kill(process: subprocess.Popen[bytes]) -> None:

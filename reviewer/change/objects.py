@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple
 
 from reviewer.change import limits
-from reviewer.change.git import Git, GitError
+from reviewer.change.git import Git, GitError, Watchdog
 
 SNIFFED_BYTES = 8000
 """How far git itself looks for the NUL that makes a file binary."""
@@ -61,15 +61,16 @@ class Blob(NamedTuple):
 class Objects:
     """A repository's blobs, all read through one `git cat-file --batch`. Threads may share it."""
 
-    def __init__(self, git: Git, process: subprocess.Popen[bytes]) -> None:
+    def __init__(self, git: Git, process: subprocess.Popen[bytes], watchdog: Watchdog) -> None:
         self.git = git
         self._process = process
+        self._watchdog = watchdog
         self._lock = threading.Lock()
 
     def blob(self, oid: str) -> Blob:
         requests, answers = self._process.stdin, self._process.stdout
         assert requests and answers
-        with self._lock, self.git.watch(self._process, "cat-file"):
+        with self._lock, self._watchdog.timed():
             # Past the buffer, so that closing has nothing left to flush. A dead process shows when it is read.
             with suppress(BrokenPipeError):
                 os.write(requests.fileno(), f"{oid}\n".encode())
@@ -95,5 +96,8 @@ def next_blob(answers: IO[bytes]) -> Blob:
 
 @contextmanager
 def open_objects(git: Git) -> Iterator[Objects]:
-    with git.start("cat-file", "--batch", stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        yield Objects(git, process)
+    with (
+        git.start("cat-file", "--batch", stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process,
+        git.watch(process, "cat-file") as watchdog,
+    ):
+        yield Objects(git, process, watchdog)

@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 
 import pytest
 
@@ -49,6 +50,18 @@ def test_a_command_that_hangs_is_stopped_with_its_children(repo):
     git = Git(repo.path, timeout=0.1).with_config({"alias.hang": "!sleep 600"})
     with pytest.raises(GitError, match=r"no answer within 0\.1 s"):
         git.run("hang")
+
+
+def test_a_long_lived_process_may_idle_but_not_hang(repo):
+    git = Git(repo.path, timeout=0.1)
+    with (
+        git.start("cat-file", "--batch", stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process,
+        git.watch(process, "cat-file") as watchdog,
+    ):
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(0.3)
+        with pytest.raises(GitError, match=r"no answer within 0\.1 s"), watchdog.timed():
+            process.stdout.read()
 
 
 def test_a_missing_git_is_one_line(repo, tmp_path, monkeypatch):
