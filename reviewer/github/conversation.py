@@ -53,13 +53,18 @@ class Conversation:
         return {trace.id: comment for comment, trace in reversed(self.posted)}
 
     @cached_property
-    def traces(self) -> dict[str, Trace]:
-        """By finding id: from its line comment, or else from the review that carried it."""
+    def all_traces(self) -> tuple[Trace, ...]:
+        """Those in reviews, which stay as they were posted, then those in line comments, which are kept true."""
         carried: list[Trace] = []
         for _, payload in self.own(self.reviews, "review"):
             with suppress(Unreadable):
                 carried += decode(payload, Traces).traces
-        return {trace.id: trace for trace in (*carried, *(trace for _, trace in reversed(self.posted)))}
+        return *carried, *(trace for _, trace in reversed(self.posted))
+
+    @cached_property
+    def traces(self) -> dict[str, Trace]:
+        """The best of each finding's, by its id."""
+        return {trace.id: trace for trace in self.all_traces}
 
     def answers(self, kind: Kind) -> set[str]:
         """The keys of the commands that have had this kind of reply."""

@@ -69,10 +69,11 @@ def _review(
     anchored: Sequence[tuple[Finding, Anchor]],
     unanchored: Sequence[Finding],
 ) -> Conversation:
-    """A blocker with no line comment leaves its trace in the review's body, so it too outlives the summary."""
+    """Blockers also leave their traces in the review's body, which nobody can delete."""
     if not anchored and not unanchored:
         return talk
-    payload = packed_together([ledger.trace(finding) for finding in unanchored], BODY_LIMIT - 1000)
+    blockers = [*unanchored, *(finding for finding, _ in anchored if finding.blocking)]
+    payload = packed_together([ledger.trace(finding) for finding in blockers], BODY_LIMIT - 1000)
     name, sha = code_span(page.markers.status_name), page.pull.head.sha[:7]
     where = "The verdict is" if not unanchored else "The verdict, and findings that fit no line of the diff, are"
     body = f"{name} reviewed {sha}. {where} in the summary comment.\n\n{page.markers.line('review', payload)}"
@@ -81,8 +82,8 @@ def _review(
         return page.with_line_comments(talk) if anchored else page.with_reviews(talk)
 
     def arrived() -> bool:
-        traces = reread().traces
-        return all(finding.id in traces for finding, _ in anchored) if anchored else unanchored[0].id in traces
+        now = reread()
+        return all(finding.id in now.threads for finding, _ in anchored) if anchored else blockers[0].id in now.traces
 
     page.client.add_review(page.pull, body, list(_comments(page, ledger, anchored)), arrived)
     return reread()

@@ -46,7 +46,7 @@ class Trace(Value):
     @property
     def standing(self) -> str:
         """Changes when the comment has to, and not when the code merely moves."""
-        return digest(self.model_dump_json(include={"status", "sighting"}))
+        return digest(self.model_dump_json(include={"id", "status", "sighting"}))
 
 
 class Traces(Value):
@@ -71,7 +71,7 @@ class Ledger(Value):
     """Since when each degraded reason and failing TRUST 5 row has been on show for this head."""
     placed: dict[str, Literal["offered", "folded"]] = {}
     """Findings that were offered a line comment, and those left to the summary. Neither is posted again."""
-    traced: dict[str, str] = {}
+    traced: tuple[str, ...] = ()
     """The standing of each trace that this ledger has taken into account."""
     handled: dict[str, str] = {}
     """Commands that were carried out, to a digest of their text."""

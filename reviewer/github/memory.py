@@ -16,12 +16,8 @@ def recall(talk: Conversation, fallback: Ledger | None = None) -> Ledger:
     ledger, *others = list(ledgers(talk)) or [fallback or Ledger()]
     for other in others:
         ledger = _adopt(ledger, other.result.findings if other.result else ())
-    stored = {name: ledger.trace(finding).standing for name, finding in ledger.findings.items()}
-    lost = [
-        trace
-        for name, trace in talk.traces.items()
-        if trace.members and trace.standing not in (stored.get(name), ledger.traced.get(name))
-    ]
+    known = {*ledger.traced, *(ledger.trace(finding).standing for finding in ledger.findings.values())}
+    lost = [trace for trace in talk.traces.values() if trace.members and trace.standing not in known]
     sightings = {trace.id: trace.sighting for trace in lost if trace.sighting}
     ledger = ledger.but(sightings=sightings | ledger.sightings)
     return _adopt(ledger, [finding_from(trace.members, trace.id) for trace in lost])

@@ -107,7 +107,7 @@ class Publisher:
         def text(limit: int) -> str:
             return summary(result, links=_links(talk), blob_url=self.blob_url, notices=notices, limit=limit)
 
-        ledger = ledger.but(result=result, traced={name: trace.standing for name, trace in talk.traces.items()})
+        ledger = ledger.but(result=result, traced=tuple(sorted({trace.standing for trace in talk.all_traces})))
         storage.store(self.page, talk, storage.lay_out(ledger, self.page.markers, text))
         return talk, notices
 

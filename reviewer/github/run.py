@@ -115,7 +115,7 @@ class Run:
             case Fix():
                 self._runner.output(command="fix")
             case Override() | Dismiss() | Triage() if ledger.is_current(page.pull) and not page.pull.draft:
-                # No pending, and no error if this fails: the status that stands is still an earned one.
+                # No pending: until this writes a status, the one that stands is still an earned one.
                 self._publish(page, talk)
             case _:
                 self._runner.log("the command takes effect with the next review")
@@ -163,9 +163,11 @@ class Run:
         except Superseded as moved:
             self._runner.log(str(moved))
             self.superseded = True
-            if self.status:
+            if status.touched:
                 self.published = Published(failed(str(moved), sha, None))
-                self.status.conclude(self.published.result)
+                status.conclude(self.published.result)
+        finally:
+            self.status = status if status.touched else None
         if self.published and status.forbidden:
             self.published = replace(self.published, notices=(READ_ONLY, *self._ours.notices))
 

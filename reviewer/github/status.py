@@ -19,6 +19,7 @@ class Status:
         self.sha = sha
         self.forbidden = False
         """The token may not set it, as on a fork."""
+        self.touched = False
         self._client, self._context, self._run_url = client, context, run_url
         self._shown: tuple[StatusState, str] | None = None
 
@@ -37,7 +38,7 @@ class Status:
     def _set(self, state: StatusState, description: str) -> None:
         if self.forbidden or self._shown == (state, description):
             return
-        self._shown = None
+        self._shown, self.touched = None, True
         try:
             self._client.set_status(self.sha, self._context, state, description, self._run_url)
         except Refused as refusal:

@@ -203,6 +203,15 @@ def test_fix_is_acknowledged_for_the_repair_workflow_but_never_on_a_fork(blocked
     assert action.run(blocked.comment("/reviewer fix")).outputs == {}
 
 
+@pytest.mark.parametrize("write", [("PATCH", "/issues/comments/{comment_id}"), ("POST", "/statuses/{sha}")])
+def test_a_command_that_could_not_be_published_is_not_green_until_its_job_is_run_again(github, blocked, action, write):
+    github.on(*write, Fault(500), times=None)
+    event = override(blocked)
+    assert (action.run(event).code != 0, blocked.status) == (True, "failure")
+    github.heal()
+    assert (action.run(event).gate, blocked.status) == ("overridden", "success")
+
+
 def test_a_command_works_where_reactions_do_not(github, blocked, action):
     github.on("POST", "/reactions", Fault(404), times=None)
     assert action.run(override(blocked)).gate == "overridden"

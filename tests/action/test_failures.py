@@ -39,6 +39,14 @@ def test_the_deadline_degrades_the_review(github, action, models):
     assert (action.run(pull.event(), timeout_minutes="0.005").code, pull.status) == (3, "error")
 
 
+@pytest.mark.slow
+def test_a_fetch_that_hangs_is_stopped_at_the_deadline(github, action):
+    pull = github.open_pull(BASE, CLEAN)
+    github.on("POST", "/git-upload-pack", Fault(hang=True))
+    assert (action.spawn(pull.event(), timeout_minutes="0.005").code, pull.status) == (3, "error")
+    assert "deadline" in pull.summary
+
+
 def test_a_crash_concludes_the_status_and_keeps_the_checklist(github, action, monkeypatch):
     pull = github.open_pull(BASE, MEAN.planted)
     action.run(pull.event())

@@ -108,6 +108,18 @@ def test_resolving_or_deleting_a_thread_lifts_nothing_and_repeats_nothing(github
     assert action.run(pull.event()).gate == "blocked"
     pull.delete(pull.threads[0])
     assert (action.run(pull.event()).gate, pull.threads, MEAN.body in pull.summary) == ("blocked", [], True)
+    assert len(pull.reviews) == 1
+
+
+def test_deleting_every_comment_re_rolls_nothing_and_revives_nothing(github, action, models):
+    pull = github.open_pull(BASE, MEAN.planted | PURGE.planted)
+    action.run(pull.event())
+    action.run(pull.push(PURGE.fixed))
+    models.respond = reviewer()
+    for comments in (pull.line_comments, pull.comments):
+        comments.clear()
+        run = action.run(pull.event())
+        assert [each["title"] for each in run.result["findings"] if each["blocking"]] == [MEAN.title]
 
 
 def test_a_run_for_an_old_head_writes_nothing(github, action, models):

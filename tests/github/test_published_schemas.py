@@ -89,6 +89,8 @@ def resolved(spec, node):
 def closed(spec, schema, value, *, partial):
     """JSON Schema for as much as `value` holds, in which an undeclared field is an error."""
     schema = dict(resolved(spec, schema))
+    if parts := [resolved(spec, part) for part in schema.pop("allOf", ())]:
+        schema["properties"] = {name: field for part in parts for name, field in part.get("properties", {}).items()}
     for choice in ("anyOf", "oneOf"):
         if choice in schema:
             return {"anyOf": [closed(spec, each, value, partial=partial) for each in schema[choice]]}

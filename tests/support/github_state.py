@@ -155,7 +155,8 @@ class Pull:
         }
 
     def event(self, action="opened", name="pull_request", **payload):
-        return self.hub.event(name, action=action, number=self.number, pull_request=self.json(), **payload)
+        number = {} if "review" in name else {"number": self.number}
+        return self.hub.event(name, action=action, pull_request=self.json(), **number, **payload)
 
     def push(self, files, message="fix: change"):
         self.hub.commit(self.branch, files, message)

@@ -1,0 +1,43 @@
+# Save as .github/workflows/review.yml, and add the secret ANTHROPIC_API_KEY.
+# Require the commit status "Quorum Review", not this job.
+name: Review
+
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, ready_for_review, edited]
+  issue_comment: # zizmor: ignore[dangerous-triggers] nothing is checked out or run, and commands need write access
+    types: [created]
+  pull_request_review_comment:
+    types: [created]
+  merge_group:
+  workflow_dispatch:
+    inputs:
+      pull_request:
+        description: Number of the pull request to review
+        required: true
+
+permissions: {}
+
+jobs:
+  review:
+    name: Run the reviewer
+    # Only commands start a runner, and an edit only when it changed the base branch.
+    if: >-
+      (!github.event.comment || contains(github.event.comment.body, '/reviewer'))
+      && (github.event.action != 'edited' || github.event.changes.base)
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    permissions:
+      contents: read # fetch the commits
+      pull-requests: write # comment and react
+      statuses: write # set the gate
+    # A push cancels the review of the commit before it. Each comment has its own group, so it cancels nothing.
+    concurrency:
+      group: review-${{ github.event_name }}-${{ github.event.comment.id || github.event.pull_request.number || github.run_id }}
+      cancel-in-progress: true
+    steps:
+      - uses: OWNER/quorum-review@v1 # zizmor: ignore[unpinned-uses] pin it to a release's commit
+        with:
+          anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}
+          allow_degraded_until: ${{ vars.REVIEW_DEGRADED_UNTIL }}
+          fail_step: false
