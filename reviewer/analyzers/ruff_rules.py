@@ -35,20 +35,20 @@ RULES: dict[str, Rule] = {
         "The later assignment makes the name local, so this read raises `UnboundLocalError`.",
     ),
     **_bug(
-        "F501 F502 F503 F505 F506 F507 F508 F509 F521 F524 F525 PLE1300",
+        "F501 F502 F503 F505 F506 F507 F508 F509 F521 F524 F525",
         "high",
         "broken format string",
         "The format string and its arguments do not fit, so this line raises an exception.",
     ),
     **_bug(
-        "B016 B030 PLE0100 PLE0101 PLE0241 PLE1132 PLW1501 PLW0245",
+        "B016 PLE0100 PLE0241 PLE1132 PLW1501 PLW0245",
         "high",
         "runtime error",
         "Python raises an error when this code runs.",
     ),
     **_bug(
         "F633 F901 PLE0237 PLE0302 PLE0303 PLE0304 PLE0305 PLE0307 PLE0308 PLE0309 "
-        "PLE0604 PLE0605 PLE0643 PLE1142 PLE1307 PLE1507 RUF016",
+        "PLE0101 PLE1300 PLE0604 PLE0605 PLE0643 PLE1142 PLE1307 PLE1507 RUF016",
         "medium",
         "runtime error",
         "This is likely to raise an unintended exception when it runs.",
@@ -87,7 +87,7 @@ RULES: dict[str, Rule] = {
         "One object is shared by every use, so a change to it leaks into the next.",
     ),
     **_bug(
-        "B012 B025 B029 PLW0711",
+        "B012 B025 B029 B030",
         "medium",
         "exception handling",
         "An exception is swallowed, or misses the handler meant for it.",

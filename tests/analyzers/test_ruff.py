@@ -97,6 +97,14 @@ def test_an_undefined_name_that_may_never_raise_does_not_block(analyzed, code):
     assert [claim.severity for claim in analyzed({"a.py": code}).claims] == ["medium"]
 
 
+def test_a_fault_that_need_not_raise_is_said_once_and_does_not_block(analyzed):
+    files = {
+        "a.py": "try:\n    input()\nexcept ValueError or EOFError:\n    pass\n",
+        "b.py": "class B(dict):\n    def __init__(self):\n        return super().__init__()\n",
+    }
+    assert hits(analyzed(files)) == {("a.py", 3, "B030", "medium"), ("b.py", 3, "PLE0101", "medium")}
+
+
 def test_an_excused_use_does_not_hide_one_that_raises(analyzed):
     analysis = analyzed({"a.py": 'def f(a: "Missing"):\n    return Missing(), Missing\ndef g(a: Absent): ...\n'})
     assert hits(analysis) == {("a.py", 1, "F821", "medium"), ("a.py", 2, "F821", "high"), ("a.py", 3, "F821", "high")}
