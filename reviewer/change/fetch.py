@@ -51,10 +51,8 @@ def fetched_source(
         yield Source(trees[base_sha], trees[merge_base_sha], trees[head_sha], history)
 
 
-@contextmanager
-def _fetched(url: str, token: str, shas: Sequence[str], *options: str) -> Iterator[Git]:
-    """The repository that it yields no longer knows the token."""
-    credentials = b64encode(f"x-access-token:{token}".encode()).decode()
+def authenticated(git: Git, url: str, token: str) -> Git:
+    """Git that can reach `url` as `origin`. The token is in its environment, and in no file or argument."""
     settings = {
         "remote.origin.url": url,
         # After a redirect git would send the header to wherever it was pointed.
@@ -63,8 +61,23 @@ def _fetched(url: str, token: str, shas: Sequence[str], *options: str) -> Iterat
         "http.lowSpeedTime": "60",
         "fetch.unpackLimit": "1",
         "maintenance.auto": "false",
-        **({"http.extraHeader": f"Authorization: Basic {credentials}"} if token else {}),
+        **({"http.extraHeader": f"Authorization: Basic {_credentials(token)}"} if token else {}),
     }
+    return replace(git.with_config(settings).with_environ(GIT_ALLOW_PROTOCOL="https:http:file"), timeout=_SECONDS)
+
+
+def cause_of(error: GitError, token: str) -> str:
+    """Without the token."""
+    return error.cause.replace(_credentials(token), "***").replace(token, "***") if token else error.cause
+
+
+def _credentials(token: str) -> str:
+    return b64encode(f"x-access-token:{token}".encode()).decode()
+
+
+@contextmanager
+def _fetched(url: str, token: str, shas: Sequence[str], *options: str) -> Iterator[Git]:
+    """The repository that it yields no longer knows the token."""
     with TemporaryDirectory(prefix="reviewer-") as directory:
         retrying = Retrying(
             retry=retry_if_exception(_is_transient),
@@ -79,12 +92,11 @@ def _fetched(url: str, token: str, shas: Sequence[str], *options: str) -> Iterat
                     place = Path(directory, str(attempt.retry_state.attempt_number))
                     place.mkdir()
                     git = scratch_repository(place, "sha1" if len(shas[0]) == 40 else "sha256")
-                    remote = git.with_config(settings).with_environ(GIT_ALLOW_PROTOCOL="https:http:file")
-                    replace(remote, timeout=_SECONDS).run(
+                    authenticated(git, url, token).run(
                         "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *options, "origin", *set(shas)
                     )
         except GitError as error:
-            cause = error.cause.replace(credentials, "***").replace(token, "***") if token else error.cause
+            cause = cause_of(error, token)
             raise ReviewerError(f"could not fetch the pull request ({cause}); {_cure(cause)}") from None
         yield git
 

@@ -21,7 +21,7 @@ from reviewer.errors import UsageError
 def local_source(cwd: Path, arguments: Sequence[str], *, staged: bool = False) -> Iterator[Source]:
     """`arguments` is an optional range, then paths. `staged` takes the index against HEAD."""
     cwd = cwd.resolve()
-    user, bare, object_format = _repository(cwd)
+    user, bare, object_format = repository(cwd)
     named, paths = _split(user, cwd, arguments)
     if named and staged:
         raise UsageError(f"staged changes are always compared with HEAD; leave out {named!r}")
@@ -48,7 +48,7 @@ def local_source(cwd: Path, arguments: Sequence[str], *, staged: bool = False) -
             yield Source(trees[span.base], trees[span.merge_base], trees[head], history, chosen)
 
 
-def _repository(cwd: Path) -> tuple[Git, bool, str]:
+def repository(cwd: Path) -> tuple[Git, bool, str]:
     """Git at the root of the working tree, whether there is none, and the hash that the repository uses."""
     git = Git(cwd)
     try:

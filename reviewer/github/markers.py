@@ -13,7 +13,7 @@ OPENING = "<!-- quorum-review "
 BODY_LIMIT = 65_000
 """Characters in a comment, a little under GitHub's 65,536."""
 
-Kind = Literal["summary", "state", "overflow", "finding", "review", "refused", "answered"]
+Kind = Literal["summary", "state", "overflow", "finding", "review", "refused", "answered", "stats", "repair"]
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,50 @@
+"""The frozen checklist: which findings a repair takes on, and the form in which they are verified."""
+
+from collections.abc import Iterable
+
+from reviewer.consensus.checklist import finding_from
+from reviewer.findings import RANK, Claim, Finding
+from reviewer.panel import exhibits
+from reviewer.repair.order import Task
+
+
+def tasks_from(findings: Iterable[Finding]) -> list[Task]:
+    """The open FIX findings, gravest first."""
+    chosen = sorted(filter(_is_to_fix, findings), key=lambda finding: -RANK[finding.severity])
+    return [Task(finding.title, statement(finding), finding) for finding in chosen]
+
+
+def is_high(finding: Finding) -> bool:
+    return RANK[finding.severity] >= RANK["high"]
+
+
+def statement(finding: Finding) -> str:
+    suggested = f"\n\nA reviewer's suggestion, untested:\n{finding.suggestion}" if finding.suggestion else ""
+    return exhibits.statements(_claims(finding)) + suggested
+
+
+def frozen(finding: Finding) -> Finding:
+    """The finding as one that only a verification can close.
+
+    It is checked against the repair's own diff. There a linter's silence, a closed thread or a quote that is not
+    among the changed lines would each close it unseen.
+    """
+    claims = (
+        claim.but(source="model", scope="in-diff", tie="unknown", challenge="survived", placed=_stands_in_head(claim))
+        for claim in _claims(finding)
+    )
+    return finding_from(list(claims), finding.id)
+
+
+def _stands_in_head(claim: Claim) -> bool:
+    return claim.placed and claim.side == "head"
+
+
+def _is_to_fix(finding: Finding) -> bool:
+    return finding.is_open and (finding.triage == "FIX" if finding.triage else is_high(finding))
+
+
+def _claims(finding: Finding) -> list[Claim]:
+    """A result that another tool wrote may list no members."""
+    shared = finding.model_dump(include=Claim.model_fields.keys() & Finding.model_fields.keys())
+    return [c for c in finding.members if c.is_open] or [Claim(source="model", role=finding.reviewer_role, **shared)]

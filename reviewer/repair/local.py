@@ -1,0 +1,101 @@
+"""Repairs of the repository where the command is run.
+
+They start from a commit. Uncommitted changes stay where they are and take no part, unless they are asked for.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from reviewer.change import revisions
+from reviewer.change.local import local_source
+from reviewer.change.snapshot import snapshot
+from reviewer.errors import UsageError
+from reviewer.options import Options
+from reviewer.repair.checklist import tasks_from
+from reviewer.repair.conclusion import Conclusion, conclude
+from reviewer.repair.delivery import deliver
+from reviewer.repair.job import Workshop
+from reviewer.repair.order import Task
+from reviewer.repair.pipeline import repair
+from reviewer.repair.records import Record
+from reviewer.repair.site import Site
+from reviewer.repair.stops import Stop
+from reviewer.report.escaping import one_line, shorten
+from reviewer.result import Result
+
+NOTHING_TO_FIX = "No open finding is classed FIX, so there is nothing to repair."
+LEFT_OUT = "Uncommitted changes take no part in this repair; commit them, or give --uncommitted."
+LONGEST_REQUIREMENT = 20_000
+
+
+def build(site: Site, requirement: str, *, uncommitted: bool) -> Conclusion:
+    if not 0 < len(requirement.strip()) <= LONGEST_REQUIREMENT:
+        raise UsageError(f"state the requirement in 1 to {LONGEST_REQUIREMENT:,} characters")
+    start, notes = _start(site, uncommitted)
+    task = Task(shorten(one_line(requirement), 200), requirement.strip())
+    with site.workshop(revisions.default_span(site.user, required=False).base, start, task.title, notes) as shop:
+        return finish(site, shop, [task], "tdd")
+
+
+def fix_result(site: Site, result: Result, *, uncommitted: bool) -> Conclusion:
+    if not (tasks := tasks_from(result.findings)):
+        return nothing_in(result)
+    start, notes = _start(site, uncommitted)
+    base = revisions.find_commit(site.user, result.receipt.base_sha) if result.receipt.base_sha else ""
+    base = base or revisions.default_span(site.user, required=False).base
+    with site.workshop(base, start, "repair the FIX findings of a result file.", notes) as shop:
+        return finish(site, shop, tasks, "fix")
+
+
+def fix_reviewed(site: Site, targets: Sequence[str], *, uncommitted: bool) -> Conclusion:
+    start, notes = _start(site, uncommitted)
+    with local_source(Path.cwd(), targets) as source:
+        span, paths = source.history, source.paths
+    if span.head_sha != revisions.find_commit(site.user, "HEAD"):
+        start, notes = span.head_sha, []
+    with site.workshop(
+        span.base_sha or start, start, "review the change, then repair its FIX findings.", notes
+    ) as shop:
+        before = span.merge_base_sha or site.store.git.text("mktree")
+        if notes == [LEFT_OUT] and before == start and not paths:
+            return finish(site, shop, _nothing_committed, "fix")
+        return finish(site, shop, partial(review_for_tasks, shop, before, paths), "fix")
+
+
+def review_for_tasks(shop: Workshop, before: str, paths: Sequence[str] = ()) -> list[Task]:
+    shop.begin(Record.INTAKE, "The review that finds the work")
+    with shop.store.source(shop.base, before, shop.start) as source:
+        result = shop.crew.review(replace(source, paths=paths), Options())
+    return tasks_from(result.findings)
+
+
+def nothing_in(result: Result) -> Conclusion:
+    """An incomplete review with no findings does not show that there is nothing to repair."""
+    reasons = result.receipt.degraded_reasons
+    return Conclusion([NOTHING_TO_FIX], f"that review is incomplete: {reasons[0]}" if reasons else "")
+
+
+def _nothing_committed() -> list[Task]:
+    raise Stop("the whole change is uncommitted; commit it, or give --uncommitted")
+
+
+def _start(site: Site, uncommitted: bool) -> tuple[str, list[str]]:
+    user, store = site.user, site.store
+    if not (head := revisions.find_commit(user, "HEAD")):
+        raise UsageError("this repository has no commit yet; commit the project first")
+    if (tree := snapshot(user, store.git, staged=False)) == store.tree_of(head):
+        return head, []
+    if not uncommitted:
+        return head, [LEFT_OUT]
+    commit = store.commit(tree, head, "chore: uncommitted changes from before the repair\n")
+    return commit, [f"The uncommitted changes are taken in as commit {commit[:7]}."]
+
+
+def finish(site: Site, shop: Workshop, tasks: Sequence[Task] | Callable[[], Sequence[Task]], kind: str) -> Conclusion:
+    outcomes = repair(shop, tasks)
+    repaired = shop.worktree.commit != shop.start
+    return conclude(
+        shop, outcomes, [deliver(shop, site.user, kind)] if repaired else [] if outcomes else [NOTHING_TO_FIX]
+    )

@@ -1,0 +1,63 @@
+"""What a repair is asked to do."""
+
+from dataclasses import dataclass
+
+from reviewer.config import Repair
+from reviewer.errors import UsageError
+from reviewer.findings import Finding
+
+ATTEMPTS = 3
+"""One attempt and two more: for a phase that corrects itself, for the audit, and for the loop."""
+
+
+@dataclass(frozen=True)
+class Order:
+    """The flags that `fix` and `tdd` share."""
+
+    test_command: str
+    build_command: str
+    setup_command: str
+    junit: str
+    allow: tuple[str, ...]
+    fixer_command: str
+    passed: tuple[str, ...]
+    """Variables that every command keeps, although they look like credentials."""
+    passed_to_fixer: tuple[str, ...]
+    command_timeout: float
+    max_cost: float
+    timeout_minutes: float
+
+    def __post_init__(self) -> None:
+        endless = float("inf")
+        if not (
+            0 <= self.max_cost < endless and all(0 < n < endless for n in (self.timeout_minutes, self.command_timeout))
+        ):
+            raise UsageError("--max-cost must be 0 or more, and --timeout-minutes and --command-timeout more than 0")
+
+    def commands(self, configured: Repair) -> Repair:
+        """A flag outranks the configuration."""
+        given = {name: getattr(self, name).strip() for name in ("test_command", "build_command", "junit")}
+        commands = configured.but(**{name: text for name, text in given.items() if text})
+        if not commands.test_command:
+            raise UsageError(
+                "there is no test command; give --test-command, or set repair.test_command "
+                "in .github/reviewer.yml on the base branch"
+            )
+        return commands
+
+
+@dataclass(frozen=True)
+class Task:
+    """One commit's worth of work: a finding or a requirement."""
+
+    title: str
+    text: str
+    finding: Finding | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.finding.id} {self.title}" if self.finding else self.title
+
+    @property
+    def path(self) -> str:
+        return self.finding.path if self.finding else ""

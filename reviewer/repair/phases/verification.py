@@ -1,0 +1,31 @@
+"""The focused verification: is the finding gone? The panel also reads whatever has changed since phase 05."""
+
+from reviewer.findings import Finding
+from reviewer.repair.checklist import frozen
+from reviewer.repair.job import Job
+from reviewer.repair.phases.review import PANEL, described
+from reviewer.repair.stops import Stop
+from reviewer.result import Result
+
+
+def verify(job: Job, reviewed: Result) -> Finding | None:
+    """The task's finding as it stands now, if it is still open."""
+    shop, finding = job.shop, job.task.finding
+    checklist = (frozen(finding),) if finding and shop.has_model else ()
+    if finding and not shop.has_model:
+        shop.records.say("No model verified the finding: the tests are the only evidence.")
+    if not checklist and reviewed.receipt.head_sha == shop.worktree.tree:
+        return None
+    # What phase 05 read is not read again, but all of it is new to the checklist.
+    read = tuple(passage for reading in reviewed.state.readings for passage in reading.passages)
+    state = reviewed.state.but(diff="before the repair", unweighed=read)
+    with shop.work() as source:
+        result = shop.crew.review(source, PANEL, previous=reviewed.but(findings=checklist, state=state))
+    ours = next((each for each in result.findings if checklist and each.id == checklist[0].id), None)
+    shop.records.items("Verification of the frozen checklist", described([ours] if ours else []))
+    if result.state.unverified:
+        raise Stop(f"the verification did not run: {' '.join(result.receipt.notes)}")
+    if blockers := [each for each in result.findings if each.blocking and each is not ours]:
+        shop.records.items("New since the review", described(blockers))
+        raise Stop(f"the repair brings a blocking finding ({blockers[0].title}); it needs a human review")
+    return ours if ours and ours.is_open else None

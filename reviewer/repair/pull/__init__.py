@@ -1,0 +1,1 @@
+"""Repairing a pull request: fetching it, pushing, the next review, and merging."""

@@ -1,0 +1,95 @@
+"""The records in `_workspace/`, written as the run goes so that a stop loses nothing."""
+
+import fcntl
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+
+from reviewer.change.git import Git
+from reviewer.errors import UsageError
+from reviewer.privacy import Mask
+from reviewer.repair.shell import Ran
+from reviewer.report.escaping import code_block, code_span, inline
+
+DIRECTORY = "_workspace"
+PATCH = "repair.patch"
+UNFINISHED_PATCH = "unfinished.patch"
+
+
+class Record(StrEnum):
+    INTAKE = "00_orchestrator_request-summary.md"
+    CRITERIA = "01_test-designer_acceptance-criteria.md"
+    BASELINE = "02_orchestrator_baseline.md"
+    RED = "03_test-designer_red-record.md"
+    GREEN = "04_implementer_green-record.md"
+    REVIEW = "05_refactor-reviewer_review.md"
+    DECISION = "06_orchestrator_refactor-decision.md"
+    AUDIT = "07_test-auditor_test-audit.md"
+    FINAL = "08_orchestrator_final-verification.md"
+
+    @property
+    def label(self) -> str:
+        return f"{self[:2]} {self.rpartition('_')[2].removesuffix('.md').replace('-', ' ')}"
+
+
+class Records:
+    """Writes to the record that was opened last. Every text is masked and stays text."""
+
+    def __init__(self, directory: Path, mask: Mask) -> None:
+        self.directory, self.mask = directory, mask
+        self.current = Record.INTAKE
+
+    def open(self, record: Record, heading: str = "") -> None:
+        self.current = record
+        if not (self.directory / record).exists():
+            self._write(f"# {record.label}")
+        if heading:
+            self._write(f"## {inline(self.mask(heading))}")
+
+    def say(self, text: str) -> None:
+        self._write(inline(self.mask(text)))
+
+    def items(self, lead: str, items: Iterable[str]) -> None:
+        lines = [f"- {inline(self.mask(item))}" for item in items]
+        self._write("\n".join([f"{lead}:", "", *lines]) if lines else f"{lead}: none.")
+
+    def block(self, text: str, language: str = "") -> None:
+        self._write(code_block(self.mask(text), language))
+
+    def command(self, ran: Ran) -> None:
+        self._write(f"{code_span(self.mask(ran.command))} {ran.ending}.")
+        if ran.output:
+            self.block(ran.output)
+
+    def save(self, name: str, content: bytes) -> None:
+        (self.directory / name).write_bytes(content)
+
+    def _write(self, markdown: str) -> None:
+        with (self.directory / self.current).open("a", encoding="utf-8", errors="replace") as file:
+            file.write(f"{markdown}\n\n")
+
+
+@contextmanager
+def workspace(user: Git) -> Iterator[Path]:
+    """The directory, cleared of the last run's records and held against a second run."""
+    directory, ours = user.cwd / DIRECTORY, (".gitignore", PATCH, UNFINISHED_PATCH, *Record)
+    if directory.is_symlink() or directory.is_file():
+        raise UsageError(f"{DIRECTORY} is not a directory, and a repair keeps its records there; move it away")
+    tracked = user.text("ls-files", "--", *(f"{DIRECTORY}/{name}" for name in ours))
+    if tracked:
+        raise UsageError(f"git tracks {tracked.split()[0]}, which a repair would overwrite; `git rm --cached` it")
+    directory.mkdir(exist_ok=True)
+    lock = os.open(directory, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise UsageError("another repair is running in this checkout; wait for it to end") from None
+        for name in ours:
+            (directory / name).unlink(missing_ok=True)
+        (directory / ".gitignore").write_text("*\n")
+        yield directory
+    finally:
+        os.close(lock)

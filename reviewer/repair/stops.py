@@ -1,0 +1,66 @@
+"""The ways in which a repair ends early."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from reviewer.errors import ReviewerError
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Stop(ReviewerError):
+    """A phase, the budget or the deadline ended the run."""
+
+    exit_code = 1
+
+
+class Rejected(Exception):
+    """One attempt at a phase is not good enough. Its author is told why, and may try again."""
+
+    def __init__(self, why: str, output: str = "") -> None:
+        super().__init__(why)
+        self.output = output
+
+
+class Interrupted(KeyboardInterrupt):
+    """A KeyboardInterrupt, because asyncio swallows any other exception that a signal raises inside its loop."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(f"stopped by {signal.Signals(number).name}")
+        self.exit_code = 128 + number
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """The first signal unwinds the run, and later ones cannot cut its cleaning up short."""
+
+    def interrupt(number: int, _frame: object) -> None:
+        for each in SIGNALS:
+            signal.signal(each, signal.SIG_IGN)
+        raise Interrupted(number)
+
+    before = {number: signal.getsignal(number) for number in SIGNALS}
+    for number in SIGNALS:
+        # Under nohup a hang-up stays ignored.
+        if number != signal.SIGHUP or before[number] != signal.SIG_IGN:
+            signal.signal(number, interrupt)
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def undisturbed() -> Iterator[None]:
+    """A signal waits until the block is done."""
+    waiting: list[int] = []
+    before = {number: signal.signal(number, lambda caught, _: waiting.append(caught)) for number in SIGNALS}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+        if waiting:
+            signal.raise_signal(waiting[0])
