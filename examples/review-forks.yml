@@ -18,6 +18,7 @@ jobs:
     timeout-minutes: 20
     permissions:
       contents: read # fetch the commits
+      issues: read # the correction rate, with `triage.mode: enforce`
       pull-requests: write # comment
       statuses: write # set the gate
     concurrency:

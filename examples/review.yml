@@ -9,6 +9,8 @@ on:
     types: [created]
   pull_request_review_comment:
     types: [created]
+  pull_request_review: # only for `bots` in the configuration
+    types: [submitted]
   merge_group:
   workflow_dispatch:
     inputs:
@@ -21,19 +23,21 @@ permissions: {}
 jobs:
   review:
     name: Run the reviewer
-    # Only commands start a runner, and an edit only when it changed the base branch.
+    # Of comments and reviews, only commands and bots start a runner, and an edit only when it changed the base branch.
     if: >-
       (!github.event.comment || contains(github.event.comment.body, '/reviewer'))
+      && (!github.event.review || github.event.review.user.type == 'Bot')
       && (github.event.action != 'edited' || github.event.changes.base)
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:
       contents: read # fetch the commits
+      issues: read # the correction rate, with `triage.mode: enforce`
       pull-requests: write # comment and react
       statuses: write # set the gate
-    # A push cancels the review of the commit before it. Each comment has its own group, so it cancels nothing.
+    # A push cancels the review of the commit before it. Each comment or review has its own group, and cancels nothing.
     concurrency:
-      group: review-${{ github.event_name }}-${{ github.event.comment.id || github.event.pull_request.number || github.run_id }}
+      group: review-${{ github.event_name }}-${{ github.event.comment.id || github.event.review.id || github.event.pull_request.number || github.run_id }}
       cancel-in-progress: true
     steps:
       - uses: OWNER/quorum-review@v1 # zizmor: ignore[unpinned-uses] pin it to a release's commit

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -46,4 +45,4 @@ def stats(
     # The report comes first, so that a token that cannot write the issue does not lose it.
     print(weekly.report, flush=True)
     if not dry_run:
-        print(f"· tracking issue: #{weekly.track()}", file=sys.stderr)
+        weekly.track()

@@ -1,6 +1,6 @@
 """Requests to GitHub: paging, retries that cannot double a write, and rate limits."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from github import Auth, Github
@@ -68,15 +68,18 @@ class Api:
         return self._persist(lambda: self._send("GET", path, shape, query=query))[0]
 
     def pages(self, path: str, shape: type[T], **query: str | int) -> list[T]:
+        return [item for page in self.paged(path, shape, **query) for item in page]
+
+    def paged(self, path: str, shape: type[T], **query: str | int) -> Iterator[list[T]]:
+        """Each page is asked for only when it is wanted."""
         listing: Any = list[shape]  # type: ignore[valid-type]
-        items: list[T] = []
         query = {**query, "per_page": 100}
         for page in range(1, MAX_PAGES + 1):
             query["page"] = page
             found, headers = self._persist(lambda: self._send("GET", path, listing, query=query))
-            items += found
+            yield found
             if 'rel="next"' not in headers.get("link", ""):
-                return items
+                return
         raise GitHubError(f"GitHub lists over {MAX_PAGES} pages at {path}; open a new pull request")
 
     def write(self, method: str, path: str, body: object, shape: type[T]) -> T:

@@ -8,7 +8,7 @@ from pydantic import AliasPath, Field, ValidationError
 
 from reviewer.errors import UsageError
 from reviewer.github.commands import parse
-from reviewer.github.payloads import Comment, LineComment, Sha
+from reviewer.github.payloads import Comment, LineComment, Post, Sha, User
 from reviewer.values import Value
 
 NEW_CODE = ("opened", "reopened", "synchronize", "ready_for_review")
@@ -37,12 +37,18 @@ class Commented:
 
 
 @dataclass(frozen=True)
+class BotReviewed:
+    number: int
+    author: User
+
+
+@dataclass(frozen=True)
 class Queued:
     number: int | None
     group_sha: str
 
 
-Arrival = Changed | Commented | Queued
+Arrival = Changed | Commented | BotReviewed | Queued
 
 
 class Pull(Value):
@@ -65,6 +71,7 @@ class Event(Value):
     pull_request: Pull | None = None
     issue: Issue | None = None
     comment: dict[str, Any] | None = None
+    review: Post | None = None
     changes: dict[str, Any] | None = None
     merge_group: MergeGroup | None = None
     inputs: dict[str, Any] | None = None
@@ -99,6 +106,12 @@ def _comment(event: Event) -> Commented | None:
     return Commented(number, comment) if not comment.user.is_bot and parse(comment.body) else None
 
 
+def _review(event: Event) -> BotReviewed | None:
+    if event.action == "submitted" and event.pull_request and event.review and event.review.user.is_bot:
+        return BotReviewed(event.pull_request.number, event.review.user)
+    return None
+
+
 def _merge_group(event: Event) -> Queued | None:
     if event.merge_group is None or event.action == "destroyed":
         return None
@@ -119,6 +132,7 @@ ROUTES = {
     "pull_request_target": _pull_request,
     "issue_comment": _comment,
     "pull_request_review_comment": _comment,
+    "pull_request_review": _review,
     "merge_group": _merge_group,
     "workflow_dispatch": _dispatch,
 }

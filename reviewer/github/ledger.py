@@ -7,6 +7,8 @@ from reviewer.digests import digest
 from reviewer.findings import Claim, Finding, Status
 from reviewer.github.payloads import Comment, LineComment, PullRequest
 from reviewer.result import Result
+from reviewer.triage.safeguards import Terms
+from reviewer.triage.stats.history import History
 from reviewer.values import Value
 
 
@@ -75,6 +77,8 @@ class Ledger(Value):
     """The standing of each trace that this ledger has taken into account."""
     handled: dict[str, str] = {}
     """Commands that were carried out, to a digest of their text."""
+    triage: Terms = Terms()
+    history: History = History()
 
     @property
     def findings(self) -> dict[str, Finding]:

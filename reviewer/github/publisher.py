@@ -17,9 +17,12 @@ from reviewer.github.memory import recall, reconcile
 from reviewer.github.orders import standing_orders
 from reviewer.github.page import Page
 from reviewer.github.status import Status
+from reviewer.github.triaging import corrections
 from reviewer.masking import Masker
 from reviewer.report.markdown import summary
 from reviewer.result import Result
+from reviewer.triage.classify import triaged
+from reviewer.triage.safeguards import Terms, fallback_notice
 from reviewer.verdict.gate import decide, failed
 
 ROUNDS = 3
@@ -32,6 +35,7 @@ class Contribution:
 
     start: Ledger
     result: Result | None = None
+    terms: Terms | None = None
     failure: str = ""
     handled: Mapping[str, str] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
@@ -68,8 +72,10 @@ class Publisher:
             self.status.conclude(result)
             published = Published(result, _links(after), notices)
             if (unsettled := self._look_again(after, ours, result, just_listed=after is not talk)) is None:
-                break
+                return published
             talk = unsettled
+        if result.verdict == "APPROVE":
+            raise GitHubError("other runs kept changing this review while it was published; run the job again")
         return published
 
     def _decide(self, talk: Conversation, ours: Contribution) -> tuple[Ledger, Result]:
@@ -79,21 +85,26 @@ class Publisher:
         found = reconcile(ours.start.result, own, ledger.result) if own else ledger.result
         if ours.failure or found is None:
             found = failed(ours.failure, pull.head.sha, found)
-        bare = decide(found)
+        handled = {**ledger.handled, **ours.handled}
+        terms, orders = ours.terms or ledger.triage, standing_orders(talk, ledger.but(handled=handled))
+        corrected = corrections(orders, self.page.client.permission)
+        bare = triaged(decide(found), terms.rules, now=now, corrections=corrected, recent=terms.recent)
         ledger = ledger.showing(bare, pull, talk.now).but(
             reviewed=not ours.failure and (ours.result is not None or ledger.reviewed),
-            handled={**ledger.handled, **ours.handled},
+            handled=handled,
+            triage=terms,
         )
         granted = [
             *waivers.outage(None if self.status.forbidden else self.allow_degraded_until, ledger, now),
-            *waivers.commanded(standing_orders(talk, ledger), ledger, pull, self.page.client.permission, now),
+            *waivers.commanded(orders, ledger, pull, self.page.client.permission, now),
         ]
-        return ledger, decide(bare, [waiver.but(reason=self.mask(waiver.reason)) for waiver in granted])
+        result = decide(bare, [waiver.but(reason=self.mask(waiver.reason)) for waiver in granted])
+        return ledger.but(history=ledger.history.including(result, now)), result
 
     def _write(
         self, talk: Conversation, ledger: Ledger, result: Result, ours: Contribution
     ) -> tuple[Conversation, tuple[str, ...]]:
-        notices = ours.notices
+        notices = (*ours.notices, *filter(None, [fallback_notice(ledger.triage.rules, ledger.triage.recent)]))
         try:
             if ours.result:
                 talk, offered = inline.post_new(self.page, talk, ledger, result)
@@ -132,4 +143,4 @@ def _links(talk: Conversation) -> dict[str, str]:
 
 
 def _substance(result: Result) -> tuple[object, ...]:
-    return result.receipt.gate_status, {(finding.id, finding.status, finding.blocking) for finding in result.findings}
+    return result.receipt.gate_status, {(f.id, f.status, f.blocking, f.triage) for f in result.findings}

@@ -2,24 +2,37 @@
 
 import asyncio
 from contextlib import ExitStack
+from dataclasses import replace
+from typing import NamedTuple
 
 from reviewer import pipeline
 from reviewer.change.fetch import fetched_source
 from reviewer.config_file import load_config
+from reviewer.github.clock import Clock
 from reviewer.github.inputs import Inputs
+from reviewer.github.ledger import Ledger
+from reviewer.github.other_bots import Heard, hear
 from reviewer.github.page import Page
 from reviewer.github.runner import Runner
 from reviewer.github.stops import deadline
+from reviewer.github.triaging import recent_rate
 from reviewer.options import Options
 from reviewer.providers.pool import resolve_pool
-from reviewer.result import Result
+from reviewer.result import Result, Usage
+from reviewer.triage.safeguards import Terms
 
 LEAST_TO_FETCH = 10
 GRACE = 60
 """Seconds past the pipeline's own deadline, at which it stops cleanly, before it is stopped from outside."""
 
 
-def review(page: Page, runner: Runner, inputs: Inputs, options: Options, previous: Result | None) -> Result:
+class Reviewed(NamedTuple):
+    result: Result
+    terms: Terms
+    notices: tuple[str, ...]
+
+
+def review(page: Page, runner: Runner, inputs: Inputs, options: Options, start: Ledger, clock: Clock) -> Reviewed:
     pull, seconds = page.pull, options.timeout_minutes * 60
     pool = resolve_pool(inputs.models, inputs.providers, {**runner.environ, **inputs.keys})
     with ExitStack() as stack:
@@ -38,9 +51,34 @@ def review(page: Page, runner: Runner, inputs: Inputs, options: Options, previou
             source = stack.enter_context(fetching)
             config = load_config(source.base)
             subject = source.subject(config)
-        with deadline(seconds + GRACE):
-            return asyncio.run(
-                pipeline.review(
-                    subject, config, options, pool, previous=previous, secrets=inputs.secrets, progress=runner.log
-                )
+
+        def sit(options: Options, previous: Result | None, heard: Heard) -> Result:
+            reviewing = pipeline.review(
+                subject,
+                config,
+                options,
+                pool,
+                previous=previous,
+                outside=heard.claims,
+                secrets=inputs.secrets,
+                progress=runner.log,
+                now=clock.now,
+                recent=recent,
             )
+            return asyncio.run(reviewing)
+
+        with deadline(seconds + GRACE):
+            recent, notices = recent_rate(page, config.triage, start.triage.recent)
+            heard = hear(page, config.bots, start.result)
+            result = sit(options, start.result, heard)
+            # Bots review at about the same time as the panel, and what they have said must not be posted again.
+            if not options.dry_run and set((later := hear(page, config.bots, result)).claims) - set(heard.claims):
+                again, heard = sit(_what_is_left(options, result.usage), result, later), later
+                result = again.but(plan=result.plan, usage=result.usage + again.usage)
+    return Reviewed(result, Terms(rules=config.triage, recent=recent, bots=config.bots), (*heard.notices, *notices))
+
+
+def _what_is_left(options: Options, spent: Usage) -> Options:
+    cost = 0 if spent.cost_usd == "unknown" else spent.cost_usd
+    seconds = max(options.timeout_minutes * 60 - spent.seconds, GRACE / 2)
+    return replace(options, rediscover=False, max_cost=max(options.max_cost - cost, 0), timeout_minutes=seconds / 60)

@@ -9,7 +9,7 @@ from reviewer.github.client import Client
 from reviewer.github.clock import Clock
 from reviewer.github.commands import Dismiss, Fix, Help, Override, Review, Triage
 from reviewer.github.conversation import Conversation
-from reviewer.github.events import Arrival, Changed, Commented, Queued
+from reviewer.github.events import Arrival, BotReviewed, Changed, Commented, Queued
 from reviewer.github.inputs import Inputs
 from reviewer.github.ledger import Ledger
 from reviewer.github.markers import Markers
@@ -22,6 +22,8 @@ from reviewer.github.runner import Runner
 from reviewer.github.status import Status
 from reviewer.masking import Masker
 from reviewer.options import Options
+from reviewer.result import Result
+from reviewer.triage.bots.known import author, named
 from reviewer.verdict.gate import failed
 
 READ_ONLY = (
@@ -56,6 +58,8 @@ class Run:
                 self._runner.log("a dry run answers no command and no merge group")
             case Commented():
                 self._commented(arrival)
+            case BotReviewed():
+                self._bot_reviewed(arrival)
             case Queued():
                 self._queued(arrival)
 
@@ -120,6 +124,19 @@ class Run:
             case _:
                 self._runner.log("the command takes effect with the next review")
 
+    def _bot_reviewed(self, arrival: BotReviewed) -> None:
+        page = self._open(arrival.number)
+        talk, pull, bot = page.read(), page.pull, author(arrival.author.login, arrival.author.type)
+        ledger = recall(talk)
+        if pull.state != "open" or pull.draft or bot is None or bot not in map(named, ledger.triage.bots):
+            self._runner.log("no review here listens to this bot")
+        elif pull.from_fork or not (ledger.result and ledger.reviewed and ledger.is_current(pull)):
+            # A fork's run has no keys, and a review that is under way listens again before it posts.
+            self._runner.log("this bot's review joins the next review")
+        else:
+            self._begin(page)
+            self._review(page, talk, _as_before(self.inputs.options(self._runner.workspace), ledger.result))
+
     def _queued(self, arrival: Queued) -> None:
         self.status = self._status_of(arrival.group_sha)
         result = inherited(self._client, arrival.number, arrival.group_sha, self._markers)
@@ -152,7 +169,8 @@ class Run:
         self._talk, self._ours = talk, replace(self._ours, start=start, notices=tuple(filter(None, [loss(talk)])))
         if self._bad_inputs:
             raise UsageError(self._bad_inputs)
-        self._ours = replace(self._ours, result=review(page, self._runner, self.inputs, options, start.result))
+        result, terms, notices = review(page, self._runner, self.inputs, options, start, self._clock)
+        self._ours = replace(self._ours, result=result, terms=terms, notices=(*self._ours.notices, *notices))
 
     def _publish(self, page: Page, talk: Conversation) -> None:
         status, sha = self.status or self._status_of(page.pull.head.sha), page.pull.head.sha
@@ -170,6 +188,12 @@ class Run:
             self.status = status if status.touched else None
         if self.published and status.forbidden:
             self.published = replace(self.published, notices=(READ_ONLY, *self._ours.notices))
+
+
+def _as_before(options: Options, last: Result) -> Options:
+    """With whatever a command had added, so that nothing is read again and the panel does not shrink."""
+    roles = last.auto_selection.selected
+    return replace(options, strategy=last.receipt.strategy, least_tier=last.risk_tier, extra_roles=roles)
 
 
 def _still_stands(order: Order, talk: Conversation, ledger: Ledger) -> bool:

@@ -35,6 +35,14 @@ class Rate(Value):
         return f"{self.corrected} of {self.classes}{share}"
 
 
+class Terms(Value):
+    """What the last review triaged by, kept so that a command need not read the configuration again."""
+
+    rules: config.Triage = config.Triage()
+    recent: Rate | None = None
+    bots: tuple[str, ...] = ()
+
+
 def is_final(record: TriageRecord, now: datetime) -> bool:
     """Worked out by whoever asks, so that no job has to wait. A person's word is final at once."""
     return record.corrected_to is not None or now - record.given_at >= GRACE
@@ -52,7 +60,7 @@ def fallback_notice(rules: config.Triage, recent: Rate | None) -> str:
         return ""
     return (
         f"Triage has fallen back: {recent} recent classes were corrected, which is more than "
-        f"{MOST_CORRECTED_PERCENT}%, so every medium finding is DEFER. The tracking issue proposes changes to the rules."
+        f"{MOST_CORRECTED_PERCENT}%, so every medium finding is DEFER. The tracking issue has the details."
     )
 
 

@@ -1,0 +1,1 @@
+"""One reader for each review bot's format."""

@@ -1,0 +1,50 @@
+"""Copilot: plain comments, which the review's body rates. That body also holds findings that have no thread."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from reviewer.findings import Severity
+from reviewer.triage.bots.said import (
+    LINES,
+    LOW_CONFIDENCE,
+    SEVERITIES,
+    Said,
+    opening_of,
+    said,
+    spot_of,
+    without_images,
+)
+from reviewer.triage.markup import Line, entries, lines_of, unfolded
+
+_BADGE = r"!\[(high|medium|low) severity\]"
+_BADGE_OR_THREAD = re.compile(rf"{_BADGE}|#discussion_r(\d{{1,20}})", re.IGNORECASE)
+_PLACE = re.compile(rf"(?P<mark>\*\*|`)(?P<path>[^*`]{{1,1000}}):{LINES}(?P=mark)")
+
+
+def comment(body: str) -> Said:
+    lines = unfolded(lines_of(body))
+    return said(lines, "low" if opening_of(lines).lower().startswith("[nitpick]") else None)
+
+
+def review(body: str) -> Iterator[Said]:
+    for place, heading, lines in entries(lines_of(body), _PLACE.fullmatch):
+        spot, section = spot_of(place["path"], place), " ".join(fold.summary for fold in heading.folds).lower()
+        if "suppressed" in section:
+            unlisted = [replace(line, text=line.text.removeprefix("* ")) if line.prose else line for line in lines]
+            yield replace(said(unlisted, None, spot=spot), confidence=LOW_CONFIDENCE)
+        elif "previously missed" in section:
+            summary = heading.folds[-1].summary
+            badge = re.search(_BADGE, summary, re.IGNORECASE)
+            title = Line(f"### {without_images(summary)}", ())
+            yield said([title, *lines], SEVERITIES[badge[1].lower()] if badge else None, spot=spot)
+
+
+def ratings(body: str) -> Iterator[tuple[int, Severity]]:
+    """Comment ids, each with the badge that stands before the link to it on the same line."""
+    for line in lines_of(body):
+        rating = ""
+        for found in _BADGE_OR_THREAD.finditer(line.prose):
+            if found[2] and rating:
+                yield int(found[2]), SEVERITIES[rating]
+            rating = (found[1] or "").lower()

@@ -1,0 +1,111 @@
+"""Turns other bots' review comments and review bodies into claims."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import AliasPath, BeforeValidator, Field
+
+from reviewer.findings import Claim, Severity
+from reviewer.triage import patterns
+from reviewer.triage.bots.known import Bot, author
+from reviewer.triage.bots.said import Said, Spot
+from reviewer.triage.markup import LONGEST_BODY
+from reviewer.values import Value
+
+UNRATED: Severity = "medium"
+"""Neither dropped as a nit nor grave enough to block by default."""
+SECURITY = ("sql injection", "xss", "csrf", "command injection", "path traversal", "ssrf", "vulnerability")
+
+# The round trip replaces lone surrogates, which JSON can spell and UTF-8 cannot.
+_Text = Annotated[
+    str, BeforeValidator(lambda text: text.encode(errors="replace").decode() if isinstance(text, str) else text or "")
+]
+_Number = Annotated[int, Field(ge=0, lt=1 << 31)]
+
+
+class Posting(Value):
+    """A review comment, which has a path, or a review, as the REST API gives it."""
+
+    id: int | None = None
+    login: _Text = Field(default="", validation_alias=AliasPath("user", "login"))
+    account: _Text = Field(default="", validation_alias=AliasPath("user", "type"))
+    body: _Text = ""
+    html_url: _Text = ""
+    commit_id: _Text = ""
+    state: _Text = ""
+    path: _Text = ""
+    line: _Number | None = None
+    start_line: _Number | None = None
+    original_line: _Number | None = None
+    side: _Text = ""
+    start_side: _Text = ""
+    subject_type: _Text = ""
+    diff_hunk: _Text = ""
+    in_reply_to_id: int | None = None
+
+    @property
+    def bot(self) -> Bot | None:
+        return author(self.login, self.account)
+
+
+def claims_in(postings: Iterable[Posting], bots: Collection[Bot]) -> Iterator[tuple[Posting, Claim]]:
+    """Leaves out replies, outdated comments, dismissed reviews, and whatever anyone else wrote."""
+    theirs = [(posting, bot) for posting in dict.fromkeys(postings) if (bot := posting.bot) and bot in bots]
+    reviews = [(each, bot) for each, bot in theirs if not each.path and each.state not in ("PENDING", "DISMISSED")]
+    ratings: dict[tuple[Bot, int | None], Severity] = {
+        (bot, id): severity for review, bot in reviews for id, severity in bot.ratings(review.body)
+    }
+    for posting, bot in theirs:
+        if posting.path and posting.in_reply_to_id is None and (claim := _of_comment(posting, bot, ratings)):
+            yield posting, claim
+    for review, bot in reviews:
+        for found in bot.review(review.body[:LONGEST_BODY]):
+            if found.title and found.spot:
+                yield review, _claim(review, bot, found, found.spot)
+
+
+def _of_comment(posting: Posting, bot: Bot, ratings: Mapping[tuple[Bot, int | None], Severity]) -> Claim | None:
+    found = bot.comment(posting.body)
+    if found is None:
+        return None
+    found = replace(
+        found, severity=ratings.get((bot, posting.id), found.severity), title=found.title or "A suggested change"
+    )
+    if posting.subject_type == "file":
+        return _claim(posting, bot, found, found.spot or Spot(posting.path, 0, 0))
+    if posting.line:
+        one_side = posting.start_side in ("", posting.side)
+        spot = Spot(posting.path, min((one_side and posting.start_line) or posting.line, posting.line), posting.line)
+        side = "base" if posting.side == "LEFT" else "head"
+        return _claim(posting, bot, found, spot).but(side=side, evidence=_quoted(posting, spot))
+    if found.spot:
+        return _claim(posting, bot, found, found.spot)
+    # GitHub nulls the line of a comment whose code has changed since.
+    if "line" in posting.model_fields_set:
+        return None
+    return _claim(posting, bot, found, Spot(posting.path, posting.original_line or 0, posting.original_line or 0))
+
+
+def _quoted(posting: Posting, spot: Spot) -> str:
+    """A comment's hunk ends at its last line."""
+    own = (" ", "-" if posting.side == "LEFT" else "+")
+    lines = [line[1:].removesuffix("\r") for line in posting.diff_hunk.split("\n") if line.startswith(own)]
+    return "\n".join(lines[spot.line - spot.end_line - 1 :])
+
+
+def _claim(posting: Posting, bot: Bot, found: Said, spot: Spot) -> Claim:
+    security = patterns.first_match(SECURITY, patterns.prose_of(f"{found.title}\n{found.text}"))
+    return Claim(
+        source="bot",
+        role=bot.name,
+        path=spot.path,
+        line=spot.line,
+        end_line=spot.end_line,
+        severity=found.severity or UNRATED,
+        category=found.category or ("security" if security else "correctness"),
+        title=found.title,
+        body=found.text,
+        confidence=found.confidence,
+        url=posting.html_url,
+    )

@@ -1,0 +1,90 @@
+"""The JSON that `reviewer triage` reads, and what it prints."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+
+from pydantic import ValidationError
+
+from reviewer import config
+from reviewer.consensus.checklist import absorb
+from reviewer.consensus.fingerprint import fingerprint
+from reviewer.errors import UsageError
+from reviewer.findings import RANK, Finding
+from reviewer.report.escaping import one_line
+from reviewer.result import Result
+from reviewer.triage.bots.known import BOTS
+from reviewer.triage.classify import triaged
+from reviewer.triage.comments import Posting, claims_in
+
+MAX_COMMENTS = 5000
+_CURE = "Give the output of `gh api --paginate repos/OWNER/NAME/pulls/NUMBER/comments`."
+_SPACE = re.compile(r"[\s\ufeff]*")
+
+
+def parse(data: bytes, source: str) -> list[Posting]:
+    """One list, several in a row as `--paginate` prints them, or a list of lists as `--slurp` does."""
+    items: list[object] = []
+    for document in _documents(data, source):
+        for page in document if isinstance(document, list) else [document]:
+            items += page if isinstance(page, list) else [page]
+    if len(items) > MAX_COMMENTS:
+        raise UsageError(f"{source} has more than {MAX_COMMENTS:,} comments. Triage one pull request at a time.")
+    return [_posting(item, f"{source}: item {number}") for number, item in enumerate(items, start=1)]
+
+
+def findings_in(postings: Sequence[Posting], rules: config.Triage) -> tuple[Finding, ...]:
+    """Most severe first. With no repository to check against, each claim stands where its bot put it."""
+    claims = [
+        claim.but(placed=claim.line > 0, fingerprint=fingerprint(claim.evidence or claim.title))
+        for _, claim in claims_in(postings, BOTS)
+    ]
+    findings = sorted(absorb([], claims), key=lambda each: (-RANK[each.severity], each.path, each.line, each.id))
+    classed = triaged(Result(findings=tuple(findings)), rules, now=datetime.now(UTC))
+    # Nothing is stored here for anyone to correct, and without a record's time the same file prints the same.
+    return tuple(finding.but(triage_record=None) for finding in classed.findings)
+
+
+def as_json(findings: Sequence[Finding]) -> str:
+    text = json.dumps({"findings": [each.model_dump(mode="json") for each in findings]}, indent=2, ensure_ascii=False)
+    # The same JSON, with no workflow command in it should it be printed in a CI log.
+    return text.replace("##[", r"##\u005b")
+
+
+def as_text(findings: Sequence[Finding]) -> str:
+    entries = (
+        f"{each.triage!s:<6}{one_line(f'{each.path}:{each.line} {each.title}')}\n"
+        f"      {each.severity} · {', '.join(each.agreement)} · {one_line(each.triage_reason)}"
+        for each in findings
+    )
+    return "\n".join(entries) or "No open finding from a known review bot."
+
+
+def _documents(data: bytes, source: str) -> Iterator[object]:
+    decoder, position = json.JSONDecoder(), 0
+    try:
+        text = data.decode(json.detect_encoding(data)).rstrip()
+        if not text:
+            raise UsageError(f"{source} is empty. {_CURE}")
+        while (space := _SPACE.match(text, position)) and space.end() < len(text):
+            document, position = decoder.raw_decode(text, space.end())
+            yield document
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{source} is not valid JSON in UTF-8 ({error}). {_CURE}") from error
+
+
+def _posting(item: object, where: str) -> Posting:
+    if not isinstance(item, dict):
+        raise UsageError(f"{where} is not an object. {_CURE}")
+    # Without these, an error message from GitHub or another API's shape would read as "no findings".
+    for key in ("body", "user"):
+        if key not in item:
+            raise UsageError(f'{where} has no "{key}", so it is no review comment. {_CURE}')
+    if item["user"] is not None and not (isinstance(item["user"], dict) and "login" in item["user"]):
+        raise UsageError(f'{where} has a "user" with no "login". {_CURE}')
+    try:
+        return Posting.model_validate(item)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise UsageError(f'{where} has a bad "{problem["loc"][-1]}" ({problem["msg"]}). {_CURE}') from error

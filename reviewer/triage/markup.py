@@ -1,0 +1,122 @@
+"""A bot's Markdown as the lines that a reader sees, each with the collapsed blocks that it stands in."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+
+LONGEST_BODY = 262_144
+DEEPEST = 8
+
+_QUOTE = re.compile(r"[ \t>]*+")
+_FENCE = re.compile(r"(`{3,}+|~{3,}+)([^`]*+)")
+_TAGS = "details|summary|blockquote|img|picture|source|a|div|p|br|sub|sup|strong|b|em|i|code"
+# A code span is matched so that a tag quoted in it stays text.
+_TOKEN = re.compile(rf"`[^`]*+`|<!--|<(/?)({_TAGS})(?=[\s/>])([^<>]*+)>")
+_ALT = re.compile(r'\balt="([^"]*+)"')
+_MARKS = {"code": "`", "strong": "**", "b": "**", "br": " "}
+
+
+@dataclass(eq=False)
+class Fold:
+    """A `<details>` block."""
+
+    summary: str = ""
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    folds: tuple[Fold, ...]
+    fence: str | None = None
+    """The language of the code block that it is part of."""
+
+    @property
+    def prose(self) -> str:
+        return self.text if self.fence is None else ""
+
+
+def lines_of(body: str) -> list[Line]:
+    """HTML comments and quote marks are gone, and an `<img>` reads as a Markdown image."""
+    reader = _Reader()
+    return [reader.read(raw) for raw in re.split(r"\r\n?|\n", body[:LONGEST_BODY].lstrip("\ufeff"))]
+
+
+def entries(
+    lines: Sequence[Line], heading: Callable[[str], re.Match[str] | None]
+) -> Iterator[tuple[re.Match[str], Line, list[Line]]]:
+    """Each heading's match, its line, and what follows it up to the next heading or the end of its fold."""
+    starts = [(index, found) for index, line in enumerate(lines) if (found := heading(line.prose))]
+    for (start, found), end in zip(starts, [*(index for index, _ in starts[1:]), len(lines)], strict=False):
+        yield found, lines[start], _under(lines[start], lines[start + 1 : end])
+
+
+def unfolded(lines: Sequence[Line]) -> list[Line]:
+    """Collapsed blocks hold prompts for agents, analysis logs and references, none of which is the claim."""
+    return [line for line in lines if not line.folds]
+
+
+def _under(heading: Line, lines: Sequence[Line]) -> list[Line]:
+    inside = takewhile(lambda line: line.folds[: len(heading.folds)] == heading.folds, lines)
+    return [line for line in inside if line.folds == heading.folds]
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._folds: list[Fold] = []
+        self._in_comment = self._in_summary = False
+        self._fence: tuple[str, str, str] | None = None
+
+    def read(self, raw: str) -> Line:
+        bare = _QUOTE.sub("", raw, count=1).rstrip()
+        folds = tuple(self._folds[:DEEPEST])
+        if self._fence:
+            margin, delimiter, language = self._fence
+            if bare.startswith(delimiter) and not bare.strip(delimiter[0]):
+                self._fence = None
+            return Line(raw.removeprefix(margin) if bare else "", folds, language)
+        if not self._in_comment and (fence := _FENCE.fullmatch(bare)):
+            self._fence = raw[: raw.index(fence[1])], fence[1], fence[2].strip()
+            return Line(bare, folds, fence[2].strip())
+        shown = [(text, folds) for text, folds in self._pieces(bare) if text]
+        # Of a line that opens or closes a fold, the text that comes first decides where it stands.
+        folds = next((folds for text, folds in shown if text.strip()), tuple(self._folds[:DEEPEST]))
+        return Line("".join(text for text, within in shown if within == folds).strip(), folds)
+
+    def _pieces(self, line: str) -> Iterator[tuple[str, tuple[Fold, ...]]]:
+        position = 0
+        while position < len(line):
+            if self._in_comment:
+                end = line.find("-->", position)
+                self._in_comment, position = end < 0, len(line) if end < 0 else end + 3
+                continue
+            token = _TOKEN.search(line, position)
+            text = line[position : token.start() if token else None] + (_shown(token) if token else "")
+            if not self._in_summary:
+                yield text, tuple(self._folds[:DEEPEST])
+            elif len(self._folds[-1].summary) < 1000:
+                self._folds[-1].summary += text
+            if token is None:
+                return
+            self._enter(token)
+            position = token.end()
+
+    def _enter(self, token: re.Match[str]) -> None:
+        closes, tag = token[1], token[2]
+        self._in_comment = token[0] == "<!--"
+        if tag == "summary":
+            self._in_summary = bool(self._folds) and not closes
+        elif tag == "details":
+            self._in_summary = False
+            if closes:
+                del self._folds[-1:]
+            else:
+                self._folds.append(Fold())
+
+
+def _shown(token: re.Match[str]) -> str:
+    if token[0].startswith("`"):
+        return token[0]
+    if token[2] == "img" and (alt := _ALT.search(token[3])):
+        return f"![{alt[1]}]()"
+    return _MARKS.get(token[2], "")

@@ -1,0 +1,118 @@
+"""Counts what happened in a period."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cached_property
+
+from reviewer.consensus.grounding import THREAD_CLOSED
+from reviewer.findings import Finding
+from reviewer.result import Result
+from reviewer.triage.safeguards import RECENT, Rate
+from reviewer.triage.stats.history import History
+from reviewer.triage.stats.log import Entry, entries_of, rate_of
+
+WEEK = timedelta(days=7)
+OUTCOMES = ("fixed", "dismissed", "refuted", "open")
+
+
+@dataclass(frozen=True)
+class Reviewed:
+    """One pull request's stored state."""
+
+    number: int
+    result: Result
+    history: History
+    enforced: bool
+    stored_at: datetime
+
+
+@dataclass(frozen=True)
+class Survey:
+    pulls: Sequence[Reviewed]
+    unreadable: Sequence[int] = ()
+    cut_short: bool = False
+    """More pull requests were active than were read."""
+
+
+@dataclass(frozen=True)
+class Figures:
+    survey: Survey
+    since: datetime
+    now: datetime
+
+    @cached_property
+    def pulls(self) -> list[Reviewed]:
+        return [pull for pull in self.survey.pulls if pull.stored_at >= self.since]
+
+    @cached_property
+    def all_entries(self) -> list[Entry]:
+        return [entry for pull in self.survey.pulls for entry in entries_of(pull.number, pull.result, self.now)]
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        return [entry for entry in self.all_entries if entry.given_at >= self.since]
+
+    @property
+    def recent(self) -> Rate:
+        return rate_of(entry for entry in self.all_entries if entry.given_at >= self.now - RECENT)
+
+    @property
+    def first_class_at(self) -> datetime | None:
+        return min((entry.given_at for entry in self.all_entries), default=None)
+
+    @property
+    def enforced(self) -> bool:
+        """As the latest review was configured."""
+        return bool(self.survey.pulls) and max(self.survey.pulls, key=lambda pull: pull.stored_at).enforced
+
+    def classes(self) -> dict[str, Counter[str]]:
+        """The rules' classes by severity."""
+        counts: dict[str, Counter[str]] = {name: Counter() for name in ("critical", "high", "medium", "low")}
+        for finding in self._findings():
+            if record := finding.triage_record:
+                counts[finding.severity][record.by_rule] += 1
+        return counts
+
+    def weeks(self) -> list[tuple[datetime, list[Entry]]]:
+        """Each week's end and its medium findings, oldest first."""
+        ends = [self.now - n * WEEK for n in reversed(range(-((self.since - self.now) // WEEK)))]
+        return [(end, [entry for entry in self.entries if end - WEEK < entry.given_at <= end]) for end in ends]
+
+    def patterns(self) -> dict[tuple[str, str], Rate]:
+        """By pattern and the class that it gave, most corrected first."""
+        groups = defaultdict(list)
+        for entry in self.entries:
+            groups[entry.pattern, str(entry.by_rule)].append(entry)
+        rates = {key: rate for key in sorted(groups) if (rate := rate_of(groups[key])).classes}
+        return dict(sorted(rates.items(), key=lambda item: (-item[1].corrected, -item[1].classes)))
+
+    def outcomes(self, names: Callable[[Finding], Iterable[str]]) -> dict[str, Counter[str]]:
+        """A finding counts once under each of its names; the busiest come first."""
+        counts: dict[str, Counter[str]] = defaultdict(Counter)
+        for finding in self._findings():
+            if outcome := _outcome(finding):
+                for name in names(finding):
+                    counts[name][outcome] += 1
+        return dict(sorted(counts.items(), key=lambda item: (-item[1].total(), item[0])))
+
+    def events(self, kind: Callable[[History], dict[str, datetime]]) -> Counter[int]:
+        """How many each pull request had."""
+        return Counter(pull.number for pull in self.pulls for at in kind(pull.history).values() if at >= self.since)
+
+    def _findings(self) -> Iterator[Finding]:
+        for pull in self.pulls:
+            for finding in pull.result.findings:
+                record = finding.triage_record
+                if (record.given_at if record else pull.stored_at) >= self.since:
+                    yield finding
+
+
+def _outcome(finding: Finding) -> str:
+    if finding.is_open:
+        return "open"
+    if finding.status == "resolved":
+        # That someone closed another bot's thread does not say whether they fixed anything.
+        return "" if finding.reason == THREAD_CLOSED else "fixed"
+    return finding.status if finding.status in OUTCOMES else ""

@@ -1,0 +1,95 @@
+"""`medium-comments-log.json`: each medium finding, the class that it got and the one that the rules gave."""
+
+import json
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import Literal, Self
+
+from pydantic import AwareDatetime, Field, ValidationError
+
+from reviewer.errors import UsageError
+from reviewer.findings import ConsensusLevel, Status, TriageClass
+from reviewer.result import Result
+from reviewer.triage.classify import is_of_medium
+from reviewer.triage.safeguards import Rate, is_final
+from reviewer.values import Value
+
+
+class Entry(Value):
+    pull_request: int
+    id: str
+    path: str
+    line: int
+    title: str
+    topic: str = ""
+    roles: tuple[str, ...]
+    providers: tuple[str, ...]
+    consensus_level: ConsensusLevel
+    confidence: float | None
+    status: Status
+    triage: TriageClass | None
+    """The class in force; none once the finding is closed."""
+    by_rule: TriageClass
+    pattern: str
+    given_at: AwareDatetime
+    final: bool
+    corrected_to: TriageClass | None
+    corrected_by: str
+
+    @property
+    def corrected(self) -> bool:
+        """Asking for the class that the rules gave, while a safeguard held it back, confirms the rules."""
+        return self.corrected_to not in (None, self.by_rule)
+
+
+class Log(Value):
+    schema_: Literal["medium_comments_log.v1"] = Field(alias="schema")
+    repository: str
+    entries: tuple[Entry, ...]
+
+    @classmethod
+    def empty(cls, repository: str) -> Self:
+        return cls(schema_="medium_comments_log.v1", repository=repository, entries=())
+
+    @classmethod
+    def parse(cls, data: bytes, source: str, repository: str) -> Self:
+        cure = "move it away or choose another --log"
+        try:
+            log = cls.model_validate(json.loads(data)) if data.strip() else cls.empty(repository)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            where = ".".join(map(str, problem["loc"])) or "its top level"
+            raise UsageError(
+                f"{source} is not a log that this version reads ({where}: {problem['msg']}); {cure}"
+            ) from None
+        except (ValueError, RecursionError) as error:
+            raise UsageError(f"{source} is not JSON ({error}); {cure}") from None
+        if log.repository.casefold() != repository.casefold():
+            raise UsageError(f"{source} is the log of {log.repository}; {cure}")
+        return log
+
+    def including(self, entries: Iterable[Entry]) -> Self:
+        """Entries that were not read this time stay, so the log outlasts the period of one report."""
+        merged = {(entry.pull_request, entry.id): entry for entry in (*self.entries, *entries)}
+        return self.but(entries=tuple(merged[key] for key in sorted(merged)))
+
+
+def entries_of(number: int, result: Result, now: datetime) -> Iterator[Entry]:
+    for finding in result.findings:
+        if (record := finding.triage_record) and is_of_medium(record):
+            yield Entry(
+                pull_request=number,
+                topic=next((claim.topic for claim in finding.members if claim.topic), ""),
+                roles=finding.agreement,
+                consensus_level=finding.consensus_level,
+                final=is_final(record, now),
+                **finding.model_dump(include={"id", "path", "line", "title", "providers", "confidence", "status"}),
+                **record.model_dump(exclude={"version"}),
+                triage=finding.triage if finding.is_open else None,
+            )
+
+
+def rate_of(entries: Iterable[Entry]) -> Rate:
+    """A class that is not yet final may still be corrected, so it does not count as left alone."""
+    final = [entry for entry in entries if entry.final]
+    return Rate(classes=len(final), corrected=sum(entry.corrected for entry in final))

@@ -1,0 +1,61 @@
+"""The loopback GitHub's issues, and its listings across the whole repository."""
+
+from tests.support.github import FakeGitHub
+from tests.support.github_api import R, demand, route, text_of
+from tests.support.github_state import ACTIONS_BOT, REPOSITORY, user
+
+
+class GitHubWithIssues(FakeGitHub):
+    def __init__(self, path):
+        super().__init__(path)
+        self.issues = []
+
+    def open_issue(self, body, by=ACTIONS_BOT, labels=(), title="An issue"):
+        issue = {"number": 10_000 + len(self.issues), "title": title, "body": body, "user": user(by), "state": "open"}
+        self.issues.append(issue | {"labels": [{"name": name} for name in labels]})
+        return self.issues[-1]
+
+
+def _latest_first(items):
+    return sorted(items, key=lambda item: item["updated_at"], reverse=True)
+
+
+@route("GET", R + "/pulls")
+def list_pulls(hub, request):
+    return _latest_first(
+        pull.json() | {"updated_at": max((each["updated_at"] for each in pull.comments), default=hub.tick())}
+        for pull in hub.pulls.values()
+        if request.query.get("state", "open") in ("all", pull.state)
+    )
+
+
+@route("GET", R + "/issues/comments")
+def list_every_comment(hub, request):
+    return _latest_first(
+        comment | {"issue_url": f"{hub.url}/repos/{REPOSITORY}/issues/{pull.number}"}
+        for pull in hub.pulls.values()
+        for comment in pull.comments
+        if comment["updated_at"] >= request.query.get("since", "")
+    )
+
+
+@route("GET", R + "/issues")
+def list_issues(hub, request):
+    label, state = request.query.get("labels"), request.query.get("state", "open")
+    labelled = (each for each in hub.issues if label is None or {"name": label} in each["labels"])
+    return [each for each in labelled if state in ("all", each["state"])]
+
+
+@route("POST", R + "/issues", writes="issues")
+def create_issue(hub, request):
+    return hub.open_issue(text_of(request.body), request.token.login, request.body["labels"], request.body["title"])
+
+
+@route("PATCH", R + "/issues/{issue_number}", writes="issues")
+def edit_issue(hub, request, number):
+    issue = next((each for each in hub.issues if each["number"] == int(number)), None)
+    demand(issue, "Not Found", 404)
+    issue["body"] = text_of(request.body)
+    if "labels" in request.body:
+        issue["labels"] = [{"name": name} for name in request.body["labels"]]
+    return issue

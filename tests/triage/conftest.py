@@ -1,0 +1,43 @@
+import pytest
+
+from reviewer.github.api import Api
+from reviewer.github.client import Client
+from reviewer.github.clock import Clock
+from reviewer.github.markers import Markers
+from reviewer.github.weekly import Weekly
+from tests.support.github_action import Action
+from tests.support.github_issues import GitHubWithIssues
+from tests.support.github_scenes import BUGS, reviewer
+from tests.support.github_state import REPOSITORY
+
+
+@pytest.fixture
+def github(tmp_path):
+    with GitHubWithIssues(tmp_path / "hub") as server:
+        yield server
+
+
+@pytest.fixture
+def action(github, models, tmp_path):
+    models.respond = reviewer(*BUGS)
+    return Action(github, tmp_path, models=models.spec("a"), roles="bug-hunter")
+
+
+@pytest.fixture
+def log_file(tmp_path):
+    return tmp_path / "medium-comments-log.json"
+
+
+@pytest.fixture
+def stats(github, log_file):
+    """Does what `reviewer stats` does, at the loopback GitHub's time, and returns the report."""
+
+    def run(days=28, limit=500, login="github-actions[bot]"):
+        token = github.token(login, writes=["issues"])
+        api = Api(github.env["GITHUB_API_URL"], "", token, Clock(sleep=lambda seconds: None))
+        client, markers = Client(api, REPOSITORY), Markers("Quorum Review")
+        weekly = Weekly.gather(client, markers, github.now, days=days, limit=limit, log=log_file)
+        weekly.track()
+        return weekly.report
+
+    return run

@@ -1,0 +1,210 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reviewer.triage.bots.known import BOTS, named
+from reviewer.triage.comments import Posting, claims_in
+from tests.support import bots
+from tests.support.bots import CODERABBIT, CODEX, COPILOT, COPILOT_REVIEW, CURSOR, GEMINI, comment, review
+
+FORMATS = [(GEMINI, bots.gemini), (CODERABBIT, bots.coderabbit), (CODEX, bots.codex), (CURSOR, bots.cursor)]
+
+
+def claims(*items):
+    return [claim for _, claim in claims_in(map(Posting.model_validate, items), BOTS)]
+
+
+def places(*items):
+    return [(each.path, each.line, each.end_line, each.severity, each.title) for each in claims(*items)]
+
+
+@pytest.mark.parametrize("severity", ["critical", "high", "medium", "low"])
+@pytest.mark.parametrize(("login", "write"), FORMATS)
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_comment_gives_its_severity_title_and_text_and_nothing_around_them(login, write, severity, ending):
+    body = write(severity, "The total is wrong", "It skips a `List<Row>`.").replace("\n", ending)
+    (claim,) = claims(comment(login, body, id=7))
+    assert (claim.severity, claim.title.rstrip("."), claim.path, claim.line) == (
+        severity,
+        "The total is wrong",
+        "app.py",
+        4,
+    )
+    assert claim.body.removeprefix("The total is wrong. ") == "It skips a `List<Row>`."
+    assert (claim.source, claim.role, claim.url[-2:], claim.confidence) == ("bot", named(login).name, "#7", None)
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        {"login": "maintainer", "type": "User"},
+        {"login": "gemini-code-assist", "type": "User"},
+        {"login": "gemini-code-assist-2[bot]", "type": "Bot"},
+        {"login": "github-actions[bot]", "type": "Bot"},
+        None,
+    ],
+)
+def test_a_badge_counts_for_nothing_from_anyone_else(user):
+    assert claims(comment(GEMINI, bots.gemini("critical", "Bad"), user=user)) == []
+
+
+def test_a_bot_is_known_by_graphqls_spelling_too():
+    assert claims(comment(GEMINI, bots.gemini("high", "Bad"), user={"login": "gemini-code-assist", "type": "Bot"}))
+
+
+@pytest.mark.parametrize("setting", ["coderabbitai[bot]", "CodeRabbitAI", " @coderabbitai", "coderabbit"])
+def test_the_configuration_may_spell_a_bot_as_people_do(setting):
+    assert named(setting).name == "coderabbit"
+
+
+@pytest.mark.parametrize(
+    ("login", "body"),
+    [
+        (GEMINI, f"The docs show {bots.badge('critical')} here."),
+        (GEMINI, bots.codex("critical", "Bad")),
+        (CODERABBIT, "_⚠️ Potential issue_\n\n**A critical section is too long.**"),
+        (CURSOR, "### Bad\n\n```\n**Critical Severity**\n```"),
+        (COPILOT, bots.gemini("critical", "Bad")),
+    ],
+)
+def test_a_comment_without_its_own_bots_badge_is_medium(login, body):
+    assert [claim.severity for claim in claims(comment(login, body))] == ["medium"]
+
+
+def test_geminis_security_badge_gives_the_category():
+    both = comment(GEMINI, f"{bots.badge('security-high')} {bots.gemini('medium', 'Bad')}")
+    alone = comment(GEMINI, bots.gemini("security-critical", "Bad"), id=2)
+    assert [(c.severity, c.category) for c in claims(both, alone)] == [("medium", "security"), ("critical", "security")]
+
+
+@pytest.mark.parametrize(
+    ("kind", "category"),
+    [
+        ("🔒 Security & Privacy", "security"),
+        ("🛠️ Refactor suggestion", "complexity"),
+        ("⚠️ Potential issue", "correctness"),
+    ],
+)
+def test_coderabbits_first_field_gives_the_category(kind, category):
+    assert claims(comment(CODERABBIT, bots.coderabbit("high", "Bad", kind=kind)))[0].category == category
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"in_reply_to_id": 3},
+        {"line": None},
+        {"body": bots.coderabbit("high", "Bad") + "\n\n✅ Addressed in commit 0123abc"},
+    ],
+)
+def test_replies_outdated_and_addressed_comments_are_left_out(fields):
+    assert claims(comment(CODERABBIT, bots.coderabbit("high", "Bad")) | fields) == []
+
+
+def test_a_null_line_is_not_outdated_for_cursor_or_for_a_whole_file():
+    located = comment(CURSOR, bots.cursor("high", "Bad", at="src/my app.py#L3-L8"), line=None)
+    whole = comment(CODEX, bots.codex("low", "Odd"), line=None, subject_type="file")
+    assert places(located, whole) == [("src/my app.py", 3, 8, "high", "Bad"), ("app.py", 0, 0, "low", "Odd")]
+
+
+def test_a_range_quotes_its_side_of_the_hunk():
+    hunk = "@@ -1,3 +1,4 @@\n one\n two\n-old\n+new\n+newer"
+    (claim,) = claims(comment(CODEX, bots.codex("high", "Bad"), start_line=2, diff_hunk=hunk))
+    assert (claim.line, claim.end_line, claim.evidence) == (2, 4, "two\nnew\nnewer")
+
+
+@pytest.mark.parametrize(
+    ("text", "confidence"),
+    [
+        ("Confidence: 65%", 0.65),
+        ("**Confidence:** 0.7", 0.7),
+        ("(confidence 40%)", 0.4),
+        ("Confidence score: 3/5", 0.6),
+        ("Confidence: 85", 0.85),
+        ("I am 60% confident.", 0.6),
+        ("Confidence: low", 0.5),
+        ("It covers 40% of calls, with a 95% confidence interval.", None),
+        ("With confidence 0.2 the filter drops everything.", None),
+        ("```\nconfidence: 0.1\n```", None),
+        ("<!-- confidence: 10% -->", None),
+    ],
+)
+def test_a_stated_confidence_is_read(text, confidence):
+    assert claims(comment(CODEX, bots.codex("medium", "Bad", text)))[0].confidence == confidence
+
+
+def test_copilots_review_rates_its_comments():
+    overview = review(COPILOT_REVIEW, bots.copilot_overview(low=11, high=1), id=99)
+    comments = [comment(COPILOT, "It is off by one. Count from zero.", id=id) for id in (1, 11, 111)]
+    assert [claim.severity for claim in claims(*comments, overview)] == ["high", "low", "medium"]
+    assert claims(*comments)[0].title == "It is off by one."
+
+
+def test_copilots_review_holds_findings_with_no_thread():
+    body = (
+        "<details>\n<summary>Comments suppressed due to low confidence (1)</summary>\n\n"
+        "**a.py:5**\n* The loop may not end.\n```\nwhile x:\n```\n</details>\n\n"
+        "<details><summary><strong>Previously missed (1)</strong></summary>\n\n"
+        '<details>\n<summary><img alt="High severity"> Close the file</summary>\n\n`b.py:7`\n\nIt leaks.\n'
+        "</details>\n</details>\n\n`c.py:1`"
+    )
+    item = review(COPILOT_REVIEW, body)
+    assert places(item) == [("a.py", 5, 5, "medium", "The loop may not end."), ("b.py", 7, 7, "high", "Close the file")]
+    assert [claim.confidence for claim in claims(item)] == [0.5, None]
+
+
+def test_geminis_review_holds_findings_under_headings():
+    body = (
+        "## Code Review\n\nIt has a critical flaw.\n\n<details>\n<summary>My feedback</summary>\n\n"
+        f"### app/(shop)/a.ts (10-12)\n\n{bots.gemini('high', 'One')}\n\n"
+        f"### b.py (7)\n\n{bots.gemini('low', 'Two')}\n\n"
+        "### Notes (2)\n\nNo badge.\n</details>"
+    )
+    assert places(review(GEMINI, body)) == [("app/(shop)/a.ts", 10, 12, "high", "One."), ("b.py", 7, 7, "low", "Two.")]
+    assert claims(review(GEMINI, body, state="DISMISSED")) == []
+
+
+def test_coderabbits_review_holds_findings_by_section_and_file():
+    outside = [("3-9", bots.coderabbit("high", "One", "First.")), ("20", bots.coderabbit("medium", "Two", "Second."))]
+    body = (
+        "**Actionable comments posted: 0**\n\n> [!CAUTION]\n"
+        + bots.rabbit_section("⚠️ Outside diff range comments", "a.py", *outside, quote="> ")
+        + bots.rabbit_section("🧹 Nitpick comments", "b.py", ("1-1", "**Three.**\n\nThird."))
+        + bots.rabbit_section("♻️ Duplicate comments", "c.py", ("1-1", bots.coderabbit("high", "Again")))
+        + bots.rabbit_section("🔇 Additional comments", "d.py", ("1-1", "**LGTM!**"))
+    )
+    assert places(review(CODERABBIT, body)) == [
+        ("a.py", 3, 9, "high", "One."),
+        ("a.py", 20, 20, "medium", "Two."),
+        ("b.py", 1, 1, "low", "Three."),
+    ]
+    assert [claim.body for claim in claims(review(CODERABBIT, body))] == ["First.", "Second.", "Third."]
+
+
+def test_codexs_review_holds_findings_under_links():
+    link = "https://example.invalid/acme/shop/blob/0123abc/my%20app/a.py#L5-L6"
+    body = f"### 💡 Codex Review\n\n{link}\n{bots.codex('high', 'One', 'First.')}\n\n<details>About Codex</details>"
+    assert places(review(CODEX, body)) == [("my app/a.py", 5, 6, "high", "One")]
+    assert claims(review(CODEX, body))[0].body == "First."
+
+
+def test_cursors_review_holds_whole_comments():
+    body = f"{bots.cursor('high', 'One')}\n\n{bots.cursor('low', 'Two', at='b.py#L1-L2')}"
+    assert places(review(CURSOR, body)) == [("app.py", 3, 4, "high", "One"), ("b.py", 1, 2, "low", "Two")]
+
+
+@pytest.mark.parametrize("login", [GEMINI, CODERABBIT, CODEX, CURSOR, COPILOT_REVIEW])
+def test_a_review_that_only_sums_up_holds_no_finding(login):
+    assert claims(review(login, "### Summary\n\nThis change has a critical SQL injection; see the comments.")) == []
+
+
+PIECES = ["<details>", "</details>", "<summary>", "</summary>", "<!--", "-->", "```", "`", "\n", "> ", "**", "\ud800"]
+PIECES += ["### a.py (1-2)\n", "`1-2`: ", "a.py (1)", "_🟠 Major_", bots.badge("high"), "**a.py:3**\n", "suppressed"]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
+def test_any_markup_gives_claims_that_can_be_stored(body):
+    items = [make(bot.logins[-1], body) for bot in BOTS for make in (comment, review)]
+    found = claims(*items)
+    assert len(found) >= len(BOTS)
+    assert all(claim.title and claim.model_dump_json() for claim in found)

@@ -1,0 +1,197 @@
+import json
+import os
+import random
+import subprocess
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import cmarkgfm
+import pytest
+
+from reviewer.config import Triage
+from reviewer.consensus.checklist import finding_from
+from reviewer.errors import UsageError
+from reviewer.findings import Claim
+from reviewer.github.ledger import Ledger
+from reviewer.github.markers import Markers
+from reviewer.github.storage import lay_out
+from reviewer.github.tracking import LABEL
+from reviewer.result import Result, Usage
+from reviewer.triage.classify import Correction, triaged
+from reviewer.triage.stats.log import Log
+from tests.support.github import Fault
+from tests.support.github_scenes import BASE, MEAN, PURGE, id_of, reviewer
+from tests.support.github_state import ACTIONS_BOT, REPOSITORY, Pull
+from tests.support.models import Status
+
+V1 = Path(__file__).parent / "medium-comments-log-v1.json"
+
+
+def stored(github, *topics, corrected=None, by=ACTIONS_BOT, cost=0.5, rules=None, **fields):
+    """A closed pull request whose summary holds a medium finding for each topic, classed an hour ago."""
+    pull = Pull(github, len(github.pulls) + 1, state="closed", head="a" * 40, base="b" * 40)
+    github.pulls[pull.number] = pull
+    common = {"source": "model", "role": "bug-hunter", "provider": "openai:m", "path": "a.py", "title": "Bad"} | fields
+    claims = [Claim(**common, line=1, end_line=1, severity="medium", category="correctness", topic=t) for t in topics]
+    findings = [finding_from([claim], f"f{n}") for n, claim in enumerate(claims)]
+    corrections = {each.id: Correction(corrected, "admin") for each in findings if corrected}
+    result = Result(findings=findings, total_usage=Usage(calls=2, cost_usd=cost))
+    result = triaged(result, rules or Triage(), now=github.now - timedelta(hours=1), corrections=corrections)
+    layout = lay_out(Ledger(result=result), Markers("Quorum Review"), lambda limit: "Summary")
+    for body in (layout.summary, *layout.overflow):
+        pull.comment(body, by)
+    return pull
+
+
+def numbers(log_file):
+    return [entry["pull_request"] for entry in json.loads(log_file.read_bytes())["entries"]]
+
+
+def test_the_report_counts_outcomes_and_the_overrides_and_degraded_runs_that_later_pushes_hide(
+    github, action, models, stats
+):
+    pull = github.open_pull(BASE, MEAN.planted | PURGE.planted)
+    models.respond = lambda call: Status(401)
+    action.run(pull.event())
+    models.respond = reviewer(MEAN, PURGE)
+    run = action.run(pull.event())
+    action.run(pull.comment(f"/reviewer override {pull.head} urgent"))
+    action.run(pull.push(MEAN.fixed))
+    last = action.run(pull.comment(f"/reviewer dismiss {id_of(PURGE, run)} intended", "admin"))
+    report = stats()
+    for name in ("bug-hunter", "compatible:a", "single"):
+        assert f"| {name} | 1 | 1 | 0 | 0 |" in report
+    assert "| critical | 1 | 0 | 0 |\n| high | 1 | 0 | 0 |" in report
+    assert "Commits reviewed: 2\n- Degraded runs, at most one a commit: 1, in `#1`\n- Overrides: 2, in `#1`" in report
+    assert f"{last.result['totalUsage']['calls']} model calls" in report
+
+
+def test_the_report_gives_rates_by_pattern_a_chart_costs_and_proposals(github, stats):
+    stored(github, "config", "config", "config", corrected="SKIP")
+    github.now += timedelta(days=8)
+    stored(github, "config", "xss", "xss", "xss")
+    stored(github, "xss", corrected="DEFER")
+    stored(github, *["Stale cache"] * 3, *["docstring"] * 3, corrected="FIX", cost="unknown")
+    report = stats()
+    assert "| config | FIX | 3 of 4 (75%) |" in report
+    assert "| xss | FIX | 1 of 4 (25%) |" in report
+    assert "| medium | 8 | 3 | 3 |" in report
+    assert "bar [0, 0, 3, 11]\n    line [0, 0, 3, 7]\n```" in report
+    assert "$1.50 for 3 pull requests; unknown for 1 pull request" in report
+    assert [line.partition(":")[0] for line in report.splitlines() if "were corrected," in line] == [
+        "- Move `config` from `triage.fix` to `triage.skip`",
+        "- Move `docstring` from `triage.skip` to `triage.fix`",
+        "- Add `stale cache` to `triage.fix`",
+    ]
+    assert {request.template for request in github.requests if request.is_write} == {"/repos/{owner}/{repo}/issues"}
+
+    weekly = stats(days=7)
+    assert ("| medium | 5 | 3 | 3 |" in weekly, "10 of 14" in weekly) == (True, True)
+
+
+def test_text_from_findings_stays_text(github, stats):
+    hostile = 'x | @admin <img src=a> `"]\n```\n<!-- y --> [z](https://example.invalid)'
+    stored(github, *[hostile] * 3, corrected="FIX", role=hostile, provider=hostile)
+    stored(github, "a|b", rules=Triage(fix=["a|b"]))
+    report = stats()
+    html = cmarkgfm.github_flavored_markdown_to_html(report)
+    assert not any(bad in html for bad in ("<img", "<a ", "raw HTML omitted"))
+    assert (html.count("<pre"), "<td>a|b</td>" in html, "<!--" in report) == (1, True, False)
+    assert "@admin" not in "".join(piece.rpartition("</code>")[2] for piece in html.split("<code>"))
+
+
+def test_one_tracking_issue_is_kept_through_a_lost_reply_a_lost_label_and_closing(github, stats):
+    github.on("POST", "/issues", Fault(after=True))
+    stats()
+    (issue,) = github.issues
+    forged = github.open_issue(issue["body"], "reader", [LABEL])
+    issue.update(labels=[{"name": "team"}], state="closed")
+    stored(github, "xss")
+    report = stats()
+    assert (github.issues, issue["labels"]) == ([issue, forged], [{"name": "team"}, {"name": LABEL}])
+    assert (issue["body"].startswith(report), forged["body"].startswith(report)) == (True, False)
+
+
+def test_forged_old_and_damaged_state_is_left_out_and_an_apps_is_read(github, stats, log_file):
+    stored(github, "xss")
+    github.now += timedelta(days=40)
+    for by in ("reader", "other[bot]", "review-app[bot]", ACTIONS_BOT, ACTIONS_BOT):
+        pull = stored(github, "xss", by=by)
+    github.set_status(pull.head, "success", by="review-app[bot]")
+    pull.edit(pull.comments[0], pull.comments[0]["body"][:-30] + " -->")
+    assert "cannot be read: `#6`." in stats(login="admin")
+    assert numbers(log_file) == [4, 5]
+
+
+@pytest.mark.parametrize(("chatter", "most_requests"), [(0, 13), (9, 58)])
+def test_500_pull_requests_take_a_small_part_of_the_hourly_limit(github, stats, log_file, chatter, most_requests):
+    model = stored(github, "xss")
+    for number in range(2, 502):
+        pull = github.pulls[number] = Pull(github, number, head=model.head, base=model.base)
+        pull.comment(model.comments[0]["body"], ACTIONS_BOT)
+        for _ in range(chatter):
+            pull.comment("Looks good")
+    report = stats()
+    assert len(github.requests) <= most_requests + 2
+    assert numbers(log_file) == list(range(2, 502))
+    assert "More pull requests were active" in report
+
+
+@pytest.mark.parametrize("obstacle", ["chatter", "refusal", "old overflow"])
+def test_what_the_sweep_misses_is_asked_for(github, stats, log_file, obstacle):
+    large = stored(github, "xss", body=random.Random(0).randbytes(70_000).hex())
+    pulls = [stored(github, "xss") for _ in range(9)]
+    if obstacle == "chatter":
+        for _ in range(195):
+            pulls[0].comment("Any news?")
+    elif obstacle == "refusal":
+        github.on("GET", "/issues/comments", Fault(422))
+    else:
+        large.comments[1]["updated_at"] = "2020-01-01T00:00:00Z"
+    stats()
+    assert numbers(log_file) == list(range(1, 11))
+
+
+def test_a_version_1_log_is_read_added_to_and_written_in_the_same_form(github, stats, log_file):
+    log_file.write_bytes(V1.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+    stored(github, "xss")
+    stats()
+    before, after = json.loads(V1.read_bytes()), json.loads(log_file.read_bytes())
+    assert after == before | {"entries": [after["entries"][0], *before["entries"]]}
+    assert after["entries"][0].keys() == before["entries"][0].keys()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [("log.v1", "log.v2", "this version reads"), ("acme/shop", "acme/other", "the log of"), ("{", "", "not JSON")],
+)
+def test_a_log_that_cannot_be_added_to_is_refused_and_left_alone(github, stats, log_file, old, new, cause):
+    log_file.write_text(text := V1.read_text().replace(old, new))
+    with pytest.raises(UsageError, match=cause):
+        stats()
+    assert (log_file.read_text(), github.requests) == (text, [])
+
+
+def command(github, directory, *arguments, **env):
+    argv, env = [sys.executable, "-m", "reviewer", "stats", *arguments], os.environ | github.env | env
+    return subprocess.run(argv, cwd=directory, env=env, capture_output=True, encoding="utf-8")
+
+
+def test_the_command_prints_the_report_and_writes_the_log_even_if_it_may_not_write_the_issue(
+    github, tmp_path, log_file
+):
+    github.now = datetime.now(UTC)
+    stored(github, "xss")
+    done = command(github, tmp_path, GITHUB_TOKEN=github.token(writes=()))
+    assert (done.returncode, done.stderr.count("\n"), "403" in done.stderr) == (3, 1, True)
+    assert "```mermaid" in done.stdout
+    assert len(Log.parse(log_file.read_bytes(), "log", REPOSITORY).entries) == 1
+    assert command(github, tmp_path, "--dry-run", GH_TOKEN=github.token(writes=["issues"])).returncode == 0
+    assert github.issues == []
+
+
+@pytest.mark.parametrize(("arguments", "cause"), [((), "GITHUB_TOKEN"), (("--repository", "shop"), "OWNER/NAME")])
+def test_the_command_names_what_it_lacks(github, tmp_path, arguments, cause):
+    done = command(github, tmp_path, *arguments)
+    assert (done.returncode, cause in done.stderr, github.requests) == (2, True, [])
