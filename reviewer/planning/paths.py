@@ -22,7 +22,7 @@ _PROSE_BY_PLACE = vocabulary(".txt .svg .png .jpg .jpeg .gif .webp .pdf .drawio 
 _DOC_DIRECTORIES = vocabulary("doc docs documentation licenses changelog.d changes newsfragments")
 _DOC_NAMES = vocabulary(
     "readme license licence copying notice notices notes changelog changes history news authors contributors"
-    " contributing maintainers thanks todo faq"
+    " contributing maintainers thanks todo faq unlicense"
 )
 _CODE = vocabulary(
     ".py .pyi .pyx .js .jsx .mjs .cjs .ts .tsx .mts .cts .vue .svelte .astro .go .java .kt .kts .scala .groovy .rb"
@@ -56,7 +56,7 @@ _CI = (
     *("action.yaml", "*.gitlab-ci.yml", "/.gitlab/ci/", ".circleci/", ".buildkite/", ".ci/", "/ci/", ".tekton/"),
     *("jenkinsfile*", "*.jenkinsfile", "azure-pipelines*", ".azure-pipelines/", "bitbucket-pipelines.yml"),
     *(".travis.yml", ".drone.yml", ".woodpecker*", "*appveyor.yml", "cloudbuild*.y*ml", "buildspec*.y*ml"),
-    ".goreleaser.y*ml",
+    *(".goreleaser.y*ml", ".cirrus.yml"),
 )
 _DEPLOYMENT = (
     *("dockerfile", "dockerfile[._-]*", "*.dockerfile", "containerfile", "docker-compose*.y*ml", "compose.y*ml"),

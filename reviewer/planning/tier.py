@@ -41,7 +41,7 @@ _CRITICAL_WORDS = {
 _HIGH_WORDS = {
     "an API": vocabulary("api apis endpoint endpoints route routes router routers graphql grpc rpc openapi swagger"),
     "a handler": vocabulary("handler handlers controller controllers middleware middlewares webhook webhooks servlet"),
-    "a protocol file": vocabulary("proto protos protobuf protocol protocols thrift avsc avdl gql wsdl capnp asyncapi"),
+    "a protocol file": vocabulary("protobuf protocol protocols thrift avsc avdl gql wsdl capnp asyncapi"),
 }
 _KEY_FILES = vocabulary(".pem .key .p12 .pfx .jks .env")
 _OTHER_TOKENS = vocabulary("lexer lex parser parse syntax grammar ast compiler tokenizer count counter budget usage")
@@ -116,6 +116,8 @@ def _classify(path: str, config: Config) -> tuple[Tier, str]:
         return "critical", why
     if paths.is_ci(path):
         return "high", "a workflow"
+    if paths.suffix(path) == ".proto":
+        return "high", "a protocol file"
     if why := _topic(path, _HIGH_WORDS):
         return "high", why
     return "medium", "dependencies" if paths.is_manifest(path) else "ordinary source"

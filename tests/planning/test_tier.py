@@ -6,6 +6,7 @@ from reviewer.planning.tier import WIDE_CHANGE_FILES, assess, file_tier
 
 TIERS = {
     "low": """
+        UNLICENSE
         README.md README LICENSE LICENSE-MIT COPYING.txt CHANGELOG.md AUTHORS docs/auth.md docs/api/payments.rst
         docs/deploy/migrations.adoc doc/usage.txt docs/img/login.svg SECURITY.md auth/README.md tests/README.md
         .github/ISSUE_TEMPLATE/bug.md website/blog/secrets.mdx docs/review.md DESIGN.md 문서/안내.md notes.txt
@@ -19,7 +20,7 @@ TIERS = {
         requirements/base.txt constraints.txt CMakeLists.txt docs/CMakeLists.txt public/robots.txt docs/conf.py
         bin/history src/readme.py package.json go.sum Cargo.lock Makefile .gitignore src/theme/tokens.ts
         design-tokens.json styles/tokens.css tokens/colors.json src/서비스.py .devcontainer/Dockerfile
-        src/components/charts/Bar.tsx src/latest.py src/contest.go
+        src/components/charts/Bar.tsx src/latest.py src/contest.go proto/pom.xml
         tests/test_auth.py tests/auth/conftest.py auth/login_test.go src/auth/login.test.ts src/api/pay.spec.js
         src/test/java/com/acme/PaymentServiceTest.java spec/controllers/payments_controller_spec.rb
         Billing.Tests/InvoiceTests.cs src/__tests__/crypto.js pkg/deploy/testdata/secret.yaml e2e/checkout.ts
@@ -29,6 +30,7 @@ TIERS = {
         api/users.py src/APIClient.ts src/RestAPIs.kt src/userApi.js pkg/handlers/user.go src/UserHandler.java
         app/controllers/users_controller.rb Controllers/HomeController.cs config/routes.rb src/middleware.ts
         user.proto idl/user.thrift schema.graphql src/GraphQLSchema.ts spec/openapi.yaml swagger.json
+        .cirrus.yml
         src/wire_protocol.c .github/workflows/ci.yml .github/workflows/test.yml .github/workflows/docs.yaml
         .github/actions/test/action.yml .gitlab-ci.yml .circleci/config.yml Jenkinsfile azure-pipelines.yml
     """,
