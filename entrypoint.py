@@ -1,9 +1,14 @@
 """Runs the Action. Start it with `python -I`, so that nothing in the workspace can be imported."""
 
+import gc
 import os
 import sys
 
-from reviewer.action import main
-
 if __name__ == "__main__":
-    sys.exit(main(os.environ))
+    # Start-up makes long-lived objects and no garbage, and nothing needs collecting at exit.
+    gc.set_threshold(100_000)
+    from reviewer.action import main
+
+    code = main(os.environ)
+    gc.freeze()
+    sys.exit(code)

@@ -173,6 +173,14 @@ def test_a_review_that_overwrites_a_dismissal_puts_it_back(github, action):
     assert (action.run(pull.event()).gate, pull.status) == ("overridden", "success")
 
 
+def test_a_run_that_never_sees_its_own_write_stand_does_not_stay_green(github, action):
+    pull = github.open_pull(BASE, MEAN.planted)
+    action.run(pull.event())
+    github.on(*EDIT_SUMMARY, Fault(200, b"{}"), times=None)
+    run = action.run(pull.comment(f"/reviewer override {pull.head[:7]} fine"))
+    assert (run.code, pull.status) == (1, "failure")
+
+
 def test_a_summary_deleted_under_a_run_is_written_anew(github, action):
     pull = github.open_pull(BASE, CLEAN)
     action.run(pull.event())
