@@ -22,6 +22,8 @@ _ARGUMENTS = (
     *("--target-version", "py315", "--output-format", "json"),
     *("--select", ",".join(code for code in RULES if code != SYNTAX), "."),
 )
+# Importing a debugger does not start it, and a constant command cannot be injected into.
+_HARMLESS = re.compile(r"^Import for `|seems safe")
 _SUPPRESSED = re.compile(r"#\s?(?:noqa|nosec|ruff: ?ignore)", re.I)
 
 
@@ -98,10 +100,10 @@ def _claims(source: Source, found: Sequence[_Diagnostic], before: Sequence[_Diag
 
 
 def _is_noise(diagnostic: _Diagnostic, path: str) -> bool:
-    """Tests do unsafe things with inputs of their own, and importing a debugger does not start it."""
+    """Tests do unsafe things with inputs of their own."""
     rule = RULES[diagnostic.code]
     unsafe = rule.category == "security" or rule.severity == "low" or rule.topic == "mutable default"
-    return (unsafe and is_sample(path)) or (diagnostic.code == "T100" and diagnostic.message.startswith("Import"))
+    return (unsafe and is_sample(path)) or _HARMLESS.search(diagnostic.message) is not None
 
 
 def _claim(source: Source, diagnostic: _Diagnostic, lines: tuple[int, int], excuses: Excuses) -> Claim:

@@ -70,6 +70,7 @@ def test_code_that_is_not_meant_to_run_as_it_is_does_not_block(analyzed):
         "tests/data/cases/broken.py": "def (:\n",
         "tests/test_shell.py": "eval(input())\n",
         "testing/compare.py": "import pytest\ndef check(a=[]):\n    with pytest.raises(TypeError):\n        a < 1\n",
+        "clear.py": "import os\nimport pdb\nos.system('clear')\n",
         "types.pyi": "def f() -> Missing: ...\n",
         "pkg/__init__.py": "__all__ = ['child']\nprint(__path__)\n",
         "modern.py": "type Pair[T] = tuple[T, T]\ntry:\n    pass\nexcept* OSError:\n    pass\n",
