@@ -1,5 +1,7 @@
 """The `reviewer` command."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib import import_module
@@ -29,6 +31,9 @@ def _app(arguments: list[str]) -> typer.Typer:
 
 
 def main() -> None:
+    # Start-up makes long-lived objects and no garbage, and nothing needs collecting at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     arguments = sys.argv[1:] or ["--help"]

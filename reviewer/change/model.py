@@ -79,7 +79,7 @@ class Change:
     def by_path(self) -> dict[str, FileChange]:
         return {file.path: file for file in self.files}
 
-    @property
+    @cached_property
     def reviewable(self) -> tuple[FileChange, ...]:
         return tuple(file for file in self.files if file.excluded is None)
 
