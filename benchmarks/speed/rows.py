@@ -124,17 +124,23 @@ def context(setup):
 
 
 def follow_up(setup):
-    module = spread(50, 200)[0]
-    edited = module.text(changed=True).replace("if total > limit:", "if total >= limit:")
-    with _pull(50, 200) as (github, pull):
-        first = review(setup.python, github, pull.event())
-        commit(github, pull.branch, {module.path: edited}, pull.head)
-        second = review(setup.python, github, pull.synchronize())
+    short = {f"shop/rule{n}.py": f"def exceeds{n}(total, limit):\n    return total > limit\n" for n in range(50)}
+    with hosted(200) as (github, base):
+        share, said = _pushed_again(setup, github, base, edits(spread(50, 200)))
+        yield Row("Input tokens for a one-line push to 50 files", said, "under 10%", share < 0.1)
+        # Each call repeats its instructions, so the share grows as the first review shrinks.
+        yield Row("The same where each file is two lines long", _pushed_again(setup, github, base, short)[1])
+
+
+def _pushed_again(setup, github, base, files):
+    pull, path = open_pull(github, base, files), next(iter(files))
+    first = review(setup.python, github, pull.event())
+    commit(github, pull.branch, {path: files[path].replace("total > limit", "total >= limit")}, pull.head)
+    second = review(setup.python, github, pull.synchronize())
     if not all("total >= limit" in call.text for call in second.calls):
         raise Unsound("the follow-up review did not read the new line")
     share = second.input_tokens / first.input_tokens
-    said = f"{share:.1%} of the first review's ({second.input_tokens:,} of {first.input_tokens:,})"
-    yield Row("Input tokens for a one-line push to 50 files", said, "under 10%", share < 0.1)
+    return share, f"{share:.1%} of the first review's ({second.input_tokens:,} of {first.input_tokens:,})"
 
 
 def cache(setup):

@@ -40,7 +40,7 @@ def test_ten_files_cost_at_most_fifteen_api_calls():
 
 
 def test_a_one_line_push_costs_under_a_tenth():
-    (row,) = MEASURES["follow-up"](SETUP)
+    row = next(MEASURES["follow-up"](SETUP))
     assert row.met, row
 
 
