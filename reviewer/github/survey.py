@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from itertools import chain, islice, takewhile
@@ -19,7 +20,10 @@ from reviewer.values import Value
 
 PULLS_PER_SWEPT_PAGE = 5
 """The sweep gives up at a fifth of what asking each pull request would cost."""
+MOST_SINGLE_REQUESTS = 520
+"""With the sweep's 100, this leaves a third of the token's 1,000 an hour to reviews."""
 WITNESSES = 3
+"""Pull requests on which an unknown bot's claim to be the reviewer is checked."""
 
 
 class Listed(Value):
@@ -61,7 +65,7 @@ def recent_pulls(client: Client, since: datetime, most: int) -> list[Listed]:
 
 def survey(client: Client, markers: Markers, authors: Authors, pulls: Sequence[Listed], since: datetime) -> Survey:
     swept, complete = _sweep(client, since, len(pulls) // PULLS_PER_SWEPT_PAGE)
-    found, unreadable = [], []
+    found, unreadable, asked = [], [], 0
     for pull in pulls:
         is_me = partial(authors.trusts, head_sha=pull.head_sha)
         talk = Conversation(markers, is_me, tuple(swept.get(str(pull.number), ())))
@@ -69,8 +73,13 @@ def survey(client: Client, markers: Markers, authors: Authors, pulls: Sequence[L
             continue
         if (ledger := next(ledgers(talk), None)) is None:
             # Either the sweep did not reach it, or part of its state is older than the sweep.
-            talk = Conversation(markers, is_me, tuple(client.comments(pull.number)))
-            ledger = next(ledgers(talk), None)
+            talk = Conversation(markers, is_me)
+            for page in client.api.paged(f"{client.root}/issues/{pull.number}/comments", Comment):
+                if (asked := asked + 1) > MOST_SINGLE_REQUESTS:
+                    return Survey(found, unreadable, cut_short=True)
+                talk = replace(talk, comments=(*talk.comments, *page))
+                if ledger := next(ledgers(talk), None):
+                    break
         if ledger and ledger.result:
             stored_at = max([talk.summaries[0].updated_at or since, *ledger.history.reviewed.values()])
             enforced = ledger.triage.rules.mode == "enforce"
@@ -82,7 +91,8 @@ def survey(client: Client, markers: Markers, authors: Authors, pulls: Sequence[L
 
 def _sweep(client: Client, since: datetime, most_pages: int) -> tuple[dict[str, Iterable[Comment]], bool]:
     """The marked comments of the whole repository by issue number, and whether those are all of them."""
-    query = {"since": f"{since:%Y-%m-%dT%H:%M:%SZ}", "sort": "updated", "direction": "desc"}
+    # By creation, or a summary that is edited meanwhile would move to a page that has been read.
+    query = {"since": f"{since:%Y-%m-%dT%H:%M:%SZ}", "sort": "created", "direction": "desc"}
     marked: dict[str, dict[int, Comment]] = defaultdict(dict)
     read = 0
     try:

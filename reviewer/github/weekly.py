@@ -30,8 +30,8 @@ class Weekly:
         period = timedelta(days=days)
         oldest = now - max(period, RECENT)
         pulls, authors = recent_pulls(client, oldest, limit + 1), Authors(client, markers)
-        found = replace(survey(client, markers, authors, pulls[:limit], oldest), cut_short=len(pulls) > limit)
-        figures = Figures(found, now - period, now)
+        found = survey(client, markers, authors, pulls[:limit], oldest)
+        figures = Figures(replace(found, cut_short=True) if len(pulls) > limit else found, now - period, now)
         _write_log(log, earlier.including(figures.all_entries))
 
         tracker = Tracker(client, markers, authors.trusts)

@@ -107,5 +107,6 @@ def _claim(posting: Posting, bot: Bot, found: Said, spot: Spot) -> Claim:
         title=found.title,
         body=found.text,
         confidence=found.confidence,
-        url=posting.html_url,
+        # The address is also what tells one comment from another.
+        url=posting.html_url or f"#{posting.id}",
     )

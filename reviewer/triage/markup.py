@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 LONGEST_BODY = 262_144
+MOST_LINES = 20_000
 DEEPEST = 8
 
 _QUOTE = re.compile(r"[ \t>]*+")
 _FENCE = re.compile(r"(`{3,}+|~{3,}+)([^`]*+)")
-_TAGS = "details|summary|blockquote|img|picture|source|a|div|p|br|sub|sup|strong|b|em|i|code"
+_TAGS = "details|summary|blockquote|img|picture|source|a|div|dl|dd|p|br|sub|sup|strong|b|em|i|code"
 # A code span is matched so that a tag quoted in it stays text.
 _TOKEN = re.compile(rf"`[^`]*+`|<!--|<(/?)({_TAGS})(?=[\s/>])([^<>]*+)>")
 _ALT = re.compile(r'\balt="([^"]*+)"')
@@ -39,7 +40,7 @@ class Line:
 def lines_of(body: str) -> list[Line]:
     """HTML comments and quote marks are gone, and an `<img>` reads as a Markdown image."""
     reader = _Reader()
-    return [reader.read(raw) for raw in re.split(r"\r\n?|\n", body[:LONGEST_BODY].lstrip("\ufeff"))]
+    return [reader.read(raw) for raw in re.split(r"\r\n?|\n", body[:LONGEST_BODY].lstrip("\ufeff"))[:MOST_LINES]]
 
 
 def entries(

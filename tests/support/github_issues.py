@@ -16,27 +16,30 @@ class GitHubWithIssues(FakeGitHub):
         return self.issues[-1]
 
 
-def _latest_first(items):
-    return sorted(items, key=lambda item: item["updated_at"], reverse=True)
+def _sorted(request, items):
+    key = f"{request.query['sort']}_at"
+    return sorted(items, key=lambda item: item[key], reverse=request.query["direction"] == "desc")
 
 
 @route("GET", R + "/pulls")
 def list_pulls(hub, request):
-    return _latest_first(
+    pulls = (
         pull.json() | {"updated_at": max((each["updated_at"] for each in pull.comments), default=hub.tick())}
         for pull in hub.pulls.values()
         if request.query.get("state", "open") in ("all", pull.state)
     )
+    return _sorted(request, pulls)
 
 
 @route("GET", R + "/issues/comments")
 def list_every_comment(hub, request):
-    return _latest_first(
+    comments = (
         comment | {"issue_url": f"{hub.url}/repos/{REPOSITORY}/issues/{pull.number}"}
         for pull in hub.pulls.values()
         for comment in pull.comments
         if comment["updated_at"] >= request.query.get("since", "")
     )
+    return _sorted(request, comments)
 
 
 @route("GET", R + "/issues")

@@ -153,6 +153,15 @@ def test_copilots_review_holds_findings_with_no_thread():
     assert [claim.confidence for claim in claims(item)] == [0.5, None]
 
 
+def test_copilots_sections_may_be_headings_in_one_fold():
+    body = (
+        "<details>\n<summary>Review details</summary>\n\n### Suppressed comments (1)\n\n**a.py:5**\n* One.\n\n"
+        "### Previously missed (1)\n\n**b.py:7**\n* Two.\n\n- **Files reviewed:** 2/2\n</details>"
+    )
+    found = claims(review(COPILOT_REVIEW, body))
+    assert [(c.path, c.body, c.confidence) for c in found] == [("a.py", "One.", 0.5), ("b.py", "Two.", None)]
+
+
 def test_geminis_review_holds_findings_under_headings():
     body = (
         "## Code Review\n\nIt has a critical flaw.\n\n<details>\n<summary>My feedback</summary>\n\n"
@@ -179,6 +188,20 @@ def test_coderabbits_review_holds_findings_by_section_and_file():
         ("b.py", 1, 1, "low", "Three."),
     ]
     assert [claim.body for claim in claims(review(CODERABBIT, body))] == ["First.", "Second.", "Third."]
+
+
+@pytest.mark.parametrize("fields", ["**🔒 Security** | **🟠 Major**", '**<img alt=""> Major** · **Security**'])
+def test_coderabbits_later_layout_names_the_file_in_each_entry(fields):
+    def section(name, path):
+        summary = "<summary><strong>Major</strong> · Duplicate comments (1) · <code>a.py:3-9</code></summary>"
+        entry = f"`{path}:3-9`\n{fields}\n\n**Check the name.** It is trusted.\n\n{bots.AGENT_PROMPT}"
+        return f"**{name} (1)**\n\n<details>\n{summary}<blockquote>\n<dl>\n\n{entry}\n\n</blockquote></details>\n\n"
+
+    body = section("⚠️ Outside diff range comments", "app/(shop)/a.py") + section("♻️ Duplicate comments", "b.py")
+    (claim,) = claims(review(CODERABBIT, body))
+    assert (claim.path, claim.end_line, claim.severity, claim.category) == ("app/(shop)/a.py", 9, "high", "security")
+    assert claim.title == "Check the name."
+    assert claims(comment(CODERABBIT, f"{fields}\n\n**Bad.**"))[0].severity == "high"
 
 
 def test_codexs_review_holds_findings_under_links():

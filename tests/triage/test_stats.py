@@ -124,7 +124,7 @@ def test_forged_old_and_damaged_state_is_left_out_and_an_apps_is_read(github, st
     assert numbers(log_file) == [4, 5]
 
 
-@pytest.mark.parametrize(("chatter", "most_requests"), [(0, 13), (9, 58)])
+@pytest.mark.parametrize(("chatter", "most_requests"), [(0, 15), (9, 60)])
 def test_500_pull_requests_take_a_small_part_of_the_hourly_limit(github, stats, log_file, chatter, most_requests):
     model = stored(github, "xss")
     for number in range(2, 502):
@@ -133,9 +133,20 @@ def test_500_pull_requests_take_a_small_part_of_the_hourly_limit(github, stats, 
         for _ in range(chatter):
             pull.comment("Looks good")
     report = stats()
-    assert len(github.requests) <= most_requests + 2
+    assert len(github.requests) <= most_requests
     assert numbers(log_file) == list(range(2, 502))
     assert "More pull requests were active" in report
+
+
+def test_endless_conversations_cut_the_report_short_before_the_rate_limit(github, stats, log_file):
+    github.page_size = 1
+    for _ in range(6):
+        pull = stored(github, "xss")
+        for _ in range(95):
+            pull.comment("Any news?")
+        pull.comments.reverse()
+    assert "More pull requests were active" in stats()
+    assert (numbers(log_file), len(github.requests) < 540) == ([2, 3, 4, 5, 6], True)
 
 
 @pytest.mark.parametrize("obstacle", ["chatter", "refusal", "old overflow"])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 
 from reviewer.findings import Severity
 from reviewer.triage.bots.said import (
@@ -19,7 +20,7 @@ from reviewer.triage.markup import Line, entries, lines_of, unfolded
 
 _BADGE = r"!\[(high|medium|low) severity\]"
 _BADGE_OR_THREAD = re.compile(rf"{_BADGE}|#discussion_r(\d{{1,20}})", re.IGNORECASE)
-_PLACE = re.compile(rf"(?P<mark>\*\*|`)(?P<path>[^*`]{{1,1000}}):{LINES}(?P=mark)")
+_HEADING = re.compile(rf"(?P<mark>\*\*|`)(?P<path>[^*`]{{1,1000}}):{LINES}(?P=mark)|### (?P<section>.{{1,100}})")
 
 
 def comment(body: str) -> Said:
@@ -28,12 +29,21 @@ def comment(body: str) -> Said:
 
 
 def review(body: str) -> Iterator[Said]:
-    for place, heading, lines in entries(lines_of(body), _PLACE.fullmatch):
-        spot, section = spot_of(place["path"], place), " ".join(fold.summary for fold in heading.folds).lower()
-        if "suppressed" in section:
-            unlisted = [replace(line, text=line.text.removeprefix("* ")) if line.prose else line for line in lines]
-            yield replace(said(unlisted, None, spot=spot), confidence=LOW_CONFIDENCE)
-        elif "previously missed" in section:
+    """A section is a fold or a heading. An entry is a bold place and a bullet, or a fold that its summary titles."""
+    announced = ""
+    for entry, heading, lines in entries(lines_of(body), _HEADING.fullmatch):
+        if entry["section"]:
+            announced = entry["section"]
+            continue
+        spot, section = (
+            spot_of(entry["path"], entry),
+            " ".join([announced, *(f.summary for f in heading.folds)]).lower(),
+        )
+        if entry["mark"] == "**" and ("suppressed" in section or "previously missed" in section):
+            text = takewhile(lambda line: not line.prose.startswith("- **Files reviewed"), lines)
+            found = said([replace(n, text=n.text.removeprefix("* ")) if n.prose else n for n in text], None, spot=spot)
+            yield replace(found, confidence=LOW_CONFIDENCE) if "suppressed" in section else found
+        elif heading.folds and "previously missed" in section:
             summary = heading.folds[-1].summary
             badge = re.search(_BADGE, summary, re.IGNORECASE)
             title = Line(f"### {without_images(summary)}", ())

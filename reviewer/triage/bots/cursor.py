@@ -9,7 +9,7 @@ from reviewer.triage.markup import lines_of, unfolded
 _SEVERITY = re.compile(r"\*\*(critical|high|medium|low) severity\*\*", re.IGNORECASE)
 _LOCATION = re.compile(rf"\s*+(?P<path>[^\r\n]{{1,1000}}?)#{LINES}")
 _TITLE = re.compile(r"^(?=### )", re.MULTILINE)
-_FOOTERS = ("Reviewed by [Cursor", "Was this report helpful")
+_FOOTERS = ("Reviewed by [Cursor", "Was this report helpful", "![Fix in")
 
 
 def comment(body: str) -> Said:
@@ -17,8 +17,7 @@ def comment(body: str) -> Said:
     described = body.partition("<!-- DESCRIPTION END -->")[0]
     lines = unfolded(lines_of(described))
     ratings = [found[1].lower() for line in lines if (found := _SEVERITY.fullmatch(line.prose))]
-    buttons = (*_FOOTERS, "![Fix in")
-    own = [line for line in lines if not _SEVERITY.fullmatch(line.prose) and not line.prose.startswith(buttons)]
+    own = [line for line in lines if not _SEVERITY.fullmatch(line.prose) and not line.prose.startswith(_FOOTERS)]
     return said(own, SEVERITIES[ratings[0]] if ratings else None, spot=_first_location(body))
 
 

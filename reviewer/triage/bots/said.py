@@ -16,7 +16,8 @@ LINES = r"L?(?P<line>\d{1,9})(?: ?[-–] ?L?(?P<end>\d{1,9}))?"
 
 _IMAGE = re.compile(r"!\[[^\[\]]*+\]\([^()]*+\)")
 _TITLE = re.compile(r"#{1,6} (.+)|\*\*((?:(?!\*\*).)+)\*\*")
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?= )|。")
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?:\*\*)?(?= )|。")
+_BOLD = re.compile(r"(?<![\w`])\*\*([^*]++)\*\*")
 _CONFIDENCE = re.compile(
     r"\bconfidence(?: level| score)?[*_]*+(?P<colon> ?:)?[ *_(]{0,6}+"
     r"(?:(?P<low>low)\b|(?P<number>\d{1,3}(?:\.\d{1,6})?) ?(?P<scale>%|/ ?(?:100|10|5)\b)?)"
@@ -56,7 +57,7 @@ def said(
         del texts[first]
     else:
         end = _SENTENCE_END.search(opening)
-        title = opening[: end.end() if end else None].replace("**", "")
+        title = _BOLD.sub(r"\1", opening[: end.end() if end else None])
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(texts)).strip()
     confidence = _confidence("\n".join(line.prose for line in lines))
     return Said(shorten(title, LONGEST_TITLE), shorten(text, LONGEST_TEXT), severity, category, confidence, spot)
