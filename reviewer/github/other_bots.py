@@ -9,8 +9,6 @@ from reviewer.github.api import GitHubError
 from reviewer.github.page import Page
 from reviewer.github.threads import threads
 from reviewer.result import Result
-from reviewer.triage.bots.known import BOTS, named
-from reviewer.triage.comments import Posting, claims_in
 
 
 @dataclass(frozen=True)
@@ -21,6 +19,12 @@ class Heard:
 
 def hear(page: Page, logins: Sequence[str], previous: Result | None) -> Heard:
     """No request unless bots are listed, and one unless they have reviewed."""
+    if not logins:
+        return Heard()
+    # Most repositories list none, and their runs need not compile five readers.
+    from reviewer.triage.bots.known import BOTS, named
+    from reviewer.triage.comments import Posting, claims_in
+
     bots = {bot for login in logins if (bot := named(login))}
     known = ", ".join(f"`{bot.logins[-1]}`" for bot in BOTS)
     notices = [f"`bots` in {CONFIG_PATH} lists {each}, which is none of {known}." for each in logins if not named(each)]

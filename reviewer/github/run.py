@@ -23,7 +23,6 @@ from reviewer.github.status import Status
 from reviewer.masking import Masker
 from reviewer.options import Options
 from reviewer.result import Result
-from reviewer.triage.bots.known import author, named
 from reviewer.verdict.gate import failed
 
 READ_ONLY = (
@@ -125,6 +124,8 @@ class Run:
                 self._runner.log("the command takes effect with the next review")
 
     def _bot_reviewed(self, arrival: BotReviewed) -> None:
+        from reviewer.triage.bots.known import author, named
+
         page = self._open(arrival.number)
         talk, pull, bot = page.read(), page.pull, author(arrival.author.login, arrival.author.type)
         ledger = recall(talk)

@@ -65,7 +65,9 @@ def recent_pulls(client: Client, since: datetime, most: int) -> list[Listed]:
 
 def survey(client: Client, markers: Markers, authors: Authors, pulls: Sequence[Listed], since: datetime) -> Survey:
     swept, complete = _sweep(client, since, len(pulls) // PULLS_PER_SWEPT_PAGE)
-    found, unreadable, asked = [], [], 0
+    found: list[Reviewed] = []
+    unreadable: list[int] = []
+    asked = 0
     for pull in pulls:
         is_me = partial(authors.trusts, head_sha=pull.head_sha)
         talk = Conversation(markers, is_me, tuple(swept.get(str(pull.number), ())))

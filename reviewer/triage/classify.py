@@ -72,7 +72,7 @@ def _by_rule(finding: Finding, rules: config.Triage) -> tuple[TriageClass, str]:
     sure = [claim for claim in claims if claim.confidence is None or claim.confidence >= CONFIDENT]
     if claims and not sure:
         return "DEFER", LOW_CONFIDENCE
-    text = " … ".join(map(_wording, sure))
+    text = " | ".join(map(_wording, sure))
     if pattern := patterns.first_match(patterns.FIX if rules.fix is None else rules.fix, text):
         return "FIX", pattern
     if pattern := patterns.first_match(patterns.SKIP if rules.skip is None else rules.skip, text):
@@ -86,7 +86,7 @@ def _wording(claim: Claim) -> str:
         return claim.topic.replace("_", " ")
     # The body of a tool's claim is its rule's manual, not this finding.
     body = claim.body if claim.source in ("model", "bot") else ""
-    return " … ".join([claim.topic, patterns.prose_of(claim.title), patterns.prose_of(body)])
+    return " | ".join([claim.topic, patterns.prose_of(claim.title), patterns.prose_of(body)])
 
 
 def _outcome(finding: Finding, record: TriageRecord, held: str) -> tuple[TriageClass, str]:

@@ -31,8 +31,8 @@ SKIP: Mapping[str, str] = {
     "docstring": "docstrings?|doc strings?",
 }
 
-# Thai, Chinese, Japanese and Korean set no space around a word, so their letters never continue one.
-_LETTER = r"[^\W\u0e00-\u0e7f\u2e80-\ud7ff\uf900-\uffef]"
+# Thai, Chinese, Japanese and Korean set no space around a word, so each of their letters is taken for one.
+_UNSPACED = r"[\u0e00-\u0e7f\u2e80-\ud7ff\uf900-\uffef]"
 _FENCED = re.compile(r"^[ \t>]*+(`{3,}+|~{3,}+)[^`\n]*+$.*?(?:^[ \t>]*+\1|\Z)", re.MULTILINE | re.DOTALL)
 _CODE_SPAN = re.compile(r"`([^`\n]*+)`")
 _ASCII_RUN = re.compile(r"[!-~]+")
@@ -42,13 +42,18 @@ _LINK_TARGET = re.compile(r"\]\([^()\s]*+\)")
 
 def first_match(patterns: Iterable[str], text: str) -> str:
     """The first pattern that stands in `text` as whole words; empty if none does."""
-    return next((name for pattern in patterns if (name := _name(pattern)) and _compiled(name).search(text)), "")
+    spaced = _spaced(text)
+    return next((name for pattern in patterns if (name := _name(pattern)) and _compiled(name).search(spaced)), "")
 
 
 def prose_of(markdown: str) -> str:
     """Without code, paths and addresses: a docstring missing from `auth/config.py` is about neither of those."""
-    text = _CODE_SPAN.sub(lambda span: span[1] if span[1].isalnum() else "…", _FENCED.sub("…", markdown))
-    return _ASCII_RUN.sub(lambda run: "…" if _FILE_OR_ADDRESS.search(run[0]) else run[0], _LINK_TARGET.sub("]", text))
+    text = _CODE_SPAN.sub(lambda span: span[1] if span[1].isalnum() else "|", _FENCED.sub("|", markdown))
+    return _ASCII_RUN.sub(lambda run: "|" if _FILE_OR_ADDRESS.search(run[0]) else run[0], _LINK_TARGET.sub("]", text))
+
+
+def _spaced(text: str) -> str:
+    return text if text.isascii() else re.sub(_UNSPACED, r" \g<0> ", text)
 
 
 def _name(pattern: str) -> str:
@@ -57,8 +62,8 @@ def _name(pattern: str) -> str:
 
 @cache
 def _compiled(name: str) -> re.Pattern[str]:
-    forms = (FIX.get(name) or SKIP.get(name) or _inflected(name)).replace(" ", r"[\s-]++")
-    return re.compile(rf"(?<!{_LETTER})(?:{forms})(?!{_LETTER})", re.IGNORECASE)
+    forms = (FIX.get(name) or SKIP.get(name) or _inflected(_spaced(name).strip())).replace(" ", r"[\s-]++")
+    return re.compile(rf"(?<!\w)(?:{forms})(?!\w)", re.IGNORECASE)
 
 
 def _inflected(name: str) -> str:
