@@ -22,6 +22,14 @@ RANK: dict[str, int] = {"low": 0, "medium": 1, "high": 2, "critical": 3}
 OPEN: tuple[Status, ...] = ("open", "regressed")
 
 
+class Citation(Value):
+    """Code on whose strength a claim was closed. When a copy of it leaves its file, the claim is open again."""
+
+    path: str
+    code: str
+    copies: int
+
+
 class Claim(Value):
     """One reviewer's statement of one problem."""
 
@@ -71,8 +79,13 @@ class Claim(Value):
     status: Status = "open"
     reason: str = ""
     """Why it is no longer open."""
-    fixed_by: str = ""
-    """The code that a verification cited as the fix. If that goes away, the claim is looked at again."""
+    closed_by: Citation | None = None
+    neighbours: tuple[str, ...] = ()
+    """Digests of the lines around the quote, nearest first, which tell one copy of the code from another."""
+    edits: int = 0
+    """How often its code has changed since it was reported."""
+    awaiting: Literal["", "citation", "judgement"] = ""
+    """The verification that it is due. Code that a push left alone is fixed only by a cited change."""
 
     @property
     def is_open(self) -> bool:

@@ -62,7 +62,7 @@ async def review(
 
     plan = make_plan(change, config, options, pool, previous)
     progress(plan.outline)
-    followed = follow(previous, plan.passages, locator, analysis.ran, outside)
+    followed = follow(previous, plan, locator, analysis.ran, outside)
     reports = [conceal_claim(claim, mask) for claim in (*analysis.claims, *outside)]
     reported = ground_reports(reports, followed.findings, locator)
 

@@ -34,4 +34,6 @@ def read_result(path: Path) -> Result:
         raise UsageError(f"{path} is not JSON ({error}); {cure}") from None
     if not {"schema_", "findings"} <= result.model_fields_set:
         raise UsageError(f"{path} is not a result, as it lacks `schema` or `findings`; {cure}")
+    if result.dry_run:
+        raise UsageError(f"{path} is a dry run's plan, which holds no findings; {cure}")
     return result

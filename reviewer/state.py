@@ -21,7 +21,9 @@ class State(Value):
     """A digest of everything else that shapes what the panel is asked."""
     readings: tuple[Reading, ...] = ()
     """Every passage of the change, also those that nobody has read."""
-    unverified: tuple[str, ...] = ()
-    """Findings whose verification failed to run, to be tried again."""
     unweighed: tuple[str, ...] = ()
-    """The new passages that those verifications were to weigh."""
+    """Passages that came or went, and that a verification which got no answer was to weigh."""
+
+    @property
+    def seen(self) -> set[str]:
+        return {passage for reading in self.readings for passage in reading.passages}

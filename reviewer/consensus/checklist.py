@@ -1,10 +1,13 @@
 """The checklist: findings with lasting ids, into which each run's claims are absorbed."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from reviewer.consensus.fingerprint import finding_id, squeezed
+from reviewer.consensus.kinds import kinds
 from reviewer.consensus.merge import Remark, merge
+from reviewer.digests import digest
 from reviewer.findings import RANK, Claim, Finding, consensus_level
 
 _FROM_LEAD = (
@@ -22,11 +25,13 @@ def finding_from(claims: Sequence[Claim], id: str) -> Finding:
     lead = min(weighty, key=lambda claim: (not claim.placed, claim.tie != "code"))
     voices = [claim for claim in standing if not claim.echoed] or standing
     agreement = tuple(sorted({claim.role for claim in voices}))
+    edits = sum(claim.edits for claim in claims)
     return Finding.model_validate(
         {name: getattr(lead, name) for name in _FROM_LEAD}
         | {
             "id": id,
-            "fingerprint": standing[0].fingerprint,
+            # A dismissal names this, so it changes with any member's code and not when a rewording joins.
+            "fingerprint": digest(standing[0].fingerprint, str(edits)) if edits else standing[0].fingerprint,
             "severity": max((claim.severity for claim in weighty), key=RANK.__getitem__),
             "cwe": next((claim.cwe for claim in standing if claim.cwe), ""),
             "reviewer_role": lead.role,
@@ -138,9 +143,13 @@ def _one_per_tool(claims: Iterable[Claim]) -> Iterator[list[Claim]]:
 
 
 def _has_room(members: Sequence[Claim], claims: Sequence[Claim]) -> bool:
-    """A tool that reports two places means two things to fix, however alike its messages are."""
-    reports = {(claim.role, claim.line) for claim in claims if claim.source in ("analyzer", "tool")}
-    return not any(old.is_open and old.role == role and old.line != line for old in members for role, line in reports)
+    """A tool that reports two places, or a bot that makes two comments, means two things, however alike they read."""
+
+    def report(claim: Claim) -> object:
+        return (claim.url, claim.title) if claim.source == "bot" else claim.line
+
+    reports = [(claim.role, report(claim)) for claim in claims if claim.source != "model"]
+    return not any(old.is_open and old.role == role and report(old) != new for old in members for role, new in reports)
 
 
 def _same_place(old: Claim, group: Sequence[Claim]) -> bool:
@@ -159,9 +168,16 @@ def _rewords(group: Sequence[Claim], members: Sequence[Claim]) -> bool:
             and old.source == "model"
             and (old.fingerprint, old.category) == (new.fingerprint, new.category)
             and RANK[new.severity] <= RANK[old.severity]
-            and not (old.cwe and new.cwe and old.cwe != new.cwe)
+            and not _plainly_differ(old, new)
             and _same_place(old, [new])
             for old in members
         )
         for new in group
     )
+
+
+def _plainly_differ(one: Claim, other: Claim) -> bool:
+    """Each names a well-known kind of defect, and they share none."""
+    texts = (f"{claim.title} {claim.topic}".lower() for claim in (one, other))
+    first, second = (set(kinds(text, re.findall(r"\w+", text))) for text in texts)
+    return bool(first and second and not first & second) or bool(one.cwe and other.cwe and one.cwe != other.cwe)

@@ -2,26 +2,23 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 from reviewer.change.model import Unread
 from reviewer.consensus.checklist import with_members
-from reviewer.consensus.fingerprint import fingerprint, squeezed
 from reviewer.consensus.grounding import THREAD_CLOSED, at
 from reviewer.consensus.locator import Locator, Place
 from reviewer.findings import Claim, Finding
-from reviewer.planning.passages import Passage, diff_digest
+from reviewer.planning.plan import Plan
+from reviewer.planning.push import Push
 from reviewer.result import Result
-
-SIMILAR = 0.7
 
 
 @dataclass(frozen=True)
 class Followed:
     findings: tuple[Finding, ...]
-    fresh: tuple[Passage, ...]
-    """The passages that the earlier run had not seen."""
-    to_verify: frozenset[str]
+    to_verify: tuple[Finding, ...]
+    push: Push
+    """What verification is to weigh: this push, and earlier ones about which it got no answer."""
 
     @property
     def standing(self) -> list[Claim]:
@@ -30,35 +27,27 @@ class Followed:
 
 
 def follow(
-    previous: Result,
-    passages: Sequence[Passage],
-    locator: Locator,
-    tools_run: Collection[str],
-    outside: Sequence[Claim],
+    previous: Result, plan: Plan, locator: Locator, tools_run: Collection[str], outside: Sequence[Claim]
 ) -> Followed:
     state = previous.state
-    seen = {passage for reading in state.readings for passage in reading.passages} - set(state.unweighed)
-    fresh = tuple(passage for passage in passages if passage.id not in seen)
-    push = _Push(locator, fresh, moved=state.diff != diff_digest(passages))
+    push = Push.since(state.seen, plan.passages)
+    earlier = [claim for finding in previous.findings for claim in finding.members if claim.is_open]
+    tracker = _Tracker(locator, push, earlier, remembers=bool(state.diff))
     threads = {claim.url for claim in outside}
+    # Calls that got no answer are missing work after a run that fell short. Otherwise a re-run asks nothing again.
+    fell_short = bool(previous.receipt.degraded_reasons)
 
     def followed(claim: Claim) -> Claim:
         if claim.source in ("analyzer", "tool"):
-            return push.settle_report(claim, claim.role in tools_run)
+            return tracker.settle_report(claim, claim.role in tools_run)
         if claim.source == "bot" and claim.is_open and claim.challenge != "survived" and claim.url not in threads:
             return claim.but(status="resolved", reason=THREAD_CLOSED)
-        return push.follow(claim)
+        return tracker.follow(claim.but(challenge="none") if fell_short and claim.challenge == "failed" else claim)
 
     findings = tuple(with_members(f, map(followed, f.members)) if f.members else f for f in previous.findings)
-
-    def needs_verification(finding: Finding) -> bool:
-        claims = verifiable(finding)
-        if any(not claim.placed for claim in claims):
-            return push.moved or finding.id in state.unverified
-        # Without stored state nothing is known to be new, and deleting the state must not buy a second opinion.
-        return bool(claims and fresh and state.diff)
-
-    return Followed(findings, fresh, frozenset(finding.id for finding in findings if needs_verification(finding)))
+    due = push.ids or not state.diff or fell_short or previous.receipt.failed_providers or plan.rediscover
+    to_verify = tuple(finding for finding in findings if due and awaits_verification(finding))
+    return Followed(findings, to_verify, Push.since(state.seen ^ set(state.unweighed), plan.passages))
 
 
 def verifiable(finding: Finding) -> list[Claim]:
@@ -66,12 +55,17 @@ def verifiable(finding: Finding) -> list[Claim]:
     return [c for c in finding.members if c.is_open and c.source in ("model", "bot") and c.scope == "in-diff"]
 
 
+def awaits_verification(finding: Finding) -> bool:
+    return any(claim.awaiting for claim in verifiable(finding))
+
+
 @dataclass(frozen=True)
-class _Push:
+class _Tracker:
     locator: Locator
-    fresh: Sequence[Passage]
-    moved: bool
-    """The diff is not the one that the earlier run saw."""
+    push: Push
+    earlier: Sequence[Claim]
+    remembers: bool
+    """Without stored state nothing is known to be new, and deleting the state must not buy a second opinion."""
 
     def settle_report(self, claim: Claim, ran_again: bool) -> Claim:
         """Closed for now; if the tool reports it again in this run, that reopens it."""
@@ -80,57 +74,93 @@ class _Push:
         place = self._relocate(claim)
         claim = claim.but(path=path, line=place.line, end_line=place.end_line) if place else claim.but(path=path)
         unseen = file is not None and file.excluded is not None and not file.hunks
-        if claim.is_open and (
-            file is None or (ran_again and not isinstance(file.excluded, Unread)) or not (place or unseen)
-        ):
+        settled = file is None or (ran_again and not isinstance(file.excluded, Unread)) or not (place or unseen)
+        if claim.is_open and settled:
             return claim.but(status="resolved", reason=f"{claim.role} no longer reports it.", placed=bool(place))
         return claim
 
-    def follow(self, claim: Claim) -> Claim:
+    def follow(self, was: Claim) -> Claim:
         change = self.locator.subject.change
-        claim = claim.but(path=self.locator.current_path(claim.path))
+        claim = was.but(path=self.locator.current_path(was.path))
         if (file := change.by_path.get(claim.path)) and file.excluded:
             return claim
-        if place := self._relocate(claim):
+        if claim.is_open and not change.files:
+            return _reverted(claim)
+        if place := self._relocate(was):
             claim = at(claim, place)
-            if self.moved and claim.status == "resolved" and not self._fix_stands(claim) and change.files:
-                return claim.but(status="regressed", reason="", fixed_by="")
-            if change.files or not claim.is_open:
-                return claim
-        if not claim.is_open or not self.moved:
+        if not self.push.ids:
             return claim
+        if not claim.is_open:
+            return self._reopened(claim) if place and change.files else claim
+        if place or not claim.placed:
+            return self._undisturbed(was, claim)
         if claim.scope == "pre-existing":
             return claim.but(status="resolved", reason="Its code is gone.")
-        if not change.files or (claim.placed and self._reverted(claim)):
-            return claim.but(status="resolved", reason="The change that caused it was reverted.")
-        # A new fingerprint ends any dismissal, which was for the code as it stood.
-        return claim.but(placed=False, suggestion_applies=False, fingerprint=fingerprint(f"was {claim.evidence}"))
+        if self._left_the_change(claim):
+            return _reverted(claim)
+        return claim.but(placed=False, suggestion_applies=False, edits=claim.edits + 1, awaiting="judgement")
+
+    def _undisturbed(self, was: Claim, claim: Claim) -> Claim:
+        """Its quote is as it was. But respacing or moving a line can be the fix, and an unplaced claim has no quote."""
+        took_back = self.push.took_back_from(claim.path)
+        if claim.tie == "code" and claim.caused_by and not self.locator.find_changed(claim.caused_by):
+            return claim.but(caused_by="", awaiting="judgement")
+        if not self.remembers or not (self.push.fresh or took_back):
+            return claim
+        moved = bool(was.neighbours) and all(a != b for a, b in zip(was.neighbours[:2], claim.neighbours, strict=False))
+        in_question = not claim.placed or moved or was.evidence != claim.evidence
+        if in_question and (took_back or claim.path in self.push.paths):
+            return claim.but(awaiting="judgement")
+        return claim.but(awaiting=claim.awaiting or "citation")
+
+    def _reopened(self, claim: Claim) -> Claim:
+        """Its code is here, so it stays closed only while what closed it does."""
+        cited = claim.closed_by
+        if cited:
+            paths = (self.locator.current_path(cited.path), claim.path)
+            if any(self.locator.cite(path, cited.code).copies >= cited.copies for path in paths):
+                return claim
+        if claim.status == "resolved" and claim.reason != THREAD_CLOSED:
+            return claim.but(status="regressed", reason="", closed_by=None, awaiting="citation" if cited else "")
+        if claim.status == "refuted" and cited:
+            return claim.but(status="open", reason="", closed_by=None, challenge="none")
+        return claim
 
     def _relocate(self, claim: Claim) -> Place | None:
         """Where the very same code stands now, provided that it is still tied to the change as it was."""
         if claim.tie == "cause" and not self.locator.find_changed(claim.caused_by):
             return None
-        path = self.locator.current_path(claim.path)
-        here = self.locator.occurrences([path], claim.evidence, claim.line)
-        if place := self._best(claim, here):
-            return place
-        others = dict.fromkeys(passage.file.path for passage in self.fresh)
-        return self._best(claim, [p for p in self.locator.occurrences(others, claim.evidence) if p.changed])
-
-    @staticmethod
-    def _best(claim: Claim, places: Sequence[Place]) -> Place | None:
-        same = [p for p in places if p.whole and p.side == claim.side and (p.changed or claim.tie != "code")]
-        return min(
-            same, key=lambda place: (claim.scope == "in-diff" and not place.changed, place.distance), default=None
+        here = self.locator.occurrences([self.locator.current_path(claim.path)], claim.evidence, claim.line)
+        return self._best(claim, here) or self._best(
+            claim, [place for place in self.locator.occurrences(self.push.paths, claim.evidence) if place.changed]
         )
 
-    def _fix_stands(self, claim: Claim) -> bool:
-        return claim.source == "bot" or bool(claim.fixed_by and self.locator.find_changed(claim.fixed_by))
+    def _best(self, claim: Claim, places: Sequence[Place]) -> Place | None:
+        """Of several copies, the one in the same surroundings, and never one that is another claim's."""
+        twins = [
+            other
+            for other in self.earlier
+            if other.fingerprint == claim.fingerprint and (other.path, other.line) != (claim.path, claim.line)
+        ]
+        same = [
+            place
+            for place in places
+            if place.whole and place.side == claim.side and (place.changed or claim.tie != "code")
+            if all(_kinship(twin, place) <= _kinship(claim, place) for twin in twins)
+        ]
+        return min(same, key=lambda place: (-_kinship(claim, place), place.distance), default=None)
 
-    def _reverted(self, claim: Claim) -> bool:
-        """Its code has left the change, and nothing new stands in its file or resembles it elsewhere."""
-        if any(passage.file.path == claim.path for passage in self.fresh):
-            return False
-        new = [squeezed(line.text) for passage in self.fresh for line in passage.lines]
-        longest = max(map(squeezed, (claim.caused_by if claim.tie == "cause" else claim.evidence).split("\n")), key=len)
-        return not get_close_matches(longest[:200], [line[:200] for line in new], n=1, cutoff=SIMILAR)
+    def _left_the_change(self, claim: Claim) -> bool:
+        """No line of the changed code that it rests on is in the diff, and nothing new stands in for that code."""
+        code = claim.caused_by if claim.tie == "cause" else claim.evidence
+        paths = self.locator.subject.change.by_path if claim.tie == "cause" else [claim.path]
+        remains = any(self.locator.within(paths, line, changed=True, whole=True) for line in code.split("\n"))
+        return not (claim.tie == "unknown" or remains or claim.path in self.push.paths or self.push.resembles(code))
+
+
+def _kinship(claim: Claim, place: Place) -> int:
+    return sum(a == b for a, b in zip(claim.neighbours, place.neighbours, strict=False))
+
+
+def _reverted(claim: Claim) -> Claim:
+    return claim.but(status="resolved", reason="The change that caused it was reverted.", awaiting="")

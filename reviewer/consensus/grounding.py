@@ -56,20 +56,23 @@ def at(claim: Claim, place: Place) -> Claim:
         side=place.side,
         evidence=place.code,
         placed=True,
+        neighbours=place.neighbours,
         fingerprint=fingerprint(place.code),
     )
 
 
 def _scoped(claim: Claim, place: Place, stated: Claim, locator: Locator) -> Claim:
+    cause = locator.find_changed(claim.caused_by)
     if place.changed:
-        return claim.but(scope="in-diff", tie="code")
-    if cause := locator.find_changed(claim.caused_by):
+        return claim.but(scope="in-diff", tie="code", caused_by=cause.code if cause else "")
+    if cause:
         return claim.but(scope="in-diff", tie="cause", caused_by=cause.code)
     # The reviewer may name a few lines, changed ones among them, and quote only one.
     surrounds = stated.line <= place.line <= stated.end_line <= stated.line + WIDEST_RANGE
-    if surrounds and locator.changed_code(place.path, stated.line, stated.end_line):
-        return claim.but(scope="in-diff", tie="unknown")
-    if claim.caused_by.strip() and not locator.find(claim.caused_by, place.path, place.line):
+    if surrounds and (code := locator.changed_code(place.path, stated.line, stated.end_line)):
+        return claim.but(scope="in-diff", tie="cause", caused_by=code)
+    cause = locator.find(claim.caused_by, place.path, place.line)
+    if claim.caused_by.strip() and (cause is None or cause.changed):
         return claim.but(scope="in-diff", tie="unknown")
     return claim.but(scope="pre-existing")
 

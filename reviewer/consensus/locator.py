@@ -6,7 +6,9 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from reviewer.change.model import FileChange, Subject, split_lines
-from reviewer.consensus.quotes import Listing, spellings
+from reviewer.consensus.quotes import Listing, Span, spellings
+from reviewer.digests import digest
+from reviewer.findings import Citation
 
 DISTINCTIVE = 8
 """Characters that a quote needs to be believed away from the line it names."""
@@ -24,6 +26,7 @@ class Place:
     changed: bool
     """It touches an added line or the place of a removed one."""
     distance: int
+    neighbours: tuple[str, ...]
 
 
 class _Row(NamedTuple):
@@ -72,10 +75,13 @@ class Locator:
         for pieces in spellings(quote):
             places = [place for path in paths for place in self._places(path, pieces, line)]
             if sum(map(len, pieces)) < DISTINCTIVE:
-                places = [place for place in places if line and (place.distance <= NEAR or place.whole)]
+                places = [place for place in places if _credible(place, line)]
             if places:
                 return places
         return []
+
+    def cite(self, path: str, code: str) -> Citation:
+        return Citation(path=path, code=code, copies=len(self.occurrences([path], code, line=1)))
 
     def current_path(self, path: str) -> str:
         """The path at the head, for one that was renamed or written the way a diff or Windows writes it."""
@@ -93,7 +99,7 @@ class Locator:
     def changed_code(self, path: str, line: int, end_line: int) -> str:
         """The first changed line among these lines of the head, if any."""
         rows = self._views_of(path)[0].rows[max(line - 1, 0) : end_line]
-        return next((row.text for row in rows if row.changed and row.text.strip()), "")
+        return next((row.text for row in rows if row.changed and any(map(str.isalnum, row.text))), "")
 
     def _places(self, path: str, pieces: Sequence[str], line: int) -> Iterator[Place]:
         for view in self._views_of(path):
@@ -106,7 +112,8 @@ class Locator:
                     distance = min(max(start - line, line - end, 0) for start, end in ranges)
                     code = "\n".join(row.text for row in rows)
                     end_line = max(first.number, last.number)
-                    yield Place(path, first.number, end_line, view.side, code, span.whole, changed, distance)
+                    around = _neighbours(view.rows, span)
+                    yield Place(path, first.number, end_line, view.side, code, span.whole, changed, distance, around)
 
     def _views_of(self, path: str) -> list[_View]:
         """The file at the head, then what only the diff shows of it."""
@@ -138,6 +145,23 @@ def file_events(file: FileChange) -> tuple[str, ...]:
     """What happened to a file that its lines do not show. Reviewers read these, and may quote them."""
     renamed = (f"renamed from {file.old_path}",) if file.status == "renamed" else ()
     return (*renamed, *file.notes)
+
+
+def _credible(place: Place, line: int) -> bool:
+    """A short quote fits too many places, unless it is near the named line or is a whole line of code."""
+    whole_line = place.whole and any(map(str.isalnum, place.code))
+    return (line > 0 and place.distance <= NEAR) or (whole_line and (line > 0 or place.changed))
+
+
+def _neighbours(rows: Sequence[_Row], span: Span) -> tuple[str, ...]:
+    """The nearest lines of code, above and below by turns."""
+
+    def nearest(side: Iterable[_Row]) -> list[str]:
+        texts = [text for row in side if (text := row.text.strip())]
+        return [digest(text)[:4] for text in [*texts, *[""] * NEAR][:NEAR]]
+
+    above, below = rows[max(span.first - 12, 0) : span.first][::-1], rows[span.last + 1 : span.last + 13]
+    return tuple(mark for pair in zip(nearest(above), nearest(below), strict=True) for mark in pair)
 
 
 def _touched(file: FileChange) -> frozenset[int]:

@@ -94,14 +94,18 @@ class Ledger(Value):
             return Causes({}, (), ())
         shown = {name for name, since in self.shortfalls.items() if since.precedes(comment)}
         return Causes(
-            {
-                name: sighting.fingerprint
-                for name, sighting in self.sightings.items()
-                if sighting.blocking_since and sighting.blocking_since.precedes(comment)
-            },
+            self.blocking_for(comment),
             tuple(reason for reason in self.result.receipt.degraded_reasons if reason in shown),
             tuple(row for row in failing_rows(self.result) if row in shown),
         )
+
+    def blocking_for(self, comment: Comment) -> dict[str, str]:
+        """The findings, with their fingerprints, that were already on show as blockers when the comment was written."""
+        return {
+            name: sighting.fingerprint
+            for name, sighting in self.sightings.items()
+            if sighting.blocking_since and sighting.blocking_since.precedes(comment)
+        }
 
     def is_current(self, pull: PullRequest) -> bool:
         return self.result is not None and (self.head_sha, self.base_ref) == (pull.head.sha, pull.base.ref)

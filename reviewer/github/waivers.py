@@ -26,7 +26,7 @@ def commanded(
                 at=order.comment.created_at or now,
                 reason=command.reason,
                 commit=ledger.head_sha,
-                may_lift_blockers=entitled,
+                may_lift_blockers=entitled and _saw_it_block(order, command, ledger),
                 url=order.comment.html_url,
                 **causes._asdict(),
             )
@@ -51,3 +51,8 @@ def _covered(order: Order, command: Override | Dismiss, ledger: Ledger) -> Cause
     sighting = ledger.sightings.get(command.finding)
     known = {command.finding: sighting.fingerprint} if sighting and sighting.since.precedes(order.comment) else {}
     return Causes(known, (), ())
+
+
+def _saw_it_block(order: Order, command: Override | Dismiss, ledger: Ledger) -> bool:
+    """Who dismissed a lesser finding has not judged the blocker that it later became."""
+    return isinstance(command, Override) or command.finding in ledger.blocking_for(order.comment)

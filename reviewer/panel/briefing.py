@@ -62,6 +62,10 @@ class Briefing:
         system = render("prompts/discovery.j2", language=self.config.language)
         return prompt(Findings, system, self._shared[chunk, bare], request)
 
+    def known_in(self, chunk: Chunk) -> list[Claim]:
+        paths = {file.path for file in chunk.files}
+        return [claim for claim in self.known if claim.path in paths][:MOST_KNOWN]
+
     def _change(self, chunk: Chunk, bare: bool) -> str:
         paths = [file.path for file in chunk.files]
         # A small follow-up push gets context in proportion, or it would cost as much as the first review.
@@ -70,7 +74,7 @@ class Briefing:
         )
         snippets = () if bare else self.surroundings.for_chunk(chunk.files, tokens)
         context = "\n".join(exhibits.listing(s.path, s.line, split_lines(s.text), s.why) for s in snippets)
-        known = [claim for claim in self.known if claim.path in paths][:MOST_KNOWN]
+        known = self.known_in(chunk)
         reported = "\n".join(
             dict.fromkeys(exhibits.label(f"{c.path}:{c.line} [{c.severity}] {c.title}") for c in known)
         )

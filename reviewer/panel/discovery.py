@@ -85,7 +85,10 @@ class Discovery:
                 c for part in parts for c in await self._read_in_parts(part, role, provider, shown, bare or overflow)
             ]
         claims = [item.claim(role, provider.name) for item in answer.findings]
-        claims = [claim.but(echoed=echo) for claim, echo in zip(claims, repeats(claims, shown), strict=True)]
+        listed = [claim for claim in self.briefing.known_in(chunk) if claim.source == "model"]
+        claims = [
+            claim.but(echoed=echo) for claim, echo in zip(claims, repeats(claims, [*shown, *listed]), strict=True)
+        ]
         self.claims += claims
         self.turnout.answers.append((role, provider.name, chunk.passages))
         return claims

@@ -42,7 +42,10 @@ async def refute(finding: Finding, dissent: Dissent, bench: Bench) -> Finding:
     upheld = bool(dissent.evidence) and all(withdrawals)
     if upheld:
         reason = f"Refuted by {dissent.provider}{' and withdrawn by its author' if authors else ''}: {dissent.reason}"
-        members = (c.but(status="refuted", reason=reason) if c in doubted else c for c in finding.members)
+        cited = bench.locator.cite(dissent.path, dissent.evidence)
+        members = (
+            c.but(status="refuted", reason=reason, closed_by=cited) if c in doubted else c for c in finding.members
+        )
         finding = with_members(finding, members)
     return finding.but(dissent=(*finding.dissent, dissent.but(upheld=upheld)))
 

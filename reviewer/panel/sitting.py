@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from reviewer.consensus.checklist import absorb
-from reviewer.consensus.follow import Followed
+from reviewer.consensus.follow import Followed, awaits_verification
 from reviewer.findings import Claim
 from reviewer.panel.bench import Bench
 from reviewer.panel.briefing import Briefing
@@ -28,7 +28,7 @@ async def sit(
         verify(followed, bench, briefing.config), discovery.run(tight_budget=result.plan.over_budget)
     )
     claims = await ground_all(discovery.claims, bench, policy)
-    findings = absorb(verified.findings, [*reported, *claims])
+    findings = absorb(verified, [*reported, *claims])
     if plan.strategy == "debate" and claims:
         findings = await debate(findings, {finding.id for finding in followed.findings}, result.plan.providers, bench)
     findings = await challenge(findings, bench, policy)
@@ -38,6 +38,5 @@ async def sit(
         usage=bench.session.usage,
         limits_reached=bench.session.limits_reached,
         notes=bench.notes,
-        unverified=verified.unverified,
-        unweighed=tuple(passage.id for passage in followed.fresh) if verified.unverified else (),
+        unweighed=tuple(sorted(followed.push.ids)) if any(map(awaits_verification, findings)) else (),
     )

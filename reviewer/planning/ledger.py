@@ -42,6 +42,9 @@ class Ledger:
                 readers[passage.id] |= {(role, provider)}
         return Ledger(readers)
 
+    def without(self, passages: Iterable[str]) -> "Ledger":
+        return Ledger(self.readers | dict.fromkeys(passages, frozenset()))
+
     def providers(self, passage: Passage, role: str) -> frozenset[str]:
         return frozenset(provider for reader, provider in self.readers[passage.id] if reader == role)
 

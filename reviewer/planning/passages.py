@@ -12,6 +12,7 @@ from zlib import crc32
 from reviewer.change.model import Change, FileChange, Line
 from reviewer.digests import digest
 
+MARK_LENGTH = 4
 TYPICAL_LINES = 24
 MOST_CHARACTERS = 4000
 
@@ -39,9 +40,15 @@ def diff_digest(passages: Iterable[Passage]) -> str:
     return digest(*sorted(passage.id for passage in passages))
 
 
+def file_mark(path: str) -> str:
+    """Opens each passage's id, so that one which has left the change can still be traced to its file."""
+    return digest(path)[:MARK_LENGTH]
+
+
 def _passages(file: FileChange) -> Iterator[Passage]:
+    mark = file_mark(file.path)
     if file.notes or file.status == "renamed" or not file.shown:
-        yield Passage(digest(file.path, file.old_path, file.status, *file.notes), file)
+        yield Passage(mark + digest(file.path, file.old_path, file.status, *file.notes), file)
     seen: Counter[str] = Counter()
     for index, hunk in enumerate(file.shown):
         lines = hunk.lines
@@ -50,7 +57,7 @@ def _passages(file: FileChange) -> Iterator[Passage]:
             after = _first_text(lines[stop : stop + 3])
             content = digest(file.path, before, after, *(line.kind + line.text for line in lines[start:stop]))
             seen[content] += 1
-            yield Passage(digest(content, str(seen[content])), file, index, start, stop)
+            yield Passage(mark + digest(content, str(seen[content])), file, index, start, stop)
 
 
 def _runs(lines: Sequence[Line]) -> Iterator[tuple[int, int]]:

@@ -13,6 +13,7 @@ from reviewer.options import Options
 from reviewer.planning.chunks import Chunk, pack
 from reviewer.planning.ledger import Ledger
 from reviewer.planning.passages import Passage, passages_of
+from reviewer.planning.push import Push
 from reviewer.planning.roles import select_roles
 from reviewer.planning.tier import assess, file_tier
 from reviewer.providers.model import Kind, Pool, Provider
@@ -50,6 +51,7 @@ class Plan:
     ledger: Ledger
     """What needs no reading again."""
     settings: str
+    rediscover: bool
     assignments: tuple[Assignment, ...]
 
     @property
@@ -81,12 +83,26 @@ def make_plan(change: Change, config: Config, options: Options, pool: Pool, prev
     settings = _settings_digest(config, options, pool)
     still_valid = previous.state.settings == settings and RANK[tier] <= RANK[previous.risk_tier]
     names = {provider.name for provider in pool.providers}
-    ledger = Ledger.carried(passages, previous.state.readings if still_valid else (), names)
+    undone = Push.since(previous.state.seen, passages).undone(passages, anywhere=previous.risk_tier == "critical")
+    ledger = Ledger.carried(passages, previous.state.readings if still_valid else (), names).without(undone)
 
-    to_do = Ledger.carried(passages, (), names) if options.rediscover else ledger
+    to_do = ledger.without(ledger.readers) if options.rediscover else ledger
     needed = _attainable(quorum, pool, options.strategy)
     assignments = _assign(passages, to_do, roles.selected, pool, len(panel), needed, config)
-    return Plan(tier, reasons, roles, options.strategy, pool, panel, quorum, passages, ledger, settings, assignments)
+    return Plan(
+        tier,
+        reasons,
+        roles,
+        options.strategy,
+        pool,
+        panel,
+        quorum,
+        passages,
+        ledger,
+        settings,
+        options.rediscover,
+        assignments,
+    )
 
 
 def _as_if_keyed(pool: Pool) -> Pool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from reviewer.consensus.checklist import finding_from
+from reviewer.consensus.locator import Locator
 from reviewer.findings import RANK, Claim, Finding
 from reviewer.panel import exhibits
 from reviewer.repair.order import Task
@@ -23,21 +24,22 @@ def statement(finding: Finding) -> str:
     return exhibits.statements(_claims(finding)) + suggested
 
 
-def frozen(finding: Finding) -> Finding:
+def frozen(finding: Finding, locator: Locator) -> Finding:
     """The finding as one that only a verification can close.
 
     It is checked against the repair's own diff. There a linter's silence, a closed thread or a quote that is not
     among the changed lines would each close it unseen.
     """
-    claims = (
-        claim.but(source="model", scope="in-diff", tie="unknown", challenge="survived", placed=_stands_in_head(claim))
-        for claim in _claims(finding)
-    )
-    return finding_from(list(claims), finding.id)
 
+    def awaiting(claim: Claim) -> Claim:
+        quoted = claim.placed and claim.side == "head"
+        stands = quoted and any(p.side == "head" for p in locator.occurrences([claim.path], claim.evidence, claim.line))
+        due = "judgement" if quoted and not stands else "citation"
+        return claim.but(
+            source="model", scope="in-diff", tie="unknown", challenge="survived", placed=stands, awaiting=due
+        )
 
-def _stands_in_head(claim: Claim) -> bool:
-    return claim.placed and claim.side == "head"
+    return finding_from(list(map(awaiting, _claims(finding))), finding.id)
 
 
 def _is_to_fix(finding: Finding) -> bool:

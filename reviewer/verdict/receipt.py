@@ -23,7 +23,6 @@ class Outcome:
     usage: Usage
     limits_reached: Collection[str]
     notes: Sequence[str]
-    unverified: tuple[str, ...]
     unweighed: tuple[str, ...]
 
 
@@ -114,7 +113,6 @@ def written_up(
             diff=diff_digest(plan.passages),
             settings=plan.settings,
             readings=ledger.readings(),
-            unverified=outcome.unverified,
             unweighed=outcome.unweighed,
         ),
     )

@@ -108,11 +108,11 @@ def test_a_verdict_is_not_asked_for_twice_but_an_outage_is_made_good(buggy, bloc
     buggy.repo.commit({"app.py": GUARDED})
     buggy.script(verify=checks("open"))
     heard = buggy.run(previous=blocked)
-    buggy.script(verify=DOWN)
+    buggy.script(discover=DOWN, verify=DOWN)
     unheard = buggy.run(previous=blocked)
     buggy.script(verify=FIXED_BY_GUARD)
     assert (gate(buggy.run(previous=heard)), buggy.models.calls) == ("blocked", [])
-    assert (gate(buggy.run(previous=unheard)), len(buggy.models.calls)) == ("passed", 1)
+    assert (gate(buggy.run(previous=unheard)), len(buggy.calls("verify"))) == ("passed", 1)
 
 
 @pytest.mark.parametrize("fix", [GUARDED, REWRITTEN])

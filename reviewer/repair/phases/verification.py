@@ -1,5 +1,6 @@
 """The focused verification: is the finding gone? The panel also reads whatever has changed since phase 05."""
 
+from reviewer.consensus.follow import awaits_verification
 from reviewer.findings import Finding
 from reviewer.repair.checklist import frozen
 from reviewer.repair.job import Job
@@ -17,13 +18,12 @@ def verify(job: Job, reviewed: Result) -> Finding | None:
     if not checklist and reviewed.receipt.head_sha == shop.worktree.tree:
         return None
     # What phase 05 read is not read again, but all of it is new to the checklist.
-    read = tuple(passage for reading in reviewed.state.readings for passage in reading.passages)
-    state = reviewed.state.but(diff="before the repair", unweighed=read)
+    state = reviewed.state.but(diff="", unweighed=tuple(reviewed.state.seen))
     with shop.work() as source:
         result = shop.crew.review(source, PANEL, previous=reviewed.but(findings=checklist, state=state))
     ours = next((each for each in result.findings if checklist and each.id == checklist[0].id), None)
     shop.records.items("Verification of the frozen checklist", described([ours] if ours else []))
-    if result.state.unverified:
+    if ours and awaits_verification(ours):
         raise Stop(f"the verification did not run: {' '.join(result.receipt.notes)}")
     if blockers := [each for each in result.findings if each.blocking and each is not ours]:
         shop.records.items("New since the review", described(blockers))
