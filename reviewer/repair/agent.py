@@ -21,14 +21,14 @@ def delegate(job: Job, fixer: Runner, role: Role, evidence: dict[str, str]) -> T
     brief = shop.records.mask(f"{job.instructions(role, agent=True)}\n\n{job.brief(related | evidence)}\n")
     file = shop.store.git.cwd.parent / "prompt.md"
     file.write_text(brief, encoding="utf-8", errors="replace")
-    git_state, installed = worktree.git_state(), dependencies.fingerprint(worktree)
+    surroundings, installed = worktree.surroundings(), dependencies.fingerprint(worktree)
     with worktree.without(list(_withheld(shop))):
         variables = {"REVIEWER_ROLE": role, "REVIEWER_PROMPT_FILE": str(file)}
         ran = fixer.run(shop.order.fixer_command, variables, stdin=brief)
     if dependencies.fingerprint(worktree) != installed:
         raise Stop("the fixer command changed installed dependencies, so no test result could be trusted; forbid that")
-    if worktree.git_state() != git_state:
-        raise Rejected("the fixer command changed .git")
+    if worktree.surroundings() != surroundings:
+        raise Stop("the fixer command changed .git or wrote outside the worktree; forbid that")
     if ran.code is None:
         raise Stop(f"the fixer command {ran.ending}; raise --command-timeout if it needs longer")
     if ran.code != 0:

@@ -30,6 +30,9 @@ class Crew:
 
     def review(self, source: Source, options: Options, previous: Result | None = None) -> Result:
         """A review that is complete: an incomplete one stops the run."""
+        return complete(self.survey(source, options, previous))
+
+    def survey(self, source: Source, options: Options, previous: Result | None = None) -> Result:
         config, options = self.allowance.limits(options)
         subject = source.subject(config)
         result = asyncio.run(
@@ -42,8 +45,6 @@ class Crew:
         # The review knows only its share of the limits, and would quote that.
         if any(reason.startswith(("The budget", "The deadline")) for reason in reasons):
             raise self.allowance.spent()
-        if reasons:
-            raise Stop(f"the review is incomplete: {reasons[0]}")
         return result
 
     async def _ask(self, question: Prompt, answer: type[A]) -> A:
@@ -64,3 +65,9 @@ class Crew:
             finally:
                 self.allowance.charge(session.usage)
         raise Stop(f"no model gave a usable answer ({'; '.join(failures)}); mend the provider or name another")
+
+
+def complete(result: Result) -> Result:
+    if reasons := result.receipt.degraded_reasons:
+        raise Stop(f"the review is incomplete: {reasons[0]}")
+    return result

@@ -6,7 +6,7 @@ from reviewer.change.git import Git
 from reviewer.change.revisions import find_commit
 from reviewer.repair.job import Workshop
 from reviewer.repair.records import DIRECTORY, PATCH
-from reviewer.repair.stops import Interrupted, undisturbed
+from reviewer.repair.stops import stop_no_more
 
 
 def deliver(shop: Workshop, user: Git, kind: str) -> str:
@@ -18,11 +18,8 @@ def deliver(shop: Workshop, user: Git, kind: str) -> str:
     shop.store.git.run("update-ref", "refs/heads/repair", head)
     quietly = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance", "--no-recurse-submodules")
     user.with_environ(GIT_ALLOW_PROTOCOL="file").run("fetch", *quietly, str(shop.store.git.cwd), "refs/heads/repair")
-    try:
-        with undisturbed():
-            user.run("update-ref", "-m", f"reviewer {kind}", f"refs/heads/{branch}", head, "")
-            shop.records.save(PATCH, shop.store.patch(shop.start, head))
-    except Interrupted:
-        user.run("update-ref", "-d", f"refs/heads/{branch}", head)
-        raise
+    # From here the run is as good as done, and a stopped one must leave no branch.
+    stop_no_more()
+    shop.records.save(PATCH, shop.store.patch(shop.start, head))
+    user.run("update-ref", "-m", f"reviewer {kind}", f"refs/heads/{branch}", head, "")
     return f"Take it with `git merge {branch}`, or `git apply {DIRECTORY}/{PATCH}`."

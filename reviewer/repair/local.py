@@ -15,6 +15,7 @@ from reviewer.errors import UsageError
 from reviewer.options import Options
 from reviewer.repair.checklist import tasks_from
 from reviewer.repair.conclusion import Conclusion, conclude
+from reviewer.repair.crew import complete
 from reviewer.repair.delivery import deliver
 from reviewer.repair.job import Workshop
 from reviewer.repair.order import Task
@@ -67,8 +68,10 @@ def fix_reviewed(site: Site, targets: Sequence[str], *, uncommitted: bool) -> Co
 def review_for_tasks(shop: Workshop, before: str, paths: Sequence[str] = ()) -> list[Task]:
     shop.begin(Record.INTAKE, "The review that finds the work")
     with shop.store.source(shop.base, before, shop.start) as source:
-        result = shop.crew.review(replace(source, paths=paths), Options())
-    return tasks_from(result.findings)
+        result = shop.crew.survey(replace(source, paths=paths), Options())
+    shop.records.items("What the review lacks", result.receipt.degraded_reasons)
+    # What an incomplete review found is worth repairing, but its silence means nothing.
+    return tasks_from(result.findings) or tasks_from(complete(result).findings)
 
 
 def nothing_in(result: Result) -> Conclusion:

@@ -20,7 +20,8 @@ def commit_message(task: Task, proof: str, trailers: Sequence[str]) -> str:
     title = title[:1].lower() + title[1:] if title.split(" ")[0][1:].islower() else title
     scope = f"({name[:20]})" if (name := stem(task.path)) else ""
     subject = shorten(f"{_kind(task)}{scope}: {title}", SUBJECT_LENGTH)
-    paragraphs = [_inert(task.finding.body if task.finding else task.text)[:1500], _inert(proof)]
+    said = _inert(task.finding.body if task.finding else task.text)[:1500]
+    paragraphs = ["" if said.lower().rstrip(".") in subject.lower() else said, _inert(proof)]
     body = [textwrap.fill(text, SUBJECT_LENGTH, break_long_words=False) for text in paragraphs if text]
     footer = [*([f"Finding: {_inert(task.finding.id)}"] if task.finding else []), *trailers]
     return "\n\n".join(filter(None, [subject, *body, "\n".join(footer)])) + "\n"

@@ -7,10 +7,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from reviewer.change.diff import deltas
 from reviewer.change.git import Git
 from reviewer.config import Config, Trust5
 from reviewer.config_file import load_config
 from reviewer.errors import ReviewerError, UsageError
+from reviewer.globs import matches
 from reviewer.masking import Masker
 from reviewer.providers.model import Pool
 from reviewer.repair import dependencies
@@ -26,7 +28,7 @@ from reviewer.repair.runner import Runner
 from reviewer.repair.stops import Interrupted, Stop, undisturbed
 from reviewer.repair.store import Store
 from reviewer.repair.suite import Suite
-from reviewer.repair.worktree import Worktree
+from reviewer.repair.worktree import Worktree, literal_glob
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,12 @@ class Site:
     def workshop(self, base: str, start: str, request: str, notes: Sequence[str] = ()) -> Iterator[Workshop]:
         # A scorecard row that the team requires is about a pull request, not about one step of a repair.
         config = self.config(base).but(trust5=Trust5())
+        config = config.but(never_send=(*config.never_send, *self._moved_out(config.never_send, base, start)))
         self.order.commands(config.repair)
         pool = self._usable_pool()
         with workspace(self.user) as directory:
             shop, carried = self._equip(config, pool, base, start, directory)
-            brought = [f"Taken from the checkout, untracked: {', '.join(carried)}."] if carried else []
+            brought = [f"Dependencies taken from the checkout: {', '.join(carried)}."] if carried else []
             intake.introduce(shop, request, [*notes, *brought])
             try:
                 yield shop
@@ -59,6 +62,11 @@ class Site:
                 if isinstance(error, Stop):
                     raise Stop(f"{reason}. See {DIRECTORY}/{shop.records.current}") from None
                 raise
+
+    def _moved_out(self, never_send: tuple[str, ...], base: str, start: str) -> list[str]:
+        """A file does not become fit to send by having been renamed in the change under repair."""
+        changed = deltas(self.store.git, base, start) if never_send else ()
+        return [literal_glob(delta.path) for delta in changed if matches(never_send, delta.old_path)]
 
     def _usable_pool(self) -> Pool:
         if self.pool.providers:

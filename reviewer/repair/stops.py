@@ -36,8 +36,7 @@ def interruptible() -> Iterator[None]:
     """The first signal unwinds the run, and later ones cannot cut its cleaning up short."""
 
     def interrupt(number: int, _frame: object) -> None:
-        for each in SIGNALS:
-            signal.signal(each, signal.SIG_IGN)
+        stop_no_more()
         raise Interrupted(number)
 
     before = {number: signal.getsignal(number) for number in SIGNALS}
@@ -50,6 +49,11 @@ def interruptible() -> Iterator[None]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def stop_no_more() -> None:
+    for number in SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
 
 
 @contextmanager

@@ -55,7 +55,8 @@ class Suite:
 
     def command(self, files: Sequence[str], report: str) -> str:
         selection = shlex.join(f"./{file}" if file.startswith("-") else file for file in files)
-        return str(self.commands.test_command).replace(REPORT, shlex.quote(report)).replace(TESTS, selection)
+        command = str(self.commands.test_command).replace(REPORT, shlex.quote(report))
+        return command.replace(TESTS, selection).strip()
 
     def run(self, tree: str, files: Sequence[str] = ()) -> Trial:
         """Builds, then runs the tests in `files` if the command can select any, and otherwise all."""

@@ -14,10 +14,10 @@ def vet(source: Source, role: Role, ownership: Ownership) -> list[str]:
     old, new = before.entries, after.entries
     changed = sorted(path for path in old.keys() | new.keys() if old.get(path) != new.get(path))
     for path in changed:
-        if why := ownership.objection(role, path):
-            raise Rejected(f"{path} {why}")
         if any(entry and (entry.is_symlink or entry.is_submodule) for entry in (old.get(path), new.get(path))):
             raise Rejected(f"{path} is a symlink or a submodule")
+        if why := ownership.objection(role, path):
+            raise Rejected(f"{path} {why}")
         was, now = before.read(path), after.read(path)
         if now and now.count(MARK) > (was or "").count(MARK):
             raise Rejected(f"the edit writes a mask into {path}; leave the lines that hold one as they are")

@@ -9,10 +9,10 @@ from difflib import SequenceMatcher
 from reviewer.change.model import split_lines
 
 _SWITCHED_OFF = re.compile(
-    r"\b(?:skip|skipif|skipIf|skipUnless|skipTest|xfail|importorskip|expectedFailure|collect_ignore\w*)\b\s*[(=:.]"
-    r"|mark\.(?:skip|xfail)|\.(?:only|todo|failing|fails)\s*[(.]|\b(?:xit|xtest|xdescribe|fit|fdescribe)\(['\"`]"
-    r"|@(?:Disabled|Ignore)|\bt\.Skip|#\[ignore|\b__test__\b|\bdef pytest_(?!generate_tests)"
-    r"|\b(?:process\.exit|os\._exit)\("
+    r"\b(?:pytest|mark|unittest|self|test|it|describe|suite|context|this|t|ctx)\.(?:skip|Skip|xfail|only\b|todo\b|fail[si])"
+    r"|@(?:skip|Disabled|Ignore)|\bexpectedFailure\b|\bimportorskip\b|\b(?:skip|only|todo): *true|#\[ignore"
+    r"|\b(?:xit|xtest|xdescribe|fit|fdescribe)\(['\"`]|\bcollect_ignore|\b__test__\b"
+    r"|\bdef pytest_(?!generate_tests)|\b(?:process\.exit|os\._exit)\("
 )
 _IMPORT = re.compile(r"\s*(?:import|from|use|using)\b|.{0,200}\brequire\(")
 _OPENS_A_TEST = re.compile(

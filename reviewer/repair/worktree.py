@@ -47,7 +47,7 @@ class Worktree:
         if self.path.is_symlink() or not self.path.is_dir():
             raise Stop("a command removed the scratch worktree; make it leave its working directory in place")
         self._git.run("read-tree", "--reset", "-u", tree or self.tree)
-        self._git.run("clean", "-ffdxq", *(f"--exclude={_pattern(path)}" for path in self.kept))
+        self._git.run("clean", "-ffdxq", *(f"--exclude={literal_glob(path)}" for path in self.kept))
         for path in (self.path / ".git", self._guest / "hooks"):
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
         (self._guest / "hooks").mkdir()
@@ -74,14 +74,14 @@ class Worktree:
         self.ignore(paths)
 
     def ignore(self, paths: Collection[str]) -> None:
-        self._ignored += map(_pattern, paths)
+        self._ignored += map(literal_glob, paths)
         (self._home / "info/exclude").write_bytes(os.fsencode("\n".join(self._ignored)))
 
-    def git_state(self) -> tuple[object, ...]:
-        """The parts of `.git` through which an edit could run code."""
+    def surroundings(self) -> tuple[object, ...]:
+        """The parts of `.git` through which an edit could run code, and what lies beside the worktree."""
         pointer, config = self.path / ".git", self._guest / "config"
         contents = (file.is_file() and file.read_bytes() for file in (pointer, config))
-        return *contents, sorted(self._guest.glob("hooks/*"))
+        return *contents, sorted(self._guest.glob("hooks/*")), sorted(self.path.parent.iterdir())
 
     @contextmanager
     def without(self, paths: Collection[str]) -> Iterator[None]:
@@ -97,6 +97,6 @@ def _names(listing: bytes) -> list[str]:
     return [os.fsdecode(name) for name in listing.split(b"\0") if name]
 
 
-def _pattern(path: str) -> str:
+def literal_glob(path: str) -> str:
     """A gitignore line for this one path."""
     return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path.rstrip("/")).replace("\n", "?")

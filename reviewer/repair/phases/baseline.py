@@ -16,7 +16,7 @@ def establish(shop: Workshop) -> None:
     if command := shop.order.setup_command:
         if (ran := shop.runner.run(command)).code != 0:
             raise Stop(f"the setup command {ran.ending}; {_reproduce(shop, command)}")
-        worktree.keep(worktree.untracked(ignored=True))
+        worktree.keep([path for path in worktree.untracked(ignored=True) if not path.endswith("__pycache__/")])
     trial = suite.run(worktree.tree)
     if trial.problem:
         command = suite.command((), "junit.xml") if trial.built else trial.ran.command

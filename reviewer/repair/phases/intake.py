@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from reviewer.change.context.rules import Rulebook
 from reviewer.consensus.locator import Locator
+from reviewer.masking import MARK
 from reviewer.planning.paths import is_test
 from reviewer.repair.job import Job, Workshop
 from reviewer.repair.order import Task
@@ -15,7 +16,7 @@ from reviewer.repair.scope import find_scope, placement
 def introduce(shop: Workshop, request: str, notes: Sequence[str]) -> None:
     shop.begin(Record.INTAKE)
     shop.records.say(f"Request: {request}")
-    shop.records.say(f"It starts from commit {shop.start}, with the configuration of {shop.base}.")
+    shop.records.say(f"It starts from commit {shop.start[:12]}, with the configuration of {shop.base[:12]}.")
     for note in notes:
         shop.records.say(note)
         shop.progress(note)
@@ -57,6 +58,8 @@ def _obstacle(shop: Workshop, task: Task, locator: Locator) -> str:
         return ""
     if is_test(finding.path):
         return f"{finding.path} is a test, and a repair changes no existing test"
+    if MARK in finding.evidence and finding.category == "security":
+        return "it quotes a credential, which a person has to revoke"
     why = shop.ownership(task).objection("implementer", finding.path)
     # A caller that the change broke can be mended at the cause, in a file that is allowed.
     if why and not (why.endswith("outside --allow") and any(claim.caused_by for claim in finding.members)):

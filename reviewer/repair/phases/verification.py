@@ -1,6 +1,7 @@
 """The focused verification: is the finding gone? The panel also reads whatever has changed since phase 05."""
 
 from reviewer.consensus.follow import awaits_verification
+from reviewer.consensus.locator import Locator
 from reviewer.findings import Finding
 from reviewer.repair.checklist import frozen
 from reviewer.repair.job import Job
@@ -12,7 +13,8 @@ from reviewer.result import Result
 def verify(job: Job, reviewed: Result) -> Finding | None:
     """The task's finding as it stands now, if it is still open."""
     shop, finding = job.shop, job.task.finding
-    checklist = (frozen(finding),) if finding and shop.has_model else ()
+    with shop.concealed_work() as subject:
+        checklist = (frozen(finding, Locator(subject)),) if finding and shop.has_model else ()
     if finding and not shop.has_model:
         shop.records.say("No model verified the finding: the tests are the only evidence.")
     if not checklist and reviewed.receipt.head_sha == shop.worktree.tree:
@@ -24,7 +26,7 @@ def verify(job: Job, reviewed: Result) -> Finding | None:
     ours = next((each for each in result.findings if checklist and each.id == checklist[0].id), None)
     shop.records.items("Verification of the frozen checklist", described([ours] if ours else []))
     if ours and awaits_verification(ours):
-        raise Stop(f"the verification did not run: {' '.join(result.receipt.notes)}")
+        raise Stop(" ".join(["the verification gave no verdict.", *result.receipt.notes]))
     if blockers := [each for each in result.findings if each.blocking and each is not ours]:
         shop.records.items("New since the review", described(blockers))
         raise Stop(f"the repair brings a blocking finding ({blockers[0].title}); it needs a human review")

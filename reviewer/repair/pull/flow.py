@@ -99,7 +99,7 @@ def _follow_up(head: str, outcomes: Sequence[Outcome], remote: Remote, wishes: W
     repaired = [each.task.finding for each in outcomes if each.is_repaired and each.task.finding]
     lines, result = [], review_head(remote, wishes, head)
     bots = {claim.role for finding in repaired for claim in finding.members if claim.source == "bot"}
-    if bots and wishes.wait_minutes:
+    if bots and wishes.wait_minutes and result.receipt.gate_status != "degraded":
         silent = await_bots(remote, bots, head, wishes.wait_minutes)
         lines += [f"{bot} gave no new review within {wishes.wait_minutes:g} minutes." for bot in silent]
         result = review_head(remote, wishes, head)

@@ -1,0 +1,167 @@
+"""From a finding to a verified commit, with each real test runner."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from reviewer.repair.records import Record
+from tests.repair.scenes import GUARD, LINE, PYTEST, RED, SOURCE, TESTS, edit, found, verdict
+from tests.support.models import in_turn
+
+JS_LINE = "return values.reduce((a, b) => a + b, 0) / values.length;"
+JS_SOURCE = f"exports.mean = function (values) {{\n  {JS_LINE}\n}};\n"
+JS_GUARD = "if (values.length === 0) return 0;"
+JAVA_LINE = "return java.util.Arrays.stream(values).sum() / values.length;"
+DEBIAN_REPOSITORY = Path("/usr/share/maven-repo")
+
+
+def test_a_pytest_project_goes_from_finding_to_verified_commit_and_the_checkout_is_untouched(bare, tmp_path):
+    repo = bare.repo
+    start = repo.commit({"app.py": SOURCE, "test_app.py": TESTS, "notes.txt": "one\n"})
+    repo.write({"notes.txt": "staged\n"})
+    repo.git("add", "notes.txt")
+    repo.write({"notes.txt": "unstaged\n", "draft.py": "syntax error\n"})
+    for hook in ("post-checkout", "pre-commit", "reference-transaction"):
+        repo.write({f".git/hooks/{hook}": f"#!/bin/sh\ntouch {tmp_path}/hooked\n"})
+        (repo.path / ".git/hooks" / hook).chmod(0o755)
+    status, index = repo.git("status", "--porcelain"), (repo.path / ".git/index").read_bytes()
+
+    done = bare.fix(tests=PYTEST)
+
+    assert done.code == 0, done.err
+    assert (repo.path / ".git/index").read_bytes() == index
+    assert (repo.git("status", "--porcelain"), repo.git("rev-parse", "HEAD")) == (status, start)
+    assert not (tmp_path / "hooked").exists()
+    (branch,) = bare.branches
+    assert repo.git("log", "--format=%s", f"..{branch}") == "fix(app): division by zero on an empty list"
+    assert repo.git("diff", "--name-only", start, branch).split() == ["app.py", "test_app.py"]
+    assert GUARD in bare.show("app.py")
+    assert sorted(file.name for file in repo.path.glob("_workspace/*.md")) == list(Record)
+    assert "Uncommitted changes take no part" in bare.record(0)
+    assert "1 passed, 1 failed" in bare.record(3)
+    assert "resolved" in bare.record(8)
+    assert len(bare.calls("discover")) == 2, "the verification reads nothing again"
+    repo.git("apply", "_workspace/repair.patch")
+    assert GUARD in (repo.path / "app.py").read_text()
+
+
+def test_an_editable_install_does_not_lead_the_tests_back_to_the_checkout(bare):
+    bare.repo.commit({"src/app.py": SOURCE, "test_app.py": TESTS, ".gitignore": ".venv/\n"})
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", bare.repo.path / ".venv"], check=True)
+    (packages,) = bare.repo.path.glob(".venv/lib/*/site-packages")
+    (packages / "app.pth").write_text(f"{bare.repo.path / 'src'}\n")
+    bare.script(green=edit("src/app.py", LINE, f"{GUARD}\n    {LINE}"))
+    everything = "import test_app as t; [f() for n, f in vars(t).items() if n[:5] == 'test_']"
+
+    done = bare.tdd(tests=f'.venv/bin/python -c "{everything}"')
+
+    assert done.code == 0, done.err
+    assert "only exit codes" in bare.record(2)
+    assert not list(bare.repo.path.glob("src/__pycache__"))
+
+
+def repair_javascript(bare, header, command, *arguments, env=None):
+    """The first RED does not compile and the second misspells a name, so the runner's own report must tell."""
+    tests = f'{header}\n\ntest("two", () => assert.equal(mean([1, 3]), 2));\n'
+    bare.repo.commit({"mean.js": JS_SOURCE, "mean.test.js": tests, "package.json": "{}", ".gitignore": "node_modules"})
+
+    def adding(text):
+        return edit("mean.test.js", "", text) | {"expected_failure": "NaN"}
+
+    bare.script(
+        red=in_turn(
+            adding('test("empty", () => {\n'),
+            adding('test("empty", () => assert.equal(maen([]), 0));\n'),
+            adding('test("empty", () => assert.equal(mean([]), 0));\n'),
+        ),
+        green=edit("mean.js", JS_LINE, f"{JS_GUARD}\n  {JS_LINE}"),
+        verify=verdict("resolved", JS_GUARD),
+    )
+    done = bare.fix(*arguments, findings=[found(path="mean.js", evidence=JS_LINE)], tests=command, env=env)
+    assert done.code == 0, done.err + bare.record(2) + bare.record(3)
+    assert "Rejected: the new tests do not compile" in bare.record(3)
+    assert "mistake of its own" in bare.record(3)
+    assert "JUnit: 2 passed" in bare.record(8)
+    assert bare.repo.git("diff", "--name-only", "HEAD", *bare.branches).split() == ["mean.js", "mean.test.js"]
+
+
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node 20.8 or later")
+def test_a_node_project_with_an_untracked_workspace_link_goes_from_finding_to_verified_commit(bare):
+    (bare.repo.path / "node_modules").mkdir()
+    (bare.repo.path / "node_modules/stats.js").symlink_to("../mean.js")
+    header = 'const test = require("node:test");\nconst assert = require("assert");\nconst { mean } = require("stats");'
+    repair_javascript(bare, header, "node --test --test-reporter=junit --test-reporter-destination=report.xml")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("header", "command"),
+    [
+        (
+            'import { test } from "vitest";\nimport assert from "assert";\nimport { mean } from "./mean.js";',
+            "node_modules/.bin/vitest run --reporter=junit --outputFile={junit} {tests}",
+        ),
+        (
+            'const assert = require("assert");\nconst { mean } = require("./mean");',
+            "node_modules/.bin/jest --reporters=default --reporters=jest-junit",
+        ),
+    ],
+    ids=["vitest", "jest"],
+)
+def test_a_vitest_or_jest_project_goes_from_finding_to_verified_commit(bare, header, command):
+    if not (modules := os.environ.get("JS_RUNNERS")):
+        pytest.skip("set JS_RUNNERS to a node_modules that holds vitest, jest and jest-junit")
+    (bare.repo.path / "node_modules").symlink_to(modules)
+    repair_javascript(bare, header, command)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(
+    not (shutil.which("mvn") and (DEBIAN_REPOSITORY / "org/apache/maven/plugins/maven-surefire-plugin").exists()),
+    reason="needs Debian's maven, junit4, libsurefire-java and libmaven-{compiler,resources}-plugin-java",
+)
+def test_a_maven_project_goes_from_finding_to_verified_commit(bare, tmp_path):
+    def plugin(name):
+        version = min(each.name for each in (DEBIAN_REPOSITORY / f"org/apache/maven/plugins/{name}").iterdir())
+        return f"<plugin><artifactId>{name}</artifactId><version>{version}</version></plugin>"
+
+    plugins = "".join(plugin(f"maven-{name}-plugin") for name in ("resources", "compiler", "surefire"))
+    source, tests = "src/main/java/shop/sales/domain/order/Stats.java", "src/test/java/shop/StatsTest.java"
+    first = "  @Test public void two() { assertEquals(2, Stats.mean(new int[] {1, 3})); }\n"
+    bare.repo.commit(
+        {
+            "pom.xml": "<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><artifactId>shop</artifactId>"
+            "<version>1</version><properties><maven.compiler.source>11</maven.compiler.source>"
+            "<maven.compiler.target>11</maven.compiler.target></properties><dependencies><dependency>"
+            "<groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency></dependencies>"
+            f"<build><plugins>{plugins}</plugins></build></project>\n",
+            source: "package shop.sales.domain.order;\npublic class Stats {\n"
+            f"  public static int mean(int[] values) {{\n    {JAVA_LINE}\n  }}\n}}\n",
+            tests: "package shop;\nimport static org.junit.Assert.*;\nimport org.junit.Test;\n"
+            f"import shop.sales.domain.order.Stats;\npublic class StatsTest {{\n{first}}}\n",
+        }
+    )
+
+    def adding(call):
+        test = f"  @Test public void empty() {{ assertEquals(0, Stats.{call}(new int[0])); }}\n"
+        return RED | edit(tests, first, first + test) | {"expected_failure": "ArithmeticException"}
+
+    guard = "if (values.length == 0) return 0;"
+    bare.script(
+        red=in_turn(adding("average"), adding("mean")),
+        green=edit(source, JAVA_LINE, f"{guard}\n    {JAVA_LINE}"),
+        verify=verdict("resolved", guard),
+    )
+    subprocess.run(["cp", "-rs", DEBIAN_REPOSITORY, tmp_path / "m2"], check=True)
+
+    command = f"mvn --offline --batch-mode --quiet -Dmaven.repo.local={tmp_path / 'm2'} test"
+    done = bare.fix(findings=[found(path=source, line=4, evidence=JAVA_LINE)], tests=command)
+
+    assert done.code == 0, done.err + bare.record(2) + bare.record(3)
+    assert "Bounded context: `sales`" in bare.record(0)
+    assert "Rejected: the new tests do not compile" in bare.record(3)
+    assert "JUnit: 2 passed" in bare.record(8)

@@ -1,0 +1,194 @@
+"""`reviewer fix --pr`, against the loopback GitHub."""
+
+from datetime import UTC, datetime, timedelta
+from functools import partial
+
+import pytest
+
+from reviewer.github.clock import Clock
+from tests.repair.scenes import GREEN, GUARD, LINE, PROJECT, SOURCE, Repairs
+from tests.support.github import FakeGitHub
+from tests.support.github_action import Action
+from tests.support.github_api import R, demand, pull_of, route
+from tests.support.github_state import Pull
+from tests.support.models import Status, finding
+
+AUTOMATIC = "repair: {automatic: true}\ntriage: {mode: enforce}\n"
+GEMINI = "gemini-code-assist[bot]"
+
+
+@route("PUT", R + "/pulls/{pull_number}/merge", writes="contents")
+def merge_pull(hub, request, number):
+    pull = pull_of(hub, number)
+    demand(request.body["sha"] == pull.head, "Head branch was modified", 409)
+    pull.state, hub.merged = "closed", request.body
+    return {"merged": True}
+
+
+class Scene:
+    def __init__(self, github, repairs, directory):
+        self.github, self.repairs, self.directory = github, repairs, directory
+        github.merged, github.mergeable_state = None, "clean"
+        self.script()
+
+    def script(self, **answers):
+        def discover(call):
+            return {"findings": [finding(line=2)] if LINE in call.text and "if not values" not in call.text else []}
+
+        self.repairs.script(**{"discover": discover} | answers)
+
+    def open(self, config=None, *, reviewed=True, message="feat: mean", **fields):
+        github, repo = self.github, self.repairs.repo
+        base = PROJECT | {"app.py": ""} | ({".github/reviewer.yml": config} if config else {})
+        self.pull = pull = github.open_pull(base, {"app.py": SOURCE}, message, **fields)
+        self.head = pull.head
+        # A shallow checkout of the default branch, which lacks the pull request's commits.
+        repo.git("fetch", "-q", "--depth=1", f"file://{github.repo.path}", "main")
+        repo.git("reset", "-q", "--hard", "FETCH_HEAD")
+        if reviewed:
+            self.review(pull.event())
+        github.repo.git("checkout", "-q", "--detach")
+        # The fake learns of a push when it is next asked.
+        github.on("GET", "/pulls/1", pull.synchronize, times=None)
+        return pull
+
+    def review(self, event):
+        return Action(self.github, self.directory, models=self.repairs.models.spec("a")).run(event)
+
+    def fix(self, *arguments, writes=("contents", "statuses", "pull-requests"), login="github-actions[bot]"):
+        self.repairs.models.calls.clear()
+        env = self.github.env | {"GITHUB_TOKEN": self.github.token(login, writes)}
+        return self.repairs.run("fix", "--pr", "1", *arguments, env=env)
+
+    @property
+    def pushed(self):
+        return self.github.repo.git("log", "--format=%s", f"{self.head}..{self.pull.branch}")
+
+
+@pytest.fixture
+def scene(tmp_path, repo, models, monkeypatch):
+    with FakeGitHub(tmp_path / "hub") as github:
+        github.now, as_listed = datetime.now(UTC), Pull.json
+
+        def sleep(seconds):
+            github.now += timedelta(seconds=seconds)
+
+        monkeypatch.setattr(Pull, "json", lambda pull: as_listed(pull) | {"mergeable_state": github.mergeable_state})
+        monkeypatch.setattr("reviewer.repair.pull.flow.Clock", partial(Clock, lambda: github.now, sleep))
+        yield Scene(github, Repairs(repo, models), tmp_path)
+
+
+def test_a_blocked_pull_request_is_repaired_pushed_reviewed_and_merged_at_that_commit(scene):
+    pull = scene.open()
+    assert pull.status == "failure"
+    done = scene.fix("--push", "--auto-merge")
+    assert done.code == 0, done.err
+    assert scene.pushed == "fix(app): division by zero on an empty list"
+    assert scene.github.repo.git("log", "-1", "--format=%(trailers:key=Repair-Round)", pull.head) == "Repair-Round: 1"
+    assert scene.github.states(pull.head) == ["pending", "success"]
+    assert scene.github.merged == {"sha": pull.head, "merge_method": "merge"}
+    assert f"Merged {pull.head[:7]}" in pull.comments[-1]["body"]
+    assert scene.repairs.branches == []
+
+
+@pytest.mark.parametrize("reviewed", [True, False])
+def test_without_push_a_person_gets_a_branch_and_github_is_not_written_to(scene, reviewed):
+    scene.open(reviewed=reviewed)
+    first = len(scene.github.requests)
+    done = scene.fix(login="maintainer")
+    assert done.code == 0, done.err
+    assert GUARD in scene.repairs.show("app.py")
+    assert scene.repairs.models.calls[0].is_discovery != reviewed
+    assert not any(request.is_write for request in scene.github.requests[first:]) and scene.pushed == ""
+
+
+def test_a_head_that_moved_during_the_repair_is_not_pushed_to(scene):
+    pull = scene.open()
+    scene.script(green=lambda call: pull.push({"new.txt": "theirs\n"}, "chore: theirs") and GREEN)
+    scene.repairs.assert_stopped(scene.fix("--push"), "the head moved")
+    assert scene.pushed == "chore: theirs" and "the head moved" in pull.comments[-1]["body"]
+
+
+def test_a_rewind_in_the_last_moment_is_not_undone(scene):
+    pull = scene.open()
+    rewind = partial(scene.github.repo.git, "branch", "-f", pull.branch, "main")
+    scene.github.on("GET", "/info/refs", rewind, skip=1)
+    scene.repairs.assert_stopped(scene.fix("--push"), "the push was refused")
+    assert scene.github.repo.git("rev-parse", pull.branch) == pull.base
+
+
+def test_a_fork_is_refused_before_anything_is_fetched_or_run(scene):
+    scene.open(fork=True, reviewed=False)
+    scene.repairs.assert_stopped(scene.fix("--push"), "only for branches of this repository")
+    assert not any(request.is_git for request in scene.github.requests) and scene.repairs.record(2) == ""
+
+
+def test_rounds_are_counted_across_runs_even_when_the_commits_no_longer_say(scene):
+    pull = scene.open(message="fix: earlier\n\nRepair-Round: 3", reviewed=False)
+    scene.repairs.assert_stopped(scene.fix("--push"), "3 repairs have been pushed")
+    pull.git("commit", "--amend", "-m", "feat: squashed")
+    scene.repairs.assert_stopped(scene.fix("--push"), "3 repairs have been pushed")
+    assert scene.repairs.models.calls == []
+
+
+@pytest.mark.parametrize("outage", [False, True], ids=["degraded", "overridden"])
+def test_only_a_passed_gate_is_merged(scene, monkeypatch, outage):
+    pull = scene.open()
+    if outage:
+        monkeypatch.setenv("INPUT_ALLOW_DEGRADED_UNTIL", (scene.github.now + timedelta(days=1)).isoformat())
+    scene.script(discover=lambda call: {"findings": []} if pull.head == scene.head else "unusable")
+    done = scene.fix("--push", "--auto-merge")
+    assert (done.code, scene.github.merged) == (1, None)
+    assert f"gate is {'overridden' if outage else 'degraded'}" in done.reason
+    assert pull.status == ("success" if outage else "error")
+
+
+def test_a_merge_that_githubs_rules_block_is_not_tried(scene):
+    scene.open()
+    scene.github.mergeable_state = "blocked"
+    done = scene.fix("--push", "--auto-merge")
+    assert (done.code, scene.github.merged) == (1, None)
+    assert "not merged: GitHub gives its state as blocked" in done.reason
+
+
+@pytest.mark.parametrize(
+    ("config", "author", "why"),
+    [
+        ("triage: {mode: enforce}\n", "author", "repair.automatic is off"),
+        ("repair: {automatic: true}\n", "author", "collection mode"),
+        (AUTOMATIC, "dependabot[bot]", "no write access"),
+    ],
+)
+def test_no_repair_starts_unasked_unless_the_team_has_turned_that_on(scene, config, author, why):
+    scene.open(config, author=author)
+    scene.github.now += timedelta(minutes=16)
+    done = scene.fix("--push", "--automatic")
+    assert (done.code, why in done.out, scene.repairs.record(2)) == (0, True, ""), done.out + done.err
+
+
+def test_an_unasked_repair_waits_for_a_final_class_and_tries_each_head_once(scene):
+    scene.open(AUTOMATIC)
+    scene.script(criteria=Status(401))
+    assert "no high finding whose class is final" in scene.fix("--push", "--automatic").out
+    scene.github.now += timedelta(minutes=16)
+    assert "no model gave a usable answer" in scene.fix("--push", "--automatic").reason
+    assert "this head has been tried" in scene.fix("--push", "--automatic").out
+
+
+@pytest.mark.parametrize("answers", [True, False])
+def test_another_bots_finding_is_repaired_and_its_new_review_awaited_for_a_bounded_time(scene, answers):
+    scene.script(discover={"findings": []})
+    pull = scene.open(f"bots: ['{GEMINI}']\n")
+    said = "![high](https://www.gstatic.com/codereviewagent/high-priority.svg)\n\nAn empty list divides by zero."
+    scene.review(pull.review("", [{"path": "app.py", "line": 2, "body": said}], by=GEMINI))
+    began = scene.github.now
+
+    def review_again():
+        if answers and pull.head != scene.head and scene.github.now > began + timedelta(minutes=2):
+            pull.review("Looks fine.", by=GEMINI)
+
+    scene.github.on("GET", "/reviews", review_again, times=None)
+    done = scene.fix("--push", "--wait-minutes", "10")
+    assert done.code == 0, done.err
+    assert ("gave no new review within 10 minutes" in done.out) != answers
+    assert (2 if answers else 10) <= (scene.github.now - began) / timedelta(minutes=1) < (4 if answers else 11)

@@ -1,0 +1,97 @@
+"""What commands, prompts and records may see, and what an outside agent may do."""
+
+import pytest
+
+from tests.repair.scenes import GUARD, LINE, QUICK, SOURCE, edit
+
+WRITES_TEST = (
+    r"printf '\n\ndef test_empty():\n    assert mean([]) == 0\n' >> test_app.py; echo EXPECTED FAILURE: ZeroDiv"
+)
+MENDS = "echo 'def mean(values):\n    return sum(values) / max(len(values), 1)' > app.py"
+
+
+def agent(red=WRITES_TEST, green=MENDS):
+    return "--fixer-command", f'if [ "$REVIEWER_ROLE" = test-designer ]; then {red}; else {green}; fi'
+
+
+def test_no_credential_reaches_a_command_and_only_the_agent_gets_its_own_key(repairs, tmp_path):
+    secrets = {name: f"value-of-{name}-{'7' * 9}" for name in ("GITHUB_TOKEN", "AGENT_KEY", "DB_PASSWORD", "ODD")}
+    env = secrets | {"COPY": secrets["GITHUB_TOKEN"], "GITHUB_ENV": "/x", "PLAIN": "kept", "DB": "pg://u:" + "p@h"}
+    done = repairs.tdd(
+        *agent(green=f"env > {tmp_path}/agent; cat > {tmp_path}/brief; {MENDS}"),
+        *("--fixer-env", "AGENT_KEY", "--pass-env", "DB_PASSWORD"),
+        tests=f"env | tee {tmp_path}/tests; {QUICK}",
+        pool=f"{repairs.models.spec('a')}#ODD",
+        env=env,
+    )
+    assert done.code == 0, done.err
+
+    def seen(file):
+        return {line.partition("=")[0] for line in (tmp_path / file).read_text().split("\n")} & env.keys()
+
+    assert (seen("tests"), seen("agent")) == ({"PLAIN", "DB_PASSWORD"}, {"PLAIN", "DB_PASSWORD", "AGENT_KEY"})
+    brief = (tmp_path / "brief").read_text()
+    assert "The mean of an empty list is 0" in brief and "DB_PASSWORD=[masked:" in brief
+    assert "value-of-" not in brief + "".join(map(repairs.record, range(9)))
+
+
+def test_a_never_send_file_is_in_no_prompt_or_record_even_when_a_test_prints_it(repairs):
+    rates, costs = 'MARGIN = "forty-two percent"\n', "COST = 'forty-two dollars a day'\n"
+    base = {"private/rates.py": rates, "private/costs.py": costs, ".github/reviewer.yml": "never_send: [private/]\n"}
+    repairs.repo.propose(base, {"private/costs.py": None, "costs.py": costs})
+    asks = [{"edits": [], "read": ["private/rates.py", "costs.py"]}, edit("app.py", LINE, f"{GUARD}\n    {LINE}")]
+    repairs.script(green=lambda call: asks.pop(0))
+    assert repairs.fix(tests=f"cat private/* costs.py; cut -d'\"' -f2 private/*; {QUICK}").code == 0
+    assert "private/rates.py (not available)" in repairs.calls("green")[1].text
+    assert "forty-two" not in "".join([*(call.text for call in repairs.models.calls), *map(repairs.record, range(9))])
+
+
+def test_an_agent_alone_can_repair_and_its_commits_and_litter_stay_out_of_the_result(repairs):
+    repairs.repo.commit({"hidden.txt": "private\n", ".github/reviewer.yml": "never_send: [hidden.txt]\n"})
+    commits = "git checkout -qb mine; git -c user.name=a -c user.email=a@example.invalid commit -qam mine"
+    green = f"test ! -e hidden.txt || exit 5; {MENDS}; date > run.log; {commits}"
+    done = repairs.fix(*agent(green=green), pool="", tests=f"date > run.log; {QUICK}")
+    assert done.code == 0, done.err
+    assert "No model reviewed" in done.out
+    assert repairs.repo.git("diff", "--name-only", "HEAD", *repairs.branches).split() == ["app.py", "test_app.py"]
+    assert repairs.repo.git("branch", "--list", "mine") == ""
+
+
+@pytest.mark.parametrize(
+    ("fixer", "reason"),
+    [
+        (agent(green=f"{MENDS}; echo pass > test_app.py"), "test_app.py is a test file"),
+        (agent(red="rm test_app.py"), "may not be deleted"),
+        (agent(red="mkdir .github; echo 'ignore: [x]' > .github/reviewer.yml"), "the reviewer's configuration"),
+        (agent(red='touch "$(git rev-parse --git-dir)/hooks/pre-commit"'), "changed .git"),
+        (agent(red="ln -s app.py test_link.py"), "is a symlink"),
+        (agent(red="echo changed > test_outside.txt"), "is a symlink"),
+        (agent(red="echo 2 > node_modules/left.js"), "changed installed dependencies"),
+        (agent(red=f"{WRITES_TEST}; date > ../beside"), "outside the worktree"),
+        (agent(red="exit 3"), "the fixer command exited 3"),
+        (agent(red="true"), "changed no file"),
+    ],
+)
+def test_an_agent_is_held_to_the_same_ownership(repairs, tmp_path, fixer, reason):
+    outside = tmp_path / "outside"
+    outside.write_text("as it was")
+    (repairs.repo.path / "test_outside.txt").symlink_to(outside)
+    repairs.repo.commit({".gitignore": "node_modules\n", "node_modules/left.js": "1"})
+    repairs.assert_stopped(repairs.fix(*fixer, tests=f"{QUICK} test_app.py"), reason)
+    assert (outside.read_text(), (repairs.repo.path / "node_modules/left.js").read_text()) == ("as it was", "1")
+    assert (repairs.repo.path / "app.py").read_text() == SOURCE
+
+
+def test_what_the_setup_command_installs_outlives_each_cleaning(repairs):
+    done = repairs.tdd("--setup-command", "mkdir deps; date > deps/x", tests=f"test -e deps/x && {QUICK}")
+    assert done.code == 0, done.err
+    assert "deps" not in repairs.repo.git("diff", "--name-only", "HEAD", *repairs.branches)
+
+
+def test_records_are_never_written_through_a_link_or_over_a_tracked_file(repairs, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (repairs.repo.path / "_workspace").symlink_to(tmp_path / "elsewhere")
+    assert (repairs.tdd().code, list((tmp_path / "elsewhere").iterdir())) == (2, [])
+    (repairs.repo.path / "_workspace").unlink()
+    repairs.repo.commit({"_workspace/.gitignore": "mine\n"})
+    assert "git tracks _workspace/.gitignore" in repairs.tdd().reason
