@@ -109,7 +109,8 @@ class TriageRecord(Value):
     by_rule: TriageClass
     """The class that the rules give, also where a safeguard holds the finding at DEFER."""
     pattern: str = ""
-    given_at: datetime
+    given_at: datetime | None = None
+    """When it was put on a pull request, where people can object to it. A local result has none."""
     corrected_to: TriageClass | None = None
     corrected_by: str = ""
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 
 from reviewer.analyzers.run import analyze
 from reviewer.change.context import Surroundings
@@ -43,12 +43,12 @@ async def review(
     outside: Sequence[Claim] = (),
     secrets: Sequence[str] = (),
     progress: Callable[[str], None] = lambda message: None,
-    now: Callable[[], datetime] = lambda: datetime.now(UTC),
+    now: Callable[[], datetime | None] = lambda: None,
     recent: Rate | None = None,
 ) -> Result:
     """Carries on from `previous`. `outside` is what other bots said; `secrets` are further values to mask.
 
-    `now` dates the triage classes, and `recent` is how often such classes have been corrected.
+    `now` dates the triage classes on a pull request, and `recent` is how often such classes have been corrected.
     """
     clock = asyncio.get_running_loop().time
     started, seconds = clock(), options.timeout_minutes * 60

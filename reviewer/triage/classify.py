@@ -24,11 +24,14 @@ def triaged(
     result: Result,
     rules: config.Triage,
     *,
-    now: datetime,
+    now: datetime | None,
     corrections: Mapping[str, Correction] | None = None,
     recent: Rate | None = None,
 ) -> Result:
-    """`corrections` are all that stand, by finding id; with None, those on record are kept."""
+    """`corrections` are all that stand, by finding id; with None, those on record are kept.
+
+    `now` is None away from a pull request, where nobody can object and so no class becomes final.
+    """
     held = hold(rules, recent)
 
     def classed(finding: Finding) -> Finding:
@@ -57,12 +60,13 @@ def is_of_medium(record: TriageRecord) -> bool:
     return record.by_rule == "DEFER" or bool(record.pattern)
 
 
-def _record(finding: Finding, rules: config.Triage, now: datetime) -> TriageRecord:
+def _record(finding: Finding, rules: config.Triage, now: datetime | None) -> TriageRecord:
     earlier = finding.triage_record
     if earlier and finding.severity == "medium" and is_of_medium(earlier) and is_final(earlier, now):
         return earlier
     by_rule, pattern = _by_rule(finding, rules)
-    return (earlier or TriageRecord(by_rule=by_rule, given_at=now)).but(by_rule=by_rule, pattern=pattern)
+    record = earlier or TriageRecord(by_rule=by_rule)
+    return record.but(by_rule=by_rule, pattern=pattern, given_at=record.given_at or now)
 
 
 def _by_rule(finding: Finding, rules: config.Triage) -> tuple[TriageClass, str]:

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
 
 from pydantic import ValidationError
 
@@ -41,9 +40,7 @@ def findings_in(postings: Sequence[Posting], rules: config.Triage) -> tuple[Find
         for _, claim in claims_in(postings, BOTS)
     ]
     findings = sorted(absorb([], claims), key=lambda each: (-RANK[each.severity], each.path, each.line, each.id))
-    classed = triaged(Result(findings=tuple(findings)), rules, now=datetime.now(UTC))
-    # Nothing is stored here for anyone to correct, and without a record's time the same file prints the same.
-    return tuple(finding.but(triage_record=None) for finding in classed.findings)
+    return triaged(Result(findings=tuple(findings)), rules, now=None).findings
 
 
 def as_json(findings: Sequence[Finding]) -> str:

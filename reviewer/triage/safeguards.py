@@ -43,9 +43,9 @@ class Terms(Value):
     bots: tuple[str, ...] = ()
 
 
-def is_final(record: TriageRecord, now: datetime) -> bool:
+def is_final(record: TriageRecord, now: datetime | None) -> bool:
     """Worked out by whoever asks, so that no job has to wait. A person's word is final at once."""
-    return record.corrected_to is not None or now - record.given_at >= GRACE
+    return record.corrected_to is not None or bool(now and record.given_at and now - record.given_at >= GRACE)
 
 
 def hold(rules: config.Triage, recent: Rate | None) -> str:

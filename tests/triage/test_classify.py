@@ -184,8 +184,8 @@ def test_triage_never_changes_the_gate():
     assert skipped.receipt == blocked.receipt
 
 
-def test_the_command_lines_results_carry_classes(buggy):
+def test_the_command_lines_results_carry_classes_and_no_clock(buggy):
     buggy.script(discover=found(bug(severity="medium", topic="null pointer")))
     finding = only(buggy.run(pool="a"))
     record = finding["triageRecord"]
-    assert (finding["triage"], record["by_rule"], record["pattern"]) == ("DEFER", "FIX", "null pointer")
+    assert (finding["triage"], record["by_rule"], record["given_at"]) == ("DEFER", "FIX", None)

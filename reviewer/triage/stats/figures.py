@@ -105,7 +105,7 @@ class Figures:
         for pull in self.pulls:
             for finding in pull.result.findings:
                 record = finding.triage_record
-                if (record.given_at if record else pull.stored_at) >= self.since:
+                if ((record and record.given_at) or pull.stored_at) >= self.since:
                     yield finding
 
 

@@ -76,7 +76,7 @@ class Log(Value):
 
 def entries_of(number: int, result: Result, now: datetime) -> Iterator[Entry]:
     for finding in result.findings:
-        if (record := finding.triage_record) and is_of_medium(record):
+        if (record := finding.triage_record) and record.given_at and is_of_medium(record):
             yield Entry(
                 pull_request=number,
                 topic=next((claim.topic for claim in finding.members if claim.topic), ""),
