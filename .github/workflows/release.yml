@@ -46,8 +46,10 @@ jobs:
           persist-credentials: false
       - name: Build the image
         id: build
+        env:
+          REGISTRY: ${{ vars.IMAGE_REGISTRY }}
         run: |
-          image="${REGISTRY}/${GITHUB_REPOSITORY,,}"
+          image="${REGISTRY:?set the repository variable IMAGE_REGISTRY}/${GITHUB_REPOSITORY,,}"
           docker build --pull --tag built --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" .
           version=$(docker run --rm --entrypoint reviewer built --version)
           if [ -n "$(git tag --list "v$version")" ]; then
