@@ -3,8 +3,9 @@
     python benchmarks/context_recall.py REPOSITORY... [--commits 40] [--misses]
 
 For each commit, jedi names the definitions in the repository that added lines call, and up to ten direct callers of
-each function whose parameters changed (for `__init__`, of its class). One counts as reached when its line is in the
-diff or in the context. The whole commit is one chunk with the default budget. Needs jedi.
+each function whose parameters changed (for `__init__`, of its class). The commit is chunked as a review chunks it, with
+the default budgets. A place counts as reached when its line is in the diff or the context of any chunk, and as
+"beside its cause" when that chunk also holds part of the file whose change asked for it. Needs jedi.
 """
 
 import argparse
@@ -20,6 +21,7 @@ from functools import cache
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import jedi
 
@@ -27,6 +29,8 @@ from reviewer.change.context import Surroundings
 from reviewer.change.local import local_source
 from reviewer.change.model import FileChange, Subject
 from reviewer.config import Config
+from reviewer.planning.chunks import pack
+from reviewer.planning.passages import passages_of
 from reviewer.tokens import estimate_tokens
 
 MAX_CALLERS = 10
@@ -105,23 +109,49 @@ class Oracle:
         return (use.line, use.column) in self.calls_in(use.module_path)
 
 
+class Prompt(NamedTuple):
+    paths: set[str]
+    diff: set[Place]
+    context: set[Place]
+    tokens: int
+
+
+def prompts_of(subject: Subject, config: Config) -> Iterator[Prompt]:
+    surroundings = Surroundings(subject, config)
+    for chunk in pack(passages_of(subject.change), config):
+        snippets = surroundings.for_chunk(chunk.files, config.context_tokens)
+        yield Prompt(
+            {file.path for file in chunk.files},
+            {(f.path, line.new) for f in chunk.files for hunk in f.hunks for line in hunk.lines if line.kind != "-"},
+            {(s.path, s.line + offset) for s in snippets for offset in range(s.text.count("\n") + 1)},
+            sum(estimate_tokens(snippet.text) for snippet in snippets),
+        )
+
+
 def measure(repository: Path, commit: str, show_misses: bool) -> Counter[str]:
     counts: Counter[str] = Counter()
     config = Config()
     with local_source(repository, [f"{commit}^..{commit}"]) as source, TemporaryDirectory() as directory:
         subject = source.subject(config)
         files = subject.change.reviewable
-        snippets = Surroundings(subject, config).for_chunk(files, config.context_tokens)
-        in_diff = {(f.path, line.new) for f in files for hunk in f.hunks for line in hunk.lines if line.kind != "-"}
-        given = {(s.path, s.line + offset) for s in snippets for offset in range(s.text.count("\n") + 1)}
-        counts.update(commits=1, tokens=sum(estimate_tokens(snippet.text) for snippet in snippets))
+        prompts = list(prompts_of(subject, config))
+        in_diff = {place for prompt in prompts for place in prompt.diff}
+        given = {place for prompt in prompts for place in prompt.context}
+        counts.update(commits=1, chunks=len(prompts), tokens=sum(prompt.tokens for prompt in prompts))
 
         with tarfile.open(fileobj=BytesIO(git(repository, "archive", commit, "*.py"))) as archive:
             archive.extractall(directory, filter="data")
         oracle = Oracle(Path(directory).resolve(), subject)
         python = [file for file in files if file.path.endswith(".py") and file.status != "deleted"]
         for kind, find in (("definitions", oracle.definitions), ("callers", oracle.callers)):
-            wanted = {place for file in python for place in find(file)}
+            asked = {(file.path, place) for file in python for place in find(file)}
+            wanted = {place for _, place in asked}
+            apart = {
+                place
+                for path, place in asked
+                if not any(path in p.paths and (place in p.diff or place in p.context) for p in prompts)
+            }
+            counts[f"{kind} beside"] += len(wanted - apart)
             counts[kind] += len(wanted)
             counts[f"{kind} in diff"] += len(wanted & in_diff)
             counts[f"{kind} in context"] += len((wanted - in_diff) & given)
@@ -132,12 +162,14 @@ def measure(repository: Path, commit: str, show_misses: bool) -> Counter[str]:
 
 
 def report(name: str, counts: Counter[str]) -> None:
-    parts = [f"{name}: {counts['commits']} commits, {counts['tokens'] // max(1, counts['commits'])} tokens each"]
+    chunks = counts["chunks"]
+    parts = [f"{name}: {counts['commits']} commits, {chunks} chunks, {counts['tokens'] // max(1, chunks)} tokens each"]
     for kind in ("definitions", "callers"):
         total, in_diff, in_context = counts[kind], counts[f"{kind} in diff"], counts[f"{kind} in context"]
         share = f"{(in_diff + in_context) / total:.1%}" if total else "none"
         parts.append(
-            f"{kind} {in_diff + in_context}/{total} ({share}), outside the diff {in_context}/{total - in_diff}"
+            f"{kind} {in_diff + in_context}/{total} ({share}), outside the diff {in_context}/{total - in_diff},"
+            f" beside its cause {counts[f'{kind} beside']}/{total}"
         )
     print("; ".join(parts), flush=True)
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
+from reviewer.errors import ReviewerError
+
 
 class Line(NamedTuple):
     """A diff line without its line ending. On the side that lacks it, its number is that of the next line there."""
@@ -90,6 +92,10 @@ class Match(NamedTuple):
     text: str
 
 
+class MissingObject(ReviewerError):
+    """A tree lists a file whose content this clone does not have."""
+
+
 class Tree(Protocol):
     """The files of one commit. Nothing is read from a working directory, and no symlink is followed."""
 
@@ -106,7 +112,15 @@ class Tree(Protocol):
         """Up to `limit` lines that hold any of the literal needles, as whole words if `words`."""
 
     def mentions(self, words: Collection[str], paths: Sequence[str]) -> Mapping[str, Sequence[str]]:
-        """Which of `paths`, in their order, hold each word. One pass, however many words there are."""
+        """Which of `paths`, in their order, hold each word, in one pass. A file that this clone lacks holds none."""
+
+
+def read_if_here(tree: Tree, path: str) -> str | None:
+    """For context, which a review can do without: a partial clone has only the files that were checked out."""
+    try:
+        return tree.read(path)
+    except MissingObject:
+        return None
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,17 @@ from typing import IO, NamedTuple
 
 from reviewer.change import limits
 from reviewer.change.git import Git, GitError, Watchdog
+from reviewer.change.model import MissingObject
 
 SNIFFED_BYTES = 8000
 """How far git itself looks for the NUL that makes a file binary."""
+_STOPPED = "it stopped early; check the repository with `git fsck`"
+_LIKE_AN_ESCAPE = re.compile(rb"\\(?=x[0-9a-f]{2})")
 
 
 def path_of(name: bytes) -> str:
     """A file name as valid Unicode. Stray bytes read `\\xe9`, and no two names give the same path."""
-    return re.sub(rb"\\(?=x[0-9a-f]{2})", rb"\\x5c", name).decode(errors="backslashreplace")
+    return _LIKE_AN_ESCAPE.sub(lambda _: rb"\x5c", name).decode(errors="backslashreplace")
 
 
 def text_of(content: bytes) -> str:
@@ -79,17 +82,16 @@ class Objects:
 
 def next_blob(answers: IO[bytes]) -> Blob:
     """One answer of `git cat-file --batch`."""
-    stopped = GitError("cat-file", "it stopped early; check the repository with `git fsck`")
     if not (header := answers.readline().split()):
-        raise stopped
+        raise GitError("cat-file", _STOPPED)
     if header[-1] == b"missing":
-        raise GitError("cat-file", f"object {header[0][:12].decode()} is missing; review from a full clone")
+        raise MissingObject(f"git object {header[0][:12].decode()} is missing; review from a full clone")
     size = int(header[-1])
     content = answers.read(size if size <= limits.FILE_BYTES else SNIFFED_BYTES)
     remaining = size - len(content) + 1
     while remaining:
         if not (dropped := answers.read(min(remaining, 1 << 20))):
-            raise stopped
+            raise GitError("cat-file", _STOPPED)
         remaining -= len(dropped)
     return Blob(size, content)
 

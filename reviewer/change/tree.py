@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import islice
 from typing import IO
 
-from reviewer.change.model import Match
+from reviewer.change.model import Match, MissingObject
 from reviewer.change.objects import Entry, Objects, next_blob, path_of, text_of
 
 _WORDS_ONLY = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
@@ -62,7 +62,11 @@ class GitTree:
         oids = "".join(f"{self.entries[path].oid}\n" for path in paths).encode()
         with self.objects.git.stream("cat-file", "--batch", "--buffer", stdin=oids) as answers:
             for path in paths:
-                for word in wanted.intersection(next_blob(answers).content.translate(_WORDS_ONLY).split()):
+                try:
+                    content = next_blob(answers).content
+                except MissingObject:
+                    continue
+                for word in wanted.intersection(content.translate(_WORDS_ONLY).split()):
                     found.setdefault(word.decode(), []).append(path)
         return found
 

@@ -26,6 +26,7 @@ _WHAT_HAPPENED = {
     "removed": "which this change removes or renames",
     "moved": "whose file this change moves",
     "signature": "whose signature changes",
+    "annotations": "whose annotations change",
     "body": "which changes",
 }
 
@@ -123,16 +124,24 @@ def _spans(site: _Site, edit: Edit, turn: int, in_test: bool, *, alone: bool) ->
         first = later = Rank.POSSIBLE
     else:
         later = Rank.TEST if in_test else Rank.CALLER
-        urgent = edit.how != "body" and turn < _FIRST_CALLERS
-        first = later if not urgent else Rank.BROKEN_CALLER if certain else Rank.LIKELY
+        first = later if edit.how == "body" else _call_line_rank(edit, turn, certain=certain)
     end = _call_end(file, line)
-    yield Span(first, turn, file.path, line, end, why)
+    yield Span(first, turn, file.path, line, line, why)
+    yield Span(Rank.ARGUMENTS if first < Rank.ARGUMENTS else later, turn, file.path, line, end, why)
     around = file.around(line)
     low, high = (around.start, around.end) if around else (1, len(file.lines))
     reach = _TEST_LINES // 2 if in_test and turn < 2 else _MARGIN
     yield Span(later, turn, file.path, max(low, line - reach), min(high, end + reach), why)
     if around:
         yield Span(later, turn, file.path, around.line, around.line, why)
+
+
+def _call_line_rank(edit: Edit, turn: int, *, certain: bool) -> Rank:
+    if turn >= _FIRST_CALLERS:
+        return Rank.FURTHER_CALLER
+    if edit.how == "annotations":
+        return Rank.RETYPED_CALLER
+    return Rank.BROKEN_CALLER if certain else Rank.LIKELY
 
 
 def _call_end(file: Outline, line: int) -> int:

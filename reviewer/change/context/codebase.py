@@ -9,7 +9,7 @@ from posixpath import commonprefix, dirname, join, normpath
 from reviewer.change.context.grammars import family_of
 from reviewer.change.context.outline import Outline
 from reviewer.change.context.syntax import MAX_PARSED_CHARACTERS, outline_of
-from reviewer.change.model import Tree
+from reviewer.change.model import Tree, read_if_here
 from reviewer.planning.paths import is_test, stem
 
 _KEPT_FILES = 4_000
@@ -47,7 +47,7 @@ class Codebase:
         self.outline = lru_cache(_KEPT_FILES)(self._outline)
 
     def _text(self, path: str) -> str:
-        text = None if path in self._withheld else self._tree.read(path)
+        text = None if path in self._withheld else read_if_here(self._tree, path)
         return text if text and len(text) <= MAX_PARSED_CHARACTERS else ""
 
     def _outline(self, path: str) -> Outline:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from reviewer.change.model import Subject, split_lines
+from reviewer.change.model import Subject, read_if_here, split_lines
 from reviewer.config import Config
 from reviewer.globs import matches
 from reviewer.planning.paths import is_ui, stem
@@ -43,18 +44,19 @@ def design_context(subject: Subject, config: Config) -> DesignContext:
     if not changed:
         return DesignContext()
     base, design = subject.base, config.design
+    read = partial(read_if_here, base)
     candidates = (design.baseline,) if design.baseline else _DEFAULT_BASELINES
-    baseline = [path for path in candidates if (base.read(path) or "").strip()][:1]
+    baseline = [path for path in candidates if (read(path) or "").strip()][:1]
     if design.baseline and not baseline:
         return DesignContext(f"Design context: skipped ({design.baseline} is empty or not readable in the base commit)")
     others = [path for path in base.paths() if path not in baseline] if design.promoted or design.references else []
-    binding = baseline + [path for path in others if matches(design.promoted, path) and base.read(path)]
+    binding = baseline + [path for path in others if matches(design.promoted, path) and read(path)]
     if not binding:
         return DesignContext(NOT_CONFIGURED)
-    outside = [path for path in others if matches(design.references, path) and path not in binding and base.read(path)]
+    outside = [path for path in others if matches(design.references, path) and path not in binding and read(path)]
     names = {name for name in map(stem, changed) if len(name) > 2}
     extracts = tuple(
-        Extract(path, _extract(base.read(path) or "", lines // len(paths[:_MAX_FILES]), names), supplemental)
+        Extract(path, _extract(read(path) or "", lines // len(paths[:_MAX_FILES]), names), supplemental)
         for paths, lines, supplemental in ((binding, BASELINE_LINES, False), (outside, REFERENCE_LINES, True))
         for path in paths[:_MAX_FILES]
     )

@@ -1,21 +1,25 @@
 """What a file's hunks do to its definitions."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
+from reviewer.change.context.grammars import family_of
 from reviewer.change.context.outline import Definition, Outline
 from reviewer.change.context.spans import Rank, Span
+from reviewer.change.context.syntax import without_annotations
 from reviewer.change.model import FileChange
 
 _NEAR_LINES = 12
 _FAR_LINES = 120
 _MAX_HEADER_LINES = 30
+_MAX_VERSIONS = 30
 
 
 class Edit(NamedTuple):
     definition: Definition
     """As the old file had it, when it is removed or moved."""
-    how: Literal["removed", "moved", "signature", "body"]
+    how: Literal["removed", "moved", "signature", "annotations", "body"]
 
     @property
     def is_gone(self) -> bool:
@@ -48,15 +52,26 @@ def edits_of(file: FileChange, new: Outline, old_outline: Callable[[str], Outlin
     ]
     for definition in touched:
         if versions := _versions(old, definition):
-            same = new.header(definition) in map(old.header, versions)
-            edits.append(Edit(definition, "body" if same else "signature"))
+            edits.append(_edit(definition, new, versions, old))
     if file.status == "renamed":
         edits += (Edit(before, "moved") for before in old.definitions if not before.owner and not before.local)
     return edits
 
 
+def _edit(definition: Definition, new: Outline, versions: list[Definition], old: Outline) -> Edit:
+    header, before = new.header(definition), list(map(old.header, versions))
+    if "".join(header.split()) in ("".join(other.split()) for other in before):
+        return Edit(definition, "body")
+    # Elsewhere a type is part of the signature, but Python runs a call the same whatever the annotations say.
+    bare = without_annotations(header) if family_of(new.path) == "python" else None
+    return Edit(definition, "annotations" if bare and bare in map(without_annotations, before) else "signature")
+
+
 def _versions(file: Outline, definition: Definition) -> list[Definition]:
-    return [other for other in file.named.get(definition.name, ()) if other.owner == definition.owner]
+    """The nearest definitions of that name in that type: a script may assign one name thousands of times."""
+    namesakes = file.members.get((definition.owner, definition.name), [])
+    middle = bisect_left(namesakes, definition.start, key=lambda other: other.start)
+    return namesakes[max(0, middle - _MAX_VERSIONS) : middle + _MAX_VERSIONS]
 
 
 def enclosing_spans(file: FileChange, new: Outline) -> Iterator[Span]:

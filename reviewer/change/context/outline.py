@@ -81,6 +81,14 @@ class Outline:
             named.setdefault(definition.name, []).append(definition)
         return named
 
+    @cached_property
+    def members(self) -> dict[tuple[str, str], list[Definition]]:
+        """By owner and name."""
+        members: dict[tuple[str, str], list[Definition]] = {}
+        for definition in self.definitions:
+            members.setdefault((definition.owner, definition.name), []).append(definition)
+        return members
+
     def lines_with(self, word: str) -> list[int]:
         """The lines on which a word stands in code."""
         if word not in self._lines_with:
@@ -103,7 +111,7 @@ class Outline:
         return next((found for found in self._types if found.start <= line <= found.end), None)
 
     def header(self, definition: Definition) -> str:
-        return "".join("".join(self.lines[definition.start - 1 : definition.header_end]).split())
+        return "\n".join(line.strip() for line in self.lines[definition.start - 1 : definition.header_end])
 
     def uses(self, line: int) -> Iterator[Use]:
         defined = self.around(line)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from posixpath import join
 
-from reviewer.change.model import Tree
+from reviewer.change.model import MissingObject, Tree
 from reviewer.config import CONFIG_PATH, Config
 from reviewer.globs import matches
 from reviewer.planning.paths import RULE_NAMES
@@ -24,8 +24,15 @@ class Rule:
 
 class Rulebook:
     def __init__(self, base: Tree, config: Config) -> None:
-        self._read = lru_cache(maxsize=None)(base.read)
+        self._base = base
         self._config = config
+        self._read = lru_cache(maxsize=None)(self._text)
+
+    def _text(self, path: str) -> str:
+        try:
+            return (self._base.read(path) or "").replace("\r\n", "\n").strip()
+        except MissingObject:
+            return "[Left out: this clone lacks its content.]"
 
     def for_paths(self, paths: Sequence[str]) -> tuple[Rule, ...]:
         """The configured instructions, then the rule files, nearest directory first."""
@@ -47,7 +54,7 @@ class Rulebook:
         for directory in sorted(directories, key=lambda parts: (-len(parts), parts)):
             for name in RULE_NAMES:
                 source = join(*directory, name)
-                if text := (self._read(source) or "").replace("\r\n", "\n").strip():
+                if text := self._read(source):
                     yield Rule(source, text)
 
 

@@ -10,7 +10,7 @@ from reviewer.change.context.outline import MAX_LINE
 from reviewer.tokens import estimate_tokens
 
 _LINE_NUMBER_TOKENS = 2
-_HEADING_TOKENS = 10
+_HEADING_TOKENS = 3
 _MAX_WHYS = 3
 
 
@@ -21,8 +21,11 @@ class Rank(IntEnum):
     SIGNATURE = auto()
     BROKEN_CALLER = auto()
     LIKELY = auto()
+    ARGUMENTS = auto()
+    RETYPED_CALLER = auto()
     ENCLOSING_HEADER = auto()
     ENCLOSING_NEAR = auto()
+    FURTHER_CALLER = auto()
     DEFINITION_START = auto()
     CALLER = auto()
     TEST = auto()

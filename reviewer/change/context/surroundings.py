@@ -65,6 +65,7 @@ class Surroundings:
             yield from enclosing_spans(file, new)
             yield from callee_spans(self._resolver, self._guesser, file, new, _reach(len(files)))
         edits = [edit for file in files for edit in self._edits(file)]
+        edits.sort(key=lambda edit: edit.how == "annotations")
         breaking = [edit for edit in edits if edit.how != "body"][:_MAX_BREAKING_EDITS]
         callers: list[Span] = []
         for edit in breaking + [edit for edit in edits if edit.how == "body"][:_MAX_BODY_EDITS]:

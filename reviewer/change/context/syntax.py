@@ -13,7 +13,7 @@ from ast_grep_py import SgNode, SgRoot
 
 from reviewer.change.context.grammars import Grammar, grammar_of
 from reviewer.change.context.imports import WILDCARD, bindings
-from reviewer.change.context.outline import Definition, Import, Outline
+from reviewer.change.context.outline import MAX_LINE, Definition, Import, Outline
 from reviewer.change.context.plain import plain_outline
 from reviewer.change.model import split_lines
 from reviewer.planning.paths import suffix
@@ -21,6 +21,8 @@ from reviewer.planning.paths import suffix
 MAX_PARSED_CHARACTERS = 1_000_000
 
 _MAX_DEPTH = 20
+_MAX_PARSED_LINE = 2_000
+"""ast-grep walks back to the start of the line for each position, so minified code would cost its length squared."""
 _FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
 _NAME_FIELDS = ("name", "declarator", "left", "key", "property", "field")
 _NEEDS_BODY = ("struct_specifier", "union_specifier", "enum_specifier", "class_specifier")
@@ -53,9 +55,26 @@ def parses(path: str, text: str) -> bool | None:
     return root.find(kind="ERROR") is None and next(made_up, None) is None
 
 
-def _parse_python(text: str) -> object:
+def _parse_python(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(text)
+
+
+def without_annotations(header: str) -> str | None:
+    """A Python header in a form that is equal for two that differ only in annotations. None if it does not parse."""
+    try:
+        module = _parse_python(f"{header}\n pass" if re.search(r":\s*(?:#.*)?\Z", header[-MAX_LINE:]) else header)
+        for node in ast.walk(module):
+            if isinstance(node, ast.arg):
+                node.annotation = None
+            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                node.returns = None
+        match module.body:
+            case [ast.AnnAssign(target=target, value=ast.expr() as value)]:
+                module.body = [ast.Assign([target], value)]
+        return ast.dump(module)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
 
 
 def _parse_yaml(text: str) -> object:
@@ -66,6 +85,7 @@ def outline_of(path: str, text: str) -> Outline:
     lines = split_lines(text)
     if not (grammar := grammar_of(path)):
         return plain_outline(path, lines)
+    text = "\n".join(line if len(line) <= _MAX_PARSED_LINE else "" for line in text.split("\n"))
     root = SgRoot(text, grammar.language).root()
     imports: dict[str, Import] = {}
     wildcards, import_lines = [], set[int]()

@@ -2,9 +2,6 @@
 
 import pytest
 
-from reviewer.change.context import Surroundings
-from reviewer.config import Config
-
 FILLER = "\n" * 8
 
 # The changed file, the definition that it calls, the namesake, and the caller. ARGS and CALL are what change.
@@ -117,18 +114,20 @@ LANGUAGES = {
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_the_enclosing_function_the_definition_meant_and_the_caller_are_found(propose, language):
+def test_the_enclosing_function_the_definition_meant_and_the_caller_reach_the_prompt(repo, reviews, language):
     files = dict(LANGUAGES[language])
     before, after, call = files.pop("edit")
     path, template = next(iter(files.items()))
     template = template.replace("ENCLOSING", f"{FILLER}    ENCLOSING").replace("~", FILLER)
     old, new = (template.replace("ARGS", a).replace("CALL", c) for a, c in ((before, "old()"), (after, call)))
-    subject = propose({**files, path: old}, {path: new})
+    repo.propose({**files, path: old}, {path: new})
 
-    snippets = Surroundings(subject, Config()).for_chunk(subject.change.files, 2_000)
+    reviews.run("main..feature", pool="a")
 
-    why = {mark: [s.why for s in snippets if mark in s.text] for mark in ("ENCLOSING", "RIGHT", "CALLER", "WRONG")}
-    assert "encloses" in why["ENCLOSING"][0]
-    assert "definition of" in why["RIGHT"][0]
-    assert "signature changes" in why["CALLER"][0]
-    assert why["WRONG"] == []
+    listings = [part.partition("\n") for part in reviews.calls("discover")[0].text.split("\n=== ")]
+    marks = ("ENCLOSING", "RIGHT", "CALLER", "WRONG")
+    why = {mark: " ".join(heading for heading, _, text in listings if mark in text) for mark in marks}
+    assert "encloses" in why["ENCLOSING"]
+    assert "definition of" in why["RIGHT"]
+    assert "signature changes" in why["CALLER"]
+    assert why["WRONG"] == ""

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from reviewer.change.context import Surroundings
+from reviewer.change.context.syntax import outline_of
 from reviewer.change.model import Unread, split_lines
 from reviewer.config import Config
 from reviewer.privacy import conceal
@@ -187,3 +188,10 @@ def test_what_the_rest_of_a_changed_function_calls_is_shown(propose):
 def test_a_test_file_is_shown_from_after_its_licence_and_imports(propose):
     base = {"test_cart.py": "# Licence\nimport os\n\ndef test_it(): ...\n"}
     assert text_of(context(propose(base, {"cart.py": "pass\n"}))) == "def test_it(): ..."
+
+
+def test_a_minified_line_is_not_parsed_and_the_lines_after_it_keep_their_numbers(propose):
+    lib = "function packed(){}" * 20_000 + "\nexport function helper(FOUND) {}\n"
+    subject = propose({"lib.js": lib}, {"a.js": "import { helper } from './lib.js';\nhelper();\n"})
+    assert [(s.line, s.text) for s in context(subject)] == [(2, "export function helper(FOUND) {}")]
+    assert [found.name for found in outline_of("lib.js", lib).definitions] == ["helper"]
