@@ -20,6 +20,7 @@ _CLOSER = re.compile(r"\s*(?:[})]|end\b|\$\$)", re.IGNORECASE)
 _OPENER = re.compile(r"\s*(?:\{|\).*[{:=]|(?:begin|as|returns|declare)\b)", re.IGNORECASE)
 _BARE_CALLS = (".sh", ".bash", ".zsh", ".ps1", ".clj", ".el", ".sql")
 _MAX_HEADER = 300
+_MAX_DEPTH = 20
 
 
 def plain_outline(path: str, lines: list[str]) -> Outline:
@@ -34,7 +35,8 @@ def plain_outline(path: str, lines: list[str]) -> Outline:
         while open_ and indent <= open_[-1][0] and not _OPENER.match(line[:_MAX_HEADER]):
             depth, definition = open_.pop()
             found.append(definition._replace(end=number if indent == depth and _CLOSER.match(line) else previous))
-        if (match := _DEFINITION.match(line[:_MAX_HEADER])) and (not open_ or indent > open_[-1][0]):
+        fits = not open_ or (indent > open_[-1][0] and len(open_) < _MAX_DEPTH)
+        if fits and (match := _DEFINITION.match(line[:_MAX_HEADER])):
             name = match["keyword"] or match["braced"] or match["assigned"]
             open_.append((indent, Definition(path, name, "function", number, number, number, number)))
         previous = number

@@ -23,6 +23,8 @@ MAX_PARSED_CHARACTERS = 1_000_000
 _MAX_DEPTH = 20
 _MAX_PARSED_LINE = 2_000
 """ast-grep walks back to the start of the line for each position, so minified code would cost its length squared."""
+_MAX_ANGLES = 1_000
+"""Each `<` in a statement may open a generic or compare, and the parser keeps every reading: gigabytes for 60,000."""
 _FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
 _NAME_FIELDS = ("name", "declarator", "left", "key", "property", "field")
 _NEEDS_BODY = ("struct_specifier", "union_specifier", "enum_specifier", "class_specifier")
@@ -47,12 +49,17 @@ def parses(path: str, text: str) -> bool | None:
         except (SyntaxError, ValueError, RecursionError, MemoryError, yaml.YAMLError):
             return False
         return True
-    if not (grammar := grammar_of(path)):
+    if not (grammar := _grammar_for(path, text)):
         return None
     root = SgRoot(text, grammar.language).root()
     # A token that the parser had to make up, such as a missing `;`, has no text.
     made_up = (node for node in root.find_all(regex="^$") if not node.is_named() or "identifier" in node.kind())
     return root.find(kind="ERROR") is None and next(made_up, None) is None
+
+
+def _grammar_for(path: str, text: str) -> Grammar | None:
+    tangled = any(statement.count("<") > _MAX_ANGLES for statement in re.split(r"[;}]\r?\n|\n\r?\n", text))
+    return None if tangled else grammar_of(path)
 
 
 def _parse_python(text: str) -> ast.Module:
@@ -83,9 +90,9 @@ def _parse_yaml(text: str) -> object:
 
 def outline_of(path: str, text: str) -> Outline:
     lines = split_lines(text)
-    if not (grammar := grammar_of(path)):
-        return plain_outline(path, lines)
     text = "\n".join(line if len(line) <= _MAX_PARSED_LINE else "" for line in text.split("\n"))
+    if not (grammar := _grammar_for(path, text)):
+        return plain_outline(path, lines)
     root = SgRoot(text, grammar.language).root()
     imports: dict[str, Import] = {}
     wildcards, import_lines = [], set[int]()

@@ -1,6 +1,6 @@
 import pytest
 
-from reviewer.change.context.syntax import parses
+from reviewer.change.context.syntax import outline_of, parses
 
 
 @pytest.mark.parametrize(
@@ -31,3 +31,10 @@ def test_broken_code_is_told_from_sound_code(path, good, bad):
 @pytest.mark.parametrize("path", ["a.sql", "Dockerfile", "README.md"])
 def test_other_languages_are_unknown(path):
     assert parses(path, "(") is None
+
+
+def test_a_statement_that_would_exhaust_the_parser_is_read_as_text():
+    text = "int helper(int a) {\n}\nx = " + "a<\n" * 2_000
+    assert parses("a.cpp", text) is None
+    assert [found.name for found in outline_of("a.cpp", text).definitions] == ["helper"]
+    assert parses("a.cpp", "bool x = a < b;\n" * 2_000)
