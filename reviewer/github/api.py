@@ -107,7 +107,8 @@ class Api:
     def graphql(self, query: str, shape: type[T], **variables: object) -> T:
         reply = self.write("POST", self._graphql_url, {"query": query, "variables": variables}, GraphReply)
         if reply.errors:
-            raise GitHubError(f"GitHub's GraphQL API answered: {reply.errors[0].message}")
+            message = f"GitHub's GraphQL API answered: {reply.errors[0].message}"
+            raise Refused(403, message) if reply.errors[0].type == "FORBIDDEN" else GitHubError(message)
         try:
             return TypeAdapter(shape).validate_python(reply.data)
         except ValidationError:

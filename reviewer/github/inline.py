@@ -43,7 +43,8 @@ def post_new(page: Page, talk: Conversation, ledger: Ledger, result: Result) -> 
     return talk, offered
 
 
-def bring_up_to_date(page: Page, talk: Conversation, ledger: Ledger, result: Result) -> None:
+def bring_up_to_date(page: Page, talk: Conversation, ledger: Ledger, result: Result) -> tuple[str, ...]:
+    """Returns the findings whose threads are still to be resolved or reopened."""
     findings = {finding.id: finding for finding in result.findings}
     stale = []
     for comment, was in talk.posted:
@@ -52,14 +53,26 @@ def bring_up_to_date(page: Page, talk: Conversation, ledger: Ledger, result: Res
             page.client.delete(comment)
         elif (finding := findings.get(was.id)) and was.standing != ledger.trace(finding).standing:
             stale.append((comment, finding, was))
-    if flipped := {c.id: not f.is_open for c, f, was in stale if f.is_open != (was.status in OPEN)}:
-        # This takes GraphQL and `contents: write`, which the Action can do without.
-        with suppress(GitHubError):
-            set_resolved(page.client, page.pull.number, flipped)
+    flipped = {*ledger.threads_due, *(f.id for _, f, was in stale if f.is_open != (was.status in OPEN))}
+    due = _flip(page, talk, [f for f in result.findings if f.id in flipped and f.id in talk.threads])
     for comment, finding, _ in stale:
         text = comment.body.rstrip().rpartition("\n")[0].rstrip().split(BANNER_END, 1)[-1]
         banner = _banner(finding, page.pull.head.sha)
         page.client.edit(comment, _marked(page, f"{banner}{BANNER_END}{text}" if banner else text, finding, ledger))
+    return due
+
+
+def _flip(page: Page, talk: Conversation, findings: Sequence[Finding]) -> tuple[str, ...]:
+    """Returns those that are worth another try."""
+    try:
+        if findings:
+            set_resolved(page.client, page.pull.number, {talk.threads[f.id].id: not f.is_open for f in findings})
+    except Refused:
+        # This takes GraphQL and `contents: write`, which the Action can do without.
+        return ()
+    except GitHubError:
+        return tuple(finding.id for finding in findings)
+    return ()
 
 
 def _review(

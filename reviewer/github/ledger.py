@@ -75,6 +75,8 @@ class Ledger(Value):
     """Findings that were offered a line comment, and those left to the summary. Neither is posted again."""
     traced: tuple[str, ...] = ()
     """The standing of each trace that this ledger has taken into account."""
+    threads_due: tuple[str, ...] = ()
+    """Findings whose threads could not be resolved or reopened, for a cause that may pass."""
     handled: dict[str, str] = {}
     """Commands that were carried out, to a digest of their text."""
     triage: Terms = Terms()

@@ -120,6 +120,10 @@ class Complaint(Value):
             return "with no message"
 
 
+class GraphComplaint(Complaint):
+    type: str = ""
+
+
 class GraphReply(Value):
     data: Any = None
-    errors: tuple[Complaint, ...] = ()
+    errors: tuple[GraphComplaint, ...] = ()

@@ -110,7 +110,7 @@ class Publisher:
                 talk, offered = inline.post_new(self.page, talk, ledger, result)
                 folded = {finding.id: "folded" for finding in result.findings if finding.is_open}
                 ledger = ledger.but(placed=folded | ledger.placed | dict.fromkeys([*offered, *talk.threads], "offered"))
-            inline.bring_up_to_date(self.page, talk, ledger, result)
+            ledger = ledger.but(threads_due=inline.bring_up_to_date(self.page, talk, ledger, result))
         except GitHubError as error:
             # The summary explains in full each finding that has no comment, and the next run tries again.
             notices += (f"Line comments could not be brought up to date: {error}.",)

@@ -101,6 +101,18 @@ def test_a_thread_that_cannot_be_resolved_is_still_marked_fixed(github, action, 
     assert "Fixed" in visible(pull.threads[0])
 
 
+@pytest.mark.parametrize("may_resolve", [True, False])
+def test_resolving_a_thread_is_tried_again_unless_it_is_forbidden(github, action, may_resolve):
+    action.inputs["github_token"] = github.token(writes=["statuses", "pull-requests", *["contents"] * may_resolve])
+    pull = github.open_pull(BASE, MEAN.planted)
+    action.run(pull.event())
+    github.on("POST", "/graphql", Fault(502), times=None)
+    action.run(pull.push(MEAN.fixed))
+    github.heal()
+    tries = [any(each.path == "/graphql" for each in action.run(pull.event()).requests) for _ in range(2)]
+    assert (tries, bool(pull.resolved)) == ([True, False], may_resolve)
+
+
 def test_resolving_or_deleting_a_thread_lifts_nothing_and_repeats_nothing(github, action):
     pull = github.open_pull(BASE, MEAN.planted)
     action.run(pull.event())
