@@ -90,7 +90,8 @@ class _Reader:
         if depth > MAX_DEPTH:
             raise _error(_line(node), f"nested over {MAX_DEPTH} levels deep; flatten it")
         if next(self._values) > MAX_VALUES or self._characters > MAX_EXPANDED_CHARACTERS:
-            raise _error(_line(node), "too many values once aliases are expanded; use fewer")
+            most = f"{MAX_VALUES:,} values or {MAX_EXPANDED_CHARACTERS:,} characters"
+            raise _error(_line(node), f"over {most} once aliases are expanded; use fewer")
         if node.tag not in _PLAIN_TAGS:
             raise _error(_line(node), f"YAML reads {node.tag:.60} as a tag; put it in single quotes")
         if isinstance(node, yaml.ScalarNode):
