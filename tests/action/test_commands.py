@@ -165,6 +165,17 @@ def test_the_author_may_dismiss_what_does_not_block_in_its_thread(blocked, actio
     assert visible(blocked.line_comments[-1]).startswith("Refused")
 
 
+@pytest.mark.parametrize("by", ["author", "admin"])
+def test_dismissing_what_does_not_block_does_not_cover_its_rise_to_a_blocker(github, action, models, by):
+    pull = github.open_pull(BASE, LAST.planted)
+    dismissal = f"/reviewer dismiss {id_of(LAST, action.run(pull.event()))} it is unused"
+    assert action.run(pull.comment(dismissal, by)).result["findings"][0]["status"] == "dismissed"
+    models.respond = reporting(LAST.report(severity="high"))
+    (risen,) = action.run(pull.comment("/reviewer review")).result["findings"]
+    assert (risen["id"] in dismissal, risen["status"], pull.status) == (True, "open", "failure")
+    assert action.run(pull.comment(dismissal)).gate == "overridden"
+
+
 def test_a_dismissal_before_the_new_heads_review_sets_no_status_and_counts_later(blocked, action):
     push = blocked.push(CLEAN)
     action.run(blocked.reply(blocked.threads[0], "/reviewer dismiss intended"))
