@@ -124,7 +124,7 @@ def test_accepted_refactorings_are_applied_one_at_a_time_and_reverted_if_red(rep
     assert "Applied, and the tests pass" in repairs.record(6) and "Reverted: these tests fail" in repairs.record(6)
 
 
-@pytest.mark.parametrize("decision", ["REJECTED", "DEFERRED"])
+@pytest.mark.parametrize("decision", ["REJECTED", pytest.param("DEFERRED", marks=pytest.mark.slow)])
 def test_a_finding_that_is_not_accepted_is_recorded_with_its_reason(repairs, decision):
     repairs.script(
         discover=reviewing(remark("Needless guard", "if not values:")), decide=deciding(Needless={"decision": decision})

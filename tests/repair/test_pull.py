@@ -91,7 +91,7 @@ def test_a_blocked_pull_request_is_repaired_pushed_reviewed_and_merged_at_that_c
     assert scene.repairs.branches == []
 
 
-@pytest.mark.parametrize("reviewed", [True, False])
+@pytest.mark.parametrize("reviewed", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_without_push_a_person_gets_a_branch_and_github_is_not_written_to(scene, reviewed):
     scene.open(reviewed=reviewed)
     first = len(scene.github.requests)
@@ -109,6 +109,7 @@ def test_a_head_that_moved_during_the_repair_is_not_pushed_to(scene):
     assert scene.pushed == "chore: theirs" and "the head moved" in pull.comments[-1]["body"]
 
 
+@pytest.mark.slow
 def test_a_rewind_in_the_last_moment_is_not_undone(scene):
     pull = scene.open()
     rewind = partial(scene.github.repo.git, "branch", "-f", pull.branch, "main")
@@ -131,7 +132,7 @@ def test_rounds_are_counted_across_runs_even_when_the_commits_no_longer_say(scen
     assert scene.repairs.models.calls == []
 
 
-@pytest.mark.parametrize("outage", [False, True], ids=["degraded", "overridden"])
+@pytest.mark.parametrize("outage", [pytest.param(False, marks=pytest.mark.slow), True], ids=["degraded", "overridden"])
 def test_only_a_passed_gate_is_merged(scene, monkeypatch, outage):
     pull = scene.open()
     if outage:
@@ -143,6 +144,7 @@ def test_only_a_passed_gate_is_merged(scene, monkeypatch, outage):
     assert pull.status == ("success" if outage else "error")
 
 
+@pytest.mark.slow
 def test_a_merge_that_githubs_rules_block_is_not_tried(scene):
     scene.open()
     scene.github.mergeable_state = "blocked"
@@ -175,7 +177,7 @@ def test_an_unasked_repair_waits_for_a_final_class_and_tries_each_head_once(scen
     assert "this head has been tried" in scene.fix("--push", "--automatic").out
 
 
-@pytest.mark.parametrize("answers", [True, False])
+@pytest.mark.parametrize("answers", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_another_bots_finding_is_repaired_and_its_new_review_awaited_for_a_bounded_time(scene, answers):
     scene.script(discover={"findings": []})
     pull = scene.open(f"bots: ['{GEMINI}']\n")

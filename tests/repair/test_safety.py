@@ -2,6 +2,8 @@
 
 import pytest
 
+from reviewer.change.git import Git
+from reviewer.repair.records import workspace
 from tests.repair.scenes import GUARD, LINE, QUICK, SOURCE, edit
 
 WRITES_TEST = (
@@ -86,6 +88,11 @@ def test_what_the_setup_command_installs_outlives_each_cleaning(repairs):
     done = repairs.tdd("--setup-command", "mkdir deps; date > deps/x", tests=f"test -e deps/x && {QUICK}")
     assert done.code == 0, done.err
     assert "deps" not in repairs.repo.git("diff", "--name-only", "HEAD", *repairs.branches)
+
+
+def test_a_second_repair_in_the_same_checkout_is_refused(repairs):
+    with workspace(Git(repairs.repo.path)):
+        assert "another repair is running" in repairs.tdd().reason
 
 
 def test_records_are_never_written_through_a_link_or_over_a_tracked_file(repairs, tmp_path):
