@@ -6,26 +6,19 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from reviewer.errors import UsageError
+from reviewer.named_file import read_named
+from reviewer.report.escaping import loggable_json
 from reviewer.result import Result
-
-MOST_BYTES = 64 * 1024 * 1024
 
 
 def result_json(result: Result) -> str:
-    # The same JSON, with no workflow command in it should it be printed in a CI log.
-    return result.model_dump_json(indent=2).replace("##[", r"##\u005b")
+    return loggable_json(result.model_dump_json(indent=2))
 
 
 def read_result(path: Path) -> Result:
     cure = "give a file written by `reviewer review --format json`"
     try:
-        with path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
-        if len(content) > MOST_BYTES:
-            raise UsageError(f"{path} is larger than {MOST_BYTES >> 20} MiB; {cure}")
-        result = Result.model_validate(json.loads(content))
-    except OSError as error:
-        raise UsageError(f"{path} cannot be read ({error.strerror}); {cure}") from None
+        result = Result.model_validate(json.loads(read_named(path, str(path), cure)))
     except ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "its top level"

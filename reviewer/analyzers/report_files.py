@@ -5,27 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from reviewer.errors import UsageError
+from reviewer.named_file import read_named
 
-REPORT_BYTES = 50_000_000
 _INSTALLED = ("/node_modules/", "/site-packages/", "/dist-packages/")
 _LONGEST_PATH = 4096
 
 
 def read_report(path: Path, kind: str) -> bytes:
-    cure = "run the tool that writes it first, or correct the path"
-    try:
-        with path.open("rb") as file:
-            content = file.read(REPORT_BYTES + 1)
-    except FileNotFoundError:
-        raise UsageError(f"The {kind} report {path} does not exist: {cure}.") from None
-    except OSError as error:
-        raise UsageError(f"The {kind} report {path} cannot be read ({error.strerror}): name a readable file.") from None
-    if len(content) > REPORT_BYTES:
-        raise UsageError(f"The {kind} report {path} is over {REPORT_BYTES // 10**6} MB: split it into several.")
-    if not content.strip():
-        raise UsageError(f"The {kind} report {path} is empty: check that the tool that writes it finished.")
-    return content
+    return read_named(path, f"The {kind} report {path}", "check the path, and that the tool that writes it finished")
 
 
 def locate(names: Collection[str], paths: Sequence[str], report: Path) -> dict[str, tuple[str, ...]]:

@@ -1,14 +1,11 @@
 """`reviewer triage`: other bots' review comments in, classed findings out."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from reviewer.errors import UsageError
-
-MAX_MEGABYTES = 32
+from reviewer.named_file import read_named
 
 
 def triage(
@@ -25,17 +22,6 @@ def triage(
     from reviewer.triage import exchange
 
     source = "stdin" if file == "-" else file
-    findings = exchange.findings_in(exchange.parse(_read(file, source), source), config.Triage(mode=mode))
+    content = read_named(Path(file), source, "give a pull request's review comments as JSON, or - for stdin")
+    findings = exchange.findings_in(exchange.parse(content, source), config.Triage(mode=mode))
     print(exchange.as_json(findings) if format == "json" else exchange.as_text(findings))
-
-
-def _read(file: str, source: str) -> bytes:
-    limit = MAX_MEGABYTES << 20
-    try:
-        with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
-            data = stream.read(limit + 1)
-    except OSError as error:
-        raise UsageError(f"cannot read {source}: {error.strerror}. Give a JSON file, or - for stdin.") from error
-    if len(data) > limit:
-        raise UsageError(f"{source} is larger than {MAX_MEGABYTES} MB. Triage one pull request at a time.")
-    return data

@@ -75,8 +75,6 @@ def merged(remarks: Mapping[Id, Remark]) -> list[Merged]:
 
 
 def _items(data: bytes, source: str) -> list[Any]:
-    if not data.strip():
-        raise UsageError(f"{source} is empty. Give {_SHAPE}.")
     try:
         items = json.loads(data)
     except (ValueError, RecursionError) as error:

@@ -159,3 +159,8 @@ def _words(text: str) -> str:
         lambda mark: mark["harmless"] or {"<": "&lt;", "&": "&amp;"}.get(mark[0], "\\" + mark[0]), text
     )
     return _REFERENCE.sub(rf"\g<0>{_SPLIT}", escaped)
+
+
+def loggable_json(text: str) -> str:
+    """The same JSON, with no workflow command in it should it be printed in a CI log."""
+    return text.replace("##[", r"##\u005b")

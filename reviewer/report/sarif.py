@@ -9,7 +9,7 @@ from reviewer import __version__
 from reviewer.findings import Finding
 from reviewer.plural import counted
 from reviewer.report import wording
-from reviewer.report.escaping import one_line, plain, shorten
+from reviewer.report.escaping import loggable_json, one_line, plain, shorten
 from reviewer.report.outline import Outline
 from reviewer.result import Result
 
@@ -45,8 +45,7 @@ def sarif(result: Result) -> str:
         "properties": {"verdict": result.verdict, "gateStatus": result.receipt.gate_status, "risk": result.risk_tier},
     }
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
-    # The same JSON to a parser, and no workflow command to a runner that sees it printed.
-    return json.dumps(log, indent=2).replace("##[", r"##\u005b")
+    return loggable_json(json.dumps(log, indent=2))
 
 
 def _kind(finding: Finding) -> str:

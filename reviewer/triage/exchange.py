@@ -11,7 +11,7 @@ from reviewer.consensus.checklist import absorb
 from reviewer.consensus.fingerprint import fingerprint
 from reviewer.errors import UsageError
 from reviewer.findings import RANK, Finding
-from reviewer.report.escaping import one_line
+from reviewer.report.escaping import loggable_json, one_line
 from reviewer.result import Result
 from reviewer.triage.bots.known import BOTS
 from reviewer.triage.classify import triaged
@@ -45,8 +45,7 @@ def findings_in(postings: Sequence[Posting], rules: config.Triage) -> tuple[Find
 
 def as_json(findings: Sequence[Finding]) -> str:
     text = json.dumps({"findings": [each.model_dump(mode="json") for each in findings]}, indent=2, ensure_ascii=False)
-    # The same JSON, with no workflow command in it should it be printed in a CI log.
-    return text.replace("##[", r"##\u005b")
+    return loggable_json(text)
 
 
 def as_text(findings: Sequence[Finding]) -> str:

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from reviewer.analyzers.report_files import REPORT_BYTES
 from reviewer.errors import UsageError
+from reviewer.named_file import MOST_BYTES
 from tests.analyzers.shop import REPORTS, SHOP
 from tests.support.keys import live_keys
 
@@ -153,7 +153,7 @@ def test_a_bad_report_names_the_file_and_the_cause(analyzed, tmp_path):
         with pytest.raises(UsageError, match=rf"bad\.sarif .*{cause}"):
             analyzed(sarif=(path,))
     with path.open("wb") as file:
-        file.truncate(REPORT_BYTES + 1)
+        file.truncate(MOST_BYTES + 1)
     for named, cause in {path: "over 50 MB", tmp_path / "none": "does not exist", tmp_path: "Is a directory"}.items():
         with pytest.raises(UsageError, match=cause):
             analyzed(sarif=(named,))

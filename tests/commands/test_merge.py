@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from reviewer.commands.merge import MAX_MEGABYTES, merge
+from reviewer.commands.merge import merge
 from reviewer.errors import UsageError
+from reviewer.named_file import MOST_BYTES
 from tests.consensus.wordings import LINES
 
 
@@ -41,13 +42,19 @@ def test_bad_input_gets_one_line_and_exit_code_two():
 
 @pytest.mark.parametrize("name", ["missing.json", "."])
 def test_an_unreadable_file_is_named(tmp_path, name):
-    with pytest.raises(UsageError, match="cannot read"):
+    with pytest.raises(UsageError, match="does not exist|cannot be read"):
         merge(str(tmp_path / name))
 
 
 def test_an_oversized_file_is_refused(tmp_path):
     file = tmp_path / "findings.json"
     file.touch()
-    os.truncate(file, (MAX_MEGABYTES << 20) + 1)
-    with pytest.raises(UsageError, match="larger than 32 MB"):
+    os.truncate(file, MOST_BYTES + 1)
+    with pytest.raises(UsageError, match="over 50 MB"):
         merge(str(file))
+
+
+def test_an_empty_file_is_named_as_such(tmp_path):
+    (tmp_path / "findings.json").write_text(" \n")
+    with pytest.raises(UsageError, match="is empty"):
+        merge(str(tmp_path / "findings.json"))

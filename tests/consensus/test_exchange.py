@@ -56,7 +56,6 @@ def test_an_empty_list_has_no_clusters():
 @pytest.mark.parametrize(
     ("document", "message"),
     [
-        (b" \n", "in.json is empty"),
         (b"[{", "not valid JSON .*line 1"),
         (b'["\xe9"]', "not valid JSON .*UTF-8"),
         pytest.param(b"[" * 100_000, "not valid JSON", id="deep"),

@@ -173,7 +173,7 @@ def test_the_installed_command_prints_json_alone_on_stdout(buggy):
         (["--roles", "bug-huntr"], "bug-hunter"),
         (["--max-cost", "nan"], "--max-cost"),
         (["--previous", "app.py"], "not JSON"),
-        (["--previous", "missing.json"], "cannot be read"),
+        (["--previous", "missing.json"], "does not exist"),
         (["--strategy", "vote"], "consensus"),
         (["--no-such-flag"], "--no-such-flag"),
     ],
