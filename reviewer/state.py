@@ -23,6 +23,7 @@ class State(Value):
     """Every passage of the change, also those that nobody has read."""
     unweighed: tuple[str, ...] = ()
     """Passages that came or went, and that a verification which got no answer was to weigh."""
+    verification_failed: bool = False
 
     @property
     def seen(self) -> set[str]:

@@ -45,7 +45,7 @@ def follow(
         return tracker.follow(claim.but(challenge="none") if fell_short and claim.challenge == "failed" else claim)
 
     findings = tuple(with_members(f, map(followed, f.members)) if f.members else f for f in previous.findings)
-    due = push.ids or not state.diff or fell_short or previous.receipt.failed_providers or plan.rediscover
+    due = push.ids or not state.diff or fell_short or state.verification_failed or plan.rediscover
     to_verify = tuple(finding for finding in findings if due and awaits_verification(finding))
     return Followed(findings, to_verify, Push.since(state.seen ^ set(state.unweighed), plan.passages))
 

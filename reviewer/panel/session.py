@@ -32,6 +32,10 @@ class Stopped(Exception):
     """The budget or the deadline is reached; `Session.limits_reached` says which."""
 
 
+class Unusable(ProviderError):
+    """The model did answer, but not as it was asked to."""
+
+
 Unanswered = (ProviderError, Stopped)
 
 
@@ -83,9 +87,9 @@ class Session:
         except ValidationError as error:
             first = error.errors()[0]
             field = next((part for part in reversed(first["loc"]) if isinstance(part, str)), "the answer")
-            raise ProviderError("malformed", f"the answer does not fit the schema ({field}: {first['msg']})") from None
+            raise Unusable("malformed", f"the answer does not fit the schema ({field}: {first['msg']})") from None
         except (ValueError, RecursionError):
-            raise ProviderError("malformed", "the answer is not JSON") from None
+            raise Unusable("malformed", "the answer is not JSON") from None
 
     def _masked(self, value: Any) -> Any:
         if isinstance(value, dict):

@@ -24,7 +24,7 @@ async def sit(
     """`reported` is what came from analyzers, tools and other bots, already placed."""
     policy = result.receipt.policy
     discovery = Discovery(bench.session, briefing, plan, bench.progress)
-    verified, _ = await asyncio.gather(
+    (verified, verification_failed), _ = await asyncio.gather(
         verify(followed, bench, briefing.config), discovery.run(tight_budget=result.plan.over_budget)
     )
     claims = await ground_all(discovery.claims, bench, policy)
@@ -39,4 +39,5 @@ async def sit(
         limits_reached=bench.session.limits_reached,
         notes=bench.notes,
         unweighed=tuple(sorted(followed.push.ids)) if any(map(awaits_verification, findings)) else (),
+        verification_failed=verification_failed,
     )

@@ -15,7 +15,7 @@ from reviewer.findings import RANK, Claim, Finding
 from reviewer.panel import exhibits
 from reviewer.panel.answers import Check, Checks
 from reviewer.panel.bench import Bench
-from reviewer.panel.session import Unanswered
+from reviewer.panel.session import Unanswered, Unusable
 from reviewer.planning.chunks import Chunk
 from reviewer.planning.passages import Passage
 from reviewer.planning.push import Push
@@ -25,7 +25,8 @@ BATCH = 8
 REACH = 15
 
 
-async def verify(followed: Followed, bench: Bench, config: Config) -> list[Finding]:
+async def verify(followed: Followed, bench: Bench, config: Config) -> tuple[list[Finding], bool]:
+    """The checklist, and whether a call got no answer."""
     by_author: dict[str, list[Finding]] = defaultdict(list)
     for finding in followed.to_verify:
         if not bench.hidden(finding.path):
@@ -38,12 +39,14 @@ async def verify(followed: Followed, bench: Bench, config: Config) -> list[Findi
             for n in range(0, len(findings), BATCH)
         )
     )
-    checked = {finding.id: finding for batch in batches for finding in batch}
-    return [checked.get(finding.id, finding) for finding in followed.findings]
+    checked = {finding.id: finding for batch in batches for finding in batch or ()}
+    return [checked.get(finding.id, finding) for finding in followed.findings], None in batches
 
 
-async def _verify(findings: list[Finding], author: str, push: Push, bench: Bench, config: Config) -> list[Finding]:
-    """Those that got a verdict. The others go on awaiting one."""
+async def _verify(
+    findings: list[Finding], author: str, push: Push, bench: Bench, config: Config
+) -> list[Finding] | None:
+    """Those that got a verdict, or None if the call failed. The others go on awaiting one."""
     bench.progress(f"verifying {counted(len(findings), 'open finding')}")
     claims = [claim for finding in findings for claim in verifiable(finding)]
     paths = {claim.path for claim in claims}
@@ -68,7 +71,7 @@ async def _verify(findings: list[Finding], author: str, push: Push, bench: Bench
         bench.note_failure(
             f"The verification of {', '.join(f.id for f in findings)} did not run, so each stays open", error
         )
-        return []
+        return [] if isinstance(error, Unusable) else None
     checks = {check.id.strip(): check for check in answer.checks}
     return [_checked(finding, checks[finding.id], push, bench.locator) for finding in findings if finding.id in checks]
 

@@ -24,6 +24,7 @@ class Outcome:
     limits_reached: Collection[str]
     notes: Sequence[str]
     unweighed: tuple[str, ...]
+    verification_failed: bool
 
 
 def policy_of(config: Config) -> Policy:
@@ -114,6 +115,7 @@ def written_up(
             settings=plan.settings,
             readings=ledger.readings(),
             unweighed=outcome.unweighed,
+            verification_failed=outcome.verification_failed,
         ),
     )
 

@@ -115,6 +115,14 @@ def test_a_verdict_is_not_asked_for_twice_but_an_outage_is_made_good(buggy, bloc
     assert (gate(buggy.run(previous=unheard)), len(buggy.calls("verify"))) == ("passed", 1)
 
 
+def test_a_re_run_makes_good_a_verification_that_alone_had_failed(buggy, blocked):
+    buggy.repo.commit({"app.py": GUARDED})
+    buggy.script(verify=DOWN)
+    unheard = buggy.run(previous=blocked)
+    buggy.script(verify=FIXED_BY_GUARD)
+    assert (gate(unheard), gate(buggy.run(previous=unheard)), len(buggy.models.calls)) == ("blocked", "passed", 1)
+
+
 @pytest.mark.parametrize("fix", [GUARDED, REWRITTEN])
 def test_taking_a_fix_back_is_a_regression(buggy, blocked, fix):
     buggy.repo.commit({"app.py": fix})
