@@ -42,7 +42,7 @@ def test_bad_input_gets_one_line_and_exit_code_two():
 
 @pytest.mark.parametrize("name", ["missing.json", "."])
 def test_an_unreadable_file_is_named(tmp_path, name):
-    with pytest.raises(UsageError, match="does not exist|cannot be read"):
+    with pytest.raises(UsageError, match=r"does not exist|cannot be read"):
         merge(str(tmp_path / name))
 
 
