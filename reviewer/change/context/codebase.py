@@ -37,14 +37,16 @@ def nearest(paths: Sequence[str], path: str, count: int) -> list[str]:
 
 
 class Codebase:
-    def __init__(self, tree: Tree, families: Collection[str], withheld: Collection[str]) -> None:
+    def __init__(
+        self, tree: Tree, families: Collection[str], withheld: Collection[str], kept: int = _KEPT_FILES
+    ) -> None:
         self._tree = tree
         self._families = families
         self._withheld = withheld
         self._mentions: dict[str, Sequence[str]] = {}
         self._modules = lru_cache(None)(self._find_modules)
-        self.text = lru_cache(_KEPT_FILES)(self._text)
-        self.outline = lru_cache(_KEPT_FILES)(self._outline)
+        self.text = lru_cache(kept)(self._text)
+        self.outline = lru_cache(kept)(self._outline)
 
     def _text(self, path: str) -> str:
         text = None if path in self._withheld else read_if_here(self._tree, path)

@@ -27,7 +27,9 @@ class Surroundings:
         # A file may be unread because it was moved out of `never_send`.
         withheld = {file.path for file in subject.change.files if isinstance(file.excluded, Unread)}
         self._head = Codebase(subject.head, families, withheld)
-        self._old = Codebase(subject.merge_base, families, withheld)
+        # The old files are large and wanted only for their edits, so those are kept in their place.
+        self._old = Codebase(subject.merge_base, families, withheld, kept=8)
+        self._known_edits: dict[tuple[object, ...], list[Edit]] = {}
         self._resolver = Resolver(self._head)
         self._guesser = Guesser(self._head, self._resolver)
         self._rules = Rulebook(subject.base, config)
@@ -51,7 +53,9 @@ class Surroundings:
         return pack(self._spans(sources), lambda path: self._head.outline(path).lines, shown, tokens)
 
     def _edits(self, file: FileChange) -> list[Edit]:
-        return edits_of(file, self._head.outline(file.path), self._old.outline)
+        if (key := (file.path, *file.lines("-"), *file.lines("+"))) not in self._known_edits:
+            self._known_edits[key] = edits_of(file, self._head.outline(file.path), self._old.outline)
+        return self._known_edits[key]
 
     def _words(self, files: Sequence[FileChange]) -> Iterator[str]:
         for file in files:

@@ -104,7 +104,9 @@ def outline_of(path: str, text: str) -> Outline:
             else:
                 imports.setdefault(alias, target)
     definitions = (found for found in _definitions(path, root, grammar) if found.line not in import_lines)
-    code = split_lines(_without_prose(text, root, grammar))
+    # Most lines hold no prose, and thousands of outlines may be kept: those lines are stored once.
+    stored = {line: line for line in lines}
+    code = [stored.get(line, line) for line in split_lines(_without_prose(text, root, grammar))]
     bare_calls = grammar.language == "ruby"
     return Outline(
         path, lines, code, tuple(definitions), imports, tuple(wildcards), frozenset(import_lines), bare_calls
