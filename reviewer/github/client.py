@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from urllib.parse import quote
 
-from reviewer.github.api import Api, Refused
+from reviewer.github.api import Api, GitHubError, Refused
 from reviewer.github.payloads import (
     ChangedFile,
     Comment,
@@ -16,10 +16,12 @@ from reviewer.github.payloads import (
     PullRequest,
     StatusState,
     User,
+    Viewer,
 )
 from reviewer.values import Value
 
 ACTIONS_BOT = "github-actions[bot]"
+VIEWER = "query { viewer { login } }"
 
 
 class Client:
@@ -104,16 +106,16 @@ class Client:
         return f"{self.root}/{'pulls' if isinstance(comment, LineComment) else 'issues'}/comments/{comment.id}"
 
     def is_me(self, user: User, sha: str, context: str) -> bool:
-        """Whether the token writes as `user`. The status `context` on `sha` is the witness of last resort."""
+        """Whether the token writes as `user`. The status `context` on `sha` may bear witness."""
         if user.login and user.login == self._writer:
             return True
         if not user.is_bot:
             return bool(user.login) and user.login == self._person
         if not self._writer:
-            # An App's token cannot ask who it is. A bot that can set our status could set it green anyway.
+            # An App's token cannot call /user. A bot that can set our status could set it green anyway.
             status = None if self._person else self._status_if_readable(sha, context)
-            setter = status.creator.login if status and status.creator.is_bot else ACTIONS_BOT
-            self._writer = self._person or setter
+            setter = status.creator.login if status and status.creator.is_bot else ""
+            self._writer = self._person or setter or self._app()
         return user.login == self._writer
 
     def _wrote_as(self, user: User) -> None:
@@ -124,6 +126,13 @@ class Client:
             return self.status(sha, context)
         except Refused:
             return None
+
+    def _app(self) -> str:
+        """For a head that has no status yet. GraphQL may write a bot's login without its suffix."""
+        try:
+            return self.api.graphql(VIEWER, Viewer).login.removesuffix("[bot]") + "[bot]"
+        except GitHubError:
+            return ACTIONS_BOT
 
     @cached_property
     def _person(self) -> str:

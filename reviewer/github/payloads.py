@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import AliasPath, BeforeValidator, Field, ValidationError
 
 from reviewer.values import Value
 
@@ -23,6 +23,10 @@ class User(Value):
 
 Author = Annotated[User, BeforeValidator(lambda user: user or {})]
 """A deleted account is null."""
+
+
+class Viewer(Value):
+    login: str = Field(validation_alias=AliasPath("viewer", "login"))
 
 
 class Repository(Value):

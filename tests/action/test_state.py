@@ -78,6 +78,15 @@ def test_an_app_or_a_persons_token_knows_its_own_comments(github, action, models
     assert (run.gate, len(models.calls), len(pull.summaries), len(pull.threads)) == ("overridden", calls, 1, 1)
 
 
+def test_an_app_knows_its_own_comments_on_a_head_that_has_no_status_yet(github, action):
+    action.inputs["github_token"] = github.token("acme-review[bot]")
+    pull = github.open_pull(BASE, MEAN.planted)
+    name = id_of(MEAN, action.run(pull.event()))
+    pushed = pull.push(CLEAN)
+    action.run(pull.comment(f"/reviewer dismiss {name} never empty"))
+    assert action.run(pushed).gate == "overridden"
+
+
 def test_a_fixed_finding_is_marked_and_resolved_and_unmarked_when_it_comes_back(github, action):
     action.inputs["github_token"] = github.token(writes=["statuses", "pull-requests", "contents"])
     github.page_size = 1

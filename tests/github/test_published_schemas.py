@@ -10,7 +10,7 @@ import pytest
 from jsonschema import Draft4Validator
 from pydantic import TypeAdapter
 
-from reviewer.github import events, payloads, threads
+from reviewer.github import client, events, payloads, threads
 from tests.support.github import FakeGitHub
 from tests.support.github_action import Action
 from tests.support.github_api import ROUTES, R
@@ -77,6 +77,8 @@ def life(tmp_path_factory):
         play(pull.comment("/reviewer review"))
         play(pull.comment("/reviewer help"), github_token=github.token("admin"))
         play(pull.enqueue())
+        pull.push(LAST.fixed)
+        play(pull.comment("/reviewer help"))
         return [request for request in github.requests if not request.is_git], played
 
 
@@ -132,7 +134,8 @@ def test_the_graphql_is_valid_and_the_fakes_replies_are_what_the_schema_would_gi
     graphql = pytest.importorskip("graphql")
     schema = graphql.build_schema((octokit / "graphql-schema/schema.graphql").read_text(), assume_valid=True)
     requests = [request for request in life[0] if request.path == "/graphql"]
-    assert {request.body["query"] for request in requests} == {threads.THREADS, threads.RESOLVE, threads.UNRESOLVE}
+    documents = {threads.THREADS, threads.RESOLVE, threads.UNRESOLVE, client.VIEWER}
+    assert {request.body["query"] for request in requests} == documents
     for request in requests:
         query, data = request.body["query"], request.reply["data"]
         outcome = graphql.graphql_sync(schema, query, data, variable_values=request.body["variables"])

@@ -205,6 +205,8 @@ def graphql(hub, request):
         resolved = pull_of(hub, number).resolved
         (resolved.discard if mutation[1] else resolved.add)(int(first))
         return {"data": {mutation[0]: {"thread": {"id": variables["threadId"]}}}}
+    if "viewer" in query:
+        return {"data": {"viewer": {"login": request.token.login}}}
     demand("reviewThreads" in query, "This query is not one that the loopback GitHub knows", 400)
     pull, start = pull_of(hub, variables["number"]), int(variables.get("after") or 0)
     nodes = [
