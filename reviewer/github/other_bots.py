@@ -18,7 +18,7 @@ class Heard:
 
 
 def hear(page: Page, logins: Sequence[str], previous: Result | None) -> Heard:
-    """No request unless bots are listed, and one unless they have reviewed."""
+    """No request unless bots are listed."""
     if not logins:
         return Heard()
     # Most repositories list none, and their runs need not compile five readers.
@@ -30,8 +30,7 @@ def hear(page: Page, logins: Sequence[str], previous: Result | None) -> Heard:
     notices = [f"`bots` in {CONFIG_PATH} lists {each}, which is none of {known}." for each in logins if not named(each)]
     api, pull = page.client.api, f"{page.client.root}/pulls/{page.pull.number}"
     reviews = [each for each in api.pages(f"{pull}/reviews", Posting) if each.bot in bots] if bots else []
-    # Every line comment belongs to a review.
-    comments = api.pages(f"{pull}/comments", Posting) if reviews else []
+    comments = api.pages(f"{pull}/comments", Posting) if bots else []
     said = list(claims_in([*reviews, *comments], bots))
     closed: set[int] = set()
     try:

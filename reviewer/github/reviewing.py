@@ -46,7 +46,7 @@ def review(page: Page, runner: Runner, inputs: Inputs, options: Options, start: 
                 merge_base_sha=comparison.merge_base_commit.sha,
                 title=pull.title,
                 description=pull.body,
-                commits=comparison.messages,
+                commits=comparison.messages or None,
             )
             source = stack.enter_context(fetching)
             config = load_config(source.base)

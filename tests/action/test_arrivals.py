@@ -1,8 +1,10 @@
 """Every way in which a pull request arrives."""
 
+import json
+
 import pytest
 
-from tests.support.github import FakeGitHub
+from tests.support.github import FakeGitHub, Fault
 from tests.support.github_action import Action
 from tests.support.github_scenes import BASE, CLEAN, MEAN
 
@@ -34,6 +36,12 @@ def test_a_draft_waits_until_it_is_ready(github, action, models):
     assert (github.statuses, models.calls) == ([], [])
     pull.draft = False
     assert action.run(pull.event("ready_for_review")).gate == "passed"
+
+
+def test_commit_messages_come_from_git_when_the_comparison_lists_none(github, action):
+    pull = github.open_pull(BASE, CLEAN, message="feat: greet by name (#12)")
+    github.on("GET", "/compare/{basehead}", Fault(200, json.dumps({"merge_base_commit": {"sha": pull.base}}).encode()))
+    assert action.run(pull.event()).result["trust5"]["trackable"]["status"] == "pass"
 
 
 def test_a_closed_pull_request_is_left_alone(github, action):

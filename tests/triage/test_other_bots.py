@@ -32,6 +32,13 @@ def test_what_a_bot_has_said_is_linked_and_not_posted_again(github, action):
     assert MEAN.title in pull.summary
 
 
+def test_a_line_comment_is_heard_though_its_review_is_not_listed(github, action):
+    pull = github.open_pull(LISTED, MEAN.planted)
+    says(pull, path=MEAN.path, title=MEAN.title, text=MEAN.body)
+    pull.reviews.clear()
+    assert standing(action.run(pull.event())) == [(["bug-hunter", "gemini-code-assist"], "open", True)]
+
+
 def test_a_bot_that_reviews_while_the_panel_sits_is_heard_before_anything_is_posted(github, action, models):
     pull, spoken = github.open_pull(LISTED, MEAN.planted), []
 
