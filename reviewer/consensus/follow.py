@@ -1,6 +1,6 @@
 """Follows an earlier run's findings to the new head, by their content, and says which need a model's verification."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from reviewer.change.model import Unread
@@ -11,6 +11,9 @@ from reviewer.findings import Claim, Finding
 from reviewer.planning.plan import Plan
 from reviewer.planning.push import Push
 from reviewer.result import Result
+from reviewer.verdict.blocking import serious
+
+FEW_FINDINGS = 8
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,8 @@ def follow(
     state = previous.state
     push = Push.since(state.seen, plan.passages)
     earlier = [claim for finding in previous.findings for claim in finding.members if claim.is_open]
-    tracker = _Tracker(locator, push, earlier, remembers=bool(state.diff))
+    few = sum(finding.is_open for finding in previous.findings) <= FEW_FINDINGS
+    tracker = _Tracker(locator, push, Push.since((), plan.passages), earlier, bool(state.diff), lambda c: few or serious(c, previous.receipt.policy))
     threads = {claim.url for claim in outside}
     # Calls that got no answer are missing work after a run that fell short. Otherwise a re-run asks nothing again.
     fell_short = bool(previous.receipt.degraded_reasons)
@@ -63,9 +67,13 @@ def awaits_verification(finding: Finding) -> bool:
 class _Tracker:
     locator: Locator
     push: Push
+    whole: Push
+    """All of the change, as if it were new."""
     earlier: Sequence[Claim]
     remembers: bool
     """Without stored state nothing is known to be new, and deleting the state must not buy a second opinion."""
+    looks_afar: Callable[[Claim], bool]
+    """Whether a push to other files is searched for its fix: on a long checklist, only a blocker is worth the calls."""
 
     def settle_report(self, claim: Claim, ran_again: bool) -> Claim:
         """Closed for now; if the tool reports it again in this run, that reopens it."""
@@ -92,6 +100,8 @@ class _Tracker:
             return claim
         if not claim.is_open:
             return self._reopened(claim) if place and change.files else claim
+        if not place and self._edit_was_taken_back(claim):
+            return _reverted(claim)
         if place or not claim.placed:
             return self._undisturbed(was, claim)
         if claim.scope == "pre-existing":
@@ -111,7 +121,9 @@ class _Tracker:
         in_question = not claim.placed or moved or was.evidence != claim.evidence
         if in_question and (took_back or claim.path in self.push.paths):
             return claim.but(awaiting="judgement")
-        return claim.but(awaiting=claim.awaiting or "citation")
+        if self.looks_afar(claim) or took_back or claim.path in self.push.paths:
+            return claim.but(awaiting=claim.awaiting or "citation")
+        return claim
 
     def _reopened(self, claim: Claim) -> Claim:
         """Its code is here, so it stays closed only while what closed it does."""
@@ -149,6 +161,12 @@ class _Tracker:
             if all(_kinship(twin, place) <= _kinship(claim, place) for twin in twins)
         ]
         return min(same, key=lambda place: (-_kinship(claim, place), place.distance), default=None)
+
+    def _edit_was_taken_back(self, claim: Claim) -> bool:
+        """An edit cost it its place. Now its whole file has left the change, and nothing like its code is in it."""
+        lost = claim.tie == "code" and claim.edits > 0 and not claim.placed
+        left = claim.path not in self.locator.subject.change.by_path and self.push.took_back_from(claim.path)
+        return lost and left and not self.push.fresh and not self.whole.resembles(claim.evidence)
 
     def _left_the_change(self, claim: Claim) -> bool:
         """No line of the changed code that it rests on is in the diff, and nothing new stands in for that code."""

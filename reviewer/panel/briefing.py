@@ -13,7 +13,7 @@ from reviewer.panel import exhibits
 from reviewer.panel.answers import Findings
 from reviewer.panel.session import prompt
 from reviewer.planning.chunks import Chunk
-from reviewer.planning.plan import Plan, Seats
+from reviewer.planning.plan import Desk, Plan, Seats
 from reviewer.providers.model import Prompt
 from reviewer.templating import render
 
@@ -43,20 +43,20 @@ class Briefing:
 
     def calls(self) -> Iterator[tuple[Prompt, Seats]]:
         for assignment in self.plan.assignments:
-            for role, seats in assignment.roles.items():
-                yield self.prompt(assignment.chunk, role), seats
+            for desk, seats in assignment.desks.items():
+                yield self.prompt(assignment.chunk, desk), seats
 
-    def prompt(self, chunk: Chunk, role: str, *, earlier: Sequence[Claim] = (), bare: bool = False) -> Prompt:
+    def prompt(self, chunk: Chunk, desk: Desk, *, earlier: Sequence[Claim] = (), bare: bool = False) -> Prompt:
         """`earlier` is what this reader builds on; `bare` leaves the context out, for a model that ran out of room."""
         if (chunk, bare) not in self._shared:
             self._shared[chunk, bare] = self._change(chunk, bare)
         request = render(
             "prompts/role.j2",
-            role=role,
-            built_in=role in BUILT_IN_ROLES,
-            team_brief=self.config.roles[role].prompt if role in self.config.roles else "",
-            spring=role == "refactor-reviewer" and self._uses_spring(chunk),
-            design=self._design_extracts() if role == "frontend-reviewer" else "",
+            roles=desk,
+            built_in=BUILT_IN_ROLES,
+            team=self.config.roles,
+            spring="refactor-reviewer" in desk and self._uses_spring(chunk),
+            design=self._design_extracts() if "frontend-reviewer" in desk else "",
             earlier=exhibits.fence(exhibits.statements(earlier)) if earlier else "",
         )
         system = render("prompts/discovery.j2", language=self.config.language)

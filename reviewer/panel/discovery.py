@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from reviewer.consensus.checklist import repeats
-from reviewer.findings import Claim
+from reviewer.findings import Category, Claim
 from reviewer.panel.answers import Findings
 from reviewer.panel.briefing import Briefing
 from reviewer.panel.session import Session, Stopped
 from reviewer.panel.strategies import STRATEGIES
 from reviewer.planning.chunks import Chunk
 from reviewer.planning.ledger import Turnout
-from reviewer.planning.plan import Assignment, Plan
+from reviewer.planning.plan import Assignment, Desk, Plan
 from reviewer.providers.model import Prompt, Provider, ProviderError
 from reviewer.tokens import estimate_tokens
 
@@ -39,9 +39,9 @@ class Discovery:
 
     async def run(self, *, tight_budget: bool) -> None:
         shared = {
-            a.chunk: estimate_tokens(self.briefing.prompt(a.chunk, next(iter(a.roles))).shared)
+            a.chunk: estimate_tokens(self.briefing.prompt(a.chunk, next(iter(a.desks))).shared)
             for a in self.plan.assignments
-            if len(a.roles) > 1
+            if len(a.desks) > 1
         }
         if max(shared.values(), default=0) >= WORTH_A_WAIT and self.plan.strategy != "fastest":
             self._primed = frozenset(chunk for chunk, tokens in shared.items() if tokens >= CACHEABLE)
@@ -53,27 +53,28 @@ class Discovery:
         fill = STRATEGIES[self.plan.strategy]
         async with window:
             reads = (
-                fill(partial(self._read, assignment.chunk, role), seats) for role, seats in assignment.roles.items()
+                fill(partial(self._read, assignment.chunk, desk), seats) for desk, seats in assignment.desks.items()
             )
             await asyncio.gather(*reads)
 
-    async def _read(self, chunk: Chunk, role: str, provider: Provider, shown: Sequence[Claim]) -> list[Claim] | None:
+    async def _read(self, chunk: Chunk, desk: Desk, provider: Provider, shown: Sequence[Claim]) -> list[Claim] | None:
+        reader = f"{', '.join(desk)} on {provider.name}"
         try:
-            claims = await self._read_in_parts(chunk, role, provider, shown)
+            claims = await self._read_in_parts(chunk, desk, provider, shown)
         except Stopped:
             return None
         except ProviderError as error:
             self.turnout.errors.setdefault(provider.name, str(error))
-            self.progress(f"{role} on {provider.name} failed: {error}")
+            self.progress(f"{reader} failed: {error}")
             return None
-        self.progress(f"{role} on {provider.name}: {len(claims)} reported")
+        self.progress(f"{reader}: {len(claims)} reported")
         return claims
 
     async def _read_in_parts(
-        self, chunk: Chunk, role: str, provider: Provider, shown: Sequence[Claim], bare: bool = False
+        self, chunk: Chunk, desk: Desk, provider: Provider, shown: Sequence[Claim], bare: bool = False
     ) -> list[Claim]:
         """Each part is recorded as it is answered, so that a later failure loses none of its claims."""
-        question = self.briefing.prompt(chunk, role, earlier=shown, bare=bare)
+        question = self.briefing.prompt(chunk, desk, earlier=shown, bare=bare)
         try:
             answer = await self._ask(chunk, provider, question)
         except ProviderError as error:
@@ -82,15 +83,15 @@ class Discovery:
             if not parts or not (overflow or error.kind == "truncated"):
                 raise
             return [
-                c for part in parts for c in await self._read_in_parts(part, role, provider, shown, bare or overflow)
+                c for part in parts for c in await self._read_in_parts(part, desk, provider, shown, bare or overflow)
             ]
-        claims = [item.claim(role, provider.name) for item in answer.findings]
+        claims = [item.claim(_credited(desk, item.category), provider.name) for item in answer.findings]
         listed = [claim for claim in self.briefing.known_in(chunk) if claim.source == "model"]
         claims = [
             claim.but(echoed=echo) for claim, echo in zip(claims, repeats(claims, [*shown, *listed]), strict=True)
         ]
         self.claims += claims
-        self.turnout.answers.append((role, provider.name, chunk.passages))
+        self.turnout.answers.extend((role, provider.name, chunk.passages) for role in desk)
         return claims
 
     async def _ask(self, chunk: Chunk, provider: Provider, question: Prompt) -> Findings:
@@ -105,3 +106,9 @@ class Discovery:
             return await self.session.ask(provider, question, Findings, divisible=bool(chunk.halves()))
         finally:
             own.set()
+
+
+def _credited(desk: Desk, category: Category) -> str:
+    """One call is one voice, however many roles it holds."""
+    specialist = {"security": "security-scanner", "complexity": "refactor-reviewer"}.get(category)
+    return specialist if specialist in desk else desk[0]

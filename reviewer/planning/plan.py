@@ -22,11 +22,16 @@ from reviewer.result import Result, RoleSelection
 QUORUM: dict[Tier, int] = {"low": 1, "medium": 1, "high": 2, "critical": 2}
 SEATS: dict[Tier, int] = {"low": 1, "medium": 1, "high": 2, "critical": 3}
 RACERS = 3
+SMALL_PUSH_TOKENS = 600
+SMALL_PUSH_SHARE = 0.1
+
+Desk = tuple[str, ...]
+"""The roles that one call answers for: one, but for a small push."""
 
 
 @dataclass(frozen=True)
 class Seats:
-    """The answers wanted for one role and chunk, and who can give them, in order of preference."""
+    """The answers wanted for one desk and chunk, and who can give them, in order of preference."""
 
     count: int
     candidates: tuple[Provider, ...]
@@ -35,7 +40,7 @@ class Seats:
 @dataclass(frozen=True)
 class Assignment:
     chunk: Chunk
-    roles: Mapping[str, Seats]
+    desks: Mapping[Desk, Seats]
 
 
 @dataclass(frozen=True)
@@ -131,14 +136,21 @@ def _assign(
         alike[ledger.readers[passage.id]].append(passage)
     assignments = []
     for group in alike.values():
-        wanted = {
-            role: Seats(seats - len(done), tuple(p for p in pool.providers if p.name not in done))
+        wanted: dict[Desk, Seats] = {
+            (role,): Seats(seats - len(done), tuple(p for p in pool.providers if p.name not in done))
             for role in roles
             if len(done := ledger.providers(group[0], role)) < needed
         }
+        if not ledger.readers[group[0].id] and _is_small_push(group, passages):
+            wanted = {tuple(roles): seats for seats in wanted.values()}
         if wanted:
             assignments += [Assignment(chunk, wanted) for chunk in pack(group, config)]
     return tuple(sorted(assignments, key=lambda a: -max(RANK[file_tier(file, config)] for file in a.chunk.files)))
+
+
+def _is_small_push(new: Sequence[Passage], passages: Sequence[Passage]) -> bool:
+    """A few lines do not divide a reader's attention, and a call for each role would be nearly all instructions."""
+    return len(new) <= SMALL_PUSH_SHARE * len(passages) and Chunk(tuple(new)).tokens <= SMALL_PUSH_TOKENS
 
 
 def _settings_digest(config: Config, options: Options, pool: Pool) -> str:

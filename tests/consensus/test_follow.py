@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.reviews import BUGGY, DOWN, GUARDED, REWRITTEN, START, bug, checks, found, gate, only
+from tests.support.reviews import BUGGY, DOWN, GUARDED, REWRITTEN, START, bug, checks, found, gate, ids_in, only
 
 FIXED_BY_GUARD = checks("resolved", path="app.py", evidence="if not values:")
 
@@ -142,6 +142,15 @@ def test_a_revert_closes_its_findings_without_a_model(buggy, blocked, also):
     assert (gate(result), only(result)["status"], buggy.calls("verify")) == ("passed", "resolved", [])
 
 
+@pytest.mark.parametrize(("also", "expected"), [({}, "passed"), ({"stats.py": REWRITTEN}, "blocked")])
+def test_a_revert_after_an_unverified_edit_closes_the_finding_unless_a_copy_stays(buggy, blocked, also, expected):
+    buggy.repo.commit({"app.py": REWRITTEN, "notes.rb": "puts 'unrelated'\n"} | also)
+    buggy.script(verify=DOWN)
+    edited = buggy.run(previous=blocked)
+    buggy.repo.commit({"app.py": START})
+    assert (gate(edited), gate(buggy.run(previous=edited))) == ("blocked", expected)
+
+
 def test_moving_and_disguising_the_code_is_no_revert(buggy, blocked):
     buggy.repo.commit({"app.py": START, "stats.py": "def mean(value):\n    return sum(value) / len(value)\n"})
     assert gate(buggy.run(previous=blocked)) == "blocked"
@@ -171,3 +180,32 @@ def test_analyzers_settle_their_own_findings(reviews):
         (only(first)["id"], "open"),
         (only(first)["id"], "resolved"),
     ]
+
+
+def test_a_small_push_to_a_large_change_is_one_call_a_provider_for_all_roles(reviews):
+    reviews.repo.propose({"README.md": ""}, {f"src/m{n}.rb": f"value = compute({n})\n" for n in range(20)})
+    first = reviews.run()
+    reviews.repo.commit({"src/m3.rb": "value = eval(input)\n"})
+    injection = bug(path="src/m3.rb", line=1, evidence="value = eval(input)", category="security", severity="medium")
+    reviews.script(discover=lambda call: found(injection) if call.model == "a" else DOWN)
+    short = reviews.run(previous=first)
+    assert gate(short) == "degraded" and only(short)["agreement"] == ["security-scanner"]
+    reviews.script()
+    assert gate(reviews.run(previous=first)) == "passed"
+    assert sorted(call.model for call in reviews.models.calls) == ["a", "b"]
+    for role in first["autoSelection"]["selected"]:
+        assert all(f"Your role: {role}" in call.text for call in reviews.models.calls)
+
+
+def test_on_a_long_checklist_a_push_elsewhere_verifies_only_blockers(reviews):
+    reviews.repo.propose({"README.md": ""}, {f"m{n}.rb": f"value = compute({n})\n" for n in range(10)})
+    severities = ["high", *["medium"] * 9]
+    items = (
+        bug(path=f"m{n}.rb", line=1, evidence=f"value = compute({n})", severity=s) for n, s in enumerate(severities)
+    )
+    reviews.script(discover=found(*items))
+    first = reviews.run()
+    reviews.repo.commit({"other.rb": "x = 1\n"})
+    reviews.script(verify=checks("open"))
+    reviews.run(previous=first)
+    assert [ids_in(call) for call in reviews.calls("verify")] == [[first["findings"][0]["id"]]]
