@@ -36,7 +36,14 @@ def follow(
     push = Push.since(state.seen, plan.passages)
     earlier = [claim for finding in previous.findings for claim in finding.members if claim.is_open]
     few = sum(finding.is_open for finding in previous.findings) <= FEW_FINDINGS
-    tracker = _Tracker(locator, push, Push.since((), plan.passages), earlier, bool(state.diff), lambda c: few or serious(c, previous.receipt.policy))
+    tracker = _Tracker(
+        locator,
+        push,
+        Push.since((), plan.passages),
+        earlier,
+        bool(state.diff),
+        lambda c: few or serious(c, previous.receipt.policy),
+    )
     threads = {claim.url for claim in outside}
     # Calls that got no answer are missing work after a run that fell short. Otherwise a re-run asks nothing again.
     fell_short = bool(previous.receipt.degraded_reasons)
