@@ -149,6 +149,8 @@ class Receipt(Value):
     analyzers: tuple[str, ...] = ()
     degraded_reasons: tuple[str, ...] = ()
     """Each names a cause and its cure, and reads the same from run to run while the cause lasts."""
+    limit_reached: bool = False
+    """The budget or the deadline is among those causes."""
     critical_veto: bool = False
     analysis_verdict: Literal["pass", "fail", "incomplete"] = "incomplete"
     gate_status: GateStatus = "degraded"

@@ -41,9 +41,8 @@ class Crew:
             )
         )
         self.allowance.charge(result.usage)
-        reasons = result.receipt.degraded_reasons
         # The review knows only its share of the limits, and would quote that.
-        if any(reason.startswith(("The budget", "The deadline")) for reason in reasons):
+        if result.receipt.limit_reached:
             raise self.allowance.spent()
         return result
 

@@ -100,6 +100,7 @@ def written_up(
         provider_errors=errors,
         analyzers=tuple(ran.analyzers),
         degraded_reasons=tuple(reasons),
+        limit_reached=bool(outcome.limits_reached),
         notes=(*result.receipt.notes, *sorted(set(outcome.notes))),
     )
     return result.but(
