@@ -23,7 +23,7 @@ def carry(user: Git, worktree: Worktree, submodules: Iterable[str], *, installed
             continue
         if theirs.name in _COPIED and theirs.is_dir():
             shutil.copytree(theirs, ours, symlinks=True, ignore=shutil.ignore_patterns(*_CACHES))
-        elif os.path.isfile(theirs / "pyvenv.cfg"):  # noqa: PTH113 - Path.is_file raises on an unreadable directory
+        elif _is_venv(theirs):
             # A virtual environment cannot be moved.
             ours.symlink_to(theirs)
         else:
@@ -51,12 +51,18 @@ def redirection(root: Path, worktree: Worktree, directory: Path, environ: Mappin
 
 
 def fingerprint(worktree: Worktree) -> int:
-    """Changes when a copied dependency does. Git cannot tell, and tests must not pass by an edit that nobody gets."""
-    copies = (worktree.path / name for name in worktree.kept if Path(name).name in _COPIED)
-    return hash(frozenset(stamp for directory in copies for stamp in _stamps(directory)))
+    """Changes when a dependency does. Git cannot tell, and tests must not pass by an edit that nobody gets."""
+    kept = (worktree.path / name for name in worktree.kept)
+    installed = (path for path in kept if path.name in _COPIED or _is_venv(path))
+    return hash(frozenset(stamp for directory in installed for stamp in _stamps(directory)))
+
+
+def _is_venv(path: Path) -> bool:
+    return os.path.isfile(path / "pyvenv.cfg")  # noqa: PTH113 - Path.is_file raises on an unreadable directory
 
 
 def _stamps(directory: Path) -> Iterator[tuple[str, str, int]]:
     for folder, folders, files in os.walk(directory):
         folders[:] = (name for name in folders if name not in _CACHES)
-        yield from ((folder, name, os.lstat(f"{folder}/{name}").st_ctime_ns) for name in files)
+        # Not ctime, which also moves when uv links the same cached file into another environment.
+        yield from ((folder, name, os.lstat(f"{folder}/{name}").st_mtime_ns) for name in files)

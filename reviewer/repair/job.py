@@ -65,7 +65,7 @@ class Workshop:
     def ownership(self, task: Task) -> Ownership:
         commands = f"{self.suite.commands.test_command} {self.suite.commands.build_command or ''}"
         scripts = frozenset(normpath(word.strip("'\";")) for word in commands.split())
-        return Ownership(self.order.allow, self.config.never_send, scripts, task.path)
+        return Ownership(self.order.allow, self.config.never_send, scripts, task.path, tuple(self.worktree.kept))
 
 
 @dataclass(frozen=True)

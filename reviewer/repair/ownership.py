@@ -28,6 +28,8 @@ class Ownership:
     """The words of the test and build commands, some of which name files."""
     subject: str
     """The file that the finding is about."""
+    installed: tuple[str, ...] = ()
+    """Dependencies in the worktree. An edit there would be neither undone nor delivered."""
 
     def objection(self, role: Role, path: str) -> str:
         """Why the role may not change the file. Empty if it may."""
@@ -38,6 +40,8 @@ class Ownership:
             return "belongs to git"
         if lowered == CONFIG_PATH or parts[0] == DIRECTORY or is_rules(path):
             return "is the reviewer's configuration"
+        if any(f"{lowered}/".startswith(f"{name.lower()}/") for name in self.installed):
+            return "is an installed dependency, or lies in one"
         if matches(self.never_send, path):
             return "is listed in never_send"
         if self.allow and not matches(self.allow, path):

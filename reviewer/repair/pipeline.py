@@ -38,8 +38,9 @@ def _carry_out(job: Job, trailers: Sequence[str]) -> Outcome:
     shop, task = job.shop, job.task
     cases = criteria.design(job)
     tests = None if cases is None else red.write_tests(job, cases, task.name)
+    doubts: list[str] = []
     if tests is None or tests.failure:
-        _loop(job, cases, tests)
+        doubts = _loop(job, cases, tests)
     elif mended_earlier(job, tests):
         final.validate(job, 1)
     else:
@@ -50,20 +51,24 @@ def _carry_out(job: Job, trailers: Sequence[str]) -> Outcome:
     message = shop.records.mask(commit_message(task, proof, trailers))
     shop.worktree.commit = commit = shop.store.commit(shop.worktree.tree, shop.worktree.commit, message)
     shop.records.say(f"Committed as {commit}. {proof}")
-    return Outcome(task, "repaired" if tests else "repaired, unproven", f"commit {commit[:7]}")
+    doubted = f"; its review objects, though no test reproduced that: {named(doubts)}" if doubts else ""
+    return Outcome(task, "repaired" if tests else "repaired, unproven", f"commit {commit[:7]}{doubted}")
 
 
-def _loop(job: Job, cases: str | None, tests: red.NewTests | None) -> None:
-    """Repair, validate, verify; and again while the finding stands and there is progress."""
+def _loop(job: Job, cases: str | None, tests: red.NewTests | None) -> list[str]:
+    """Repair, validate, verify; and again while the finding stands and there is progress.
+
+    Returns what the last review would block on, but no test could reproduce.
+    """
     heading, evidence = job.task.name, {"Acceptance criteria": cases or ""}
     for round in range(1, ATTEMPTS + 1):
         green.implement(job, heading, evidence, tests)
         reviewed = review.review(job)
-        refactor.decide_and_apply(job, reviewed)
+        unshown = refactor.decide_and_apply(job, reviewed)
         audit.audit(job, cases)
         final.validate(job, round)
         if (standing := verify(job, reviewed)) is None:
-            return
+            return [finding.title for finding in unshown]
         heading = f"{job.task.name}, round {round + 1}"
         remains = f"A verification finds that this can still happen, despite the work so far:\n{statement(standing)}"
         evidence = {"What remains": remains}

@@ -60,6 +60,9 @@ class Store:
     def patch(self, before: str, after: str) -> bytes:
         return self.git.run("diff", "--binary", before, after)
 
+    def changed(self, before: str, after: str) -> list[str]:
+        return self.git.text("diff", "--name-only", "--no-renames", "-z", before, after).split("\0")
+
     def stat(self, before: str, after: str) -> str:
         return self.git.run("diff", "--stat=110", before, after).decode(errors="replace").rstrip()
 

@@ -19,7 +19,9 @@ _OPENS_A_TEST = re.compile(
     r"\b(?:test|it|describe|suite)\b[.(]|@\w*Test\b|\b(?:function|func|fun|fn|def|void|class)\b|=>"
 )
 _ESCAPE = re.compile(r"^\s*(?:return\b|if\b.{0,200}\breturn\b|if\s*\(\s*false|try\b)")
-_WORD = re.compile(r"\w+")
+# With its dots and slashes, so that an import cannot be pointed at a stand-in.
+_WORD = re.compile(r"[\w./]+")
+_AUTOUSE = re.compile(r"\bautouse *= *True")
 
 
 def weakening(path: str, before: str, after: str) -> str:
@@ -37,6 +39,8 @@ def weakening(path: str, before: str, after: str) -> str:
             return f"switches tests off with `{off.strip()[:80]}`"
         if end < len(old) and not path.endswith(".py") and _bypasses(added):
             return "adds a way around the rest of an existing test"
+    if (before or path.endswith("conftest.py")) and len(_AUTOUSE.findall(after)) > len(_AUTOUSE.findall(before)):
+        return "adds an autouse fixture, which the existing tests would get too"
     return _python_weakening(before, after) if path.endswith(".py") else ""
 
 
@@ -48,19 +52,35 @@ def _bypasses(added: list[str]) -> bool:
 
 def _python_weakening(before: str, after: str) -> str:
     try:
-        old, new = list(_functions(ast.parse(before))), list(_functions(ast.parse(after)))
+        old, new = list(_bindings(ast.parse(before))), list(_bindings(ast.parse(after)))
     except (SyntaxError, ValueError, RecursionError):
         # The run will show that it does not compile.
         return ""
-    had, has = Counter(name for name, _ in old), Counter(name for name, _ in new)
-    changed = (name for name, code in old if (name, code) not in new or has[name] > had[name])
-    return next((f"changes or redefines the existing `{name}`" for name in changed), "")
+    had, has = Counter(old), Counter(new)
+    names = {name for name, _ in old}
+    # The same import once more changes nothing.
+    added = [name for name, meaning in has - had if not (meaning.startswith("import ") and (name, meaning) in had)]
+    if old and "*" in added:
+        return "adds an `import *`, which may redefine anything"
+    changed = [*(name for name, _ in had - has), *(name for name in added if name in names)]
+    return f"changes or redefines the existing `{changed[0]}`" if changed else ""
 
 
-def _functions(scope: ast.Module | ast.ClassDef, prefix: str = "") -> Iterator[tuple[str, str]]:
-    for node in scope.body:
-        if isinstance(node, ast.ClassDef):
-            yield prefix + node.name, ""
-            yield from _functions(node, f"{prefix}{node.name}.")
-        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
-            yield prefix + node.name, ast.dump(node)
+def _bindings(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Each name that a module or its classes define, with what it stands for. A list of cases may grow."""
+    for child in ast.iter_child_nodes(node):
+        match child:
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
+                yield prefix + child.name, ast.dump(child)
+            case ast.ClassDef():
+                yield prefix + child.name, "class"
+                yield from _bindings(child, f"{prefix}{child.name}.")
+            case ast.alias(name=name, asname=alias):
+                origin = getattr(node, "module", None) or ""
+                yield prefix + (alias or name), f"import {origin} {name}"
+            case ast.Name() | ast.Attribute() | ast.Subscript() if not isinstance(child.ctx, ast.Load):
+                yield prefix + re.split(r"[.\[]", ast.unparse(child))[0], "value"
+            case ast.comprehension():
+                continue
+            case _:
+                yield from _bindings(child, prefix)

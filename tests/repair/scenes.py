@@ -60,6 +60,11 @@ TASKS = {
 }
 
 
+def slow(*values):
+    """A case that is close to one that always runs."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def edit(path, search, replace):
     return {"edits": [{"path": path, "search": search, "replace": replace}]}
 

@@ -1,10 +1,25 @@
 """The phases of a repair that goes through."""
 
 import re
+from functools import partial
 
 import pytest
 
-from tests.repair.scenes import CASE, GREEN, GUARD, LINE, PROJECT, QUICK, RED, SOURCE, adds_test, edit, found, verdict
+from tests.repair.scenes import (
+    CASE,
+    GREEN,
+    GUARD,
+    LINE,
+    PROJECT,
+    QUICK,
+    RED,
+    SOURCE,
+    adds_test,
+    edit,
+    found,
+    slow,
+    verdict,
+)
 from tests.support.models import Status, finding, in_turn
 
 
@@ -45,6 +60,7 @@ def test_a_local_review_finds_the_work_with_the_base_commits_test_command(bare):
     assert GUARD in bare.show("app.py")
 
 
+@pytest.mark.slow
 def test_uncommitted_changes_are_repaired_only_when_asked_for(repairs):
     repairs.repo.commit({"app.py": "def mean(values):\n    return 2\n"})
     repairs.repo.write({"app.py": SOURCE})
@@ -56,6 +72,7 @@ def test_uncommitted_changes_are_repaired_only_when_asked_for(repairs):
     assert repairs.repo.git("rev-list", "--count", f"..{repairs.branches[0]}") == "2"
 
 
+@pytest.mark.slow
 def test_a_rejected_attempt_is_corrected_with_files_that_the_model_asks_for_and_a_stand_by(repairs):
     repairs.repo.commit({"docs/zero.txt": "An empty mean is nought.\n"})
     repairs.script(
@@ -124,7 +141,7 @@ def test_accepted_refactorings_are_applied_one_at_a_time_and_reverted_if_red(rep
     assert "Applied, and the tests pass" in repairs.record(6) and "Reverted: these tests fail" in repairs.record(6)
 
 
-@pytest.mark.parametrize("decision", ["REJECTED", pytest.param("DEFERRED", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("decision", ["REJECTED", slow("DEFERRED")])
 def test_a_finding_that_is_not_accepted_is_recorded_with_its_reason(repairs, decision):
     repairs.script(
         discover=reviewing(remark("Needless guard", "if not values:")), decide=deciding(Needless={"decision": decision})
@@ -136,15 +153,23 @@ def test_a_finding_that_is_not_accepted_is_recorded_with_its_reason(repairs, dec
 
 def test_a_blocking_finding_of_the_review_returns_to_red_without_a_models_leave(repairs):
     refuses = "try:\n        mean(None)\n    except TypeError:\n        return\n    raise AssertionError('accepted')"
+    blocker = partial(remark, category="correctness", severity="high")
     repairs.script(
-        discover=reviewing(remark("None is accepted", "if not values:", category="correctness", severity="high")),
-        red=in_turn(RED, adds_test(refuses, "test_none", "accepted")),
+        discover=reviewing(blocker("None is accepted", "if not values:"), blocker("Tuples overflow", "return 0")),
+        red=lambda call: (
+            adds_test(refuses, "test_none", "accepted")
+            if "None is accepted" in call.text
+            else adds_test("assert mean(()) == 0", "test_tuple")
+            if "Tuples overflow" in call.text
+            else RED
+        ),
         green=in_turn(GREEN, edit("app.py", "not values", "len(values) == 0")),
     )
     done = repairs.tdd()
     assert done.code == 0, done.err
     assert "returned to RED, and was mended test first" in repairs.record(6)
     assert repairs.calls("decide") == [] and "test_none" in repairs.show("test_app.py")
+    assert "its review objects, though no test reproduced that: Tuples overflow)" in done.out
 
 
 def test_the_audit_and_then_the_verification_each_send_the_work_back_to_red(repairs):
@@ -172,7 +197,7 @@ def test_the_audit_and_then_the_verification_each_send_the_work_back_to_red(repa
         (("tdd", "x"), {"pool": ""}, "nothing can write the repair"),
         (("tdd", "x", "--max-cost", "nan"), {}, "--max-cost must be"),
         (("tdd", "x", "--allow", "../x"), {}, "--allow"),
-        (("fix", "missing.json"), {}, "cannot be read"),
+        (("fix", "missing.json"), {}, "does not exist"),
         (("fix", "--push"), {}, "give --pr"),
         (("fix", "--pr", "1", "--auto-merge"), {}, "give both"),
         (("fix", "--pr", "1"), {}, "--repository"),
@@ -184,6 +209,7 @@ def test_bad_usage_is_one_line_and_writes_nothing(repairs, arguments, keywords, 
     assert not (repairs.repo.path / "_workspace").exists()
 
 
+@pytest.mark.slow
 def test_a_fix_that_rewrites_the_quoted_code_is_verified_and_not_just_assumed(repairs):
     repairs.script(green=edit("app.py", "len(values)", "max(len(values), 1)"), verify=verdict("resolved", ""))
     assert repairs.fix().code == 0

@@ -49,6 +49,7 @@ def test_a_pytest_project_goes_from_finding_to_verified_commit_and_the_checkout_
     assert GUARD in (repo.path / "app.py").read_text()
 
 
+@pytest.mark.slow
 def test_an_editable_install_does_not_lead_the_tests_back_to_the_checkout(bare):
     bare.repo.commit({"src/app.py": SOURCE, "test_app.py": TESTS, ".gitignore": ".venv/\n"})
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", bare.repo.path / ".venv"], check=True)

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from reviewer.github.clock import Clock
-from tests.repair.scenes import GREEN, GUARD, LINE, PROJECT, SOURCE, Repairs
+from tests.repair.scenes import GREEN, GUARD, LINE, PROJECT, SOURCE, Repairs, slow
 from tests.support.github import FakeGitHub
 from tests.support.github_action import Action
 from tests.support.github_api import R, demand, pull_of, route
@@ -91,7 +91,7 @@ def test_a_blocked_pull_request_is_repaired_pushed_reviewed_and_merged_at_that_c
     assert scene.repairs.branches == []
 
 
-@pytest.mark.parametrize("reviewed", [True, pytest.param(False, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("reviewed", [True, slow(False)])
 def test_without_push_a_person_gets_a_branch_and_github_is_not_written_to(scene, reviewed):
     scene.open(reviewed=reviewed)
     first = len(scene.github.requests)
@@ -132,7 +132,7 @@ def test_rounds_are_counted_across_runs_even_when_the_commits_no_longer_say(scen
     assert scene.repairs.models.calls == []
 
 
-@pytest.mark.parametrize("outage", [pytest.param(False, marks=pytest.mark.slow), True], ids=["degraded", "overridden"])
+@pytest.mark.parametrize("outage", [slow(False), True], ids=["degraded", "overridden"])
 def test_only_a_passed_gate_is_merged(scene, monkeypatch, outage):
     pull = scene.open()
     if outage:
@@ -157,8 +157,8 @@ def test_a_merge_that_githubs_rules_block_is_not_tried(scene):
     ("config", "author", "why"),
     [
         ("triage: {mode: enforce}\n", "author", "repair.automatic is off"),
-        ("repair: {automatic: true}\n", "author", "collection mode"),
-        (AUTOMATIC, "dependabot[bot]", "no write access"),
+        slow("repair: {automatic: true}\n", "author", "collection mode"),
+        slow(AUTOMATIC, "dependabot[bot]", "no write access"),
     ],
 )
 def test_no_repair_starts_unasked_unless_the_team_has_turned_that_on(scene, config, author, why):
@@ -177,7 +177,7 @@ def test_an_unasked_repair_waits_for_a_final_class_and_tries_each_head_once(scen
     assert "this head has been tried" in scene.fix("--push", "--automatic").out
 
 
-@pytest.mark.parametrize("answers", [True, pytest.param(False, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("answers", [True, slow(False)])
 def test_another_bots_finding_is_repaired_and_its_new_review_awaited_for_a_bounded_time(scene, answers):
     scene.script(discover={"findings": []})
     pull = scene.open(f"bots: ['{GEMINI}']\n")

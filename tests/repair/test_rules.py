@@ -16,6 +16,7 @@ from reviewer.repair.stops import Rejected
 from reviewer.repair.weakening import weakening
 
 PY = "import os\n\n\ndef test_a():\n    x = f()\n    assert x\n"
+AUTOUSE = "@pytest.fixture(autouse=True)\ndef patched(monkeypatch): ...\n"
 JS = 'import { a } from "./a";\ntest("a", () => {\n  assert(a());\n});\n'
 
 
@@ -58,6 +59,19 @@ def test_what_the_implementer_may_change(path, allow, why):
         ("t.py", PY, PY + "\n\ndef test_a():\n    pass\n", True),
         ("t.py", PY, PY + "pytestmark = pytest.mark.skip\n", True),
         ("t.py", PY, PY.replace("import os\n", ""), True),
+        ("t.py", PY, PY + "test_a = lambda: None\n", True),
+        ("t.py", PY, PY + "if True:\n    def test_a(): pass\n", True),
+        ("t.py", PY, PY + "del test_a\n", True),
+        ("t.py", PY, PY + "class os: ...\n", True),
+        ("t.py", PY, PY + "os.getcwd = str\n", True),
+        ("t.py", PY, PY + "from fakes import os\n", True),
+        ("t.py", PY, PY + "from fakes import *\n", True),
+        ("t.py", PY, PY + "import os\nimport os.path\nNAMES = [os for os in 'ab']\n", False),
+        ("t.py", "CASES = [\n    1,\n]\n", "CASES = [\n    1,\n    2,\n]\n", False),
+        ("t.py", PY, PY + AUTOUSE, True),
+        ("conftest.py", "", AUTOUSE, True),
+        ("t.py", "", AUTOUSE, False),
+        ("t.js", JS, JS.replace("./a", "./fakes/a"), True),
         ("conftest.py", "", "def pytest_collection_modifyitems(items):\n    items.clear()\n", True),
         ("t.js", JS, JS.replace("{ a }", "{ a, b }") + 'test("b", () => {\n  return b();\n});\n', False),
         ("t.js", JS, JS + 'test("b", () => assert(rows.skip(1).length));\n', False),

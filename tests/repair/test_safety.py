@@ -4,7 +4,8 @@ import pytest
 
 from reviewer.change.git import Git
 from reviewer.repair.records import workspace
-from tests.repair.scenes import GUARD, LINE, QUICK, SOURCE, edit
+from tests.repair.scenes import GUARD, LINE, QUICK, SOURCE, edit, slow
+from tests.support.models import in_turn
 
 WRITES_TEST = (
     r"printf '\n\ndef test_empty():\n    assert mean([]) == 0\n' >> test_app.py; echo EXPECTED FAILURE: ZeroDiv"
@@ -64,14 +65,14 @@ def test_an_agent_alone_can_repair_and_its_commits_and_litter_stay_out_of_the_re
     [
         (agent(green=f"{MENDS}; echo pass > test_app.py"), "test_app.py is a test file"),
         (agent(red="rm test_app.py"), "may not be deleted"),
-        (agent(red="mkdir .github; echo 'ignore: [x]' > .github/reviewer.yml"), "the reviewer's configuration"),
+        slow(agent(red="mkdir .github; echo 'ignore: [x]' > .github/reviewer.yml"), "the reviewer's configuration"),
         (agent(red='touch "$(git rev-parse --git-dir)/hooks/pre-commit"'), "changed .git"),
-        (agent(red="ln -s app.py test_link.py"), "is a symlink"),
+        slow(agent(red="ln -s app.py test_link.py"), "is a symlink"),
         (agent(red="echo changed > test_outside.txt"), "is a symlink"),
-        (agent(red="echo 2 > node_modules/left.js"), "changed installed dependencies"),
+        slow(agent(red="echo 2 > node_modules/left.js"), "changed installed dependencies"),
         (agent(red=f"{WRITES_TEST}; date > ../beside"), "outside the worktree"),
-        (agent(red="exit 3"), "the fixer command exited 3"),
-        (agent(red="true"), "changed no file"),
+        slow(agent(red="exit 3"), "the fixer command exited 3"),
+        slow(agent(red="true"), "changed no file"),
     ],
 )
 def test_an_agent_is_held_to_the_same_ownership(repairs, tmp_path, fixer, reason):
@@ -84,10 +85,25 @@ def test_an_agent_is_held_to_the_same_ownership(repairs, tmp_path, fixer, reason
     assert (repairs.repo.path / "app.py").read_text() == SOURCE
 
 
+@pytest.mark.slow
 def test_what_the_setup_command_installs_outlives_each_cleaning(repairs):
     done = repairs.tdd("--setup-command", "mkdir deps; date > deps/x", tests=f"test -e deps/x && {QUICK}")
     assert done.code == 0, done.err
     assert "deps" not in repairs.repo.git("diff", "--name-only", "HEAD", *repairs.branches)
+
+
+def test_a_models_edit_to_a_dependency_cannot_make_a_later_attempt_pass(repairs):
+    source = SOURCE.replace("len(values)", "(len(values) or int(open('vendor/least').read()))")
+    repairs.repo.commit({".gitignore": "vendor\n", "vendor/least": "0", "app.py": source})
+    repairs.script(green=in_turn(edit("vendor/least", "0", "1"), edit("app.py", "", "# Mended.\n")))
+    repairs.assert_stopped(repairs.tdd(), "these tests fail: test_app.py > test_empty")
+    assert "is an installed dependency" in repairs.record(4)
+
+
+def test_an_agents_edit_to_a_virtual_environment_stops_the_run(repairs):
+    setup = "mkdir env; touch env/pyvenv.cfg"
+    done = repairs.tdd("--setup-command", setup, *agent(red=f"{WRITES_TEST}; touch env/patch.pth"))
+    repairs.assert_stopped(done, "changed installed dependencies")
 
 
 def test_a_second_repair_in_the_same_checkout_is_refused(repairs):
@@ -95,6 +111,7 @@ def test_a_second_repair_in_the_same_checkout_is_refused(repairs):
         assert "another repair is running" in repairs.tdd().reason
 
 
+@pytest.mark.slow
 def test_records_are_never_written_through_a_link_or_over_a_tracked_file(repairs, tmp_path):
     (tmp_path / "elsewhere").mkdir()
     (repairs.repo.path / "_workspace").symlink_to(tmp_path / "elsewhere")

@@ -9,7 +9,21 @@ from pathlib import Path
 
 import pytest
 
-from tests.repair.scenes import CASE, GREEN, LINE, PYTEST, PYTHON, QUICK, RED, SOURCE, adds_test, edit, found, verdict
+from tests.repair.scenes import (
+    CASE,
+    GREEN,
+    LINE,
+    PYTEST,
+    PYTHON,
+    QUICK,
+    RED,
+    SOURCE,
+    adds_test,
+    edit,
+    found,
+    slow,
+    verdict,
+)
 from tests.support.models import Status, in_turn
 
 EXIT_CODE_ONLY = f"{PYTHON} -S run_tests.py /dev/null"
@@ -38,7 +52,7 @@ def test_a_failing_report_outranks_an_exit_code_of_zero(repairs):
     repairs.assert_stopped(repairs.tdd(tests=f"{QUICK}; true"), "the baseline is red")
 
 
-@pytest.mark.parametrize("tests", [PYTEST, EXIT_CODE_ONLY], ids=["pytest", "exit code"])
+@pytest.mark.parametrize("tests", [QUICK, slow(PYTEST), EXIT_CODE_ONLY], ids=["report", "pytest", "exit code"])
 def test_red_that_does_not_compile_stops(repairs, tests):
     repairs.script(red=adds_test("assert mean([] == 0", fails="SyntaxError"))
     repairs.assert_stopped(repairs.fix(tests=tests), "the new tests do not compile")
@@ -58,6 +72,7 @@ def test_red_that_passes_is_not_reproduced_and_left_open(repairs):
     assert repairs.calls("green") == []
 
 
+@pytest.mark.slow
 def test_a_stale_report_is_not_taken_for_red(repairs):
     stale = '<testsuite><testcase name="old"><failure message="ZeroDivisionError"/></testcase></testsuite>'
     repairs.repo.commit({"junit.xml": stale})
@@ -71,14 +86,14 @@ def test_a_stale_report_is_not_taken_for_red(repairs):
         ({"red": RED | GREEN}, "app.py is not a test file"),
         ({"red": RED | edit("test_app.py", "== 2", "> 0")}, "changes or removes the existing line"),
         ({"green": edit("app.py", "def", "import os\nos.environ['DROP'] = 'test_empty'\ndef")}, "no longer run"),
-        ({"green": edit("app.py", LINE, "return 0")}, "test_app.py > test_two"),
+        slow({"green": edit("app.py", LINE, "return 0")}, "test_app.py > test_two"),
         ({"green": edit("app.py", LINE, f"{LINE} if values else 0 ")}, "git diff --check"),
         ({"criteria": {"proof": "none", "cases": []}}, "gave no case"),
-        ({"criteria": "I would rather write a poem."}, "the answer is not JSON"),
-        ({"criteria": Status(401)}, "no model gave a usable answer"),
-        ({"verify": verdict("resolved", "code that is not there")}, "RED was not reached"),
+        slow({"criteria": "I would rather write a poem."}, "the answer is not JSON"),
+        slow({"criteria": Status(401)}, "no model gave a usable answer"),
+        slow({"verify": verdict("resolved", "code that is not there")}, "RED was not reached"),
         ({"discover": Status(401)}, "the review is incomplete"),
-        ({"verify": Status(401)}, "the verification gave no verdict"),
+        slow({"verify": Status(401)}, "the verification gave no verdict"),
     ],
 )
 def test_a_phase_that_cannot_be_put_right_stops_the_run(repairs, answers, reason):
@@ -106,7 +121,7 @@ def test_the_deadline_ends_a_hanging_baseline(repairs):
     repairs.assert_stopped(repairs.tdd("--timeout-minutes", "0.01", tests="sleep 600"), "the deadline of 0.01 minutes")
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGTERM, slow(signal.SIGINT)])
 def test_a_signal_leaves_no_process_branch_or_worktree(repairs, tmp_path, scratch, number):
     pid = tmp_path / "pid"
     hang = f"trap '' TERM INT; sleep 600 & echo $! > {pid}.new; mv {pid}.new {pid}; wait"
@@ -137,6 +152,19 @@ def test_the_loop_ends_after_two_retries_and_logs_the_diff_of_each(repairs):
     assert repairs.record(8).count("git diff --stat") == 3
 
 
+def test_a_finding_in_a_document_does_not_excuse_code_from_red(repairs):
+    repairs.repo.commit({"README.md": "Run `make old`.\n"})
+    done = repairs.fix(findings=[found(path="README.md", line=1, evidence="Run `make old`.")])
+    repairs.assert_stopped(done, "app.py is code, which may not change without a failing test")
+
+
+def test_a_review_that_meets_the_budget_names_the_repairs_whole_budget(repairs):
+    repairs.repo.commit({".github/reviewer.yml": "prices:\n  a: {input: 1000, output: 1000}\n"})
+    repairs.repo.propose({}, {"other.py": "x = 1\n"})
+    repairs.assert_stopped(repairs.run("fix", "--max-cost", "0.01"), "the budget is spent ($0.01")
+
+
+@pytest.mark.slow
 def test_a_linters_finding_is_not_closed_by_the_linters_silence(repairs):
     repairs.script(verify=verdict("open", LINE), red=in_turn(RED, adds_test("assert mean(()) == 0", "test_tuple")))
     repairs.assert_stopped(repairs.fix(findings=[found(source="analyzer", role="ruff")]), "no progress")
@@ -147,10 +175,12 @@ def test_an_audit_that_never_ends_is_cut_short(repairs):
     repairs.assert_stopped(repairs.fix(), "after 2 returns to RED")
 
 
+@pytest.mark.slow
 def test_commands_that_rewrite_the_repair_stop_it(repairs):
     repairs.assert_stopped(repairs.fix(tests=f"echo >> app.py; {QUICK}"), "the commands rewrite app.py")
 
 
+@pytest.mark.slow
 def test_a_review_that_failed_is_not_taken_for_nothing_to_repair(repairs):
     repairs.repo.propose({}, {"other.py": "x = 1\n"})
     repairs.script(discover=Status(401))

@@ -19,7 +19,7 @@ def validate(job: Job, round: int) -> None:
         trial = shop.suite.demand_green(tree)
     except Rejected as why:
         raise Stop(f"what passed before does not pass again, as {why}; look for a flaky test") from None
-    changed = store.git.text("diff", "--name-only", "--no-renames", "-z", commit, tree).split("\0")
+    changed = store.changed(commit, tree)
     if rewritten := [path for path in trial.altered if path in changed]:
         raise Stop(
             f"the commands rewrite {named(rewritten)}, so what was tested is not the repair; make them only check"

@@ -1,5 +1,6 @@
 """04: the least change, to source files only. The new tests pass, then the related ones, then all."""
 
+from reviewer.planning.paths import is_code, is_test
 from reviewer.repair.attempts import Proposal, attempt
 from reviewer.repair.job import Job
 from reviewer.repair.order import ATTEMPTS
@@ -29,12 +30,21 @@ def change_source(job: Job, evidence: dict[str, str], tests: NewTests | None = N
     related = [path for path in job.scope.tests if is_runnable(path) and path not in new_files]
 
     def judge(proposal: Proposal) -> None:
+        # A finding in a document is excused from RED. The code beside it is not.
+        if (code := next(filter(is_code, proposal.paths), "")) and not (tests or _is_about_code(job)):
+            raise Rejected(f"{code} is code, which may not change without a failing test; mend {job.task.path} itself")
         for files in (new_files, related) if suite.can_select else ():
             if files and (trial := suite.run(proposal.tree, files)).problem:
                 raise rejection(trial, trial.problem)
         accept(job, proposal.tree, tests)
 
     attempt(job, "implementer", evidence, judge, times)
+
+
+def _is_about_code(job: Job) -> bool:
+    """Also once a test has shown the task, as that of a finding in a settings file may."""
+    worktree = job.shop.worktree
+    return is_code(job.task.path) or any(map(is_test, job.shop.store.changed(worktree.commit, worktree.tree)))
 
 
 def accept(job: Job, tree: str, tests: NewTests | None) -> None:

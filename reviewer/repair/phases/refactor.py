@@ -15,18 +15,21 @@ from reviewer.result import Result
 MOST_APPLIED = 5
 
 
-def decide_and_apply(job: Job, reviewed: Result) -> None:
+def decide_and_apply(job: Job, reviewed: Result) -> list[Finding]:
+    """The findings that would block the gate and are left in the code, because no test reproduced them."""
     shop, findings = job.shop, [finding for finding in reviewed.findings if finding.is_open]
     shop.begin(Record.DECISION, job.task.name)
     decisions = _decide(job, findings)
     shop.records.items("Decisions", (f"{d.decision} {f.id} {f.title}: {d.reason}" for f, d in decisions))
+    unshown = []
     for finding, decision in decisions:
         if decision.decision != "ACCEPTED":
             continue
-        if decision.changes_behaviour:
-            _return_to_red(job, finding)
-        else:
+        if not decision.changes_behaviour:
             _restructure(job, finding)
+        elif not _return_to_red(job, finding) and finding.blocking:
+            unshown.append(finding)
+    return unshown
 
 
 def _decide(job: Job, findings: Sequence[Finding]) -> list[tuple[Finding, Decision]]:
@@ -73,7 +76,8 @@ def _restructure(job: Job, finding: Finding) -> None:
         job.shop.records.say("Applied, and the tests pass.")
 
 
-def _return_to_red(job: Job, finding: Finding) -> None:
+def _return_to_red(job: Job, finding: Finding) -> bool:
+    """Whether it was reproduced, and so mended."""
     heading, problem = f"{job.task.name}, for the review's {finding.id}", statement(finding)
     tests = red.write_tests(job, problem, heading)
     if tests.failure:
@@ -81,3 +85,4 @@ def _return_to_red(job: Job, finding: Finding) -> None:
     job.shop.records.open(Record.DECISION)
     ending = "and was mended test first" if tests.failure else "where it was not reproduced, so nothing was changed"
     job.shop.records.say(f"{finding.id} changes behaviour, so it returned to RED, {ending}.")
+    return bool(tests.failure)
