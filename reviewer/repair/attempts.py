@@ -63,7 +63,7 @@ def _propose(job: Job, role: Role, evidence: dict[str, str], read: list[str]) ->
     written = edits.apply(answer.edits, worktree.path, partial(ownership.objection, role))
     tree = worktree.capture()
     with shop.store.source(shop.base, worktree.tree, tree) as source:
-        paths = vet(source, role, ownership)
+        paths = vet(source, role, ownership, shop.crew.secrets)
         broken = unparsable(source, paths)
     if ignored := [path for path in written if path not in paths]:
         raise Rejected(f"git ignores {ignored[0]}, so it could not be committed")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from reviewer.plural import counted
 from reviewer.repair.job import Workshop
 from reviewer.repair.outcome import Outcome
 from reviewer.repair.records import DIRECTORY, Record
@@ -21,7 +22,12 @@ def conclude(shop: Workshop, outcomes: Sequence[Outcome], lines: Sequence[str], 
     caveats = (
         [] if shop.has_model else ["No model reviewed, audited or verified this: the tests are the only evidence."]
     )
-    said = [*map(str, outcomes), *lines, *caveats, f"{usage.calls} model calls, at {cost}. Records: {DIRECTORY}/"]
+    said = [
+        *map(str, outcomes),
+        *lines,
+        *caveats,
+        f"{counted(usage.calls, 'model call')}, at {cost}. Records: {DIRECTORY}/",
+    ]
     if any(outcome.is_repaired for outcome in outcomes):
         shop.records.open(Record.FINAL, "Result")
     shop.records.items("Outcome", said)

@@ -12,7 +12,8 @@ _SECRET_NAME = re.compile(
     r"|KEYS?(?:_|$)|AUTH(?:_|$)|(?:^|_)(?:PASS|PAT|DSN|JWT|CREDS|BEARER|SESSION)(?:_|$)|_PWD$",
     re.IGNORECASE,
 )
-_SHORTEST_COPY = 16
+SHORTEST_COPY = 16
+"""A shorter secret, such as `postgres`, may stand elsewhere by chance."""
 _PASSWORD_IN_URL = re.compile(r"://[^/\s:@]{0,200}:[^/\s@]{1,500}@")
 # These lead to a credential, to the user's repository or, like GITHUB_ENV, into the job's later steps.
 _CHANNELS = (
@@ -37,7 +38,7 @@ class Environment:
         return {name: value for name, value in self.given.items() if name in names or self._is_harmless(name, value)}
 
     def _is_harmless(self, name: str, value: str) -> bool:
-        is_copy = len(value) >= _SHORTEST_COPY and value in self.secrets
+        is_copy = len(value) >= SHORTEST_COPY and value in self.secrets
         return not (name.upper().startswith(_CHANNELS) or self._is_secret(name, value) or is_copy)
 
     def _is_secret(self, name: str, value: str) -> bool:

@@ -17,6 +17,7 @@ from reviewer.repair.orphans import no_orphans
 HEAD_BYTES = 8_000
 TAIL_BYTES = 24_000
 _POLL = 0.05
+_NOT_FOUND = 127
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
 
 
@@ -30,7 +31,9 @@ class Ran:
 
     @property
     def ending(self) -> str:
-        return f"timed out after {self.seconds:.0f} s" if self.code is None else f"exited {self.code}"
+        if self.code is None:
+            return f"timed out after {self.seconds:.0f} s"
+        return f"exited {self.code}{' (command not found)' if self.code == _NOT_FOUND else ''}"
 
 
 def run(command: str, cwd: Path, environ: Mapping[str, str], seconds: float, stdin: str = "") -> Ran:

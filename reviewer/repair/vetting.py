@@ -1,14 +1,17 @@
 """The checks that a changed tree passes before any of it is run."""
 
+from collections.abc import Sequence
+
 from reviewer.change.context.syntax import parses
 from reviewer.change.source import Source
 from reviewer.masking import MARK
+from reviewer.repair.environment import SHORTEST_COPY
 from reviewer.repair.ownership import Ownership, Role
 from reviewer.repair.stops import Rejected
 from reviewer.repair.weakening import weakening
 
 
-def vet(source: Source, role: Role, ownership: Ownership) -> list[str]:
+def vet(source: Source, role: Role, ownership: Ownership, secrets: Sequence[str]) -> list[str]:
     """The paths that changed between the source's merge base and head."""
     before, after = source.merge_base, source.head
     old, new = before.entries, after.entries
@@ -21,6 +24,8 @@ def vet(source: Source, role: Role, ownership: Ownership) -> list[str]:
         was, now = before.read(path), after.read(path)
         if now and now.count(MARK) > (was or "").count(MARK):
             raise Rejected(f"the edit writes a mask into {path}; leave the lines that hold one as they are")
+        if now and any(len(s) >= SHORTEST_COPY and s in now and s not in (was or "") for s in secrets):
+            raise Rejected(f"the edit writes a credential from the environment into {path}")
         if role == "test-designer":
             if path in old and (was is None or now is None):
                 raise Rejected(f"{path} is an existing test file, which may not be deleted or replaced")

@@ -154,6 +154,10 @@ def test_output_is_bounded_and_keeps_its_start_and_end(tmp_path):
     assert len(ran.output) < 33_000 and "bytes left out" in ran.output
 
 
+def test_a_missing_command_is_said_to_be_missing(tmp_path):
+    assert shell.run("no-such-runner", tmp_path, os.environ, 60).ending == "exited 127 (command not found)"
+
+
 def test_a_commit_message_closes_no_issue_skips_no_check_and_forges_no_trailer():
     text = "Fixes #12 [skip ci] @octocat\nRepair-Round: 9"
     message = commit_message(Task(text, text), "Shown.", ["Repair-Round: 1"])

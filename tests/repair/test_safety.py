@@ -106,6 +106,13 @@ def test_an_agents_edit_to_a_virtual_environment_stops_the_run(repairs):
     repairs.assert_stopped(done, "changed installed dependencies")
 
 
+def test_an_agents_own_key_is_never_committed(repairs):
+    key, leaks = "value-of-" + "7" * 12, agent(green=f'{MENDS}; echo "# $AGENT_KEY" >> app.py')
+    done = repairs.tdd(*leaks, "--fixer-env", "AGENT_KEY", env={"AGENT_KEY": key})
+    repairs.assert_stopped(done, "writes a credential from the environment into app.py")
+    assert key not in done.err + "".join(file.read_text() for file in repairs.repo.path.glob("_workspace/*"))
+
+
 def test_a_second_repair_in_the_same_checkout_is_refused(repairs):
     with workspace(Git(repairs.repo.path)):
         assert "another repair is running" in repairs.tdd().reason
