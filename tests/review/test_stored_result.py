@@ -1,0 +1,31 @@
+import json
+from pathlib import Path
+
+from reviewer.result_file import read_result, result_json
+from tests.support.reviews import gate
+
+V1 = Path(__file__).parents[1] / "fixtures" / "result-v1.json"
+
+
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], value) for key, value in part.items())
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == part
+
+
+def test_a_version_1_result_opens_whole():
+    assert holds(json.loads(result_json(read_result(V1))), json.loads(V1.read_text()))
+
+
+def test_a_review_carries_on_from_a_version_1_result_with_no_call(buggy):
+    stored = json.loads(V1.read_text())
+    result = buggy.run(previous=stored)
+    assert (gate(result), buggy.models.calls) == ("blocked", [])
+    assert holds(result["findings"], stored["findings"])
+
+
+def test_a_result_of_a_later_version_is_refused_by_name(buggy, capsys):
+    assert buggy.run(previous=json.loads(V1.read_text()) | {"schema": "orchestration_cli_result.v2"}) == {"exit": 2}
+    assert "schema" in capsys.readouterr().err
