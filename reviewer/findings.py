@@ -91,6 +91,11 @@ class Claim(Value):
     def is_open(self) -> bool:
         return self.status in OPEN
 
+    @property
+    def is_trusted(self) -> bool:
+        """Another bot's text is untrusted until it has survived the challenge."""
+        return self.source != "bot" or self.challenge == "survived"
+
 
 class Dissent(Value):
     """A model's recorded disagreement with a finding."""

@@ -186,5 +186,10 @@ class Result(Value):
     state: State = State()
 
     @property
+    def failing_rows(self) -> tuple[TrustRowName, ...]:
+        """The required TRUST 5 rows that fail."""
+        return tuple(name for name, row in self.trust5.items() if row.required and row.status == "fail")
+
+    @property
     def exit_code(self) -> int:
         return 0 if self.dry_run else EXIT_CODES[self.receipt.gate_status]

@@ -51,7 +51,7 @@ def follow(
     def followed(claim: Claim) -> Claim:
         if claim.source in ("analyzer", "tool"):
             return tracker.settle_report(claim, claim.role in tools_run)
-        if claim.source == "bot" and claim.is_open and claim.challenge != "survived" and claim.url not in threads:
+        if claim.is_open and not claim.is_trusted and claim.url not in threads:
             return claim.but(status="resolved", reason=THREAD_CLOSED)
         return tracker.follow(claim.but(challenge="none") if fell_short and claim.challenge == "failed" else claim)
 

@@ -98,7 +98,7 @@ class Ledger(Value):
         return Causes(
             self.blocking_for(comment),
             tuple(reason for reason in self.result.receipt.degraded_reasons if reason in shown),
-            tuple(row for row in failing_rows(self.result) if row in shown),
+            tuple(row for row in self.result.failing_rows if row in shown),
         )
 
     def blocking_for(self, comment: Comment) -> dict[str, str]:
@@ -115,7 +115,7 @@ class Ledger(Value):
     def showing(self, result: Result, pull: PullRequest, now: Moment) -> Self:
         """The ledger once `result`, decided without waivers, is on show."""
         moved = bool(self.head_sha) and not self.is_current(pull)
-        shortfalls = dict.fromkeys((*result.receipt.degraded_reasons, *failing_rows(result)), now)
+        shortfalls = dict.fromkeys((*result.receipt.degraded_reasons, *result.failing_rows), now)
         return self.but(
             result=result,
             head_sha=pull.head.sha,
@@ -130,7 +130,3 @@ class Ledger(Value):
         if known is None or known.fingerprint != finding.fingerprint:
             known = Sighting(fingerprint=finding.fingerprint, since=now)
         return known.but(blocking_since=(known.blocking_since or now) if finding.blocking else None)
-
-
-def failing_rows(result: Result) -> tuple[str, ...]:
-    return tuple(name for name, row in result.trust5.items() if row.required and row.status == "fail")

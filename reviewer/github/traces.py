@@ -40,5 +40,10 @@ def _without_prose(claim: Claim) -> Claim:
 
 
 def _weight(claim: Claim) -> tuple[object, ...]:
-    trusted = claim.source != "bot" or claim.challenge == "survived"
-    return claim.is_open, claim.scope == "in-diff", trusted, claim.category != "complexity", RANK[claim.severity]
+    return (
+        claim.is_open,
+        claim.scope == "in-diff",
+        claim.is_trusted,
+        claim.category != "complexity",
+        RANK[claim.severity],
+    )

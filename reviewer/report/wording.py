@@ -27,8 +27,8 @@ def verdict(result: Result, outline: Outline) -> str:
         parts.append("no open findings in this change" if result.findings else "no findings")
     if result.receipt.degraded_reasons and status != "degraded":
         parts.append("review incomplete")
-    if unmet := [name for name, row in result.trust5.items() if row.required and row.status == "fail"]:
-        parts.append(f"required TRUST 5 not met ({', '.join(unmet)})")
+    if result.failing_rows:
+        parts.append(f"required TRUST 5 not met ({', '.join(result.failing_rows)})")
     return f"{STATES[status]}: {'; '.join(parts) or 'no open findings'}"
 
 

@@ -11,8 +11,7 @@ def serious(claim: Claim, policy: Policy) -> bool:
 
 
 def blockers(finding: Finding, policy: Policy) -> list[Claim]:
-    """Another bot's text is untrusted, so it blocks only once it has survived the challenge."""
-    return [c for c in finding.members if serious(c, policy) and (c.source != "bot" or c.challenge == "survived")]
+    return [claim for claim in finding.members if serious(claim, policy) and claim.is_trusted]
 
 
 def vetoes(finding: Finding, policy: Policy) -> bool:

@@ -15,11 +15,10 @@ def decide(result: Result, waivers: Sequence[Waiver] = ()) -> Result:
     receipt = result.receipt
     in_force = [w for w in waivers if w.kind != "override" or w.commit == receipt.head_sha]
     findings = sorted((_judged(finding, receipt.policy, in_force) for finding in result.findings), key=_reading_order)
-    failing_rows = [name for name, row in result.trust5.items() if row.required and row.status == "fail"]
 
     lifting = [w for w in in_force if w.kind != "outage" and w.may_lift_blockers]
     by_finding = {f.id: [w for w in lifting if _covers(w, f)] for f in findings if f.blocking}
-    by_row = {row: [w for w in lifting if row in w.requirements] for row in failing_rows}
+    by_row = {row: [w for w in lifting if row in w.requirements] for row in result.failing_rows}
     by_reason = {
         reason: [w for w in in_force if w.kind != "dismiss" and reason in w.degraded_reasons]
         for reason in receipt.degraded_reasons
