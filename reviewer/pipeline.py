@@ -30,7 +30,6 @@ from reviewer.triage.classify import triaged
 from reviewer.triage.safeguards import Rate
 from reviewer.verdict.gate import decide
 from reviewer.verdict.receipt import dry_run, planned, written_up
-from reviewer.verdict.trust5 import Measurements
 
 
 async def review(
@@ -79,6 +78,5 @@ async def review(
         outcome = await sit(bench, briefing, plan, result, followed, reported)
 
     outcome = replace(outcome, usage=outcome.usage.but(seconds=round(clock() - started, 2)))
-    measured = Measurements(analysis.ran, analysis.tools, analysis.failures, analysis.line_coverage)
-    result = decide(written_up(result, change, plan, outcome, measured, config, previous))
+    result = decide(written_up(result, change, plan, outcome, analysis.measurements, config, previous))
     return triaged(result, config.triage, now=now(), recent=recent)

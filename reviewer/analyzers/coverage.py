@@ -9,11 +9,11 @@ from pathlib import Path
 from defusedxml import DefusedXmlException
 
 from reviewer.analyzers.coverage_formats import FileRuns, Run, parse_coverage
-from reviewer.analyzers.line_coverage import LineCoverage
 from reviewer.analyzers.places import is_sample
 from reviewer.analyzers.report_files import locate, read_report
 from reviewer.change.model import FileChange, Subject, Tree
 from reviewer.errors import UsageError
+from reviewer.measurements import LineCoverage
 from reviewer.planning.paths import is_code, is_test
 
 _GO_MODULE = re.compile(r'^module[ \t]+"?([^\s"]+)', re.M)

@@ -8,7 +8,6 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from reviewer.analyzers import configuration, credentials, ruff, zizmor
-from reviewer.analyzers.line_coverage import LineCoverage
 from reviewer.analyzers.programs import TIME_LIMIT, AnalyzerError, installed
 from reviewer.analyzers.repeats import said_once
 from reviewer.analyzers.sources import Source, changed_sources
@@ -17,6 +16,7 @@ from reviewer.config import Config
 from reviewer.findings import Claim
 from reviewer.globs import matches
 from reviewer.masking import Masker, masks_in
+from reviewer.measurements import LineCoverage, Measurements
 from reviewer.options import Options
 
 Check = Callable[[Sequence[Source], Path, float], list[Claim]]
@@ -34,6 +34,10 @@ class Analysis:
     failures: tuple[str, ...] = ()
     secrets: tuple[str, ...] = field(default=(), repr=False)
     line_coverage: LineCoverage | None = None
+
+    @property
+    def measurements(self) -> Measurements:
+        return Measurements(self.ran, self.tools, self.failures, self.line_coverage)
 
 
 def analyze(subject: Subject, config: Config, options: Options) -> Analysis:

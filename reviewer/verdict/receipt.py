@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from reviewer.change.model import Change
 from reviewer.config import Config
 from reviewer.findings import Finding
+from reviewer.measurements import Measurements
 from reviewer.planning.ledger import Turnout
 from reviewer.planning.passages import diff_digest
 from reviewer.planning.plan import Plan
@@ -13,7 +14,7 @@ from reviewer.result import PlanSummary, Policy, Receipt, Result, TeamLeadReport
 from reviewer.state import State
 from reviewer.verdict import shortfall
 from reviewer.verdict.blocking import blockers, serious
-from reviewer.verdict.trust5 import Measurements, scorecard
+from reviewer.verdict.trust5 import scorecard
 
 
 @dataclass(frozen=True)

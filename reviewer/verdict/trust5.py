@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 
-from reviewer.analyzers.line_coverage import LineCoverage
 from reviewer.change.model import Change
 from reviewer.config import Trust5, TrustRowName
 from reviewer.findings import RANK, Claim, Finding
+from reviewer.measurements import LineCoverage, Measurements
 from reviewer.plural import counted
 from reviewer.result import TrustRow
 
@@ -19,16 +18,6 @@ _ISSUE = re.compile(rf"(?<!&)#\d+\b|/issues/\d+|\b(?!(?:{_NOT_A_TRACKER})-)[A-Z]
 _SECURITY_TOOLS = ("semgrep", "codeql", "zizmor", "bandit", "gosec", "trivy", "snyk", "gitleaks", "checkov", "grype")
 _FORMATTING = re.compile(r"format|whitespace|import order")
 _PATTERN = re.compile(r"project pattern|code style")
-
-
-@dataclass(frozen=True)
-class Measurements:
-    """What the analyzers and the named reports covered."""
-
-    analyzers: Collection[str]
-    tools: Collection[str]
-    failures: Collection[str]
-    coverage: LineCoverage | None
 
 
 def scorecard(

@@ -1,7 +1,7 @@
 import pytest
 
-from reviewer.analyzers.line_coverage import LineCoverage
 from reviewer.errors import UsageError
+from reviewer.measurements import LineCoverage
 from tests.analyzers.shop import REPORTS, SHOP
 
 REAL = {
