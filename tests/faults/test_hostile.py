@@ -15,7 +15,7 @@ from tests.support.github_action import Action
 from tests.support.github_scenes import BASE, CLEAN, MEAN
 from tests.support.keys import live_keys, noise
 from tests.support.models import FakeModels, finding
-from tests.support.reviews import ids_in, task_of
+from tests.support.reviews import found, ids_in, task_of
 
 LEAKED = live_keys()["github"]
 MODEL_KEY, OUTSIDE = noise(32, seed="model"), noise(32, seed="outside")
@@ -208,16 +208,20 @@ def test_findings_in_a_never_send_file_bring_none_of_it_into_a_prompt(github, ac
     action.inputs |= {"models": f"{models.spec('a')},{models.spec('b')}", "strategy": strategy, "sarif": "scan.sarif"}
     pull = github.open_pull({".github/reviewer.yml": "never_send: [vault/]\n"}, MEAN.planted | private)
     runs = [action.run(pull.event()), action.run(pull.push(MEAN.fixed))]
-    runs.append(action.run(pull.git("mv", "vault/rates.py", "vault/moved.py") and pull.push({}), sarif=""))
+    moved = {"vault/rates.py": None, "vault/moved.py": private["vault/rates.py"]}
+    runs.append(action.run(pull.push(moved), sarif=""))
     for run in runs:
         assert any(each["path"].startswith("vault/") and each["blocking"] for each in run.result["findings"])
     assert {"discover", "challenge", "verify"} <= set(map(task_of, models.calls))
-    assert [task_of(call) for call in models.calls if "CLASSIFIED" in call.text] == []
+    assert [task_of(call) for call in models.calls if re.search("CLASSIFIED|vault/", call.text)] == []
 
 
 def test_a_finding_from_before_its_file_came_under_never_send_is_in_no_later_prompt(github, action, models):
     pull = github.open_pull(BASE, MEAN.planted)
     action.run(pull.event())
+    # This leaves the finding awaiting its verification.
+    models.respond = lambda call: found() if call.is_discovery else {"checks": []}
+    action.run(pull.push(MEAN.fixed))
     github.commit("main", {".github/reviewer.yml": f"never_send: [{MEAN.path}]\n"})
     models.calls.clear()
     action.run(pull.push(CLEAN))
