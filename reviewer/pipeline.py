@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from datetime import datetime
 
 from reviewer.analyzers.run import analyze
 from reviewer.change.context import Surroundings
 from reviewer.change.model import Subject
 from reviewer.config import Config
+from reviewer.consensus.checklist import absorb
 from reviewer.consensus.follow import follow
 from reviewer.consensus.grounding import ground_reports
 from reviewer.consensus.locator import Locator
@@ -17,9 +17,13 @@ from reviewer.masking import Masker
 from reviewer.options import Options
 from reviewer.panel.bench import Bench
 from reviewer.panel.briefing import Briefing
+from reviewer.panel.challenge import challenge
+from reviewer.panel.debate import debate
+from reviewer.panel.discovery import Discovery
 from reviewer.panel.records import Records
+from reviewer.panel.regrounding import ground_all
 from reviewer.panel.session import Session
-from reviewer.panel.sitting import sit
+from reviewer.panel.verification import verify
 from reviewer.planning.estimate import summarise
 from reviewer.planning.plan import make_plan
 from reviewer.privacy import conceal, conceal_claim, hidden_paths
@@ -29,7 +33,7 @@ from reviewer.result import Result
 from reviewer.triage.classify import triaged
 from reviewer.triage.safeguards import Rate
 from reviewer.verdict.gate import decide
-from reviewer.verdict.receipt import dry_run, planned, written_up
+from reviewer.verdict.receipt import Outcome, dry_run, planned, written_up
 
 
 async def review(
@@ -53,18 +57,19 @@ async def review(
     started, seconds = clock(), options.timeout_minutes * 60
     previous = previous or Result()
 
+    # Analyze first: the secrets that it finds are masked in all that the later stages read.
     analysis = analyze(subject, config, options)
     mask = Masker([*analysis.secrets, *secrets, *(provider.key for provider in pool.providers if provider.key)])
     hidden = hidden_paths(subject.change, config.never_send)
     subject = conceal(subject, hidden, mask)
     change, locator, surroundings = subject.change, Locator(subject), Surroundings(subject, config)
 
+    # Plan what is left to read, and brief the panel on what is already known.
     plan = make_plan(change, config, options, pool, previous)
     progress(plan.outline)
     followed = follow(previous, plan, locator, analysis.ran, outside)
     reports = [conceal_claim(claim, mask) for claim in (*analysis.claims, *outside)]
     reported = ground_reports(reports, followed.findings, locator)
-
     known = [*(claim for claim in reported if claim.source != "bot"), *followed.standing]
     briefing = Briefing(subject, config, surroundings, known, plan)
     result = planned(change, plan, summarise(plan, briefing.calls(), config, options), config, briefing.design.status)
@@ -75,8 +80,26 @@ async def review(
     async with connect(timeout=seconds / 3) as models:
         session = Session(models, pool, config, options, mask, deadline=started + seconds)
         bench = Bench(session, Records(locator, surroundings), config.language, hidden, progress)
-        outcome = await sit(bench, briefing, plan, result, followed, reported)
+        discovery, policy = Discovery(session, briefing, plan, progress), result.receipt.policy
 
-    outcome = replace(outcome, usage=outcome.usage.but(seconds=round(clock() - started, 2)))
+        # Discover what is new while verifying what is open; then ground, merge and challenge.
+        (verified, verification_failed), _ = await asyncio.gather(
+            verify(followed, bench, config), discovery.run(tight_budget=result.plan.over_budget)
+        )
+        claims = await ground_all(discovery.claims, bench, policy)
+        findings = absorb(verified, [*reported, *claims])
+        if plan.strategy == "debate" and claims:
+            findings = await debate(findings, {each.id for each in followed.findings}, result.plan.providers, bench)
+        findings = await challenge(findings, bench, policy)
+
+    outcome = Outcome(
+        findings=findings,
+        turnout=discovery.turnout,
+        usage=session.usage.but(seconds=round(clock() - started, 2)),
+        limits_reached=session.limits_reached,
+        notes=bench.notes,
+        unweighed=followed.unweighed(findings),
+        verification_failed=verification_failed,
+    )
     result = decide(written_up(result, change, plan, outcome, analysis.measurements, config, previous))
     return triaged(result, config.triage, now=now(), recent=recent)

@@ -28,6 +28,10 @@ class Followed:
         """One claim for each of the panel's findings that is still where it was."""
         return [claim for finding in self.findings for claim in verifiable(finding)[:1] if claim.placed]
 
+    def unweighed(self, findings: Sequence[Finding]) -> tuple[str, ...]:
+        """The passages that the next run has to weigh, should any of these findings still await its verification."""
+        return tuple(sorted(self.push.ids)) if any(map(awaits_verification, findings)) else ()
+
 
 def follow(
     previous: Result, plan: Plan, locator: Locator, tools_run: Collection[str], outside: Sequence[Claim]
