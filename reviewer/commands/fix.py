@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from reviewer.commands import repair_flags as flags
-from reviewer.commands.review import Models, progress
+from reviewer.commands.common import MaxCost, Models, Providers, items, progress
 from reviewer.errors import UsageError
 from reviewer.options import DEFAULT_MAX_COST
 
@@ -24,13 +24,13 @@ def fix(
     junit: flags.Junit = "",
     allow: flags.Allow = None,
     models: Models = "",
-    providers: flags.Providers = "",
+    providers: Providers = "",
     fixer_command: flags.FixerCommand = "",
     fixer_env: flags.FixerEnv = None,
     pass_env: flags.PassEnv = None,
     uncommitted: flags.Uncommitted = False,
     command_timeout: flags.CommandTimeout = flags.DEFAULT_COMMAND_TIMEOUT,
-    max_cost: flags.MaxCost = DEFAULT_MAX_COST,
+    max_cost: MaxCost = DEFAULT_MAX_COST,
     timeout_minutes: flags.TimeoutMinutes = flags.DEFAULT_TIMEOUT_MINUTES,
     repository: Annotated[str, Option(envvar="GITHUB_REPOSITORY", help="OWNER/NAME, for --pr.")] = "",
     push: Annotated[bool, Option("--push", help="Push to the pull request, and review its new head.")] = False,
@@ -71,8 +71,8 @@ def fix(
         junit=junit,
         allow=flags.globs(allow),
         fixer_command=fixer_command.strip(),
-        passed=flags.items(pass_env),
-        passed_to_fixer=flags.items(fixer_env),
+        passed=items(pass_env),
+        passed_to_fixer=items(fixer_env),
         command_timeout=command_timeout,
         max_cost=max_cost,
         timeout_minutes=timeout_minutes,

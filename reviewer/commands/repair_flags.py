@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from reviewer import config_spellings
+from reviewer.commands.common import items
 from reviewer.errors import UsageError
 from reviewer.options import split_list
 
@@ -23,14 +24,8 @@ FixerCommand = Annotated[str, Option(help="An outside coding agent that makes th
 PassEnv = Annotated[list[str] | None, Option(help="Variables that commands keep although they look like credentials.")]
 FixerEnv = Annotated[list[str] | None, Option(help="Variables that only the fixer command keeps, such as its key.")]
 Uncommitted = Annotated[bool, Option("--uncommitted", help="Start from the working tree instead of HEAD.")]
-Providers = Annotated[str, Option(help="An exact panel from the pool.")]
 CommandTimeout = Annotated[float, Option(help="Seconds that any one command may take.")]
-MaxCost = Annotated[float, Option(help="US dollars.")]
 TimeoutMinutes = Annotated[float, Option(help="For the whole repair.")]
-
-
-def items(flags: list[str] | None) -> tuple[str, ...]:
-    return split_list(",".join(flags or ()))
 
 
 def globs(flags: list[str] | None) -> tuple[str, ...]:

@@ -8,25 +8,19 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from reviewer.commands.common import MaxCost, Models, Providers, items, progress
 from reviewer.config import Strategy, Tier
 from reviewer.errors import UsageError
-from reviewer.options import DEFAULT_MAX_COST, DEFAULT_TIMEOUT_MINUTES, Options, split_list
-from reviewer.report.escaping import one_line
+from reviewer.options import DEFAULT_MAX_COST, DEFAULT_TIMEOUT_MINUTES, Options
 from reviewer.result import Result
 
 Format = Literal["text", "markdown", "json", "sarif"]
-Models = Annotated[
-    str,
-    Option(
-        envvar="REVIEWER_MODELS", help="The pool: KIND:MODEL[@BASE_URL][#KEY_ENV], ... or none for analyzers alone."
-    ),
-]
 
 
 def review(
     targets: Annotated[list[str] | None, Argument(metavar="[RANGE] [PATH]...", show_default=False)] = None,
     models: Models = "",
-    providers: Annotated[str, Option(help="An exact panel from the pool.")] = "",
+    providers: Providers = "",
     risk_tier: Annotated[Literal["auto", Tier], Option(case_sensitive=False)] = "auto",
     strategy: Annotated[Strategy, Option(case_sensitive=False)] = "consensus",
     roles: Annotated[list[str] | None, Option(help="Roles to run, in place of the automatic choice.")] = None,
@@ -36,7 +30,7 @@ def review(
     staged: Annotated[bool, Option("--staged", help="Review the index against HEAD.")] = False,
     previous: Annotated[Path | None, Option(help="An earlier JSON result to carry on from.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the plan and its cost; call no model.")] = False,
-    max_cost: Annotated[float, Option(help="US dollars.")] = DEFAULT_MAX_COST,
+    max_cost: MaxCost = DEFAULT_MAX_COST,
     timeout_minutes: float = DEFAULT_TIMEOUT_MINUTES,
     format: Annotated[Format, Option(case_sensitive=False)] = "text",
 ) -> None:
@@ -53,10 +47,10 @@ def review(
     options = Options(
         risk_tier=None if risk_tier == "auto" else risk_tier,
         strategy=strategy,
-        roles=_items(roles),
+        roles=items(roles),
         signals=",".join(signals or ()),
-        sarif=tuple(map(Path, _items(sarif))),
-        coverage=tuple(map(Path, _items(coverage))),
+        sarif=tuple(map(Path, items(sarif))),
+        coverage=tuple(map(Path, items(coverage))),
         dry_run=dry_run,
         max_cost=max_cost,
         timeout_minutes=timeout_minutes,
@@ -68,14 +62,6 @@ def review(
     )
     _print(result, format)
     raise typer.Exit(result.exit_code)
-
-
-def progress(message: str) -> None:
-    print(f"· {one_line(message)}", file=sys.stderr)
-
-
-def _items(flags: list[str] | None) -> tuple[str, ...]:
-    return split_list(",".join(flags or ()))
 
 
 def _print(result: Result, format: Format) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from reviewer.commands import repair_flags as flags
-from reviewer.commands.review import Models, progress
+from reviewer.commands.common import MaxCost, Models, Providers, items, progress
 from reviewer.options import DEFAULT_MAX_COST
 
 
@@ -18,13 +18,13 @@ def tdd(
     junit: flags.Junit = "",
     allow: flags.Allow = None,
     models: Models = "",
-    providers: flags.Providers = "",
+    providers: Providers = "",
     fixer_command: flags.FixerCommand = "",
     fixer_env: flags.FixerEnv = None,
     pass_env: flags.PassEnv = None,
     uncommitted: flags.Uncommitted = False,
     command_timeout: flags.CommandTimeout = flags.DEFAULT_COMMAND_TIMEOUT,
-    max_cost: flags.MaxCost = DEFAULT_MAX_COST,
+    max_cost: MaxCost = DEFAULT_MAX_COST,
     timeout_minutes: flags.TimeoutMinutes = flags.DEFAULT_TIMEOUT_MINUTES,
 ) -> None:
     """Build a requirement test first, in a scratch worktree. The result is a branch and a patch.
@@ -42,8 +42,8 @@ def tdd(
         junit=junit,
         allow=flags.globs(allow),
         fixer_command=fixer_command.strip(),
-        passed=flags.items(pass_env),
-        passed_to_fixer=flags.items(fixer_env),
+        passed=items(pass_env),
+        passed_to_fixer=items(fixer_env),
         command_timeout=command_timeout,
         max_cost=max_cost,
         timeout_minutes=timeout_minutes,
