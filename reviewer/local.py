@@ -1,11 +1,13 @@
 """A review of a repository on this machine."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from reviewer import pipeline
-from reviewer.change.local import local_source
+from reviewer.change.local import local_source, repository
+from reviewer.change.model import Subject
 from reviewer.config_file import load_config
 from reviewer.options import Options
 from reviewer.providers.model import Pool
@@ -20,9 +22,19 @@ def review_locally(
     *,
     staged: bool = False,
     previous: Result | None = None,
+    own_files: Collection[Path] = (),
     progress: Callable[[str], None] = lambda message: None,
 ) -> Result:
+    """`own_files` are those that this run reads or writes, which are no part of the change."""
     with local_source(directory, targets, staged=staged) as source:
         config = load_config(source.base)
-        review = pipeline.review(source.subject(config), config, options, pool, previous=previous, progress=progress)
+        subject = _without(source.subject(config), own_files, directory)
+        review = pipeline.review(subject, config, options, pool, previous=previous, progress=progress)
         return asyncio.run(review)
+
+
+def _without(subject: Subject, files: Collection[Path], directory: Path) -> Subject:
+    own = {file.resolve() for file in files}
+    root = repository(directory)[0].cwd.resolve()
+    kept = tuple(file for file in subject.change.files if file.status != "added" or root / file.path not in own)
+    return replace(subject, change=replace(subject.change, files=kept))

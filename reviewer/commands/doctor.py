@@ -7,10 +7,12 @@ from typing import Annotated
 
 import typer
 
+from reviewer.commands.common import Models, Providers
+
 
 def doctor(
-    models: Annotated[str, typer.Option(help="The pool to check, as for `review`.")] = "",
-    providers: Annotated[str, typer.Option(help="An exact panel from the pool.")] = "",
+    models: Models = "",
+    providers: Providers = "",
     offline: Annotated[bool, typer.Option("--offline", help="Call no model.")] = False,
 ) -> None:
     """Check the configuration, the workflows, the keys and the models."""

@@ -57,8 +57,9 @@ def review(
     )
     pool = resolve_pool(models, providers, os.environ)
     earlier = read_result(previous) if previous else None
+    own = (*options.sarif, *options.coverage, *filter(None, [previous]), Path("/dev/stdout"))
     result = review_locally(
-        Path.cwd(), targets or (), options, pool, staged=staged, previous=earlier, progress=progress
+        Path.cwd(), targets or (), options, pool, staged=staged, previous=earlier, own_files=own, progress=progress
     )
     _print(result, format)
     raise typer.Exit(result.exit_code)

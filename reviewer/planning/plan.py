@@ -17,6 +17,7 @@ from reviewer.planning.push import Push
 from reviewer.planning.roles import select_roles
 from reviewer.planning.tier import assess, file_tier
 from reviewer.providers.model import Kind, Pool, Provider
+from reviewer.providers.vendors import VENDORS
 from reviewer.result import Result, RoleSelection
 
 QUORUM: dict[Tier, int] = {"low": 1, "medium": 1, "high": 2, "critical": 2}
@@ -72,7 +73,7 @@ class Plan:
 
 
 def make_plan(change: Change, config: Config, options: Options, pool: Pool, previous: Result) -> Plan:
-    if options.dry_run and not pool.providers:
+    if options.dry_run and not pool.providers and not pool.analyzers_only:
         pool = _as_if_keyed(pool)
     risk = assess(change, config, options.risk_tier)
     tier, reasons = risk.tier, tuple(risk.reasons)
@@ -112,9 +113,13 @@ def make_plan(change: Change, config: Config, options: Options, pool: Pool, prev
 
 def _as_if_keyed(pool: Pool) -> Pool:
     """An estimate needs no key: what a review would cost is asked before one is bought."""
-    named = (name.partition(":") for name in pool.unavailable)
+    vendor = VENDORS["anthropic"]
+    wanted = pool.unavailable or dict.fromkeys(
+        (f"anthropic:{model}" for model in vendor.models), f"no key is set, so this assumes {vendor.key_names[0]}"
+    )
+    named = (name.partition(":") for name in wanted)
     providers = (Provider(kind, model, "") for name, _, model in named for kind in get_args(Kind) if kind == name)
-    return replace(pool, providers=tuple(providers))
+    return replace(pool, providers=tuple(providers), unavailable=wanted)
 
 
 def _attainable(quorum: int, pool: Pool, strategy: Strategy) -> int:

@@ -14,6 +14,8 @@ def next_step(to_fix: Sequence[Finding], rows: Mapping[TrustRowName, TrustRow], 
     if to_fix:
         first, more = to_fix[0], len(to_fix) - 1
         rest = f" Then {counted(more, 'more blocking finding')}." if more else ""
+        if any(claim.is_open and claim.awaiting for claim in first.members):
+            rest += " If the last push fixed it, comment `/reviewer review`: its verification got no answer."
         return f"Fix {first.id} at {first.path}:{first.line}: {first.title.rstrip('.')}.{rest}"
     for name, row in rows.items():
         return f"Meet the required TRUST 5 row {name.title()}: {row.evidence}"

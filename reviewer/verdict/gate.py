@@ -1,4 +1,4 @@
-"""The gate: from findings, degraded reasons and waivers to one status. Nothing else sets a verdict."""
+"""The gate: from findings, degraded reasons and waivers to one status."""
 
 from collections.abc import Sequence
 

@@ -104,6 +104,7 @@ def test_a_critical_change_is_read_whole_when_a_file_is_taken_back(reviews):
 @pytest.mark.parametrize("answer", ["not json", {"checks": []}])
 def test_a_fix_that_got_no_verdict_can_be_cited_at_the_next_push(buggy, answer):
     unheard = after(buggy, blocked_by(buggy, bug()), {"app.py": GUARDED}, verify=answer)
+    assert "verification got no answer" in unheard["nextStep"]
     assert (gate(buggy.run(previous=unheard)), buggy.models.calls) == ("blocked", [])
     assert gate(after(buggy, unheard, TYPO, verify=checks("resolved", evidence="if not values:"))) == "passed"
 

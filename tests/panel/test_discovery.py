@@ -78,8 +78,9 @@ def test_a_dry_run_estimates_without_calling(buggy):
     assert buggy.run("--dry-run")["plan"]["estimate"]["cost_usd"] == "unknown"
 
 
-def test_a_dry_run_needs_no_key(buggy):
-    code, result = buggy.repo.review("--dry-run", "--models", "anthropic:claude-sonnet-5-5")
+@pytest.mark.parametrize("named", ["anthropic:claude-sonnet-5-5", ""])
+def test_a_dry_run_needs_no_key(buggy, named):
+    code, result = buggy.repo.review("--dry-run", "--models", named)
     assert code == 0 and result["plan"]["estimate"]["cost_usd"] > 0
     assert "ANTHROPIC_API_KEY" in " ".join(result["plan"]["warnings"])
 

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 from reviewer.result_file import read_result, result_json
@@ -29,3 +31,25 @@ def test_a_review_carries_on_from_a_version_1_result_with_no_call(buggy):
 def test_a_result_of_a_later_version_is_refused_by_name(buggy, capsys):
     assert buggy.run(previous=json.loads(V1.read_text()) | {"schema": "orchestration_cli_result.v2"}) == {"exit": 2}
     assert "schema" in capsys.readouterr().err
+
+
+def test_results_saved_in_the_working_tree_are_no_part_of_the_change(buggy):
+    def review(target, *flags):
+        command = [
+            sys.executable,
+            "-I",
+            "-m",
+            "reviewer",
+            "review",
+            "--models",
+            buggy.models.spec(),
+            "--format",
+            "json",
+        ]
+        with (buggy.repo.path / target).open("w") as output:
+            subprocess.run([*command, *flags], cwd=buggy.repo.path, stdout=output, check=True)
+        return json.loads((buggy.repo.path / target).read_text())
+
+    first, second = review("first.json"), review("second.json", "--previous", "first.json")
+    assert first["coverage"]["read"] == second["coverage"]["read"] == ["app.py"]
+    assert len(buggy.models.calls) == 1
