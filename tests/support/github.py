@@ -7,19 +7,15 @@ with FakeGitHub(tmp_path / "hub") as github:
 
 import json
 import os
-import socket
-import struct
 import subprocess
-import sys
 import threading
 from base64 import b64decode
-from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from tests.support.github_api import ROUTES, Rejection, Token, demand
 from tests.support.github_state import REPOSITORY, Hub
+from tests.support.loopback import Loopback
 
 TOKEN = "loopback-" + "workflow-token"
 
@@ -62,7 +58,7 @@ class Request:
         return self.method == method and (self.path.endswith(ending) or self.template.endswith(ending))
 
 
-class FakeGitHub(Hub):
+class FakeGitHub(Hub, Loopback):
     def __init__(self, path, enterprise=False):
         super().__init__(path)
         self.requests = []
@@ -72,22 +68,6 @@ class FakeGitHub(Hub):
         """Called before each request, outside any lock. It may act on the repository, and may return a Fault."""
         self._prefixes = ("/api/v3", "/api") if enterprise else ("", "")
         self._lock = threading.RLock()
-        self._closed = threading.Event()
-        self._crashes = []
-
-    def __enter__(self):
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.fake = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self._closed.set()
-        self._server.shutdown()
-        self._server.server_close()
-        if self._crashes:
-            raise self._crashes[0]
 
     @property
     def env(self):
@@ -121,7 +101,6 @@ class FakeGitHub(Hub):
         self.intercept = lambda request: None
 
     def serve(self, method, target, headers, content):
-        """The status, headers and body of the reply, or None to reset the connection."""
         request = self._request(method, target, headers, content)
         self.requests.append(request)
         fault = self.intercept(request)
@@ -192,37 +171,3 @@ class FakeGitHub(Hub):
         head, _, body = done.stdout.partition(b"\r\n\r\n")
         fields = dict(line.lower().split(": ", 1) for line in head.decode().split("\r\n"))
         return int(fields.pop("status", "200")[:3]), fields, body
-
-
-class _Server(ThreadingHTTPServer):
-    def handle_error(self, request, client_address):
-        """A hook that raises fails its test, instead of passing for a broken connection."""
-        if not isinstance(error := sys.exception(), ConnectionError):
-            self.fake._crashes.append(error)
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def answer(self):
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        content = self.rfile.read(length := int(headers.get("content-length", 0)))
-        reply = self.server.fake.serve(self.command, self.path, headers, content) if len(content) == length else None
-        if reply is None:
-            self.close_connection = True
-            with suppress(OSError):
-                self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-                self.connection.close()
-            return
-        status, extra, body = reply
-        self.send_response_only(status)
-        for name, value in {"content-type": "application/json", "content-length": len(body), **extra}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(body)
-
-    do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = answer
-
-    def log_message(self, *arguments):
-        pass

@@ -7,17 +7,13 @@ with FakeModels() as models:
 
 import json
 import re
-import socket
-import struct
-import sys
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from os.path import commonprefix
 from urllib.parse import urlsplit
 
+from tests.support.loopback import Loopback
 from tests.support.protocols import PROTOCOLS, Invalid, Usage, check
 
 KINDS = tuple(protocol.kind for protocol in PROTOCOLS)
@@ -151,7 +147,7 @@ def in_turn(*answers):
     return lambda call: next(remaining, answers[-1])
 
 
-class FakeModels:
+class FakeModels(Loopback):
     def __init__(self, respond=lambda call: NO_FINDINGS, latency=0.0, tls=None):
         self.respond = respond
         self.latency = latency
@@ -164,24 +160,6 @@ class FakeModels:
         self._tls = tls
         self._cache = {}
         self._lock = threading.Lock()
-        self._closed = threading.Event()
-        self._crashes = []
-
-    def __enter__(self):
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.fake = self
-        if self._tls:
-            self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
-        self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exception):
-        self._closed.set()
-        self._server.shutdown()
-        self._server.server_close()
-        if self._crashes:
-            raise self._crashes[0]
 
     def spec(self, model="a", kind="compatible"):
         """An entry for `models`. The vendors' kinds also need their key from `env`."""
@@ -196,11 +174,10 @@ class FakeModels:
             "GOOGLE_GEMINI_BASE_URL": self.url,
         }
 
-    def serve(self, path, headers, content):
-        """The status, headers and body of the reply, or None to reset the connection."""
+    def serve(self, method, path, headers, content):
         routes = [(protocol, protocol.route.fullmatch(urlsplit(path).path)) for protocol in PROTOCOLS]
         protocol, route = next(((protocol, route) for protocol, route in routes if route), (None, None))
-        if protocol is None:
+        if protocol is None or method != "POST":
             self.invalid.append(f"no route {path}")
             return 404, {}, b"Not found"
         try:
@@ -261,38 +238,3 @@ class FakeModels:
             return (len(prefix) // 4, 0) if prefix in ready else (0, len(prefix) // 4)
         common = max((len(commonprefix([prefix, text])) // 4 for text in ready), default=0)  # noqa: RUF071
         return (common if common >= MIN_CACHED_TOKENS else 0), 0
-
-
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 256
-
-    def handle_error(self, request, client_address):
-        """A script that raises fails its test, instead of passing for a broken connection."""
-        if not isinstance(error := sys.exception(), ConnectionError):
-            self.fake._crashes.append(error)
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def do_POST(self):
-        length = int(self.headers["content-length"])
-        content = self.rfile.read(length)
-        headers = {name.lower(): value for name, value in self.headers.items()}
-        reply = self.server.fake.serve(self.path, headers, content) if len(content) == length else None
-        if reply is None:
-            self.close_connection = True
-            with suppress(OSError):
-                self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-                self.connection.close()
-            return
-        status, extra, body = reply
-        self.send_response_only(status)
-        for name, value in {"content-type": "application/json", "content-length": len(body), **extra}.items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *arguments):
-        pass
