@@ -53,7 +53,7 @@ def check(sources: Sequence[Source], program: Path, seconds: float) -> list[Clai
         f".github/workflows/{index}.yml" if _WORKFLOW.fullmatch(source.file.path) else f"{index}/action.yml": source
         for index, source in enumerate(sources)
     }
-    files = {name: source.text.removeprefix("\ufeff") for name, source in named.items()}
+    files = {name: source.text for name, source in named.items()}
     output = run_on(files, program, (*_ARGUMENTS, *files), codes=(0, _NO_INPUTS), seconds=seconds)
     findings = [] if output.code else TypeAdapter(list[_Finding]).validate_json(output.stdout)
     # zizmor passes over a file that it cannot read with only a warning, which must not look like a clean audit.

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from pydantic import ValidationError
 
@@ -57,17 +57,25 @@ def as_text(findings: Sequence[Finding]) -> str:
     return "\n".join(entries) or "No open finding from a known review bot."
 
 
-def _documents(data: bytes, source: str) -> Iterator[object]:
-    decoder, position = json.JSONDecoder(), 0
+class _Documents(json.JSONDecoder):
+    """Reads any number of documents in a row as a list of them."""
+
+    def decode(self, s: str, *_: object) -> list[object]:
+        documents, position = [], 0
+        while (space := _SPACE.match(s, position)) and space.end() < len(s):
+            document, position = self.raw_decode(s, space.end())
+            documents.append(document)
+        return documents
+
+
+def _documents(data: bytes, source: str) -> list[object]:
     try:
-        text = data.decode(json.detect_encoding(data)).rstrip()
-        if not text:
-            raise UsageError(f"{source} is empty. {_CURE}")
-        while (space := _SPACE.match(text, position)) and space.end() < len(text):
-            document, position = decoder.raw_decode(text, space.end())
-            yield document
+        documents: list[object] = json.loads(data, cls=_Documents)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{source} is not valid JSON in UTF-8 ({error}). {_CURE}") from error
+    if not documents:
+        raise UsageError(f"{source} is empty. {_CURE}")
+    return documents
 
 
 def _posting(item: object, where: str) -> Posting:
