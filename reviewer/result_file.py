@@ -1,9 +1,6 @@
 """Results on disk."""
 
-import json
 from pathlib import Path
-
-from pydantic import ValidationError
 
 from reviewer.errors import UsageError
 from reviewer.named_file import read_named
@@ -17,14 +14,7 @@ def result_json(result: Result) -> str:
 
 def read_result(path: Path) -> Result:
     cure = "give a file written by `reviewer review --format json`"
-    try:
-        result = Result.model_validate(json.loads(read_named(path, str(path), cure)))
-    except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"])) or "its top level"
-        raise UsageError(f"{path} is not a result that this version reads ({where}: {first['msg']}); {cure}") from None
-    except (ValueError, RecursionError) as error:
-        raise UsageError(f"{path} is not JSON ({error}); {cure}") from None
+    result = Result.from_saved(read_named(path, str(path), cure), str(path), "a result", cure)
     if not {"schema_", "findings"} <= result.model_fields_set:
         raise UsageError(f"{path} is not a result, as it lacks `schema` or `findings`; {cure}")
     if result.dry_run:

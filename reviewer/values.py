@@ -1,8 +1,11 @@
 """The base of every stored value."""
 
+import json
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from reviewer.errors import UsageError
 
 
 class Value(BaseModel):
@@ -12,3 +15,16 @@ class Value(BaseModel):
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
+
+    @classmethod
+    def from_saved(cls, data: bytes, source: str, noun: str, cure: str) -> Self:
+        """From the JSON file that messages call `source`. `noun` is what it should hold."""
+        try:
+            return cls.model_validate(json.loads(data))
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, first["loc"])) or "its top level"
+            problem = f"is not {noun} that this version reads ({where}: {first['msg']})"
+        except (ValueError, RecursionError) as error:
+            problem = f"is not JSON ({error})"
+        raise UsageError(f"{source} {problem}; {cure}")

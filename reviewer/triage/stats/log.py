@@ -1,11 +1,10 @@
 """`medium-comments-log.json`: each medium finding, the class that it got and the one that the rules gave."""
 
-import json
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Literal, Self
 
-from pydantic import AwareDatetime, Field, ValidationError
+from pydantic import AwareDatetime, Field
 
 from reviewer.errors import UsageError
 from reviewer.findings import ConsensusLevel, Status, TriageClass
@@ -54,16 +53,7 @@ class Log(Value):
     @classmethod
     def parse(cls, data: bytes, source: str, repository: str) -> Self:
         cure = "move it away or choose another --log"
-        try:
-            log = cls.model_validate(json.loads(data)) if data.strip() else cls.empty(repository)
-        except ValidationError as error:
-            problem = error.errors()[0]
-            where = ".".join(map(str, problem["loc"])) or "its top level"
-            raise UsageError(
-                f"{source} is not a log that this version reads ({where}: {problem['msg']}); {cure}"
-            ) from None
-        except (ValueError, RecursionError) as error:
-            raise UsageError(f"{source} is not JSON ({error}); {cure}") from None
+        log = cls.from_saved(data, source, "a log", cure) if data.strip() else cls.empty(repository)
         if log.repository.casefold() != repository.casefold():
             raise UsageError(f"{source} is the log of {log.repository}; {cure}")
         return log
