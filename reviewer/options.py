@@ -8,6 +8,7 @@ from reviewer.config import Strategy, Tier
 
 DEFAULT_MAX_COST = 20.0
 DEFAULT_TIMEOUT_MINUTES = 15.0
+DEFAULT_STATUS_NAME = "Quorum Review"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from reviewer.doctor.check import Check
 from reviewer.doctor.workflow_file import Concurrency, Job, Step, Workflow
-from reviewer.options import DEFAULT_TIMEOUT_MINUTES
+from reviewer.options import DEFAULT_STATUS_NAME, DEFAULT_TIMEOUT_MINUTES
 
 PULL_EVENTS = frozenset({"pull_request", "pull_request_target"})
 _THREAD_EVENTS = frozenset({"pull_request_review", "pull_request_review_comment"})
@@ -31,7 +31,7 @@ class Use:
 
     @property
     def status_name(self) -> str:
-        return self.step.input("status_name") or "Quorum Review"
+        return self.step.input("status_name") or DEFAULT_STATUS_NAME
 
     @property
     def events(self) -> frozenset[str]:

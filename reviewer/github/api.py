@@ -41,6 +41,11 @@ class Uncertain(GitHubError):
     """The request may or may not have taken effect."""
 
 
+def is_token(text: str) -> bool:
+    """Whether it can stand in a header at all."""
+    return bool(text) and text.isascii() and text.isprintable()
+
+
 class Api:
     def __init__(self, url: str, graphql_url: str, token: str, clock: Clock) -> None:
         self._url, self._graphql_url, self._token, self._clock = url.rstrip("/"), graphql_url, token, clock

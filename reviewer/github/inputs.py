@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
 
 from reviewer.config import Strategy, Tier
-from reviewer.options import DEFAULT_MAX_COST, DEFAULT_TIMEOUT_MINUTES, Options, split_list
+from reviewer.options import DEFAULT_MAX_COST, DEFAULT_STATUS_NAME, DEFAULT_TIMEOUT_MINUTES, Options, split_list
 from reviewer.values import Value
 
 LONGEST_OUTAGE = timedelta(days=7)
@@ -31,7 +31,7 @@ class Inputs(Value):
     max_cost: float = Field(default=DEFAULT_MAX_COST, ge=0, allow_inf_nan=False)
     timeout_minutes: float = Field(default=DEFAULT_TIMEOUT_MINUTES, gt=0, le=7200)
     allow_degraded_until: datetime | None = None
-    status_name: str = Field(default="Quorum Review", max_length=100)
+    status_name: str = Field(default=DEFAULT_STATUS_NAME, max_length=100)
     fail_step: bool = True
     result_file: str = "quorum-review-result.json"
 

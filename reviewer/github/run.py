@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from reviewer.errors import UsageError
 from reviewer.github import replies
-from reviewer.github.api import Api
+from reviewer.github.api import Api, is_token
 from reviewer.github.client import Client
 from reviewer.github.clock import Clock
 from reviewer.github.commands import Dismiss, Fix, Help, Override, Review, Triage
@@ -34,7 +34,7 @@ READ_ONLY = (
 class Run:
     def __init__(self, runner: Runner, clock: Clock) -> None:
         self.inputs, self._bad_inputs = Inputs.read(runner.environ, runner.workspace, clock.now())
-        if not (self.inputs.token.isascii() and self.inputs.token.isprintable() and self.inputs.token):
+        if not is_token(self.inputs.token):
             raise UsageError("github_token is empty or not a token; leave the input out to use the job's own")
         self.mask = Masker(self.inputs.secrets)
         self.published: Published | None = None

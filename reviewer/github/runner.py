@@ -28,6 +28,11 @@ class Runner:
         return self.environ[name]
 
     @property
+    def token(self) -> str:
+        """As `gh` would find it. The Action has an input instead."""
+        return (self.environ.get("GITHUB_TOKEN") or self.environ.get("GH_TOKEN") or "").strip()
+
+    @property
     def workspace(self) -> Path:
         return Path(self.environ.get("GITHUB_WORKSPACE") or Path.cwd())
 

@@ -9,7 +9,7 @@ from reviewer.change.fetch import authenticated, cause_of
 from reviewer.change.git import GitError
 from reviewer.change.revisions import find_commit
 from reviewer.errors import UsageError
-from reviewer.github.api import Api
+from reviewer.github.api import Api, is_token
 from reviewer.github.client import ACTIONS_BOT, Client
 from reviewer.github.clock import Clock
 from reviewer.github.conversation import Conversation
@@ -35,10 +35,10 @@ class Remote:
 
     @classmethod
     def open(cls, wishes: Wishes, environ: Mapping[str, str], clock: Clock) -> "Remote":
-        token = (environ.get("GITHUB_TOKEN") or environ.get("GH_TOKEN") or "").strip()
+        token = Runner(environ).token
         if not re.fullmatch(r"[\w.-]+/[\w.-]+", wishes.repository):
             raise UsageError("--pr needs the repository; give --repository OWNER/NAME")
-        if not (token and token.isascii() and token.isprintable()):
+        if not is_token(token):
             raise UsageError("--pr needs a token; set GITHUB_TOKEN, such as from `gh auth token`")
         runner = Runner({**environ, "GITHUB_REPOSITORY": wishes.repository, "INPUT_GITHUB_TOKEN": token})
         inputs, problems = Inputs.read(runner.environ, runner.workspace, clock.now())
