@@ -11,11 +11,11 @@ from reviewer.analyzers.programs import AnalyzerError, run_on
 from reviewer.analyzers.sources import Source
 from reviewer.analyzers.zizmor_rules import RULES
 from reviewer.findings import Claim
+from reviewer.planning.paths import is_workflow
 from reviewer.values import Value
 
 _ARGUMENTS = ("--offline", "--no-config", "--no-ignores", "--no-exit-codes", "--no-progress", "--format", "json-v1")
 _NO_INPUTS = 3
-_WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 _ACTION = re.compile(r"(?:^|/)action\.ya?ml\Z")
 _GITHUBS_OWN = re.compile(r"uses: ['\"]?(?:actions|github)/")
 # Text that someone without write access chooses. zizmor also rates inputs and tag names high, which maintainers set.
@@ -45,12 +45,12 @@ class _Finding(Value):
 
 
 def wants(path: str) -> bool:
-    return bool(_WORKFLOW.fullmatch(path) or (_ACTION.search(path) and not is_fixture(path)))
+    return bool(is_workflow(path) or (_ACTION.search(path) and not is_fixture(path)))
 
 
 def check(sources: Sequence[Source], program: Path, seconds: float) -> list[Claim]:
     named = {
-        f".github/workflows/{index}.yml" if _WORKFLOW.fullmatch(source.file.path) else f"{index}/action.yml": source
+        f".github/workflows/{index}.yml" if is_workflow(source.file.path) else f"{index}/action.yml": source
         for index, source in enumerate(sources)
     }
     files = {name: source.text for name, source in named.items()}

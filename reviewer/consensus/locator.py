@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from reviewer.change.model import FileChange, Subject, split_lines
+from reviewer.config_spellings import repository_path
 from reviewer.consensus.quotes import Listing, Span, spellings
 from reviewer.digests import digest
 from reviewer.findings import Citation
@@ -85,7 +86,7 @@ class Locator:
 
     def current_path(self, path: str) -> str:
         """The path at the head, for one that was renamed or written the way a diff or Windows writes it."""
-        tidy = path.strip().replace("\\", "/").removeprefix("./").lstrip("/")
+        tidy = repository_path(path)
         for candidate in (path, tidy, tidy.removeprefix("a/"), tidy.removeprefix("b/")):
             if candidate in self.subject.change.by_path:
                 return candidate

@@ -15,13 +15,12 @@ _SHUTDOWNS = {
     date(2027, 4, 1): ("gpt-5.1", "gpt-5.4-nano"),
 }
 _UNLISTED = re.compile(r"claude-(3-.+|sonnet-4(-0|-5)?)")
-_SNAPSHOT = re.compile(r"-20\d\d-?\d\d-?\d\d$")
 
 
 def retirement(provider: Provider, today: date) -> Check | None:
     if provider.kind not in VENDORS:
         return None  # A compatible server names and retires its own models.
-    model = _SNAPSHOT.sub("", provider.model)
+    model = provider.undated_model
     cure = f"name a current model, such as {provider.kind}:{VENDORS[provider.kind].models[0]}"
     if _UNLISTED.fullmatch(model):
         return Check("warn", provider.name, f"its vendor no longer lists it; {cure}")

@@ -13,14 +13,14 @@ from reviewer.doctor.steps import step_problems
 from reviewer.doctor.triggers import trigger_problems
 from reviewer.doctor.workflow_file import Step, Workflow, parse_workflow
 from reviewer.errors import UsageError
+from reviewer.planning.paths import is_workflow
 
-_WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 _NAME = re.compile(r"quorum[-_ ]?review", re.IGNORECASE)
 
 
 def check_workflows(tree: Tree, config: Config, now: datetime) -> Iterator[Check]:
     workflows: dict[str, Workflow] = {}
-    for path in filter(_WORKFLOW.fullmatch, tree.paths()):
+    for path in filter(is_workflow, tree.paths()):
         text = tree.read(path)
         try:
             workflows[path] = parse_workflow(text)

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
+from reviewer.config_spellings import lowered
 from reviewer.findings import Category, Claim, ComplexityTag, Severity
 
 
@@ -11,7 +12,7 @@ def _clipped(limit: int) -> AfterValidator:
     return AfterValidator(lambda text: text if len(text) <= limit else text[: limit - 1] + "…")
 
 
-_AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+_AnyCase = BeforeValidator(lowered)
 Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), _clipped(300)]
 Short = Annotated[str, _clipped(500)]
 Prose = Annotated[str, _clipped(6000)]

@@ -51,6 +51,7 @@ _MANIFESTS = vocabulary(
     " build.zig.zon flake.nix chart.yaml .gitmodules"
 )
 _MANIFEST_SUFFIXES = vocabulary(".csproj .fsproj .vbproj .nuspec .gemspec .podspec .cabal .opam .rockspec")
+_WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 _CI = (
     *("/.github/workflows/", "/.github/actions/", "/.gitea/workflows/", "/.forgejo/workflows/", "action.yml"),
     *("action.yaml", "*.gitlab-ci.yml", "/.gitlab/ci/", ".circleci/", ".buildkite/", ".ci/", "/ci/", ".tekton/"),
@@ -148,6 +149,11 @@ def is_ui(path: str) -> bool:
 
 def is_ci(path: str) -> bool:
     return matches(_CI, path.lower())
+
+
+def is_workflow(path: str) -> bool:
+    """Exactly those that GitHub Actions runs."""
+    return _WORKFLOW.fullmatch(path) is not None
 
 
 def is_deployment(path: str) -> bool:

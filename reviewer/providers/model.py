@@ -1,5 +1,6 @@
 """What the panel and the wire protocols say to each other."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
@@ -19,6 +20,11 @@ class Provider:
     @property
     def name(self) -> str:
         return f"{self.kind}:{self.model}"
+
+    @property
+    def undated_model(self) -> str:
+        """The model that this is a dated snapshot of, or else the model itself."""
+        return re.sub(r"-20\d\d-?\d\d-?\d\d$", "", self.model)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """What a call costs, in US dollars. A model that is not listed has an unknown price, never a price of zero."""
 
-import re
 from collections.abc import Mapping
 
 from reviewer.config import Price
@@ -31,8 +30,7 @@ _LISTED = {
 def price_of(provider: Provider, overrides: Mapping[str, Price]) -> Price | None:
     if price := overrides.get(provider.name) or overrides.get(provider.model):
         return price
-    undated = re.sub(r"-20\d\d-?\d\d-?\d\d$", "", provider.name)
-    if listed := _LISTED.get(undated):
+    if listed := _LISTED.get(f"{provider.kind}:{provider.undated_model}"):
         return Price(input=listed[0], output=listed[1], cached_input=listed[2])
     return None
 
