@@ -60,9 +60,9 @@ class Locator:
             or self.within(self._files_holding(quote), quote)
         )
 
-    def find_changed(self, quote: str, *, whole: bool = False) -> Place | None:
+    def find_changed(self, quote: str) -> Place | None:
         paths = (file.path for file in self.subject.change.reviewable)
-        return self.within(paths, quote, changed=True, whole=whole)
+        return self.within(paths, quote, changed=True)
 
     def within(
         self, paths: Iterable[str], quote: str, line: int = 0, *, changed: bool = False, whole: bool = False

@@ -12,12 +12,11 @@ from reviewer.providers.model import FailureKind, Prompt, Provider, ProviderErro
 Count = Annotated[int, Field(ge=0, lt=2**40), BeforeValidator(lambda count: count or 0)]
 """A number of tokens, which servers send as null when there were none."""
 
-Ending = Literal["finished", "truncated", "refused", "overflow"]
+Ending = Literal["finished", "truncated", "refused"]
 
 _UNFINISHED: dict[FailureKind, str] = {
     "truncated": "the answer was cut off",
     "refused": "the model refused to answer",
-    "overflow": "the prompt does not fit the model's context window",
 }
 
 

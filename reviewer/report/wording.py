@@ -12,6 +12,7 @@ from reviewer.result import Result, Usage, Waiver
 STARS = {"consensus": "★★★", "multi": "★★", "single": "★"}
 STATES = {"passed": "Passed", "overridden": "Overridden", "blocked": "Blocked", "degraded": "Degraded"}
 DRY_RUN = "Dry run: nothing was reviewed"
+_MOST_NAMED = 20
 
 
 def verdict(result: Result, outline: Outline) -> str:
@@ -187,9 +188,11 @@ def _with_reason(name: str, reason: str) -> str:
     return f"{name} ({reason})" if reason else name
 
 
-def _some(items: Iterable[str], separator: str = ", ", most: int = 20) -> str:
+def _some(items: Iterable[str], separator: str = ", ") -> str:
     every = list(items)
-    return separator.join(every[:most]) + (f" and {len(every) - most:,} more" if len(every) > most else "")
+    return separator.join(every[:_MOST_NAMED]) + (
+        f" and {len(every) - _MOST_NAMED:,} more" if len(every) > _MOST_NAMED else ""
+    )
 
 
 def _usage(usage: Usage) -> str:

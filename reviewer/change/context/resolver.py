@@ -21,21 +21,21 @@ class Resolver:
         self._code = code
         self._bases: dict[Definition, list[Definition]] = {}
 
-    def resolve(self, file: Outline, use: Use, hops: int = _MAX_HOPS) -> list[Definition] | None:
+    def resolve(self, file: Outline, use: Use) -> list[Definition] | None:
         """The definitions that a use certainly means: none if it comes from outside, None if that cannot be told."""
         first, *rest = (*use.qualifier, use.name)
-        if not first or not hops:
+        if not first:
             return None
         if rest and first in (*_SELF, *_SUPER) and (owner := file.type_around(use.line)):
             types = self.bases(owner) if first in _SUPER else [owner]
-            return self._members(types, rest, hops)
+            return self._members(types, rest, _MAX_HOPS)
         if found := self._in_scope(file, first, use.line):
-            return self._members(found, rest, hops)
+            return self._members(found, rest, _MAX_HOPS)
         if family_of(file.path) not in EXPLICIT:
             return [] if self._is_foreign_package(file, first) else None
         if target := file.imports.get(first):
-            return self._imported(file.path, target, rest, hops)
-        if starred := self._from_wildcards(file, [first, *rest], hops):
+            return self._imported(file.path, target, rest, _MAX_HOPS)
+        if starred := self._from_wildcards(file, [first, *rest], _MAX_HOPS):
             return starred
         return [] if family_of(file.path) == "python" and not rest and hasattr(builtins, first) else None
 
