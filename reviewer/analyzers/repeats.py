@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from reviewer.findings import RANK, Claim
+from reviewer.plural import first_few
 
 _KEPT_APART, _LINES_NAMED = 3, 30
 
@@ -35,7 +36,6 @@ def _folded(group: list[Claim]) -> list[Claim]:
         return group
     group = sorted(group, key=lambda claim: claim.line)
     rest = [str(line) for line in dict.fromkeys(claim.line for claim in group[kept:])]
-    more = f" and {len(rest) - _LINES_NAMED} more" if len(rest) > _LINES_NAMED else ""
-    note = f"The same rule also applies at line{'s' * (len(rest) > 1)} {', '.join(rest[:_LINES_NAMED])}{more}."
+    note = f"The same rule also applies at line{'s' * (len(rest) > 1)} {first_few(rest, _LINES_NAMED)}."
     last = group[kept - 1]
     return [*group[: kept - 1], last.but(body=f"{last.body} {note}".lstrip())]

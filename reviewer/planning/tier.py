@@ -10,6 +10,7 @@ from reviewer.findings import RANK
 from reviewer.globs import matches
 from reviewer.planning import paths
 from reviewer.planning.paths import vocabulary
+from reviewer.plural import first_few
 
 WIDE_CHANGE_FILES = 15
 _MAX_REASONS = 5
@@ -72,7 +73,7 @@ def file_tier(file: FileChange, config: Config) -> Tier:
 def named_briefly(names: Sequence[str]) -> str:
     """The first path and a count of the others."""
     first = names[0] if len(names[0]) <= _MAX_PATH_SHOWN else f"…{names[0][-_MAX_PATH_SHOWN:]}"
-    return first if len(names) == 1 else f"{first} and {len(names) - 1} more"
+    return first_few([first, *names[1:]], 1)
 
 
 def _by_files(change: Change, config: Config) -> Risk:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from reviewer.config import Repair
+from reviewer.plural import first_few
 from reviewer.repair import junit
 from reviewer.repair.junit import Case
 from reviewer.repair.runner import Runner
@@ -101,4 +102,4 @@ def rejection(trial: Trial, why: str) -> Rejected:
 
 
 def named(names: Sequence[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if names[_NAMED:] else "")
+    return first_few(names, _NAMED)

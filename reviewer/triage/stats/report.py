@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 
 from reviewer.findings import Finding
-from reviewer.plural import counted
+from reviewer.plural import counted, first_few
 from reviewer.report.escaping import cell, shorten
 from reviewer.templating import render
 from reviewer.triage.safeguards import COLLECTION, FEWEST_CLASSES, MOST_CORRECTED_PERCENT, RECENT
@@ -97,9 +97,7 @@ def _events(by_pull: Counter[int]) -> str:
 
 def _named(numbers: Iterable[int]) -> str:
     """In code, as a reference would add a line to each pull request's timeline."""
-    listed = sorted(numbers)
-    more = f" and {len(listed) - MOST_ROWS} more" if len(listed) > MOST_ROWS else ""
-    return ", ".join(f"`#{number}`" for number in listed[:MOST_ROWS]) + more
+    return first_few([f"`#{number}`" for number in sorted(numbers)], MOST_ROWS)
 
 
 def _text(name: str) -> str:
