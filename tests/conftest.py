@@ -51,6 +51,23 @@ def models():
 
 
 @pytest.fixture
+def github(tmp_path):
+    from tests.support.github import FakeGitHub
+
+    with FakeGitHub(tmp_path / "hub") as server:
+        yield server
+
+
+@pytest.fixture
+def action(github, models, tmp_path):
+    from tests.support.github_action import Action
+    from tests.support.github_scenes import BUGS, reviewer
+
+    models.respond = reviewer(*BUGS)
+    return Action(github, tmp_path, models=models.spec("a"))
+
+
+@pytest.fixture
 def reviews(repo, models):
     from tests.support.reviews import Reviews
 

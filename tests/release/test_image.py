@@ -6,7 +6,7 @@ import os
 import pytest
 
 from tests.release.project import INJECTION, LEAK, run, succeed
-from tests.support.github import TOKEN, FakeGitHub
+from tests.support.github import TOKEN
 from tests.support.models import finding
 
 IMAGE = os.environ.get("QUORUM_TEST_IMAGE")
@@ -21,12 +21,6 @@ def container():
     name = succeed("buildah", "from", "--pull-never", IMAGE).strip()
     yield name
     succeed("buildah", "rm", name)
-
-
-@pytest.fixture
-def github(tmp_path):
-    with FakeGitHub(tmp_path / "hub") as server:
-        yield server
 
 
 @pytest.fixture

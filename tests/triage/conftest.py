@@ -5,9 +5,7 @@ from reviewer.github.client import Client
 from reviewer.github.clock import Clock
 from reviewer.github.markers import Markers
 from reviewer.github.weekly import Weekly
-from tests.support.github_action import Action
 from tests.support.github_issues import GitHubWithIssues
-from tests.support.github_scenes import BUGS, reviewer
 from tests.support.github_state import REPOSITORY
 
 
@@ -18,9 +16,9 @@ def github(tmp_path):
 
 
 @pytest.fixture
-def action(github, models, tmp_path):
-    models.respond = reviewer(*BUGS)
-    return Action(github, tmp_path, models=models.spec("a"), roles="bug-hunter")
+def action(action):
+    action.inputs["roles"] = "bug-hunter"
+    return action
 
 
 @pytest.fixture
