@@ -3,6 +3,9 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+SECURITY_TOOLS = ("bandit", "brakeman", "checkov", "gitleaks", "gosec", "grype", "snyk", "trivy", "zizmor")
+"""Those whose every result is about security."""
+
 
 @dataclass(frozen=True)
 class LineCoverage:

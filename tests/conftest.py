@@ -22,14 +22,17 @@ FOREIGN = ("ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "GITHUB_", "GH_", "INP
 
 
 @pytest.fixture(autouse=True, scope="session")
-def _sealed_environment():
+def _sealed_environment(tmp_path_factory):
+    # Scratch repositories need no upkeep, sample hooks or durability, which are a good part of the suite's time.
+    git_config = tmp_path_factory.mktemp("git") / "config"
+    git_config.write_text("[maintenance]\nauto = false\n[gc]\nauto = 0\n[core]\nfsync = none\n[init]\ntemplateDir =\n")
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith(FOREIGN)]:
             patch.delenv(name)
         for name in ENDPOINTS:
             patch.setenv(name, NOWHERE)
         patch.setenv("NO_PROXY", "127.0.0.1,localhost")
-        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        patch.setenv("GIT_CONFIG_GLOBAL", str(git_config))
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         for who in ("AUTHOR", "COMMITTER"):
             patch.setenv(f"GIT_{who}_NAME", "Test")
@@ -52,9 +55,9 @@ def models():
 
 @pytest.fixture
 def github(tmp_path):
-    from tests.support.github import FakeGitHub
+    from tests.support.github_issues import GitHubWithIssues
 
-    with FakeGitHub(tmp_path / "hub") as server:
+    with GitHubWithIssues(tmp_path / "hub") as server:
         yield server
 
 

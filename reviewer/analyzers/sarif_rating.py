@@ -9,10 +9,10 @@ from typing import NamedTuple
 from reviewer.analyzers import ruff_rules, zizmor_rules
 from reviewer.analyzers.sarif_log import Result, Rule
 from reviewer.findings import Category, Severity
+from reviewer.measurements import SECURITY_TOOLS
 
 _CWE = re.compile(r"\bcwe[-_: ]0*(\d{1,5})", re.I)
 _OWASP = re.compile(r"owasp[-_/: ]{1,3}(a\d\d?(?::\d{4})?)", re.I)
-_SECURITY_TOOLS = ("bandit", "brakeman", "checkov", "gitleaks", "gosec", "grype", "snyk", "trivy", "zizmor")
 _SECURITY = re.compile(r"security|injection|\bxss\b|^S\d{3}$|no-(?:implied-)?eval|no-new-func", re.I)
 _BUG = re.compile(
     r"correctness|reliability|^(?:B|PLE|ASYNC)\d+$|syntax|rules-of-hooks|use-isnan|valid-typeof|a11y"
@@ -64,7 +64,7 @@ def rate(tool: str, rule: Rule, result: Result) -> Rating:
     # CodeQL gives its quality rules a CWE too.
     if owasp or "security" in tags.lower() or (cwe and not re.search("correctness|reliability|maintainability", tags)):
         return Rating(_advisory(severity) if tool == "zizmor" else severity, "security", topic, classes)
-    if tool.startswith(_SECURITY_TOOLS) or _SECURITY.search(rule.id):
+    if tool.startswith(SECURITY_TOOLS) or _SECURITY.search(rule.id):
         return Rating("low" if tool in ("ruff", "zizmor") else _advisory(severity), "security", topic, classes)
     if _BUG.search(rule.id) or _BUG.search(tags):
         return Rating(_advisory(severity), "correctness", topic, classes)

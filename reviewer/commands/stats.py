@@ -1,7 +1,6 @@
 """`reviewer stats`: the weekly report."""
 
 import os
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -26,14 +25,14 @@ def stats(
     The token is GITHUB_TOKEN or GH_TOKEN.
     """
     from reviewer.github.api import Api, is_token
-    from reviewer.github.client import Client
+    from reviewer.github.client import Client, is_repository_name
     from reviewer.github.clock import Clock
     from reviewer.github.markers import Markers
     from reviewer.github.runner import Runner
     from reviewer.github.weekly import Weekly
 
     repository = repository.strip()
-    if not re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", repository, re.ASCII):
+    if not is_repository_name(repository):
         raise UsageError("no repository is named as OWNER/NAME; give --repository or set GITHUB_REPOSITORY")
     runner, clock = Runner(os.environ), Clock()
     if not is_token(runner.token):

@@ -1,5 +1,6 @@
 """One repository's endpoints, and who the token is."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from urllib.parse import quote
@@ -22,6 +23,10 @@ from reviewer.values import Value
 
 ACTIONS_BOT = "github-actions[bot]"
 VIEWER = "query { viewer { login } }"
+
+
+def is_repository_name(text: str) -> bool:
+    return re.fullmatch(r"[\w-]+/(?!\.+$)[\w.-]+", text, re.ASCII) is not None
 
 
 class Client:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from reviewer.change.model import Change
 from reviewer.config import Trust5, TrustRowName
 from reviewer.findings import RANK, Claim, Finding
-from reviewer.measurements import LineCoverage, Measurements
+from reviewer.measurements import SECURITY_TOOLS, LineCoverage, Measurements
 from reviewer.plural import counted
 from reviewer.result import TrustRow
 
@@ -15,7 +15,7 @@ _CONVENTIONAL = re.compile(
 )
 _NOT_A_TRACKER = "UTF|SHA|ISO|RFC|CWE|CVE|AES|GPT|TLS|HTTP|PEP|ECMA|RSA|MD"
 _ISSUE = re.compile(rf"(?<!&)#\d+\b|/issues/\d+|\b(?!(?:{_NOT_A_TRACKER})-)[A-Z][A-Z0-9]{{1,9}}-\d+\b")
-_SECURITY_TOOLS = ("semgrep", "codeql", "zizmor", "bandit", "gosec", "trivy", "snyk", "gitleaks", "checkov", "grype")
+_SCANNERS = ("semgrep", "codeql", *SECURITY_TOOLS)
 _FORMATTING = re.compile(r"format|whitespace|import order")
 _PATTERN = re.compile(r"project pattern|code style")
 
@@ -28,7 +28,7 @@ def scorecard(
     def where(test: Callable[[Claim], bool]) -> list[Finding]:
         return [f for f in findings if any(c.is_open and c.scope == "in-diff" and test(c) for c in f.members)]
 
-    linters = [tool for tool in ran.tools if not tool.startswith(_SECURITY_TOOLS)]
+    linters = [tool for tool in ran.tools if not tool.startswith(_SCANNERS)]
     stylists = [*linters, *(role for role in roles if role == "refactor-reviewer")]
     scanners = [role for role in roles if role == "security-scanner"]
     scanners += [name for name in ran.analyzers if name not in linters and name not in ("credentials", "configuration")]

@@ -5,14 +5,7 @@ from reviewer.github.client import Client
 from reviewer.github.clock import Clock
 from reviewer.github.markers import Markers
 from reviewer.github.weekly import Weekly
-from tests.support.github_issues import GitHubWithIssues
 from tests.support.github_state import REPOSITORY
-
-
-@pytest.fixture
-def github(tmp_path):
-    with GitHubWithIssues(tmp_path / "hub") as server:
-        yield server
 
 
 @pytest.fixture

@@ -80,7 +80,9 @@ def test_a_linter_measures_readable_and_unified_and_a_scanner_does_not(buggy):
     assert (
         statuses(buggy.run(*sarif(buggy, "ruff", ("N802", "Function name should be lowercase"))))["readable"] == "warn"
     )
-    assert statuses(buggy.run(*sarif(buggy, "CodeQL")))["readable"] == "not measured"
+    for scanner in ("CodeQL", "Brakeman"):
+        rows = statuses(buggy.run(*sarif(buggy, scanner)))
+        assert (rows["readable"], rows["secured"]) == ("not measured", "pass")
 
 
 def test_a_tool_is_one_more_voice_and_the_panel_is_told(buggy):

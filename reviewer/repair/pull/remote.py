@@ -1,6 +1,5 @@
 """One pull request on GitHub, as a repair reaches it: through the API and through git."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -10,7 +9,7 @@ from reviewer.change.git import GitError
 from reviewer.change.revisions import find_commit
 from reviewer.errors import UsageError
 from reviewer.github.api import Api, is_token
-from reviewer.github.client import ACTIONS_BOT, Client
+from reviewer.github.client import ACTIONS_BOT, Client, is_repository_name
 from reviewer.github.clock import Clock
 from reviewer.github.conversation import Conversation
 from reviewer.github.inputs import Inputs
@@ -36,7 +35,7 @@ class Remote:
     @classmethod
     def open(cls, wishes: Wishes, environ: Mapping[str, str], clock: Clock) -> "Remote":
         token = Runner(environ).token
-        if not re.fullmatch(r"[\w.-]+/[\w.-]+", wishes.repository):
+        if not is_repository_name(wishes.repository):
             raise UsageError("--pr needs the repository; give --repository OWNER/NAME")
         if not is_token(token):
             raise UsageError("--pr needs a token; set GITHUB_TOKEN, such as from `gh auth token`")
