@@ -79,7 +79,7 @@ class PeerGitHub(FakeGitHub):
 
 
 class _PeerModel(FakeModels):
-    def serve(self, path, headers, content):
+    def serve(self, method, path, headers, content):
         body = json.loads(content)
         self.calls.append(SimpleNamespace(text="\n".join(message["content"] for message in body["messages"])))
         return 200, {}, json.dumps(Chat().answer(body["model"], ANSWER, "finished", Usage(1, 1))).encode()
