@@ -6,7 +6,7 @@ import sys
 
 if __name__ == "__main__":
     # Start-up makes long-lived objects and no garbage, and nothing needs collecting at exit.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     from reviewer.action import main
 
     code = main(os.environ)

@@ -34,7 +34,7 @@ class _Action:
         if isinstance(arrival, Unrelated):
             runner.log(f"nothing to do: {arrival.why}")
             return
-        # Most comments are not commands, and those runs end before PyGithub is imported.
+        # Most comments are not commands, and those runs end before the HTTP client is imported.
         from reviewer.github.run import Run
 
         self._run = Run(runner, self._clock)

@@ -31,9 +31,7 @@ Globs = Annotated[Texts, AfterValidator(spellings.globs)]
 
 
 class Section(Value):
-    model_config = ConfigDict(
-        extra="forbid", use_attribute_docstrings=True, str_strip_whitespace=True, allow_inf_nan=False
-    )
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
@@ -45,15 +43,14 @@ class Section(Value):
 
 class Instruction(Section):
     text: str
-    paths: Globs = ()
-    """Globs that it applies to; none means every file."""
+    paths: Globs = Field(default=(), description="Globs that it applies to; none means every file.")
 
 
 class Role(Section):
-    prompt: str = ""
-    """What a role of the team's own looks for. For a built-in role, text added to its brief."""
-    paths: Globs = ()
-    """It joins the panel when one of these changes; none means always."""
+    prompt: str = Field(
+        default="", description="What a role of the team's own looks for. For a built-in role, text added to its brief."
+    )
+    paths: Globs = Field(default=(), description="It joins the panel when one of these changes; none means always.")
 
 
 class Price(Section):
@@ -65,35 +62,31 @@ class Price(Section):
 
 
 class Design(Section):
-    baseline: Annotated[str, AfterValidator(spellings.repository_path)] | None = None
-    """The design baseline; `DESIGN.md` where there is one."""
-    references: Globs = ()
-    """Globs of imported outside references, which are supplemental."""
-    promoted: Globs = ()
-    """Globs of references that count as part of the baseline."""
+    baseline: Annotated[str, AfterValidator(spellings.repository_path)] | None = Field(
+        default=None, description="The design baseline; `DESIGN.md` where there is one."
+    )
+    references: Globs = Field(default=(), description="Globs of imported outside references, which are supplemental.")
+    promoted: Globs = Field(default=(), description="Globs of references that count as part of the baseline.")
 
 
 class Trust5(Section):
-    required: Annotated[tuple[Annotated[TrustRowName, _ANY_CASE], ...], BeforeValidator(spellings.listed)] = ()
-    """Rows that must not fail or go unmeasured."""
+    required: Annotated[tuple[Annotated[TrustRowName, _ANY_CASE], ...], BeforeValidator(spellings.listed)] = Field(
+        default=(), description="Rows that must not fail or go unmeasured."
+    )
     coverage_target: float = Field(default=85, ge=0, le=100)
 
 
 class Triage(Section):
     mode: Annotated[Literal["collect", "enforce"], _ANY_CASE] = "collect"
-    fix: Texts | None = None
-    """Replaces the patterns that make a medium finding FIX."""
-    skip: Texts | None = None
-    """Replaces the patterns that make a medium finding SKIP."""
+    fix: Texts | None = Field(default=None, description="Replaces the patterns that make a medium finding FIX.")
+    skip: Texts | None = Field(default=None, description="Replaces the patterns that make a medium finding SKIP.")
 
 
 class Repair(Section):
     test_command: str | None = None
     build_command: str | None = None
-    junit: str | None = None
-    """Glob of the JUnit XML that the test command writes."""
-    automatic: bool = False
-    """Start a repair on any high finding, unasked."""
+    junit: str | None = Field(default=None, description="Glob of the JUnit XML that the test command writes.")
+    automatic: bool = Field(default=False, description="Start a repair on any high finding, unasked.")
 
 
 Risks = Annotated[
@@ -112,27 +105,24 @@ Instructions = Annotated[
 
 class Config(Section):
     version: Literal[1] = 1
-    ignore: Globs = ()
-    """Globs of files that are listed but not reviewed."""
-    never_send: Globs = ()
-    """Globs of files that no prompt may hold, as change or as context."""
-    risk: Risks = {}
-    """Globs whose tier is set here instead of by the built-in rules."""
+    ignore: Globs = Field(default=(), description="Globs of files that are listed but not reviewed.")
+    never_send: Globs = Field(
+        default=(), description="Globs of files that no prompt may hold, as change or as context."
+    )
+    risk: Risks = Field(default={}, description="Globs whose tier is set here instead of by the built-in rules.")
     roles: Roles = {}
     instructions: Instructions = ()
     block_on: Annotated[Severity, _ANY_CASE] = "high"
     complexity_blocks: bool = False
     language: str = Field(default="English", min_length=1, max_length=60)
-    max_inline_comments: int = Field(default=10, ge=0)
-    """The cap on inline comments that do not block."""
+    max_inline_comments: int = Field(default=10, ge=0, description="The cap on inline comments that do not block.")
     chunk_tokens: int = Field(default=40_000, ge=200)
     context_tokens: int = Field(default=12_000, ge=0)
-    max_tokens: int = Field(default=4_000_000, gt=0)
-    """The cap on tokens spent with models whose price is unknown."""
-    prices: dict[str, Price] = {}
-    """By model, or by `KIND:MODEL`."""
-    bots: Texts = ()
-    """Logins of other review bots whose comments join the review."""
+    max_tokens: int = Field(
+        default=4_000_000, gt=0, description="The cap on tokens spent with models whose price is unknown."
+    )
+    prices: dict[str, Price] = Field(default={}, description="By model, or by `KIND:MODEL`.")
+    bots: Texts = Field(default=(), description="Logins of other review bots whose comments join the review.")
     design: Design = Design()
     trust5: Trust5 = Trust5()
     triage: Triage = Triage()

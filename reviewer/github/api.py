@@ -1,12 +1,13 @@
 """Requests to GitHub: paging, retries that cannot double a write, and rate limits."""
 
+import ssl
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from github import Auth, Github
-from github.Requester import Requester
+import httpx
 from pydantic import TypeAdapter, ValidationError
 
+from reviewer import __version__
 from reviewer.errors import ReviewerError
 from reviewer.github.clock import Clock
 from reviewer.github.payloads import Complaint, GraphReply
@@ -17,6 +18,7 @@ PAUSES = (0.25, 1.0, 3.0)
 """Seconds before each further attempt."""
 PATIENCE = 150.0
 """Seconds that one run may spend waiting for rate limits."""
+TIMEOUT = 20.0
 MAX_PAGES = 100
 
 
@@ -48,26 +50,24 @@ def is_token(text: str) -> bool:
 
 class Api:
     def __init__(self, url: str, graphql_url: str, token: str, clock: Clock) -> None:
-        self._url, self._graphql_url, self._token, self._clock = url.rstrip("/"), graphql_url, token, clock
+        self._url, self._graphql_url, self._clock = url.rstrip("/"), graphql_url, clock
         self._pauses: tuple[float, ...] = PAUSES
         self._patience = PATIENCE
-        self._requester = self._connect(timeout=20)
-
-    def _connect(self, timeout: int) -> Requester:
-        # PyGithub's own retries repeat a POST, and its throttle sleeps a second between writes.
-        return Github(
-            auth=Auth.Token(self._token),
-            base_url=self._url,
-            timeout=timeout,
-            retry=None,
-            seconds_between_requests=None,
-            seconds_between_writes=None,
-        ).requester
+        self._http = httpx.Client(
+            headers={
+                "Authorization": f"token {token}",
+                "Accept": "application/vnd.github+json",
+                "User-Agent": f"quorum-review/{__version__}",
+            },
+            timeout=TIMEOUT,
+            # Loading the certificates is slow, so it is done only where they are used.
+            verify="https:" in url + graphql_url or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+        )
 
     def hurry(self) -> None:
         """The runner kills a cancelled step within seconds, so from now on nothing is waited for."""
         self._pauses, self._patience = PAUSES[:1], 2.0
-        self._requester = self._connect(timeout=3)
+        self._http.timeout = httpx.Timeout(min(TIMEOUT, 3))
 
     def get(self, path: str, shape: type[T], **query: str | int) -> T:
         return self._persist(lambda: self._send("GET", path, shape, query=query))[0]
@@ -130,12 +130,13 @@ class Api:
     def _send(
         self, method: str, path: str, shape: type[T], body: object = None, query: Mapping[str, Any] = {}
     ) -> tuple[T, dict[str, str]]:
-        request = f"{method} {path}"
+        request, url = f"{method} {path}", self._url + path if path.startswith("/") else path
         while True:
             try:
-                status, headers, text = self._requester.requestJson(method, path, dict(query), input=body)
-            except OSError:
+                reply = self._http.request(method, url, params=query or None, json=body)
+            except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError):
                 raise Uncertain(f"GitHub did not answer {request}; run the job again") from None
+            status, headers, text = reply.status_code, dict(reply.headers), reply.text
             wait = self._rate_limit(status, headers, text)
             if wait is None:
                 break

@@ -4,7 +4,6 @@ import random
 import signal
 
 import pytest
-from requests.adapters import HTTPAdapter
 
 from tests.faults.injection import FAULTS
 from tests.faults.stage import SCENES, Stage
@@ -27,12 +26,11 @@ def play(stage, case):
         return stage.play(case)
     if case.call.channel == "model":
         return stage.play(case, timeout_minutes=0.2)
-    send = HTTPAdapter.send
     with pytest.MonkeyPatch.context() as patch:
         if case.call.channel == "git":
             patch.setattr("reviewer.change.fetch._SECONDS", 4)
         else:
-            patch.setattr(HTTPAdapter, "send", lambda *given, **named: send(*given, **named | {"timeout": 0.5}))
+            patch.setattr("reviewer.github.api.TIMEOUT", 0.5)
         return stage.play(case)
 
 
