@@ -106,7 +106,9 @@ class _Tracker:
         if claim.is_open and not change.files:
             return _reverted(claim)
         if place := self._relocate(was):
-            claim = at(claim, place)
+            # An edit that was undone before its verification has left nothing to judge.
+            undone = was.edits and was.awaiting and not was.placed
+            claim = at(claim.but(awaiting="citation") if undone else claim, place)
         if not self.push.ids:
             return claim
         if not claim.is_open:

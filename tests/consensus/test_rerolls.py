@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.reviews import BUGGY, DOWN, GUARDED, START, bug, checks, found, gate, only
+from tests.support.reviews import BUGGY, DOWN, GUARDED, REWRITTEN, START, bug, checks, found, gate, only
 
 OLD = "def mean(values):\n    log(label)\n    audit(values)\n    count(values)\n    return sum(values) / safe(values)\n"
 NEW = OLD.replace("safe(values)", "len(values)")
@@ -164,3 +164,8 @@ def test_after_a_degraded_run_the_challenge_is_made_good_and_echoes_do_not_agree
 
 def test_a_dry_run_cannot_stand_in_for_the_checklist(buggy):
     assert buggy.run(previous=buggy.run("--dry-run", previous=blocked_by(buggy, bug()))) == {"exit": 2}
+
+
+def test_a_fix_that_is_undone_before_its_verification_closes_nothing(buggy):
+    unheard = after(buggy, blocked_by(buggy, bug()), {"app.py": REWRITTEN}, verify=DOWN)
+    assert gate(after(buggy, unheard, {"app.py": BUGGY}, verify=checks("resolved"))) == "blocked"
