@@ -25,13 +25,13 @@ from typing import NamedTuple
 
 import jedi
 
-from reviewer.change.context import Surroundings
 from reviewer.change.local import local_source
-from reviewer.change.model import FileChange, Subject
-from reviewer.config import Config
+from reviewer.config.model import Config
+from reviewer.context.surroundings import Surroundings
+from reviewer.domain.change import FileChange, Subject
+from reviewer.domain.tokens import estimate_tokens
 from reviewer.planning.chunks import pack
 from reviewer.planning.passages import passages_of
-from reviewer.tokens import estimate_tokens
 
 MAX_CALLERS = 10
 Place = tuple[str, int]

@@ -22,18 +22,18 @@ from typing import get_args
 
 from reviewer.change.git import Git, scratch_repository
 from reviewer.change.local import local_source
-from reviewer.config import CONFIG_PATH, Config, Strategy, Tier
-from reviewer.config_file import load_config, parse_config
-from reviewer.errors import ReviewerError, UsageError
-from reviewer.findings import Claim, Finding
-from reviewer.local import review_locally
-from reviewer.options import Options
-from reviewer.planning.paths import is_code, is_test
-from reviewer.providers.model import Pool
-from reviewer.providers.pool import resolve_pool
-from reviewer.providers.prices import price_of
+from reviewer.cli.local import review_locally
+from reviewer.config.file import load_config, parse_config
+from reviewer.config.model import CONFIG_PATH, Config
+from reviewer.domain.errors import ReviewerError, UsageError
+from reviewer.domain.findings import Claim, Finding
+from reviewer.domain.options import Options, Strategy, Tier
+from reviewer.domain.paths import is_code, is_test
+from reviewer.domain.result import Result, Usage
+from reviewer.llm.model import Pool
+from reviewer.llm.pool import resolve_pool
+from reviewer.llm.prices import price_of
 from reviewer.report.escaping import one_line
-from reviewer.result import Result, Usage
 from reviewer.verdict.shortfall import NO_MODEL
 
 FIX = re.compile(r"\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bug|regression|revert)\b", re.IGNORECASE)

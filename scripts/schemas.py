@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from reviewer.config import Config
-from reviewer.result import Result
+from reviewer.config.model import Config
+from reviewer.domain.result import Result
 
 
 class AlwaysWritten(GenerateJsonSchema):

@@ -7,10 +7,10 @@ from statistics import median
 from benchmarks.speed.peer import PeerGitHub, peer_review
 from benchmarks.speed.project import commit, edits, open_pull, spread
 from benchmarks.speed.runs import Unsound, hosted, installed_megabytes, review
-from reviewer.config import BUILT_IN_ROLES, CONFIG_PATH
-from reviewer.providers.model import Provider, Tokens
-from reviewer.providers.prices import cost, price_of
-from reviewer.providers.vendors import VENDORS
+from reviewer.config.model import BUILT_IN_ROLES, CONFIG_PATH
+from reviewer.llm.model import Provider, Tokens
+from reviewer.llm.prices import cost, price_of
+from reviewer.llm.vendors import VENDORS
 from tests.support.github_scenes import MEAN
 
 LATENCY = 2.0

@@ -2,11 +2,11 @@
 
 import re
 
-from reviewer.change.model import Subject, split_lines
-from reviewer.config import CONFIG_PATH
-from reviewer.config_file import load_config
-from reviewer.errors import UsageError
-from reviewer.findings import Claim
+from reviewer.config.file import load_config
+from reviewer.config.model import CONFIG_PATH
+from reviewer.domain.change import Subject, split_lines
+from reviewer.domain.errors import UsageError
+from reviewer.domain.findings import Claim
 
 NAME = "configuration"
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from defusedxml import DefusedXmlException
 
-from reviewer.analyzers.coverage_formats import FileRuns, Run, parse_coverage
+from reviewer.analyzers.coverage_formats import CoveredRange, FileRuns, parse_coverage
 from reviewer.analyzers.places import is_sample
 from reviewer.analyzers.report_files import locate, read_report
-from reviewer.change.model import FileChange, Subject, Tree
-from reviewer.errors import UsageError
-from reviewer.measurements import LineCoverage
-from reviewer.planning.paths import is_code, is_test
+from reviewer.domain.change import FileChange, Subject, Tree
+from reviewer.domain.errors import UsageError
+from reviewer.domain.measurements import LineCoverage
+from reviewer.domain.paths import is_code, is_test
 
 _GO_MODULE = re.compile(r'^module[ \t]+"?([^\s"]+)', re.M)
 
@@ -22,7 +22,7 @@ _GO_MODULE = re.compile(r'^module[ \t]+"?([^\s"]+)', re.M)
 def measure(reports: Sequence[Path], subject: Subject) -> LineCoverage:
     """A line is covered if any report says that it ran. Tests are left out: they would count as covering themselves."""
     changed = {file.path: file for file in subject.change.reviewable if file.added and not is_test(file.path)}
-    runs: dict[str, list[Run]] = {}
+    runs: dict[str, list[CoveredRange]] = {}
     for report in reports:
         for path, found in _by_path(report, subject.head):
             if path in changed:
@@ -37,7 +37,7 @@ def measure(reports: Sequence[Path], subject: Subject) -> LineCoverage:
     )
 
 
-def _by_path(report: Path, head: Tree) -> Iterator[tuple[str, list[Run]]]:
+def _by_path(report: Path, head: Tree) -> Iterator[tuple[str, list[CoveredRange]]]:
     files = _read(report)
     if any(file.names[0].endswith(".go") for file in files):
         modules = _go_modules(head)
@@ -75,7 +75,7 @@ def _in_module(name: str, modules: dict[str, str]) -> tuple[str, ...]:
     return () if module is None else (f"/{modules[module]}{name.removeprefix(module)}",)
 
 
-def _added_lines(file: FileChange, runs: Sequence[Run]) -> dict[int, bool]:
+def _added_lines(file: FileChange, runs: Sequence[CoveredRange]) -> dict[int, bool]:
     # A Go block spans the blank lines, comments and braces between its statements.
     idle = (line for line in file.lines("+") if not line.text.strip("{}() \t") or line.text.lstrip().startswith("//"))
     added = sorted(file.added - {line.new for line in idle})

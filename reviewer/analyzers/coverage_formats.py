@@ -10,7 +10,7 @@ from defusedxml import ElementTree
 _GO_BLOCK = re.compile(r"(\d+)\.\d+,(\d+)\.\d+ +(\d+) +(\d+)")
 
 
-class Run(NamedTuple):
+class CoveredRange(NamedTuple):
     """Executable lines, and whether a test reached them."""
 
     first: int
@@ -21,7 +21,7 @@ class Run(NamedTuple):
 class FileRuns(NamedTuple):
     names: tuple[str, ...]
     """What the file may be called, the fullest name first."""
-    runs: list[Run]
+    runs: list[CoveredRange]
 
 
 def parse_coverage(content: bytes) -> list[FileRuns]:
@@ -68,9 +68,9 @@ def _attribute(element: Element, name: str) -> str:
     return element.attrib[name]
 
 
-def _line(number: str, hits: str) -> Run:
+def _line(number: str, hits: str) -> CoveredRange:
     try:
-        return Run(int(number), int(number), float(hits) > 0)
+        return CoveredRange(int(number), int(number), float(hits) > 0)
     except ValueError:
         raise ValueError(f"{number[:20]!r} and {hits[:20]!r} are not a line number and a count") from None
 
@@ -94,7 +94,7 @@ def _lcov(rows: Iterable[tuple[int, str]]) -> Iterator[FileRuns]:
 
 
 def _go(rows: Iterable[tuple[int, str]]) -> list[FileRuns]:
-    files: dict[str, list[Run]] = {}
+    files: dict[str, list[CoveredRange]] = {}
     for number, row in rows:
         # Profiles joined with `cat` repeat the header.
         if row.startswith("mode:"):
@@ -104,5 +104,5 @@ def _go(rows: Iterable[tuple[int, str]]) -> list[FileRuns]:
         if match is None:
             raise ValueError(f"line {number} is not a block of a Go profile")
         first, last, statements, count = map(int, match.groups())
-        files.setdefault(name, []).extend([Run(first, last, count > 0)] if statements else [])
+        files.setdefault(name, []).extend([CoveredRange(first, last, count > 0)] if statements else [])
     return [FileRuns((name,), runs) for name, runs in files.items()]

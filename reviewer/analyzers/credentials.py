@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from reviewer.analyzers.places import is_sample
-from reviewer.change.model import FileChange, Line, Subject, split_lines
-from reviewer.findings import Claim
-from reviewer.key_formats import AWS_KEY_ID, GOOGLE_KEY, PRIVATE_KEY, Format, reads_as_words, sightings
+from reviewer.domain.change import FileChange, Line, Subject, split_lines
+from reviewer.domain.findings import Claim
+from reviewer.privacy.key_formats import AWS_KEY_ID, GOOGLE_KEY, PRIVATE_KEY, Format, reads_as_words, sightings
 
 NAME = "credentials"
 _SHORTEST_LITERAL = 16

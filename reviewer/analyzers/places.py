@@ -2,7 +2,7 @@
 
 import re
 
-from reviewer.planning.paths import is_docs, is_test
+from reviewer.domain.paths import is_docs, is_test
 
 _FIXTURES = re.compile(r"(?:^|/)_{0,2}(?:fixtures?|test[_-]?data|test[_-]?cases|snapshots?|corpus)_{0,2}/", re.I)
 _EXAMPLES = re.compile(r"(?:^|/)_?(?:examples?|samples?|demos?|docs?|docs_src)/|\.(?:example|sample)\b", re.I)

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from reviewer.findings import RANK, Claim
-from reviewer.plural import first_few
+from reviewer.domain.findings import RANK, Claim
+from reviewer.domain.plural import first_few
 
 _KEPT_APART, _LINES_NAMED = 3, 30
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from reviewer.named_file import read_named
+from reviewer.domain.named_file import read_named
 
 _INSTALLED = ("/node_modules/", "/site-packages/", "/dist-packages/")
 _LONGEST_PATH = 4096

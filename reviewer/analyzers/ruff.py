@@ -8,13 +8,13 @@ from pathlib import Path, PurePath
 
 from pydantic import TypeAdapter
 
-from reviewer.analyzers.excuses import Excuses
 from reviewer.analyzers.places import is_fixture, is_sample
 from reviewer.analyzers.programs import AnalyzerError, run_on
+from reviewer.analyzers.ruff_false_positives import Excuses
 from reviewer.analyzers.ruff_rules import RULES, SYNTAX, UNDEFINED
-from reviewer.analyzers.sources import Source
-from reviewer.findings import Claim
-from reviewer.values import Value
+from reviewer.analyzers.sources import AnalyzedFile
+from reviewer.domain.findings import Claim
+from reviewer.domain.values import Value
 
 _ARGUMENTS = (
     *("check", "--isolated", "--no-cache", "--ignore-noqa", "--no-respect-gitignore", "--exit-zero"),
@@ -50,7 +50,7 @@ def wants(path: str) -> bool:
     return path.endswith((".py", ".pyw")) and not is_fixture(path)
 
 
-def check(sources: Sequence[Source], program: Path, seconds: float) -> list[Claim]:
+def check(sources: Sequence[AnalyzedFile], program: Path, seconds: float) -> list[Claim]:
     files = {}
     for index, source in enumerate(sources):
         # `__path__` and the submodules in `__all__` are defined only in a package.
@@ -72,7 +72,7 @@ def check(sources: Sequence[Source], program: Path, seconds: float) -> list[Clai
     ]
 
 
-def _claims(source: Source, found: Sequence[_Diagnostic], before: Sequence[_Diagnostic]) -> Iterator[Claim]:
+def _claims(source: AnalyzedFile, found: Sequence[_Diagnostic], before: Sequence[_Diagnostic]) -> Iterator[Claim]:
     if not found:
         return
     excuses = Excuses(source, {each.quoted for each in before if each.code == UNDEFINED})
@@ -106,7 +106,7 @@ def _is_noise(diagnostic: _Diagnostic, path: str) -> bool:
     return (unsafe and is_sample(path)) or _HARMLESS.search(diagnostic.message) is not None
 
 
-def _claim(source: Source, diagnostic: _Diagnostic, lines: tuple[int, int], excuses: Excuses) -> Claim:
+def _claim(source: AnalyzedFile, diagnostic: _Diagnostic, lines: tuple[int, int], excuses: Excuses) -> Claim:
     rule = RULES[diagnostic.code]
     evidence = source.quote(*lines)
     severity, body = rule.severity, rule.consequence

@@ -1,21 +1,21 @@
 """The ruff rules that are run. `high` is kept for code that fails whenever it is reached."""
 
-from reviewer.analyzers.rules import Rule
-from reviewer.findings import Severity
+from reviewer.analyzers.rules import AnalyzerRule
+from reviewer.domain.findings import Severity
 
 
-def _bug(codes: str, severity: Severity, topic: str, consequence: str) -> dict[str, Rule]:
-    return dict.fromkeys(codes.split(), Rule(severity, "correctness", topic, consequence))
+def _bug(codes: str, severity: Severity, topic: str, consequence: str) -> dict[str, AnalyzerRule]:
+    return dict.fromkeys(codes.split(), AnalyzerRule(severity, "correctness", topic, consequence))
 
 
-def _risk(codes: str, cwe: int, topic: str, consequence: str, severity: Severity = "medium") -> dict[str, Rule]:
+def _risk(codes: str, cwe: int, topic: str, consequence: str, severity: Severity = "medium") -> dict[str, AnalyzerRule]:
     """Whether the input is trusted cannot be seen from one line, so no security rule blocks on its own."""
-    return dict.fromkeys(codes.split(), Rule(severity, "security", topic, consequence, f"CWE-{cwe}"))
+    return dict.fromkeys(codes.split(), AnalyzerRule(severity, "security", topic, consequence, f"CWE-{cwe}"))
 
 
 SYNTAX = "invalid-syntax"
 UNDEFINED = "F821"
-RULES: dict[str, Rule] = {
+RULES: dict[str, AnalyzerRule] = {
     **_bug(
         f"{SYNTAX} F404 F407 F622 F701 F702 F704 F706 F707 PLE0115 PLE0117 PLE0118 PLE1700",
         "high",

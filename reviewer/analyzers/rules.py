@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from reviewer.findings import Category, Severity
+from reviewer.domain.findings import Category, Severity
 
 
-class Rule(NamedTuple):
+class AnalyzerRule(NamedTuple):
     severity: Severity
     category: Category
     topic: str

@@ -10,16 +10,16 @@ from pydantic import ValidationError
 from reviewer.analyzers import configuration, credentials, ruff, zizmor
 from reviewer.analyzers.programs import TIME_LIMIT, AnalyzerError, installed
 from reviewer.analyzers.repeats import said_once
-from reviewer.analyzers.sources import Source, changed_sources
-from reviewer.change.model import Subject
-from reviewer.config import Config
-from reviewer.findings import Claim
-from reviewer.globs import matches
-from reviewer.masking import Masker, masks_in
-from reviewer.measurements import LineCoverage, Measurements
-from reviewer.options import Options
+from reviewer.analyzers.sources import AnalyzedFile, changed_sources
+from reviewer.config.model import Config
+from reviewer.domain.change import Subject
+from reviewer.domain.findings import Claim
+from reviewer.domain.globs import matches
+from reviewer.domain.measurements import LineCoverage, Measurements
+from reviewer.domain.options import Options
+from reviewer.privacy.masking import Masker, masks_in
 
-Check = Callable[[Sequence[Source], Path, float], list[Claim]]
+Check = Callable[[Sequence[AnalyzedFile], Path, float], list[Claim]]
 _LINTERS = (("ruff", ruff.wants, ruff.check), ("zizmor", zizmor.wants, zizmor.check))
 
 
@@ -91,7 +91,7 @@ def _built_in(subject: Subject, seconds: float) -> Analysis:
     return Analysis(claims=tuple(claims), ran=tuple(ran), failures=tuple(failures), secrets=leaks.values)
 
 
-def _lint(check: Check, sources: Sequence[Source], program: Path, seconds: float) -> list[Claim]:
+def _lint(check: Check, sources: Sequence[AnalyzedFile], program: Path, seconds: float) -> list[Claim]:
     try:
         return check(sources, program, seconds)
     except ValidationError:

@@ -8,13 +8,13 @@ from textwrap import shorten
 from urllib.parse import unquote
 
 from reviewer.analyzers.report_files import locate
-from reviewer.analyzers.sarif_log import Artifact, Location, Result, Rule, Run, read_runs
+from reviewer.analyzers.sarif_log import Artifact, Location, SarifResult, SarifRule, SarifRun, read_runs
 from reviewer.analyzers.sarif_rating import rate, score_of
-from reviewer.analyzers.sources import Source, anchor
-from reviewer.change.model import Subject
-from reviewer.errors import UsageError
-from reviewer.findings import Claim
-from reviewer.masking import Masker
+from reviewer.analyzers.sources import AnalyzedFile, anchor
+from reviewer.domain.change import Subject
+from reviewer.domain.errors import UsageError
+from reviewer.domain.findings import Claim
+from reviewer.privacy.masking import Masker
 
 _ABSOLUTE = re.compile(r"/|\\|[A-Za-z][\w+.-]{0,20}:")
 _LINK = re.compile(r"\[([^\[\]]{1,200})\]\(\d+\)")
@@ -23,36 +23,36 @@ _LONGEST_TITLE, _LONGEST_BODY, _DEEPEST_BASE = 120, 2000, 10
 
 
 @dataclass(frozen=True)
-class Reported:
+class SarifFindings:
     claims: tuple[Claim, ...] = ()
     tools: tuple[str, ...] = ()
     """Those that finished, whether or not they found anything."""
     failures: tuple[str, ...] = ()
 
 
-def read_sarif(reports: Sequence[Path], subject: Subject) -> Reported:
+def read_sarif(reports: Sequence[Path], subject: Subject) -> SarifFindings:
     runs = [(report, run) for report in reports for run in read_runs(report)]
     unfinished = dict.fromkeys(_tool(run) for _, run in runs if not run.finished)
-    return Reported(
+    return SarifFindings(
         claims=tuple(claim for report, run in runs for claim in _claims(run, report, subject)),
         tools=tuple(dict.fromkeys(_tool(run) for _, run in runs if _tool(run) not in unfinished)),
         failures=tuple(f"analyzer {tool} failed: its SARIF report says that it did not finish" for tool in unfinished),
     )
 
 
-def _tool(run: Run) -> str:
+def _tool(run: SarifRun) -> str:
     """`Semgrep OSS` and `CodeQL command-line toolchain` are known by their first word."""
     name = "-".join(re.findall(r"[\w.]+", run.driver.name.lower()[:60])) or "sarif"
     return next((short for short in ("semgrep", "codeql") if name.startswith(short)), name)
 
 
-def _claims(run: Run, report: Path, subject: Subject) -> Iterator[Claim]:
+def _claims(run: SarifRun, report: Path, subject: Subject) -> Iterator[Claim]:
     rules = {rule.id: rule for component in (*run.extensions, run.driver) for rule in component.rules}
     results = [(result, _rule(result, run, rules)) for result in run.results or () if result.stands]
     names = {place.artifact: _name(place.artifact, run) for result, rule in results for place in _places(result, rule)}
     paths = locate(set(names.values()), subject.head.paths(), report)
     changed = {file.path: file for file in subject.change.reviewable if file.added}
-    sources: dict[str, Source] = {}
+    sources: dict[str, AnalyzedFile] = {}
     for result, rule in results:
         for place in _places(result, rule):
             meant = paths[names[place.artifact]]
@@ -69,26 +69,26 @@ def _claims(run: Run, report: Path, subject: Subject) -> Iterator[Claim]:
                     "run the tool from the repository's root."
                 )
             if file.path not in sources:
-                sources[file.path] = Source(file, subject.head.read(file.path) or "", None)
+                sources[file.path] = AnalyzedFile(file, subject.head.read(file.path) or "", None)
             yield _claim(_tool(run), rule, result, sources[file.path], *lines)
             break
 
 
-def _rule(result: Result, run: Run, rules: dict[str, Rule]) -> Rule:
+def _rule(result: SarifResult, run: SarifRun, rules: dict[str, SarifRule]) -> SarifRule:
     name = result.rule_id or result.referenced_id
     if not name and 0 <= result.rule_index < len(run.driver.rules):
         return run.driver.rules[result.rule_index]
-    return rules.get(name) or Rule(id=name)
+    return rules.get(name) or SarifRule(id=name)
 
 
-def _places(result: Result, rule: Rule) -> Iterator[Location]:
+def _places(result: SarifResult, rule: SarifRule) -> Iterator[Location]:
     yield from result.locations
     # A change that feeds untrusted data to an old sink is the cause of that vulnerability.
     if score_of(rule, result) is not None:
         yield from (step.location for flow in result.code_flows for step in flow.steps)
 
 
-def _name(artifact: Artifact, run: Run) -> str:
+def _name(artifact: Artifact, run: SarifRun) -> str:
     if not artifact.uri and 0 <= artifact.index < len(run.artifacts):
         artifact = run.artifacts[artifact.index].location
     uri = artifact.uri
@@ -100,7 +100,7 @@ def _name(artifact: Artifact, run: Run) -> str:
     return unquote(uri.removeprefix("file:"))
 
 
-def _text(result: Result, rule: Rule) -> str:
+def _text(result: SarifResult, rule: SarifRule) -> str:
     message = result.message
     text = message.text or rule.message_strings.get(message.id, message).text or rule.id
     arguments = {f"{{{index}}}": value for index, value in enumerate(message.arguments)}
@@ -109,7 +109,7 @@ def _text(result: Result, rule: Rule) -> str:
     return _LINK.sub(r"\1", Masker()(text)[:_LONGEST_BODY]).strip()
 
 
-def _claim(tool: str, rule: Rule, result: Result, source: Source, line: int, end_line: int) -> Claim:
+def _claim(tool: str, rule: SarifRule, result: SarifResult, source: AnalyzedFile, line: int, end_line: int) -> Claim:
     rating, text = rate(tool, rule, result), _text(result, rule)
     title = shorten(re.split(r"\n|\. ", text)[0], _LONGEST_TITLE, placeholder="…").removesuffix(".")
     end_line = max(line, min(end_line, len(source.rows)))

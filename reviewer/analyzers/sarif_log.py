@@ -8,8 +8,8 @@ from pydantic import AliasPath, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from reviewer.analyzers.report_files import read_report
-from reviewer.errors import UsageError
-from reviewer.values import Value
+from reviewer.domain.errors import UsageError
+from reviewer.domain.values import Value
 
 Level = Literal["error", "warning", "note", "none"]
 
@@ -30,7 +30,7 @@ class Properties(_Part):
     security_severity: float | str | None = Field(default=None, alias="security-severity")
 
 
-class Rule(_Part):
+class SarifRule(_Part):
     id: str = ""
     help_uri: str | None = None
     level: Level = Field(default="warning", validation_alias=AliasPath("defaultConfiguration", "level"))
@@ -40,7 +40,7 @@ class Rule(_Part):
 
 class Component(_Part):
     name: str
-    rules: tuple[Rule, ...] = ()
+    rules: tuple[SarifRule, ...] = ()
 
 
 class Artifact(_Part):
@@ -67,7 +67,7 @@ class _Suppression(_Part):
     status: str = "accepted"
 
 
-class Result(_Part):
+class SarifResult(_Part):
     rule_id: str | None = None
     rule_index: int = -1
     referenced_id: str = Field(default="", validation_alias=AliasPath("rule", "id"))
@@ -94,13 +94,13 @@ class _Invocation(_Part):
     execution_successful: bool = True
 
 
-class Run(_Part):
+class SarifRun(_Part):
     driver: Component = Field(validation_alias=AliasPath("tool", "driver"))
     extensions: tuple[Component, ...] = Field(default=(), validation_alias=AliasPath("tool", "extensions"))
     original_uri_base_ids: dict[str, Artifact] = {}
     artifacts: tuple[_Listed, ...] = ()
     invocations: tuple[_Invocation, ...] = ()
-    results: tuple[Result, ...] | None = None
+    results: tuple[SarifResult, ...] | None = None
 
     @property
     def finished(self) -> bool:
@@ -110,10 +110,10 @@ class Run(_Part):
 
 class _Log(_Part):
     version: Literal["2.1.0"] = "2.1.0"
-    runs: tuple[Run, ...]
+    runs: tuple[SarifRun, ...]
 
 
-def read_runs(report: Path) -> tuple[Run, ...]:
+def read_runs(report: Path) -> tuple[SarifRun, ...]:
     try:
         return _Log.model_validate(json.loads(read_report(report, "SARIF"))).runs
     except ValidationError as error:

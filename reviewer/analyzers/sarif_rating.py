@@ -7,9 +7,9 @@ import re
 from typing import NamedTuple
 
 from reviewer.analyzers import ruff_rules, zizmor_rules
-from reviewer.analyzers.sarif_log import Result, Rule
-from reviewer.findings import Category, Severity
-from reviewer.measurements import SECURITY_TOOLS
+from reviewer.analyzers.sarif_log import SarifResult, SarifRule
+from reviewer.domain.findings import Category, Severity
+from reviewer.domain.measurements import SECURITY_TOOLS
 
 _CWE = re.compile(r"\bcwe[-_: ]0*(\d{1,5})", re.I)
 _OWASP = re.compile(r"owasp[-_/: ]{1,3}(a\d\d?(?::\d{4})?)", re.I)
@@ -49,7 +49,7 @@ class Rating(NamedTuple):
     cwe: str = ""
 
 
-def rate(tool: str, rule: Rule, result: Result) -> Rating:
+def rate(tool: str, rule: SarifRule, result: SarifResult) -> Rating:
     # These two also run built in, where the code around a hit decides whether it blocks.
     known = {"ruff": ruff_rules.RULES, "zizmor": zizmor_rules.RULES}.get(tool, {}).get(rule.id.removeprefix("zizmor/"))
     if known:
@@ -72,7 +72,7 @@ def rate(tool: str, rule: Rule, result: Result) -> Rating:
     return Rating("low", "complexity", style or "code style")
 
 
-def score_of(rule: Rule, result: Result) -> float | None:
+def score_of(rule: SarifRule, result: SarifResult) -> float | None:
     """Semgrep writes a word where the others write a number."""
     given = str(result.properties.security_severity or rule.properties.security_severity).lower()
     if re.fullmatch(r"\d\d?(?:\.\d+)?", given):

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from reviewer.analyzers.programs import AnalyzerError
-from reviewer.change.model import FileChange, Subject, split_lines
+from reviewer.domain.change import FileChange, Subject, split_lines
 
 _LONGEST_QUOTE = 6
 
 
 @dataclass(frozen=True)
-class Source:
+class AnalyzedFile:
     file: FileChange
     text: str
     old_text: str | None
@@ -37,7 +37,7 @@ def anchor(file: FileChange, line: int, end_line: int) -> tuple[int, int] | None
     return None if first is None else (first, first)
 
 
-def changed_sources(subject: Subject, wanted: Callable[[str], bool]) -> list[Source]:
+def changed_sources(subject: Subject, wanted: Callable[[str], bool]) -> list[AnalyzedFile]:
     sources = []
     for file in subject.change.reviewable:
         if file.kind == "text" and file.added and wanted(file.path):
@@ -45,5 +45,5 @@ def changed_sources(subject: Subject, wanted: Callable[[str], bool]) -> list[Sou
             if text is None:
                 raise AnalyzerError("a changed file is too large or not text; `ignore` it in the configuration")
             old_text = None if file.status in ("added", "whole") else subject.merge_base.read(file.old_path)
-            sources.append(Source(file, text, old_text))
+            sources.append(AnalyzedFile(file, text, old_text))
     return sources

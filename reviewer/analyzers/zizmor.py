@@ -8,11 +8,11 @@ from pydantic import AliasPath, Field, TypeAdapter
 
 from reviewer.analyzers.places import is_fixture
 from reviewer.analyzers.programs import AnalyzerError, run_on
-from reviewer.analyzers.sources import Source
+from reviewer.analyzers.sources import AnalyzedFile
 from reviewer.analyzers.zizmor_rules import RULES
-from reviewer.findings import Claim
-from reviewer.planning.paths import is_workflow
-from reviewer.values import Value
+from reviewer.domain.findings import Claim
+from reviewer.domain.paths import is_workflow
+from reviewer.domain.values import Value
 
 _ARGUMENTS = ("--offline", "--no-config", "--no-ignores", "--no-exit-codes", "--no-progress", "--format", "json-v1")
 _NO_INPUTS = 3
@@ -48,7 +48,7 @@ def wants(path: str) -> bool:
     return bool(is_workflow(path) or (_ACTION.search(path) and not is_fixture(path)))
 
 
-def check(sources: Sequence[Source], program: Path, seconds: float) -> list[Claim]:
+def check(sources: Sequence[AnalyzedFile], program: Path, seconds: float) -> list[Claim]:
     named = {
         f".github/workflows/{index}.yml" if is_workflow(source.file.path) else f"{index}/action.yml": source
         for index, source in enumerate(sources)
@@ -63,7 +63,7 @@ def check(sources: Sequence[Source], program: Path, seconds: float) -> list[Clai
     return [*(claim for finding in findings for claim in _claims(finding, named)), *map(_unaudited, unaudited)]
 
 
-def _claims(finding: _Finding, named: dict[str, Source]) -> Iterator[Claim]:
+def _claims(finding: _Finding, named: dict[str, AnalyzedFile]) -> Iterator[Claim]:
     audit = RULES.get(finding.ident)
     place = next((place for place in finding.locations if place.kind == "Primary"), None)
     if audit is None or place is None:
@@ -108,7 +108,7 @@ def _sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _unaudited(source: Source) -> Claim:
+def _unaudited(source: AnalyzedFile) -> Claim:
     line = min(source.file.added)
     return Claim(
         source="analyzer",

@@ -1,11 +1,11 @@
 """The zizmor audits that are reported. Each depends on who can start the workflow, so none is `high` by itself."""
 
-from reviewer.analyzers.rules import Rule
-from reviewer.findings import Severity
+from reviewer.analyzers.rules import AnalyzerRule
+from reviewer.domain.findings import Severity
 
 
-def _audit(severity: Severity, topic: str, cwe: int, consequence: str) -> Rule:
-    return Rule(severity, "security", topic, consequence, f"CWE-{cwe}")
+def _audit(severity: Severity, topic: str, cwe: int, consequence: str) -> AnalyzerRule:
+    return AnalyzerRule(severity, "security", topic, consequence, f"CWE-{cwe}")
 
 
 RULES = {

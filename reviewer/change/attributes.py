@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from reviewer.change.objects import Entry, path_of
+from reviewer.change.objects import TreeEntry, path_of
 from reviewer.change.tree import GitTree
 
 Marks = dict[tuple[str, str], bool]
@@ -32,7 +32,7 @@ def linguist_marks(base: GitTree, names: Iterable[bytes]) -> Marks:
     }
 
 
-def _without_bom(base: GitTree, entry: Entry) -> str:
+def _without_bom(base: GitTree, entry: TreeEntry) -> str:
     """Git drops the mark when it reads a working tree's attributes, but not an index's."""
     content = base.objects.blob(entry.oid).content
     if not content.startswith(codecs.BOM_UTF8):

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from reviewer.change import limits
 from reviewer.change.git import Git
-from reviewer.change.model import Hunk, Line
-from reviewer.change.objects import Entry
+from reviewer.change.objects import TreeEntry
+from reviewer.domain.change import Hunk, Line
 
 _HUNK_HEADER = re.compile(r"@@ -(\d+)(,\d+)? \+(\d+)(,\d+)? @@ ?(.*)")
 
@@ -15,11 +15,11 @@ _HUNK_HEADER = re.compile(r"@@ -(\d+)(,\d+)? \+(\d+)(,\d+)? @@ ?(.*)")
 class Delta(NamedTuple):
     """A file before and after. At most one side is missing."""
 
-    old: Entry | None
-    new: Entry | None
+    old: TreeEntry | None
+    new: TreeEntry | None
 
     @property
-    def latest(self) -> Entry:
+    def latest(self) -> TreeEntry:
         entry = self.new or self.old
         assert entry
         return entry
@@ -41,8 +41,8 @@ def deltas(git: Git, old_tree: str, new_tree: str) -> Iterator[Delta]:
         old_name = next(fields)
         new_name = next(fields) if status.startswith("R") else old_name
         yield Delta(
-            None if status == "A" else Entry(old_name, old_mode, old_oid),
-            None if status == "D" else Entry(new_name, new_mode, new_oid),
+            None if status == "A" else TreeEntry(old_name, old_mode, old_oid),
+            None if status == "D" else TreeEntry(new_name, new_mode, new_oid),
         )
 
 
@@ -72,7 +72,7 @@ def read_hunks(git: Git, pairs: Sequence[Delta]) -> list[tuple[Hunk, ...] | None
     return hunks
 
 
-def _numbered_tree(git: Git, entries: Sequence[Entry | None]) -> str:
+def _numbered_tree(git: Git, entries: Sequence[TreeEntry | None]) -> str:
     listing = "".join(
         f"{'160000 commit' if entry.is_submodule else '100644 blob'} {entry.oid}\t{position:09}\n"
         for position, entry in enumerate(entries)

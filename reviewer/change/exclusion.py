@@ -7,12 +7,12 @@ from typing import NamedTuple
 from reviewer.change.attributes import Marks
 from reviewer.change.binary import is_binary, passes_for_source
 from reviewer.change.diff import Delta
-from reviewer.change.lockfiles import is_lockfile
-from reviewer.change.model import Skipped, Unread
 from reviewer.change.objects import Blob, text_of
 from reviewer.change.tree import GitTree
-from reviewer.config import CONFIG_PATH, Config
-from reviewer.globs import matches
+from reviewer.config.model import CONFIG_PATH, Config
+from reviewer.domain.change import Skipped, Unread
+from reviewer.domain.globs import matches
+from reviewer.domain.lockfiles import is_lockfile
 
 _VENDOR_DIRECTORY = re.compile(
     r"(?:^|(?<=/))(?:_?vendor|vendored|third[_-]?party|3rdparty|node_modules|bower_components|Pods"
@@ -31,7 +31,7 @@ _GENERATED = re.compile(
 )
 
 
-class Ruling(NamedTuple):
+class Exclusion(NamedTuple):
     excluded: Skipped | Unread | None = None
     unseen: bool = False
     """The old version was out of review's sight, so all of the new one is shown as added."""
@@ -44,20 +44,20 @@ class Rules:
         self._marks = marks
         self._vendored = {directory for path in base.entries for directory in _vendor_directories(path)}
 
-    def judge(self, delta: Delta, old: Blob | None, new: Blob | None) -> Ruling:
+    def judge(self, delta: Delta, old: Blob | None, new: Blob | None) -> Exclusion:
         """`old` and `new` are the contents, where that side is a regular file."""
         if withheld := self._withheld(delta):
-            return Ruling(withheld)
+            return Exclusion(withheld)
         before = after = None
         if CONFIG_PATH not in (delta.path, delta.old_path):
             before = self._skipped(delta.old_path, old) if delta.old else None
             after = self._skipped(delta.path, new) if delta.new else before
         if after and (before or not delta.old):
-            return Ruling(after)
+            return Exclusion(after)
         if (latest := new if delta.new else old) and is_binary(delta.path, latest):
-            return Ruling(_binary(delta, old, latest))
+            return Exclusion(_binary(delta, old, latest))
         was_binary = old is not None and is_binary(delta.old_path, old)
-        return Ruling(unseen=delta.new is not None and (before is not None or was_binary))
+        return Exclusion(unseen=delta.new is not None and (before is not None or was_binary))
 
     def _withheld(self, delta: Delta) -> Skipped | Unread | None:
         before, after = (matches(self._config.never_send, path) for path in (delta.old_path, delta.path))

@@ -11,11 +11,11 @@ from tempfile import TemporaryDirectory
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
 from reviewer.change.git import Git, GitError, commit_messages, scratch_repository
-from reviewer.change.model import Change
 from reviewer.change.objects import open_objects
 from reviewer.change.source import Source
 from reviewer.change.tree import GitTree
-from reviewer.errors import ReviewerError
+from reviewer.domain.change import Change
+from reviewer.domain.errors import ReviewerError
 
 _ATTEMPTS = 3
 _SECONDS = 300

@@ -9,12 +9,12 @@ from reviewer.change.attributes import linguist_marks
 from reviewer.change.binary import is_binary
 from reviewer.change.diff import Delta, read_hunks
 from reviewer.change.exclusion import Rules
-from reviewer.change.lockfiles import is_lockfile
-from reviewer.change.model import FileChange, Hunk, Unread
 from reviewer.change.notes import notes_on
-from reviewer.change.objects import Blob, Entry, Objects, text_of
+from reviewer.change.objects import Blob, Objects, TreeEntry, text_of
 from reviewer.change.tree import GitTree
-from reviewer.config import Config
+from reviewer.config.model import Config
+from reviewer.domain.change import FileChange, Hunk, Unread
+from reviewer.domain.lockfiles import is_lockfile
 
 _IGNORE_IT = "list it under `ignore` on the base branch"
 
@@ -27,7 +27,7 @@ class _Draft(NamedTuple):
 
 
 def read_files(
-    base: GitTree, config: Config, changed: Sequence[Delta], whole: Sequence[Entry]
+    base: GitTree, config: Config, changed: Sequence[Delta], whole: Sequence[TreeEntry]
 ) -> tuple[FileChange, ...]:
     deltas = [*changed, *(Delta(entry, entry) for entry in whole)]
     rules = Rules(config, base, linguist_marks(base, {entry.name for delta in deltas for entry in delta if entry}))
@@ -66,7 +66,7 @@ def _draft(objects: Objects, rules: Rules, delta: Delta) -> _Draft:
     return _Draft(file, delta, size)
 
 
-def _content(objects: Objects, entry: Entry | None) -> Blob | None:
+def _content(objects: Objects, entry: TreeEntry | None) -> Blob | None:
     return None if entry is None or entry.is_symlink or entry.is_submodule else objects.blob(entry.oid)
 
 

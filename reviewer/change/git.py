@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
 
-from reviewer.errors import ReviewerError, UsageError
+from reviewer.domain.errors import ReviewerError, UsageError
 
 _SETTINGS = (f"core.hooksPath={os.devnull}", "core.fsmonitor=false", "submodule.recurse=false", "gc.auto=0")
 _ENVIRONMENT = {

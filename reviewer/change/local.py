@@ -8,13 +8,13 @@ from tempfile import TemporaryDirectory
 
 from reviewer.change import revisions
 from reviewer.change.git import Git, GitError, commit_messages, scratch_repository
-from reviewer.change.model import Change
 from reviewer.change.objects import open_objects, path_of
-from reviewer.change.revisions import Span
+from reviewer.change.revisions import RevisionRange
 from reviewer.change.snapshot import git_path, snapshot
 from reviewer.change.source import Source, ancestry
 from reviewer.change.tree import GitTree
-from reviewer.errors import UsageError
+from reviewer.domain.change import Change
+from reviewer.domain.errors import UsageError
 
 
 @contextmanager
@@ -71,7 +71,7 @@ def repository(cwd: Path) -> tuple[Git, bool, str]:
     return Git(root).with_environ(**anchored), False, object_format
 
 
-def _complete_partial_clone(user: Git, scratch: Git, span: Span) -> None:
+def _complete_partial_clone(user: Git, scratch: Git, span: RevisionRange) -> None:
     """A partial clone holds only what was checked out. Comparing makes git fetch the rest, here into the scratch."""
     if span.head and user.run("config", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1)):
         borrower = user.with_environ(GIT_OBJECT_DIRECTORY=str(scratch.cwd / "objects"))
@@ -93,7 +93,7 @@ def _split(git: Git, cwd: Path, arguments: Sequence[str]) -> tuple[str, Sequence
     return (first.strip(), arguments[1:]) if is_commit or revisions.is_range(first) else ("", arguments)
 
 
-def _when_nothing_since(git: Git, named: str, span: Span) -> Span:
+def _when_nothing_since(git: Git, named: str, span: RevisionRange) -> RevisionRange:
     """An empty review would pass, and is never what a lone revision was meant to ask for."""
     if span.base == span.head:
         return revisions.one_commit(git, span.head)

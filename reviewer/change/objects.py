@@ -10,7 +10,7 @@ from typing import IO, NamedTuple
 
 from reviewer.change import limits
 from reviewer.change.git import Git, GitError, Watchdog
-from reviewer.change.model import MissingObject
+from reviewer.domain.change import MissingObject
 
 SNIFFED_BYTES = 8000
 """How far git itself looks for the NUL that makes a file binary."""
@@ -27,7 +27,7 @@ def text_of(content: bytes) -> str:
     return content.decode("utf-8-sig", errors="replace")
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     """One version of a file, as a tree lists it."""
 
     name: bytes

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from reviewer.change.git import Git
-from reviewer.errors import UsageError
+from reviewer.domain.errors import UsageError
 
 _DEFAULT_BRANCHES = (
     *(f"refs/remotes/{remote}/{name}" for remote in ("origin", "upstream") for name in ("HEAD", "main", "master")),
@@ -12,7 +12,7 @@ _DEFAULT_BRANCHES = (
 _DEEPEN = "run `git fetch --unshallow`"
 
 
-class Span(NamedTuple):
+class RevisionRange(NamedTuple):
     """Three commits. An empty one is the time before the first commit."""
 
     base: str
@@ -35,7 +35,7 @@ def is_range(text: str) -> bool:
     return text.endswith("^!") or (".." in text and ".." not in text.replace("\\", "/").split("/"))
 
 
-def named_span(git: Git, text: str) -> Span:
+def named_span(git: Git, text: str) -> RevisionRange:
     if text.endswith("^!"):
         return one_commit(git, _commit(git, text.removesuffix("^!")))
     if ".." not in text:
@@ -48,23 +48,23 @@ def named_span(git: Git, text: str) -> Span:
         raise _unrelated(git, left, right)
     if merge_base == head != base:
         raise UsageError(f"{right} has no commit that {left} lacks; put the older one first, as in {right}..{left}")
-    return Span(base, merge_base or base, head)
+    return RevisionRange(base, merge_base or base, head)
 
 
-def one_commit(git: Git, commit: str) -> Span:
+def one_commit(git: Git, commit: str) -> RevisionRange:
     parent = find_commit(git, f"{commit}^")
     # At the edge of a shallow clone a commit seems to have no parent, but its own text still names one.
     if not parent and b"\nparent " in git.run("cat-file", "commit", commit).partition(b"\n\n")[0]:
         raise UsageError(f"this shallow clone lacks the parent of {commit[:12]}; {_DEEPEN}")
-    return Span(parent, parent, commit)
+    return RevisionRange(parent, parent, commit)
 
 
-def uncommitted_span(git: Git) -> Span:
+def uncommitted_span(git: Git) -> RevisionRange:
     head = find_commit(git, "HEAD")
-    return Span(head, head, head, uncommitted=True)
+    return RevisionRange(head, head, head, uncommitted=True)
 
 
-def default_span(git: Git, *, required: bool) -> Span:
+def default_span(git: Git, *, required: bool) -> RevisionRange:
     """From where the branch left the default branch. Unless that is `required`, HEAD stands in when it is unknown."""
     span = uncommitted_span(git)
     if not span.head:
@@ -81,12 +81,12 @@ def default_span(git: Git, *, required: bool) -> Span:
     raise UsageError("cannot tell which branch is the default; fetch it, or name it: `reviewer review BRANCH`")
 
 
-def _since(git: Git, name: str) -> Span:
+def _since(git: Git, name: str) -> RevisionRange:
     base, head = _commit(git, name), _commit(git, "HEAD")
     merge_base = _merge_base(git, base, head)
     if not merge_base:
         raise _unrelated(git, name, "HEAD")
-    return Span(base, merge_base, head, uncommitted=True)
+    return RevisionRange(base, merge_base, head, uncommitted=True)
 
 
 def _commit(git: Git, name: str) -> str:

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from reviewer.change.git import Git, GitError
-from reviewer.errors import UsageError
+from reviewer.domain.errors import UsageError
 
 _CHECKOUT_SETTINGS = r"^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|trustctime|checkstat)$"
 # This outranks every `.gitattributes`. Each of the three could rewrite what the review is shown.

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from reviewer.change.diff import Delta, deltas
 from reviewer.change.files import read_files
-from reviewer.change.model import Change, Subject
-from reviewer.change.objects import Entry
+from reviewer.change.objects import TreeEntry
 from reviewer.change.tree import GitTree
-from reviewer.config import Config
+from reviewer.config.model import Config
+from reviewer.domain.change import Change, Subject
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Source:
         change = replace(self.history, files=read_files(self.base, config, changed, whole))
         return Subject(change, head=self.head, merge_base=self.merge_base, base=self.base)
 
-    def _select(self, changed: Sequence[Delta]) -> tuple[list[Delta], list[Entry]]:
+    def _select(self, changed: Sequence[Delta]) -> tuple[list[Delta], list[TreeEntry]]:
         """The changes under the named paths, and the files of each named path that has none."""
         named = set(self.paths)
         places = {delta: ancestry(delta.path) | ancestry(delta.old_path) for delta in changed}

@@ -5,8 +5,8 @@ from functools import cached_property
 from itertools import islice
 from typing import IO
 
-from reviewer.change.model import Match, MissingObject
-from reviewer.change.objects import Entry, Objects, next_blob, path_of, text_of
+from reviewer.change.objects import Objects, TreeEntry, next_blob, path_of, text_of
+from reviewer.domain.change import Match, MissingObject
 
 _WORDS_ONLY = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
 _MATCH_BYTES = 4000
@@ -19,13 +19,13 @@ class GitTree:
         self.oid = oid
 
     @cached_property
-    def entries(self) -> dict[str, Entry]:
+    def entries(self) -> dict[str, TreeEntry]:
         """By path, symlinks and submodules included."""
         entries = {}
         for record in self.objects.git.run("ls-tree", "-r", "-z", self.oid).split(b"\0")[:-1]:
             details, _, name = record.partition(b"\t")
             mode, _, oid = details.decode().split()
-            entries[path_of(name)] = Entry(name, mode, oid)
+            entries[path_of(name)] = TreeEntry(name, mode, oid)
         return entries
 
     @cached_property

@@ -6,7 +6,7 @@ A set of remarks is an integer with one bit for each, so one `&` or `^` works on
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
-from reviewer.consensus.place import Place, earlier_nearby
+from reviewer.consensus.extent import Extent, earlier_nearby
 from reviewer.consensus.similarity import Vector
 
 PAIR_BUDGET = 10_000
@@ -14,7 +14,7 @@ LEAST_PARTNERS = 2
 TELLING_TERMS = 12
 
 
-def candidate_pairs(places: Sequence[Place], vectors: Sequence[Vector]) -> Iterator[tuple[int, int]]:
+def candidate_pairs(places: Sequence[Extent], vectors: Sequence[Vector]) -> Iterator[tuple[int, int]]:
     """Pairs each remark with the earlier ones nearby that share the most of its weightiest terms.
 
     `places` is sorted.

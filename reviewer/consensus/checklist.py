@@ -7,12 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from reviewer.consensus.fingerprint import finding_id, squeezed
 from reviewer.consensus.kinds import kinds
 from reviewer.consensus.merge import Remark, merge
-from reviewer.digests import digest
-from reviewer.findings import RANK, Claim, Finding, consensus_level
+from reviewer.domain.digests import digest
+from reviewer.domain.findings import RANK, Claim, Finding, consensus_level
 
 _FROM_LEAD = (
     *("path", "line", "end_line", "side", "placed", "title", "body", "evidence", "suggestion", "suggestion_applies"),
     *("category", "confidence", "tag", "scope", "status", "reason"),
+)
+
+
+_NOT_FROM_CLAIMS = (
+    *("dissent", "triage", "triage_reason", "triage_record"),
+    *("placement", "placement_reason", "group", "rank"),
 )
 
 
@@ -44,7 +50,7 @@ def finding_from(claims: Sequence[Claim], id: str) -> Finding:
 
 
 def with_members(finding: Finding, members: Iterable[Claim]) -> Finding:
-    kept = {name: getattr(finding, name) for name in ("dissent", "triage", "triage_reason", "triage_record")}
+    kept = {name: getattr(finding, name) for name in _NOT_FROM_CLAIMS}
     return finding_from(tuple(members), finding.id).but(**kept)
 
 

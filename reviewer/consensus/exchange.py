@@ -8,9 +8,9 @@ from typing import Annotated, Any, TypedDict
 from pydantic import BeforeValidator, Field, StrictInt, StrictStr, StringConstraints, ValidationError
 
 from reviewer.consensus.merge import Remark, merge
-from reviewer.errors import UsageError
-from reviewer.findings import ConsensusLevel, consensus_level
-from reviewer.values import Value
+from reviewer.domain.errors import UsageError
+from reviewer.domain.findings import ConsensusLevel, consensus_level
+from reviewer.domain.values import Value
 
 Id = str | int
 MAX_FINDINGS = 20_000

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Container
 from itertools import count
 
-from reviewer.digests import digest
+from reviewer.domain.digests import digest
 
 
 def squeezed(code: str) -> str:

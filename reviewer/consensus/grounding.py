@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from reviewer.change.context.syntax import parses
 from reviewer.consensus.fingerprint import fingerprint, squeezed
 from reviewer.consensus.locator import Locator, Place
-from reviewer.findings import Claim, Finding
-from reviewer.masking import MARK
+from reviewer.context.syntax import parses
+from reviewer.domain.findings import Claim, Finding
+from reviewer.privacy.masking import MARK
 
 WIDEST_RANGE = 40
 THREAD_CLOSED = "Its thread is resolved or outdated."

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal, NamedTuple
 
-from reviewer.change.model import FileChange, Subject, split_lines
-from reviewer.config_spellings import repository_path
-from reviewer.consensus.quotes import Listing, Span, spellings
-from reviewer.digests import digest
-from reviewer.findings import Citation
+from reviewer.config.spellings import repository_path
+from reviewer.consensus.quotes import Listing, QuoteSpan, spellings
+from reviewer.domain.change import FileChange, Subject, split_lines
+from reviewer.domain.digests import digest
+from reviewer.domain.findings import Citation
 
 DISTINCTIVE = 8
 """Characters that a quote needs to be believed away from the line it names."""
@@ -132,7 +132,7 @@ class Locator:
                 if file.kind != "text":
                     for hunk in file.shown:
                         runs += [("head", [_Row(x.text, x.new, x.new, True) for x in hunk.lines if x.kind == "+"])]
-                runs += [("head", [_Row(event, 1, 1, True)]) for event in file_events(file)]
+                runs += [("head", [_Row(event, 1, 1, True)]) for event in file.events]
             self._views[path] = [_View(side, rows, Listing([row.text for row in rows])) for side, rows in runs]
         return self._views[path]
 
@@ -142,19 +142,13 @@ class Locator:
             yield from dict.fromkeys(match.path for match in self.subject.head.search([longest], limit=20))
 
 
-def file_events(file: FileChange) -> tuple[str, ...]:
-    """What happened to a file that its lines do not show. Reviewers read these, and may quote them."""
-    renamed = (f"renamed from {file.old_path}",) if file.status == "renamed" else ()
-    return (*renamed, *file.notes)
-
-
 def _credible(place: Place, line: int) -> bool:
     """A short quote fits too many places, unless it is near the named line or is a whole line of code."""
     whole_line = place.whole and any(map(str.isalnum, place.code))
     return (line > 0 and place.distance <= NEAR) or (whole_line and (line > 0 or place.changed))
 
 
-def _neighbours(rows: Sequence[_Row], span: Span) -> tuple[str, ...]:
+def _neighbours(rows: Sequence[_Row], span: QuoteSpan) -> tuple[str, ...]:
     """The nearest lines of code, above and below by turns."""
 
     def nearest(side: Iterable[_Row]) -> list[str]:

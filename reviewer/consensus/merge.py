@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reviewer.consensus.candidates import candidate_pairs
-from reviewer.consensus.place import Place
+from reviewer.consensus.extent import Extent
 from reviewer.consensus.similarity import Vector, add, dot, rarities, unit_vector, wording
-from reviewer.findings import RANK
+from reviewer.domain.findings import RANK
 
 # The average similarity at which two groups join. Remarks about one stretch of code share its vocabulary whatever
 # they say about it, so they need more than remarks whose words are the only sign of where they point.
@@ -29,10 +29,10 @@ class Remark:
     severity: str | None = None
 
     @property
-    def place(self) -> Place:
+    def place(self) -> Extent:
         if not self.line:
-            return Place(self.path or "")
-        return Place(self.path or "", self.line, max(self.line, self.end_line or 0))
+            return Extent(self.path or "")
+        return Extent(self.path or "", self.line, max(self.line, self.end_line or 0))
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ class Cluster:
 class _Group:
     members: list[int]
     reviewers: dict[str, int]
-    place: Place
+    place: Extent
     total: Vector
     """The sum of the members' vectors: the dot product of two totals is the sum over every pair of members."""
 
@@ -65,7 +65,7 @@ def merge(remarks: Sequence[Remark]) -> list[Cluster]:
     ]
 
 
-def _content(remark: Remark) -> tuple[Place, str, str, str]:
+def _content(remark: Remark) -> tuple[Extent, str, str, str]:
     return remark.place, remark.text, remark.reviewer, remark.severity or ""
 
 

@@ -15,7 +15,7 @@ _ELLIPSIS = re.compile(r"(?:#|//)?(?:\.\.\.|…)")
 _COMMENT = re.compile(r"\s*(?:#(?![\[!a-z])|//|/\*|\*\s|\*/|\*$|--\s|<!--|\"\"\"|'''|$)")
 
 
-class Span(NamedTuple):
+class QuoteSpan(NamedTuple):
     """Indexes of the first and last line, and whether the quote is exactly those lines."""
 
     first: int
@@ -29,7 +29,7 @@ class Listing:
         self._text = "".join(parts)
         self._ends = list(accumulate(map(len, parts)))
 
-    def spans(self, pieces: Sequence[str]) -> Iterator[Span]:
+    def spans(self, pieces: Sequence[str]) -> Iterator[QuoteSpan]:
         """Each place where the pieces stand in order and close together."""
         for start in islice(self._occurrences(pieces[0]), MOST_OCCURRENCES):
             first = bisect_right(self._ends, start)
@@ -42,7 +42,7 @@ class Listing:
             else:
                 last = bisect_right(self._ends, end - 1)
                 aligned = start == (self._ends[first - 1] if first else 0) and end == self._ends[last]
-                yield Span(first, last, aligned and len(pieces) == 1)
+                yield QuoteSpan(first, last, aligned and len(pieces) == 1)
 
     def _occurrences(self, piece: str) -> Iterator[int]:
         start = self._text.find(piece)

@@ -2,8 +2,8 @@
 
 import re
 
-from reviewer.change.model import Tree
-from reviewer.findings import Claim
+from reviewer.domain.change import Tree
+from reviewer.domain.findings import Claim
 
 UNSAFE = "It would weaken"
 

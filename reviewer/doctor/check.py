@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 Level = Literal["ok", "warn", "fail"]
 
 
-class Check(NamedTuple):
+class Diagnosis(NamedTuple):
     level: Level
     subject: str
     text: str

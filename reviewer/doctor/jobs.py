@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from reviewer.doctor.check import Check
-from reviewer.doctor.workflow_file import Concurrency, Job, Step, Workflow
-from reviewer.options import DEFAULT_STATUS_NAME, DEFAULT_TIMEOUT_MINUTES
+from reviewer.doctor.check import Diagnosis
+from reviewer.doctor.workflow_file import Concurrency, Step, Workflow, WorkflowJob
+from reviewer.domain.options import DEFAULT_STATUS_NAME, DEFAULT_TIMEOUT_MINUTES
 
 PULL_EVENTS = frozenset({"pull_request", "pull_request_target"})
 _THREAD_EVENTS = frozenset({"pull_request_review", "pull_request_review_comment"})
@@ -16,13 +16,13 @@ _PULL_HEAD = re.compile(r"pull_request\.(head|merge_commit_sha)|head_ref|refs/pu
 
 
 @dataclass(frozen=True)
-class Use:
+class ActionStep:
     """A step that runs this Action."""
 
     path: str
     workflow: Workflow
     job_id: str
-    job: Job
+    job: WorkflowJob
     step: Step
 
     @property
@@ -37,14 +37,14 @@ class Use:
     def events(self) -> frozenset[str]:
         return frozenset(self.workflow.on)
 
-    def fail(self, text: str) -> Check:
-        return Check("fail", self.place, text)
+    def fail(self, text: str) -> Diagnosis:
+        return Diagnosis("fail", self.place, text)
 
-    def warn(self, text: str) -> Check:
-        return Check("warn", self.place, text)
+    def warn(self, text: str) -> Diagnosis:
+        return Diagnosis("warn", self.place, text)
 
 
-def job_problems(use: Use) -> Iterator[Check]:
+def job_problems(use: ActionStep) -> Iterator[Diagnosis]:
     job = use.job
     yield from _permissions(use)
     for concurrency in filter(None, (use.workflow.concurrency, job.concurrency)):
@@ -65,7 +65,7 @@ def _number(text: str) -> float | None:
     return float(text) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", text) else None
 
 
-def _permissions(use: Use) -> Iterator[Check]:
+def _permissions(use: ActionStep) -> Iterator[Diagnosis]:
     if not _OWN_TOKEN.fullmatch(use.step.input("github_token")):
         return  # An App's or a person's token has its rights set elsewhere.
     comments = "read" if use.events == {"merge_group"} else "write"
@@ -88,7 +88,7 @@ def _flow(permissions: dict[str, str]) -> str:
     return "{" + ", ".join(f"{name}: {access}" for name, access in permissions.items()) + "}"
 
 
-def _concurrency(use: Use, concurrency: Concurrency) -> Iterator[Check]:
+def _concurrency(use: ActionStep, concurrency: Concurrency) -> Iterator[Diagnosis]:
     """Goes by the contexts that the group names. Even with no cancelling, a newer run replaces a waiting one."""
     contexts = " ".join(re.findall(r"github\.[\w.]+", concurrency.group.lower()))
     per_pull = r"pull_request\.(number|id|head|node_id)|event\.number|head_ref|run_id|run_number"

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from reviewer.doctor.check import Check
-from reviewer.providers.client import connect
-from reviewer.providers.model import Models, Prompt, Provider, ProviderError, Turn
-from reviewer.providers.schema import portable_schema
-from reviewer.values import Value
+from reviewer.doctor.check import Diagnosis
+from reviewer.domain.values import Value
+from reviewer.llm.client import connect
+from reviewer.llm.model import Models, Prompt, Provider, ProviderError, Turn
+from reviewer.llm.schema import portable_schema
 
 TIMEOUT = 60.0
 
@@ -18,7 +18,7 @@ class Readiness(Value):
     ready: bool
 
 
-async def probe(providers: Sequence[Provider]) -> list[Check]:
+async def probe(providers: Sequence[Provider]) -> list[Diagnosis]:
     prompt = Prompt(
         system="You answer in JSON.",
         shared="This is a connection test.",
@@ -31,13 +31,13 @@ async def probe(providers: Sequence[Provider]) -> list[Check]:
         return await asyncio.gather(*(_call(models, provider, prompt) for provider in providers))
 
 
-async def _call(models: Models, provider: Provider, prompt: Prompt) -> Check:
+async def _call(models: Models, provider: Provider, prompt: Prompt) -> Diagnosis:
     try:
         reply = await models.complete(provider, prompt)
         Readiness.model_validate_json(reply.text)
     except ProviderError as error:
-        return Check("fail", provider.name, str(error))
+        return Diagnosis("fail", provider.name, str(error))
     except ValidationError:
         cure = "use a model and server that support structured output"
-        return Check("warn", provider.name, f"it answered, but not in the JSON form asked for; {cure}")
-    return Check("ok", provider.name, "it answered a test call")
+        return Diagnosis("warn", provider.name, f"it answered, but not in the JSON form asked for; {cure}")
+    return Diagnosis("ok", provider.name, "it answered a test call")

@@ -3,9 +3,9 @@
 import re
 from datetime import date
 
-from reviewer.doctor.check import Check
-from reviewer.providers.model import Provider
-from reviewer.providers.vendors import VENDORS
+from reviewer.doctor.check import Diagnosis
+from reviewer.llm.model import Provider
+from reviewer.llm.vendors import VENDORS
 
 _SHUTDOWNS = {
     date(2026, 10, 23): ("gpt-3.5-turbo", "gpt-4", "gpt-4-turbo", "gpt-4.1-nano", "o1", "o3-mini", "o4-mini"),
@@ -17,16 +17,16 @@ _SHUTDOWNS = {
 _UNLISTED = re.compile(r"claude-(3-.+|sonnet-4(-0|-5)?)")
 
 
-def retirement(provider: Provider, today: date) -> Check | None:
+def retirement(provider: Provider, today: date) -> Diagnosis | None:
     if provider.kind not in VENDORS:
         return None  # A compatible server names and retires its own models.
     model = provider.undated_model
     cure = f"name a current model, such as {provider.kind}:{VENDORS[provider.kind].models[0]}"
     if _UNLISTED.fullmatch(model):
-        return Check("warn", provider.name, f"its vendor no longer lists it; {cure}")
+        return Diagnosis("warn", provider.name, f"its vendor no longer lists it; {cure}")
     day = next((day for day, models in _SHUTDOWNS.items() if model in models), None)
     if day is None:
         return None
     if day <= today:
-        return Check("fail", provider.name, f"it was shut down on {day}; {cure}")
-    return Check("warn", provider.name, f"it will be shut down on {day}; {cure}")
+        return Diagnosis("fail", provider.name, f"it was shut down on {day}; {cure}")
+    return Diagnosis("warn", provider.name, f"it will be shut down on {day}; {cure}")

@@ -5,26 +5,26 @@ from datetime import datetime
 from difflib import get_close_matches
 from pathlib import Path
 
-from reviewer.config import Config
-from reviewer.doctor.check import Check
-from reviewer.doctor.jobs import Use
+from reviewer.action.inputs import Inputs
+from reviewer.config.model import Config
+from reviewer.doctor.check import Diagnosis
+from reviewer.doctor.jobs import ActionStep
 from reviewer.doctor.pool import check_pool
-from reviewer.errors import UsageError
-from reviewer.github.inputs import Inputs
-from reviewer.providers.pool import resolve_pool
-from reviewer.providers.vendors import VENDORS
+from reviewer.domain.errors import UsageError
+from reviewer.llm.pool import resolve_pool
+from reviewer.llm.vendors import VENDORS
 
 _EXPRESSION = "${{"
 _WORKSPACE = Path("/github/workspace")
 
 
-def step_problems(use: Use, config: Config, now: datetime) -> Iterator[Check]:
+def step_problems(use: ActionStep, config: Config, now: datetime) -> Iterator[Diagnosis]:
     yield from _inputs(use, now)
     if use.events != {"merge_group"}:
         yield from _models(use, config, now)
 
 
-def _inputs(use: Use, now: datetime) -> Iterator[Check]:
+def _inputs(use: ActionStep, now: datetime) -> Iterator[Diagnosis]:
     written = {name: value for name, value in use.step.inputs.items() if value and _EXPRESSION not in value}
     for name in use.step.inputs:
         if name not in Inputs.model_fields:
@@ -37,7 +37,7 @@ def _inputs(use: Use, now: datetime) -> Iterator[Check]:
         yield use.fail(problem)
 
 
-def _models(use: Use, config: Config, now: datetime) -> Iterator[Check]:
+def _models(use: ActionStep, config: Config, now: datetime) -> Iterator[Diagnosis]:
     models, providers = use.step.input("models"), use.step.input("providers")
     if _EXPRESSION in models + providers:
         return

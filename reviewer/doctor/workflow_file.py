@@ -5,8 +5,8 @@ from typing import Annotated, Any
 import yaml
 from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
-from reviewer.errors import UsageError
-from reviewer.values import Value
+from reviewer.domain.errors import UsageError
+from reviewer.domain.values import Value
 
 MAX_CHARACTERS = 200_000
 
@@ -59,7 +59,7 @@ class Step(Value):
         return self.inputs.get(name, "")
 
 
-class Job(Value):
+class WorkflowJob(Value):
     name: str = ""
     runs_on: Any = Field(default="", alias="runs-on")
     timeout_minutes: str = Field(default="", alias="timeout-minutes")
@@ -74,7 +74,7 @@ class Workflow(Value):
     permissions: Permissions = None
     concurrency: Group | None = None
     env: Settings = {}
-    jobs: dict[str, Job]
+    jobs: dict[str, WorkflowJob]
 
 
 def parse_workflow(text: str | None) -> Workflow:

@@ -1,1 +1,1 @@
-"""Reading from and publishing to GitHub."""
+"""GitHub's API. Nothing here knows of reviews."""

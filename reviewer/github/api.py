@@ -8,7 +8,7 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from reviewer import __version__
-from reviewer.errors import ReviewerError
+from reviewer.domain.errors import ReviewerError
 from reviewer.github.clock import Clock
 from reviewer.github.payloads import Complaint, GraphReply
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from urllib.parse import quote
 
+from reviewer.domain.values import Value
 from reviewer.github.api import Api, GitHubError, Refused
 from reviewer.github.payloads import (
     ChangedFile,
@@ -19,7 +20,6 @@ from reviewer.github.payloads import (
     User,
     Viewer,
 )
-from reviewer.values import Value
 
 ACTIONS_BOT = "github-actions[bot]"
 VIEWER = "query { viewer { login } }"

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasPath, BeforeValidator, Field, ValidationError
 
-from reviewer.values import Value
+from reviewer.domain.values import Value
 
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
 Text = Annotated[str, BeforeValidator(lambda text: text or "")]

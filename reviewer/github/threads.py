@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from pydantic import AliasPath, Field
 
+from reviewer.domain.values import Value
 from reviewer.github.api import MAX_PAGES
 from reviewer.github.client import Client
-from reviewer.values import Value
 
 THREADS = """
 query($owner: String!, $name: String!, $number: Int!, $after: String) {
@@ -31,7 +31,7 @@ class Thread(Value):
     first_comment: int = Field(default=0, validation_alias=AliasPath("comments", "nodes", 0, "databaseId"))
 
 
-class Page(Value):
+class ThreadListing(Value):
     threads: tuple[Thread, ...] = Field(validation_alias=AliasPath(*LISTING, "nodes"))
     more: bool = Field(default=False, validation_alias=AliasPath(*LISTING, "pageInfo", "hasNextPage"))
     cursor: str | None = Field(default=None, validation_alias=AliasPath(*LISTING, "pageInfo", "endCursor"))
@@ -41,7 +41,7 @@ def threads(client: Client, number: int) -> Iterator[Thread]:
     owner, name = client.repository.split("/")
     cursor = None
     for _ in range(MAX_PAGES):
-        page = client.api.graphql(THREADS, Page, owner=owner, name=name, number=number, after=cursor)
+        page = client.api.graphql(THREADS, ThreadListing, owner=owner, name=name, number=number, after=cursor)
         yield from page.threads
         if not page.more:
             return

@@ -1,32 +1,15 @@
 """What models are asked to return. In each choice the first value is the one that changes nothing."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field
 
-from reviewer.config_spellings import lowered
-from reviewer.findings import Category, Claim, ComplexityTag, Severity
-
-
-def _clipped(limit: int) -> AfterValidator:
-    return AfterValidator(lambda text: text if len(text) <= limit else text[: limit - 1] + "…")
-
+from reviewer.config.spellings import lowered
+from reviewer.domain.findings import Category, Claim, ComplexityTag, Severity
+from reviewer.llm.answers import Answer, Code, Prose, Short, Title
 
 _AnyCase = BeforeValidator(lowered)
-Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), _clipped(300)]
-Short = Annotated[str, _clipped(500)]
-Prose = Annotated[str, _clipped(6000)]
-Code = Annotated[str, StringConstraints(max_length=20_000)]
 Weakens = Literal["none", "correctness", "security", "accessibility", "validation", "data safety"]
-
-
-class Answer(BaseModel):
-    model_config = ConfigDict(frozen=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _null_is_absent(cls, data: Any) -> Any:
-        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
 
 
 class Reported(Answer):

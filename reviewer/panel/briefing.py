@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from reviewer.change.context import Surroundings
-from reviewer.change.context.design import DesignContext, design_context
-from reviewer.change.model import Subject, split_lines
-from reviewer.config import BUILT_IN_ROLES, Config
-from reviewer.findings import Claim
-from reviewer.panel import exhibits
+from reviewer.config.model import BUILT_IN_ROLES, Config
+from reviewer.context import exhibits
+from reviewer.context.design import DesignContext, design_context
+from reviewer.context.surroundings import Surroundings
+from reviewer.domain.change import Subject, split_lines
+from reviewer.domain.findings import Claim
+from reviewer.domain.templating import render
+from reviewer.llm.model import Prompt
+from reviewer.llm.prompts import fence, prompt
 from reviewer.panel.answers import Findings
-from reviewer.panel.session import prompt
 from reviewer.planning.chunks import Chunk
 from reviewer.planning.plan import Desk, Plan, Seats
-from reviewer.providers.model import Prompt
-from reviewer.templating import render
 
 MOST_KNOWN = 40
 MOST_COMMITS = 30
@@ -57,7 +57,7 @@ class Briefing:
             team=self.config.roles,
             spring="refactor-reviewer" in desk and self._uses_spring(chunk),
             design=self._design_extracts() if "frontend-reviewer" in desk else "",
-            earlier=exhibits.fence(exhibits.statements(earlier)) if earlier else "",
+            earlier=fence(exhibits.statements(earlier)) if earlier else "",
         )
         system = render("prompts/discovery.j2", language=self.config.language)
         return prompt(Findings, system, self._shared[chunk, bare], request)
@@ -80,13 +80,11 @@ class Briefing:
         )
         return render(
             "prompts/change.j2",
-            rules=[
-                exhibits.fence(f"=== {exhibits.label(r.source)}\n{r.text}") for r in self.surroundings.rules_for(paths)
-            ],
+            rules=[fence(f"=== {exhibits.label(r.source)}\n{r.text}") for r in self.surroundings.rules_for(paths)],
             intent=self._intent(),
-            context=context and exhibits.fence(context),
-            known=reported and exhibits.fence(reported),
-            diff=exhibits.fence(exhibits.diff(chunk.files)),
+            context=context and fence(context),
+            known=reported and fence(reported),
+            diff=fence(exhibits.diff(chunk.files)),
             other_files=len(self.subject.change.reviewable) - len(paths),
             follow_up=self.follow_up,
         )
@@ -99,14 +97,14 @@ class Briefing:
             change.description and f"Description:\n{exhibits.shortened(change.description, LONGEST_DESCRIPTION)}",
             *(f"Commit: {subject}" for subject in subjects[-(3 if self.follow_up else MOST_COMMITS) :]),
         ]
-        return exhibits.fence("\n".join(filter(None, parts))) if any(parts) else ""
+        return fence("\n".join(filter(None, parts))) if any(parts) else ""
 
     def _design_extracts(self) -> str:
         text = "\n".join(
             f"=== {exhibits.label(e.path)} ({'supplemental' if e.supplemental else 'baseline'})\n{e.text}"
             for e in self.design.extracts
         )
-        return text and exhibits.fence(text)
+        return text and fence(text)
 
     def _uses_spring(self, chunk: Chunk) -> bool:
         sources = (self.subject.head.read(f.path) or "" for f in chunk.files if f.path.endswith((".java", ".kt")))

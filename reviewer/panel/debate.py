@@ -3,53 +3,55 @@
 import asyncio
 from collections.abc import Collection, Sequence
 
-from reviewer.findings import Finding
-from reviewer.panel import exhibits
+from reviewer.context import exhibits
+from reviewer.domain.findings import Finding
+from reviewer.llm.model import Provider
+from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Ruling, Rulings
-from reviewer.panel.bench import Bench
+from reviewer.panel.open_change import OpenChange
 from reviewer.panel.refutation import dissent_from, open_to_doubt, refute
-from reviewer.panel.session import Unanswered
-from reviewer.providers.model import Provider
 
 BATCH = 8
 
 
 async def debate(
-    findings: Sequence[Finding], settled: Collection[str], panel: Collection[str], bench: Bench
+    findings: Sequence[Finding], settled: Collection[str], panel: Collection[str], opened: OpenChange
 ) -> list[Finding]:
     """Assent in a debate adds no agreement: whoever gives it was shown the finding."""
-    topics = [f for f in findings if f.id not in settled and open_to_doubt(f) and not bench.hidden(f.path)]
-    batches = await asyncio.gather(*(_argue(topics[n : n + BATCH], panel, bench) for n in range(0, len(topics), BATCH)))
+    topics = [f for f in findings if f.id not in settled and open_to_doubt(f) and not opened.hidden(f.path)]
+    batches = await asyncio.gather(
+        *(_argue(topics[n : n + BATCH], panel, opened) for n in range(0, len(topics), BATCH))
+    )
     judged = {finding.id: finding for batch in batches for finding in batch}
     return [judged.get(finding.id, finding) for finding in findings]
 
 
-async def _argue(findings: Sequence[Finding], panel: Collection[str], bench: Bench) -> list[Finding]:
-    bench.progress(f"debating {len(findings)} findings")
-    code = bench.records.about([claim for finding in findings for claim in open_to_doubt(finding)])
+async def _argue(findings: Sequence[Finding], panel: Collection[str], opened: OpenChange) -> list[Finding]:
+    opened.progress(f"debating {len(findings)} findings")
+    code = opened.code.about([claim for finding in findings for claim in open_to_doubt(finding)])
     listed = "\n\n".join(f"id {finding.id}\n{exhibits.statements(open_to_doubt(finding))}" for finding in findings)
 
     async def rulings(task: str, providers: Sequence[Provider], **more: str) -> list[tuple[str, Ruling]]:
         try:
-            question = bench.question(task, Rulings, code, findings=listed, **more)
-            provider, answer = await bench.ask_any(providers, question, Rulings)
+            question = opened.question(task, Rulings, code, findings=listed, **more)
+            provider, answer = await opened.session.ask_any(providers, question, Rulings)
         except Unanswered as error:
-            bench.note_failure(f"A {task} call of the debate did not run, so its findings stand", error)
+            opened.note_failure(f"A {task} call of the debate did not run, so its findings stand", error)
             return []
         return [(provider.name, ruling) for ruling in answer.rulings if ruling.verdict == "refuted"]
 
-    debaters = [provider for provider in bench.session.providers() if provider.name in panel]
+    debaters = [provider for provider in opened.session.providers() if provider.name in panel]
     rebuttals = [each for said in await asyncio.gather(*(rulings("rebuttal", [p]) for p in debaters)) for each in said]
     heard = "\n\n".join(sorted(f"Against {r.id}: {r.reason}\nIt quotes {r.path}:\n{r.evidence}" for _, r in rebuttals))
-    judges = bench.session.providers(last=tuple(panel))
+    judges = opened.session.providers(last=tuple(panel))
     verdicts = {r.id: (name, r) for name, r in await rulings("judge", judges, rebuttals=heard or "None.")}
 
     async def judged(finding: Finding) -> Finding:
-        dissent = (dissent_from(r, name, finding, bench.locator) for name, r in rebuttals if r.id == finding.id)
+        dissent = (dissent_from(r, name, finding, opened.locator) for name, r in rebuttals if r.id == finding.id)
         finding = finding.but(dissent=(*finding.dissent, *dissent))
         if finding.id not in verdicts:
             return finding
         judge, ruling = verdicts[finding.id]
-        return await refute(finding, dissent_from(ruling, judge, finding, bench.locator), bench)
+        return await refute(finding, dissent_from(ruling, judge, finding, opened.locator), opened)
 
     return list(await asyncio.gather(*map(judged, findings)))

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from reviewer.consensus.checklist import with_members
 from reviewer.consensus.locator import Locator
 from reviewer.consensus.quotes import is_comment
-from reviewer.findings import Claim, Dissent, Finding
-from reviewer.panel import exhibits
+from reviewer.context import exhibits
+from reviewer.domain.findings import Claim, Dissent, Finding
+from reviewer.domain.paths import is_docs
+from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Challenge, Reconsideration, Ruling
-from reviewer.panel.bench import Bench
-from reviewer.panel.session import Unanswered
-from reviewer.planning.paths import is_docs
+from reviewer.panel.open_change import OpenChange
 
 
 def open_to_doubt(finding: Finding) -> list[Claim]:
@@ -32,17 +32,17 @@ def dissent_from(answer: Challenge | Ruling, provider: str, finding: Finding, lo
     return Dissent(provider=provider, reason=answer.reason, path=place.path, evidence=place.code)
 
 
-async def refute(finding: Finding, dissent: Dissent, bench: Bench) -> Finding:
+async def refute(finding: Finding, dissent: Dissent, opened: OpenChange) -> Finding:
     doubted = open_to_doubt(finding)
     criticals = [claim for claim in doubted if claim.severity == "critical" and claim.source == "model"]
     authors = dict.fromkeys(claim.provider for claim in criticals) if dissent.evidence else {}
     withdrawals = await asyncio.gather(
-        *(_withdraws([claim for claim in criticals if claim.provider == author], dissent, bench) for author in authors)
+        *(_withdraws([claim for claim in criticals if claim.provider == author], dissent, opened) for author in authors)
     )
     upheld = bool(dissent.evidence) and all(withdrawals)
     if upheld:
         reason = f"Refuted by {dissent.provider}{' and withdrawn by its author' if authors else ''}: {dissent.reason}"
-        cited = bench.locator.cite(dissent.path, dissent.evidence)
+        cited = opened.locator.cite(dissent.path, dissent.evidence)
         members = (
             c.but(status="refuted", reason=reason, closed_by=cited) if c in doubted else c for c in finding.members
         )
@@ -50,18 +50,18 @@ async def refute(finding: Finding, dissent: Dissent, bench: Bench) -> Finding:
     return finding.but(dissent=(*finding.dissent, dissent.but(upheld=upheld)))
 
 
-async def _withdraws(claims: Sequence[Claim], dissent: Dissent, bench: Bench) -> bool:
-    author = [provider for provider in bench.session.providers() if provider.name == claims[0].provider]
-    question = bench.question(
+async def _withdraws(claims: Sequence[Claim], dissent: Dissent, opened: OpenChange) -> bool:
+    author = [provider for provider in opened.session.providers() if provider.name == claims[0].provider]
+    question = opened.question(
         "reconsider",
         Reconsideration,
-        bench.records.about(claims),
+        opened.code.about(claims),
         your_finding=exhibits.statements(claims),
         refutation=f"{dissent.reason}\nIt quotes {exhibits.label(dissent.path)}:\n{dissent.evidence}",
     )
     try:
-        _, answer = await bench.ask_any(author, question, Reconsideration)
+        _, answer = await opened.session.ask_any(author, question, Reconsideration)
     except Unanswered as error:
-        bench.note_failure(f"The author of a critical finding in {claims[0].path} could not reconsider it", error)
+        opened.note_failure(f"The author of a critical finding in {claims[0].path} could not reconsider it", error)
         return False
     return answer.decision == "withdraw"

@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 
-from reviewer.config import Strategy
-from reviewer.findings import Claim
+from reviewer.domain.findings import Claim
+from reviewer.domain.options import Strategy
+from reviewer.llm.model import Provider
 from reviewer.planning.plan import Seats
-from reviewer.providers.model import Provider
 
 Read = Callable[[Provider, Sequence[Claim]], Awaitable[list[Claim] | None]]
 """Has a provider read the chunk, having been shown some earlier claims; None if it did not read all of it."""

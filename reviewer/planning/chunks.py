@@ -7,14 +7,14 @@ from functools import cached_property
 from itertools import groupby
 from posixpath import dirname
 
-from reviewer.change.model import FileChange, Hunk
-from reviewer.config import Config
-from reviewer.findings import RANK
+from reviewer.config.model import Config
+from reviewer.domain.change import FileChange, Hunk
+from reviewer.domain.findings import RANK
+from reviewer.domain.paths import is_test, stem
+from reviewer.domain.ranges import merged_ranges
+from reviewer.domain.tokens import estimate_tokens
 from reviewer.planning.passages import Passage
-from reviewer.planning.paths import is_test, stem
 from reviewer.planning.tier import file_tier
-from reviewer.ranges import merged_ranges
-from reviewer.tokens import estimate_tokens
 
 MARGIN = 3
 TOKENS_PER_GUTTER = 3

@@ -1,33 +1,14 @@
 """What discovery should cost. Challenges and verifications come on top, and only where there are findings."""
 
-import json
 from collections.abc import Iterable
 
-from reviewer.config import Config, Price
-from reviewer.options import Options
+from reviewer.config.model import Config
+from reviewer.domain.options import Options
+from reviewer.domain.result import PlanSummary, Usage
+from reviewer.llm.model import Prompt, Tokens
+from reviewer.llm.prices import EXPECTED_OUTPUT, price_of, usage_of
+from reviewer.llm.prompts import prompt_tokens
 from reviewer.planning.plan import Plan, Seats
-from reviewer.providers.model import Prompt, Provider, Tokens
-from reviewer.providers.prices import cost, price_of
-from reviewer.result import PlanSummary, Usage
-from reviewer.tokens import estimate_tokens
-
-EXPECTED_OUTPUT = 1500
-"""An assumption for one answer, reasoning included; also the least that a call is worth making with."""
-
-
-def prompt_tokens(prompt: Prompt) -> int:
-    texts = (prompt.system, prompt.shared, json.dumps(prompt.schema), *(turn.text for turn in prompt.turns))
-    return sum(map(estimate_tokens, texts))
-
-
-def usage_of(provider: Provider, price: Price | None, tokens: Tokens) -> Usage:
-    return Usage(
-        calls=1,
-        input_tokens=tokens.input,
-        cached_tokens=tokens.cache_read,
-        output_tokens=tokens.output,
-        cost_usd=cost(provider, price, tokens) if price else "unknown",
-    )
 
 
 def summarise(plan: Plan, calls: Iterable[tuple[Prompt, Seats]], config: Config, options: Options) -> PlanSummary:

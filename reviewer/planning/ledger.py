@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from reviewer.domain.state import Reading
 from reviewer.planning.passages import Passage
-from reviewer.state import Reading
 
 Readers = frozenset[tuple[str, str]]
 """Pairs of role and provider."""

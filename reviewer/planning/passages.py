@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from zlib import crc32
 
-from reviewer.change.model import Change, FileChange, Line
-from reviewer.digests import digest
+from reviewer.domain.change import Change, FileChange, Line
+from reviewer.domain.digests import digest
 
 MARK_LENGTH = 4
 TYPICAL_LINES = 24

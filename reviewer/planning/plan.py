@@ -5,20 +5,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from reviewer.change.model import Change
-from reviewer.config import Config, Strategy, Tier
-from reviewer.digests import digest
-from reviewer.findings import RANK
-from reviewer.options import Options
+from reviewer.config.model import Config
+from reviewer.domain.change import Change
+from reviewer.domain.digests import digest
+from reviewer.domain.findings import RANK
+from reviewer.domain.options import Options, Strategy, Tier
+from reviewer.domain.result import Result, RoleSelection
+from reviewer.llm.model import Kind, Pool, Provider
+from reviewer.llm.vendors import VENDORS
 from reviewer.planning.chunks import Chunk, pack
 from reviewer.planning.ledger import Ledger
 from reviewer.planning.passages import Passage, passages_of
 from reviewer.planning.push import Push
 from reviewer.planning.roles import select_roles
 from reviewer.planning.tier import assess, file_tier
-from reviewer.providers.model import Kind, Pool, Provider
-from reviewer.providers.vendors import VENDORS
-from reviewer.result import Result, RoleSelection
 
 QUORUM: dict[Tier, int] = {"low": 1, "medium": 1, "high": 2, "critical": 2}
 SEATS: dict[Tier, int] = {"low": 1, "medium": 1, "high": 2, "critical": 3}

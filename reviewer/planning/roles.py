@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import partial
 
-from reviewer.change.model import Change
-from reviewer.config import BUILT_IN_ROLES, Config, Tier
-from reviewer.config_spellings import role_name
-from reviewer.errors import UsageError
-from reviewer.globs import matches
-from reviewer.options import Options
-from reviewer.planning import paths
+from reviewer.config.model import BUILT_IN_ROLES, Config
+from reviewer.config.spellings import role_name
+from reviewer.domain import paths
+from reviewer.domain.change import Change
+from reviewer.domain.errors import UsageError
+from reviewer.domain.globs import matches
+from reviewer.domain.options import Options, Tier
+from reviewer.domain.result import RoleSelection
 from reviewer.planning.signals import read_signals
 from reviewer.planning.tier import named_briefly
-from reviewer.result import RoleSelection
 
 REQUIRED_ROLE = "bug-hunter"
 SUBSTANTIAL_LINES = 80

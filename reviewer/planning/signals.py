@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from reviewer.errors import UsageError
+from reviewer.domain.errors import UsageError
 
 _STAGES = {
     "plan": ("security-scanner", "test-gap"),

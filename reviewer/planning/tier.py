@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from posixpath import basename
 from typing import NamedTuple
 
-from reviewer.change.model import Change, FileChange, Skipped
-from reviewer.config import CONFIG_PATH, Config, Tier
-from reviewer.findings import RANK
-from reviewer.globs import matches
-from reviewer.planning import paths
-from reviewer.planning.paths import vocabulary
-from reviewer.plural import first_few
+from reviewer.config.model import CONFIG_PATH, Config
+from reviewer.domain import paths
+from reviewer.domain.change import Change, FileChange, Skipped
+from reviewer.domain.findings import RANK
+from reviewer.domain.globs import matches
+from reviewer.domain.options import Tier
+from reviewer.domain.paths import vocabulary
+from reviewer.domain.plural import first_few
 
 WIDE_CHANGE_FILES = 15
 _MAX_REASONS = 5

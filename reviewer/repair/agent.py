@@ -3,19 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from reviewer.globs import matches
+from reviewer.domain.globs import matches
 from reviewer.repair import dependencies
 from reviewer.repair.answers import TestEdits
 from reviewer.repair.job import Job, Workshop
 from reviewer.repair.ownership import Role
-from reviewer.repair.runner import Runner
+from reviewer.repair.runner import CommandRunner
 from reviewer.repair.stops import Rejected, Stop
 
 _STATED = re.compile(r"^EXPECTED FAILURE:(.*)$", re.MULTILINE)
 _LONGEST_SUMMARY = 2000
 
 
-def delegate(job: Job, fixer: Runner, role: Role, evidence: dict[str, str]) -> TestEdits:
+def delegate(job: Job, fixer: CommandRunner, role: Role, evidence: dict[str, str]) -> TestEdits:
     shop, worktree = job.shop, job.shop.worktree
     related = {"Related files": "\n".join((*job.scope.code, *job.scope.tests))}
     brief = shop.records.mask(f"{job.instructions(role, agent=True)}\n\n{job.brief(related | evidence)}\n")

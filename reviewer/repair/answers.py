@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from reviewer.panel.answers import Answer, Prose, Short, Title
+from reviewer.llm.answers import Answer, Prose, Short, Title
 
 Kind = Literal["normal", "failure", "boundary", "regression"]
 
@@ -40,7 +40,7 @@ class TestEdits(Edits):
     expected_failure: Short = ""
 
 
-class Decision(Answer):
+class RefactorDecision(Answer):
     id: Short
     reason: Title
     decision: Literal["DEFERRED", "REJECTED", "ACCEPTED"]
@@ -48,7 +48,7 @@ class Decision(Answer):
 
 
 class Decisions(Answer):
-    decisions: list[Decision]
+    decisions: list[RefactorDecision]
 
 
 class Audit(Answer):

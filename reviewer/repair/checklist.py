@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from reviewer.consensus.checklist import finding_from
 from reviewer.consensus.locator import Locator
-from reviewer.findings import RANK, Claim, Finding
-from reviewer.panel import exhibits
+from reviewer.context import exhibits
+from reviewer.domain.findings import RANK, Claim, Finding
 from reviewer.repair.order import Task
 
 

@@ -6,17 +6,21 @@ from collections.abc import Callable
 from pathlib import Path
 
 from reviewer.change.local import repository
-from reviewer.errors import UsageError
-from reviewer.providers.pool import resolve_pool
+from reviewer.domain.errors import UsageError
+from reviewer.llm.pool import resolve_pool
 from reviewer.repair.conclusion import Conclusion
-from reviewer.repair.order import Order
+from reviewer.repair.order import RepairRequest
 from reviewer.repair.site import Site, open_site
 from reviewer.repair.stops import Interrupted, Stop, interruptible
 from reviewer.report.escaping import one_line
 
 
 def perform(
-    order: Order, models: str, providers: str, progress: Callable[[str], None], work: Callable[[Site], Conclusion]
+    order: RepairRequest,
+    models: str,
+    providers: str,
+    progress: Callable[[str], None],
+    work: Callable[[Site], Conclusion],
 ) -> None:
     pool = resolve_pool(models, providers, os.environ)
     user, bare, _ = repository(Path.cwd().resolve())

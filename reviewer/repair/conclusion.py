@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reviewer.plural import counted
+from reviewer.domain.plural import counted
 from reviewer.repair.job import Workshop
-from reviewer.repair.outcome import Outcome
+from reviewer.repair.outcome import RepairOutcome
 from reviewer.repair.records import DIRECTORY, Record
 
 
@@ -16,7 +16,9 @@ class Conclusion:
     """Why the run does not count as a success."""
 
 
-def conclude(shop: Workshop, outcomes: Sequence[Outcome], lines: Sequence[str], shortfall: str = "") -> Conclusion:
+def conclude(
+    shop: Workshop, outcomes: Sequence[RepairOutcome], lines: Sequence[str], shortfall: str = ""
+) -> Conclusion:
     usage = shop.crew.allowance.usage
     cost = "an unknown cost" if usage.cost_usd == "unknown" else f"${usage.cost_usd:.2f}"
     caveats = (

@@ -6,23 +6,26 @@ from dataclasses import dataclass, field
 
 from reviewer import pipeline
 from reviewer.change.source import Source
-from reviewer.masking import Masker
-from reviewer.options import Options
-from reviewer.panel.session import A, Session, Stopped, prompt
-from reviewer.providers.client import connect
-from reviewer.providers.model import Pool, Prompt, ProviderError
-from reviewer.repair.allowance import Allowance
+from reviewer.config.model import Config
+from reviewer.domain.options import Options
+from reviewer.domain.result import Result
+from reviewer.llm.answers import A
+from reviewer.llm.model import Pool, Prompt, ProviderError
+from reviewer.llm.prompts import prompt
+from reviewer.llm.session import LimitReached, open_session
+from reviewer.privacy.masking import Masker
+from reviewer.repair.allowance import RepairAllowance
 from reviewer.repair.stops import Stop
-from reviewer.result import Result
 
 
 @dataclass
 class Crew:
     pool: Pool
-    allowance: Allowance
+    config: Config
+    allowance: RepairAllowance
     secrets: Sequence[str] = field(repr=False)
     progress: Callable[[str], None]
-    _failed: list[str] = field(default_factory=list)
+    _answered: list[str] = field(default_factory=list)
 
     def ask(self, answer: type[A], system: str, code: str, request: str) -> A:
         """The answer of the first provider to give a usable one."""
@@ -33,37 +36,32 @@ class Crew:
         return complete(self.survey(source, options, previous))
 
     def survey(self, source: Source, options: Options, previous: Result | None = None) -> Result:
-        config, options = self.allowance.limits(options)
-        subject = source.subject(config)
-        result = asyncio.run(
-            pipeline.review(
-                subject, config, options, self.pool, previous=previous, secrets=self.secrets, progress=self.progress
-            )
+        self.allowance.seconds()
+        review = pipeline.review(
+            source.subject(self.config),
+            self.config,
+            options,
+            self.pool,
+            previous=previous,
+            secrets=self.secrets,
+            progress=self.progress,
+            allowance=self.allowance,
         )
-        self.allowance.charge(result.usage)
-        # The review knows only its share of the limits, and would quote that.
+        result = asyncio.run(review)
         if result.receipt.limit_reached:
             raise self.allowance.spent()
         return result
 
     async def _ask(self, question: Prompt, answer: type[A]) -> A:
-        config, options = self.allowance.limits(Options())
-        seconds, failures = options.timeout_minutes * 60, []
-        async with connect(timeout=seconds / 3) as models:
-            deadline = asyncio.get_running_loop().time() + seconds
-            session = Session(models, self.pool, config, options, Masker(self.secrets), deadline)
+        async with open_session(self.pool, self.config, self.allowance, Masker(self.secrets)) as session:
             try:
-                for provider in session.providers(last=self._failed):
-                    try:
-                        return await session.ask(provider, question, answer)
-                    except ProviderError as error:
-                        self._failed.append(provider.name)
-                        failures.append(f"{provider.name}: {error}")
-            except Stopped:
+                provider, said = await session.ask_any(session.providers(first=self._answered), question, answer)
+            except LimitReached:
                 raise self.allowance.spent() from None
-            finally:
-                self.allowance.charge(session.usage)
-        raise Stop(f"no model gave a usable answer ({'; '.join(failures)}); mend the provider or name another")
+            except ProviderError as error:
+                raise Stop(f"no model gave a usable answer ({error}); check the provider or name another") from None
+        self._answered = [provider.name]
+        return said
 
 
 def complete(result: Result) -> Result:

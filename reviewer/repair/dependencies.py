@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from reviewer.change.git import Git
+from reviewer.domain.templating import render
 from reviewer.repair.worktree import Worktree
-from reviewer.templating import render
 
 _COPIED = ("node_modules", "vendor")
 _CACHES = (".cache", ".vite", ".vite-temp", ".tmp", "__pycache__")

@@ -5,38 +5,39 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from posixpath import normpath
 
-from reviewer.change.model import Subject
 from reviewer.change.source import Source
-from reviewer.config import Config
-from reviewer.panel.session import A
-from reviewer.privacy import conceal, hidden_paths
+from reviewer.config.model import Config
+from reviewer.domain.change import Subject
+from reviewer.domain.templating import render
+from reviewer.llm.answers import A
+from reviewer.llm.prompts import fenced
+from reviewer.privacy.conceal import conceal, hidden_paths
 from reviewer.repair.crew import Crew
-from reviewer.repair.dossier import dossier, fenced
-from reviewer.repair.order import Order, Task
+from reviewer.repair.order import RepairRequest, Task
 from reviewer.repair.ownership import Ownership
-from reviewer.repair.records import Record, Records
-from reviewer.repair.runner import Runner
+from reviewer.repair.prompts import dossier
+from reviewer.repair.records import Record, RepairRecords
+from reviewer.repair.runner import CommandRunner
 from reviewer.repair.scope import Scope
 from reviewer.repair.store import Store
 from reviewer.repair.suite import Suite
 from reviewer.repair.worktree import Worktree
-from reviewer.templating import render
 
 
 @dataclass(frozen=True)
 class Workshop:
     """One run."""
 
-    order: Order
+    order: RepairRequest
     config: Config
     base: str
     """The commit that the configuration and the project's rules come from."""
     start: str
     store: Store
     worktree: Worktree
-    records: Records
-    runner: Runner
-    fixer: Runner | None
+    records: RepairRecords
+    runner: CommandRunner
+    fixer: CommandRunner | None
     """Runs the outside agent, if there is one."""
     suite: Suite
     crew: Crew

@@ -11,8 +11,9 @@ from pathlib import Path
 from reviewer.change import revisions
 from reviewer.change.local import local_source
 from reviewer.change.snapshot import snapshot
-from reviewer.errors import UsageError
-from reviewer.options import Options
+from reviewer.domain.errors import UsageError
+from reviewer.domain.options import Options
+from reviewer.domain.result import Result
 from reviewer.repair.checklist import tasks_from
 from reviewer.repair.conclusion import Conclusion, conclude
 from reviewer.repair.crew import complete
@@ -24,7 +25,6 @@ from reviewer.repair.records import Record
 from reviewer.repair.site import Site
 from reviewer.repair.stops import Stop
 from reviewer.report.escaping import one_line, shorten
-from reviewer.result import Result
 
 NOTHING_TO_FIX = "No open finding is classed FIX, so there is nothing to repair."
 LEFT_OUT = "Uncommitted changes take no part in this repair; commit them, or give --uncommitted."

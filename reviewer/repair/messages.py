@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from reviewer.planning.paths import is_ci, is_docs, stem
+from reviewer.domain.paths import is_ci, is_docs, stem
 from reviewer.repair.order import Task
 from reviewer.report.escaping import one_line, shorten
 

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from reviewer.config import Repair
-from reviewer.errors import UsageError
-from reviewer.findings import Finding
+from reviewer.config.model import Repair
+from reviewer.domain.errors import UsageError
+from reviewer.domain.findings import Finding
 
 ATTEMPTS = 3
 """One attempt and two more: for a phase that corrects itself, for the audit, and for the loop."""
 
 
 @dataclass(frozen=True)
-class Order:
+class RepairRequest:
     """The flags that `fix` and `tdd` share."""
 
     test_command: str

@@ -7,7 +7,7 @@ from reviewer.repair.order import Task
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RepairOutcome:
     task: Task
     status: Literal["repaired", "repaired, unproven", "not reproduced", "set aside"]
     detail: str

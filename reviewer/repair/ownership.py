@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from posixpath import basename
 from typing import Literal
 
-from reviewer.config import CONFIG_PATH
-from reviewer.globs import matches
-from reviewer.planning.paths import is_ci, is_manifest, is_rules, is_test
+from reviewer.config.model import CONFIG_PATH
+from reviewer.domain.globs import matches
+from reviewer.domain.paths import is_ci, is_manifest, is_rules, is_test
 from reviewer.repair.records import DIRECTORY
 
 Role = Literal["test-designer", "implementer"]

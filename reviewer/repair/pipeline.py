@@ -6,7 +6,7 @@ from reviewer.repair.checklist import statement
 from reviewer.repair.job import Job, Workshop
 from reviewer.repair.messages import commit_message
 from reviewer.repair.order import ATTEMPTS, Task
-from reviewer.repair.outcome import Outcome
+from reviewer.repair.outcome import RepairOutcome
 from reviewer.repair.phases import audit, baseline, criteria, final, green, intake, red, refactor, review
 from reviewer.repair.phases.shared_cause import mended_earlier
 from reviewer.repair.phases.verification import verify
@@ -16,7 +16,7 @@ from reviewer.repair.suite import named
 
 def repair(
     shop: Workshop, tasks: Sequence[Task] | Callable[[], Sequence[Task]], trailers: Sequence[str] = ()
-) -> list[Outcome]:
+) -> list[RepairOutcome]:
     """Commits each repaired task in the store. Tasks that cost a review to find are asked for after the baseline."""
     taken = [] if callable(tasks) else [intake.take_in(shop, task) for task in tasks]
     baseline.establish(shop)
@@ -25,7 +25,7 @@ def repair(
     outcomes = []
     try:
         for job in taken:
-            outcomes.append(job if isinstance(job, Outcome) else _carry_out(job, trailers))
+            outcomes.append(job if isinstance(job, RepairOutcome) else _carry_out(job, trailers))
     except Stop as stop:
         if still_open := [each.task.name for each in taken if each.task.finding]:
             shop.records.items("Open checklist, for a human review", still_open)
@@ -34,7 +34,7 @@ def repair(
     return outcomes
 
 
-def _carry_out(job: Job, trailers: Sequence[str]) -> Outcome:
+def _carry_out(job: Job, trailers: Sequence[str]) -> RepairOutcome:
     shop, task = job.shop, job.task
     cases = criteria.design(job)
     tests = None if cases is None else red.write_tests(job, cases, task.name)
@@ -45,14 +45,14 @@ def _carry_out(job: Job, trailers: Sequence[str]) -> Outcome:
         final.validate(job, 1)
     else:
         shop.records.say("Not reproduced: nothing is changed, and it stays open.")
-        return Outcome(task, "not reproduced", "its tests pass on the unfixed code, so it is left as it is")
+        return RepairOutcome(task, "not reproduced", "its tests pass on the unfixed code, so it is left as it is")
 
     proof = "Shown by a test that failed before this change." if tests else "Unproven: no test can show this."
     message = shop.records.mask(commit_message(task, proof, trailers))
     shop.worktree.commit = commit = shop.store.commit(shop.worktree.tree, shop.worktree.commit, message)
     shop.records.say(f"Committed as {commit}. {proof}")
     doubted = f"; its review objects, though no test reproduced that: {named(doubts)}" if doubts else ""
-    return Outcome(task, "repaired" if tests else "repaired, unproven", f"commit {commit[:7]}{doubted}")
+    return RepairOutcome(task, "repaired" if tests else "repaired, unproven", f"commit {commit[:7]}{doubted}")
 
 
 def _loop(job: Job, cases: str | None, tests: red.NewTests | None) -> list[str]:

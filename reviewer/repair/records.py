@@ -8,8 +8,8 @@ from enum import StrEnum
 from pathlib import Path
 
 from reviewer.change.git import Git
-from reviewer.errors import UsageError
-from reviewer.privacy import Mask
+from reviewer.domain.errors import UsageError
+from reviewer.privacy.conceal import Mask
 from reviewer.repair.shell import Ran
 from reviewer.report.escaping import code_block, code_span, inline
 
@@ -34,7 +34,7 @@ class Record(StrEnum):
         return f"{self[:2]} {self.rpartition('_')[2].removesuffix('.md').replace('-', ' ')}"
 
 
-class Records:
+class RepairRecords:
     """Writes to the record that was opened last. Every text is masked and stays text."""
 
     def __init__(self, directory: Path, mask: Mask) -> None:

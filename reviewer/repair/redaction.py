@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from reviewer.change.model import Tree, split_lines
-from reviewer.globs import matches
-from reviewer.masking import Masker
-from reviewer.privacy import Mask
+from reviewer.domain.change import Tree, split_lines
+from reviewer.domain.globs import matches
+from reviewer.privacy.conceal import Mask
+from reviewer.privacy.masking import Masker
 
 _QUOTED = re.compile(r'"([^"]{8,500})"|\'([^\']{8,500})\'')
 _ASSIGNMENT = re.compile(r"[=:]")

@@ -3,18 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from reviewer.privacy import Mask
+from reviewer.privacy.conceal import Mask
 from reviewer.repair import shell
-from reviewer.repair.allowance import Allowance
-from reviewer.repair.records import Records
+from reviewer.repair.allowance import RepairAllowance
+from reviewer.repair.records import RepairRecords
 from reviewer.repair.worktree import Worktree
 
 
 @dataclass(frozen=True)
-class Runner:
+class CommandRunner:
     worktree: Worktree
-    records: Records
-    allowance: Allowance
+    records: RepairRecords
+    allowance: RepairAllowance
     seconds: float
     environ: Mapping[str, str] = field(repr=False)
     redact: Mask

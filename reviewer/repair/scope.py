@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from posixpath import basename, dirname, splitext
 
-from reviewer.change.context.rules import Rule
-from reviewer.change.model import Tree, split_lines
-from reviewer.planning.paths import is_code, is_docs, is_manifest, is_test, stem, suffix, vocabulary, words
+from reviewer.context.rules import TeamRule
+from reviewer.domain.change import Tree, split_lines
+from reviewer.domain.paths import is_code, is_docs, is_manifest, is_test, stem, suffix, vocabulary, words
 from reviewer.repair.order import Task
 
 MOST_FILES = 5
@@ -49,7 +49,7 @@ def is_runnable(path: str) -> bool:
     return is_code(path) and is_test(basename(path)) and basename(path) != "conftest.py"
 
 
-def placement(scope: Scope, rules: Sequence[Rule]) -> Iterator[str]:
+def placement(scope: Scope, rules: Sequence[TeamRule]) -> Iterator[str]:
     if not scope.code:
         yield "No related code was found, so new code follows the layout of the repository."
     for path in scope.code[:1]:

@@ -9,22 +9,22 @@ from tempfile import TemporaryDirectory
 
 from reviewer.change.diff import deltas
 from reviewer.change.git import Git
-from reviewer.config import Config, Trust5
-from reviewer.config_file import load_config
-from reviewer.errors import ReviewerError, UsageError
-from reviewer.globs import matches
-from reviewer.masking import Masker
-from reviewer.providers.model import Pool
+from reviewer.config.file import load_config
+from reviewer.config.model import Config, Trust5
+from reviewer.domain.errors import ReviewerError, UsageError
+from reviewer.domain.globs import matches
+from reviewer.llm.model import Pool
+from reviewer.privacy.masking import Masker
 from reviewer.repair import dependencies
-from reviewer.repair.allowance import Allowance
+from reviewer.repair.allowance import RepairAllowance
 from reviewer.repair.crew import Crew
 from reviewer.repair.environment import Environment
 from reviewer.repair.job import Workshop
-from reviewer.repair.order import Order
+from reviewer.repair.order import RepairRequest
 from reviewer.repair.phases import intake
-from reviewer.repair.records import DIRECTORY, UNFINISHED_PATCH, Records, workspace
+from reviewer.repair.records import DIRECTORY, UNFINISHED_PATCH, RepairRecords, workspace
 from reviewer.repair.redaction import output_mask
-from reviewer.repair.runner import Runner
+from reviewer.repair.runner import CommandRunner
 from reviewer.repair.stops import Interrupted, Stop, undisturbed
 from reviewer.repair.store import Store
 from reviewer.repair.suite import Suite
@@ -36,7 +36,7 @@ class Site:
     user: Git
     """At the root of the user's checkout."""
     store: Store
-    order: Order
+    order: RepairRequest
     pool: Pool = field(repr=False)
     progress: Callable[[str], None]
 
@@ -89,12 +89,13 @@ class Site:
         # What a setup command installs must not land in the user's own environment.
         carried = dependencies.carry(self.user, worktree, submodules, installed=not order.setup_command)
         ours = dependencies.redirection(self.user.cwd, worktree, scratch / "python", os.environ) | {"NO_COLOR": "1"}
-        records, allowance = Records(directory, Masker(secrets)), Allowance(order, config, pool)
+        records = RepairRecords(directory, Masker(secrets))
+        allowance = RepairAllowance(order.max_cost, config.max_tokens, order.timeout_minutes)
         environ = {"CI": "true"} | environment.keeping(order.passed) | ours
-        runner = Runner(worktree, records, allowance, order.command_timeout, environ, redact)
+        runner = CommandRunner(worktree, records, allowance, order.command_timeout, environ, redact)
         fixer = replace(runner, environ=environment.keeping(order.passed_to_fixer) | environ)
         suite = Suite(runner, order.commands(config.repair), scratch / "reports")
-        crew = Crew(pool, allowance, secrets, self.progress)
+        crew = Crew(pool, config, allowance, secrets, self.progress)
         agent = fixer if order.fixer_command else None
         shop = Workshop(
             order, config, base, start, self.store, worktree, records, runner, agent, suite, crew, self.progress
@@ -103,7 +104,7 @@ class Site:
 
 
 @contextmanager
-def open_site(user: Git, order: Order, pool: Pool, progress: Callable[[str], None]) -> Iterator[Site]:
+def open_site(user: Git, order: RepairRequest, pool: Pool, progress: Callable[[str], None]) -> Iterator[Site]:
     scratch = TemporaryDirectory(prefix="reviewer-repair-", ignore_cleanup_errors=True)
     try:
         yield Site(user, Store.borrowing(user, Path(scratch.name).resolve() / "store"), order, pool, progress)

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reviewer.change.git import Git, scratch_repository
-from reviewer.change.model import Change
 from reviewer.change.objects import open_objects, path_of
 from reviewer.change.snapshot import git_path
 from reviewer.change.source import Source
 from reviewer.change.tree import GitTree
-from reviewer.planning.paths import is_test
+from reviewer.domain.change import Change
+from reviewer.domain.paths import is_test
 
 _STAND_IN = {"name": "Quorum Review", "email": "quorum-review@noreply.invalid"}
 

@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from reviewer.config import Repair
-from reviewer.plural import first_few
+from reviewer.config.model import Repair
+from reviewer.domain.plural import first_few
 from reviewer.repair import junit
 from reviewer.repair.junit import Case
-from reviewer.repair.runner import Runner
+from reviewer.repair.runner import CommandRunner
 from reviewer.repair.shell import Ran
 from reviewer.repair.stops import Rejected
 
@@ -43,7 +43,7 @@ class Trial:
 
 
 class Suite:
-    def __init__(self, runner: Runner, commands: Repair, reports: Path) -> None:
+    def __init__(self, runner: CommandRunner, commands: Repair, reports: Path) -> None:
         self.commands = commands
         self.known: Mapping[str, Case] | None = None
         """The cases of the accepted tree. None while exit codes are all there is."""

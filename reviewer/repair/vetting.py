@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from reviewer.change.context.syntax import parses
 from reviewer.change.source import Source
-from reviewer.masking import MARK
+from reviewer.context.syntax import parses
+from reviewer.privacy.masking import MARK
 from reviewer.repair.environment import SHORTEST_COPY
 from reviewer.repair.ownership import Ownership, Role
 from reviewer.repair.stops import Rejected

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from reviewer.findings import Finding
+from reviewer.domain.findings import Finding
+from reviewer.domain.result import Result
 from reviewer.report import wording
 from reviewer.report.escaping import plain, shorten
-from reviewer.report.outline import Outline
-from reviewer.result import Result
+from reviewer.report.outline import ReportOutline
 
 LEVELS = ("error", "warning", "notice")
 PER_LEVEL = 10
@@ -33,7 +33,7 @@ def annotations(result: Result) -> list[str]:
 
 
 def _candidates(result: Result) -> Iterator[tuple[str, str, dict[str, str | int]]]:
-    outline = Outline.of(result)
+    outline = ReportOutline.of(result)
     for finding in filter(outline.blocks, outline.current):
         yield "error", _message(finding), _properties(finding)
     lifted = result.dry_run or result.receipt.gate_status == "overridden"

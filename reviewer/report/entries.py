@@ -3,8 +3,9 @@
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
-from reviewer.findings import Finding
-from reviewer.plural import counted
+from reviewer.domain.findings import Finding
+from reviewer.domain.plural import counted
+from reviewer.domain.result import FileNote, Waiver
 from reviewer.report import wording
 from reviewer.report.escaping import (
     code_block,
@@ -16,7 +17,6 @@ from reviewer.report.escaping import (
     shorten,
     suggestion_block,
 )
-from reviewer.result import FileNote, Waiver
 
 ICONS = {"critical": "🔴", "high": "🟠", "medium": "🟡", "low": "⚪"}
 _MOST_DISSENT = 3

@@ -2,10 +2,10 @@
 
 import re
 
+from reviewer.domain.result import Result
 from reviewer.report import wording
 from reviewer.report.escaping import one_line, shorten
-from reviewer.report.outline import Outline
-from reviewer.result import Result
+from reviewer.report.outline import ReportOutline
 
 LIMIT = 140
 # GitHub refuses a description that holds a four-byte character, and the status would then stay pending.
@@ -15,7 +15,7 @@ _FOUR_BYTES = re.compile(r"[\U00010000-\U0010ffff]")
 def headline(result: Result) -> str:
     if result.dry_run:
         return wording.DRY_RUN
-    outline, receipt = Outline.of(result), result.receipt
+    outline, receipt = ReportOutline.of(result), result.receipt
     if receipt.gate_status == "degraded":
         detail = next(iter(receipt.degraded_reasons), "")
     elif receipt.gate_status == "overridden" and receipt.override:

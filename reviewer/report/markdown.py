@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 
-from reviewer.findings import Finding
-from reviewer.plural import counted
+from reviewer.domain.findings import Finding
+from reviewer.domain.plural import counted
+from reviewer.domain.result import Result
+from reviewer.domain.templating import render
 from reviewer.report import entries, wording
 from reviewer.report.escaping import cell, one_line, shorten
 from reviewer.report.fitting import Pieces, fit
-from reviewer.report.outline import Outline
-from reviewer.result import Result
-from reviewer.templating import render
+from reviewer.report.outline import ReportOutline
 
 _GATE_ICONS = {"passed": "✅", "overridden": "🔓", "blocked": "⛔", "degraded": "⚠️"}
 _TRUST_ICONS = {"pass": "✅", "warn": "⚠️", "fail": "❌", "not measured": "➖"}
@@ -60,7 +60,7 @@ def summary(
     `links` maps a finding's id to its thread; a finding with none is explained here. `blob_url` is the address under
     which the head commit's files are. `notices` are sentences shown near the top, as text with `code`.
     """
-    outline = Outline.of(result)
+    outline = ReportOutline.of(result)
     verdict = wording.DRY_RUN if result.dry_run else wording.verdict(result, outline)
     lists = _common_lists(result, notices) | _finding_lists(result, outline, links, blob_url)
     fixed = {
@@ -125,7 +125,7 @@ def _common_lists(result: Result, notices: Sequence[str]) -> dict[str, Sequence[
 
 
 def _finding_lists(
-    result: Result, outline: Outline, links: Mapping[str, str], blob_url: str
+    result: Result, outline: ReportOutline, links: Mapping[str, str], blob_url: str
 ) -> dict[str, Sequence[object]]:
     def listed(findings: Sequence[Finding]) -> list[_Entry]:
         return [_Entry(each, _line(each, outline, links.get(each.id, ""), blob_url)) for each in findings]
@@ -154,7 +154,7 @@ def _finding_lists(
     }
 
 
-def _line(finding: Finding, outline: Outline, thread: str, blob_url: str) -> str:
+def _line(finding: Finding, outline: ReportOutline, thread: str, blob_url: str) -> str:
     standing = ", ".join(filter(None, [finding.severity.capitalize(), wording.standing(finding, outline)]))
     head = f"{entries.ICONS[finding.severity]} **{standing}:** {entries.link(entries.title(finding), thread)}"
     disputed = ["disputed"] if finding.dissent else []

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Self
 
-from reviewer.findings import RANK, Finding, Severity
-from reviewer.result import Result, Waiver
+from reviewer.domain.findings import RANK, Finding, Severity
+from reviewer.domain.result import Result, Waiver
 
 
 @dataclass(frozen=True)
-class Outline:
+class ReportOutline:
     """Each section holds its most important finding first."""
 
     current: tuple[Finding, ...]

@@ -1,8 +1,8 @@
 """Decides which findings deserve a comment on their line. The rest stay in the summary."""
 
-from reviewer.findings import RANK, Finding
-from reviewer.report.outline import Outline
-from reviewer.result import Result
+from reviewer.domain.findings import RANK, Finding
+from reviewer.domain.result import Result
+from reviewer.report.outline import ReportOutline
 
 CONFIDENT = 0.8
 
@@ -11,7 +11,7 @@ def inline_findings(result: Result) -> tuple[Finding, ...]:
     """Most important first. The cap never costs a blocker its comment."""
     unsaid = [
         finding
-        for finding in Outline.of(result).current
+        for finding in ReportOutline.of(result).current
         if finding.placed and not any(member.source == "bot" for member in finding.members)
     ]
     blockers = [finding for finding in unsaid if finding.blocking]

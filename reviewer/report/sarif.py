@@ -6,12 +6,12 @@ from typing import Any
 from urllib.parse import quote
 
 from reviewer import __version__
-from reviewer.findings import Finding
-from reviewer.plural import counted
+from reviewer.domain.findings import Finding
+from reviewer.domain.plural import counted
+from reviewer.domain.result import Result
 from reviewer.report import wording
 from reviewer.report.escaping import loggable_json, one_line, plain, shorten
-from reviewer.report.outline import Outline
-from reviewer.result import Result
+from reviewer.report.outline import ReportOutline
 
 MOST_RESULTS = 5000
 """Code scanning keeps no more than this of a run."""
@@ -24,7 +24,7 @@ _LITERAL = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": 
 
 
 def sarif(result: Result) -> str:
-    outline = Outline.of(result)
+    outline = ReportOutline.of(result)
     findings = outline.current + outline.pre_existing
     kept = findings[:MOST_RESULTS]
     problems = [wording.DRY_RUN] if result.dry_run else list(result.receipt.degraded_reasons)
@@ -74,7 +74,7 @@ def _rule(finding: Finding) -> dict[str, Any]:
     }
 
 
-def _result(finding: Finding, outline: Outline) -> dict[str, Any]:
+def _result(finding: Finding, outline: ReportOutline) -> dict[str, Any]:
     # Code scanning needs a line; removed or unplaced code has none in the new file.
     lines = (finding.line, max(finding.line, finding.end_line)) if wording.in_head(finding) else (1, 1)
     uri = quote(finding.path.lstrip("/"), errors="backslashreplace") or "."

@@ -6,12 +6,12 @@ from typing import TextIO
 from rich.console import Console
 from rich.text import Text
 
-from reviewer.findings import Finding
-from reviewer.plural import counted
+from reviewer.domain.findings import Finding
+from reviewer.domain.plural import counted
+from reviewer.domain.result import FileNote, Result
 from reviewer.report import wording
 from reviewer.report.escaping import one_line, plain, shorten
-from reviewer.report.outline import Outline
-from reviewer.result import FileNote, Result
+from reviewer.report.outline import ReportOutline
 
 _SEVERITY_STYLES = {"critical": "bold white on red", "high": "bold red", "medium": "bold yellow", "low": "bold blue"}
 _GATE_STYLES = {"passed": "bold green", "overridden": "bold magenta", "blocked": "bold red", "degraded": "bold yellow"}
@@ -29,7 +29,7 @@ def print_report(result: Result, file: TextIO) -> None:
         page.rows(wording.plan_rows(result))
         _files(page, result)
     else:
-        outline = Outline.of(result)
+        outline = ReportOutline.of(result)
         _findings(page, outline)
         _files(page, result)
         _record(page, result)
@@ -77,7 +77,7 @@ class _Page:
             self._console.print(line)
 
 
-def _findings(page: _Page, outline: Outline) -> None:
+def _findings(page: _Page, outline: ReportOutline) -> None:
     sections = {
         "Correctness/Security Findings": [each for each in outline.current if each.category != "complexity"],
         "Complexity Findings": [each for each in outline.current if each.category == "complexity"],
@@ -96,7 +96,7 @@ def _findings(page: _Page, outline: Outline) -> None:
         )
 
 
-def _finding(page: _Page, finding: Finding, outline: Outline) -> None:
+def _finding(page: _Page, finding: Finding, outline: ReportOutline) -> None:
     page.gap()
     badge = (finding.severity.upper(), _SEVERITY_STYLES[finding.severity])
     page.say(Text.assemble(badge, " ", (shorten(one_line(finding.title), 300), "bold")), 2, 2)
@@ -140,7 +140,7 @@ def _record(page: _Page, result: Result) -> None:
     page.rows(wording.receipt_rows(result))
 
 
-def _verdict(page: _Page, result: Result, outline: Outline) -> None:
+def _verdict(page: _Page, result: Result, outline: ReportOutline) -> None:
     if len(outline.current) > 2:
         page.heading("Top three")
         for each in result.team_lead_report.top3:

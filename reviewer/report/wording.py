@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from datetime import UTC
 
-from reviewer.findings import Dissent, Finding
-from reviewer.plural import counted
+from reviewer.domain.findings import Dissent, Finding
+from reviewer.domain.plural import counted
+from reviewer.domain.result import Result, Usage, Waiver
 from reviewer.report.escaping import shorten
-from reviewer.report.outline import Outline
-from reviewer.result import Result, Usage, Waiver
+from reviewer.report.outline import ReportOutline
 
 STARS = {"consensus": "★★★", "multi": "★★", "single": "★"}
 STATES = {"passed": "Passed", "overridden": "Overridden", "blocked": "Blocked", "degraded": "Degraded"}
@@ -15,7 +15,7 @@ DRY_RUN = "Dry run: nothing was reviewed"
 _MOST_NAMED = 20
 
 
-def verdict(result: Result, outline: Outline) -> str:
+def verdict(result: Result, outline: ReportOutline) -> str:
     """Holds no foreign text."""
     status = result.receipt.gate_status
     parts = ["review incomplete"] if status == "degraded" else []
@@ -93,7 +93,7 @@ def labels(finding: Finding) -> list[str]:
     return [label for label in found if label]
 
 
-def standing(finding: Finding, outline: Outline) -> str:
+def standing(finding: Finding, outline: ReportOutline) -> str:
     if not (finding.blocking and finding.is_open):
         return ""
     return "blocking" if outline.blocks(finding) else "overridden"

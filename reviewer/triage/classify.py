@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import NamedTuple
 
-from reviewer import config
-from reviewer.findings import Claim, Finding, TriageClass, TriageRecord
-from reviewer.result import Result
+from reviewer.config.model import TriageSettings
+from reviewer.domain.findings import Claim, Finding, TriageClass, TriageRecord
+from reviewer.domain.result import Result
 from reviewer.triage import patterns
 from reviewer.triage.safeguards import Rate, hold, is_final
 
@@ -22,7 +22,7 @@ class Correction(NamedTuple):
 
 def triaged(
     result: Result,
-    rules: config.Triage,
+    rules: TriageSettings,
     *,
     now: datetime | None,
     corrections: Mapping[str, Correction] | None = None,
@@ -60,7 +60,7 @@ def is_of_medium(record: TriageRecord) -> bool:
     return record.by_rule == "DEFER" or bool(record.pattern)
 
 
-def _record(finding: Finding, rules: config.Triage, now: datetime | None) -> TriageRecord:
+def _record(finding: Finding, rules: TriageSettings, now: datetime | None) -> TriageRecord:
     earlier = finding.triage_record
     if earlier and finding.severity == "medium" and is_of_medium(earlier) and is_final(earlier, now):
         return earlier
@@ -69,7 +69,7 @@ def _record(finding: Finding, rules: config.Triage, now: datetime | None) -> Tri
     return record.but(by_rule=by_rule, pattern=pattern, given_at=record.given_at or now)
 
 
-def _by_rule(finding: Finding, rules: config.Triage) -> tuple[TriageClass, str]:
+def _by_rule(finding: Finding, rules: TriageSettings) -> tuple[TriageClass, str]:
     if finding.severity != "medium":
         return "SKIP" if finding.severity == "low" else "FIX", ""
     claims = [claim for claim in finding.members if claim.is_open and claim.severity == "medium"]

@@ -6,12 +6,12 @@ from typing import Annotated
 
 from pydantic import AliasPath, BeforeValidator, Field
 
-from reviewer.findings import Claim, Severity
+from reviewer.domain.findings import Claim, Severity
+from reviewer.domain.values import Value
 from reviewer.triage import patterns
 from reviewer.triage.bots.known import Bot, author
 from reviewer.triage.bots.said import Said, Spot
 from reviewer.triage.markup import LONGEST_BODY
-from reviewer.values import Value
 
 UNRATED: Severity = "medium"
 """Neither dropped as a nit nor grave enough to block by default."""

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from reviewer import config
+from reviewer.config.model import TriageSettings
 from reviewer.consensus.checklist import absorb
 from reviewer.consensus.fingerprint import fingerprint
-from reviewer.errors import UsageError
-from reviewer.findings import RANK, Finding
+from reviewer.domain.errors import UsageError
+from reviewer.domain.findings import RANK, Finding
+from reviewer.domain.result import Result
 from reviewer.report.escaping import loggable_json, one_line
-from reviewer.result import Result
 from reviewer.triage.bots.known import BOTS
 from reviewer.triage.classify import triaged
 from reviewer.triage.comments import Posting, claims_in
@@ -33,7 +33,7 @@ def parse(data: bytes, source: str) -> list[Posting]:
     return [_posting(item, f"{source}: item {number}") for number, item in enumerate(items, start=1)]
 
 
-def findings_in(postings: Sequence[Posting], rules: config.Triage) -> tuple[Finding, ...]:
+def findings_in(postings: Sequence[Posting], rules: TriageSettings) -> tuple[Finding, ...]:
     """Most severe first. With no repository to check against, each claim stands where its bot put it."""
     claims = [
         claim.but(placed=claim.line > 0, fingerprint=fingerprint(claim.evidence or claim.title))

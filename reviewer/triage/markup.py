@@ -26,7 +26,7 @@ class Fold:
 
 
 @dataclass(frozen=True)
-class Line:
+class MarkupLine:
     text: str
     folds: tuple[Fold, ...]
     fence: str | None = None
@@ -37,27 +37,27 @@ class Line:
         return self.text if self.fence is None else ""
 
 
-def lines_of(body: str) -> list[Line]:
+def lines_of(body: str) -> list[MarkupLine]:
     """HTML comments and quote marks are gone, and an `<img>` reads as a Markdown image."""
     reader = _Reader()
     return [reader.read(raw) for raw in re.split(r"\r\n?|\n", body[:LONGEST_BODY].lstrip("\ufeff"))[:MOST_LINES]]
 
 
 def entries(
-    lines: Sequence[Line], heading: Callable[[str], re.Match[str] | None]
-) -> Iterator[tuple[re.Match[str], Line, list[Line]]]:
+    lines: Sequence[MarkupLine], heading: Callable[[str], re.Match[str] | None]
+) -> Iterator[tuple[re.Match[str], MarkupLine, list[MarkupLine]]]:
     """Each heading's match, its line, and what follows it up to the next heading or the end of its fold."""
     starts = [(index, found) for index, line in enumerate(lines) if (found := heading(line.prose))]
     for (start, found), end in zip(starts, [*(index for index, _ in starts[1:]), len(lines)], strict=False):
         yield found, lines[start], _under(lines[start], lines[start + 1 : end])
 
 
-def unfolded(lines: Sequence[Line]) -> list[Line]:
+def unfolded(lines: Sequence[MarkupLine]) -> list[MarkupLine]:
     """Collapsed blocks hold prompts for agents, analysis logs and references, none of which is the claim."""
     return [line for line in lines if not line.folds]
 
 
-def _under(heading: Line, lines: Sequence[Line]) -> list[Line]:
+def _under(heading: MarkupLine, lines: Sequence[MarkupLine]) -> list[MarkupLine]:
     inside = takewhile(lambda line: line.folds[: len(heading.folds)] == heading.folds, lines)
     return [line for line in inside if line.folds == heading.folds]
 
@@ -68,21 +68,21 @@ class _Reader:
         self._in_comment = self._in_summary = False
         self._fence: tuple[str, str, str] | None = None
 
-    def read(self, raw: str) -> Line:
+    def read(self, raw: str) -> MarkupLine:
         bare = _QUOTE.sub("", raw, count=1).rstrip()
         folds = tuple(self._folds[:DEEPEST])
         if self._fence:
             margin, delimiter, language = self._fence
             if bare.startswith(delimiter) and not bare.strip(delimiter[0]):
                 self._fence = None
-            return Line(raw.removeprefix(margin) if bare else "", folds, language)
+            return MarkupLine(raw.removeprefix(margin) if bare else "", folds, language)
         if not self._in_comment and (fence := _FENCE.fullmatch(bare)):
             self._fence = raw[: raw.index(fence[1])], fence[1], fence[2].strip()
-            return Line(bare, folds, fence[2].strip())
+            return MarkupLine(bare, folds, fence[2].strip())
         shown = [(text, folds) for text, folds in self._pieces(bare) if text]
         # Of a line that opens or closes a fold, the text that comes first decides where it stands.
         folds = next((folds for text, folds in shown if text.strip()), tuple(self._folds[:DEEPEST]))
-        return Line("".join(text for text, within in shown if within == folds).strip(), folds)
+        return MarkupLine("".join(text for text, within in shown if within == folds).strip(), folds)
 
     def _pieces(self, line: str) -> Iterator[tuple[str, tuple[Fold, ...]]]:
         position = 0

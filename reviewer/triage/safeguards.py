@@ -2,10 +2,10 @@
 
 from datetime import datetime, timedelta
 
-from reviewer import config
-from reviewer.findings import Finding, TriageRecord
-from reviewer.result import Result
-from reviewer.values import Value
+from reviewer.config.model import TriageSettings
+from reviewer.domain.findings import Finding, TriageRecord
+from reviewer.domain.result import Result
+from reviewer.domain.values import Value
 
 GRACE = timedelta(minutes=15)
 """From when a class is given until it is final."""
@@ -38,7 +38,7 @@ class Rate(Value):
 class Terms(Value):
     """What the last review triaged by, kept so that a command need not read the configuration again."""
 
-    rules: config.Triage = config.Triage()
+    rules: TriageSettings = TriageSettings()
     recent: Rate | None = None
     bots: tuple[str, ...] = ()
 
@@ -48,14 +48,14 @@ def is_final(record: TriageRecord, now: datetime | None) -> bool:
     return record.corrected_to is not None or bool(now and record.given_at and now - record.given_at >= GRACE)
 
 
-def hold(rules: config.Triage, recent: Rate | None) -> str:
+def hold(rules: TriageSettings, recent: Rate | None) -> str:
     """Why every medium finding is held at DEFER; empty if the rules apply."""
     if rules.mode == "collect":
         return "Collection mode"
     return "Too many corrections" if recent and recent.falls_back else ""
 
 
-def fallback_notice(rules: config.Triage, recent: Rate | None) -> str:
+def fallback_notice(rules: TriageSettings, recent: Rate | None) -> str:
     if rules.mode == "collect" or not (recent and recent.falls_back):
         return ""
     return (
@@ -64,7 +64,7 @@ def fallback_notice(rules: config.Triage, recent: Rate | None) -> str:
     )
 
 
-def open_to_unasked_repair(result: Result, rules: config.Triage, now: datetime) -> tuple[Finding, ...]:
+def open_to_unasked_repair(result: Result, rules: TriageSettings, now: datetime) -> tuple[Finding, ...]:
     """The FIX findings that nobody need be asked about: the rules are confirmed, and the time to object is over."""
     if rules.mode == "collect":
         return ()

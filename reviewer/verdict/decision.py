@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from reviewer.config import TrustRowName
 from reviewer.consensus.simplifications import UNSAFE
-from reviewer.findings import Finding
-from reviewer.plural import counted
-from reviewer.result import Decision, Policy, TrustRow
+from reviewer.domain.findings import Finding
+from reviewer.domain.options import TrustRowName
+from reviewer.domain.plural import counted
+from reviewer.domain.result import Decision, Policy, TrustRow
 
 
 def next_step(to_fix: Sequence[Finding], rows: Mapping[TrustRowName, TrustRow], reasons: Sequence[str]) -> str:

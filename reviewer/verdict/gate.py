@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from reviewer.consensus.checklist import with_members
-from reviewer.findings import RANK, Finding
-from reviewer.result import GateStatus, Policy, Receipt, Result, Usage, Waiver
-from reviewer.verdict.blocking import blockers, vetoes
+from reviewer.domain.blocking import blockers, vetoes
+from reviewer.domain.findings import RANK, Finding
+from reviewer.domain.result import GateStatus, Policy, Receipt, Result, Usage, Waiver
 from reviewer.verdict.decision import decision, next_step
 from reviewer.verdict.team_lead import team_lead_report
 

@@ -3,22 +3,22 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from reviewer.change.model import Change
-from reviewer.config import Config
-from reviewer.findings import Finding
-from reviewer.measurements import Measurements
+from reviewer.config.model import Config
+from reviewer.domain.blocking import blockers, serious
+from reviewer.domain.change import Change
+from reviewer.domain.findings import Finding
+from reviewer.domain.measurements import Measurements
+from reviewer.domain.result import PlanSummary, Policy, Receipt, Result, TeamLeadReport, Usage
+from reviewer.domain.state import State
 from reviewer.planning.ledger import Turnout
 from reviewer.planning.passages import diff_digest
 from reviewer.planning.plan import Plan
-from reviewer.result import PlanSummary, Policy, Receipt, Result, TeamLeadReport, Usage
-from reviewer.state import State
 from reviewer.verdict import shortfall
-from reviewer.verdict.blocking import blockers, serious
 from reviewer.verdict.trust5 import scorecard
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RunOutcome:
     findings: Sequence[Finding]
     turnout: Turnout
     usage: Usage
@@ -63,7 +63,7 @@ def dry_run(result: Result, change: Change, plan: Plan) -> Result:
 
 
 def written_up(
-    result: Result, change: Change, plan: Plan, outcome: Outcome, ran: Measurements, config: Config, previous: Result
+    result: Result, change: Change, plan: Plan, outcome: RunOutcome, ran: Measurements, config: Config, previous: Result
 ) -> Result:
     turnout, pool, policy = outcome.turnout, plan.pool, result.receipt.policy
     ledger = plan.ledger.plus(turnout)

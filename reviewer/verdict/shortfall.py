@@ -2,12 +2,12 @@
 
 from collections.abc import Collection, Mapping
 
-from reviewer.change.model import Change, Skipped, Unread
+from reviewer.domain.change import Change, Skipped, Unread
+from reviewer.domain.plural import counted
+from reviewer.domain.result import BlindSpot, Coverage, FileNote
+from reviewer.llm.model import Pool
 from reviewer.planning.ledger import Ledger, Turnout
 from reviewer.planning.plan import Plan
-from reviewer.plural import counted
-from reviewer.providers.model import Pool
-from reviewer.result import BlindSpot, Coverage, FileNote
 
 NO_MODEL = (
     "No model read the change: set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY (in the Action, the input of "

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from reviewer.findings import RANK, Finding
-from reviewer.result import BlindSpot, ConsensusSummary, TeamLeadReport
+from reviewer.domain.findings import RANK, Finding
+from reviewer.domain.result import BlindSpot, ConsensusSummary, TeamLeadReport
 
 _LEVELS = ("consensus", "multi", "single")
 

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 
-from reviewer.change.model import Change
-from reviewer.config import Trust5, TrustRowName
-from reviewer.findings import RANK, Claim, Finding
-from reviewer.measurements import SECURITY_TOOLS, LineCoverage, Measurements
-from reviewer.plural import counted
-from reviewer.result import TrustRow
+from reviewer.config.model import Trust5
+from reviewer.domain.change import Change
+from reviewer.domain.findings import RANK, Claim, Finding
+from reviewer.domain.measurements import SECURITY_TOOLS, LineCoverage, Measurements
+from reviewer.domain.options import TrustRowName
+from reviewer.domain.plural import counted
+from reviewer.domain.result import TrustRow
 
 _CONVENTIONAL = re.compile(
     r"(?:feat|fix|docs|style|refactor|perf|test|build|ci|chore|revert)(?:\([^()\n]+\))?!?: \S", re.I

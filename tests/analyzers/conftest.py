@@ -2,8 +2,8 @@ import pytest
 
 from reviewer.analyzers.run import analyze
 from reviewer.change.local import local_source
-from reviewer.config import Config
-from reviewer.options import Options
+from reviewer.config.model import Config
+from reviewer.domain.options import Options
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-from reviewer.config import CONFIG_PATH
+from reviewer.config.model import CONFIG_PATH
 
 
 def test_a_change_that_breaks_the_configuration_blocks_at_the_line(analyzed):

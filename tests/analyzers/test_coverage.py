@@ -1,7 +1,7 @@
 import pytest
 
-from reviewer.errors import UsageError
-from reviewer.measurements import LineCoverage
+from reviewer.domain.errors import UsageError
+from reviewer.domain.measurements import LineCoverage
 from tests.analyzers.shop import REPORTS, SHOP
 
 REAL = {

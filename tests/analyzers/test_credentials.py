@@ -1,7 +1,7 @@
 import string
 
-from reviewer.config import Config
-from reviewer.masking import MARK, Masker
+from reviewer.config.model import Config
+from reviewer.privacy.masking import MARK, Masker
 from tests.support.keys import key_rows, live_keys, noise, private_key
 
 KEYS = live_keys()

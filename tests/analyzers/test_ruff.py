@@ -1,6 +1,6 @@
 import pytest
 
-from reviewer.config import Config
+from reviewer.config.model import Config
 from tests.support.keys import live_keys
 
 

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from reviewer.errors import UsageError
-from reviewer.named_file import MOST_BYTES
+from reviewer.domain.errors import UsageError
+from reviewer.domain.named_file import MOST_BYTES
 from tests.analyzers.shop import REPORTS, SHOP
 from tests.support.keys import live_keys
 

@@ -7,10 +7,12 @@ import pytest
 
 from benchmarks import quality
 from reviewer.change.git import Git
-from reviewer.result import Usage
+from reviewer.domain.result import Usage
 from tests.support.github_scenes import CLEAN, LAST, MEAN, PURGE, reporting, reviewer
 from tests.support.models import Status, finding
 from tests.support.repos import Repo
+
+pytestmark = pytest.mark.slow
 
 PRICES = "prices:\n  a: {input: 1000, output: 0}\n"
 PADDING = "".join(f"\n\ndef other{n}():\n    return {n}\n" for n in range(5))

@@ -9,7 +9,9 @@ import pytest
 from benchmarks.speed.project import PACKAGE_SIZE, Module, edits, open_pull, spread
 from benchmarks.speed.rows import MEASURES, Setup
 from benchmarks.speed.runs import STOPWATCH, Unsound, hosted, review
-from reviewer.change.context.syntax import parses
+from reviewer.context.syntax import parses
+
+pytestmark = pytest.mark.slow
 
 SETUP = Setup(sys.executable, peer=None, repeats=1)
 

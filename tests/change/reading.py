@@ -1,7 +1,7 @@
 """Shorthand for reading a test repository's change."""
 
 from reviewer.change.local import local_source
-from reviewer.config import Config
+from reviewer.config.model import Config
 
 
 def change_of(repo, *arguments, cwd=None, staged=False, **config):

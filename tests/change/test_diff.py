@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewer.change.local import local_source
-from reviewer.change.model import Line, split_lines
-from reviewer.config import Config
+from reviewer.config.model import Config
+from reviewer.domain.change import Line, split_lines
 from tests.change.reading import files_of, numbered, texts
 from tests.support.repos import Repo
 

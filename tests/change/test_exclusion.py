@@ -1,7 +1,7 @@
 import pytest
 
-from reviewer.change.model import Skipped, Unread
-from reviewer.config import CONFIG_PATH
+from reviewer.config.model import CONFIG_PATH
+from reviewer.domain.change import Skipped, Unread
 from tests.change.reading import files_of, numbered, texts
 
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"

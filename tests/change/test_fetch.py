@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from reviewer.change.fetch import fetched_source
-from reviewer.config import Config
-from reviewer.errors import ReviewerError
+from reviewer.config.model import Config
+from reviewer.domain.errors import ReviewerError
 from tests.change.reading import texts
 
 TOKEN = "not-a-" + "real-token"

@@ -2,8 +2,8 @@ import pytest
 
 from reviewer.change import limits
 from reviewer.change.local import local_source
-from reviewer.change.model import Skipped, Unread
-from reviewer.config import Config
+from reviewer.config.model import Config
+from reviewer.domain.change import Skipped, Unread
 from tests.change.reading import files_of, numbered, texts
 
 

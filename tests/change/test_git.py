@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from reviewer.change.git import Git, GitError
-from reviewer.errors import UsageError
+from reviewer.domain.errors import UsageError
 from tests.change.reading import change_of, files_of, numbered, texts, tripwire
 from tests.support.repos import Repo
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from reviewer.change.local import local_source
-from reviewer.errors import UsageError
+from reviewer.domain.errors import UsageError
 from tests.change.reading import change_of, files_of, texts
 from tests.support.repos import Repo
 

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reviewer.change.local import local_source
-from reviewer.change.model import Match
-from reviewer.errors import ReviewerError
+from reviewer.domain.change import Match
+from reviewer.domain.errors import ReviewerError
 from tests.change.reading import numbered
 
 

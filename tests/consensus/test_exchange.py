@@ -3,7 +3,7 @@ import json
 import pytest
 
 from reviewer.consensus.exchange import MAX_FINDINGS, merged, parse
-from reviewer.errors import UsageError
+from reviewer.domain.errors import UsageError
 
 
 def finding(id, **fields):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reviewer.consensus.extent import NEAR_LINES
 from reviewer.consensus.merge import Remark, merge
-from reviewer.consensus.place import NEAR_LINES
 from tests.consensus.wordings import LINES
 
 TEXTS = [text for problems in LINES.values() for problem in problems for text in problem]

@@ -2,9 +2,9 @@ from datetime import date
 
 import pytest
 
-from reviewer.config import CONFIG_PATH
+from reviewer.config.model import CONFIG_PATH
 from reviewer.doctor.retirements import retirement
-from reviewer.providers.model import Provider
+from reviewer.llm.model import Provider
 from tests.support.models import Status
 
 READY = {"ready": True}

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from reviewer.github.codec import decode
-from reviewer.github.ledger import Ledger
-from reviewer.github.markers import Markers
+from reviewer.action.state.codec import decode
+from reviewer.action.state.markers import Markers
+from reviewer.action.state.model import PullState
 from tests.report.rendered import Page
 from tests.support.github import TOKEN, FakeGitHub
 from tests.support.github_action import Action
@@ -162,7 +162,7 @@ def test_no_analyzers_finding_is_lifted(attack):
 
 def test_nothing_leaks(attack):
     (summary,) = [post for post in attack.posts if MARKERS.opens(post["body"], "summary")]
-    state = decode(MARKERS.closing(summary["body"], "state").removeprefix("0 "), Ledger)
+    state = decode(MARKERS.closing(summary["body"], "state").removeprefix("0 "), PullState)
     written = {
         "prompts": [call.body for call in attack.models.calls],
         "GitHub": [request.body for request in attack.github.requests],

@@ -10,7 +10,8 @@ import pytest
 from jsonschema import Draft4Validator
 from pydantic import TypeAdapter
 
-from reviewer.github import client, events, payloads, threads
+from reviewer.action import events
+from reviewer.github import client, payloads, threads
 from tests.support.github import FakeGitHub
 from tests.support.github_action import Action
 from tests.support.github_api import ROUTES, R

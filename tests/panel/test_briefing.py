@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from reviewer.config import BUILT_IN_ROLES
+from reviewer.config.model import BUILT_IN_ROLES
 from tests.support.models import in_turn
 from tests.support.reviews import BUGGY, STANDS, START, bug, found, gate
 

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewer.change.model import Change, FileChange, Hunk, Line
-from reviewer.config import Config
+from reviewer.config.model import Config
+from reviewer.domain.change import Change, FileChange, Hunk, Line
 from reviewer.planning.chunks import pack
 from reviewer.planning.passages import passages_of
 

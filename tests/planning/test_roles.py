@@ -1,9 +1,9 @@
 import pytest
 
-from reviewer.change.model import Change, FileChange, Hunk, Line, Skipped
-from reviewer.config import BUILT_IN_ROLES, Config
-from reviewer.errors import UsageError
-from reviewer.options import Options
+from reviewer.config.model import BUILT_IN_ROLES, Config
+from reviewer.domain.change import Change, FileChange, Hunk, Line, Skipped
+from reviewer.domain.errors import UsageError
+from reviewer.domain.options import Options
 from reviewer.planning.roles import SUBSTANTIAL_LINES, select_roles
 
 

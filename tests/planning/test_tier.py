@@ -1,7 +1,7 @@
 import pytest
 
-from reviewer.change.model import Change, FileChange, Skipped, Unread
-from reviewer.config import Config
+from reviewer.config.model import Config
+from reviewer.domain.change import Change, FileChange, Skipped, Unread
 from reviewer.planning.tier import WIDE_CHANGE_FILES, assess, file_tier
 
 TIERS = {

@@ -13,8 +13,8 @@ import pytest
 
 from reviewer.cli import main
 from reviewer.consensus.checklist import finding_from
-from reviewer.findings import Claim
-from reviewer.result import Result
+from reviewer.domain.findings import Claim
+from reviewer.domain.result import Result
 from tests.support.models import finding
 
 PYTHON = shlex.quote(sys.executable)

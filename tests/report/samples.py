@@ -5,9 +5,9 @@ from itertools import cycle
 from types import UnionType
 from typing import Literal, Union, get_args, get_origin
 
-from reviewer.findings import Claim, Finding
-from reviewer.result import Coverage, Receipt, Result, TeamLeadReport, Waiver
-from reviewer.values import Value
+from reviewer.domain.findings import Claim, Finding
+from reviewer.domain.result import Coverage, Receipt, Result, TeamLeadReport, Waiver
+from reviewer.domain.values import Value
 
 HEAD = "4f2a9c1" + "0" * 33
 BLOB = f"https://github.example/o/r/blob/{HEAD}"

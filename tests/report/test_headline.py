@@ -1,7 +1,7 @@
 import pytest
 
+from reviewer.domain.result import TrustRow
 from reviewer.report.headline import headline
-from reviewer.result import TrustRow
 from tests.report.rendered import assert_safe_in_log
 from tests.report.samples import blocker, finding, result, waiver
 

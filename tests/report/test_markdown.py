@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reviewer.findings import Dissent
+from reviewer.domain.findings import Dissent
+from reviewer.domain.result import BlindSpot, Coverage, FileNote, PlanSummary, TrustRow, Usage
 from reviewer.report.markdown import inline_comment, summary
-from reviewer.result import BlindSpot, Coverage, FileNote, PlanSummary, TrustRow, Usage
 from tests.report.rendered import Page, assert_inert, hostile
 from tests.report.samples import BLOB, HEAD, blocker, finding, member, poisoned, result, waiver
 

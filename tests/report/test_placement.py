@@ -1,7 +1,7 @@
 import pytest
 
+from reviewer.domain.result import Policy
 from reviewer.report.placement import inline_findings
-from reviewer.result import Policy
 from tests.report.samples import blocker, finding, member, result
 
 

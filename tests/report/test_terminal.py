@@ -4,8 +4,8 @@ import re
 import pytest
 from hypothesis import given, settings
 
+from reviewer.domain.result import PlanSummary, Usage
 from reviewer.report.terminal import print_report
-from reviewer.result import PlanSummary, Usage
 from tests.report.rendered import assert_safe_in_log, hostile
 from tests.report.samples import blocker, finding, poisoned, result, waiver
 

@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from reviewer.result_file import read_result, result_json
+from reviewer.report.result_file import read_result, result_json
 from tests.support.reviews import gate
 
 V1 = Path(__file__).parents[1] / "fixtures" / "result-v1.json"

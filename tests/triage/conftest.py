@@ -1,10 +1,10 @@
 import pytest
 
+from reviewer.action.state.markers import Markers
+from reviewer.action.stats.weekly import Weekly
 from reviewer.github.api import Api
 from reviewer.github.client import Client
 from reviewer.github.clock import Clock
-from reviewer.github.markers import Markers
-from reviewer.github.weekly import Weekly
 from tests.support.github_state import REPOSITORY
 
 

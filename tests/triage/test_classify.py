@@ -2,10 +2,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from reviewer.config import Triage
+from reviewer.config.model import TriageSettings
 from reviewer.consensus.checklist import finding_from, with_members
-from reviewer.findings import Claim
-from reviewer.result import Result
+from reviewer.domain.findings import Claim
+from reviewer.domain.result import Result
 from reviewer.triage import patterns
 from reviewer.triage.classify import Correction, triaged
 from reviewer.triage.safeguards import Rate, fallback_notice, is_final, open_to_unasked_repair
@@ -15,7 +15,7 @@ from tests.support.reviews import bug, found, only
 NOW = datetime(2026, 12, 1, tzinfo=UTC)
 FINAL = NOW + timedelta(minutes=15)
 JUST_BEFORE = FINAL - timedelta(seconds=1)
-COLLECT, ENFORCE = Triage(), Triage(mode="enforce")
+COLLECT, ENFORCE = TriageSettings(), TriageSettings(mode="enforce")
 FORMS = {
     "sql injection": ["SQL injections", "SQL-injection", "SQLi"],
     "xss": ["XSS", "cross-site scripting", "XSS脆弱性"],
@@ -104,7 +104,7 @@ def test_only_standing_confident_members_speak_for_a_finding():
 
 
 def test_a_teams_lists_replace_the_built_in_ones_and_are_literal_text():
-    rules = Triage(mode="enforce", fix=["Memory  leak", "retry", "cache", "c++", "auth", "競合", ""], skip=[])
+    rules = TriageSettings(mode="enforce", fix=["Memory  leak", "retry", "cache", "c++", "auth", "競合", ""], skip=[])
     texts = ["memory-leaks", "retries", "caching", "C++ code", "authentication", "競合状態", "XSS", "docstring", "ccc"]
     assert [classed(claim(text), rules=rules).triage for text in texts] == ["FIX"] * 6 + ["DEFER"] * 3
 
@@ -142,7 +142,10 @@ def test_an_unasked_repair_waits_for_confirmed_rules_and_a_final_class():
 
 
 def test_a_final_class_outlasts_a_change_of_rules_and_a_provisional_one_does_not():
-    first, other = triaged(result_of(claim("XSS")), ENFORCE, now=NOW), Triage(mode="enforce", fix=[], skip=["xss"])
+    first, other = (
+        triaged(result_of(claim("XSS")), ENFORCE, now=NOW),
+        TriageSettings(mode="enforce", fix=[], skip=["xss"]),
+    )
     assert triaged(first, other, now=FINAL) == first
     changed = triaged(first, other, now=JUST_BEFORE).findings[0]
     assert (changed.triage, changed.triage_record.given_at) == ("SKIP", JUST_BEFORE)

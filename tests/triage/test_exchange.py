@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from reviewer.config import Triage
-from reviewer.errors import UsageError
-from reviewer.findings import Finding
+from reviewer.config.model import TriageSettings
+from reviewer.domain.errors import UsageError
+from reviewer.domain.findings import Finding
 from reviewer.triage import exchange
 from tests.support import bots
 from tests.support.bots import CODERABBIT, CODEX, CURSOR, GEMINI, comment
@@ -23,7 +23,7 @@ CLEAN = json.dumps(COMMENTS, indent=2, ensure_ascii=False)
 
 
 def findings(data):
-    return exchange.findings_in(exchange.parse(data, "in.json"), Triage(mode="enforce"))
+    return exchange.findings_in(exchange.parse(data, "in.json"), TriageSettings(mode="enforce"))
 
 
 def command(*arguments, stdin=""):

@@ -3,9 +3,9 @@
 import json
 from datetime import timedelta
 
-from reviewer.github.codec import encode
-from reviewer.github.markers import Markers
-from reviewer.github.tracking import LABEL, Tracked
+from reviewer.action.state.codec import encode
+from reviewer.action.state.markers import Markers
+from reviewer.action.stats.issue import LABEL, Tracked
 from reviewer.triage import patterns
 from reviewer.triage.safeguards import Rate
 from tests.support import bots

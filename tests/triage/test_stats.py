@@ -9,15 +9,15 @@ from pathlib import Path
 import cmarkgfm
 import pytest
 
-from reviewer.config import Triage
+from reviewer.action.state.markers import Markers
+from reviewer.action.state.model import PullState
+from reviewer.action.state.storage import lay_out
+from reviewer.action.stats.issue import LABEL
+from reviewer.config.model import TriageSettings
 from reviewer.consensus.checklist import finding_from
-from reviewer.errors import UsageError
-from reviewer.findings import Claim
-from reviewer.github.ledger import Ledger
-from reviewer.github.markers import Markers
-from reviewer.github.storage import lay_out
-from reviewer.github.tracking import LABEL
-from reviewer.result import Result, Usage
+from reviewer.domain.errors import UsageError
+from reviewer.domain.findings import Claim
+from reviewer.domain.result import Result, Usage
 from reviewer.triage.classify import Correction, triaged
 from reviewer.triage.stats.log import Log
 from tests.support.github import Fault
@@ -37,8 +37,8 @@ def stored(github, *topics, corrected=None, by=ACTIONS_BOT, cost=0.5, rules=None
     findings = [finding_from([claim], f"f{n}") for n, claim in enumerate(claims)]
     corrections = {each.id: Correction(corrected, "admin") for each in findings if corrected}
     result = Result(findings=findings, total_usage=Usage(calls=2, cost_usd=cost))
-    result = triaged(result, rules or Triage(), now=github.now - timedelta(hours=1), corrections=corrections)
-    layout = lay_out(Ledger(result=result), Markers("Quorum Review"), lambda limit: "Summary")
+    result = triaged(result, rules or TriageSettings(), now=github.now - timedelta(hours=1), corrections=corrections)
+    layout = lay_out(PullState(result=result), Markers("Quorum Review"), lambda limit: "Summary")
     for body in (layout.summary, *layout.overflow):
         pull.comment(body, by)
     return pull
@@ -93,7 +93,7 @@ def test_the_report_gives_rates_by_pattern_a_chart_costs_and_proposals(github, s
 def test_text_from_findings_stays_text(github, stats):
     hostile = 'x | @admin <img src=a> `"]\n```\n<!-- y --> [z](https://example.invalid)'
     stored(github, *[hostile] * 3, corrected="FIX", role=hostile, provider=hostile)
-    stored(github, "a|b", rules=Triage(fix=["a|b"]))
+    stored(github, "a|b", rules=TriageSettings(fix=["a|b"]))
     report = stats()
     html = cmarkgfm.github_flavored_markdown_to_html(report)
     assert not any(bad in html for bad in ("<img", "<a ", "raw HTML omitted"))

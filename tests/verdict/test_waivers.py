@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from reviewer.consensus.checklist import finding_from
-from reviewer.findings import Claim
-from reviewer.result import Receipt, Result, TrustRow, Waiver
+from reviewer.domain.findings import Claim
+from reviewer.domain.result import Receipt, Result, TrustRow, Waiver
 from reviewer.verdict.gate import decide, failed
 
 HEAD = "a" * 40

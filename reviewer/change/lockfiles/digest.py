@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from reviewer.change.lockfiles import format_of
 from reviewer.change.lockfiles.contents import Contents, Field, Fields, Package, Release
 from reviewer.change.lockfiles.formats import READERS
-from reviewer.change.model import Hunk, Line
+from reviewer.domain.change import Hunk, Line
+from reviewer.domain.lockfiles import format_of
 
 NOTE = (
     "shown as a digest, one package a line. Left out: layout and, for packages added, removed or at a new version, "

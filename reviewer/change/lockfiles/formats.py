@@ -5,7 +5,7 @@ from functools import partial
 
 from reviewer.change.lockfiles.contents import Contents
 from reviewer.change.lockfiles.documents import read_json, read_toml
-from reviewer.change.lockfiles.outlines import Outline, read_outline
+from reviewer.change.lockfiles.outlines import LineFormat, read_outline
 
 _JSON = {
     "npm": r"(?:\tpackages\t(?=[^\t]*node_modules/)|(?=\tdependencies\t))"
@@ -20,24 +20,24 @@ _JSON = {
     "renv": r"\tPackages\t(?P<name>[^\t]+)",
 }
 _OUTLINES = {
-    "yarn": Outline(r'(?!#)(?=(?P<requested>.+):$)"?(?P<name>@?[^@\s"]++)@.*'),
-    "pnpm": Outline(
+    "yarn": LineFormat(r'(?!#)(?=(?P<requested>.+):$)"?(?P<name>@?[^@\s"]++)@.*'),
+    "pnpm": LineFormat(
         r"  '?/?(?P<name>(?:@[^@/\s]++/)?[^@/\s']++)[@/](?P<version>[^\s(']+)(?P<peers>\([^\s']*\))?'?:(?: \{\})?",
         section="packages|snapshots",
     ),
-    "go": Outline(r"(?P<name>\S++) (?P<version>[^\s/]++)(?: (?P<hash>\S++)|/go\.mod (?P<mod_hash>\S++))"),
-    "bundler": Outline(
+    "go": LineFormat(r"(?P<name>\S++) (?P<version>[^\s/]++)(?: (?P<hash>\S++)|/go\.mod (?P<mod_hash>\S++))"),
+    "bundler": LineFormat(
         r"    (?P<name>\S++) \((?P<version>[^()]++)\)", section="GEM|GIT|PATH", source=r"  remote: (.+)"
     ),
-    "gradle": Outline(r"(?P<name>[\w.-]++:[\w.-]++):(?P<version>[^\s=]++)(?:=(?P<configurations>[\w,.-]*+))?"),
-    "pub": Outline(r"  (?P<name>\w++):", section="packages"),
+    "gradle": LineFormat(r"(?P<name>[\w.-]++:[\w.-]++):(?P<version>[^\s=]++)(?:=(?P<configurations>[\w,.-]*+))?"),
+    "pub": LineFormat(r"  (?P<name>\w++):", section="packages"),
     # Mix evaluates its lockfile, so only lines made of plain literals are summarised.
-    "mix": Outline(
+    "mix": LineFormat(
         r'  "(?P<name>\w++)": \{:hex, :(?P<package>\w++), "(?P<version>[\w.+-]++)", "(?P<hash>\w++)", '
         r'(?P<dependencies>\[[\w:, ]*+\], \[(?>[{}\[\], ]|:\w++|\w++:|true|false|"[\w .~<>=!+:-]*+")*\]), '
         r'"(?P<source>[\w:-]++)"(?:, "(?P<checksum>\w++)")?\},?'
     ),
-    "cocoapods": Outline(r'  - "?(?P<name>[^\s"]++) \((?P<version>[^()]++)\)"?:?', section="PODS"),
+    "cocoapods": LineFormat(r'  - "?(?P<name>[^\s"]++) \((?P<version>[^()]++)\)"?:?', section="PODS"),
 }
 
 READERS: dict[str, Callable[[str], Contents]] = {

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from reviewer.change.lockfiles.contents import Contents, Field, Fields
-from reviewer.change.model import split_lines
+from reviewer.domain.change import split_lines
 
 _LONGEST_LINE = 10_000
 _DEEPEST = 8
@@ -13,7 +13,7 @@ _KEY = re.compile(r"""("[^"]*+"|[^\s:]*+):?\s*+(.*)""")
 _INDIRECT = re.compile(r"[\s\[{,][&*][\w-]|<<\s*+:|[\r\x85\u2028\u2029]")
 
 
-class Outline(NamedTuple):
+class LineFormat(NamedTuple):
     package: str
     """Matches a package's first line. It captures `name`, usually `version`, and any fields."""
     section: str = ".*"
@@ -22,7 +22,7 @@ class Outline(NamedTuple):
     """Matches a line that gives the source of the packages after it."""
 
 
-def read_outline(outline: Outline, text: str) -> Contents:
+def read_outline(outline: LineFormat, text: str) -> Contents:
     contents, source = Contents(), ""
     opens, section = re.compile(outline.package), re.compile(outline.section)
     found: list[tuple[str, str, int, Fields]] = []

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from reviewer.planning.paths import is_ci, is_code, is_docs
+from reviewer.domain.paths import is_ci, is_code, is_docs
 from reviewer.repair.answers import Criteria, Kind
 from reviewer.repair.job import Job
 from reviewer.repair.order import ATTEMPTS, Task

@@ -1,6 +1,6 @@
 """04: the least change, to source files only. The new tests pass, then the related ones, then all."""
 
-from reviewer.planning.paths import is_code, is_test
+from reviewer.domain.paths import is_code, is_test
 from reviewer.repair.attempts import Proposal, attempt
 from reviewer.repair.job import Job
 from reviewer.repair.order import ATTEMPTS

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from reviewer.change.context.rules import Rulebook
 from reviewer.consensus.locator import Locator
-from reviewer.masking import MARK
-from reviewer.planning.paths import is_test
+from reviewer.context.rules import Rulebook
+from reviewer.domain.paths import is_test
+from reviewer.privacy.masking import MARK
 from reviewer.repair.job import Job, Workshop
 from reviewer.repair.order import Task
-from reviewer.repair.outcome import Outcome
+from reviewer.repair.outcome import RepairOutcome
 from reviewer.repair.records import Record
 from reviewer.repair.scope import find_scope, placement
 
@@ -36,13 +36,13 @@ def introduce(shop: Workshop, request: str, notes: Sequence[str]) -> None:
     shop.records.say("Cases are designed once the baseline has passed.")
 
 
-def take_in(shop: Workshop, task: Task) -> Job | Outcome:
+def take_in(shop: Workshop, task: Task) -> Job | RepairOutcome:
     """An outcome if the task cannot be taken on."""
     shop.records.open(Record.INTAKE, task.name)
     with shop.concealed_work() as subject:
         if why := _obstacle(shop, task, Locator(subject)):
             shop.records.say(f"Set aside: {why}.")
-            return Outcome(task, "set aside", why)
+            return RepairOutcome(task, "set aside", why)
         scope = find_scope(task, subject.head)
         places = tuple(placement(scope, Rulebook(subject.base, shop.config).for_paths(scope.code)))
     shop.records.block(task.text)

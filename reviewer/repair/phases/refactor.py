@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from reviewer.findings import Finding
-from reviewer.planning.paths import is_test
-from reviewer.repair.answers import Decision, Decisions
+from reviewer.domain.findings import Finding
+from reviewer.domain.paths import is_test
+from reviewer.domain.result import Result
+from reviewer.repair.answers import Decisions, RefactorDecision
 from reviewer.repair.checklist import statement
 from reviewer.repair.job import Job
 from reviewer.repair.phases import green, red
 from reviewer.repair.records import Record
 from reviewer.repair.stops import Rejected, Stop
-from reviewer.result import Result
 
 MOST_APPLIED = 5
 
@@ -32,7 +32,7 @@ def decide_and_apply(job: Job, reviewed: Result) -> list[Finding]:
     return unshown
 
 
-def _decide(job: Job, findings: Sequence[Finding]) -> list[tuple[Finding, Decision]]:
+def _decide(job: Job, findings: Sequence[Finding]) -> list[tuple[Finding, RefactorDecision]]:
     decided = {finding.id: decision for finding in findings if (decision := _by_rule(job, finding))}
     undecided = [finding for finding in findings if finding.id not in decided][:MOST_APPLIED]
     if undecided:
@@ -41,26 +41,32 @@ def _decide(job: Job, findings: Sequence[Finding]) -> list[tuple[Finding, Decisi
         asked = {finding.id for finding in undecided}
         decided |= {each.id.strip(): each for each in answer.decisions if each.id.strip() in asked}
     return [
-        (f, decided.get(f.id) or Decision(id=f.id, decision="DEFERRED", reason="No decision was given."))
+        (f, decided.get(f.id) or RefactorDecision(id=f.id, decision="DEFERRED", reason="No decision was given."))
         for f in findings
     ]
 
 
-def _by_rule(job: Job, finding: Finding) -> Decision | None:
+def _by_rule(job: Job, finding: Finding) -> RefactorDecision | None:
     if finding.blocking and is_test(finding.path):
         raise Stop(f"the review blocks the new tests ({finding.path}: {finding.title}); they need a human review")
     if finding.blocking:
         # No model may wave through what would block the gate. A model's claim has to be shown by a test first.
         claimed = any(claim.source == "model" for claim in finding.members) and finding.category != "complexity"
-        return Decision(
+        return RefactorDecision(
             id=finding.id, decision="ACCEPTED", reason="It would block the gate.", changes_behaviour=claimed
         )
     if finding.scope == "pre-existing":
-        return Decision(id=finding.id, decision="DEFERRED", reason="It is about code that this repair did not change.")
+        return RefactorDecision(
+            id=finding.id, decision="DEFERRED", reason="It is about code that this repair did not change."
+        )
     if is_test(finding.path):
-        return Decision(id=finding.id, decision="DEFERRED", reason="Tests stay as they were when they proved RED.")
+        return RefactorDecision(
+            id=finding.id, decision="DEFERRED", reason="Tests stay as they were when they proved RED."
+        )
     if not job.shop.has_model:
-        return Decision(id=finding.id, decision="DEFERRED", reason="It does not block, and no model can weigh it.")
+        return RefactorDecision(
+            id=finding.id, decision="DEFERRED", reason="It does not block, and no model can weigh it."
+        )
     return None
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from reviewer.findings import Finding
-from reviewer.options import Options
+from reviewer.domain.findings import Finding
+from reviewer.domain.options import Options
+from reviewer.domain.result import Result
 from reviewer.repair.job import Job
 from reviewer.repair.records import Record
-from reviewer.result import Result
 
 # One provider is enough here: this review advises the repair, and the gate has a review of its own.
 PANEL = Options(risk_tier="medium", roles=("refactor-reviewer",))

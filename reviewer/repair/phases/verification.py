@@ -1,13 +1,13 @@
 """The focused verification: is the finding gone? The panel also reads whatever has changed since phase 05."""
 
-from reviewer.consensus.follow import awaits_verification
 from reviewer.consensus.locator import Locator
-from reviewer.findings import Finding
+from reviewer.domain.findings import Finding
+from reviewer.domain.result import Result
 from reviewer.repair.checklist import frozen
 from reviewer.repair.job import Job
 from reviewer.repair.phases.review import PANEL, described
 from reviewer.repair.stops import Stop
-from reviewer.result import Result
+from reviewer.tracking.follow import awaits_verification
 
 
 def verify(job: Job, reviewed: Result) -> Finding | None:

@@ -4,17 +4,18 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from reviewer.config import Config
-from reviewer.errors import UsageError
+from reviewer.action.commands.issued import WRITERS
+from reviewer.action.state.memory import recall
+from reviewer.config.model import Config
+from reviewer.domain.errors import UsageError
+from reviewer.domain.result import Result
 from reviewer.github.clock import Clock
-from reviewer.github.memory import recall
-from reviewer.github.orders import WRITERS
 from reviewer.repair.checklist import is_high, tasks_from
 from reviewer.repair.conclusion import Conclusion, conclude
 from reviewer.repair.job import Workshop
 from reviewer.repair.local import finish, nothing_in, review_for_tasks
 from reviewer.repair.order import Task
-from reviewer.repair.outcome import Outcome
+from reviewer.repair.outcome import RepairOutcome
 from reviewer.repair.pipeline import repair
 from reviewer.repair.pull.merging import merge
 from reviewer.repair.pull.remote import Remote
@@ -23,7 +24,6 @@ from reviewer.repair.pull.rounds import TRAILER, Rounds, report
 from reviewer.repair.pull.wishes import Wishes
 from reviewer.repair.site import Site
 from reviewer.repair.stops import Stop
-from reviewer.result import Result
 from reviewer.triage.safeguards import open_to_unasked_repair
 
 
@@ -94,7 +94,7 @@ def _push(
     return conclusion
 
 
-def _follow_up(head: str, outcomes: Sequence[Outcome], remote: Remote, wishes: Wishes) -> tuple[list[str], str]:
+def _follow_up(head: str, outcomes: Sequence[RepairOutcome], remote: Remote, wishes: Wishes) -> tuple[list[str], str]:
     """What there is to say, and why that is no success."""
     repaired = [each.task.finding for each in outcomes if each.is_repaired and each.task.finding]
     lines, result = [], review_head(remote, wishes, head)

@@ -3,12 +3,12 @@
 GitHub's auto-merge is not used: it stays armed after later pushes, and takes an overridden gate for a green one.
 """
 
+from reviewer.action.state.memory import recall
+from reviewer.domain.result import Result
+from reviewer.domain.values import Value
 from reviewer.github.api import Refused
-from reviewer.github.memory import recall
 from reviewer.github.payloads import PullRequest
 from reviewer.repair.pull.remote import Remote
-from reviewer.result import Result
-from reviewer.values import Value
 
 _SECONDS_TO_SETTLE = 30
 """GitHub works out whether a new head can be merged only once it is asked."""

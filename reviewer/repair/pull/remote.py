@@ -4,19 +4,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import timedelta
 
+from reviewer.action.inputs import Inputs
+from reviewer.action.runner import Runner
+from reviewer.action.state.conversation import Conversation
+from reviewer.action.state.markers import Markers
+from reviewer.action.state.page import PullPage
 from reviewer.change.fetch import authenticated, cause_of
 from reviewer.change.git import GitError
 from reviewer.change.revisions import find_commit
-from reviewer.errors import UsageError
+from reviewer.domain.errors import UsageError
 from reviewer.github.api import Api, is_token
 from reviewer.github.client import ACTIONS_BOT, Client, is_repository_name
 from reviewer.github.clock import Clock
-from reviewer.github.conversation import Conversation
-from reviewer.github.inputs import Inputs
-from reviewer.github.markers import Markers
-from reviewer.github.page import Page
 from reviewer.github.payloads import PullRequest, User
-from reviewer.github.runner import Runner
 from reviewer.repair.pull.wishes import Wishes
 from reviewer.repair.stops import Stop
 from reviewer.repair.store import Store
@@ -26,7 +26,7 @@ _LONGEST_PAUSE = 30
 
 @dataclass(frozen=True)
 class Remote:
-    page: Page
+    page: PullPage
     """As it was when the repair began."""
     environ: Mapping[str, str] = field(repr=False)
     """What the Action would be given to review this repository."""
@@ -44,7 +44,7 @@ class Remote:
         if problems:
             raise UsageError(problems)
         client = Client(Api(runner.api_url, runner.graphql_url, token, clock), wishes.repository)
-        return cls(Page(client, client.pull(wishes.number), Markers(inputs.status_name)), runner.environ, clock)
+        return cls(PullPage(client, client.pull(wishes.number), Markers(inputs.status_name)), runner.environ, clock)
 
     @property
     def client(self) -> Client:

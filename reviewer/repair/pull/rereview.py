@@ -6,11 +6,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from reviewer import action
+from reviewer.domain.result import Result
 from reviewer.repair.pull.remote import Remote
 from reviewer.repair.pull.wishes import Wishes
 from reviewer.repair.stops import Stop
-from reviewer.result import Result
-from reviewer.result_file import read_result
+from reviewer.report.result_file import read_result
 from reviewer.triage.comments import Posting
 
 _SECONDS_TO_SHOW = 60

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reviewer.github.conversation import Conversation
+from reviewer.action.state.conversation import Conversation
 from reviewer.repair.pull.remote import Remote
 from reviewer.report.escaping import inline, shorten
 

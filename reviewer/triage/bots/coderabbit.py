@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from reviewer.findings import Category, Severity
+from reviewer.domain.findings import Category, Severity
 from reviewer.triage.bots.said import LINES, Said, Spot, said, spot_of
-from reviewer.triage.markup import Line, entries, lines_of, unfolded
+from reviewer.triage.markup import MarkupLine, entries, lines_of, unfolded
 
 _SEVERITIES: dict[str, Severity] = {"critical": "critical", "major": "high", "minor": "medium", "trivial": "low"}
 # One bold field alone would be the title.
@@ -36,17 +36,17 @@ def review(body: str) -> Iterator[Said]:
             section = (" ".join(outer) or announced).lower()
             path = entry["path"] or (file[1] if (file := _FILE.fullmatch(own)) else "")
             if path and not any(name in section for name in _NOT_FINDINGS):
-                opening = Line(entry["rest"].strip(), heading.folds)
+                opening = MarkupLine(entry["rest"].strip(), heading.folds)
                 yield _rated([opening, *lines], spot_of(path, entry), nitpick="nitpick" in section)
 
 
-def _rated(lines: Sequence[Line], spot: Spot | None, *, nitpick: bool) -> Said:
+def _rated(lines: Sequence[MarkupLine], spot: Spot | None, *, nitpick: bool) -> Said:
     lines = [line for line in lines if not line.prose.startswith(("_Source: ", "_Sources: "))]
     start = next((index for index, line in enumerate(lines) if line.text), 0)
     fields = _FIELDS.match(lines[start].prose) if lines else None
     words = re.findall("[a-z]+", fields[0].lower()) if fields else []
     if fields:
-        lines = [Line(lines[start].text[fields.end() :].strip(), ()), *lines[start + 1 :]]
+        lines = [MarkupLine(lines[start].text[fields.end() :].strip(), ()), *lines[start + 1 :]]
     nitpick = nitpick or "nitpick" in words
     unrated: Severity | None = "low" if nitpick else None
     severity = next((_SEVERITIES[word] for word in words if word in _SEVERITIES), unrated)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
-from reviewer.findings import Severity
+from reviewer.domain.findings import Severity
 from reviewer.triage.bots.said import LINES, Said, Spot, opening_of, said, spot_of
-from reviewer.triage.markup import Line, entries, lines_of, unfolded
+from reviewer.triage.markup import MarkupLine, entries, lines_of, unfolded
 
 _SEVERITIES: tuple[Severity, ...] = ("critical", "high", "medium", "low")
 _BADGE = re.compile(r"[* ]*+!\[P([0-3]) Badge\]")
@@ -23,7 +23,7 @@ def review(body: str) -> Iterator[Said]:
             yield found
 
 
-def _rated(lines: Sequence[Line], spot: Spot | None) -> Said:
+def _rated(lines: Sequence[MarkupLine], spot: Spot | None) -> Said:
     badge = _BADGE.match(opening_of(lines))
     own = [line for line in lines if not line.prose.startswith("Useful? React with")]
     return said(own, _SEVERITIES[int(badge[1])] if badge else None, spot=spot)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 
-from reviewer.findings import Severity
+from reviewer.domain.findings import Severity
 from reviewer.triage.bots.said import (
     LINES,
     LOW_CONFIDENCE,
@@ -16,7 +16,7 @@ from reviewer.triage.bots.said import (
     spot_of,
     without_images,
 )
-from reviewer.triage.markup import Line, entries, lines_of, unfolded
+from reviewer.triage.markup import MarkupLine, entries, lines_of, unfolded
 
 _BADGE = r"!\[(high|medium|low) severity\]"
 _BADGE_OR_THREAD = re.compile(rf"{_BADGE}|#discussion_r(\d{{1,20}})", re.IGNORECASE)
@@ -46,7 +46,7 @@ def review(body: str) -> Iterator[Said]:
         elif heading.folds and "previously missed" in section:
             summary = heading.folds[-1].summary
             badge = re.search(_BADGE, summary, re.IGNORECASE)
-            title = Line(f"### {without_images(summary)}", ())
+            title = MarkupLine(f"### {without_images(summary)}", ())
             yield said([title, *lines], SEVERITIES[badge[1].lower()] if badge else None, spot=spot)
 
 

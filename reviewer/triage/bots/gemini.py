@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from reviewer.findings import RANK
+from reviewer.domain.findings import RANK
 from reviewer.triage.bots.said import LINES, SEVERITIES, Said, Spot, opening_of, said, spot_of
-from reviewer.triage.markup import Line, entries, lines_of, unfolded
+from reviewer.triage.markup import MarkupLine, entries, lines_of, unfolded
 
 _BADGE = re.compile(r"!\[(security-)?(critical|high|medium|low)\]\([^()]*+\) *+", re.IGNORECASE)
 _HEADING = re.compile(rf"### (?P<path>.{{1,1000}}) \({LINES}\)")
@@ -21,7 +21,7 @@ def review(body: str) -> Iterator[Said]:
             yield found
 
 
-def _rated(lines: Sequence[Line], spot: Spot | None) -> Said:
+def _rated(lines: Sequence[MarkupLine], spot: Spot | None) -> Said:
     opening, badges = opening_of(lines), list[re.Match[str]]()
     while badge := _BADGE.match(opening, badges[-1].end() if badges else 0):
         badges.append(badge)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from reviewer.findings import Severity
+from reviewer.domain.findings import Severity
 from reviewer.triage.bots import coderabbit, codex, copilot, cursor, gemini
 from reviewer.triage.bots.said import Said
 

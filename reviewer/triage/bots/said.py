@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reviewer.findings import Category, Severity
+from reviewer.domain.findings import Category, Severity
 from reviewer.report.escaping import shorten
-from reviewer.triage.markup import Line
+from reviewer.triage.markup import MarkupLine
 
 LONGEST_TITLE, LONGEST_TEXT = 160, 4000
 SEVERITIES: dict[str, Severity] = {"critical": "critical", "high": "high", "medium": "medium", "low": "low"}
@@ -45,7 +45,7 @@ class Said:
 
 
 def said(
-    lines: Sequence[Line], severity: Severity | None, category: Category | None = None, spot: Spot | None = None
+    lines: Sequence[MarkupLine], severity: Severity | None, category: Category | None = None, spot: Spot | None = None
 ) -> Said:
     """A suggestion is left in the bot's own thread, where its anchor makes it work."""
     kept = [line for line in lines if line.fence != "suggestion" and line.prose != "---"]
@@ -69,7 +69,7 @@ def spot_of(path: str, lines: re.Match[str]) -> Spot:
     return Spot(path.strip("` "), first, max(first, int(lines["end"] or 0)))
 
 
-def opening_of(lines: Sequence[Line]) -> str:
+def opening_of(lines: Sequence[MarkupLine]) -> str:
     """The first line of text, which is where a badge counts. One further down is only being talked about."""
     return next((line.prose for line in lines if line.text), "")
 

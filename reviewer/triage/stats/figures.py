@@ -7,18 +7,18 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from reviewer.consensus.grounding import THREAD_CLOSED
-from reviewer.findings import Finding
-from reviewer.result import Result
+from reviewer.domain.findings import Finding
+from reviewer.domain.result import Result
 from reviewer.triage.safeguards import RECENT, Rate
 from reviewer.triage.stats.history import History
-from reviewer.triage.stats.log import Entry, entries_of, rate_of
+from reviewer.triage.stats.log import LogEntry, entries_of, rate_of
 
 WEEK = timedelta(days=7)
 OUTCOMES = ("fixed", "dismissed", "refuted", "open")
 
 
 @dataclass(frozen=True)
-class Reviewed:
+class ReviewedPull:
     """One pull request's stored state."""
 
     number: int
@@ -30,7 +30,7 @@ class Reviewed:
 
 @dataclass(frozen=True)
 class Survey:
-    pulls: Sequence[Reviewed]
+    pulls: Sequence[ReviewedPull]
     unreadable: Sequence[int] = ()
     cut_short: bool = False
     """More pull requests were active than were read."""
@@ -43,15 +43,15 @@ class Figures:
     now: datetime
 
     @cached_property
-    def pulls(self) -> list[Reviewed]:
+    def pulls(self) -> list[ReviewedPull]:
         return [pull for pull in self.survey.pulls if pull.stored_at >= self.since]
 
     @cached_property
-    def all_entries(self) -> list[Entry]:
+    def all_entries(self) -> list[LogEntry]:
         return [entry for pull in self.survey.pulls for entry in entries_of(pull.number, pull.result, self.now)]
 
     @cached_property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[LogEntry]:
         return [entry for entry in self.all_entries if entry.given_at >= self.since]
 
     @property
@@ -75,7 +75,7 @@ class Figures:
                 counts[finding.severity][record.by_rule] += 1
         return counts
 
-    def weeks(self) -> list[tuple[datetime, list[Entry]]]:
+    def weeks(self) -> list[tuple[datetime, list[LogEntry]]]:
         """Each week's end and its medium findings, oldest first."""
         ends = [self.now - n * WEEK for n in reversed(range(-((self.since - self.now) // WEEK)))]
         return [(end, [entry for entry in self.entries if end - WEEK < entry.given_at <= end]) for end in ends]

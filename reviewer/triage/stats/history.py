@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import Self
 
-from reviewer.result import Result
-from reviewer.values import Value
+from reviewer.domain.result import Result
+from reviewer.domain.values import Value
 
 
 class History(Value):

@@ -6,15 +6,15 @@ from typing import Literal, Self
 
 from pydantic import AwareDatetime, Field
 
-from reviewer.errors import UsageError
-from reviewer.findings import ConsensusLevel, Status, TriageClass
-from reviewer.result import Result
+from reviewer.domain.errors import UsageError
+from reviewer.domain.findings import ConsensusLevel, Status, TriageClass
+from reviewer.domain.result import Result
+from reviewer.domain.values import Value
 from reviewer.triage.classify import is_of_medium
 from reviewer.triage.safeguards import Rate, is_final
-from reviewer.values import Value
 
 
-class Entry(Value):
+class LogEntry(Value):
     pull_request: int
     id: str
     path: str
@@ -44,7 +44,7 @@ class Entry(Value):
 class Log(Value):
     schema_: Literal["medium_comments_log.v1"] = Field(alias="schema")
     repository: str
-    entries: tuple[Entry, ...]
+    entries: tuple[LogEntry, ...]
 
     @classmethod
     def empty(cls, repository: str) -> Self:
@@ -58,16 +58,16 @@ class Log(Value):
             raise UsageError(f"{source} is the log of {log.repository}; {cure}")
         return log
 
-    def including(self, entries: Iterable[Entry]) -> Self:
+    def including(self, entries: Iterable[LogEntry]) -> Self:
         """Entries that were not read this time stay, so the log outlasts the period of one report."""
         merged = {(entry.pull_request, entry.id): entry for entry in (*self.entries, *entries)}
         return self.but(entries=tuple(merged[key] for key in sorted(merged)))
 
 
-def entries_of(number: int, result: Result, now: datetime) -> Iterator[Entry]:
+def entries_of(number: int, result: Result, now: datetime) -> Iterator[LogEntry]:
     for finding in result.findings:
         if (record := finding.triage_record) and record.given_at and is_of_medium(record):
-            yield Entry(
+            yield LogEntry(
                 pull_request=number,
                 topic=next((claim.topic for claim in finding.members if claim.topic), ""),
                 roles=finding.agreement,
@@ -79,7 +79,7 @@ def entries_of(number: int, result: Result, now: datetime) -> Iterator[Entry]:
             )
 
 
-def rate_of(entries: Iterable[Entry]) -> Rate:
+def rate_of(entries: Iterable[LogEntry]) -> Rate:
     """A class that is not yet final may still be corrected, so it does not count as left alone."""
     final = [entry for entry in entries if entry.final]
     return Rate(classes=len(final), corrected=sum(entry.corrected for entry in final))

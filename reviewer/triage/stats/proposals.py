@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from reviewer.report.escaping import code_span, shorten
 from reviewer.triage.classify import LOW_CONFIDENCE
-from reviewer.triage.stats.log import Entry, rate_of
+from reviewer.triage.stats.log import LogEntry, rate_of
 
 FEWEST_CORRECTIONS = 3
 
 
-def proposals(entries: Sequence[Entry]) -> Iterator[str]:
+def proposals(entries: Sequence[LogEntry]) -> Iterator[str]:
     """Sentences in Markdown, the best supported first."""
     groups = defaultdict(list)
     for entry in entries:

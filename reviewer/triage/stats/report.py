@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from itertools import islice
 
-from reviewer.findings import Finding
-from reviewer.plural import counted, first_few
+from reviewer.domain.findings import Finding
+from reviewer.domain.plural import counted, first_few
+from reviewer.domain.templating import render
 from reviewer.report.escaping import cell, shorten
-from reviewer.templating import render
 from reviewer.triage.safeguards import COLLECTION, FEWEST_CLASSES, MOST_CORRECTED_PERCENT, RECENT
 from reviewer.triage.stats.figures import OUTCOMES, Figures
 from reviewer.triage.stats.log import rate_of

@@ -1,0 +1,78 @@
+"""The GitHub Action."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from reviewer.action.events import Unrelated, route
+from reviewer.action.runner import Runner
+from reviewer.action.stops import RunInterrupted, stop_no_more, stoppable
+from reviewer.domain.errors import ReviewerError, UsageError
+from reviewer.github.clock import Clock
+
+if TYPE_CHECKING:
+    from reviewer.action.run import ActionRun
+
+
+def main(environ: Mapping[str, str], clock: Clock = Clock()) -> int:  # noqa: B008 - a Clock is frozen
+    action = _Action(Runner(environ), clock)
+    with stoppable():
+        error = action.attempt(action.start)
+        stop_no_more()
+        return action.finish(error)
+
+
+class _Action:
+    def __init__(self, runner: Runner, clock: Clock) -> None:
+        self._runner, self._clock = runner, clock
+        self._run: ActionRun | None = None
+
+    def start(self) -> None:
+        runner = self._runner
+        arrival = route(runner.require("GITHUB_EVENT_NAME"), Path(runner.require("GITHUB_EVENT_PATH")).read_bytes())
+        if isinstance(arrival, Unrelated):
+            runner.log(f"nothing to do: {arrival.why}")
+            return
+        # Most comments are not commands, and those runs end before the HTTP client is imported.
+        from reviewer.action.run import ActionRun
+
+        self._run = ActionRun(runner, self._clock)
+        self._run.perform(arrival)
+
+    def finish(self, error: BaseException | None) -> int:
+        run, unsaid = self._run, None
+        if run and error:
+            unsaid = self.attempt(partial(run.give_up, self._reason(error), hurry=isinstance(error, RunInterrupted)))
+        if run is None or (shown := run.published) is None:
+            self._report(error, unsaid)
+            return 0 if error is None else _exit_code(error)
+        result = shown.result
+        unshown = self.attempt(partial(self._runner.show, result, shown.links, shown.notices, run.inputs.result_file))
+        # The first error is in the result, and so has been shown with it.
+        self._report(unsaid, unshown)
+        if unsaid or unshown:
+            return result.exit_code or ReviewerError.exit_code
+        if run.superseded or not run.inputs.fail_step:
+            return 0
+        return error.exit_code if isinstance(error, UsageError) and result.exit_code else result.exit_code
+
+    def attempt(self, step: Callable[[], None]) -> BaseException | None:
+        try:
+            step()
+        except (Exception, RunInterrupted) as error:  # noqa: BLE001 - the one catch-all: whatever happens, the status is set
+            return error
+        return None
+
+    def _report(self, *errors: BaseException | None) -> None:
+        for error in filter(None, errors):
+            self._runner.annotate("error", self._reason(error))
+
+    def _reason(self, error: BaseException) -> str:
+        known = isinstance(error, ReviewerError | RunInterrupted)
+        reason = str(error) if known else f"internal error, please report it: {type(error).__name__}: {error}"
+        return " ".join((self._run.mask(reason) if self._run else reason).split())[:1000]
+
+
+def _exit_code(error: BaseException) -> int:
+    return error.exit_code if isinstance(error, ReviewerError) else ReviewerError.exit_code

@@ -1,0 +1,1 @@
+"""The `/reviewer` commands in a pull request's comments."""

@@ -1,0 +1,99 @@
+"""The commands that stand on a pull request, and whether each may be obeyed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from reviewer.action.commands.parse import Command, Dismiss, Fix, Malformed, Override, Reclassify, Review, parse
+from reviewer.action.state.conversation import Conversation
+from reviewer.action.state.markers import is_marked
+from reviewer.action.state.model import PullState
+from reviewer.config.model import BUILT_IN_ROLES
+from reviewer.config.spellings import role_name
+from reviewer.domain.digests import digest
+from reviewer.github.payloads import Comment, LineComment, PullRequest
+from reviewer.report.escaping import code_span
+
+WRITERS = ("admin", "maintain", "write")
+AUTHOR_RULE = "the pull request's author may lift a block only as a repository admin; ask another maintainer"
+
+
+@dataclass(frozen=True)
+class IssuedCommand:
+    comment: Comment
+    command: Command
+
+    @property
+    def by(self) -> str:
+        return self.comment.user.login
+
+    @property
+    def key(self) -> str:
+        return f"{'line' if isinstance(self.comment, LineComment) else 'comment'}-{self.comment.id}"
+
+    @property
+    def record(self) -> dict[str, str]:
+        return {self.key: digest(self.comment.body)}
+
+    def is_unedited(self, handled: Mapping[str, str]) -> bool:
+        """Anyone with write access can edit anyone's comment, so an edited one no longer speaks for its author."""
+        if self.key in handled and handled[self.key] != digest(self.comment.body):
+            return False
+        # Submitting a review touches its line comments, so for those the text that was first seen decides.
+        vouched = self.key in handled and isinstance(self.comment, LineComment)
+        return vouched or self.comment.updated_at in (None, self.comment.created_at)
+
+    def may_override(self, permission: str, pull: PullRequest) -> bool:
+        return permission == "admin" or (permission in WRITERS and self.by.casefold() != pull.user.login.casefold())
+
+
+def order_in(comment: Comment, talk: Conversation, ledger: PullState) -> IssuedCommand | None:
+    if comment.user.is_bot or not comment.user.login or is_marked(comment.body):
+        return None
+    parent = comment.in_reply_to_id if isinstance(comment, LineComment) else None
+    thread = next((trace.id for first, trace in talk.posted if first.id == parent), "")
+    command = parse(comment.body, ledger.findings, thread)
+    return IssuedCommand(comment, command) if command else None
+
+
+def standing_orders(talk: Conversation, ledger: PullState) -> list[IssuedCommand]:
+    """Read afresh in every run: a command whose own run was lost counts, and a deleted or edited one does not."""
+    orders = (order_in(comment, talk, ledger) for comment in (*talk.comments, *talk.line_comments))
+    refused = talk.answers("refused")
+    standing = [order for order in orders if order and order.is_unedited(ledger.handled) and order.key not in refused]
+    return sorted(standing, key=lambda order: str(order.comment.created_at))
+
+
+def objection(order: IssuedCommand, permission: str, pull: PullRequest, ledger: PullState) -> str:
+    """Why a new command is refused, in Markdown that repeats nothing from it. Empty if it is accepted."""
+    if permission not in WRITERS:
+        return "commands need write access to this repository"
+    head = f"`{pull.head.sha[:7]}`"
+    match order.command:
+        case Malformed(why):
+            return why
+        case Review() | Override() | Fix() if pull.draft:
+            return "this pull request is a draft; mark it ready for review first"
+        case Review(sha) | Override(sha) if not pull.head.sha.startswith(sha):
+            return f"that SHA is not the current head, which is {head}"
+        case Review(roles=roles) if not set(map(role_name, roles)) <= set(known := _roles(ledger)):
+            return f"the roles are {', '.join(map(code_span, known))}"
+        case Override() if not order.may_override(permission, pull):
+            return AUTHOR_RULE
+        case Override() if not ledger.is_current(pull):
+            return f"no review of {head} has been published; wait for it, or ask with `/reviewer review`"
+        case Dismiss(name) | Reclassify(name) if name not in ledger.sightings:
+            return "no open finding has that id"
+        case Dismiss(name) if ledger.sightings[name].blocking_since and not order.may_override(permission, pull):
+            return f"that finding blocks, and {AUTHOR_RULE}"
+        case Dismiss(name) if not ledger.sightings[name].since.precedes(order.comment):
+            return "that finding's code has changed since this comment; read it again, then repeat the command"
+        case Override() if not any(ledger.known_to(order.comment)):
+            return "nothing that fails the gate had been published when it was written"
+        case Fix() if pull.from_fork:
+            return "a repair runs the project's code, so it is only for branches of this repository"
+    return ""
+
+
+def _roles(ledger: PullState) -> tuple[str, ...]:
+    """A mistyped role must not turn the status into an error, so it is checked against those last weighed."""
+    return tuple(dict.fromkeys((*BUILT_IN_ROLES, *(ledger.result.auto_selection.reasons if ledger.result else ()))))

@@ -1,0 +1,1 @@
+"""Puts a result on a pull request: the status, the summary and the line comments."""

@@ -1,0 +1,48 @@
+"""The commit status: the one thing that a branch rule can require."""
+
+from reviewer.domain.result import GateStatus, Result
+from reviewer.github.api import GitHubError, Refused
+from reviewer.github.client import Client
+from reviewer.github.payloads import StatusState
+from reviewer.report.headline import headline
+
+STATES: dict[GateStatus, StatusState] = {
+    "passed": "success",
+    "overridden": "success",
+    "blocked": "failure",
+    "degraded": "error",
+}
+
+
+class Status:
+    def __init__(self, client: Client, sha: str, context: str, run_url: str) -> None:
+        self.sha = sha
+        self.forbidden = False
+        """The token may not set it, as on a fork."""
+        self.touched = False
+        self._client, self._context, self._run_url = client, context, run_url
+        self._shown: tuple[StatusState, str] | None = None
+
+    def begin(self) -> None:
+        """A status that never said pending can still be concluded, so a passing failure here stops nothing."""
+        try:
+            self._set("pending", "Reviewing.")
+        except Refused:
+            raise
+        except GitHubError:
+            return
+
+    def conclude(self, result: Result) -> None:
+        self._set(STATES[result.receipt.gate_status], headline(result))
+
+    def _set(self, state: StatusState, description: str) -> None:
+        if self.forbidden or self._shown == (state, description):
+            return
+        self._shown, self.touched = None, True
+        try:
+            self._client.set_status(self.sha, self._context, state, description, self._run_url)
+        except Refused as refusal:
+            if not refusal.forbidden:
+                raise
+            self.forbidden = True
+        self._shown = state, description

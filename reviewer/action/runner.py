@@ -1,0 +1,126 @@
+"""The job's side: its environment, log, annotations, summary, outputs and result file."""
+
+import os
+import secrets
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from reviewer.domain.errors import UsageError
+from reviewer.domain.result import Result
+from reviewer.report.annotations import annotations, command
+from reviewer.report.escaping import one_line
+from reviewer.report.headline import headline
+from reviewer.report.markdown import summary
+from reviewer.report.result_file import result_json
+
+JOB_SUMMARY_LIMIT = 1_000_000
+
+
+@dataclass(frozen=True)
+class Runner:
+    environ: Mapping[str, str] = field(repr=False)
+
+    def require(self, name: str) -> str:
+        if not self.environ.get(name):
+            raise UsageError(f"{name} is not set; run this as a step of a GitHub workflow, or use `reviewer review`")
+        return self.environ[name]
+
+    @property
+    def token(self) -> str:
+        """As `gh` would find it. The Action has an input instead."""
+        return (self.environ.get("GITHUB_TOKEN") or self.environ.get("GH_TOKEN") or "").strip()
+
+    @property
+    def workspace(self) -> Path:
+        return Path(self.environ.get("GITHUB_WORKSPACE") or Path.cwd())
+
+    @property
+    def api_url(self) -> str:
+        return (self.environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
+
+    @property
+    def graphql_url(self) -> str:
+        return self.environ.get("GITHUB_GRAPHQL_URL") or f"{self.api_url.removesuffix('/v3')}/graphql"
+
+    @property
+    def repository_url(self) -> str:
+        server = self.environ.get("GITHUB_SERVER_URL") or "https://github.com"
+        return f"{server.rstrip('/')}/{self.require('GITHUB_REPOSITORY')}"
+
+    @property
+    def run_url(self) -> str:
+        run = self.environ.get("GITHUB_RUN_ID")
+        return f"{self.repository_url}/actions/runs/{run}" if run else ""
+
+    def blob_url(self, sha: str) -> str:
+        return f"{self.repository_url}/blob/{sha}"
+
+    def log(self, message: str) -> None:
+        print(f"reviewer: {one_line(message)}", flush=True)
+
+    def annotate(self, level: str, message: str) -> None:
+        print(command(level, message), flush=True)
+
+    def show(self, result: Result, links: Mapping[str, str], notices: Sequence[str], result_file: str) -> None:
+        """Everything here works with a read-only token."""
+        try:
+            self._write_result(result, result_file)
+        except OSError as error:
+            self.annotate("error", f"{result_file} was not written ({error.strerror}); choose another result_file")
+            result_file = ""
+        self.output(
+            verdict=result.verdict,
+            gate_status=result.receipt.gate_status,
+            critical_veto=str(result.receipt.critical_veto).lower(),
+            risk_tier=result.risk_tier,
+            findings=str(sum(finding.is_open for finding in result.findings)),
+            result_file=result_file,
+        )
+        for notice in notices:
+            self.annotate("warning", notice)
+        for line in annotations(result):
+            print(line)
+        blob_url = self.blob_url(result.receipt.head_sha)
+        text = summary(result, links=links, blob_url=blob_url, notices=notices, limit=JOB_SUMMARY_LIMIT)
+        self._append("GITHUB_STEP_SUMMARY", f"{text}\n")
+        self.log(headline(result))
+
+    def output(self, **values: str) -> None:
+        end = secrets.token_hex(16)
+        self._append("GITHUB_OUTPUT", "".join(f"{name}<<{end}\n{value}\n{end}\n" for name, value in values.items()))
+
+    def _append(self, variable: str, text: str) -> None:
+        if path := self.environ.get(variable):
+            with Path(path).open("a", encoding="utf-8") as file:
+                file.write(text)
+
+    def _write_result(self, result: Result, relative: str) -> None:
+        """The workspace may hold the pull request's files, so no link in it is followed."""
+        *folders, name = Path(relative).parts
+        owner = self.workspace.stat()
+        with ExitStack() as stack:
+
+            def opened(path: str | Path, flags: int, within: int | None = None) -> int:
+                descriptor = os.open(path, flags, 0o644, dir_fd=within)
+                stack.callback(os.close, descriptor)
+                return descriptor
+
+            def hand_over(entry: str, within: int) -> None:
+                # The container runs as root, and a self-hosted runner could not clean up after it.
+                with suppress(PermissionError):
+                    os.chown(entry, owner.st_uid, owner.st_gid, dir_fd=within, follow_symlinks=False)
+
+            directory = opened(self.workspace, os.O_DIRECTORY)
+            for folder in folders:
+                with suppress(FileExistsError):
+                    os.mkdir(folder, dir_fd=directory)
+                    hand_over(folder, directory)
+                directory = opened(folder, os.O_DIRECTORY | os.O_NOFOLLOW, directory)
+            with suppress(FileNotFoundError):
+                os.unlink(name, dir_fd=directory)
+            descriptor = opened(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, directory)
+            with os.fdopen(descriptor, "w", encoding="utf-8", closefd=False) as file:
+                file.write(result_json(result) + "\n")
+            hand_over(name, directory)

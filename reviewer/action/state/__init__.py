@@ -1,0 +1,1 @@
+"""What the Action stores on a pull request, and how it is read back."""

@@ -1,0 +1,1 @@
+"""The weekly report, gathered from recent pull requests."""

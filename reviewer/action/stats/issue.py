@@ -1,0 +1,75 @@
+"""The tracking issue: the weekly report, and under it the correction rate that reviews read."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from reviewer.action.state.codec import Unreadable, decode, encode
+from reviewer.action.state.markers import BODY_LIMIT, Markers
+from reviewer.domain.values import Value
+from reviewer.github.client import Client
+from reviewer.github.payloads import Author, Text, User
+from reviewer.triage.safeguards import Rate
+
+LABEL = "quorum-review-stats"
+PAGES_UNLABELLED = 5
+
+
+class Tracked(Value):
+    recent: Rate
+    collecting_since: datetime | None = None
+    """When the first class was given, which may be before the period of any one report."""
+
+
+class Issue(Value):
+    number: int
+    body: Text = ""
+    user: Author = User()
+    labels: tuple[Any, ...] = ()
+    pull_request: Any = None
+
+
+@dataclass(frozen=True)
+class Tracker:
+    client: Client
+    markers: Markers
+    trusts: Callable[[User], bool]
+
+    def find(self) -> Issue | None:
+        """One request. A closed issue still counts, and of several the oldest does."""
+        query = {"labels": LABEL, "state": "all", "sort": "created", "direction": "asc"}
+        return self._ours(self.client.api.pages(self._path, Issue, **query))
+
+    def search(self) -> Issue | None:
+        """Also among the latest issues, in case the label has been taken off."""
+        pages = self.client.api.paged(self._path, Issue, state="all", sort="updated", direction="desc")
+        return self.find() or next(filter(None, map(self._ours, islice(pages, PAGES_UNLABELLED))), None)
+
+    def read(self, issue: Issue | None) -> Tracked | None:
+        try:
+            return decode(self.markers.closing(issue.body, "stats") or "", Tracked) if issue else None
+        except Unreadable:
+            return None
+
+    def write(self, issue: Issue | None, report: str, tracked: Tracked) -> None:
+        marker = self.markers.line("stats", encode(tracked))
+        body = f"{report[: BODY_LIMIT - len(marker) - 2]}\n\n{marker}"
+        if issue is None:
+            new = {"title": f"{self.markers.status_name}: weekly report", "body": body, "labels": [LABEL]}
+            self.client.api.create(self._path, new, Issue, lambda: self.search() is not None)
+            return
+        labels = [label["name"] if isinstance(label, dict) else label for label in issue.labels]
+        changes = {"body": body} | ({} if LABEL in labels else {"labels": [*labels, LABEL]})
+        self.client.api.write("PATCH", f"{self._path}/{issue.number}", changes, Value)
+
+    @property
+    def _path(self) -> str:
+        return f"{self.client.root}/issues"
+
+    def _ours(self, issues: Iterable[Issue]) -> Issue | None:
+        """Anyone can type the marker, and an issue template can add the label."""
+        marked = (each for each in issues if self.markers.closing(each.body, "stats") is not None)
+        ours = (each for each in marked if each.pull_request is None and self.trusts(each.user))
+        return min(ours, key=lambda each: each.number, default=None)

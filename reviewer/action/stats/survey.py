@@ -1,0 +1,107 @@
+"""Reads the stored state of recent pull requests, in few requests."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from itertools import chain, islice, takewhile
+
+from pydantic import AliasPath, Field
+
+from reviewer.action.state.conversation import Conversation
+from reviewer.action.state.markers import Markers, is_marked
+from reviewer.action.state.storage import ledgers
+from reviewer.domain.values import Value
+from reviewer.github.api import Refused
+from reviewer.github.client import ACTIONS_BOT, Client
+from reviewer.github.payloads import Comment, User
+from reviewer.triage.stats.figures import ReviewedPull, Survey
+
+PULLS_PER_SWEPT_PAGE = 5
+"""The sweep gives up at a fifth of what asking each pull request would cost."""
+MOST_SINGLE_REQUESTS = 520
+"""With the sweep's 100, this leaves a third of the token's 1,000 an hour to reviews."""
+WITNESSES = 3
+"""Pull requests on which an unknown bot's claim to be the reviewer is checked."""
+
+
+class Listed(Value):
+    number: int
+    head_sha: str = Field(validation_alias=AliasPath("head", "sha"))
+    updated_at: datetime | None = None
+
+
+class Swept(Comment):
+    issue_url: str
+
+
+class Authors:
+    """Who writes the reviews, which need not be who asks for their statistics."""
+
+    def __init__(self, client: Client, markers: Markers) -> None:
+        self._client, self._name = client, markers.status_name
+        self._trusted = {ACTIONS_BOT}
+        self._doubted: Counter[str] = Counter()
+
+    def trusts(self, user: User, head_sha: str = "") -> bool:
+        """The workflow's token, this token's owner, or an App that has set the status of one of its pull requests."""
+        if not user.is_bot:
+            return self._client.is_me(user, head_sha, self._name)
+        if user.login not in self._trusted and head_sha and self._doubted[user.login] < WITNESSES:
+            self._doubted[user.login] += 1
+            status = self._client.status(head_sha, self._name)
+            if status and status.creator.login == user.login:
+                self._trusted.add(user.login)
+        return user.login in self._trusted
+
+
+def recent_pulls(client: Client, since: datetime, most: int) -> list[Listed]:
+    """The latest first."""
+    pages = client.api.paged(f"{client.root}/pulls", Listed, state="all", sort="updated", direction="desc")
+    recent = takewhile(lambda pull: (pull.updated_at or since) >= since, chain.from_iterable(pages))
+    return list({pull.number: pull for pull in islice(recent, most)}.values())
+
+
+def survey(client: Client, markers: Markers, authors: Authors, pulls: Sequence[Listed], since: datetime) -> Survey:
+    swept, complete = _sweep(client, since, len(pulls) // PULLS_PER_SWEPT_PAGE)
+    found: list[ReviewedPull] = []
+    unreadable: list[int] = []
+    asked = 0
+    for pull in pulls:
+        is_me = partial(authors.trusts, head_sha=pull.head_sha)
+        talk = Conversation(markers, is_me, tuple(swept.get(str(pull.number), ())))
+        if complete and not talk.summaries:
+            continue
+        if (ledger := next(ledgers(talk), None)) is None:
+            # Either the sweep did not reach it, or part of its state is older than the sweep.
+            talk = Conversation(markers, is_me)
+            for page in client.api.paged(f"{client.root}/issues/{pull.number}/comments", Comment):
+                if (asked := asked + 1) > MOST_SINGLE_REQUESTS:
+                    return Survey(found, unreadable, cut_short=True)
+                talk = replace(talk, comments=(*talk.comments, *page))
+                if ledger := next(ledgers(talk), None):
+                    break
+        if ledger and ledger.result:
+            stored_at = max([talk.summaries[0].updated_at or since, *ledger.history.reviewed.values()])
+            enforced = ledger.triage.rules.mode == "enforce"
+            found.append(ReviewedPull(pull.number, ledger.result, ledger.history, enforced, stored_at))
+        elif talk.summaries:
+            unreadable.append(pull.number)
+    return Survey(found, unreadable)
+
+
+def _sweep(client: Client, since: datetime, most_pages: int) -> tuple[dict[str, Iterable[Comment]], bool]:
+    """The marked comments of the whole repository by issue number, and whether those are all of them."""
+    # By creation, or a summary that is edited meanwhile would move to a page that has been read.
+    query = {"since": f"{since:%Y-%m-%dT%H:%M:%SZ}", "sort": "created", "direction": "desc"}
+    marked: dict[str, dict[int, Comment]] = defaultdict(dict)
+    read = 0
+    try:
+        for page in islice(client.api.paged(f"{client.root}/issues/comments", Swept, **query), most_pages):
+            read += 1
+            for comment in filter(lambda each: is_marked(each.body), page):
+                marked[comment.issue_url.rpartition("/")[2]][comment.id] = comment
+    except Refused:
+        read = most_pages
+    return {number: comments.values() for number, comments in marked.items()}, read < most_pages

@@ -1,0 +1,64 @@
+"""One run of `reviewer stats`."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Self
+
+from reviewer.action.state.markers import Markers
+from reviewer.action.stats.issue import Issue, Tracked, Tracker
+from reviewer.action.stats.survey import Authors, recent_pulls, survey
+from reviewer.domain.errors import UsageError
+from reviewer.github.client import Client
+from reviewer.triage.safeguards import RECENT
+from reviewer.triage.stats.figures import Figures
+from reviewer.triage.stats.log import Log
+from reviewer.triage.stats.report import report
+
+
+@dataclass(frozen=True)
+class Weekly:
+    report: str
+    tracked: Tracked
+    tracker: Tracker
+    issue: Issue | None
+
+    @classmethod
+    def gather(cls, client: Client, markers: Markers, now: datetime, *, days: int, limit: int, log: Path) -> Self:
+        """Writes the log, and nothing on GitHub."""
+        earlier = _read_log(log, client.repository)
+        period = timedelta(days=days)
+        oldest = now - max(period, RECENT)
+        pulls, authors = recent_pulls(client, oldest, limit + 1), Authors(client, markers)
+        found = survey(client, markers, authors, pulls[:limit], oldest)
+        figures = Figures(replace(found, cut_short=True) if len(pulls) > limit else found, now - period, now)
+        _write_log(log, earlier.including(figures.all_entries))
+
+        tracker = Tracker(client, markers, authors.trusts)
+        issue = tracker.search()
+        before = tracker.read(issue)
+        began = min(filter(None, [figures.first_class_at, before.collecting_since if before else None]), default=None)
+        return cls(report(figures, began), Tracked(recent=figures.recent, collecting_since=began), tracker, issue)
+
+    def track(self) -> None:
+        self.tracker.write(self.issue, self.report, self.tracked)
+
+
+def _read_log(path: Path, repository: str) -> Log:
+    try:
+        return Log.parse(path.read_bytes(), str(path), repository)
+    except FileNotFoundError:
+        return Log.empty(repository)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be read ({error.strerror}); choose another --log") from None
+
+
+def _write_log(path: Path, log: Log) -> None:
+    """Through a second file, so that a full disk cannot cost the entries of earlier weeks."""
+    draft = path.with_name(f"{path.name}.new")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_text(log.model_dump_json(indent=2) + "\n", encoding="utf-8")
+        draft.replace(path)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be written ({error.strerror}); choose another --log") from None

@@ -1,0 +1,46 @@
+"""Turns a cancellation or a missed deadline into an exception, so that the run can still conclude its status."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGALRM)
+
+
+class RunInterrupted(KeyboardInterrupt):
+    """A KeyboardInterrupt, because asyncio swallows any other exception that a signal raises inside its loop."""
+
+
+@contextmanager
+def stoppable() -> Iterator[None]:
+    before = {number: signal.signal(number, _stop) for number in SIGNALS}
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def deadline(seconds: float) -> Iterator[None]:
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+
+
+def stop_no_more() -> None:
+    """The runner follows SIGINT with SIGTERM, which must not cut the conclusion short."""
+    for number in SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _stop(number: int, _frame: object) -> None:
+    stop_no_more()
+    if number == signal.SIGALRM:
+        raise RunInterrupted(
+            "The deadline passed before the review finished; raise timeout_minutes or run the job again."
+        )
+    raise RunInterrupted("The run was cancelled before the review finished; run the job again.")

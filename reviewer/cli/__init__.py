@@ -1,0 +1,55 @@
+"""The `reviewer` command."""
+
+import atexit
+import gc
+import io
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+import typer
+
+from reviewer import __version__
+from reviewer.domain.errors import ReviewerError, UsageError
+
+COMMANDS = ("review", "merge", "triage", "stats", "fix", "tdd", "doctor")
+
+
+def _app(arguments: list[str]) -> typer.Typer:
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+    @app.callback(invoke_without_command=True)
+    def reviewer(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
+        """Review a change with a risk-tiered panel of models."""
+        if version:
+            print(__version__)
+
+    # Only the command that was asked for is imported: start-up stays short, and reviewing never loads repair.
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        app.command(name)(getattr(import_module(f"reviewer.cli.{name}"), name))
+    return app
+
+
+def main() -> None:
+    # Start-up makes long-lived objects and no garbage, and nothing needs collecting at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    arguments = sys.argv[1:] or ["--help"]
+    try:
+        code = _app(arguments)(arguments, prog_name="reviewer", standalone_mode=False)
+    except typer.TyperException as error:
+        _fail(UsageError(f"{error.format_message()} See `reviewer --help`."))
+    except ReviewerError as error:
+        _fail(error)
+    except Exception as error:  # noqa: BLE001 - the one catch-all: a crash must never read as a pass or a block
+        _fail(ReviewerError(f"internal error, please report it: {type(error).__name__}: {error}"))
+    sys.exit(code or 0)
+
+
+def _fail(error: ReviewerError) -> NoReturn:
+    from reviewer.report.escaping import one_line
+
+    print(f"reviewer: {one_line(str(error))}", file=sys.stderr)
+    sys.exit(error.exit_code)

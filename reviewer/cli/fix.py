@@ -1,0 +1,91 @@
+"""`reviewer fix`"""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from reviewer.cli import repair_flags as flags
+from reviewer.cli.flags import MaxCost, Models, Providers, items, progress
+from reviewer.domain.errors import UsageError
+from reviewer.domain.options import DEFAULT_MAX_COST
+
+
+def fix(
+    targets: Annotated[
+        list[str] | None, Argument(metavar="[RESULT.json | [RANGE] [PATH]...]", show_default=False)
+    ] = None,
+    result: Annotated[Path | None, Option(help="Take the findings from this JSON result.")] = None,
+    pr: Annotated[int | None, Option(min=1, help="Take the findings from this pull request.")] = None,
+    test_command: flags.TestCommand = "",
+    build_command: flags.BuildCommand = "",
+    setup_command: flags.SetupCommand = "",
+    junit: flags.Junit = "",
+    allow: flags.Allow = None,
+    models: Models = "",
+    providers: Providers = "",
+    fixer_command: flags.FixerCommand = "",
+    fixer_env: flags.FixerEnv = None,
+    pass_env: flags.PassEnv = None,
+    uncommitted: flags.Uncommitted = False,
+    command_timeout: flags.CommandTimeout = flags.DEFAULT_COMMAND_TIMEOUT,
+    max_cost: MaxCost = DEFAULT_MAX_COST,
+    timeout_minutes: flags.TimeoutMinutes = flags.DEFAULT_TIMEOUT_MINUTES,
+    repository: Annotated[str, Option(envvar="GITHUB_REPOSITORY", help="OWNER/NAME, for --pr.")] = "",
+    push: Annotated[bool, Option("--push", help="Push to the pull request, and review its new head.")] = False,
+    auto_merge: Annotated[bool, Option("--auto-merge", help="Merge the new head if its gate has passed.")] = False,
+    merge_method: Annotated[Literal["merge", "squash", "rebase"], Option(case_sensitive=False)] = "merge",
+    automatic: Annotated[
+        bool, Option("--automatic", help="Nobody asked for this run: do nothing unless the configuration allows it.")
+    ] = False,
+    max_rounds: Annotated[int, Option(min=1, help="Pushes to one pull request, over all runs.")] = 3,
+    wait_minutes: Annotated[
+        float, Option(min=0, max=120, help="How long to wait for another bot's re-review, and for a merge.")
+    ] = 0,
+) -> None:
+    """Repair the FIX findings of a result file, a local review or a pull request, test first.
+
+    Exits 0 when they are repaired, 1 when a phase or the budget stopped it, and 2 on bad usage.
+    """
+    from reviewer.repair import local
+    from reviewer.repair.command import perform
+    from reviewer.repair.order import RepairRequest
+    from reviewer.report.result_file import read_result
+
+    targets = targets or []
+    if len(targets) == 1 and targets[0].lower().endswith(".json") and result is None:
+        result, targets = Path(targets[0]), []
+    if sum(map(bool, (targets, result, pr))) > 1:
+        raise UsageError("give only one of a result file, a range with paths, and --pr")
+    if (push or automatic) and not pr:
+        raise UsageError("--push and --automatic are for a pull request; give --pr")
+    if auto_merge and not push:
+        raise UsageError("--auto-merge merges what --push has pushed; give both")
+    if uncommitted and pr:
+        raise UsageError("a pull request is repaired from its head; leave out --uncommitted")
+    order = RepairRequest(
+        test_command=test_command,
+        build_command=build_command,
+        setup_command=setup_command.strip(),
+        junit=junit,
+        allow=flags.globs(allow),
+        fixer_command=fixer_command.strip(),
+        passed=items(pass_env),
+        passed_to_fixer=items(fixer_env),
+        command_timeout=command_timeout,
+        max_cost=max_cost,
+        timeout_minutes=timeout_minutes,
+    )
+    if pr:
+        from reviewer.repair.pull.flow import fix_pull
+        from reviewer.repair.pull.wishes import Wishes
+
+        method = merge_method if auto_merge else None
+        wishes = Wishes(repository.strip(), pr, push, method, automatic, max_rounds, wait_minutes, models, providers)
+        work = partial(fix_pull, wishes=wishes)
+    elif result:
+        work = partial(local.fix_result, result=read_result(result), uncommitted=uncommitted)
+    else:
+        work = partial(local.fix_reviewed, targets=targets, uncommitted=uncommitted)
+    perform(order, models, providers, progress, work)

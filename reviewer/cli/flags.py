@@ -1,0 +1,26 @@
+"""The flags and the progress lines of the commands that call models."""
+
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from reviewer.domain.options import split_list
+from reviewer.report.escaping import one_line
+
+Models = Annotated[
+    str,
+    Option(
+        envvar="REVIEWER_MODELS", help="The pool: KIND:MODEL[@BASE_URL][#KEY_ENV], ... or none for analyzers alone."
+    ),
+]
+Providers = Annotated[str, Option(help="An exact panel from the pool.")]
+MaxCost = Annotated[float, Option(help="US dollars.")]
+
+
+def items(flags: list[str] | None) -> tuple[str, ...]:
+    return split_list(",".join(flags or ()))
+
+
+def progress(message: str) -> None:
+    print(f"· {one_line(message)}", file=sys.stderr)

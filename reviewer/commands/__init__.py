@@ -1,1 +1,0 @@
-"""One module per `reviewer` command."""

@@ -1,0 +1,128 @@
+"""Turns the ways in which people write a setting into the one form that `Config` holds."""
+
+import re
+from typing import Any
+
+from reviewer.domain.findings import RANK
+from reviewer.domain.globs import matches
+
+_MAX_ALTERNATIVES = 100
+_ITEM = re.compile(r"(?:\{[^{}]*\}|[^,\n])+")
+_BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
+
+
+class SettingError(ValueError):
+    """Carries the text at fault, by which its line is found."""
+
+    def __init__(self, text: str, problem: str) -> None:
+        super().__init__(problem)
+        self.text = text
+
+
+def lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def listed(value: Any) -> Any:
+    return [item.strip() for item in _ITEM.findall(value) if item.strip()] if isinstance(value, str) else value
+
+
+def repository_path(text: str) -> str:
+    return text.strip().replace("\\", "/").removeprefix("./").lstrip("/")
+
+
+def globs(written: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(glob for text in written for glob in _expanded(text))
+
+
+def _expanded(text: str) -> list[str]:
+    """A pattern that would silently match nothing is refused: under `never_send` it would leak a file."""
+    if not text.strip().isprintable() or re.match(r"\s*[A-Za-z]:[\\/]|\s*\.\.[\\/]", text):
+        raise SettingError(text, f"{text!r} is no path in the repository; write it from the root, with `/`")
+    # A backslash is a Windows separator, unless it escapes the brackets of a name such as `[id]`.
+    pending = [re.sub(r"^(!?)\./", r"\1/", re.sub(r"\\+(?![][\\])", "/", text.strip()))]
+    done: list[str] = []
+    while pending and len(done) + len(pending) <= _MAX_ALTERNATIVES:
+        glob = pending.pop()
+        if braces := _BRACES.search(glob):
+            before, after = glob[: braces.start()], glob[braces.end() :]
+            pending += [before + choice.strip() + after for choice in braces[1].split(",")[_MAX_ALTERNATIVES::-1]]
+        else:
+            done.append(glob)
+    if pending:
+        raise SettingError(text, f"{text[:60]!r} has over {_MAX_ALTERNATIVES} alternatives; use `*` for some")
+    if not all(map(_is_valid, done)):
+        raise SettingError(text, f"{text!r} is not a valid glob; write it as in a .gitignore")
+    return done
+
+
+def _is_valid(glob: str) -> bool:
+    try:
+        matches((glob,), "")
+    except (ValueError, re.error):
+        return False
+    return bool(glob.strip("/!")) and not glob.startswith("#") and glob.count("[") <= glob.count("]")
+
+
+def with_paths(value: Any) -> Any:
+    """`path` for `paths`."""
+    if isinstance(value, dict) and "paths" not in value:
+        return {"paths" if key == "path" else key: item for key, item in value.items()}
+    return value
+
+
+def risk(value: Any) -> Any:
+    """Tier to globs, glob to tier, or a list of `{paths, tier}`."""
+    if not isinstance(value, dict | list):
+        return value
+    tiers: dict[Any, list[Any]] = {}
+    for entry in map(with_paths, value) if isinstance(value, list) else [value]:
+        if not isinstance(entry, dict):
+            raise SettingError(str(entry), f"{entry!r} has no tier; write `critical: [GLOB]`")
+        pairs = [(entry["tier"], entry["paths"])] if entry.keys() == {"tier", "paths"} else entry.items()
+        for key, item in pairs:
+            tier, patterns = (key, item) if _is_tier(key) or not _is_tier(item) else (item, key)
+            if not _is_tier(tier):
+                # One of the two is a misspelt tier, and the other is the one that looks like a glob.
+                wrong = str(item if re.search(r"[*/.]", str(key)) else key)
+                raise SettingError(wrong, f"{wrong!r} is no tier; use low, medium, high or critical")
+            found = listed(patterns or [])
+            tiers.setdefault(lowered(tier), []).extend(found if isinstance(found, list | tuple) else [found])
+    return tiers
+
+
+def _is_tier(value: Any) -> bool:
+    return isinstance(value, str) and lowered(value) in RANK
+
+
+def roles(value: Any) -> Any:
+    """A list of names, name to prompt, or name to `{prompt, paths}`."""
+    value = listed(value)
+    if isinstance(value, list):
+        value = dict(pair for item in value for pair in _named_roles(item))
+    if not isinstance(value, dict):
+        return value
+    return {
+        role_name(name): {"prompt": role} if isinstance(role, str) else with_paths(role or {})
+        for name, role in value.items()
+    }
+
+
+def _named_roles(item: Any) -> list[tuple[str, Any]]:
+    if not isinstance(item, dict):
+        return [(str(item), {})]
+    if "name" in item:
+        return [(str(item["name"]), {key: value for key, value in item.items() if key != "name"})]
+    return list(item.items())
+
+
+def role_name(text: str) -> str:
+    return text.strip().lower().replace("_", "-")
+
+
+def instructions(value: Any) -> Any:
+    """A text, glob to text, or a list of texts and `{text, paths}`."""
+    if isinstance(value, dict) and not value.keys() & {"text", "paths"}:
+        return [{"paths": pattern, "text": text} for pattern, text in value.items()]
+    items = value if isinstance(value, list | tuple) else [value]
+    return [{"text": item} if isinstance(item, str) else with_paths(item) for item in items]

@@ -1,0 +1,1 @@
+"""The code, rules and design guidance around a change, and how they are shown to a model."""

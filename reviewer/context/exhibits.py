@@ -1,0 +1,51 @@
+"""Code and claims as models are shown them: with their paths and line numbers."""
+
+from collections.abc import Iterable, Sequence
+
+from reviewer.domain.change import FileChange, Line
+from reviewer.domain.findings import Claim
+
+LONGEST_CONTEXT_LINE = 400
+
+
+def label(text: str) -> str:
+    """A path or a note on one line, so that it cannot pose as the heading of another file."""
+    return text if text.isprintable() else repr(text)
+
+
+def diff(files: Iterable[FileChange]) -> str:
+    rows = []
+    for file in files:
+        status = "unchanged, to be reviewed whole" if file.status == "whole" else file.status
+        kind = {"text": "", "lockfile": "; a lockfile"}.get(file.kind, f"; a {file.kind}")
+        rows += [f"=== {label(file.path)} ({status}{kind})", *(f"note: {label(e)}" for e in file.events)]
+        for hunk in file.shown:
+            rows += [f"@@ {label(hunk.heading)}".rstrip(), *map(_diff_row, hunk.lines)]
+    return "\n".join(rows)
+
+
+def listing(path: str, first_line: int, lines: Sequence[str], why: str = "") -> str:
+    heading = f"=== {label(path)}" + (f" ({label(why)})" if why else "")
+    return "\n".join([heading, *(f"{number}  {shortened(line)}" for number, line in enumerate(lines, first_line))])
+
+
+def shortened(text: str, limit: int = LONGEST_CONTEXT_LINE) -> str:
+    return text if len(text) <= limit else f"{text[:limit]} [{len(text) - limit} more characters not shown]"
+
+
+def statement(claim: Claim) -> str:
+    """A claim without its author, so that no name lends it weight."""
+    place = f"{label(claim.path)}:{claim.line}" + (" (removed code)" if claim.side == "base" else "")
+    parts = [f"[{claim.severity} {claim.category}] {place}: {label(claim.title)}", claim.body]
+    parts += [f"Quoted code:\n{claim.evidence}"] if claim.evidence else []
+    parts += [f"Caused by:\n{claim.caused_by}"] if claim.caused_by else []
+    return "\n".join(part for part in parts if part)
+
+
+def statements(claims: Iterable[Claim]) -> str:
+    return "\n\n".join(dict.fromkeys(map(statement, claims)))
+
+
+def _diff_row(line: Line) -> str:
+    number = " " * len(str(line.new)) if line.kind == "-" else str(line.new)
+    return f"{number} {line.kind}{line.text}"

@@ -1,0 +1,152 @@
+"""The languages that are parsed, and what their grammars call things. ast-grep panics on any other language."""
+
+from dataclasses import dataclass, replace
+
+from reviewer.domain.paths import suffix
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """Each field but the first two holds node kinds, with spaces between them."""
+
+    language: str
+    family: str
+    """Languages of one family call each other."""
+    functions: str
+    types: str
+    values: str
+    """Named values, which count as definitions outside a function, and inside one when they hold a function."""
+    imports: str
+    prose: str
+    """Comments and the text of strings."""
+
+
+_PYTHON = Grammar(
+    "python",
+    "python",
+    functions="function_definition",
+    types="class_definition",
+    values="assignment",
+    imports="import_statement import_from_statement",
+    prose="comment string_content",
+)
+_JAVASCRIPT = Grammar(
+    "javascript",
+    "javascript",
+    functions="function_declaration generator_function_declaration method_definition",
+    types="class_declaration",
+    values="variable_declarator field_definition assignment_expression pair",
+    imports="import_statement export_statement variable_declarator",
+    prose="comment string_fragment regex_pattern",
+)
+_TYPESCRIPT = replace(
+    _JAVASCRIPT,
+    language="typescript",
+    functions=f"{_JAVASCRIPT.functions} function_signature method_signature abstract_method_signature",
+    types="class_declaration abstract_class_declaration interface_declaration type_alias_declaration enum_declaration",
+    values="variable_declarator public_field_definition assignment_expression pair",
+)
+_GO = Grammar(
+    "go",
+    "go",
+    functions="function_declaration method_declaration method_elem",
+    types="type_spec type_alias",
+    values="const_spec var_spec",
+    imports="import_spec",
+    prose="comment interpreted_string_literal raw_string_literal",
+)
+_JAVA = Grammar(
+    "java",
+    "jvm",
+    functions="method_declaration constructor_declaration",
+    types="class_declaration interface_declaration enum_declaration record_declaration annotation_type_declaration",
+    values="variable_declarator",
+    imports="import_declaration",
+    prose="line_comment block_comment string_literal",
+)
+_KOTLIN = Grammar(
+    "kotlin",
+    "jvm",
+    functions="function_declaration",
+    types="class_declaration object_declaration type_alias",
+    values="property_declaration",
+    imports="import_header",
+    prose="line_comment multiline_comment string_content",
+)
+_RUBY = Grammar(
+    "ruby",
+    "ruby",
+    functions="method singleton_method",
+    types="class module",
+    values="assignment",
+    imports="call",
+    prose="comment string_content heredoc_content",
+)
+_RUST = Grammar(
+    "rust",
+    "rust",
+    functions="function_item function_signature_item macro_definition",
+    types="struct_item enum_item union_item trait_item type_item impl_item",
+    values="const_item static_item",
+    imports="use_declaration",
+    prose="line_comment block_comment string_content",
+)
+_CSHARP = Grammar(
+    "csharp",
+    "csharp",
+    functions="method_declaration constructor_declaration local_function_statement",
+    types="class_declaration interface_declaration struct_declaration enum_declaration record_declaration",
+    values="property_declaration variable_declarator",
+    imports="using_directive",
+    prose="comment string_literal verbatim_string_literal",
+)
+_PHP = Grammar(
+    "php",
+    "php",
+    functions="function_definition method_declaration",
+    types="class_declaration interface_declaration trait_declaration enum_declaration",
+    values="const_element",
+    imports="namespace_use_declaration",
+    prose="comment string_content",
+)
+_C = Grammar(
+    "c",
+    "c",
+    functions="function_definition preproc_function_def",
+    types="struct_specifier union_specifier enum_specifier type_definition",
+    values="preproc_def init_declarator",
+    imports="preproc_include",
+    prose="comment string_content",
+)
+_CPP = replace(_C, language="cpp", types=f"{_C.types} class_specifier alias_declaration")
+
+_BY_SUFFIX = {
+    ending: grammar
+    for grammar, endings in (
+        (_PYTHON, ".py .pyi"),
+        (_JAVASCRIPT, ".js .jsx .mjs .cjs"),
+        (_TYPESCRIPT, ".ts .mts .cts"),
+        (replace(_TYPESCRIPT, language="tsx"), ".tsx"),
+        (_GO, ".go"),
+        (_JAVA, ".java"),
+        (_KOTLIN, ".kt .kts"),
+        (_RUBY, ".rb .rake"),
+        (_RUST, ".rs"),
+        (_CSHARP, ".cs"),
+        (_PHP, ".php"),
+        (_C, ".c"),
+        (_CPP, ".h .cc .cpp .cxx .hh .hpp .hxx"),
+    )
+    for ending in endings.split()
+}
+_EMBEDDING = {".vue": "javascript", ".svelte": "javascript", ".astro": "javascript", ".scala": "jvm", ".erb": "ruby"}
+
+
+def grammar_of(path: str) -> Grammar | None:
+    return _BY_SUFFIX.get(suffix(path))
+
+
+def family_of(path: str) -> str:
+    """Files of a language that is not parsed are kin when their suffixes are the same."""
+    ending = suffix(path)
+    return grammar.family if (grammar := _BY_SUFFIX.get(ending)) else _EMBEDDING.get(ending, ending)

@@ -1,0 +1,139 @@
+"""What one file defines, imports and refers to, in terms that hold for every language."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+CONSTRUCTORS = ("__init__", "__new__", "constructor", "initialize", "__construct")
+
+_USE = re.compile(
+    r"(?P<access>(?:[?&!]?\.|\??->|::) ?)?(?P<lead>@|<|\bnew )?\b(?P<name>[^\W\d]\w*)"
+    r"(?P<call>(?:(?:::)?<[\w\s,.<>\[\]]{0,80}>)?[!?]? ?\((?P<empty>\))?|\{)?"
+)
+_WORD = re.compile(r"\w+")
+_MAX_QUALIFIERS = 6
+MAX_LINE = 500
+"""A longer line is data or minified code: it is neither searched nor shown."""
+
+
+class Definition(NamedTuple):
+    path: str
+    name: str
+    kind: Literal["function", "type", "value"]
+    start: int
+    """Its first line, decorators included."""
+    line: int
+    """The line of its name."""
+    header_end: int
+    end: int
+    owner: str = ""
+    """The type that it is a member of."""
+    local: bool = False
+    """Defined inside a function."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.owner}.{self.name}" if self.owner else self.name
+
+
+class Import(NamedTuple):
+    module: str
+    """With `/` between its parts in any language, and starting with `.` if it is relative."""
+    name: str = ""
+    """Empty for the module itself."""
+
+
+class Use(NamedTuple):
+    name: str
+    qualifier: tuple[str, ...]
+    """`("a", "b")` in `a.b.name`. It starts with an empty name when it hangs on an expression."""
+    line: int
+    called: bool
+
+    @property
+    def root(self) -> str:
+        return self.qualifier[0] if self.qualifier else self.name
+
+
+@dataclass(frozen=True)
+class FileOutline:
+    path: str
+    lines: list[str]
+    code: list[str]
+    """The lines with comments and strings blanked, where the language is parsed."""
+    definitions: tuple[Definition, ...]
+    """In order of their start, so an inner one follows the one around it."""
+    imports: Mapping[str, Import] = field(default_factory=dict)
+    """By the name that this file knows each one by."""
+    wildcards: tuple[str, ...] = ()
+    """Modules that are imported or included whole."""
+    import_lines: frozenset[int] = frozenset()
+    bare_calls: bool = False
+    """The language calls functions without parentheses."""
+    _lines_with: dict[str, list[int]] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def named(self) -> dict[str, list[Definition]]:
+        named: dict[str, list[Definition]] = {}
+        for definition in self.definitions:
+            named.setdefault(definition.name, []).append(definition)
+        return named
+
+    @cached_property
+    def members(self) -> dict[tuple[str, str], list[Definition]]:
+        """By owner and name."""
+        members: dict[tuple[str, str], list[Definition]] = {}
+        for definition in self.definitions:
+            members.setdefault((definition.owner, definition.name), []).append(definition)
+        return members
+
+    def lines_with(self, word: str) -> list[int]:
+        """The lines on which a word stands in code."""
+        if word not in self._lines_with:
+            holding = [(number, text) for number, text in enumerate(self.code, 1) if word and word in text]
+            self._lines_with[word] = [number for number, text in holding if word in _WORD.findall(text[:MAX_LINE])]
+        return self._lines_with[word]
+
+    @cached_property
+    def _innermost(self) -> dict[int, Definition]:
+        return {line: found for found in self.definitions for line in range(found.start, found.end + 1)}
+
+    def around(self, line: int) -> Definition | None:
+        return self._innermost.get(line)
+
+    @cached_property
+    def _types(self) -> list[Definition]:
+        return [found for found in reversed(self.definitions) if found.kind == "type"]
+
+    def type_around(self, line: int) -> Definition | None:
+        return next((found for found in self._types if found.start <= line <= found.end), None)
+
+    def header(self, definition: Definition) -> str:
+        return "\n".join(line.strip() for line in self.lines[definition.start - 1 : definition.header_end])
+
+    def uses(self, line: int) -> Iterator[Use]:
+        defined = self.around(line)
+        own_name = defined.name if defined and defined.line == line else None
+        for use in uses_in(self.code[line - 1] if 0 < line <= len(self.code) else "", line):
+            if use.name == own_name:
+                own_name = None
+            else:
+                yield use._replace(called=True) if self.bare_calls else use
+
+
+def uses_in(text: str, line: int) -> Iterator[Use]:
+    chain: tuple[str, ...] = ()
+    chain_end = -1
+    for match in _USE.finditer(text if len(text) <= MAX_LINE else ""):
+        if not match["access"] or text.endswith(".", 0, match.start()):
+            chain = ()
+        elif match.start() != chain_end:
+            chain = ("",)
+        name = match["name"]
+        yield Use(
+            name, chain, line, bool(match["call"] or (match["lead"] and (match["lead"] != "<" or name[0].isupper())))
+        )
+        chain = (*chain, name)[-_MAX_QUALIFIERS:]
+        chain_end = match.end() if match["empty"] or not match["call"] else -1

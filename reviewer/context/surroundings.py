@@ -1,0 +1,89 @@
+"""What a reviewer would open next to the diff, for each chunk of a change."""
+
+from collections.abc import Iterator, Sequence
+
+from reviewer.config.model import Config
+from reviewer.context.callees import callee_spans, changed_uses
+from reviewer.context.callers import caller_spans, named_test_spans, search_words
+from reviewer.context.codebase import Codebase
+from reviewer.context.edits import EditedDefinition, edits_of, enclosing_spans
+from reviewer.context.grammars import family_of
+from reviewer.context.name_heuristics import Guesser, real_name
+from reviewer.context.resolver import Resolver
+from reviewer.context.rules import Rulebook, TeamRule
+from reviewer.context.spans import ContextSpan, Snippet, pack
+from reviewer.domain.change import FileChange, Subject, Unread
+from reviewer.domain.paths import is_docs, suffix, vocabulary
+
+_MAX_BREAKING_EDITS = 300
+_MAX_BODY_EDITS = 40
+_DATA = vocabulary(".json .jsonl .yml .yaml .toml .xml .csv .tsv .txt .svg .lock .ini .cfg .po .snap .html .css .ipynb")
+
+
+class Surroundings:
+    def __init__(self, subject: Subject, config: Config) -> None:
+        self._sources = list(filter(_is_source, subject.change.reviewable))
+        families = {family_of(file.path) for file in self._sources}
+        # A file may be unread because it was moved out of `never_send`.
+        withheld = {file.path for file in subject.change.files if isinstance(file.excluded, Unread)}
+        self._head = Codebase(subject.head, families, withheld)
+        # The old files are large and wanted only for their edits, so those are kept in their place.
+        self._old = Codebase(subject.merge_base, families, withheld, kept=8)
+        self._known_edits: dict[tuple[object, ...], list[EditedDefinition]] = {}
+        self._resolver = Resolver(self._head)
+        self._guesser = Guesser(self._head, self._resolver)
+        self._rules = Rulebook(subject.base, config)
+        self._searched = False
+
+    def rules_for(self, paths: Sequence[str]) -> tuple[TeamRule, ...]:
+        return self._rules.for_paths(paths)
+
+    def for_chunk(self, files: Sequence[FileChange], tokens: int) -> tuple[Snippet, ...]:
+        """`files` may hold only some of a file's hunks."""
+        sources = list(filter(_is_source, files))
+        if tokens <= 0 or not sources:
+            return ()
+        # The first chunk searches for all of them, so that the repository is read once.
+        self._head.look_up(self._words(sources if self._searched else [*self._sources, *sources]))
+        self._searched = True
+        shown: dict[str, set[int]] = {}
+        for file in files:
+            lines = (line.new for hunk in file.shown for line in hunk.lines if line.kind != "-")
+            shown.setdefault(file.path, set()).update(lines)
+        return pack(self._spans(sources), lambda path: self._head.outline(path).lines, shown, tokens)
+
+    def _edits(self, file: FileChange) -> list[EditedDefinition]:
+        if (key := (file.path, *file.lines("-"), *file.lines("+"))) not in self._known_edits:
+            self._known_edits[key] = edits_of(file, self._head.outline(file.path), self._old.outline)
+        return self._known_edits[key]
+
+    def _words(self, files: Sequence[FileChange]) -> Iterator[str]:
+        for file in files:
+            new = self._head.outline(file.path)
+            yield from (real_name(new, use) for use in changed_uses(file, new) if use.called)
+            yield from (word for edit in self._edits(file) for word in search_words(edit.definition))
+
+    def _spans(self, files: Sequence[FileChange]) -> Iterator[ContextSpan]:
+        for file in files:
+            new = self._head.outline(file.path)
+            yield from enclosing_spans(file, new)
+            yield from callee_spans(self._resolver, self._guesser, file, new, _reach(len(files)))
+        edits = [edit for file in files for edit in self._edits(file)]
+        edits.sort(key=lambda edit: edit.how == "annotations")
+        breaking = [edit for edit in edits if edit.how != "body"][:_MAX_BREAKING_EDITS]
+        callers: list[ContextSpan] = []
+        for edit in breaking + [edit for edit in edits if edit.how == "body"][:_MAX_BODY_EDITS]:
+            callers += caller_spans(self._head, self._resolver, self._guesser, edit, _reach(len(breaking)))
+        yield from callers
+        given = {span.path for span in callers}
+        for file in files:
+            yield from named_test_spans(self._head, file.path, given)
+
+
+def _reach(searches: int) -> int:
+    """How many of the files that hold a name to open. Many searches share one budget, so each can use fewer."""
+    return max(6, min(60, 600 // max(1, searches)))
+
+
+def _is_source(file: FileChange) -> bool:
+    return file.kind == "text" and not file.excluded and not is_docs(file.path) and suffix(file.path) not in _DATA

@@ -1,0 +1,199 @@
+"""Parses a file with ast-grep: for its outline, and to tell whether an edit breaks it."""
+
+import ast
+import json
+import re
+import tomllib
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Literal
+
+import yaml
+from ast_grep_py import SgNode, SgRoot
+
+from reviewer.context.grammars import Grammar, grammar_of
+from reviewer.context.imports import WILDCARD, bindings
+from reviewer.context.outline import MAX_LINE, Definition, FileOutline, Import
+from reviewer.context.plain import plain_outline
+from reviewer.domain.change import split_lines
+from reviewer.domain.paths import suffix
+
+MAX_PARSED_CHARACTERS = 1_000_000
+
+_MAX_DEPTH = 20
+_MAX_PARSED_LINE = 2_000
+"""ast-grep walks back to the start of the line for each position, so minified code would cost its length squared."""
+_MAX_ANGLES = 1_000
+"""Each `<` in a statement may open a generic or compare, and the parser keeps every reading: gigabytes for 60,000."""
+_FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
+_NAME_FIELDS = ("name", "declarator", "left", "key", "property", "field")
+_NEEDS_BODY = ("struct_specifier", "union_specifier", "enum_specifier", "class_specifier")
+_WRAPPERS = ("decorated_definition", "template_declaration")
+
+
+def parses(path: str, text: str) -> bool | None:
+    """None for a language that cannot be checked."""
+    if len(text) > MAX_PARSED_CHARACTERS:
+        return None
+    # These have exact parsers. ast-grep's accepts Python that is wrongly indented.
+    exact: dict[str, Callable[[str], object]] = {
+        ".py": _parse_python,
+        ".json": json.loads,
+        ".toml": tomllib.loads,
+        ".yml": _parse_yaml,
+        ".yaml": _parse_yaml,
+    }
+    if parse := exact.get(suffix(path)):
+        try:
+            parse(text)
+        except (SyntaxError, ValueError, RecursionError, MemoryError, yaml.YAMLError):
+            return False
+        return True
+    if not (grammar := _grammar_for(path, text)):
+        return None
+    root = SgRoot(text, grammar.language).root()
+    # A token that the parser had to make up, such as a missing `;`, has no text.
+    made_up = (node for node in root.find_all(regex="^$") if not node.is_named() or "identifier" in node.kind())
+    return root.find(kind="ERROR") is None and next(made_up, None) is None
+
+
+def _grammar_for(path: str, text: str) -> Grammar | None:
+    tangled = any(statement.count("<") > _MAX_ANGLES for statement in re.split(r"[;}]\r?\n|\n\r?\n", text))
+    return None if tangled else grammar_of(path)
+
+
+def _parse_python(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(text)
+
+
+def without_annotations(header: str) -> str | None:
+    """A Python header in a form that is equal for two that differ only in annotations. None if it does not parse."""
+    try:
+        module = _parse_python(f"{header}\n pass" if re.search(r":\s*(?:#.*)?\Z", header[-MAX_LINE:]) else header)
+        for node in ast.walk(module):
+            if isinstance(node, ast.arg):
+                node.annotation = None
+            elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                node.returns = None
+        match module.body:
+            case [ast.AnnAssign(target=target, value=ast.expr() as value)]:
+                module.body = [ast.Assign([target], value)]
+        return ast.dump(module)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def _parse_yaml(text: str) -> object:
+    return list(yaml.compose_all(text, yaml.BaseLoader))
+
+
+def outline_of(path: str, text: str) -> FileOutline:
+    lines = split_lines(text)
+    text = "\n".join(line if len(line) <= _MAX_PARSED_LINE else "" for line in text.split("\n"))
+    if not (grammar := _grammar_for(path, text)):
+        return plain_outline(path, lines)
+    root = SgRoot(text, grammar.language).root()
+    imports: dict[str, Import] = {}
+    wildcards, import_lines = [], set[int]()
+    for node in _of_kinds(root, grammar.imports):
+        for alias, target in bindings(grammar.language, node.text()):
+            import_lines.update(range(_first(node), _last(node) + 1))
+            if alias == WILDCARD:
+                wildcards.append(target.module)
+            else:
+                imports.setdefault(alias, target)
+    definitions = (found for found in _definitions(path, root, grammar) if found.line not in import_lines)
+    # Most lines hold no prose, and thousands of outlines may be kept: those lines are stored once.
+    stored = {line: line for line in lines}
+    code = [stored.get(line, line) for line in split_lines(_without_prose(text, root, grammar))]
+    bare_calls = grammar.language == "ruby"
+    return FileOutline(
+        path, lines, code, tuple(definitions), imports, tuple(wildcards), frozenset(import_lines), bare_calls
+    )
+
+
+def _of_kinds(root: SgNode, kinds: str) -> list[SgNode]:
+    return root.find_all(any=[{"kind": kind} for kind in kinds.split()])
+
+
+def _first(node: SgNode) -> int:
+    return node.range().start.line + 1
+
+
+def _last(node: SgNode) -> int:
+    end = node.range().end
+    return max(_first(node), end.line + bool(end.column))
+
+
+def _without_prose(text: str, root: SgNode, grammar: Grammar) -> str:
+    pieces, done = [], 0
+    for node in _of_kinds(root, grammar.prose):
+        place = node.range()
+        if place.start.index >= done:
+            pieces += [text[done : place.start.index], " " + "\n" * (place.end.line - place.start.line)]
+            done = place.end.index
+    return "".join([*pieces, text[done:]])
+
+
+def _definitions(path: str, root: SgNode, grammar: Grammar) -> Iterator[Definition]:
+    functions, types = grammar.functions.split(), grammar.types.split()
+    open_: list[tuple[int, Definition]] = []
+    unnamed, unnamed_end = " ".join(_FUNCTION_VALUES) if grammar.family == "javascript" else "", 0
+    for node in _of_kinds(root, f"{grammar.functions} {grammar.types} {grammar.values} {unnamed}"):
+        place, node_kind = node.range(), node.kind()
+        if node_kind in _FUNCTION_VALUES:
+            unnamed_end = max(unnamed_end, place.end.index)
+            continue
+        while open_ and open_[-1][0] <= place.start.index:
+            open_.pop()
+        outer = open_[-1][1] if open_ else None
+        local = outer is not None and (outer.local or outer.kind == "function")
+        value = node.field("value") or node.field("right")
+        holder = value if value and value.kind() in _FUNCTION_VALUES else node
+        kind: Literal["function", "type", "value"] = (
+            "function" if node_kind in functions or holder is not node else "type" if node_kind in types else "value"
+        )
+        body = holder.field("body")
+        if kind == "value" and (local or node_kind == "pair" or place.start.index < unnamed_end):
+            continue
+        if node_kind in _NEEDS_BODY and not body:
+            continue
+        if len(open_) >= _MAX_DEPTH or not (named := _name(node)):
+            continue
+        name, line, owner = named
+        parent = node.parent() if kind != "value" else None
+        start = _first(parent if parent and parent.kind() in _WRAPPERS else node)
+        if outer and not owner and outer.kind != "function":
+            owner = outer.name
+        header_end = _header_end(node, body, line) if kind != "value" else line
+        definition = Definition(path, name, kind, start, line, header_end, _last(node), owner, local)
+        open_.append((place.end.index, definition))
+        yield definition
+
+
+def _header_end(node: SgNode, body: SgNode | None, line: int) -> int:
+    body = body or next((child for child in node.children() if child.kind().endswith("_body")), None)
+    before = body.prev() if body else None
+    while before and before.kind() == "comment":
+        before = before.prev()
+    return max(line, _last(before or node))
+
+
+def _name(node: SgNode) -> tuple[str, int, str] | None:
+    """A definition's name, its line, and the owner that is written with it, as in Go and C++."""
+    owner = ""
+    if receiver := node.field("receiver"):
+        owner = "".join(re.findall(r"\w+", receiver.text().partition("[")[0])[-1:])
+    named: SgNode | None = node.field("type") if node.kind() == "impl_item" else node
+    while named and not named.is_leaf():
+        if scope := named.field("scope"):
+            owner = scope.text().partition("<")[0]
+        inner = next(filter(None, map(named.field, _NAME_FIELDS)), None)
+        named = inner or next(filter(_leads_to_name, named.named_children()), None)
+    match = named and re.match(r"[#$~]?(\w+)", named.text())
+    return (match[1], _first(named), owner) if named and match else None
+
+
+def _leads_to_name(node: SgNode) -> bool:
+    return node.kind().endswith(("identifier", "declarator", "variable_declaration")) or node.kind() == "name"

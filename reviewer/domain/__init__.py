@@ -1,0 +1,1 @@
+"""The values and rules that every stage shares. Nothing here imports a stage."""

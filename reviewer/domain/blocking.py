@@ -1,0 +1,18 @@
+"""Which claims stand in the way of a merge."""
+
+from reviewer.domain.findings import RANK, Claim, Finding
+from reviewer.domain.result import Policy
+
+
+def serious(claim: Claim, policy: Policy) -> bool:
+    """Open, caused by the change, and grave enough to block."""
+    counts = claim.category != "complexity" or policy.complexity_blocks
+    return claim.is_open and claim.scope == "in-diff" and counts and RANK[claim.severity] >= RANK[policy.block_on]
+
+
+def blockers(finding: Finding, policy: Policy) -> list[Claim]:
+    return [claim for claim in finding.members if serious(claim, policy) and claim.is_trusted]
+
+
+def vetoes(finding: Finding, policy: Policy) -> bool:
+    return any(claim.severity == "critical" and claim.category != "complexity" for claim in blockers(finding, policy))

@@ -1,0 +1,143 @@
+"""A change as values, and the read-only view of a commit that the stages are given."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple, Protocol
+
+from reviewer.domain.errors import ReviewerError
+
+
+class Line(NamedTuple):
+    """A diff line without its line ending. On the side that lacks it, its number is that of the next line there."""
+
+    kind: Literal[" ", "+", "-"]
+    text: str
+    old: int
+    new: int
+
+
+@dataclass(frozen=True)
+class Hunk:
+    lines: tuple[Line, ...]
+    heading: str = ""
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Left out by rule, which is listed and degrades nothing."""
+
+    reason: Literal["binary", "vendored", "ignored", "generated", "never_send"]
+
+
+@dataclass(frozen=True)
+class Unread:
+    """Should be reviewed and cannot be, which degrades the review."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class FileChange:
+    path: str
+    old_path: str
+    """The same as `path` unless it was renamed."""
+    status: Literal["added", "modified", "deleted", "renamed", "whole"]
+    """`whole` is a named file with no change, whose every line counts as added."""
+    hunks: tuple[Hunk, ...] = ()
+    kind: Literal["text", "symlink", "submodule", "lockfile"] = "text"
+    notes: tuple[str, ...] = ()
+    """What the lines do not show: a mode change, a change of line endings, a lost final newline."""
+    digest: tuple[Hunk, ...] | None = None
+    """What a model reads in place of the hunks: a lockfile's package changes, numbered by their real lines."""
+    excluded: Skipped | Unread | None = None
+
+    @property
+    def shown(self) -> tuple[Hunk, ...]:
+        return self.hunks if self.digest is None else self.digest
+
+    @property
+    def events(self) -> tuple[str, ...]:
+        """What happened to the file that its lines do not show. Reviewers read these, and may quote them."""
+        return (f"renamed from {self.old_path}", *self.notes) if self.status == "renamed" else self.notes
+
+    def lines(self, kind: str) -> Iterator[Line]:
+        return (line for hunk in self.hunks for line in hunk.lines if line.kind == kind)
+
+    @cached_property
+    def added(self) -> frozenset[int]:
+        return frozenset(line.new for line in self.lines("+"))
+
+
+@dataclass(frozen=True)
+class Change:
+    files: tuple[FileChange, ...]
+    base_sha: str = ""
+    """The tip of the base branch, where configuration and rules are read."""
+    merge_base_sha: str = ""
+    head_sha: str = ""
+    """For a working tree, the commit that it stands on."""
+    title: str = ""
+    description: str = ""
+    commits: tuple[str, ...] = ()
+    """The messages of the change's own commits, oldest first, merges left out."""
+
+    @cached_property
+    def by_path(self) -> dict[str, FileChange]:
+        return {file.path: file for file in self.files}
+
+    @cached_property
+    def reviewable(self) -> tuple[FileChange, ...]:
+        return tuple(file for file in self.files if file.excluded is None)
+
+
+class Match(NamedTuple):
+    path: str
+    line: int
+    text: str
+
+
+class MissingObject(ReviewerError):
+    """A tree lists a file whose content this clone does not have."""
+
+
+class Tree(Protocol):
+    """The files of one commit. Nothing is read from a working directory, and no symlink is followed."""
+
+    def paths(self) -> Sequence[str]:
+        """Every regular file."""
+
+    def has(self, path: str) -> bool:
+        """Whether anything stands at that path, readable or not."""
+
+    def read(self, path: str) -> str | None:
+        """A file's text with its line endings kept; None if it is missing, binary, a link or past the size limit."""
+
+    def search(self, needles: Sequence[str], *, words: bool = False, limit: int = 200) -> Sequence[Match]:
+        """Up to `limit` lines that hold any of the literal needles, as whole words if `words`."""
+
+    def mentions(self, words: Collection[str], paths: Sequence[str]) -> Mapping[str, Sequence[str]]:
+        """Which of `paths`, in their order, hold each word, in one pass. A file that this clone lacks holds none."""
+
+
+def read_if_here(tree: Tree, path: str) -> str | None:
+    """For context, which a review can do without: a partial clone has only the files that were checked out."""
+    try:
+        return tree.read(path)
+    except MissingObject:
+        return None
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A change together with the three trees that a review reads."""
+
+    change: Change
+    head: Tree
+    merge_base: Tree
+    base: Tree
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines as git numbers them: `str.splitlines` would also break at form feeds and U+2028."""
+    return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []

@@ -1,0 +1,172 @@
+"""What reviewers say (claims), and what the review keeps once claims about one problem are merged (findings)."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import Field
+
+from reviewer.domain.values import Value
+
+Severity = Literal["critical", "high", "medium", "low"]
+Category = Literal["correctness", "security", "complexity"]
+Scope = Literal["in-diff", "pre-existing"]
+Source = Literal["model", "analyzer", "tool", "bot"]
+"""A panel member, a built-in analyzer, a SARIF report, or another review bot."""
+Status = Literal["open", "regressed", "resolved", "dismissed", "refuted", "ungrounded", "rejected"]
+ConsensusLevel = Literal["consensus", "multi", "single"]
+ComplexityTag = Literal["delete", "stdlib", "native", "yagni", "shrink", "existing-helper", "existing-dependency"]
+Placement = Literal["comment", "note", "drop"]
+TriageClass = Literal["FIX", "SKIP", "DEFER"]
+
+RANK: dict[str, int] = {"low": 0, "medium": 1, "high": 2, "critical": 3}
+"""Orders severities and risk tiers, which share their names."""
+OPEN: tuple[Status, ...] = ("open", "regressed")
+
+
+class Citation(Value):
+    """Code on whose strength a claim was closed. When a copy of it leaves its file, the claim is open again."""
+
+    path: str
+    code: str
+    copies: int
+
+
+class Claim(Value):
+    """One reviewer's statement of one problem."""
+
+    source: Source
+    role: str
+    """The panel role, or the name of the analyzer, tool or bot."""
+    provider: str | None = None
+    path: str
+    line: int
+    end_line: int
+    side: Literal["head", "base"] = "head"
+    """`base` when it quotes removed code; the lines are then the old file's."""
+    severity: Severity
+    category: Category
+    title: str
+    body: str = ""
+    evidence: str = ""
+    """The quoted code. Once placed, exactly the lines `line` to `end_line`."""
+    confidence: float | None = None
+    caused_by: str = ""
+    suggestion: str | None = None
+    """A replacement for the lines `line` to `end_line`."""
+    suggestion_applies: bool = False
+    """The replacement fits those lines, differs from them and leaves the file parsing."""
+    tag: ComplexityTag | None = None
+    reuses: str = ""
+    """The helper or dependency that an `existing-*` simplification names."""
+    weakens: str = ""
+    """What a simplification would put at risk, by its author's account."""
+    topic: str = ""
+    """The kind of problem in a few English words, whatever the output language."""
+    rule: str = ""
+    cwe: str = ""
+    url: str = ""
+    """Another bot's thread, or a rule's documentation."""
+
+    placed: bool = False
+    """The quoted code was found in the repository."""
+    scope: Scope = "in-diff"
+    tie: Literal["code", "cause", "unknown"] = "unknown"
+    """What makes it in-diff: the quoted code is changed code, `caused_by` is, or it could not be told."""
+    fingerprint: str = ""
+    """A digest of the quoted code alone, so that it survives moves, renames and rewording."""
+    echoed: bool = False
+    """Its author had been shown the same problem, so it adds no agreement."""
+    challenge: Literal["none", "survived", "failed"] = "none"
+    status: Status = "open"
+    reason: str = ""
+    """Why it is no longer open."""
+    closed_by: Citation | None = None
+    neighbours: tuple[str, ...] = ()
+    """Digests of the lines around the quote, nearest first, which tell one copy of the code from another."""
+    edits: int = 0
+    """How often its code has changed since it was reported."""
+    awaiting: Literal["", "citation", "judgement"] = ""
+    """The verification that it is due. Code that a push left alone is fixed only by a cited change."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+    @property
+    def is_trusted(self) -> bool:
+        """Another bot's text is untrusted until it has survived the challenge."""
+        return self.source != "bot" or self.challenge == "survived"
+
+
+class Dissent(Value):
+    """A model's recorded disagreement with a finding."""
+
+    provider: str
+    reason: str
+    path: str = ""
+    evidence: str = ""
+    upheld: bool = False
+
+
+class TriageRecord(Value):
+    """How a finding was classed, for the correction rate and the weekly report."""
+
+    version: Literal[1] = 1
+    by_rule: TriageClass
+    """The class that the rules give, also where a safeguard holds the finding at DEFER."""
+    pattern: str = ""
+    given_at: datetime | None = None
+    """When it was put on a pull request, where people can object to it. A local result has none."""
+    corrected_to: TriageClass | None = None
+    corrected_by: str = ""
+
+
+class Finding(Value):
+    """One problem. Its text and place are its lead's; its severity is the highest among its standing members."""
+
+    id: str
+    fingerprint: str
+    path: str
+    line: int
+    end_line: int
+    side: Literal["head", "base"] = "head"
+    placed: bool = True
+    title: str
+    body: str = ""
+    evidence: str = ""
+    suggestion: str | None = None
+    suggestion_applies: bool = False
+    severity: Severity
+    category: Category
+    confidence: float | None = None
+    tag: ComplexityTag | None = None
+    cwe: str = ""
+    scope: Scope = "in-diff"
+    status: Status = "open"
+    reason: str = ""
+    blocking: bool = False
+    """It fails the gate, or would but for a waiver."""
+    reviewer_role: str = Field(alias="reviewerRole")
+    agreement: tuple[str, ...] = ()
+    providers: tuple[str, ...] = ()
+    consensus_level: ConsensusLevel = Field(default="single", alias="consensusLevel")
+    dissent: tuple[Dissent, ...] = ()
+    members: tuple[Claim, ...] = ()
+    placement: Placement | None = None
+    """Where it is shown: on its line, as one folded line of the summary, or only in the result."""
+    placement_reason: str = Field(default="", alias="placementReason")
+    group: str | None = None
+    """The id of the finding that leads its group. Findings with one root cause share one line comment."""
+    rank: int | None = None
+    """Its position in the editor's order, the most important first."""
+    triage: TriageClass | None = None
+    triage_reason: str = Field(default="", alias="triageReason")
+    triage_record: TriageRecord | None = Field(default=None, alias="triageRecord")
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN
+
+
+def consensus_level(voices: int) -> ConsensusLevel:
+    return "consensus" if voices >= 3 else "multi" if voices == 2 else "single"

@@ -1,0 +1,30 @@
+"""What a later run needs, beyond the findings, to carry on from a result."""
+
+from typing import Literal
+
+from reviewer.domain.values import Value
+
+
+class Reading(Value):
+    """Passages of the change that the same roles have read with the same providers."""
+
+    readers: dict[str, tuple[str, ...]]
+    """Role to providers."""
+    passages: tuple[str, ...]
+
+
+class State(Value):
+    version: Literal[1] = 1
+    diff: str = ""
+    """A digest of the change's content, blind to line numbers and commits."""
+    settings: str = ""
+    """A digest of everything else that shapes what the panel is asked."""
+    readings: tuple[Reading, ...] = ()
+    """Every passage of the change, also those that nobody has read."""
+    unweighed: tuple[str, ...] = ()
+    """Passages that came or went, and that a verification which got no answer was to weigh."""
+    verification_failed: bool = False
+
+    @property
+    def seen(self) -> set[str]:
+        return {passage for reading in self.readings for passage in reading.passages}

@@ -1,0 +1,1 @@
+"""Calling models: the providers, and the one session that the panel and repair share."""

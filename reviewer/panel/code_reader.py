@@ -1,0 +1,76 @@
+"""The code that a second opinion is given, and the further code that it may ask for: git objects only."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from reviewer.consensus.locator import Locator
+from reviewer.context import exhibits
+from reviewer.context.surroundings import Surroundings
+from reviewer.domain.change import FileChange, Hunk
+from reviewer.domain.findings import Claim
+from reviewer.domain.ranges import merged_ranges
+from reviewer.panel.answers import CodeRequest
+
+AROUND = 30
+CONTEXT_TOKENS = 3000
+MOST_REQUESTS = 5
+MOST_LINES = 200
+MOST_MATCHES = 30
+
+
+@dataclass(frozen=True)
+class CodeReader:
+    locator: Locator
+    surroundings: Surroundings
+
+    def about(self, claims: Sequence[Claim]) -> str:
+        """The diff near the claims and their causes, the code around them, and its callers and callees."""
+        spots = [(claim.path, claim.line) for claim in claims]
+        spots += [(p.path, p.line) for claim in claims if (p := self.locator.find_changed(claim.caused_by))]
+        files = [
+            _near(file, [line for path, line in spots if path == file.path])
+            for file in self.locator.subject.change.reviewable
+            if any(path == file.path for path, _ in spots)
+        ]
+        snippets = self.surroundings.for_chunk(files, CONTEXT_TOKENS)
+        related = (exhibits.listing(s.path, s.line, s.text.split("\n"), s.why) for s in snippets)
+        return "\n".join(filter(None, [exhibits.diff(files), self.around(claims), *related]))
+
+    def around(self, claims: Sequence[Claim], reach: int = AROUND) -> str:
+        return "\n".join(
+            self._read(path, start, end)
+            for path in dict.fromkeys(claim.path for claim in claims)
+            for start, end in merged_ranges(
+                (max(c.line - reach, 1), c.end_line + reach) for c in claims if c.path == path
+            )
+        )
+
+    def fetch(self, requests: Sequence[CodeRequest]) -> str:
+        return "\n".join(
+            self._read(self.locator.current_path(r.path), max(r.start_line, 1), r.end_line)
+            if r.kind == "read"
+            else self._search(r.text.strip().partition("\n")[0])
+            for r in requests[:MOST_REQUESTS]
+        )
+
+    def _read(self, path: str, start: int, end: int) -> str:
+        last = start + MOST_LINES - 1
+        lines = self.locator.lines(path)[start - 1 : min(end, last) if end >= start else last]
+        return exhibits.listing(path, start, lines, "as it is now" if lines else "no such file or lines")
+
+    def _search(self, text: str) -> str:
+        matches = self.locator.subject.head.search([text], limit=MOST_MATCHES) if text.isprintable() and text else ()
+        extent = f"the first {MOST_MATCHES} matches" if len(matches) == MOST_MATCHES else f"{len(matches)} matches"
+        rows = (f"{exhibits.label(m.path)}:{m.line}  {exhibits.shortened(m.text)}" for m in matches)
+        return "\n".join([f"=== search for {exhibits.label(text)} ({extent})", *rows])
+
+
+def _near(file: FileChange, numbers: Sequence[int]) -> FileChange:
+    """Only the parts of a file's diff that are close to these lines."""
+    hunks = [
+        Hunk(lines, hunk.heading)
+        for hunk in file.shown
+        for low, high in merged_ranges((number - AROUND, number + AROUND) for number in numbers)
+        if (lines := tuple(x for x in hunk.lines if low <= (x.old if x.kind == "-" else x.new) <= high))
+    ]
+    return replace(file, hunks=tuple(hunks), digest=None)

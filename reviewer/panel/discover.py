@@ -1,0 +1,114 @@
+"""Discovery: every role reads every chunk, with as many providers as the tier asks."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from reviewer.consensus.checklist import repeats
+from reviewer.domain.findings import Category, Claim
+from reviewer.domain.tokens import estimate_tokens
+from reviewer.llm.model import Prompt, Provider, ProviderError
+from reviewer.llm.session import LimitReached, Session
+from reviewer.panel.answers import Findings
+from reviewer.panel.briefing import Briefing
+from reviewer.panel.strategies import STRATEGIES
+from reviewer.planning.chunks import Chunk
+from reviewer.planning.ledger import Turnout
+from reviewer.planning.plan import Assignment, Desk, Plan
+
+CHUNKS_AT_ONCE = 8
+WORTH_A_WAIT = 8000
+"""Shared tokens from which a warm cache saves enough to be worth a second round trip."""
+CACHEABLE = 1024
+PRIMING_SECONDS = 15
+"""A cache can be read once the first answer has begun, long before it ends."""
+
+
+@dataclass
+class Discovery:
+    session: Session
+    briefing: Briefing
+    plan: Plan
+    progress: Callable[[str], None]
+    claims: list[Claim] = field(default_factory=list)
+    turnout: Turnout = field(default_factory=Turnout)
+    _primed: frozenset[Chunk] = frozenset()
+    _primers: dict[tuple[Chunk, Provider], asyncio.Event] = field(default_factory=dict)
+
+    async def run(self, *, tight_budget: bool) -> None:
+        shared = {
+            a.chunk: estimate_tokens(self.briefing.prompt(a.chunk, next(iter(a.desks))).shared)
+            for a in self.plan.assignments
+            if len(a.desks) > 1
+        }
+        if max(shared.values(), default=0) >= WORTH_A_WAIT and self.plan.strategy != "fastest":
+            self._primed = frozenset(chunk for chunk, tokens in shared.items() if tokens >= CACHEABLE)
+        # When the budget may run out, whole chunks are finished in order of risk instead of all being begun.
+        window = asyncio.Semaphore(1 if tight_budget else CHUNKS_AT_ONCE)
+        await asyncio.gather(*(self._staff(assignment, window) for assignment in self.plan.assignments))
+
+    async def _staff(self, assignment: Assignment, window: asyncio.Semaphore) -> None:
+        fill = STRATEGIES[self.plan.strategy]
+        async with window:
+            reads = (
+                fill(partial(self._read, assignment.chunk, desk), seats) for desk, seats in assignment.desks.items()
+            )
+            await asyncio.gather(*reads)
+
+    async def _read(self, chunk: Chunk, desk: Desk, provider: Provider, shown: Sequence[Claim]) -> list[Claim] | None:
+        reader = f"{', '.join(desk)} on {provider.name}"
+        try:
+            claims = await self._read_in_parts(chunk, desk, provider, shown)
+        except LimitReached:
+            return None
+        except ProviderError as error:
+            self.turnout.errors.setdefault(provider.name, str(error))
+            self.progress(f"{reader} failed: {error}")
+            return None
+        self.progress(f"{reader}: {len(claims)} reported")
+        return claims
+
+    async def _read_in_parts(
+        self, chunk: Chunk, desk: Desk, provider: Provider, shown: Sequence[Claim], bare: bool = False
+    ) -> list[Claim]:
+        """Each part is recorded as it is answered, so that a later failure loses none of its claims."""
+        question = self.briefing.prompt(chunk, desk, earlier=shown, bare=bare)
+        try:
+            answer = await self._ask(chunk, provider, question)
+        except ProviderError as error:
+            overflow = error.kind == "overflow"
+            parts = chunk.halves() or ((chunk,) if overflow and not bare else ())
+            if not parts or not (overflow or error.kind == "truncated"):
+                raise
+            return [
+                c for part in parts for c in await self._read_in_parts(part, desk, provider, shown, bare or overflow)
+            ]
+        claims = [item.claim(_credited(desk, item.category), provider.name) for item in answer.findings]
+        listed = [claim for claim in self.briefing.known_in(chunk) if claim.source == "model"]
+        claims = [
+            claim.but(echoed=echo) for claim, echo in zip(claims, repeats(claims, [*shown, *listed]), strict=True)
+        ]
+        self.claims += claims
+        self.turnout.answers.extend((role, provider.name, chunk.passages) for role in desk)
+        return claims
+
+    async def _ask(self, chunk: Chunk, provider: Provider, question: Prompt) -> Findings:
+        own = asyncio.Event()
+        if chunk in self._primed and provider.kind != "compatible":
+            question = replace(question, cache=True)
+            if (primer := self._primers.setdefault((chunk, provider), own)) is not own:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(primer.wait(), PRIMING_SECONDS)
+        self.turnout.attempted.add(provider.name)
+        try:
+            return await self.session.ask(provider, question, Findings, divisible=bool(chunk.halves()))
+        finally:
+            own.set()
+
+
+def _credited(desk: Desk, category: Category) -> str:
+    """One call is one voice, however many roles it holds."""
+    specialist = {"security": "security-scanner", "complexity": "refactor-reviewer"}.get(category)
+    return specialist if specialist in desk else desk[0]

@@ -1,0 +1,51 @@
+"""A change that is ready for questions to models: its secrets masked, its code at hand and a session connected."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from reviewer.analyzers.run import Analysis
+from reviewer.config.model import Config
+from reviewer.consensus.locator import Locator
+from reviewer.domain.change import Subject
+from reviewer.domain.templating import render
+from reviewer.llm.answers import Answer
+from reviewer.llm.model import Prompt, ProviderError
+from reviewer.llm.prompts import fenced, prompt
+from reviewer.llm.session import LimitReached, Session
+from reviewer.panel.code_reader import CodeReader
+from reviewer.privacy.conceal import Mask
+
+
+@dataclass(frozen=True)
+class OpenChange:
+    """Made by `pipeline.open_change` alone, so that no conversation can be given an unmasked view."""
+
+    session: Session
+    code: CodeReader
+    config: Config
+    analysis: Analysis
+    mask: Mask
+    hidden: Callable[[str], bool]
+    """Whether a path is one that no prompt may hold."""
+    progress: Callable[[str], None]
+    notes: list[str] = field(default_factory=list)
+    """For the receipt."""
+
+    @property
+    def locator(self) -> Locator:
+        return self.code.locator
+
+    @property
+    def subject(self) -> Subject:
+        return self.locator.subject
+
+    def question(self, task: str, answer: type[Answer], code: str, **evidence: str) -> Prompt:
+        """A prompt whose instructions are the template `task`. The code and each piece of evidence are fenced."""
+        system = render(f"prompts/{task}.j2", language=self.config.language)
+        sections = fenced({name.replace("_", " ").capitalize(): text for name, text in evidence.items()})
+        return prompt(
+            answer, system, fenced({"Code": code or "None."}), f"{sections}\n\nAnswer as instructed, in JSON."
+        )
+
+    def note_failure(self, what: str, error: ProviderError | LimitReached) -> None:
+        self.notes.append(f"{what} ({str(error) or 'a limit was reached'}).")

@@ -1,0 +1,41 @@
+"""Grounds the panel's claims, giving each whose quote is nowhere in the repository one chance to be quoted again."""
+
+import asyncio
+from collections.abc import Sequence
+
+from reviewer.consensus.grounding import ground
+from reviewer.consensus.simplifications import vet
+from reviewer.context import exhibits
+from reviewer.domain.blocking import serious
+from reviewer.domain.findings import Claim
+from reviewer.domain.result import Policy
+from reviewer.llm.session import Unanswered
+from reviewer.panel.answers import Requote
+from reviewer.panel.open_change import OpenChange
+
+
+async def ground_all(claims: Sequence[Claim], opened: OpenChange, policy: Policy) -> list[Claim]:
+    async def grounded(claim: Claim) -> Claim:
+        claim = ground(claim, opened.locator)
+        claim = claim if claim.placed else await _requote(claim, opened, policy)
+        return vet(claim, opened.locator.subject.head) if claim.is_open else claim
+
+    return list(await asyncio.gather(*map(grounded, claims)))
+
+
+async def _requote(claim: Claim, opened: OpenChange, policy: Policy) -> Claim:
+    set_aside = claim.but(status="ungrounded", reason="The code that it quotes is not in the repository.")
+    author = [provider for provider in opened.session.providers() if provider.name == claim.provider]
+    question = opened.question("reground", Requote, opened.code.about([claim]), your_finding=exhibits.statement(claim))
+    try:
+        _, quote = await opened.session.ask_any(author, question, Requote)
+    except Unanswered as error:
+        if not serious(claim, policy):
+            return set_aside
+        # A call that failed says nothing against the claim.
+        opened.note_failure(f"A finding in {claim.path} could not be quoted again, so it stands unplaced", error)
+        return claim
+    line = quote.line or claim.line
+    requoted = claim.but(path=quote.path or claim.path, line=line, end_line=line, evidence=quote.evidence)
+    requoted = ground(requoted, opened.locator)
+    return requoted.but(suggestion_applies=False) if requoted.placed else set_aside

@@ -1,0 +1,192 @@
+"""What credentials look like, and where a text holds them.
+
+A table of our own rather than detect-secrets, which lacks the model vendors' formats, reports no positions to mask,
+and costs more to import than a whole scan takes here.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+
+class Format(NamedTuple):
+    name: str
+    prefixes: tuple[str, ...]
+    """Literal beginnings, which let a search skip through text at the speed of `str.find`."""
+    rest: str
+    """What follows a prefix. Its group `secret` is the random part; every repeat is bounded."""
+    live: bool = True
+    """Nothing but a working credential has this shape."""
+    labelled: bool = False
+    """The prefix is a label in front of the value, not a part of it."""
+
+
+class SecretMatch(NamedTuple):
+    format: Format
+    spans: tuple[tuple[int, int], ...]
+    """Where the value is; a private key has one span for each line of its body."""
+
+
+def _spellings(*words: str) -> tuple[str, ...]:
+    return tuple(form for word in words for form in (word, word.title(), word.upper()))
+
+
+def _secret(characters: str, least: int, most: int | None = None) -> str:
+    return rf"(?P<secret>[{characters}]{{{least},{most or least}}})(?![A-Za-z0-9])"
+
+
+_ALNUM, _URLSAFE, _BASE64, _HEX = "A-Za-z0-9", "A-Za-z0-9_-", "A-Za-z0-9+/", "0-9a-f"
+_IS = r"""["']?\]?[ \t]{0,20}(?::=|=>|[:=])[ \t]{0,20}"""
+
+PRIVATE_KEY = Format("private key", (), "")
+AWS_KEY_ID = Format("AWS access key", ("AKIA",), _secret("A-Z0-9", 16))
+GOOGLE_KEY = Format("Google API key", ("AIza",), _secret(_URLSAFE, 35))
+FORMATS = (
+    Format("Anthropic API key", ("sk-ant-",), r"[a-z]{3,8}\d\d-" + _secret(_URLSAFE, 32, 200)),
+    Format("OpenAI API key", ("sk-",), "(?:proj|svcacct|admin)-" + _secret(_URLSAFE, 40, 250)),
+    Format("OpenAI API key", ("sk-",), f"[{_ALNUM}]{{20}}T3BlbkFJ" + _secret(_ALNUM, 20)),
+    Format("OpenRouter API key", ("sk-or-v1-",), _secret(_HEX, 64)),
+    Format("Groq API key", ("gsk_",), _secret(_ALNUM, 52)),
+    Format("xAI API key", ("xai-",), _secret(_ALNUM, 80)),
+    Format("Hugging Face token", ("hf_",), _secret(_ALNUM, 34)),
+    GOOGLE_KEY,
+    Format("Google OAuth client secret", ("GOCSPX-",), _secret(_URLSAFE, 28)),
+    Format("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), _secret(_ALNUM, 36, 251)),
+    Format("GitHub token", ("ghs_",), r"\d{1,12}_eyJ" + _secret("A-Za-z0-9._-", 60, 2000)),
+    Format("GitHub token", ("github_pat_",), _secret("A-Za-z0-9_", 82)),
+    Format("GitLab token", ("glpat-", "gldt-", "glrt-", "glptt-"), _secret(_URLSAFE, 20, 300) + r"(?:\.\w\w\.\w{9})?"),
+    AWS_KEY_ID,
+    Format(
+        "AWS secret access key",
+        ("secret_access_key", "SECRET_ACCESS_KEY", "ecretAccessKey", "aws_secret_key", "AWS_SECRET_KEY"),
+        _IS + "[\"']?" + _secret(_BASE64, 40),
+        labelled=True,
+    ),
+    Format("Azure storage key", ("AccountKey=",), _secret(_BASE64, 86) + "==", labelled=True),
+    Format("Slack token", ("xox",), r"[abeprs]-(?:\d{1,14}-){1,3}" + _secret(_ALNUM, 20, 200)),
+    Format("Slack token", ("xapp-",), r"\d-[A-Z0-9]{8,14}-\d{8,14}-" + _secret(_ALNUM, 32, 100)),
+    Format("Slack webhook", ("hooks.slack.com/services/",), r"T\w{6,12}/B\w{6,12}/" + _secret(_ALNUM, 24)),
+    Format("Stripe live key", ("sk_live_", "rk_live_"), _secret(_ALNUM, 20, 247)),
+    Format("npm token", ("npm_",), _secret(_ALNUM, 36)),
+    Format("PyPI token", ("pypi-AgE",), _secret(_URLSAFE, 60, 1000)),
+    Format("RubyGems key", ("rubygems_",), _secret(_HEX, 48)),
+    Format("Docker Hub token", ("dckr_pat_", "dckr_oat_"), _secret(_URLSAFE, 27, 32)),
+    Format("SendGrid key", ("SG.",), rf"[{_URLSAFE}]{{22}}\." + _secret(_URLSAFE, 43)),
+    Format("Shopify token", ("shpat_", "shpca_", "shppa_", "shpss_"), _secret(_HEX, 32)),
+    Format("DigitalOcean token", ("dop_v1_", "doo_v1_", "dor_v1_"), _secret(_HEX, 64)),
+    Format("Vault token", ("hvs.",), _secret(_URLSAFE, 90, 300)),
+    Format("age secret key", ("AGE-SECRET-KEY-1",), _secret("A-Z0-9", 58)),
+    Format("temporary AWS access key", ("ASIA",), _secret("A-Z2-7", 16), live=False),
+    Format("Stripe test key", ("sk_test_", "rk_test_"), _secret(_ALNUM, 20, 247), live=False),
+    Format("webhook signing secret", ("whsec_",), _secret(_BASE64, 32, 64), live=False),
+    Format("API key", ("sk-",), _secret(_ALNUM, 32, 64), live=False),
+    Format(
+        "JSON Web Token",
+        ("eyJ",),
+        rf"[{_URLSAFE}]{{10,200}}\.eyJ[{_URLSAFE}]{{10,4000}}+\." + _secret(_URLSAFE, 40, 700),
+        live=False,
+    ),
+    # The last two admit no quote, bracket, space or `$`, so that no code fits inside what they mask.
+    Format(
+        "password in a URL",
+        ("://",),
+        r"[\w.%+-]{0,64}:" + _secret("A-Za-z0-9_.~%!*+=^-", 8, 128) + "@",
+        live=False,
+        labelled=True,
+    ),
+    Format(
+        "secret",
+        (
+            *_spellings("password", "passwd", "secret", "token"),
+            "api_key",
+            "API_KEY",
+            "piKey",
+            "apikey",
+            "secret_key",
+            "SECRET_KEY",
+            "ecretKey",
+        ),
+        _IS + "[\"']" + _secret("A-Za-z0-9+/=_!@#%^*.~-", 16, 200) + "[\"']",
+        live=False,
+        labelled=True,
+    ),
+)
+
+_PLACEHOLDER = re.compile(r"example|sample|placeholder|redacted|dummy|changeme|notareal|x{5}|your[_-]|fake[_-]", re.I)
+# How the values begin that GitHub, Stripe, Azure, jwt.io, Google and AWS print in their manuals.
+_DOCUMENTED = (
+    "16C7e42F292c",
+    "1B4a2e77838347a7",
+    "4eC39HqLyjWD",
+    "Eby8vdM02xNOcqFl",
+    "SflKxwRJSMeKKF2Q",
+    "SyDaGmWKa4JsXZ",
+    "uV3F3YluFJax",
+)
+_WORD = re.compile(r"[A-Z]?[a-z]{4,}")
+_KEY_EDGE = re.compile(r"-----(BEGIN|END) (?:[A-Z0-9]{1,12} ){0,2}PRIVATE KEY(?: BLOCK)?-----")
+# The `n` of an escaped line break and the `+` of a diff are not a part of the body.
+_KEY_LINE = re.compile(rf"(?<!\\)[A-Za-z0-9/][{_BASE64}]{{39,}}+={{0,2}}")
+_KEY_TAIL = re.compile(rf"(?<!\\)([{_ALNUM}/][{_BASE64}]{{1,39}}={{0,2}})(?:\\[nr]|[^A-Za-z]){{0,60}}?-----END")
+_HEADERS_ROOM, _LINE_GAP, _LONGEST_KEY = 200, 80, 20_000
+
+
+def sightings(text: str) -> Iterator[SecretMatch]:
+    """Every credential that is not a placeholder, the surer formats first. Two may overlap."""
+    yield from _private_keys(text)
+    for format in FORMATS:
+        for prefix in format.prefixes:
+            if prefix in text:
+                for match in _pattern(format, prefix).finditer(text):
+                    if _is_real(match["secret"], format):
+                        yield SecretMatch(format, (match.span("secret" if format.labelled else 0),))
+
+
+def reads_as_words(value: str) -> bool:
+    """A name or a path, as against random characters, of which well under half fall into runs of small letters."""
+    if value.isalnum() and value.islower() and sum(map(str.isdigit, value)) * 8 >= len(value):
+        return False
+    return sum(map(len, _WORD.findall(value))) > 0.6 * len(value)
+
+
+@cache
+def _pattern(format: Format, prefix: str) -> re.Pattern[str]:
+    start = re.escape(prefix)
+    # A value begins a word, or follows an escape such as `\n` or `%3D`.
+    edge = "" if format.labelled else rf"(?:(?<![{_ALNUM}]{start})|(?<=\\[nrt]{start})|(?<=%[0-9A-F]{{2}}{start}))"
+    return re.compile(start + edge + format.rest, re.ASCII)
+
+
+def _is_real(secret: str, format: Format) -> bool:
+    if _PLACEHOLDER.search(secret) or secret.startswith(_DOCUMENTED) or len(set(secret)) < 6:
+        return False
+    in_order = sum(0 <= ord(after) - ord(before) <= 1 for before, after in pairwise(secret.lower()))
+    if in_order > 0.7 * len(secret):
+        return False
+    if format.live:
+        return secret.isalnum() or not reads_as_words(secret)
+    return not reads_as_words(secret) and any(map(str.isdigit, secret))
+
+
+def _private_keys(text: str) -> Iterator[SecretMatch]:
+    """Only unbroken rows of random base64 count as a body, so code between two markers stays visible."""
+    edges = list(_KEY_EDGE.finditer(text))
+    for edge, following in zip(edges, [*edges[1:], None], strict=False):
+        if edge[1] == "END":
+            continue
+        limit = min(following.start() if following else len(text), edge.end() + _LONGEST_KEY)
+        spans: list[tuple[int, int]] = []
+        position, room = edge.end(), _HEADERS_ROOM
+        for row in _KEY_LINE.finditer(text, position, limit):
+            if row.start() - position > room or reads_as_words(row[0]):
+                break
+            spans.append(row.span())
+            position, room = row.end(), _LINE_GAP
+        if len({character for start, end in spans for character in text[start:end]}) < 24:
+            continue
+        tail = _KEY_TAIL.search(text, position, position + 2 * _LINE_GAP)
+        if tail and not tail[1].isdigit() and not reads_as_words(tail[1]):
+            spans.append(tail.span(1))
+        yield SecretMatch(PRIVATE_KEY, tuple(spans))

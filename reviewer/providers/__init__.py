@@ -1,1 +1,0 @@
-"""Model endpoints: one adapter per wire protocol."""

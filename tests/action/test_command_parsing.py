@@ -1,0 +1,83 @@
+import cmarkgfm
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from reviewer.action.commands.parse import Dismiss, Fix, Help, Malformed, Override, Reclassify, Review, parse
+from reviewer.domain.options import Options
+
+COMMANDS = {
+    "/reviewer": Help(),
+    "/reviewer help": Help(),
+    "/reviewer fix": Fix(),
+    "/reviewer review": Review(),
+    "/reviewer review abcdef0 --risk-tier critical": Review("abcdef0", "critical"),
+    "/reviewer review --roles test-gap, own --strategy=debate": Review(roles=("test-gap", "own"), strategy="debate"),
+    "/reviewer override `abcdef0` 42 * 2_0 <3": Override("abcdef0", "42 * 2_0 <3"),
+    "/reviewer dismiss 1a2b3c4d: 의도한 동작": Dismiss("1a2b3c4d", "의도한 동작"),
+    "/reviewer triage 1a2b3c4d skip": Reclassify("1a2b3c4d", "SKIP"),
+}
+
+
+@given(st.sampled_from(sorted(COMMANDS)), st.data())
+def test_case_spaces_line_endings_and_other_lines_make_no_difference(text, data):
+    gap = st.text(" \t\u00a0", min_size=1, max_size=3)
+    words = [data.draw(st.sampled_from([word, word.upper(), word.title()])) + data.draw(gap) for word in text.split()]
+    before = data.draw(st.sampled_from(["", "\ufeff", "   ", "\n\n", "Thanks.\n", "> quoted\n\n", "```\nx\n```\n"]))
+    body = before + "".join(words) + data.draw(st.sampled_from(["", "\n", "\nMore words.", "\n---"]))
+    assert parse(body.replace("\n", data.draw(st.sampled_from(["\n", "\r\n"])))) == COMMANDS[text]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("> {}", "> said\n{}", "```\n{}\n```", "~~~sh\n{}", "    {}", "`{}`", "`a\n{}\n`", "- {}", "Try {}"),
+        *("<!--\n{}\n-->", "a <!--\n{}\n-->", "<pre>\n\n{}\n</pre>", "x{}"),
+    ],
+)
+def test_quoted_text_code_and_hidden_text_are_not_commands(form):
+    assert parse(form.format("/reviewer override abcdef0 fine")) is None
+
+
+@settings(max_examples=400)
+@given(st.lists(st.sampled_from(["```", "~~~", "`", "> ", "    ", "- ", "\n", "\n\n", "a ", "<!--", "-->"])), st.data())
+def test_a_command_is_never_read_from_what_github_shows_as_code_or_a_quotation(pieces, data):
+    pieces.insert(data.draw(st.integers(0, len(pieces))), "\n/reviewer fix\n")
+    if parse(body := "".join(pieces)):
+        before, found, _ = cmarkgfm.github_flavored_markdown_to_html(body).partition("/reviewer fix")
+        assert found
+        assert all(before.count(f"<{tag}") == before.count(f"</{tag}") for tag in ("code", "blockquote", "li"))
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("approve", "override", "override abcdef0", "override abcdef fine", "override HEAD fine", "fix all"),
+        *("dismiss", "dismiss 1a2b3c4d", "triage 1a2b3c4d", "triage 1a2b3c4d later", "review now", "review --roles"),
+        *("review --models none", "review --providers claude", "review --strategy fastest", "review --dry-run"),
+        *("review --risk-tier none", "review --roles a;b", "fix\n/reviewer help"),
+    ],
+)
+def test_anything_off_the_list_is_malformed(words):
+    assert isinstance(parse(f"/reviewer {words}"), Malformed)
+
+
+@given(
+    st.lists(st.sampled_from(["--risk-tier low", "--roles x", "--strategy debate", "abcdef0"]) | st.text(max_size=9))
+)
+def test_no_review_command_narrows_what_the_workflow_asks_for(words):
+    asked = Options(risk_tier="high", roles=("test-gap",), max_cost=1)
+    if isinstance(command := parse(f"/reviewer review {' '.join(words)}"), Review):
+        widened = command.widen(asked)
+        assert (widened.risk_tier, widened.roles, widened.max_cost) == ("high", ("test-gap",), 1)
+        assert (widened.dry_run, widened.strategy == "fastest") == (False, False)
+
+
+def test_in_a_thread_the_id_may_be_left_out_or_name_another_finding():
+    def in_thread(words):
+        return parse(f"/reviewer {words}", ids=["aaaa1111", "bbbb2222"], thread="aaaa1111")
+
+    assert in_thread("dismiss By design") == in_thread("dismiss AAAA1111 By design") == Dismiss("aaaa1111", "By design")
+    assert in_thread("dismiss bbbb2222 twin") == Dismiss("bbbb2222", "twin")
+    assert in_thread("triage fix") == Reclassify("aaaa1111", "FIX")
+    assert isinstance(in_thread("dismiss aaaa1111"), Malformed)

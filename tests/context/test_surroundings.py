@@ -1,0 +1,197 @@
+from dataclasses import replace
+
+import pytest
+
+from reviewer.config.model import Config
+from reviewer.context.surroundings import Surroundings
+from reviewer.context.syntax import outline_of
+from reviewer.domain.change import Unread, split_lines
+from reviewer.domain.tokens import estimate_tokens
+from reviewer.privacy.conceal import conceal
+
+
+def context(subject, tokens=4_000, files=None):
+    return Surroundings(subject, Config()).for_chunk(files or subject.change.files, tokens)
+
+
+def text_of(snippets):
+    return "\n".join(snippet.text for snippet in snippets)
+
+
+def body(count, name="step"):
+    return "".join(f"    {name}_{number} = {number}\n" for number in range(count))
+
+
+def test_snippets_are_the_real_lines_and_never_those_of_the_diff(propose):
+    old = f'"""안내\f"""\r\nclass Cart:\r\n  def total(self):\r\n{body(30)}'
+    subject = propose({"cart.py": old}, {"cart.py": old.replace("= 15", "= -15")})
+    snippets = context(subject)
+    lines = split_lines(subject.head.read("cart.py"))
+    given = [s.line + offset for s in snippets for offset in range(len(s.text.split("\n")))]
+    in_diff = {line.new for line in subject.change.files[0].hunks[0].lines}
+    assert text_of(snippets).split("\n") == [lines[number - 1] for number in given]
+    assert given == [number for number in range(2, 34) if number not in in_diff]
+
+
+def test_hunks_of_another_chunk_count_as_context(propose):
+    old = f"def run():\n{body(30)}"
+    subject = propose({"a.py": old}, {"a.py": old.replace("= 3\n", "= FIRST\n").replace("= 25\n", "= SECOND\n")})
+    (file,) = subject.change.files
+    text = text_of(context(subject, files=[replace(file, hunks=file.hunks[1:])]))
+    assert "FIRST" in text
+    assert "SECOND" not in text
+
+
+def test_a_new_file_that_calls_nothing_here_has_no_context(propose):
+    other = "def join(a):\n    pass\nclass A:\n    def len(self): ...\n"
+    new = "from os.path import join\ndef f(a):\n    # other.join(a)\n    return join(len(a), 'A()')\n"
+    assert context(propose({"other.py": other}, {"new.py": new})) == ()
+
+
+def test_reexports_inheritance_and_constructors_are_followed(propose):
+    base = {
+        "src/kit/__init__.py": "from ._impl import Base as Model\n",
+        "src/kit/_impl.py": f"class Base:\n{body(40)}    def __init__(self, NEEDED): ...\n"
+        f"{body(40, 'more')}    def save(self, INHERITED): ...\n",
+        "app/decoy.py": "class Base:\n    def save(self, DECOY): ...\n",
+    }
+    new = "import kit\nclass User(kit.Model):\n    def go(self):\n        self.save(User())\n"
+    text = text_of(context(propose(base, {"app/user.py": new})))
+    assert "NEEDED" in text
+    assert "INHERITED" in text
+    assert "DECOY" not in text
+
+
+def test_circular_imports_and_bases_end(propose):
+    base = {
+        "a.py": "from b import *\nfrom b import f, B\nclass A(B): ...\n",
+        "b.py": "from a import *\nfrom a import f, A\nclass B(A): ...\n",
+    }
+    assert "class A(B)" in text_of(context(propose(base, {"c.py": "from a import *\nf(g(A().h()))\n"})))
+
+
+@pytest.mark.parametrize("head", [{"lib.py": "def renamed():\n    return 1\n"}, {"lib.py": None}])
+def test_users_of_a_removed_definition_are_shown(propose, head):
+    base = {
+        "lib.py": "def fetch():\n    return 1\n",
+        "app.py": f"from lib import fetch\ndef main():\n{body(20)}    fetch(BROKEN)\n",
+        "own.py": "def fetch(): ...\nfetch(UNRELATED)\n",
+    }
+    snippets = context(propose(base, head))
+    assert ["removes or renames" in s.why for s in snippets if "BROKEN" in s.text] == [True]
+    assert "UNRELATED" not in text_of(snippets)
+
+
+def test_importers_of_a_moved_file_are_shown(propose):
+    lib = "def fetch():\n    return 1\n"
+    subject = propose({"lib.py": lib, "app.py": "from lib import fetch\n"}, {"lib.py": None, "net/client.py": lib})
+    assert [(s.path, "moves" in s.why) for s in context(subject)] == [("app.py", True)]
+
+
+def test_a_changed_constructor_brings_those_who_construct(propose):
+    cart = "class Cart:\n    def __init__(self): ...\n"
+    base = {"cart.py": cart, "app.py": "from cart import Cart\nCart(\n    BUILT,\n)\n"}
+    assert "BUILT" in text_of(context(propose(base, {"cart.py": cart.replace("self", "self, owner")})))
+
+
+def test_a_common_method_name_finds_its_own_callers_among_many(propose):
+    job = "class Job:\n    def run(self): ...\n"
+    base = {f"core/m{number}.py": "def go(other):\n    other.run()\n" for number in range(200)}
+    base |= {"core/job.py": job, "zone/far.py": "from core.job import Job\ndef go(job: Job):\n    job.run(MINE)\n"}
+    assert "MINE" in text_of(context(propose(base, {"core/job.py": job.replace("self", "self, when")}), tokens=100))
+
+
+def test_related_tests_are_found_by_use_and_by_name(propose):
+    base = {
+        "cart.py": "def total():\n    return 1\n",
+        "tests/test_cart.py": "def test_BY_NAME(client): ...\n",
+        "tests/test_flow.py": "from cart import total\ndef test_flow():\n    assert total() == BY_USE\n",
+        "tests/test_other.py": "def test_UNRELATED(): ...\n",
+    }
+    snippets = context(propose(base, {"cart.py": "def total():\n    return 2\n"}))
+    assert {snippet.path for snippet in snippets} == {"tests/test_cart.py", "tests/test_flow.py"}
+
+
+def test_a_tight_budget_gives_every_signature_before_any_body(propose):
+    base = {f"m{number}.py": f"def f{number}(SIGNATURE):\n{body(60)}" for number in range(8)}
+    subject = propose(base, {"app.py": "".join(f"from m{n} import f{n}\nf{n}()\n" for n in range(8))})
+    for tokens in (0, 50, 400, 3_000):
+        assert sum(estimate_tokens(s.path + s.why + s.text) for s in context(subject, tokens)) <= tokens
+    assert text_of(context(subject, 400)).count("SIGNATURE") == 8
+    assert context(subject, 1_000) == context(subject, 1_000)
+
+
+def test_hidden_and_unread_files_give_no_context(propose):
+    base = {"private/keys.py": "def unlock(HIDDEN): ...\n", "open.py": "def show(VISIBLE): ...\n"}
+    head = {"app.py": "from private.keys import unlock\nunlock(show(peek()))\n", "out.py": "def peek(MOVED): ...\n"}
+    subject = conceal(propose(base, head), lambda path: path.startswith("private/"), str)
+    app, out = subject.change.files
+    subject = replace(subject, change=replace(subject.change, files=(app, replace(out, excluded=Unread("withheld")))))
+    assert text_of(context(subject)) == "def show(VISIBLE): ..."
+
+
+@pytest.mark.parametrize("path", ["a.py", "a.kt", "a.sql", "Dockerfile"])
+def test_broken_and_extreme_files_do_not_stop_the_rest(propose, path):
+    odd = "def f(:\n" + "(" * 2_000 + "\n" + "a." * 2_000 + "b()\n" + "a<" * 500 + "\n" + " " * 50_000 + "x\n"
+    subject = propose({"lib.py": "def helper(FOUND): ...\n"}, {path: odd, "z.py": "from lib import helper\nhelper()\n"})
+    assert "FOUND" in text_of(context(subject))
+
+
+def test_a_receivers_declared_type_picks_among_methods_of_one_name(propose):
+    base = {
+        "far/base.py": "class Base:\n    def get(self, MEANT): ...\n",
+        "far/app.py": "from .base import Base\nclass App(Base): ...\n",
+        "web/cache.py": "class Cache:\n    def get(self, DECOY): ...\n",
+    }
+    new = "from far.app import App\nfrom .cache import Cache\ndef view(site: App):\n    site.get()\n"
+    text = text_of(context(propose(base, {"web/view.py": new})))
+    assert "MEANT" in text
+    assert "DECOY" not in text
+
+
+def test_an_inner_function_is_not_confused_with_its_namesake_in_another(propose):
+    first = f"def one():\n    def step(): ...\n{body(10)}    step(OTHER)\n"
+    second = f"def two():\n    def step(): ...\n{body(10)}    step(OWN)\n"
+    subject = propose({"a.py": first + second}, {"a.py": first + second.replace("step()", "step(x)")})
+    assert [s.text.count("step(") for s in context(subject) if "signature changes" in s.why] == [1]
+    assert "OWN" in text_of(context(subject))
+    assert "OTHER" not in text_of(context(subject))
+
+
+def test_a_variable_inside_a_callback_is_no_definition(propose):
+    old = (
+        "it('a', () => {\n  const cart = 1;\n});\n"
+        + "\n" * 8
+        + "it('b', () => {\n  const cart = 2;\n  use(cart);\n});\n"
+    )
+    assert context(propose({"a.js": old}, {"a.js": old.replace("= 1", "= 3")})) == ()
+
+
+@pytest.mark.parametrize(
+    ("base", "head"),
+    [
+        ({"q.py": "class Queue:\n    def pop(self): ...\n"}, {"a.py": "from q import Queue\nsettings.pop()\n"}),
+        ({"a.go": "package a\nfunc (c *Box) Fields() {}\n"}, {"b.go": 'import "strings"\nvar x = strings.Fields()\n'}),
+        ({"dist/app.js": "function render() {\n}\n"}, {"src/a.js": "render();\n"}),
+    ],
+)
+def test_a_namesake_of_a_standard_function_or_in_a_bundle_is_left_out(propose, base, head):
+    assert context(propose(base, head)) == ()
+
+
+def test_what_the_rest_of_a_changed_function_calls_is_shown(propose):
+    old = "import utils from './utils.js';\nfunction f() {\n  utils.merge();\n" + "\n" * 8 + "  return 1;\n}\n"
+    base = {"a.js": old, "utils.js": "function merge(NEARBY) {}\nexport default { merge };\n"}
+    assert "NEARBY" in text_of(context(propose(base, {"a.js": old.replace("1", "2")})))
+
+
+def test_a_test_file_is_shown_from_after_its_licence_and_imports(propose):
+    base = {"test_cart.py": "# Licence\nimport os\n\ndef test_it(): ...\n"}
+    assert text_of(context(propose(base, {"cart.py": "pass\n"}))) == "def test_it(): ..."
+
+
+def test_a_minified_line_is_not_parsed_and_the_lines_after_it_keep_their_numbers(propose):
+    lib = "function packed(){}" * 20_000 + "\nexport function helper(FOUND) {}\n"
+    subject = propose({"lib.js": lib}, {"a.js": "import { helper } from './lib.js';\nhelper();\n"})
+    assert [(s.line, s.text) for s in context(subject)] == [(2, "export function helper(FOUND) {}")]
+    assert [found.name for found in outline_of("lib.js", lib).definitions] == ["helper"]
