@@ -3,7 +3,11 @@
 import atexit
 import gc
 import io
+import logging
+import os
 import sys
+from collections.abc import Callable
+from contextlib import nullcontext
 from importlib import import_module
 from typing import NoReturn
 
@@ -11,12 +15,16 @@ import typer
 
 from reviewer import __version__
 from reviewer.domain.errors import ReviewerError, UsageError
+from reviewer.report.debug import crash_message, debug_log, environment_mask
+from reviewer.report.escaping import one_line
 
+DEBUG = "--debug"
+_DEBUG_HELP = f"{DEBUG}, with any command, logs each call and shows the traceback of a failure."
 COMMANDS = ("review", "merge", "triage", "stats", "fix", "tdd", "doctor")
 
 
 def _app(arguments: list[str]) -> typer.Typer:
-    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None, epilog=_DEBUG_HELP)
 
     @app.callback(invoke_without_command=True)
     def reviewer(version: bool = typer.Option(False, "--version", help="Print the version.")) -> None:
@@ -26,7 +34,7 @@ def _app(arguments: list[str]) -> typer.Typer:
 
     # Only the command that was asked for is imported: start-up stays short, and reviewing never loads repair.
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        app.command(name)(getattr(import_module(f"reviewer.cli.{name}"), name))
+        app.command(name, epilog=_DEBUG_HELP)(getattr(import_module(f"reviewer.cli.{name}"), name))
     return app
 
 
@@ -36,20 +44,24 @@ def main() -> None:
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    arguments = sys.argv[1:] or ["--help"]
-    try:
-        code = _app(arguments)(arguments, prog_name="reviewer", standalone_mode=False)
-    except typer.TyperException as error:
-        _fail(UsageError(f"{error.format_message()} See `reviewer --help`."))
-    except ReviewerError as error:
-        _fail(error)
-    except Exception as error:  # noqa: BLE001 - the one catch-all: a crash must never read as a pass or a block
-        _fail(ReviewerError(f"internal error, please report it: {type(error).__name__}: {error}"))
+    arguments = [argument for argument in sys.argv[1:] if argument != DEBUG] or ["--help"]
+    with debug_log(_mask()) if DEBUG in sys.argv else nullcontext():
+        try:
+            code = _app(arguments)(arguments, prog_name="reviewer", standalone_mode=False)
+        except typer.TyperException as error:
+            _fail(UsageError(f"{error.format_message()} See `reviewer --help`."))
+        except ReviewerError as error:
+            _fail(error)
+        except Exception as error:  # noqa: BLE001 - the one catch-all: a crash must never read as a pass or a block
+            _fail(ReviewerError(_mask()(crash_message(error, DEBUG))))
     sys.exit(code or 0)
 
 
-def _fail(error: ReviewerError) -> NoReturn:
-    from reviewer.report.escaping import one_line
+def _mask() -> Callable[[str], str]:
+    return environment_mask(os.environ, sys.argv)
 
+
+def _fail(error: ReviewerError) -> NoReturn:
+    logging.getLogger(__name__).debug("the command failed", exc_info=True)
     print(f"reviewer: {one_line(str(error))}", file=sys.stderr)
     sys.exit(error.exit_code)
