@@ -99,13 +99,13 @@ async def _review(
     reports = [conceal_claim(claim, opened.mask) for claim in (*analysis.claims, *outside)]
     reported = ground_reports(reports, followed.findings, locator)
     known = [*(claim for claim in reported if claim.source != "bot"), *followed.standing]
-    briefing = Briefing(opened.subject, config, opened.code.surroundings, known, plan)
+    briefing = Briefing(opened.subject, config, opened.code.surroundings, known, plan, previous.change_summary)
     result = planned(change, plan, summarise(plan, briefing.calls(), config, options), config, briefing.design.status)
     if options.dry_run:
         return dry_run(result, change, plan)
 
     # Discover what is new while verifying what is open; then ground, merge and challenge.
-    discovery, policy = Discovery(session, briefing, plan, opened.progress), result.receipt.policy
+    discovery, policy = Discovery(opened, briefing, plan), result.receipt.policy
     (verified, verification_failed), _ = await asyncio.gather(
         verify(followed, opened, config), discovery.run(tight_budget=result.plan.over_budget)
     )
@@ -124,4 +124,5 @@ async def _review(
         unweighed=followed.unweighed(findings),
         verification_failed=verification_failed,
     )
+    result = result.but(change_summary=discovery.summary)
     return decide(written_up(result, change, plan, outcome, analysis.measurements, config, previous))

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from reviewer.domain.change import FileChange, Line
+from reviewer.context.rules import TeamRule
+from reviewer.domain.change import Change, FileChange, Line
 from reviewer.domain.findings import Claim
 
 LONGEST_CONTEXT_LINE = 400
+LONGEST_DESCRIPTION = 4000
 
 
 def label(text: str) -> str:
@@ -31,6 +33,20 @@ def listing(path: str, first_line: int, lines: Sequence[str], why: str = "") -> 
 
 def shortened(text: str, limit: int = LONGEST_CONTEXT_LINE) -> str:
     return text if len(text) <= limit else f"{text[:limit]} [{len(text) - limit} more characters not shown]"
+
+
+def intent(change: Change, commits: int = 5) -> str:
+    """What the author says of the change: its title, its description and the subjects of its last commits."""
+    parts = [
+        change.title and f"Title: {shortened(change.title)}",
+        change.description and f"Description:\n{shortened(change.description, LONGEST_DESCRIPTION)}",
+        *("Commit: " + shortened(message.partition("\n")[0], 200) for message in change.commits[-commits:]),
+    ]
+    return "\n".join(filter(None, parts))
+
+
+def rules(team_rules: Iterable[TeamRule]) -> str:
+    return "\n\n".join(f"=== {label(rule.source)}\n{rule.text}" for rule in team_rules)
 
 
 def statement(claim: Claim) -> str:

@@ -1,8 +1,8 @@
 """What models are asked to return. In each choice the first value is the one that changes nothing."""
 
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from reviewer.config.spellings import lowered
 from reviewer.domain.findings import Category, Claim, ComplexityTag, Severity
@@ -10,6 +10,14 @@ from reviewer.llm.answers import Answer, Code, Prose, Short, Title
 
 _AnyCase = BeforeValidator(lowered)
 Weakens = Literal["none", "correctness", "security", "accessibility", "validation", "data safety"]
+
+
+class CodeRequest(Answer):
+    kind: Literal["read", "search"]
+    path: Short = ""
+    text: Short = ""
+    start_line: int = 1
+    end_line: int = 0
 
 
 class Reported(Answer):
@@ -20,6 +28,7 @@ class Reported(Answer):
     caused_by: Code = ""
     title: Title
     body: Prose = ""
+    certainty: Annotated[Literal["shown", "suspected"], _AnyCase] = "shown"
     category: Annotated[Category, _AnyCase]
     severity: Annotated[Severity, _AnyCase]
     confidence: float = Field(default=-1, le=100, allow_inf_nan=False)
@@ -36,6 +45,7 @@ class Reported(Answer):
             **self.model_dump(include={"path", "evidence", "caused_by", "title", "body", "category", "severity"}),
             **self.model_dump(include={"topic", "cwe", "reuses"}),
             source="model",
+            suspected=self.certainty == "suspected",
             role=role,
             provider=provider,
             line=line,
@@ -47,8 +57,36 @@ class Reported(Answer):
         )
 
 
-class Findings(Answer):
+class Inquiry(Answer):
+    # Classes that are sent as a schema have no docstring, which would be sent with them.
+    requests: list[CodeRequest] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _needs_no_list_while_asking(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("requests"):
+            return data | {
+                name: data.get(name) or [] for name, field in cls.model_fields.items() if field.is_required()
+            }
+        return data
+
+
+class Findings(Inquiry):
     findings: list[Reported] = Field(max_length=500)
+    summary: Prose = ""
+
+
+class Item(Answer):
+    ids: list[Short]
+    reason: Prose = ""
+    title: Short = ""
+    body: Prose = ""
+    severity: Annotated[Severity, _AnyCase]
+    place: Annotated[Literal["note", "comment", "drop"], _AnyCase]
+
+
+class Items(Inquiry):
+    items: list[Item] = Field(max_length=500)
 
 
 class Quote(Answer):
@@ -62,17 +100,9 @@ class Requote(Quote):
     evidence: Code
 
 
-class CodeRequest(Answer):
-    kind: Literal["read", "search"]
-    path: Short = ""
-    start_line: int = 1
-    end_line: int = 0
-    text: Short = ""
-
-
 class Challenge(Quote):
     reason: Prose = ""
-    verdict: Annotated[Literal["stands", "refuted", "need_code"], _AnyCase]
+    verdict: Annotated[Literal["stands", "overrated", "refuted", "need_code"], _AnyCase]
     requests: list[CodeRequest] = []
 
 

@@ -10,16 +10,20 @@ from reviewer.context.design import DesignContext, design_context
 from reviewer.context.surroundings import Surroundings
 from reviewer.domain.change import Subject, split_lines
 from reviewer.domain.findings import Claim
+from reviewer.domain.plural import first_few
 from reviewer.domain.templating import render
 from reviewer.llm.model import Prompt
 from reviewer.llm.prompts import fence, prompt
 from reviewer.panel.answers import Findings
+from reviewer.panel.code_reader import MOST_REQUESTS
 from reviewer.planning.chunks import Chunk
 from reviewer.planning.plan import Desk, Plan, Seats
 
 MOST_KNOWN = 40
 MOST_COMMITS = 30
-LONGEST_DESCRIPTION = 4000
+MOST_OTHER_FILES = 60
+INVESTIGATOR = "bug-hunter"
+"""The role that is invited to look code up."""
 SPRING_MARKS = ("org.springframework", "jakarta.persistence", "javax.persistence")
 
 
@@ -31,6 +35,8 @@ class Briefing:
     known: Sequence[Claim]
     """What analyzers, tools and earlier runs have already reported."""
     plan: Plan
+    described: str = ""
+    """What an earlier run said that the change does."""
     _shared: dict[tuple[Chunk, bool], str] = field(default_factory=dict)
 
     @cached_property
@@ -58,9 +64,20 @@ class Briefing:
             spring="refactor-reviewer" in desk and self._uses_spring(chunk),
             design=self._design_extracts() if "frontend-reviewer" in desk else "",
             earlier=fence(exhibits.statements(earlier)) if earlier else "",
+            looks=INVESTIGATOR in desk,
+            most_requests=MOST_REQUESTS,
+            language=self.config.language,
+            **self._description_task(chunk, desk),
         )
         system = render("prompts/discovery.j2", language=self.config.language)
         return prompt(Findings, system, self._shared[chunk, bare], request)
+
+    def describes(self, chunk: Chunk, desk: Desk) -> bool:
+        """Whether this is the desk that also says what the change does, so that doing so costs no further call."""
+        first = self.plan.assignments[0]
+        # A push alone cannot be described as if it were the whole change.
+        knows_the_whole = bool(self.described) or not self.follow_up
+        return knows_the_whole and chunk.passages[0] == first.chunk.passages[0] and desk == next(iter(first.desks))
 
     def known_in(self, chunk: Chunk) -> list[Claim]:
         paths = {file.path for file in chunk.files}
@@ -74,14 +91,16 @@ class Briefing:
         )
         snippets = () if bare else self.surroundings.for_chunk(chunk.files, tokens)
         context = "\n".join(exhibits.listing(s.path, s.line, split_lines(s.text), s.why) for s in snippets)
+        rules = exhibits.rules(self.surroundings.rules_for(paths))
+        intent = exhibits.intent(self.subject.change, commits=3 if self.follow_up else MOST_COMMITS)
         known = self.known_in(chunk)
         reported = "\n".join(
             dict.fromkeys(exhibits.label(f"{c.path}:{c.line} [{c.severity}] {c.title}") for c in known)
         )
         return render(
             "prompts/change.j2",
-            rules=[fence(f"=== {exhibits.label(r.source)}\n{r.text}") for r in self.surroundings.rules_for(paths)],
-            intent=self._intent(),
+            rules=rules and fence(rules),
+            intent=intent and fence(intent),
             context=context and fence(context),
             known=reported and fence(reported),
             diff=fence(exhibits.diff(chunk.files)),
@@ -89,15 +108,16 @@ class Briefing:
             follow_up=self.follow_up,
         )
 
-    def _intent(self) -> str:
-        change = self.subject.change
-        subjects = [exhibits.shortened(message.partition("\n")[0], 200) for message in change.commits]
-        parts = [
-            change.title and f"Title: {exhibits.shortened(change.title)}",
-            change.description and f"Description:\n{exhibits.shortened(change.description, LONGEST_DESCRIPTION)}",
-            *(f"Commit: {subject}" for subject in subjects[-(3 if self.follow_up else MOST_COMMITS) :]),
-        ]
-        return fence("\n".join(filter(None, parts))) if any(parts) else ""
+    def _description_task(self, chunk: Chunk, desk: Desk) -> dict[str, object]:
+        if not self.describes(chunk, desk):
+            return {"describes": False}
+        shown = {file.path for file in chunk.files}
+        others = [exhibits.label(file.path) for file in self.subject.change.reviewable if file.path not in shown]
+        return {
+            "describes": True,
+            "described": fence(self.described) if self.follow_up else "",
+            "elsewhere": fence(first_few(others, MOST_OTHER_FILES)) if others else "",
+        }
 
     def _design_extracts(self) -> str:
         text = "\n".join(

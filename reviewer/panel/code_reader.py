@@ -9,11 +9,12 @@ from reviewer.context.surroundings import Surroundings
 from reviewer.domain.change import FileChange, Hunk
 from reviewer.domain.findings import Claim
 from reviewer.domain.ranges import merged_ranges
+from reviewer.domain.tokens import estimate_tokens
 from reviewer.panel.answers import CodeRequest
 
 AROUND = 30
 CONTEXT_TOKENS = 3000
-MOST_REQUESTS = 5
+MOST_REQUESTS = 8
 MOST_LINES = 200
 MOST_MATCHES = 30
 
@@ -25,16 +26,15 @@ class CodeReader:
 
     def about(self, claims: Sequence[Claim]) -> str:
         """The diff near the claims and their causes, the code around them, and its callers and callees."""
-        spots = [(claim.path, claim.line) for claim in claims]
-        spots += [(p.path, p.line) for claim in claims if (p := self.locator.find_changed(claim.caused_by))]
-        files = [
-            _near(file, [line for path, line in spots if path == file.path])
-            for file in self.locator.subject.change.reviewable
-            if any(path == file.path for path, _ in spots)
-        ]
-        snippets = self.surroundings.for_chunk(files, CONTEXT_TOKENS)
-        related = (exhibits.listing(s.path, s.line, s.text.split("\n"), s.why) for s in snippets)
-        return "\n".join(filter(None, [exhibits.diff(files), self.around(claims), *related]))
+        files = self._diff_near(claims)
+        return "\n".join(filter(None, [exhibits.diff(files), self.around(claims), *self._related(files)]))
+
+    def diff_with(self, claims: Sequence[Claim], files: Sequence[FileChange], tokens: int) -> str:
+        """The whole diff of `files` if it fits, else what is near the claims, and the code that they rest on."""
+        near, whole = self._diff_near(claims), exhibits.diff(files)
+        diff = whole if estimate_tokens(whole) <= tokens else exhibits.diff(near)
+        elsewhere = [claim for claim in claims if claim.tie != "code"]
+        return "\n".join(filter(None, [diff, self.around(elsewhere, AROUND // 2), *self._related(near)]))
 
     def around(self, claims: Sequence[Claim], reach: int = AROUND) -> str:
         return "\n".join(
@@ -46,12 +46,26 @@ class CodeReader:
         )
 
     def fetch(self, requests: Sequence[CodeRequest]) -> str:
+        """The code that a model asked for; empty only if it asked for nothing."""
         return "\n".join(
             self._read(self.locator.current_path(r.path), max(r.start_line, 1), r.end_line)
             if r.kind == "read"
             else self._search(r.text.strip().partition("\n")[0])
             for r in requests[:MOST_REQUESTS]
         )
+
+    def _diff_near(self, claims: Sequence[Claim]) -> list[FileChange]:
+        spots = [(claim.path, claim.line) for claim in claims]
+        spots += [(p.path, p.line) for claim in claims if (p := self.locator.find_changed(claim.caused_by))]
+        return [
+            _near(file, [line for path, line in spots if path == file.path])
+            for file in self.locator.subject.change.reviewable
+            if any(path == file.path for path, _ in spots)
+        ]
+
+    def _related(self, files: Sequence[FileChange]) -> list[str]:
+        snippets = self.surroundings.for_chunk(files, CONTEXT_TOKENS)
+        return [exhibits.listing(s.path, s.line, s.text.split("\n"), s.why) for s in snippets]
 
     def _read(self, path: str, start: int, end: int) -> str:
         last = start + MOST_LINES - 1

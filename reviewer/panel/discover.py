@@ -1,7 +1,7 @@
 """Discovery: every role reads every chunk, with as many providers as the tier asks."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -10,15 +10,17 @@ from reviewer.consensus.checklist import repeats
 from reviewer.domain.findings import Category, Claim
 from reviewer.domain.tokens import estimate_tokens
 from reviewer.llm.model import Prompt, Provider, ProviderError
-from reviewer.llm.session import LimitReached, Session
+from reviewer.llm.session import LimitReached, converse
 from reviewer.panel.answers import Findings
 from reviewer.panel.briefing import Briefing
+from reviewer.panel.open_change import OpenChange
 from reviewer.panel.strategies import STRATEGIES
 from reviewer.planning.chunks import Chunk
 from reviewer.planning.ledger import Turnout
 from reviewer.planning.plan import Assignment, Desk, Plan
 
 CHUNKS_AT_ONCE = 8
+LOOKUPS = 2
 WORTH_A_WAIT = 8000
 """Shared tokens from which a warm cache saves enough to be worth a second round trip."""
 CACHEABLE = 1024
@@ -28,14 +30,22 @@ PRIMING_SECONDS = 15
 
 @dataclass
 class Discovery:
-    session: Session
+    opened: OpenChange
     briefing: Briefing
     plan: Plan
-    progress: Callable[[str], None]
     claims: list[Claim] = field(default_factory=list)
     turnout: Turnout = field(default_factory=Turnout)
+    voices: set[tuple[Desk, Provider]] = field(default_factory=set)
+    """Those who answered."""
+    _summaries: dict[Provider, str] = field(default_factory=dict)
     _primed: frozenset[Chunk] = frozenset()
     _primers: dict[tuple[Chunk, Provider], asyncio.Event] = field(default_factory=dict)
+
+    @property
+    def summary(self) -> str:
+        """What the change does, by the most preferred provider that said; else as an earlier run described it."""
+        said = (self._summaries.get(provider) for provider in self.plan.pool.providers)
+        return next(filter(None, said), self.briefing.described)
 
     async def run(self, *, tight_budget: bool) -> None:
         shared = {
@@ -65,18 +75,27 @@ class Discovery:
             return None
         except ProviderError as error:
             self.turnout.errors.setdefault(provider.name, str(error))
-            self.progress(f"{reader} failed: {error}")
+            self.opened.progress(f"{reader} failed: {error}")
             return None
-        self.progress(f"{reader}: {len(claims)} reported")
+        self.opened.progress(f"{reader}: {len(claims)} reported")
         return claims
 
     async def _read_in_parts(
         self, chunk: Chunk, desk: Desk, provider: Provider, shown: Sequence[Claim], bare: bool = False
     ) -> list[Claim]:
         """Each part is recorded as it is answered, so that a later failure loses none of its claims."""
+        said: list[Claim] = []
+
+        def look_up(answer: Findings) -> str:
+            # What a reviewer said before it looked, and does not say again, is left to the editor to confirm.
+            latest = self._claims_in(answer, chunk, desk, provider, shown)
+            unsaid = (claim for claim, again in zip(said, repeats(said, latest), strict=True) if not again)
+            said[:] = [*latest, *(claim if answer.requests else claim.but(suspected=True) for claim in unsaid)]
+            return self.opened.code.fetch(answer.requests)
+
         question = self.briefing.prompt(chunk, desk, earlier=shown, bare=bare)
         try:
-            answer = await self._ask(chunk, provider, question)
+            answer = await converse(partial(self._ask, chunk, provider), question, look_up, LOOKUPS)
         except ProviderError as error:
             overflow = error.kind == "overflow"
             parts = chunk.halves() or ((chunk,) if overflow and not bare else ())
@@ -85,14 +104,20 @@ class Discovery:
             return [
                 c for part in parts for c in await self._read_in_parts(part, desk, provider, shown, bare or overflow)
             ]
+        finally:
+            self.claims += said
+        self.turnout.answers.extend((role, provider.name, chunk.passages) for role in desk)
+        self.voices.add((desk, provider))
+        if self.briefing.describes(chunk, desk):
+            self._summaries[provider] = " ".join(answer.summary.split())
+        return said
+
+    def _claims_in(
+        self, answer: Findings, chunk: Chunk, desk: Desk, provider: Provider, shown: Sequence[Claim]
+    ) -> list[Claim]:
         claims = [item.claim(_credited(desk, item.category), provider.name) for item in answer.findings]
         listed = [claim for claim in self.briefing.known_in(chunk) if claim.source == "model"]
-        claims = [
-            claim.but(echoed=echo) for claim, echo in zip(claims, repeats(claims, [*shown, *listed]), strict=True)
-        ]
-        self.claims += claims
-        self.turnout.answers.extend((role, provider.name, chunk.passages) for role in desk)
-        return claims
+        return [claim.but(echoed=echo) for claim, echo in zip(claims, repeats(claims, [*shown, *listed]), strict=True)]
 
     async def _ask(self, chunk: Chunk, provider: Provider, question: Prompt) -> Findings:
         own = asyncio.Event()
@@ -103,7 +128,7 @@ class Discovery:
                     await asyncio.wait_for(primer.wait(), PRIMING_SECONDS)
         self.turnout.attempted.add(provider.name)
         try:
-            return await self.session.ask(provider, question, Findings, divisible=bool(chunk.halves()))
+            return await self.opened.session.ask(provider, question, Findings, divisible=bool(chunk.halves()))
         finally:
             own.set()
 

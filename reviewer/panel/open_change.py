@@ -1,18 +1,20 @@
 """A change that is ready for questions to models: its secrets masked, its code at hand and a session connected."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from reviewer.analyzers.run import Analysis
 from reviewer.config.model import Config
 from reviewer.consensus.locator import Locator
+from reviewer.context import exhibits
 from reviewer.domain.change import Subject
+from reviewer.domain.findings import Claim
 from reviewer.domain.templating import render
 from reviewer.llm.answers import Answer
 from reviewer.llm.model import Prompt, ProviderError
 from reviewer.llm.prompts import fenced, prompt
 from reviewer.llm.session import LimitReached, Session
-from reviewer.panel.code_reader import CodeReader
+from reviewer.panel.code_reader import MOST_REQUESTS, CodeReader
 from reviewer.privacy.conceal import Mask
 
 
@@ -41,11 +43,15 @@ class OpenChange:
 
     def question(self, task: str, answer: type[Answer], code: str, **evidence: str) -> Prompt:
         """A prompt whose instructions are the template `task`. The code and each piece of evidence are fenced."""
-        system = render(f"prompts/{task}.j2", language=self.config.language)
+        system = render(f"prompts/{task}.j2", language=self.config.language, most_requests=MOST_REQUESTS)
         sections = fenced({name.replace("_", " ").capitalize(): text for name, text in evidence.items()})
         return prompt(
             answer, system, fenced({"Code": code or "None."}), f"{sections}\n\nAnswer as instructed, in JSON."
         )
+
+    def rules_for(self, claims: Iterable[Claim]) -> str:
+        """The team's rules that cover these claims' files."""
+        return exhibits.rules(self.code.surroundings.rules_for(list(dict.fromkeys(claim.path for claim in claims))))
 
     def note_failure(self, what: str, error: ProviderError | LimitReached) -> None:
         self.notes.append(f"{what} ({str(error) or 'a limit was reached'}).")

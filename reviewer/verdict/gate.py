@@ -53,7 +53,8 @@ def failed(reason: str, head_sha: str, previous: Result | None) -> Result:
     """The result of a run that could not review. It keeps the checklist, so that a failure loses no finding."""
     earlier = previous or Result()
     receipt = Receipt(head_sha=head_sha, degraded_reasons=(reason,), policy=earlier.receipt.policy, quorum=1)
-    kept = {name: getattr(earlier, name) for name in ("risk_tier", "risk_reasons", "findings", "state", "total_usage")}
+    lasting = ("risk_tier", "risk_reasons", "change_summary", "findings", "state", "total_usage")
+    kept = {name: getattr(earlier, name) for name in lasting}
     return decide(Result(receipt=receipt, usage=Usage()).but(**kept))
 
 

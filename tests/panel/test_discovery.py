@@ -42,7 +42,10 @@ def test_a_large_change_is_read_whole_in_chunks_that_fit(reviews):
     assert gate(result) == "passed" and result["plan"]["chunks"] == len(reviews.models.calls) > 5
     sent = "".join(call.text for call in reviews.models.calls)
     assert all(f"+{line}\n" in sent for text in files.values() for line in text.splitlines())
-    assert max(len(call.turns[0][1]) for call in reviews.models.calls) < 1500 * 3 + 2500
+    assert (
+        max(len(call.text.partition("## The diff")[2].partition("Your role")[0]) for call in reviews.models.calls)
+        < 1500 * 3
+    )
 
 
 def test_a_source_file_and_its_test_share_a_chunk(reviews):
