@@ -49,8 +49,8 @@ def fix(
     Exits 0 when they are repaired, 1 when a phase or the budget stopped it, and 2 on bad usage.
     """
     from reviewer.repair import local
-    from reviewer.repair.command import perform
-    from reviewer.repair.order import RepairRequest
+    from reviewer.repair.launch import perform
+    from reviewer.repair.request import RepairRequest
     from reviewer.report.result_file import read_result
 
     targets = targets or []
@@ -64,7 +64,7 @@ def fix(
         raise UsageError("--auto-merge merges what --push has pushed; give both")
     if uncommitted and pr:
         raise UsageError("a pull request is repaired from its head; leave out --uncommitted")
-    order = RepairRequest(
+    request = RepairRequest(
         test_command=test_command,
         build_command=build_command,
         setup_command=setup_command.strip(),
@@ -79,13 +79,15 @@ def fix(
     )
     if pr:
         from reviewer.repair.pull.flow import fix_pull
-        from reviewer.repair.pull.wishes import Wishes
+        from reviewer.repair.request import PullOptions
 
         method = merge_method if auto_merge else None
-        wishes = Wishes(repository.strip(), pr, push, method, automatic, max_rounds, wait_minutes, models, providers)
-        work = partial(fix_pull, wishes=wishes)
+        options = PullOptions(
+            repository.strip(), pr, push, method, automatic, max_rounds, wait_minutes, models, providers
+        )
+        work = partial(fix_pull, options=options)
     elif result:
         work = partial(local.fix_result, result=read_result(result), uncommitted=uncommitted)
     else:
         work = partial(local.fix_reviewed, targets=targets, uncommitted=uncommitted)
-    perform(order, models, providers, progress, work)
+    perform(request, models, providers, progress, work)

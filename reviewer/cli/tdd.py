@@ -31,11 +31,11 @@ def tdd(
 
     Exits 0 when it is built, 1 when a phase or the budget stopped it, and 2 on bad usage.
     """
-    from reviewer.repair.command import perform
+    from reviewer.repair.launch import perform
     from reviewer.repair.local import build
-    from reviewer.repair.order import RepairRequest
+    from reviewer.repair.request import RepairRequest
 
-    order = RepairRequest(
+    request = RepairRequest(
         test_command=test_command,
         build_command=build_command,
         setup_command=setup_command.strip(),
@@ -48,4 +48,4 @@ def tdd(
         max_cost=max_cost,
         timeout_minutes=timeout_minutes,
     )
-    perform(order, models, providers, progress, partial(build, requirement=requirement, uncommitted=uncommitted))
+    perform(request, models, providers, progress, partial(build, requirement=requirement, uncommitted=uncommitted))

@@ -14,16 +14,13 @@ from reviewer.change.snapshot import snapshot
 from reviewer.domain.errors import UsageError
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
-from reviewer.repair.checklist import tasks_from
-from reviewer.repair.conclusion import Conclusion, conclude
-from reviewer.repair.crew import complete
-from reviewer.repair.delivery import deliver
-from reviewer.repair.job import Workshop
-from reviewer.repair.order import Task
+from reviewer.repair.delivery import Conclusion, conclude, deliver
+from reviewer.repair.launch import Launcher
 from reviewer.repair.pipeline import repair
 from reviewer.repair.records import Record
-from reviewer.repair.site import Site
+from reviewer.repair.run import RepairRun, complete
 from reviewer.repair.stops import Stop
+from reviewer.repair.tasks import Task, tasks_from
 from reviewer.report.escaping import one_line, shorten
 
 NOTHING_TO_FIX = "No open finding is classed FIX, so there is nothing to repair."
@@ -31,45 +28,45 @@ LEFT_OUT = "Uncommitted changes take no part in this repair; commit them, or giv
 LONGEST_REQUIREMENT = 20_000
 
 
-def build(site: Site, requirement: str, *, uncommitted: bool) -> Conclusion:
+def build(launcher: Launcher, requirement: str, *, uncommitted: bool) -> Conclusion:
     if not 0 < len(requirement.strip()) <= LONGEST_REQUIREMENT:
         raise UsageError(f"state the requirement in 1 to {LONGEST_REQUIREMENT:,} characters")
-    start, notes = _start(site, uncommitted)
+    start, notes = _start(launcher, uncommitted)
     task = Task(shorten(one_line(requirement), 200), requirement.strip())
-    with site.workshop(revisions.default_span(site.user, required=False).base, start, task.title, notes) as shop:
-        return finish(site, shop, [task], "tdd")
+    with launcher.start(revisions.default_span(launcher.user, required=False).base, start, task.title, notes) as run:
+        return finish(launcher, run, [task], "tdd")
 
 
-def fix_result(site: Site, result: Result, *, uncommitted: bool) -> Conclusion:
+def fix_result(launcher: Launcher, result: Result, *, uncommitted: bool) -> Conclusion:
     if not (tasks := tasks_from(result.findings)):
         return nothing_in(result)
-    start, notes = _start(site, uncommitted)
-    base = revisions.find_commit(site.user, result.receipt.base_sha) if result.receipt.base_sha else ""
-    base = base or revisions.default_span(site.user, required=False).base
-    with site.workshop(base, start, "repair the FIX findings of a result file.", notes) as shop:
-        return finish(site, shop, tasks, "fix")
+    start, notes = _start(launcher, uncommitted)
+    base = revisions.find_commit(launcher.user, result.receipt.base_sha) if result.receipt.base_sha else ""
+    base = base or revisions.default_span(launcher.user, required=False).base
+    with launcher.start(base, start, "repair the FIX findings of a result file.", notes) as run:
+        return finish(launcher, run, tasks, "fix")
 
 
-def fix_reviewed(site: Site, targets: Sequence[str], *, uncommitted: bool) -> Conclusion:
-    start, notes = _start(site, uncommitted)
+def fix_reviewed(launcher: Launcher, targets: Sequence[str], *, uncommitted: bool) -> Conclusion:
+    start, notes = _start(launcher, uncommitted)
     with local_source(Path.cwd(), targets) as source:
         span, paths = source.history, source.paths
-    if span.head_sha != revisions.find_commit(site.user, "HEAD"):
+    if span.head_sha != revisions.find_commit(launcher.user, "HEAD"):
         start, notes = span.head_sha, []
-    with site.workshop(
+    with launcher.start(
         span.base_sha or start, start, "review the change, then repair its FIX findings.", notes
-    ) as shop:
-        before = span.merge_base_sha or site.store.git.text("mktree")
+    ) as run:
+        before = span.merge_base_sha or launcher.store.git.text("mktree")
         if notes == [LEFT_OUT] and before == start and not paths:
-            return finish(site, shop, _nothing_committed, "fix")
-        return finish(site, shop, partial(review_for_tasks, shop, before, paths), "fix")
+            return finish(launcher, run, _nothing_committed, "fix")
+        return finish(launcher, run, partial(review_for_tasks, run, before, paths), "fix")
 
 
-def review_for_tasks(shop: Workshop, before: str, paths: Sequence[str] = ()) -> list[Task]:
-    shop.begin(Record.INTAKE, "The review that finds the work")
-    with shop.store.source(shop.base, before, shop.start) as source:
-        result = shop.crew.survey(replace(source, paths=paths), Options())
-    shop.records.items("What the review lacks", result.receipt.degraded_reasons)
+def review_for_tasks(run: RepairRun, before: str, paths: Sequence[str] = ()) -> list[Task]:
+    run.begin(Record.INTAKE, "The review that finds the work")
+    with run.store.source(run.base, before, run.start) as source:
+        result = run.models.survey(replace(source, paths=paths), Options())
+    run.records.items("What the review lacks", result.receipt.degraded_reasons)
     # What an incomplete review found is worth repairing, but its silence means nothing.
     return tasks_from(result.findings) or tasks_from(complete(result).findings)
 
@@ -84,8 +81,8 @@ def _nothing_committed() -> list[Task]:
     raise Stop("the whole change is uncommitted; commit it, or give --uncommitted")
 
 
-def _start(site: Site, uncommitted: bool) -> tuple[str, list[str]]:
-    user, store = site.user, site.store
+def _start(launcher: Launcher, uncommitted: bool) -> tuple[str, list[str]]:
+    user, store = launcher.user, launcher.store
     if not (head := revisions.find_commit(user, "HEAD")):
         raise UsageError("this repository has no commit yet; commit the project first")
     if (tree := snapshot(user, store.git, staged=False)) == store.tree_of(head):
@@ -96,9 +93,11 @@ def _start(site: Site, uncommitted: bool) -> tuple[str, list[str]]:
     return commit, [f"The uncommitted changes are taken in as commit {commit[:7]}."]
 
 
-def finish(site: Site, shop: Workshop, tasks: Sequence[Task] | Callable[[], Sequence[Task]], kind: str) -> Conclusion:
-    outcomes = repair(shop, tasks)
-    repaired = shop.worktree.commit != shop.start
+def finish(
+    launcher: Launcher, run: RepairRun, tasks: Sequence[Task] | Callable[[], Sequence[Task]], kind: str
+) -> Conclusion:
+    outcomes = repair(run, tasks)
+    repaired = run.worktree.commit != run.start
     return conclude(
-        shop, outcomes, [deliver(shop, site.user, kind)] if repaired else [] if outcomes else [NOTHING_TO_FIX]
+        run, outcomes, [deliver(run, launcher.user, kind)] if repaired else [] if outcomes else [NOTHING_TO_FIX]
     )

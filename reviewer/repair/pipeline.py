@@ -2,60 +2,58 @@
 
 from collections.abc import Callable, Sequence
 
-from reviewer.repair.checklist import statement
-from reviewer.repair.job import Job, Workshop
-from reviewer.repair.messages import commit_message
-from reviewer.repair.order import ATTEMPTS, Task
-from reviewer.repair.outcome import RepairOutcome
-from reviewer.repair.phases import audit, baseline, criteria, final, green, intake, red, refactor, review
-from reviewer.repair.phases.shared_cause import mended_earlier
-from reviewer.repair.phases.verification import verify
+from reviewer.repair.delivery import commit_message
+from reviewer.repair.phases import green, prepare, red, review, verify
+from reviewer.repair.phases.green import fixed_earlier
+from reviewer.repair.request import ATTEMPTS
+from reviewer.repair.run import RepairRun, TaskRun
 from reviewer.repair.stops import Stop
 from reviewer.repair.suite import named
+from reviewer.repair.tasks import RepairOutcome, Task, statement
 
 
 def repair(
-    shop: Workshop, tasks: Sequence[Task] | Callable[[], Sequence[Task]], trailers: Sequence[str] = ()
+    run: RepairRun, tasks: Sequence[Task] | Callable[[], Sequence[Task]], trailers: Sequence[str] = ()
 ) -> list[RepairOutcome]:
     """Commits each repaired task in the store. Tasks that cost a review to find are asked for after the baseline."""
-    taken = [] if callable(tasks) else [intake.take_in(shop, task) for task in tasks]
-    baseline.establish(shop)
+    taken = [] if callable(tasks) else [prepare.take_in(run, task) for task in tasks]
+    prepare.run_baseline(run)
     if callable(tasks):
-        taken = [intake.take_in(shop, task) for task in tasks()]
+        taken = [prepare.take_in(run, task) for task in tasks()]
     outcomes = []
     try:
         for job in taken:
             outcomes.append(job if isinstance(job, RepairOutcome) else _carry_out(job, trailers))
     except Stop as stop:
         if still_open := [each.task.name for each in taken if each.task.finding]:
-            shop.records.items("Open checklist, for a human review", still_open)
+            run.records.items("Open checklist, for a human review", still_open)
             raise Stop(f"{stop}. Open for a human review: {named(still_open)}") from None
         raise
     return outcomes
 
 
-def _carry_out(job: Job, trailers: Sequence[str]) -> RepairOutcome:
-    shop, task = job.shop, job.task
-    cases = criteria.design(job)
+def _carry_out(job: TaskRun, trailers: Sequence[str]) -> RepairOutcome:
+    run, task = job.run, job.task
+    cases = red.design_cases(job)
     tests = None if cases is None else red.write_tests(job, cases, task.name)
     doubts: list[str] = []
     if tests is None or tests.failure:
         doubts = _loop(job, cases, tests)
-    elif mended_earlier(job, tests):
-        final.validate(job, 1)
+    elif fixed_earlier(job, tests):
+        verify.validate(job, 1)
     else:
-        shop.records.say("Not reproduced: nothing is changed, and it stays open.")
+        run.records.say("Not reproduced: nothing is changed, and it stays open.")
         return RepairOutcome(task, "not reproduced", "its tests pass on the unfixed code, so it is left as it is")
 
     proof = "Shown by a test that failed before this change." if tests else "Unproven: no test can show this."
-    message = shop.records.mask(commit_message(task, proof, trailers))
-    shop.worktree.commit = commit = shop.store.commit(shop.worktree.tree, shop.worktree.commit, message)
-    shop.records.say(f"Committed as {commit}. {proof}")
+    message = run.records.mask(commit_message(task, proof, trailers))
+    run.worktree.commit = commit = run.store.commit(run.worktree.tree, run.worktree.commit, message)
+    run.records.say(f"Committed as {commit}. {proof}")
     doubted = f"; its review objects, though no test reproduced that: {named(doubts)}" if doubts else ""
     return RepairOutcome(task, "repaired" if tests else "repaired, unproven", f"commit {commit[:7]}{doubted}")
 
 
-def _loop(job: Job, cases: str | None, tests: red.NewTests | None) -> list[str]:
+def _loop(job: TaskRun, cases: str | None, tests: red.NewTests | None) -> list[str]:
     """Repair, validate, verify; and again while the finding stands and there is progress.
 
     Returns what the last review would block on, but no test could reproduce.
@@ -64,10 +62,10 @@ def _loop(job: Job, cases: str | None, tests: red.NewTests | None) -> list[str]:
     for round in range(1, ATTEMPTS + 1):
         green.implement(job, heading, evidence, tests)
         reviewed = review.review(job)
-        unshown = refactor.decide_and_apply(job, reviewed)
-        audit.audit(job, cases)
-        final.validate(job, round)
-        if (standing := verify(job, reviewed)) is None:
+        unshown = review.decide_and_apply(job, reviewed)
+        review.audit(job, cases)
+        verify.validate(job, round)
+        if (standing := verify.verify(job, reviewed)) is None:
             return [finding.title for finding in unshown]
         heading = f"{job.task.name}, round {round + 1}"
         remains = f"A verification finds that this can still happen, despite the work so far:\n{statement(standing)}"

@@ -1,6 +1,9 @@
-"""The code that a role is shown. It is read from git through the concealed view, never from the worktree."""
+"""What the repair's roles are shown, and what they are asked to return."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from pydantic import Field
 
 from reviewer.config.model import Config
 from reviewer.context import exhibits
@@ -8,15 +11,64 @@ from reviewer.context.surroundings import Surroundings
 from reviewer.domain.change import FileChange, Hunk, Line, Subject, Tree, split_lines
 from reviewer.domain.findings import Finding
 from reviewer.domain.tokens import estimate_tokens
+from reviewer.llm.answers import Answer, Prose, Short, Title
 from reviewer.llm.prompts import fenced
-from reviewer.repair.order import Task
 from reviewer.repair.scope import Scope
+from reviewer.repair.tasks import Task
 
+Kind = Literal["normal", "failure", "boundary", "regression"]
 MOST_LISTED = 300
 _REACH = 150
 
 
-def dossier(subject: Subject, config: Config, task: Task, scope: Scope, asked: Sequence[str]) -> str:
+class Criterion(Answer):
+    kind: Kind
+    given: Title
+    expect: Title
+
+    def __str__(self) -> str:
+        return f"{self.kind}: given {self.given}, expect {self.expect}"
+
+
+class Criteria(Answer):
+    reason: Prose = ""
+    proof: Literal["test", "none"]
+    cases: list[Criterion] = Field(max_length=30)
+
+
+class Edit(Answer):
+    path: Short
+    search: str = ""
+    replace: str
+
+
+class Edits(Answer):
+    read: list[Short] = Field(default=[], max_length=20)
+    summary: Prose = ""
+    edits: list[Edit] = Field(max_length=50)
+
+
+class TestEdits(Edits):
+    expected_failure: Short = ""
+
+
+class RefactorDecision(Answer):
+    id: Short
+    reason: Title
+    decision: Literal["DEFERRED", "REJECTED", "ACCEPTED"]
+    changes_behaviour: bool = False
+
+
+class Decisions(Answer):
+    decisions: list[RefactorDecision]
+
+
+class Audit(Answer):
+    reason: Prose = ""
+    missing: list[Criterion] = Field(max_length=30)
+
+
+def shown_code(subject: Subject, config: Config, task: Task, scope: Scope, asked: Sequence[str]) -> str:
     """`subject` is the task's work so far."""
     tree, changed = subject.head, subject.change.reviewable
     surroundings = Surroundings(subject, config)

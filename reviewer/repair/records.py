@@ -10,7 +10,6 @@ from pathlib import Path
 from reviewer.change.git import Git
 from reviewer.domain.errors import UsageError
 from reviewer.privacy.conceal import Mask
-from reviewer.repair.shell import Ran
 from reviewer.report.escaping import code_block, code_span, inline
 
 DIRECTORY = "_workspace"
@@ -58,10 +57,10 @@ class RepairRecords:
     def block(self, text: str, language: str = "") -> None:
         self._write(code_block(self.mask(text), language))
 
-    def command(self, ran: Ran) -> None:
-        self._write(f"{code_span(self.mask(ran.command))} {ran.ending}.")
-        if ran.output:
-            self.block(ran.output)
+    def command(self, command: str, ending: str, output: str) -> None:
+        self._write(f"{code_span(self.mask(command))} {ending}.")
+        if output:
+            self.block(output)
 
     def save(self, name: str, content: bytes) -> None:
         (self.directory / name).write_bytes(content)

@@ -8,7 +8,7 @@ from posixpath import basename, dirname, splitext
 from reviewer.context.rules import TeamRule
 from reviewer.domain.change import Tree, split_lines
 from reviewer.domain.paths import is_code, is_docs, is_manifest, is_test, stem, suffix, vocabulary, words
-from reviewer.repair.order import Task
+from reviewer.repair.tasks import Task
 
 MOST_FILES = 5
 _LAYERS = vocabulary(

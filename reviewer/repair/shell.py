@@ -1,28 +1,34 @@
-"""Runs one of the project's commands: with a time limit, bounded output and a process group of its own."""
+"""Runs the project's commands: with a time limit, bounded output, and no process left behind."""
 
+import ctypes
 import os
 import re
 import select
 import signal
 import subprocess
+import sys
 import time
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from reviewer.repair.orphans import no_orphans
+from reviewer.privacy.conceal import Mask
+from reviewer.repair.records import RepairRecords
+from reviewer.repair.stops import RepairAllowance, signals_deferred
+from reviewer.repair.worktree import Worktree
 
 HEAD_BYTES = 8_000
 TAIL_BYTES = 24_000
 _POLL = 0.05
 _NOT_FOUND = 127
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
+_PR_SET_CHILD_SUBREAPER = 36
 
 
 @dataclass(frozen=True)
-class Ran:
+class CommandResult:
     command: str
     code: int | None
     """None if it was killed at its time limit."""
@@ -36,7 +42,7 @@ class Ran:
         return f"exited {self.code}{' (command not found)' if self.code == _NOT_FOUND else ''}"
 
 
-def run(command: str, cwd: Path, environ: Mapping[str, str], seconds: float, stdin: str = "") -> Ran:
+def run(command: str, cwd: Path, environ: Mapping[str, str], seconds: float, stdin: str = "") -> CommandResult:
     started, output = time.monotonic(), _Output()
     with TemporaryFile() as given, no_orphans():
         given.write(stdin.encode(errors="replace"))
@@ -56,7 +62,7 @@ def run(command: str, cwd: Path, environ: Mapping[str, str], seconds: float, std
             finally:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
-    return Ran(command, code, output.text(), time.monotonic() - started)
+    return CommandResult(command, code, output.text(), time.monotonic() - started)
 
 
 def _follow(process: subprocess.Popen[bytes], output: "_Output", deadline: float) -> int | None:
@@ -95,3 +101,51 @@ class _Output:
             head, tail = self._head.rpartition(b"\n")[0], self._tail.partition(b"\n")[2]
             kept = b"%s\n[%d bytes left out]\n%s" % (head, self._size - len(head) - len(tail), tail)
         return _COLOUR.sub("", kept.decode(errors="replace")).strip()
+
+
+@contextmanager
+def no_orphans() -> Iterator[None]:
+    """Whatever is orphaned inside the block becomes this process's child, and is killed at its end."""
+    earlier = _children()
+    _adopt(True)
+    try:
+        yield
+    finally:
+        with signals_deferred():
+            while orphans := _children() - earlier:
+                for pid in orphans:
+                    try:
+                        os.kill(pid, signal.SIGKILL)
+                        os.waitpid(pid, 0)
+                    except OSError:
+                        earlier.add(pid)
+            _adopt(False)
+
+
+def _adopt(wanted: bool) -> None:
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, int(wanted), 0, 0, 0)
+
+
+def _children() -> set[int]:
+    with suppress(OSError):
+        return set(map(int, Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()))
+    return set()
+
+
+@dataclass(frozen=True)
+class CommandRunner:
+    worktree: Worktree
+    records: RepairRecords
+    allowance: RepairAllowance
+    seconds: float
+    environ: Mapping[str, str] = field(repr=False)
+    redact: Mask
+
+    def run(self, command: str, variables: Mapping[str, str] = {}, stdin: str = "") -> CommandResult:
+        seconds = min(self.seconds, self.allowance.seconds())
+        ran = run(command, self.worktree.path, {**self.environ, **variables}, seconds, stdin)
+        ran = replace(ran, output=self.redact(ran.output))
+        self.records.command(ran.command, ran.ending, ran.output)
+        self.allowance.seconds()
+        return ran

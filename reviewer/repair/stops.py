@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from reviewer.domain.errors import ReviewerError
+from reviewer.llm.budget import Allowance
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -23,6 +24,23 @@ class Rejected(Exception):
         self.output = output
 
 
+class RepairAllowance(Allowance):
+    """The money, tokens and time of one repair, over all its conversations, reviews and commands."""
+
+    def seconds(self) -> float:
+        if (left := self.seconds_left) <= 0:
+            raise Stop(f"the deadline of {self.minutes:g} minutes was reached; raise --timeout-minutes")
+        return left
+
+    def spent(self) -> Stop:
+        """The stop for a session that met a limit."""
+        self.seconds()
+        return Stop(
+            f"the budget is spent (${self.max_cost:g}, or {self.max_tokens:,} tokens for models "
+            "with no known price); raise --max-cost, or max_tokens in the configuration"
+        )
+
+
 class Interrupted(KeyboardInterrupt):
     """A KeyboardInterrupt, because asyncio swallows any other exception that a signal raises inside its loop."""
 
@@ -36,7 +54,7 @@ def interruptible() -> Iterator[None]:
     """The first signal unwinds the run, and later ones cannot cut its cleaning up short."""
 
     def interrupt(number: int, _frame: object) -> None:
-        stop_no_more()
+        ignore_signals()
         raise Interrupted(number)
 
     before = {number: signal.getsignal(number) for number in SIGNALS}
@@ -51,13 +69,13 @@ def interruptible() -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def stop_no_more() -> None:
+def ignore_signals() -> None:
     for number in SIGNALS:
         signal.signal(number, signal.SIG_IGN)
 
 
 @contextmanager
-def undisturbed() -> Iterator[None]:
+def signals_deferred() -> Iterator[None]:
     """A signal waits until the block is done."""
     waiting: list[int] = []
     before = {number: signal.signal(number, lambda caught, _: waiting.append(caught)) for number in SIGNALS}

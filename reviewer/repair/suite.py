@@ -10,8 +10,7 @@ from reviewer.config.model import Repair
 from reviewer.domain.plural import first_few
 from reviewer.repair import junit
 from reviewer.repair.junit import Case
-from reviewer.repair.runner import CommandRunner
-from reviewer.repair.shell import Ran
+from reviewer.repair.shell import CommandResult, CommandRunner
 from reviewer.repair.stops import Rejected
 
 TESTS, REPORT = "{tests}", "{junit}"
@@ -20,8 +19,8 @@ _PYTEST_FOUND_NO_TESTS = 5
 
 
 @dataclass(frozen=True)
-class Trial:
-    ran: Ran
+class SuiteRun:
+    ran: CommandResult
     """The test command, or the build if that failed."""
     built: bool
     cases: Mapping[str, Case] | None = None
@@ -59,19 +58,21 @@ class Suite:
         command = str(self.commands.test_command).replace(REPORT, shlex.quote(report))
         return command.replace(TESTS, selection).strip()
 
-    def run(self, tree: str, files: Sequence[str] = ()) -> Trial:
+    def run(self, tree: str, files: Sequence[str] = ()) -> SuiteRun:
         """Builds, then runs the tests in `files` if the command can select any, and otherwise all."""
         runner, worktree = self._runner, self._runner.worktree
         worktree.restore(tree)
         if self.commands.build_command and (build := runner.run(self.commands.build_command)).code != 0:
-            return Trial(build, built=False)
+            return SuiteRun(build, built=False)
         report, before = str(self._reports / "junit.xml"), self._stamps()
         # pytest can be asked for a report without a change to the command, whose own options still win.
         options = f"{runner.environ.get('PYTEST_ADDOPTS', '')} --junitxml={shlex.quote(report)}"
         asking = {} if self.commands.junit or "no:junitxml" in self.command((), "") else {"PYTEST_ADDOPTS": options}
         ran = runner.run(self.command(files, report), asking)
         cases = junit.read_cases(path for path, stamp in self._stamps().items() if before.get(path) != stamp)
-        trial = Trial(ran, True, cases and {n: self._redacted(case) for n, case in cases.items()}, worktree.altered())
+        trial = SuiteRun(
+            ran, True, cases and {n: self._redacted(case) for n, case in cases.items()}, worktree.altered()
+        )
         if cases is not None:
             counts = Counter(case.outcome for case in cases.values())
             runner.records.say(f"JUnit: {', '.join(f'{n} {outcome}' for outcome, n in counts.items()) or 'no tests'}.")
@@ -79,7 +80,7 @@ class Suite:
             runner.records.say(f"The commands altered tracked files, which is undone: {named(trial.altered)}.")
         return trial
 
-    def demand_green(self, tree: str, new: Collection[str] = ()) -> Trial:
+    def demand_green(self, tree: str, new: Collection[str] = ()) -> SuiteRun:
         """The whole suite passes, and no test that passed, nor any in `new`, has been skipped or lost."""
         trial = self.run(tree)
         passed = [name for name, case in (self.known or {}).items() if case.outcome == "passed"]
@@ -95,7 +96,7 @@ class Suite:
         return {**junit.stamps(self._runner.worktree.path, self.commands.junit), **junit.stamps(self._reports, None)}
 
 
-def rejection(trial: Trial, why: str) -> Rejected:
+def rejection(trial: SuiteRun, why: str) -> Rejected:
     """With the report's failures too, since a runner that writes a report often prints nothing."""
     bad = [f"{name}\n{case.detail[:2000]}" for name, case in (trial.cases or {}).items() if case.is_bad]
     return Rejected(why, "\n\n".join([trial.ran.output, *bad[:_NAMED]]).strip())

@@ -5,14 +5,14 @@ import os
 import pytest
 
 from reviewer.repair import shell
-from reviewer.repair.answers import Edit
+from reviewer.repair.delivery import commit_message
 from reviewer.repair.edits import apply
 from reviewer.repair.environment import Environment
 from reviewer.repair.junit import read_cases
-from reviewer.repair.messages import commit_message
-from reviewer.repair.order import Task
 from reviewer.repair.ownership import Ownership
+from reviewer.repair.prompts import Edit
 from reviewer.repair.stops import Rejected
+from reviewer.repair.tasks import Task
 from reviewer.repair.weakening import weakening
 
 PY = "import os\n\n\ndef test_a():\n    x = f()\n    assert x\n"

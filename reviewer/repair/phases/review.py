@@ -1,28 +1,143 @@
-"""05: a read-only review of the diff and its tests, by the panel."""
+"""Phases 05 to 07: the panel's review, a decision on each of its findings, and the audit of the tests."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from reviewer.domain.findings import Finding
 from reviewer.domain.options import Options
+from reviewer.domain.paths import is_test
 from reviewer.domain.result import Result
-from reviewer.repair.job import Job
+from reviewer.repair.phases import green, red
+from reviewer.repair.prompts import Audit, Decisions, RefactorDecision
 from reviewer.repair.records import Record
+from reviewer.repair.request import ATTEMPTS
+from reviewer.repair.run import TaskRun
+from reviewer.repair.stops import Rejected, Stop
+from reviewer.repair.tasks import statement
 
 # One provider is enough here: this review advises the repair, and the gate has a review of its own.
 PANEL = Options(risk_tier="medium", roles=("refactor-reviewer",))
+MOST_APPLIED = 5
 
 
-def review(job: Job) -> Result:
-    shop = job.shop
-    shop.begin(Record.REVIEW, job.task.name)
-    with shop.work() as source:
-        result = shop.crew.review(source, PANEL)
+def review(job: TaskRun) -> Result:
+    run = job.run
+    run.begin(Record.REVIEW, job.task.name)
+    with run.work() as source:
+        result = run.models.review(source, PANEL)
     readers = f"{', '.join(result.auto_selection.selected)} on {', '.join(result.receipt.usable_providers)}"
-    shop.records.say(f"Read by {readers}." if shop.has_model else "No model read the change, only the analyzers.")
-    shop.records.items("Files", (f"`{path}`" for path in result.coverage.read))
-    shop.records.items("Findings", described(result.findings))
+    run.records.say(f"Read by {readers}." if run.has_model else "No model read the change, only the analyzers.")
+    run.records.items("Files", (f"`{path}`" for path in result.coverage.read))
+    run.records.items("Findings", described(result.findings))
     return result
 
 
 def described(findings: Iterable[Finding]) -> list[str]:
     return [f"{f.id} [{f.status}, {f.severity}] `{f.path}:{f.line}` {f.title}. {f.reason or f.body}" for f in findings]
+
+
+def decide_and_apply(job: TaskRun, reviewed: Result) -> list[Finding]:
+    """The findings that would block the gate and are left in the code, because no test reproduced them."""
+    run, findings = job.run, [finding for finding in reviewed.findings if finding.is_open]
+    run.begin(Record.DECISION, job.task.name)
+    decisions = _decide(job, findings)
+    run.records.items("Decisions", (f"{d.decision} {f.id} {f.title}: {d.reason}" for f, d in decisions))
+    unshown = []
+    for finding, decision in decisions:
+        if decision.decision != "ACCEPTED":
+            continue
+        if not decision.changes_behaviour:
+            _restructure(job, finding)
+        elif not _return_to_red(job, finding) and finding.blocking:
+            unshown.append(finding)
+    return unshown
+
+
+def _decide(job: TaskRun, findings: Sequence[Finding]) -> list[tuple[Finding, RefactorDecision]]:
+    decided = {finding.id: decision for finding in findings if (decision := _by_rule(job, finding))}
+    undecided = [finding for finding in findings if finding.id not in decided][:MOST_APPLIED]
+    if undecided:
+        listed = "\n\n".join(f"id {finding.id}\n{statement(finding)}" for finding in undecided)
+        answer = job.ask("refactor-decision", Decisions, {"The review's findings": listed})
+        asked = {finding.id for finding in undecided}
+        decided |= {each.id.strip(): each for each in answer.decisions if each.id.strip() in asked}
+    return [
+        (f, decided.get(f.id) or RefactorDecision(id=f.id, decision="DEFERRED", reason="No decision was given."))
+        for f in findings
+    ]
+
+
+def _by_rule(job: TaskRun, finding: Finding) -> RefactorDecision | None:
+    if finding.blocking and is_test(finding.path):
+        raise Stop(f"the review blocks the new tests ({finding.path}: {finding.title}); they need a human review")
+    if finding.blocking:
+        # No model may wave through what would block the gate. A model's claim has to be shown by a test first.
+        claimed = any(claim.source == "model" for claim in finding.members) and finding.category != "complexity"
+        return RefactorDecision(
+            id=finding.id, decision="ACCEPTED", reason="It would block the gate.", changes_behaviour=claimed
+        )
+    if finding.scope == "pre-existing":
+        return RefactorDecision(
+            id=finding.id, decision="DEFERRED", reason="It is about code that this repair did not change."
+        )
+    if is_test(finding.path):
+        return RefactorDecision(
+            id=finding.id, decision="DEFERRED", reason="Tests stay as they were when they proved RED."
+        )
+    if not job.run.has_model:
+        return RefactorDecision(
+            id=finding.id, decision="DEFERRED", reason="It does not block, and no model can weigh it."
+        )
+    return None
+
+
+def _restructure(job: TaskRun, finding: Finding) -> None:
+    job.run.begin(Record.DECISION, f"Applying {finding.id}")
+    try:
+        green.change_source(job, {"Refactoring to apply": statement(finding)}, times=1)
+    except Rejected as why:
+        if finding.blocking:
+            raise Stop(f"the review blocks the repair ({finding.title}), and mending that failed: {why}") from None
+        job.run.records.say(f"Reverted: {why}.")
+    else:
+        job.run.records.say("Applied, and the tests pass.")
+
+
+def _return_to_red(job: TaskRun, finding: Finding) -> bool:
+    """Whether it was reproduced, and so mended."""
+    heading, problem = f"{job.task.name}, for the review's {finding.id}", statement(finding)
+    tests = red.write_tests(job, problem, heading)
+    if tests.failure:
+        green.implement(job, heading, {"Problem to mend": problem}, tests)
+    job.run.records.open(Record.DECISION)
+    ending = "and was mended test first" if tests.failure else "where it was not reproduced, so nothing was changed"
+    job.run.records.say(f"{finding.id} changes behaviour, so it returned to RED, {ending}.")
+    return bool(tests.failure)
+
+
+def audit(job: TaskRun, cases: str | None) -> None:
+    run = job.run
+    for number in range(1, ATTEMPTS + 1):
+        run.begin(Record.AUDIT, f"{job.task.name}, audit {number}")
+        if cases is None or not run.has_model:
+            run.records.say(f"Not audited, as {'there is no model' if cases else 'the fix is unproven'}.")
+            return
+        answer = job.ask("test-auditor", Audit, {"Acceptance criteria": cases})
+        run.records.say(answer.reason)
+        run.records.items("Missing cases", map(str, answer.missing))
+        if not answer.missing:
+            return
+        if number < ATTEMPTS:
+            _cover(job, "\n".join(map(str, answer.missing)), f"{job.task.name}, for audit {number}")
+    raise Stop(f"the audit still misses cases after {ATTEMPTS - 1} returns to RED; the tests need a human review")
+
+
+def _cover(job: TaskRun, missing: str, heading: str) -> None:
+    tests = red.write_tests(job, missing, heading, may_pass=True)
+    if tests.failure:
+        green.implement(job, heading, {"Cases to meet": missing}, tests)
+        return
+    try:
+        green.accept(job, tests.tree, tests)
+    except Rejected as why:
+        raise Stop(f"the tests for the missing cases break the suite: {why}") from None
+    job.run.records.say("The code already meets these cases, so their tests are kept against regressions.")

@@ -10,60 +10,58 @@ from reviewer.config.model import Config
 from reviewer.domain.errors import UsageError
 from reviewer.domain.result import Result
 from reviewer.github.clock import Clock
-from reviewer.repair.checklist import is_high, tasks_from
-from reviewer.repair.conclusion import Conclusion, conclude
-from reviewer.repair.job import Workshop
+from reviewer.repair.delivery import Conclusion, conclude
+from reviewer.repair.launch import Launcher
 from reviewer.repair.local import finish, nothing_in, review_for_tasks
-from reviewer.repair.order import Task
-from reviewer.repair.outcome import RepairOutcome
 from reviewer.repair.pipeline import repair
 from reviewer.repair.pull.merging import merge
-from reviewer.repair.pull.remote import Remote
-from reviewer.repair.pull.rereview import await_bots, review_head
-from reviewer.repair.pull.rounds import TRAILER, Rounds, report
-from reviewer.repair.pull.wishes import Wishes
-from reviewer.repair.site import Site
+from reviewer.repair.pull.remote import TRAILER, RemotePull, Rounds, await_bots, report, review_head
+from reviewer.repair.request import PullOptions
+from reviewer.repair.run import RepairRun
 from reviewer.repair.stops import Stop
+from reviewer.repair.tasks import RepairOutcome, Task, is_high, tasks_from
 from reviewer.triage.safeguards import open_to_unasked_repair
 
 
-def fix_pull(site: Site, wishes: Wishes) -> Conclusion:
-    if wishes.push and not site.pool.providers:
+def fix_pull(launcher: Launcher, options: PullOptions) -> Conclusion:
+    if options.push and not launcher.pool.providers:
         raise UsageError("--push has the new head reviewed, which needs a model; set a vendor's key or give --models")
-    remote = Remote.open(wishes, os.environ, Clock())
+    remote = RemotePull.open(options, os.environ, Clock())
     pull = remote.pull
     if pull.from_fork:
         raise Stop("a repair runs the project's code, so it is only for branches of this repository, not for forks")
-    if pull.state != "open" or (pull.draft and wishes.push):
+    if pull.state != "open" or (pull.draft and options.push):
         raise Stop(f"the pull request is {'a draft' if pull.state == 'open' else 'closed'}, so it is not repaired")
 
     comparison, talk = remote.client.compare(pull), remote.conversation()
     ledger, rounds = recall(talk), Rounds.of(comparison.messages, talk)
     stored = ledger.result if ledger.is_current(pull) and ledger.reviewed else None
-    remote.fetch(site.store, pull.base.sha, pull.head.sha)
+    remote.fetch(launcher.store, pull.base.sha, pull.head.sha)
     found = tasks_from(stored.findings) if stored else []
-    if wishes.automatic:
-        found, why_not = _unasked(remote, site.config(pull.base.sha), stored, rounds, wishes)
+    if options.automatic:
+        found, why_not = _unasked(remote, launcher.config(pull.base.sha), stored, rounds, options)
         if why_not:
             return Conclusion([f"No repair starts unasked: {why_not}."])
     if stored and not found:
         return nothing_in(stored)
 
     request = f"repair the FIX findings of pull request {pull.number}."
-    with site.workshop(pull.base.sha, pull.head.sha, request) as shop:
-        tasks = found or partial(review_for_tasks, shop, comparison.merge_base_commit.sha)
-        return _push(shop, tasks, remote, wishes, rounds.pushed) if wishes.push else finish(site, shop, tasks, "fix")
+    with launcher.start(pull.base.sha, pull.head.sha, request) as run:
+        tasks = found or partial(review_for_tasks, run, comparison.merge_base_commit.sha)
+        return (
+            _push(run, tasks, remote, options, rounds.pushed) if options.push else finish(launcher, run, tasks, "fix")
+        )
 
 
 def _unasked(
-    remote: Remote, config: Config, stored: Result | None, rounds: Rounds, wishes: Wishes
+    remote: RemotePull, config: Config, stored: Result | None, rounds: Rounds, options: PullOptions
 ) -> tuple[list[Task], str]:
     """The tasks, or why there are none."""
     if not config.repair.automatic:
         return [], "repair.automatic is off"
     if config.triage.mode == "collect":
         return [], "triage is in collection mode"
-    if remote.pull.head.sha in rounds.tried or rounds.pushed >= wishes.max_rounds:
+    if remote.pull.head.sha in rounds.tried or rounds.pushed >= options.max_rounds:
         return [], "this head has been tried, or the rounds are used up"
     final = open_to_unasked_repair(stored, config.triage, remote.clock.now()) if stored else ()
     if not any(map(is_high, final)):
@@ -75,42 +73,48 @@ def _unasked(
 
 
 def _push(
-    shop: Workshop, tasks: Sequence[Task] | Callable[[], Sequence[Task]], remote: Remote, wishes: Wishes, pushed: int
+    run: RepairRun,
+    tasks: Sequence[Task] | Callable[[], Sequence[Task]],
+    remote: RemotePull,
+    options: PullOptions,
+    pushed: int,
 ) -> Conclusion:
     try:
-        if pushed >= wishes.max_rounds:
+        if pushed >= options.max_rounds:
             raise Stop(f"{pushed} repairs have been pushed to this pull request already; it needs a human review")
-        outcomes = repair(shop, tasks, trailers=[f"{TRAILER}: {pushed + 1}"])
+        outcomes = repair(run, tasks, trailers=[f"{TRAILER}: {pushed + 1}"])
         lines, shortfall = ["Nothing was pushed."], ""
-        if shop.worktree.commit != shop.start:
-            remote.push(shop.store, shop.worktree.commit)
+        if run.worktree.commit != run.start:
+            remote.push(run.store, run.worktree.commit)
             pushed += 1
-            lines, shortfall = _follow_up(shop.worktree.commit, outcomes, remote, wishes)
+            lines, shortfall = _follow_up(run.worktree.commit, outcomes, remote, options)
     except Stop as stop:
-        report(remote, pushed, [shop.records.mask(f"Stopped: {stop}.")])
+        report(remote, pushed, [run.records.mask(f"Stopped: {stop}.")])
         raise
-    conclusion = conclude(shop, outcomes, lines, shortfall)
+    conclusion = conclude(run, outcomes, lines, shortfall)
     report(remote, pushed, [*conclusion.lines, *filter(None, [conclusion.shortfall])])
     return conclusion
 
 
-def _follow_up(head: str, outcomes: Sequence[RepairOutcome], remote: Remote, wishes: Wishes) -> tuple[list[str], str]:
+def _follow_up(
+    head: str, outcomes: Sequence[RepairOutcome], remote: RemotePull, options: PullOptions
+) -> tuple[list[str], str]:
     """What there is to say, and why that is no success."""
     repaired = [each.task.finding for each in outcomes if each.is_repaired and each.task.finding]
-    lines, result = [], review_head(remote, wishes, head)
+    lines, result = [], review_head(remote, options, head)
     bots = {claim.role for finding in repaired for claim in finding.members if claim.source == "bot"}
-    if bots and wishes.wait_minutes and result.receipt.gate_status != "degraded":
-        silent = await_bots(remote, bots, head, wishes.wait_minutes)
-        lines += [f"{bot} gave no new review within {wishes.wait_minutes:g} minutes." for bot in silent]
-        result = review_head(remote, wishes, head)
+    if bots and options.wait_minutes and result.receipt.gate_status != "degraded":
+        silent = await_bots(remote, bots, head, options.wait_minutes)
+        lines += [f"{bot} gave no new review within {options.wait_minutes:g} minutes." for bot in silent]
+        result = review_head(remote, options, head)
     gate = result.receipt.gate_status
     lines.insert(0, f"Pushed {head[:7]}, whose gate is {gate}.")
     if result.exit_code:
         return lines, f"the new head's gate is {gate}: {result.next_step}"
     if still_open := {each.id for each in repaired} & {each.id for each in result.findings if each.is_open}:
         return lines, f"the new head's review holds {', '.join(sorted(still_open))} open; it needs a human review"
-    if wishes.merge_method is None or not all(each.is_repaired for each in outcomes):
+    if options.merge_method is None or not all(each.is_repaired for each in outcomes):
         return lines, ""
-    if why := merge(remote, result, wishes.merge_method, wishes.wait_minutes):
+    if why := merge(remote, result, options.merge_method, options.wait_minutes):
         return lines, f"not merged: {why}"
     return [*lines, f"Merged {head[:7]}."], ""

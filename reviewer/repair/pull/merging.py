@@ -8,7 +8,7 @@ from reviewer.domain.result import Result
 from reviewer.domain.values import Value
 from reviewer.github.api import Refused
 from reviewer.github.payloads import PullRequest
-from reviewer.repair.pull.remote import Remote
+from reviewer.repair.pull.remote import RemotePull
 
 _SECONDS_TO_SETTLE = 30
 """GitHub works out whether a new head can be merged only once it is asked."""
@@ -24,7 +24,7 @@ class _Merge(Value):
     merged: bool
 
 
-def merge(remote: Remote, result: Result, method: str, minutes: float) -> str:
+def merge(remote: RemotePull, result: Result, method: str, minutes: float) -> str:
     """Why it was not merged. Empty if it was."""
     if result.receipt.gate_status != "passed":
         return f"the gate is {result.receipt.gate_status}, and only a passed one is merged"
@@ -39,7 +39,7 @@ def merge(remote: Remote, result: Result, method: str, minutes: float) -> str:
     return why
 
 
-def _try(remote: Remote, head: str, method: str) -> tuple[str, bool]:
+def _try(remote: RemotePull, head: str, method: str) -> tuple[str, bool]:
     """Why it is not merged, and whether waiting would be in vain."""
     client = remote.client
     address = f"{client.root}/pulls/{remote.pull.number}"

@@ -1,9 +1,14 @@
-"""One pull request on GitHub, as a repair reaches it: through the API and through git."""
+"""One pull request on GitHub, as a repair reaches it: fetching, pushing, reviewing again and reporting."""
 
-from collections.abc import Callable, Mapping
+import json
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from reviewer import action
 from reviewer.action.inputs import Inputs
 from reviewer.action.runner import Runner
 from reviewer.action.state.conversation import Conversation
@@ -13,19 +18,29 @@ from reviewer.change.fetch import authenticated, cause_of
 from reviewer.change.git import GitError
 from reviewer.change.revisions import find_commit
 from reviewer.domain.errors import UsageError
+from reviewer.domain.result import Result
 from reviewer.github.api import Api, is_token
 from reviewer.github.client import ACTIONS_BOT, Client, is_repository_name
 from reviewer.github.clock import Clock
 from reviewer.github.payloads import PullRequest, User
-from reviewer.repair.pull.wishes import Wishes
+from reviewer.repair.request import PullOptions
 from reviewer.repair.stops import Stop
-from reviewer.repair.store import Store
+from reviewer.repair.worktree import ScratchRepository
+from reviewer.report.escaping import inline, shorten
+from reviewer.report.result_file import read_result
+from reviewer.triage.comments import Posting
 
 _LONGEST_PAUSE = 30
+_SECONDS_TO_SHOW = 60
+_AGAIN = "comment `/reviewer review` to give it its status"
+TRAILER = "Repair-Round"
+_IN_A_COMMIT = re.compile(rf"^{TRAILER}: (\d{{1,6}})$", re.MULTILINE)
+_IN_A_COMMENT = re.compile(r"([0-9a-f]+) (\d{1,6})")
+_MOST_LINES = 40
 
 
 @dataclass(frozen=True)
-class Remote:
+class RemotePull:
     page: PullPage
     """As it was when the repair began."""
     environ: Mapping[str, str] = field(repr=False)
@@ -33,18 +48,18 @@ class Remote:
     clock: Clock
 
     @classmethod
-    def open(cls, wishes: Wishes, environ: Mapping[str, str], clock: Clock) -> "Remote":
+    def open(cls, options: PullOptions, environ: Mapping[str, str], clock: Clock) -> "RemotePull":
         token = Runner(environ).token
-        if not is_repository_name(wishes.repository):
+        if not is_repository_name(options.repository):
             raise UsageError("--pr needs the repository; give --repository OWNER/NAME")
         if not is_token(token):
             raise UsageError("--pr needs a token; set GITHUB_TOKEN, such as from `gh auth token`")
-        runner = Runner({**environ, "GITHUB_REPOSITORY": wishes.repository, "INPUT_GITHUB_TOKEN": token})
+        runner = Runner({**environ, "GITHUB_REPOSITORY": options.repository, "INPUT_GITHUB_TOKEN": token})
         inputs, problems = Inputs.read(runner.environ, runner.workspace, clock.now())
         if problems:
             raise UsageError(problems)
-        client = Client(Api(runner.api_url, runner.graphql_url, token, clock), wishes.repository)
-        return cls(PullPage(client, client.pull(wishes.number), Markers(inputs.status_name)), runner.environ, clock)
+        client = Client(Api(runner.api_url, runner.graphql_url, token, clock), options.repository)
+        return cls(PullPage(client, client.pull(options.number), Markers(inputs.status_name)), runner.environ, clock)
 
     @property
     def client(self) -> Client:
@@ -63,11 +78,11 @@ class Remote:
 
         return page.with_line_comments(page.with_reviews(page.with_comments(Conversation(page.markers, is_ours))))
 
-    def fetch(self, store: Store, *commits: str) -> None:
+    def fetch(self, store: ScratchRepository, *commits: str) -> None:
         if missing := [commit for commit in dict.fromkeys(commits) if not find_commit(store.git, commit)]:
             self._git(store, "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "origin", *missing)
 
-    def push(self, store: Store, commit: str) -> None:
+    def push(self, store: ScratchRepository, commit: str) -> None:
         """`commit` descends from the head that was repaired, and takes its place only if that is still the head."""
         was, now = self.pull, self.client.pull(self.pull.number)
         if now.head.sha != was.head.sha:
@@ -87,7 +102,7 @@ class Remote:
             pause = min(pause * 2, _LONGEST_PAUSE)
         return True
 
-    def _git(self, store: Store, command: str, *arguments: str) -> None:
+    def _git(self, store: ScratchRepository, command: str, *arguments: str) -> None:
         token, url = self.environ["INPUT_GITHUB_TOKEN"], f"{Runner(self.environ).repository_url}.git"
         try:
             authenticated(store.git, url, token).run(command, *arguments)
@@ -95,3 +110,60 @@ class Remote:
             cure = "the head moved, a rule protects the branch, or the token lacks `contents: write`"
             hint = cure if command == "push" else "check that the token has `contents: read`"
             raise Stop(f"the {command} was refused ({cause_of(error, token)}): {hint}") from None
+
+
+def review_head(remote: RemotePull, options: PullOptions, head: str) -> Result:
+    # The API shows a push a little after git has taken it.
+    remote.wait_for(lambda: remote.client.pull(options.number).head.sha != remote.pull.head.sha, _SECONDS_TO_SHOW)
+    with TemporaryDirectory(prefix="reviewer-") as directory:
+        event, file = Path(directory, "event.json"), Path(directory, "result.json")
+        event.write_text(json.dumps({"inputs": {"pull_request": options.number}}))
+        chosen = {"INPUT_MODELS": options.models, "INPUT_PROVIDERS": options.providers}
+        ours = {
+            "GITHUB_EVENT_NAME": "workflow_dispatch",
+            "GITHUB_EVENT_PATH": str(event),
+            "GITHUB_WORKSPACE": directory,
+            "GITHUB_OUTPUT": "",
+            "INPUT_RESULT_FILE": file.name,
+            "INPUT_DRY_RUN": "false",
+        }
+        action.main({**chosen, **remote.environ, **ours}, remote.clock)
+        result = read_result(file) if file.exists() else None
+    if result is None or result.receipt.head_sha != head:
+        raise Stop(f"{head[:7]} was pushed but not reviewed, as it is not the open pull request's head; {_AGAIN}")
+    return result
+
+
+def await_bots(remote: RemotePull, bots: Collection[str], head: str, minutes: float) -> list[str]:
+    """Those that have still not reviewed `head` when the time is up."""
+    silent = set(bots)
+
+    def all_spoke() -> bool:
+        reviews = remote.client.api.pages(f"{remote.client.root}/pulls/{remote.pull.number}/reviews", Posting)
+        silent.difference_update(review.bot.name for review in reviews if review.bot and review.commit_id == head)
+        return not silent
+
+    remote.wait_for(all_spoke, minutes * 60)
+    return sorted(silent)
+
+
+@dataclass(frozen=True)
+class Rounds:
+    pushed: int
+    tried: frozenset[str]
+    """The heads on which a repair has been tried."""
+
+    @classmethod
+    def of(cls, messages: Sequence[str], talk: Conversation) -> "Rounds":
+        """A squash loses the commits' count and a deletion the comments', so the higher one holds."""
+        noted = [found for _, text in talk.own(talk.comments, "repair") if (found := _IN_A_COMMENT.fullmatch(text))]
+        counts = [*(found[2] for found in noted), *(n for message in messages for n in _IN_A_COMMIT.findall(message))]
+        return cls(max(map(int, counts), default=0), frozenset(found[1] for found in noted))
+
+
+def report(remote: RemotePull, pushed: int, lines: Sequence[str]) -> None:
+    """Tells the pull request how the repair of its head went."""
+    page, head = remote.page, remote.pull.head.sha
+    items = "\n".join(f"- {inline(shorten(line, 1000))}" for line in lines[:_MOST_LINES])
+    body = f"**Repair of `{head[:7]}`**\n\n{items}\n\n{page.markers.line('repair', f'{head} {pushed}')}"
+    page.add_comment(page.blank(), body)

@@ -1,12 +1,44 @@
-"""The frozen checklist: which findings a repair takes on, and the form in which they are verified."""
+"""A repair's tasks: which findings it takes on, how each is stated and verified, and how it ended."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
 
 from reviewer.consensus.checklist import finding_from
 from reviewer.consensus.locator import Locator
 from reviewer.context import exhibits
 from reviewer.domain.findings import RANK, Claim, Finding
-from reviewer.repair.order import Task
+
+
+@dataclass(frozen=True)
+class Task:
+    """One commit's worth of work: a finding or a requirement."""
+
+    title: str
+    text: str
+    finding: Finding | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.finding.id} {self.title}" if self.finding else self.title
+
+    @property
+    def path(self) -> str:
+        return self.finding.path if self.finding else ""
+
+
+@dataclass(frozen=True)
+class RepairOutcome:
+    task: Task
+    status: Literal["repaired", "repaired, unproven", "not reproduced", "set aside"]
+    detail: str
+
+    @property
+    def is_repaired(self) -> bool:
+        return self.status.startswith("repaired")
+
+    def __str__(self) -> str:
+        return f"{self.status}: {self.task.name} ({self.detail})"
 
 
 def tasks_from(findings: Iterable[Finding]) -> list[Task]:

@@ -1,10 +1,9 @@
-"""What a repair is asked to do."""
+"""What a repair is asked to do: the flags of `reviewer fix` and `reviewer tdd`."""
 
 from dataclasses import dataclass
 
 from reviewer.config.model import Repair
 from reviewer.domain.errors import UsageError
-from reviewer.domain.findings import Finding
 
 ATTEMPTS = 3
 """One attempt and two more: for a phase that corrects itself, for the audit, and for the loop."""
@@ -47,17 +46,14 @@ class RepairRequest:
 
 
 @dataclass(frozen=True)
-class Task:
-    """One commit's worth of work: a finding or a requirement."""
-
-    title: str
-    text: str
-    finding: Finding | None = None
-
-    @property
-    def name(self) -> str:
-        return f"{self.finding.id} {self.title}" if self.finding else self.title
-
-    @property
-    def path(self) -> str:
-        return self.finding.path if self.finding else ""
+class PullOptions:
+    repository: str
+    number: int
+    push: bool
+    merge_method: str | None
+    """None unless it is to be merged."""
+    automatic: bool
+    max_rounds: int
+    wait_minutes: float
+    models: str
+    providers: str

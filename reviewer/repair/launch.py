@@ -1,0 +1,151 @@
+"""Sets a repair up in a temporary directory, and removes everything again however it ends."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from reviewer.change.diff import deltas
+from reviewer.change.git import Git
+from reviewer.change.local import repository
+from reviewer.config.file import load_config
+from reviewer.config.model import Config, Trust5
+from reviewer.domain.errors import ReviewerError, UsageError
+from reviewer.domain.globs import matches
+from reviewer.llm.model import Pool
+from reviewer.llm.pool import resolve_pool
+from reviewer.privacy.masking import Masker
+from reviewer.repair import dependencies
+from reviewer.repair.delivery import Conclusion
+from reviewer.repair.environment import Environment, output_mask
+from reviewer.repair.phases import prepare
+from reviewer.repair.records import DIRECTORY, UNFINISHED_PATCH, RepairRecords, workspace
+from reviewer.repair.request import RepairRequest
+from reviewer.repair.run import RepairModels, RepairRun
+from reviewer.repair.shell import CommandRunner
+from reviewer.repair.stops import Interrupted, RepairAllowance, Stop, interruptible, signals_deferred
+from reviewer.repair.suite import Suite
+from reviewer.repair.worktree import ScratchRepository, Worktree, literal_glob
+from reviewer.report.escaping import one_line
+
+
+def perform(
+    request: RepairRequest,
+    models: str,
+    providers: str,
+    progress: Callable[[str], None],
+    work: Callable[["Launcher"], Conclusion],
+) -> None:
+    pool = resolve_pool(models, providers, os.environ)
+    user, bare, _ = repository(Path.cwd().resolve())
+    if bare:
+        raise UsageError("there is no working tree here; run this in a checkout")
+    try:
+        with interruptible(), open_launcher(user, request, pool, progress) as launcher:
+            conclusion = work(launcher)
+    except Interrupted as interruption:
+        print(f"reviewer: {interruption}", file=sys.stderr)
+        sys.exit(interruption.exit_code)
+    for line in conclusion.lines:
+        print(one_line(line))
+    if conclusion.shortfall:
+        raise Stop(conclusion.shortfall)
+
+
+@dataclass(frozen=True)
+class Launcher:
+    user: Git
+    """At the root of the user's checkout."""
+    store: ScratchRepository
+    request: RepairRequest
+    pool: Pool = field(repr=False)
+    progress: Callable[[str], None]
+
+    def config(self, base: str) -> Config:
+        with self.store.source(base, base, base) as source:
+            return load_config(source.base)
+
+    @contextmanager
+    def start(self, base: str, start: str, purpose: str, notes: Sequence[str] = ()) -> Iterator[RepairRun]:
+        # A scorecard row that the team requires is about a pull request, not about one step of a repair.
+        config = self.config(base).but(trust5=Trust5())
+        config = config.but(never_send=(*config.never_send, *self._moved_out(config.never_send, base, start)))
+        self.request.commands(config.repair)
+        pool = self._usable_pool()
+        with workspace(self.user) as directory:
+            run, carried = self._new_run(config, pool, base, start, directory)
+            brought = [f"Dependencies taken from the checkout: {', '.join(carried)}."] if carried else []
+            prepare.introduce(run, purpose, [*notes, *brought])
+            try:
+                yield run
+            except (ReviewerError, Interrupted) as error:
+                reason = _record_stop(run, error)
+                if isinstance(error, Stop):
+                    raise Stop(f"{reason}. See {DIRECTORY}/{run.records.current}") from None
+                raise
+
+    def _moved_out(self, never_send: tuple[str, ...], base: str, start: str) -> list[str]:
+        """A file does not become fit to send by having been renamed in the change under repair."""
+        changed = deltas(self.store.git, base, start) if never_send else ()
+        return [literal_glob(delta.path) for delta in changed if matches(never_send, delta.old_path)]
+
+    def _usable_pool(self) -> Pool:
+        if self.pool.providers:
+            return self.pool
+        if missing := "; ".join(f"{name}: {why}" for name, why in self.pool.unavailable.items()):
+            raise UsageError(f"no model can be called ({missing})")
+        if not self.request.fixer_command:
+            raise UsageError("nothing can write the repair; set a vendor's key, or give --models or --fixer-command")
+        return Pool(analyzers_only=True)
+
+    def _new_run(
+        self, config: Config, pool: Pool, base: str, start: str, directory: Path
+    ) -> tuple[RepairRun, list[str]]:
+        request, scratch = self.request, self.store.git.cwd.parent
+        environment = Environment(dict(os.environ), [provider.key for provider in pool.providers if provider.key])
+        secrets = environment.secrets
+        # Some tools name a project after its directory.
+        worktree = Worktree(self.store, scratch / "worktree" / (self.user.cwd.name or "project"), start)
+        with self.store.source(base, start, start) as source:
+            redact = output_mask(source.head, config.never_send, secrets)
+            submodules = [path for path, entry in source.head.entries.items() if entry.is_submodule]
+        # What a setup command installs must not land in the user's own environment.
+        carried = dependencies.carry(self.user, worktree, submodules, installed=not request.setup_command)
+        ours = dependencies.redirection(self.user.cwd, worktree, scratch / "python", os.environ) | {"NO_COLOR": "1"}
+        records = RepairRecords(directory, Masker(secrets))
+        allowance = RepairAllowance(request.max_cost, config.max_tokens, request.timeout_minutes)
+        environ = {"CI": "true"} | environment.keeping(request.passed) | ours
+        runner = CommandRunner(worktree, records, allowance, request.command_timeout, environ, redact)
+        fixer = replace(runner, environ=environment.keeping(request.passed_to_fixer) | environ)
+        suite = Suite(runner, request.commands(config.repair), scratch / "reports")
+        models = RepairModels(pool, config, allowance, secrets, self.progress)
+        agent = fixer if request.fixer_command else None
+        run = RepairRun(
+            request, config, base, start, self.store, worktree, records, runner, agent, suite, models, self.progress
+        )
+        return run, carried
+
+
+@contextmanager
+def open_launcher(user: Git, request: RepairRequest, pool: Pool, progress: Callable[[str], None]) -> Iterator[Launcher]:
+    scratch = TemporaryDirectory(prefix="reviewer-repair-", ignore_cleanup_errors=True)
+    try:
+        yield Launcher(
+            user, ScratchRepository.borrowing(user, Path(scratch.name).resolve() / "store"), request, pool, progress
+        )
+    finally:
+        with signals_deferred():
+            scratch.cleanup()
+
+
+def _record_stop(run: RepairRun, error: BaseException) -> str:
+    """Keeps the work that was accepted, for a person to look at."""
+    reason = run.records.mask(str(error)).rstrip(".")
+    run.records.say(f"Stopped: {reason}.")
+    if patch := run.store.patch(run.start, run.worktree.tree):
+        run.records.save(UNFINISHED_PATCH, patch)
+        run.records.say(f"The work so far is in `{DIRECTORY}/{UNFINISHED_PATCH}`.")
+    return reason
