@@ -5,9 +5,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from reviewer.action.cancellation import RunInterrupted, reason_for, stop_no_more, stoppable
 from reviewer.action.events import Unrelated, route
 from reviewer.action.runner import Runner
-from reviewer.action.stops import RunInterrupted, stop_no_more, stoppable
 from reviewer.domain.errors import ReviewerError, UsageError
 from reviewer.github.clock import Clock
 
@@ -35,15 +35,18 @@ class _Action:
             runner.log(f"nothing to do: {arrival.why}")
             return
         # Most comments are not commands, and those runs end before the HTTP client is imported.
+        from reviewer.action.dispatch import perform
+        from reviewer.action.inputs import Inputs
         from reviewer.action.run import ActionRun
 
-        self._run = ActionRun(runner, self._clock)
-        self._run.perform(arrival)
+        inputs, problems = Inputs.read(runner.environ, runner.workspace, self._clock.now())
+        self._run = ActionRun(inputs, runner, self._clock, bad_inputs=problems)
+        perform(self._run, arrival)
 
     def finish(self, error: BaseException | None) -> int:
         run, unsaid = self._run, None
         if run and error:
-            unsaid = self.attempt(partial(run.give_up, self._reason(error), hurry=isinstance(error, RunInterrupted)))
+            unsaid = self.attempt(partial(run.give_up, error))
         if run is None or (shown := run.published) is None:
             self._report(error, unsaid)
             return 0 if error is None else _exit_code(error)
@@ -66,12 +69,7 @@ class _Action:
 
     def _report(self, *errors: BaseException | None) -> None:
         for error in filter(None, errors):
-            self._runner.annotate("error", self._reason(error))
-
-    def _reason(self, error: BaseException) -> str:
-        known = isinstance(error, ReviewerError | RunInterrupted)
-        reason = str(error) if known else f"internal error, please report it: {type(error).__name__}: {error}"
-        return " ".join((self._run.mask(reason) if self._run else reason).split())[:1000]
+            self._runner.annotate("error", reason_for(error, self._run.mask if self._run else str))
 
 
 def _exit_code(error: BaseException) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reviewer.action.state.page import PullPage
+from reviewer.action.state.conversation import PullPage
 from reviewer.config.model import CONFIG_PATH
 from reviewer.domain.findings import Claim
 from reviewer.domain.result import Result

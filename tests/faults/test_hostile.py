@@ -6,8 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from reviewer.action.state.codec import decode
-from reviewer.action.state.markers import Markers
+from reviewer.action.state.markers import Markers, decode
 from reviewer.action.state.model import PullState
 from tests.report.rendered import Page
 from tests.support.github import TOKEN, FakeGitHub

@@ -3,8 +3,7 @@
 import json
 from datetime import timedelta
 
-from reviewer.action.state.codec import encode
-from reviewer.action.state.markers import Markers
+from reviewer.action.state.markers import Markers, encode
 from reviewer.action.stats.issue import LABEL, Tracked
 from reviewer.triage import patterns
 from reviewer.triage.safeguards import Rate

@@ -46,54 +46,58 @@ class IssuedCommand:
         return permission == "admin" or (permission in WRITERS and self.by.casefold() != pull.user.login.casefold())
 
 
-def order_in(comment: Comment, talk: Conversation, ledger: PullState) -> IssuedCommand | None:
+def command_in(comment: Comment, conversation: Conversation, state: PullState) -> IssuedCommand | None:
     if comment.user.is_bot or not comment.user.login or is_marked(comment.body):
         return None
     parent = comment.in_reply_to_id if isinstance(comment, LineComment) else None
-    thread = next((trace.id for first, trace in talk.posted if first.id == parent), "")
-    command = parse(comment.body, ledger.findings, thread)
+    thread = next((trace.id for first, trace in conversation.posted if first.id == parent), "")
+    command = parse(comment.body, state.findings, thread)
     return IssuedCommand(comment, command) if command else None
 
 
-def standing_orders(talk: Conversation, ledger: PullState) -> list[IssuedCommand]:
+def standing_commands(conversation: Conversation, state: PullState) -> list[IssuedCommand]:
     """Read afresh in every run: a command whose own run was lost counts, and a deleted or edited one does not."""
-    orders = (order_in(comment, talk, ledger) for comment in (*talk.comments, *talk.line_comments))
-    refused = talk.answers("refused")
-    standing = [order for order in orders if order and order.is_unedited(ledger.handled) and order.key not in refused]
-    return sorted(standing, key=lambda order: str(order.comment.created_at))
+    commands = (
+        command_in(comment, conversation, state) for comment in (*conversation.comments, *conversation.line_comments)
+    )
+    refused = conversation.answers("refused")
+    standing = [
+        issued for issued in commands if issued and issued.is_unedited(state.handled) and issued.key not in refused
+    ]
+    return sorted(standing, key=lambda issued: str(issued.comment.created_at))
 
 
-def objection(order: IssuedCommand, permission: str, pull: PullRequest, ledger: PullState) -> str:
+def objection(issued: IssuedCommand, permission: str, pull: PullRequest, state: PullState) -> str:
     """Why a new command is refused, in Markdown that repeats nothing from it. Empty if it is accepted."""
     if permission not in WRITERS:
         return "commands need write access to this repository"
     head = f"`{pull.head.sha[:7]}`"
-    match order.command:
+    match issued.command:
         case Malformed(why):
             return why
         case Review() | Override() | Fix() if pull.draft:
             return "this pull request is a draft; mark it ready for review first"
         case Review(sha) | Override(sha) if not pull.head.sha.startswith(sha):
             return f"that SHA is not the current head, which is {head}"
-        case Review(roles=roles) if not set(map(role_name, roles)) <= set(known := _roles(ledger)):
+        case Review(roles=roles) if not set(map(role_name, roles)) <= set(known := _roles(state)):
             return f"the roles are {', '.join(map(code_span, known))}"
-        case Override() if not order.may_override(permission, pull):
+        case Override() if not issued.may_override(permission, pull):
             return AUTHOR_RULE
-        case Override() if not ledger.is_current(pull):
+        case Override() if not state.is_current(pull):
             return f"no review of {head} has been published; wait for it, or ask with `/reviewer review`"
-        case Dismiss(name) | Reclassify(name) if name not in ledger.sightings:
+        case Dismiss(name) | Reclassify(name) if name not in state.sightings:
             return "no open finding has that id"
-        case Dismiss(name) if ledger.sightings[name].blocking_since and not order.may_override(permission, pull):
+        case Dismiss(name) if state.sightings[name].blocking_since and not issued.may_override(permission, pull):
             return f"that finding blocks, and {AUTHOR_RULE}"
-        case Dismiss(name) if not ledger.sightings[name].since.precedes(order.comment):
+        case Dismiss(name) if not state.sightings[name].since.precedes(issued.comment):
             return "that finding's code has changed since this comment; read it again, then repeat the command"
-        case Override() if not any(ledger.known_to(order.comment)):
+        case Override() if not any(state.known_to(issued.comment)):
             return "nothing that fails the gate had been published when it was written"
         case Fix() if pull.from_fork:
             return "a repair runs the project's code, so it is only for branches of this repository"
     return ""
 
 
-def _roles(ledger: PullState) -> tuple[str, ...]:
+def _roles(state: PullState) -> tuple[str, ...]:
     """A mistyped role must not turn the status into an error, so it is checked against those last weighed."""
-    return tuple(dict.fromkeys((*BUILT_IN_ROLES, *(ledger.result.auto_selection.reasons if ledger.result else ()))))
+    return tuple(dict.fromkeys((*BUILT_IN_ROLES, *(state.result.auto_selection.reasons if state.result else ()))))

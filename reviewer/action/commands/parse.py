@@ -78,12 +78,12 @@ def parse(body: str, ids: Collection[str] = (), thread: str = "") -> Command | N
     """`ids` are the findings that exist, and `thread` is the one in whose thread the comment stands."""
     if PREFIX not in body.lower():
         return None
-    orders = [words[1:] for line in _spoken_lines(body) if (words := line.split()) and words[0].lower() == PREFIX]
-    if not orders:
+    commands = [words[1:] for line in _spoken_lines(body) if (words := line.split()) and words[0].lower() == PREFIX]
+    if not commands:
         return None
-    if len(orders) > 1:
+    if len(commands) > 1:
         return Malformed("write one command per comment")
-    verb, *words = orders[0] or ["help"]
+    verb, *words = commands[0] or ["help"]
     match verb.lower():
         case "review":
             return _review(words)

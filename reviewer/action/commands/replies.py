@@ -3,9 +3,8 @@
 from contextlib import suppress
 
 from reviewer.action.commands.issued import IssuedCommand
-from reviewer.action.state.conversation import Conversation
+from reviewer.action.state.conversation import Conversation, PullPage
 from reviewer.action.state.markers import Kind
-from reviewer.action.state.page import PullPage
 from reviewer.github.api import GitHubError
 from reviewer.github.payloads import LineComment
 
@@ -22,28 +21,28 @@ It adds findings and clears none. |
 Commands need write access. The author may lift a block only as a repository admin."""
 
 
-def acknowledge(page: PullPage, order: IssuedCommand) -> None:
+def acknowledge(page: PullPage, issued: IssuedCommand) -> None:
     with suppress(GitHubError):
-        page.client.react(order.comment, "+1")
+        page.client.react(issued.comment, "+1")
 
 
-def refuse(page: PullPage, talk: Conversation, order: IssuedCommand, why: str) -> None:
+def refuse(page: PullPage, conversation: Conversation, issued: IssuedCommand, why: str) -> None:
     """The reply is also the record: a refused command stays refused, whatever changes later."""
-    _reply(page, talk, order, "refused", f"Refused: {why}.")
+    _reply(page, conversation, issued, "refused", f"Refused: {why}.")
 
 
-def explain(page: PullPage, talk: Conversation, order: IssuedCommand) -> None:
-    _reply(page, talk, order, "answered", HELP)
+def explain(page: PullPage, conversation: Conversation, issued: IssuedCommand) -> None:
+    _reply(page, conversation, issued, "answered", HELP)
 
 
-def _reply(page: PullPage, talk: Conversation, order: IssuedCommand, kind: Kind, text: str) -> None:
-    if order.key in talk.answers(kind):
+def _reply(page: PullPage, conversation: Conversation, issued: IssuedCommand, kind: Kind, text: str) -> None:
+    if issued.key in conversation.answers(kind):
         return
-    body, comment = f"{text}\n\n{page.markers.line(kind, order.key)}", order.comment
+    body, comment = f"{text}\n\n{page.markers.line(kind, issued.key)}", issued.comment
     if isinstance(comment, LineComment):
         thread = comment.in_reply_to_id or comment.id
         page.client.add_reply(
-            page.pull.number, thread, body, lambda: order.key in page.with_line_comments(talk).answers(kind)
+            page.pull.number, thread, body, lambda: issued.key in page.with_line_comments(conversation).answers(kind)
         )
     else:
-        page.add_comment(talk, body)
+        page.add_comment(conversation, body)

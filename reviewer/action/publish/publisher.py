@@ -8,16 +8,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from reviewer.action.commands import waivers
-from reviewer.action.commands.issued import standing_orders
-from reviewer.action.commands.triaging import corrections
+from reviewer.action.commands import decisions
+from reviewer.action.commands.decisions import corrections
+from reviewer.action.commands.issued import standing_commands
 from reviewer.action.publish import inline
 from reviewer.action.publish.status import Status
 from reviewer.action.state import storage
-from reviewer.action.state.conversation import Conversation
+from reviewer.action.state.conversation import Conversation, PullPage
 from reviewer.action.state.memory import recall, reconcile
 from reviewer.action.state.model import PullState
-from reviewer.action.state.page import PullPage
 from reviewer.domain.result import Result
 from reviewer.github.api import GitHubError, Refused
 from reviewer.github.clock import Clock
@@ -59,89 +58,93 @@ class Publisher:
     blob_url: str
     allow_degraded_until: datetime | None
 
-    def publish(self, talk: Conversation, ours: Contribution) -> Published:
+    def publish(self, conversation: Conversation, ours: Contribution) -> Published:
         for _ in range(ROUNDS):
-            talk = self.page.with_line_comments(self.page.with_comments(talk))
+            conversation = self.page.with_line_comments(self.page.with_comments(conversation))
             self.page.ensure_current()
-            ledger, result = self._decide(talk, ours)
+            state, result = self._decide(conversation, ours)
             try:
-                after, notices = self._write(talk, ledger, result, ours)
+                after, notices = self._write(conversation, state, result, ours)
             except Refused as refusal:
                 if not refusal.forbidden:
                     raise
                 self.status.conclude(result)
-                return Published(result, _links(talk), (*ours.notices, CANNOT_COMMENT))
+                return Published(result, _links(conversation), (*ours.notices, CANNOT_COMMENT))
             self.status.conclude(result)
             published = Published(result, _links(after), notices)
-            if (unsettled := self._look_again(after, ours, result, just_listed=after is not talk)) is None:
+            if (unsettled := self._look_again(after, ours, result, just_listed=after is not conversation)) is None:
                 return published
-            talk = unsettled
+            conversation = unsettled
         if result.verdict == "APPROVE":
             raise GitHubError("other runs kept changing this review while it was published; run the job again")
         return published
 
-    def _decide(self, talk: Conversation, ours: Contribution) -> tuple[PullState, Result]:
+    def _decide(self, conversation: Conversation, ours: Contribution) -> tuple[PullState, Result]:
         pull, now = self.page.pull, self.clock.now()
-        ledger = recall(talk, ours.start)
-        own = ours.result or (None if ledger.is_current(pull) or ours.failure else ours.start.result)
-        found = reconcile(ours.start.result, own, ledger.result) if own else ledger.result
+        state = recall(conversation, ours.start)
+        own = ours.result or (None if state.is_current(pull) or ours.failure else ours.start.result)
+        found = reconcile(ours.start.result, own, state.result) if own else state.result
         if ours.failure or found is None:
             found = failed(ours.failure, pull.head.sha, found)
-        handled = {**ledger.handled, **ours.handled}
-        terms, orders = ours.terms or ledger.triage, standing_orders(talk, ledger.but(handled=handled))
-        corrected = corrections(orders, self.page.client.permission)
+        handled = {**state.handled, **ours.handled}
+        terms, commands = ours.terms or state.triage, standing_commands(conversation, state.but(handled=handled))
+        corrected = corrections(commands, self.page.client.permission)
         bare = triaged(decide(found), terms.rules, now=now, corrections=corrected, recent=terms.recent)
-        ledger = ledger.showing(bare, pull, talk.now).but(
-            reviewed=not ours.failure and (ours.result is not None or ledger.reviewed),
+        state = state.showing(bare, pull, conversation.now).but(
+            reviewed=not ours.failure and (ours.result is not None or state.reviewed),
             handled=handled,
             triage=terms,
         )
         granted = [
-            *waivers.outage(None if self.status.forbidden else self.allow_degraded_until, ledger, now),
-            *waivers.commanded(orders, ledger, pull, self.page.client.permission, now),
+            *decisions.outage_waiver(None if self.status.forbidden else self.allow_degraded_until, state, now),
+            *decisions.waivers(commands, state, pull, self.page.client.permission, now),
         ]
         result = decide(bare, [waiver.but(reason=self.mask(waiver.reason)) for waiver in granted])
-        return ledger.but(history=ledger.history.including(result, now)), result
+        return state.but(history=state.history.including(result, now)), result
 
     def _write(
-        self, talk: Conversation, ledger: PullState, result: Result, ours: Contribution
+        self, conversation: Conversation, state: PullState, result: Result, ours: Contribution
     ) -> tuple[Conversation, tuple[str, ...]]:
-        notices = (*ours.notices, *filter(None, [fallback_notice(ledger.triage.rules, ledger.triage.recent)]))
+        notices = (*ours.notices, *filter(None, [fallback_notice(state.triage.rules, state.triage.recent)]))
         try:
             if ours.result:
-                talk, offered = inline.post_new(self.page, talk, ledger, result)
+                conversation, offered = inline.post_new(self.page, conversation, state, result)
                 folded = {finding.id: "folded" for finding in result.findings if finding.is_open}
-                ledger = ledger.but(placed=folded | ledger.placed | dict.fromkeys([*offered, *talk.threads], "offered"))
-            ledger = ledger.but(threads_due=inline.bring_up_to_date(self.page, talk, ledger, result))
+                state = state.but(
+                    placed=folded | state.placed | dict.fromkeys([*offered, *conversation.threads], "offered")
+                )
+            state = state.but(threads_due=inline.bring_up_to_date(self.page, conversation, state, result))
         except GitHubError as error:
             # The summary explains in full each finding that has no comment, and the next run tries again.
             notices += (f"Line comments could not be brought up to date: {error}.",)
 
         def text(limit: int) -> str:
-            return summary(result, links=_links(talk), blob_url=self.blob_url, notices=notices, limit=limit)
+            return summary(result, links=_links(conversation), blob_url=self.blob_url, notices=notices, limit=limit)
 
-        ledger = ledger.but(result=result, traced=tuple(sorted({trace.standing for trace in talk.all_traces})))
-        storage.store(self.page, talk, storage.lay_out(ledger, self.page.markers, text))
-        return talk, notices
+        state = state.but(result=result, traced=tuple(sorted({trace.standing for trace in conversation.all_traces})))
+        storage.store(self.page, conversation, storage.lay_out(state, self.page.markers, text))
+        return conversation, notices
 
     def _look_again(
-        self, talk: Conversation, ours: Contribution, result: Result, *, just_listed: bool
+        self, conversation: Conversation, ours: Contribution, result: Result, *, just_listed: bool
     ) -> Conversation | None:
         """The conversation, if another run or a new command has made what was just written untrue."""
         try:
-            talk = self.page.with_comments(talk)
+            conversation = self.page.with_comments(conversation)
             if not just_listed:
-                talk = self.page.with_reviews(self.page.with_line_comments(talk))
-            stored = [ledger.result for ledger in storage.ledgers(talk)]
-            truths = [*stored, self._decide(talk, ours)[1]]
+                conversation = self.page.with_reviews(self.page.with_line_comments(conversation))
+            stored = [state.result for state in storage.stored_states(conversation)]
+            truths = [*stored, self._decide(conversation, ours)[1]]
         except GitHubError:
             return None
-        agreed = len(talk.summaries) < 2 and all(each and _substance(each) == _substance(result) for each in truths)
-        return None if agreed else talk
+        agreed = len(conversation.summaries) < 2 and all(
+            each and _substance(each) == _substance(result) for each in truths
+        )
+        return None if agreed else conversation
 
 
-def _links(talk: Conversation) -> dict[str, str]:
-    return {name: comment.html_url for name, comment in talk.threads.items() if comment.html_url}
+def _links(conversation: Conversation) -> dict[str, str]:
+    return {name: comment.html_url for name, comment in conversation.threads.items() if comment.html_url}
 
 
 def _substance(result: Result) -> tuple[object, ...]:

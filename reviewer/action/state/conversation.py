@@ -1,15 +1,15 @@
-"""What stands on a pull request at one moment, and which of it is the Action's own."""
+"""A pull request's comments and reviews: reading them, and telling which are the Action's own."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
-from reviewer.action.state.codec import Unreadable, decode
-from reviewer.action.state.markers import Kind, Markers
+from reviewer.action.state.markers import Kind, Markers, Unreadable, decode
 from reviewer.action.state.model import Moment, Trace, Traces
-from reviewer.github.payloads import Comment, LineComment, Post, User
+from reviewer.github.client import Client
+from reviewer.github.payloads import Comment, LineComment, Post, PullRequest, User
 
 P = TypeVar("P", bound=Post)
 
@@ -69,3 +69,50 @@ class Conversation:
     def answers(self, kind: Kind) -> set[str]:
         """The keys of the commands that have had this kind of reply."""
         return {key for posts in (self.comments, self.line_comments) for _, key in self.own(posts, kind)}
+
+
+class Superseded(Exception):
+    """The pull request has moved on, and another run answers for it."""
+
+
+@dataclass(frozen=True)
+class PullPage:
+    client: Client
+    pull: PullRequest
+    markers: Markers
+
+    def blank(self) -> Conversation:
+        return Conversation(self.markers, self._is_me)
+
+    def read(self) -> Conversation:
+        conversation = self.with_reviews(self.with_comments(self.blank()))
+        # Every line comment belongs to a review.
+        return self.with_line_comments(conversation) if conversation.reviews else conversation
+
+    def with_comments(self, conversation: Conversation) -> Conversation:
+        return replace(conversation, comments=tuple(self.client.comments(self.pull.number)))
+
+    def with_line_comments(self, conversation: Conversation) -> Conversation:
+        return replace(conversation, line_comments=tuple(self.client.line_comments(self.pull.number)))
+
+    def with_reviews(self, conversation: Conversation) -> Conversation:
+        return replace(conversation, reviews=tuple(self.client.reviews(self.pull.number)))
+
+    def add_comment(self, conversation: Conversation, body: str) -> None:
+        def arrived() -> bool:
+            comments = self.client.comments(self.pull.number)
+            return any(
+                each.body == body and conversation.now.precedes(each) and self._is_me(each.user) for each in comments
+            )
+
+        self.client.add_comment(self.pull.number, body, arrived)
+
+    def ensure_current(self) -> None:
+        latest = self.client.pull(self.pull.number)
+        if latest.head.sha != self.pull.head.sha:
+            raise Superseded(f"Superseded by {latest.head.sha[:7]}, which gets a review of its own.")
+        if latest.base.ref != self.pull.base.ref:
+            raise Superseded("The base branch changed during the review; run it again.")
+
+    def _is_me(self, user: User) -> bool:
+        return self.client.is_me(user, self.pull.head.sha, self.markers.status_name)

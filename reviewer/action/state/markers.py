@@ -1,13 +1,17 @@
-"""The hidden lines by which the Action knows its own comments.
+"""The hidden lines by which the Action knows its own comments, and the values that are stored in them.
 
 A marker counts only as a comment's first or last line, which the Action always writes itself. Code that is quoted
 in between can therefore hold anything.
 """
 
+import base64
+import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
-from typing import Literal
+from typing import Literal, TypeVar
+
+from reviewer.domain.values import Value
 
 OPENING = "<!-- quorum-review "
 BODY_LIMIT = 65_000
@@ -45,3 +49,35 @@ def last_line(body: str) -> str:
 def is_marked(body: str) -> bool:
     """Whether any review wrote it, under any status name, or someone made it look so."""
     return body.startswith(OPENING) or last_line(body).startswith(OPENING)
+
+
+V = TypeVar("V", bound=Value)
+
+VERSION = 1
+LARGEST = 32 * 2**20
+"""Bytes that one value may inflate to."""
+
+
+class Unreadable(Exception):
+    """The message completes "The stored state ..."."""
+
+
+def encode(value: Value) -> str:
+    # Defaults are written too: a later release may change them.
+    return f"v{VERSION}:{base64.b64encode(zlib.compress(value.model_dump_json().encode())).decode()}"
+
+
+def decode(text: str, shape: type[V]) -> V:
+    version, _, payload = text.partition(":")
+    if version != f"v{VERSION}":
+        newer = version[:1] == "v" and version[1:].isdecimal() and version != "v0"
+        raise Unreadable("was written by a newer version" if newer else "is corrupt")
+    inflater = zlib.decompressobj()
+    try:
+        data = inflater.decompress(base64.b64decode(payload, validate=True), LARGEST)
+        # zlib's checksum is only verified at the end of the stream.
+        if inflater.eof:
+            return shape.model_validate_json(data)
+    except (ValueError, zlib.error):
+        pass
+    raise Unreadable("is corrupt")

@@ -2,34 +2,34 @@
 
 from collections.abc import Iterable
 
-from reviewer.action.state.codec import Unreadable
 from reviewer.action.state.conversation import Conversation
+from reviewer.action.state.markers import Unreadable
 from reviewer.action.state.model import PullState
-from reviewer.action.state.storage import ledgers, load
+from reviewer.action.state.storage import load, stored_states
 from reviewer.consensus.checklist import finding_from, with_members
 from reviewer.domain.findings import Finding
 from reviewer.domain.result import Result
 
 
-def recall(talk: Conversation, fallback: PullState | None = None) -> PullState:
-    """The stored ledger, with whatever reached a finding's own comment and not the ledger."""
-    ledger, *others = list(ledgers(talk)) or [fallback or PullState()]
+def recall(conversation: Conversation, fallback: PullState | None = None) -> PullState:
+    """The stored state, with whatever reached a finding's own comment and not the summary."""
+    state, *others = list(stored_states(conversation)) or [fallback or PullState()]
     for other in others:
-        ledger = _adopt(ledger, other.result.findings if other.result else ())
-    known = {*ledger.traced, *(ledger.trace(finding).standing for finding in ledger.findings.values())}
-    lost = [trace for trace in talk.traces.values() if trace.members and trace.standing not in known]
+        state = _adopt(state, other.result.findings if other.result else ())
+    known = {*state.traced, *(state.trace(finding).standing for finding in state.findings.values())}
+    lost = [trace for trace in conversation.traces.values() if trace.members and trace.standing not in known]
     sightings = {trace.id: trace.sighting for trace in lost if trace.sighting}
-    ledger = ledger.but(sightings=sightings | ledger.sightings)
-    return _adopt(ledger, [finding_from(trace.members, trace.id) for trace in lost])
+    state = state.but(sightings=sightings | state.sightings)
+    return _adopt(state, [finding_from(trace.members, trace.id) for trace in lost])
 
 
-def loss(talk: Conversation) -> str:
+def loss(conversation: Conversation) -> str:
     """A sentence on why the stored state cannot be used, if there should be one and it cannot."""
-    if not talk.summaries and not talk.traces:
+    if not conversation.summaries and not conversation.traces:
         return ""
     try:
-        if talk.summaries:
-            load(talk.summaries[0], talk)
+        if conversation.summaries:
+            load(conversation.summaries[0], conversation)
             return ""
         why = "is missing"
     except Unreadable as error:
@@ -56,7 +56,7 @@ def _by_id(result: Result | None) -> dict[str, Finding]:
     return {finding.id: finding for finding in result.findings} if result else {}
 
 
-def _adopt(ledger: PullState, findings: Iterable[Finding]) -> PullState:
+def _adopt(state: PullState, findings: Iterable[Finding]) -> PullState:
     if not (found := tuple(findings)):
-        return ledger
-    return ledger.but(result=reconcile(None, ledger.result or Result(), Result(findings=found)))
+        return state
+    return state.but(result=reconcile(None, state.result or Result(), Result(findings=found)))

@@ -74,7 +74,7 @@ class PullState(Value):
     placed: dict[str, Literal["offered", "folded"]] = {}
     """Findings that were offered a line comment, and those left to the summary. Neither is posted again."""
     traced: tuple[str, ...] = ()
-    """The standing of each trace that this ledger has taken into account."""
+    """The standing of each trace that this state has taken into account."""
     threads_due: tuple[str, ...] = ()
     """Findings whose threads could not be resolved or reopened, for a cause that may pass."""
     handled: dict[str, str] = {}
@@ -113,7 +113,7 @@ class PullState(Value):
         return self.result is not None and (self.head_sha, self.base_ref) == (pull.head.sha, pull.base.ref)
 
     def showing(self, result: Result, pull: PullRequest, now: Moment) -> Self:
-        """The ledger once `result`, decided without waivers, is on show."""
+        """The state once `result`, decided without waivers, is on show."""
         moved = bool(self.head_sha) and not self.is_current(pull)
         shortfalls = dict.fromkeys((*result.receipt.degraded_reasons, *result.failing_rows), now)
         return self.but(

@@ -1,15 +1,18 @@
-"""The ledger's place: the last line of the summary comment, and further comments once it outgrows that."""
+"""Fits the stored state into comments, and reads it back.
 
-from collections.abc import Callable, Iterator
+It is the last line of the summary comment, with further comments once it outgrows that. Each finding also leaves a
+trace in its own comment.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from reviewer.action.state.codec import Unreadable, decode, encode
-from reviewer.action.state.conversation import Conversation
-from reviewer.action.state.markers import BODY_LIMIT, Markers
-from reviewer.action.state.model import PullState
-from reviewer.action.state.page import PullPage
+from reviewer.action.state.conversation import Conversation, PullPage
+from reviewer.action.state.markers import BODY_LIMIT, Markers, Unreadable, decode, encode
+from reviewer.action.state.model import PullState, Trace, Traces
 from reviewer.domain.errors import ReviewerError
+from reviewer.domain.findings import RANK, Claim
 from reviewer.github.payloads import Comment
 
 TEXT_ROOM = 40_000
@@ -25,44 +28,89 @@ class Layout:
     overflow: tuple[str, ...]
 
 
-def lay_out(ledger: PullState, markers: Markers, text_within: Callable[[int], str]) -> Layout:
-    state = encode(ledger)
-    text = text_within(max(TEXT_ROOM, PIECE - len(state)))
+def lay_out(state: PullState, markers: Markers, text_within: Callable[[int], str]) -> Layout:
+    encoded = encode(state)
+    text = text_within(max(TEXT_ROOM, PIECE - len(encoded)))
     room = PIECE - len(text)
-    pieces = [state[start : start + PIECE] for start in range(room, len(state), PIECE)]
+    pieces = [encoded[start : start + PIECE] for start in range(room, len(encoded), PIECE)]
     if len(pieces) > MAX_PIECES:
         raise ReviewerError("the review's state is too large to store in comments; split the pull request")
     return Layout(
-        f"{markers.line('summary')}\n{text}\n\n{markers.line('state', f'{len(pieces)} {state[:room]}')}",
+        f"{markers.line('summary')}\n{text}\n\n{markers.line('state', f'{len(pieces)} {encoded[:room]}')}",
         tuple(f"{OVERFLOW_TEXT}\n\n{markers.line('overflow', f'{n} {piece}')}" for n, piece in enumerate(pieces)),
     )
 
 
-def load(summary: Comment, talk: Conversation) -> PullState:
-    count, _, state = (talk.markers.closing(summary.body, "state") or "").partition(" ")
+def load(summary: Comment, conversation: Conversation) -> PullState:
+    count, _, first = (conversation.markers.closing(summary.body, "state") or "").partition(" ")
     if count not in map(str, range(MAX_PIECES + 1)):
         raise Unreadable("is corrupt")
-    pieces = dict(reversed([payload.partition(" ")[::2] for _, payload in talk.own(talk.comments, "overflow")]))
+    pieces = dict(
+        reversed([payload.partition(" ")[::2] for _, payload in conversation.own(conversation.comments, "overflow")])
+    )
     # A piece that is missing, or is another write's, fails the checksum.
-    return decode(state + "".join(pieces.get(str(n), "") for n in range(int(count))), PullState)
+    return decode(first + "".join(pieces.get(str(n), "") for n in range(int(count))), PullState)
 
 
-def ledgers(talk: Conversation) -> Iterator[PullState]:
-    for summary in talk.summaries:
+def stored_states(conversation: Conversation) -> Iterator[PullState]:
+    for summary in conversation.summaries:
         with suppress(Unreadable):
-            yield load(summary, talk)
+            yield load(summary, conversation)
 
 
-def store(page: PullPage, talk: Conversation, layout: Layout) -> None:
+def store(page: PullPage, conversation: Conversation, layout: Layout) -> None:
     """Edits in place. Of several summaries the oldest stays, so that racing runs agree on which to delete."""
-    overflow = [comment for comment, _ in talk.own(talk.comments, "overflow")]
-    _write(page, talk, talk.summaries[:1], (layout.summary,))
-    _write(page, talk, tuple(overflow), layout.overflow)
-    for comment in (*talk.summaries[1:], *overflow[len(layout.overflow) :]):
+    overflow = [comment for comment, _ in conversation.own(conversation.comments, "overflow")]
+    _write(page, conversation, conversation.summaries[:1], (layout.summary,))
+    _write(page, conversation, tuple(overflow), layout.overflow)
+    for comment in (*conversation.summaries[1:], *overflow[len(layout.overflow) :]):
         page.client.delete(comment)
 
 
-def _write(page: PullPage, talk: Conversation, standing: tuple[Comment, ...], bodies: tuple[str, ...]) -> None:
+def _write(page: PullPage, conversation: Conversation, standing: tuple[Comment, ...], bodies: tuple[str, ...]) -> None:
     for index, body in enumerate(bodies):
         if index >= len(standing) or not page.client.edit(standing[index], body):
-            page.add_comment(talk, body)
+            page.add_comment(conversation, body)
+
+
+TRACE_LIMIT = 30_000
+EXCERPT = 1000
+
+
+def packed(trace: Trace) -> str:
+    return encode(_fitted(trace))
+
+
+def packed_together(traces: Sequence[Trace], limit: int) -> str:
+    """As many as fit, from the first. The next run carries the rest."""
+    kept = [_fitted(trace) for trace in traces]
+    while len(payload := encode(Traces(traces=tuple(kept)))) > limit:
+        del kept[len(kept) * 3 // 4 :]
+    return payload
+
+
+def _fitted(trace: Trace) -> Trace:
+    if len(encode(trace)) <= TRACE_LIMIT:
+        return trace
+    members = [_without_prose(claim) for claim in sorted(trace.members, key=_weight, reverse=True)]
+    while members:
+        if len(encode(shorter := trace.but(members=tuple(members)))) <= TRACE_LIMIT:
+            return shorter
+        heaviest, members = members[0], members[: len(members) // 2]
+    # Part of a quotation cannot be followed, so the claim counts as unplaced: it blocks until it is verified.
+    excerpts = {name: text[:EXCERPT] for name, text in heaviest if isinstance(text, str)}
+    return trace.but(members=(heaviest.but(**excerpts).but(placed=False),))
+
+
+def _without_prose(claim: Claim) -> Claim:
+    return claim.but(body=claim.body[:EXCERPT], suggestion=None, suggestion_applies=False)
+
+
+def _weight(claim: Claim) -> tuple[object, ...]:
+    return (
+        claim.is_open,
+        claim.scope == "in-diff",
+        claim.is_trusted,
+        claim.category != "complexity",
+        RANK[claim.severity],
+    )

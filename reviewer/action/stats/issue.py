@@ -6,10 +6,12 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from reviewer.action.state.codec import Unreadable, decode, encode
-from reviewer.action.state.markers import BODY_LIMIT, Markers
+from reviewer.action.state.conversation import PullPage
+from reviewer.action.state.markers import BODY_LIMIT, Markers, Unreadable, decode, encode
+from reviewer.config.model import TriageSettings
 from reviewer.domain.values import Value
-from reviewer.github.client import Client
+from reviewer.github.api import GitHubError
+from reviewer.github.client import ACTIONS_BOT, Client
 from reviewer.github.payloads import Author, Text, User
 from reviewer.triage.safeguards import Rate
 
@@ -73,3 +75,20 @@ class Tracker:
         marked = (each for each in issues if self.markers.closing(each.body, "stats") is not None)
         ours = (each for each in marked if each.pull_request is None and self.trusts(each.user))
         return min(ours, key=lambda each: each.number, default=None)
+
+
+def recent_rate(page: PullPage, rules: TriageSettings, last: Rate | None) -> tuple[Rate | None, tuple[str, ...]]:
+    """The rate in the tracking issue, and notices. A failure to read it does not end a fallback."""
+    if rules.mode == "collect":
+        return None, ()
+    is_me = page.blank().is_me
+    tracker = Tracker(page.client, page.markers, lambda user: user.login == ACTIONS_BOT or is_me(user))
+    try:
+        issue = tracker.find()
+    except GitHubError as error:
+        return last, (f"Triage could not read its correction rate, which needs `issues: read`: {error}.",)
+    if tracked := tracker.read(issue):
+        return tracked.recent, ()
+    return (
+        (last, ("The tracking issue's correction rate cannot be read; run `reviewer stats`.",)) if issue else (None, ())
+    )

@@ -11,7 +11,7 @@ from pydantic import AliasPath, Field
 
 from reviewer.action.state.conversation import Conversation
 from reviewer.action.state.markers import Markers, is_marked
-from reviewer.action.state.storage import ledgers
+from reviewer.action.state.storage import stored_states
 from reviewer.domain.values import Value
 from reviewer.github.api import Refused
 from reviewer.github.client import ACTIONS_BOT, Client
@@ -70,23 +70,23 @@ def survey(client: Client, markers: Markers, authors: Authors, pulls: Sequence[L
     asked = 0
     for pull in pulls:
         is_me = partial(authors.trusts, head_sha=pull.head_sha)
-        talk = Conversation(markers, is_me, tuple(swept.get(str(pull.number), ())))
-        if complete and not talk.summaries:
+        conversation = Conversation(markers, is_me, tuple(swept.get(str(pull.number), ())))
+        if complete and not conversation.summaries:
             continue
-        if (ledger := next(ledgers(talk), None)) is None:
+        if (state := next(stored_states(conversation), None)) is None:
             # Either the sweep did not reach it, or part of its state is older than the sweep.
-            talk = Conversation(markers, is_me)
+            conversation = Conversation(markers, is_me)
             for page in client.api.paged(f"{client.root}/issues/{pull.number}/comments", Comment):
                 if (asked := asked + 1) > MOST_SINGLE_REQUESTS:
                     return Survey(found, unreadable, cut_short=True)
-                talk = replace(talk, comments=(*talk.comments, *page))
-                if ledger := next(ledgers(talk), None):
+                conversation = replace(conversation, comments=(*conversation.comments, *page))
+                if state := next(stored_states(conversation), None):
                     break
-        if ledger and ledger.result:
-            stored_at = max([talk.summaries[0].updated_at or since, *ledger.history.reviewed.values()])
-            enforced = ledger.triage.rules.mode == "enforce"
-            found.append(ReviewedPull(pull.number, ledger.result, ledger.history, enforced, stored_at))
-        elif talk.summaries:
+        if state and state.result:
+            stored_at = max([conversation.summaries[0].updated_at or since, *state.history.reviewed.values()])
+            enforced = state.triage.rules.mode == "enforce"
+            found.append(ReviewedPull(pull.number, state.result, state.history, enforced, stored_at))
+        elif conversation.summaries:
             unreadable.append(pull.number)
     return Survey(found, unreadable)
 

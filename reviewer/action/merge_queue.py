@@ -1,9 +1,9 @@
 """A merge queue's group commit inherits the status of the pull request's head."""
 
 from reviewer.action.publish.status import STATES
+from reviewer.action.state.conversation import PullPage
 from reviewer.action.state.markers import Markers
-from reviewer.action.state.page import PullPage
-from reviewer.action.state.storage import ledgers
+from reviewer.action.state.storage import stored_states
 from reviewer.domain.result import Receipt, Result
 from reviewer.github.client import Client
 from reviewer.verdict.gate import decide, failed
@@ -18,9 +18,9 @@ def inherited(client: Client, number: int | None, group_sha: str, markers: Marke
     state = status.state if status else "missing"
     if state in STATES.values():
         page = PullPage(client, pull, markers)
-        for ledger in ledgers(page.with_comments(page.blank())):
-            if ledger.result and ledger.is_current(pull) and STATES[ledger.result.receipt.gate_status] == state:
-                return ledger.result
+        for stored in stored_states(page.with_comments(page.blank())):
+            if stored.result and stored.is_current(pull) and STATES[stored.result.receipt.gate_status] == state:
+                return stored.result
     if state == "success":
         return decide(Result(receipt=Receipt(head_sha=group_sha, quorum=1, notes=(f"Passed at {head}.",))))
     reason = f"The status is {state} on {head}; get it green, then queue it again."

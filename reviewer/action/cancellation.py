@@ -1,14 +1,23 @@
 """Turns a cancellation or a missed deadline into an exception, so that the run can still conclude its status."""
 
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+from reviewer.domain.errors import ReviewerError
 
 SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGALRM)
 
 
 class RunInterrupted(KeyboardInterrupt):
     """A KeyboardInterrupt, because asyncio swallows any other exception that a signal raises inside its loop."""
+
+
+def reason_for(error: BaseException, mask: Callable[[str], str]) -> str:
+    """One masked line on why a run ended early."""
+    known = isinstance(error, ReviewerError | RunInterrupted)
+    reason = str(error) if known else f"internal error, please report it: {type(error).__name__}: {error}"
+    return " ".join(mask(reason).split())[:1000]
 
 
 @contextmanager

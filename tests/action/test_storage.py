@@ -7,10 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewer.action.state import storage, traces
-from reviewer.action.state.codec import LARGEST, Unreadable, decode, encode
+from reviewer.action.state import storage
 from reviewer.action.state.conversation import Conversation
-from reviewer.action.state.markers import Markers
+from reviewer.action.state.markers import LARGEST, Markers, Unreadable, decode, encode
 from reviewer.action.state.model import Moment, PullState, Trace, Traces
 from reviewer.consensus.checklist import finding_from
 from reviewer.domain.errors import ReviewerError
@@ -48,7 +47,7 @@ def test_any_ledger_under_any_summary_fits_githubs_limit_and_comes_back(said, bu
     layout = storage.lay_out(ledger, MARKERS, lambda limit: (text * (limit if bulk else 1))[:limit])
     bodies = [layout.summary.replace("\n", "\r\n") + "\r\n", *reversed(layout.overflow)]
     assert max(map(len, (layout.summary, *layout.overflow))) <= 65_536
-    assert list(storage.ledgers(talk_of(*bodies))) == [ledger]
+    assert list(storage.stored_states(talk_of(*bodies))) == [ledger]
 
 
 @given(st.data())
@@ -64,7 +63,7 @@ def test_damaged_text_is_refused_and_never_read_as_something_else(data):
 
 def test_pieces_of_two_writes_do_not_make_a_state():
     one, other = (storage.lay_out(ledger_of(noise(n)), MARKERS, lambda limit: "") for n in (130_000, 130_002))
-    assert list(storage.ledgers(talk_of(one.summary, *other.overflow))) == []
+    assert list(storage.stored_states(talk_of(one.summary, *other.overflow))) == []
 
 
 def test_a_small_text_that_inflates_without_end_is_refused():
@@ -80,7 +79,7 @@ def test_state_past_the_limit_is_an_error_and_not_cut_off():
 
 def test_a_summary_written_by_the_first_release_is_still_read():
     body = (Path(__file__).parents[1] / "fixtures/summary-v1.md").read_text(encoding="utf-8")
-    (ledger,) = storage.ledgers(talk_of(body))
+    (ledger,) = storage.stored_states(talk_of(body))
     mean, last = ledger.result.findings
     assert (mean.title, mean.blocking, last.status) == ("Division by zero on an empty list", True, "dismissed")
     assert ledger.sightings[mean.id].fingerprint == mean.fingerprint
@@ -92,14 +91,14 @@ def test_an_oversized_trace_keeps_its_gravest_claim_and_the_whole_quotation_if_i
     crowd = [claim(noise(9000 + n), severity="low") for n in range(0, 40, 2)]
     for length, placed in ((12_000, True), (90_000, False)):
         grave = claim(noise(length), severity="critical")
-        text = traces.packed(Trace(id="a", status="open", members=(*crowd, grave)))
+        text = storage.packed(Trace(id="a", status="open", members=(*crowd, grave)))
         kept = decode(text, Trace).members[0]
-        assert len(text) <= traces.TRACE_LIMIT
+        assert len(text) <= storage.TRACE_LIMIT
         assert (kept.severity, kept.placed, kept.evidence == grave.evidence) == ("critical", placed, placed)
 
 
 def test_a_review_carries_as_many_traces_as_fit():
     many = [Trace(id=str(n), status="open", members=(claim(noise(4000 + 2 * n)),)) for n in range(50)]
-    carried = decode(text := traces.packed_together(many, 60_000), Traces).traces
+    carried = decode(text := storage.packed_together(many, 60_000), Traces).traces
     assert (len(text) <= 60_000, 10 < len(carried) < 50) == (True, True)
     assert list(carried) == many[: len(carried)]

@@ -1,0 +1,72 @@
+"""What people have decided by command: waivers and triage corrections. They are never taken from stored state."""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+
+from reviewer.action.commands.issued import WRITERS, IssuedCommand
+from reviewer.action.commands.parse import Dismiss, Override, Reclassify
+from reviewer.action.state.model import Causes, PullState
+from reviewer.domain.result import Waiver
+from reviewer.github.payloads import PullRequest
+from reviewer.triage.classify import Correction
+
+
+def waivers(
+    commands: Iterable[IssuedCommand],
+    state: PullState,
+    pull: PullRequest,
+    permission_of: Callable[[str], str],
+    now: datetime,
+) -> Iterator[Waiver]:
+    for issued in commands:
+        command = issued.command
+        if not isinstance(command, Override | Dismiss) or not any(causes := _covered(issued, command, state)):
+            continue
+        permission = permission_of(issued.by)
+        entitled = issued.may_override(permission, pull)
+        if entitled or (isinstance(command, Dismiss) and permission in WRITERS):
+            yield Waiver(
+                kind="override" if isinstance(command, Override) else "dismiss",
+                by=issued.by,
+                at=issued.comment.created_at or now,
+                reason=command.reason,
+                commit=state.head_sha,
+                may_lift_blockers=entitled and _saw_it_block(issued, command, state),
+                url=issued.comment.html_url,
+                **causes._asdict(),
+            )
+
+
+def outage_waiver(until: datetime | None, state: PullState, now: datetime) -> Iterator[Waiver]:
+    """A run that failed outright is not covered: its analyzers never looked."""
+    if until and now < until and state.reviewed and state.result and state.result.receipt.degraded_reasons:
+        yield Waiver(
+            kind="outage",
+            by="allow_degraded_until",
+            at=now,
+            reason=f"Degraded reviews are allowed until {until.isoformat(timespec='minutes')}.",
+            commit=state.head_sha,
+            degraded_reasons=state.result.receipt.degraded_reasons,
+        )
+
+
+def _covered(issued: IssuedCommand, command: Override | Dismiss, state: PullState) -> Causes:
+    if isinstance(command, Override):
+        return state.known_to(issued.comment) if state.head_sha.startswith(command.sha) else Causes({}, (), ())
+    sighting = state.sightings.get(command.finding)
+    known = {command.finding: sighting.fingerprint} if sighting and sighting.since.precedes(issued.comment) else {}
+    return Causes(known, (), ())
+
+
+def _saw_it_block(issued: IssuedCommand, command: Override | Dismiss, state: PullState) -> bool:
+    """Who dismissed a lesser finding has not judged the blocker that it later became."""
+    return isinstance(command, Override) or command.finding in state.blocking_for(issued.comment)
+
+
+def corrections(commands: Iterable[IssuedCommand], permission_of: Callable[[str], str]) -> dict[str, Correction]:
+    """By finding id. `commands` are oldest first, so the latest word holds."""
+    return {
+        issued.command.finding: Correction(issued.command.to, issued.by)
+        for issued in commands
+        if isinstance(issued.command, Reclassify) and permission_of(issued.by) in WRITERS
+    }

@@ -1,0 +1,54 @@
+"""What a run does for each kind of event."""
+
+from dataclasses import replace
+
+from reviewer.action.commands.handlers import handle_comment
+from reviewer.action.events import Arrival, BotReviewed, Changed, Commented, Queued
+from reviewer.action.merge_queue import inherited
+from reviewer.action.publish.publisher import Published
+from reviewer.action.run import ActionRun
+from reviewer.action.state.memory import recall
+
+
+def perform(run: ActionRun, arrival: Arrival) -> None:
+    match arrival:
+        case Changed():
+            run.review_head(arrival.number, arrival.head_sha)
+        case _ if run.inputs.dry_run:
+            run.runner.log("a dry run answers no command and no merge group")
+        case Commented():
+            handle_comment(run, arrival.number, arrival.comment)
+        case BotReviewed():
+            _take_in_bot_review(run, arrival)
+        case Queued():
+            _answer_merge_group(run, arrival)
+
+
+def _take_in_bot_review(run: ActionRun, arrival: BotReviewed) -> None:
+    from reviewer.triage.bots.known import author, named
+
+    page = run.open(arrival.number)
+    conversation, pull, bot = page.read(), page.pull, author(arrival.author.login, arrival.author.type)
+    state = recall(conversation)
+    if pull.state != "open" or pull.draft or bot is None or bot not in map(named, state.triage.bots):
+        run.runner.log("no review here listens to this bot")
+    elif pull.from_fork or not (state.result and state.reviewed and state.is_current(pull)):
+        # A fork's run has no keys, and a review that is under way listens again before it posts.
+        run.runner.log("this bot's review joins the next review")
+    else:
+        # With whatever a command had added, so that nothing is read again and the panel does not shrink.
+        last = state.result
+        as_before = replace(
+            run.options,
+            strategy=last.receipt.strategy,
+            least_tier=last.risk_tier,
+            extra_roles=last.auto_selection.selected,
+        )
+        run.review(page, as_before, conversation)
+
+
+def _answer_merge_group(run: ActionRun, arrival: Queued) -> None:
+    status = run.answer_for(arrival.group_sha)
+    result = inherited(run.client, arrival.number, arrival.group_sha, run.markers)
+    status.conclude(result)
+    run.published = Published(result)

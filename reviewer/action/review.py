@@ -1,0 +1,110 @@
+"""Fetches a pull request and hands it to the pipeline."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import NamedTuple
+
+from reviewer import pipeline
+from reviewer.action.cancellation import deadline
+from reviewer.action.inputs import Inputs
+from reviewer.action.other_bots import Heard, hear
+from reviewer.action.runner import Runner
+from reviewer.action.state.conversation import Conversation, PullPage
+from reviewer.action.state.model import PullState
+from reviewer.action.stats.issue import recent_rate
+from reviewer.change.fetch import fetched_source
+from reviewer.config.file import load_config
+from reviewer.config.model import Config
+from reviewer.domain.change import Subject
+from reviewer.domain.options import Options
+from reviewer.domain.result import Result
+from reviewer.github.clock import Clock
+from reviewer.llm.budget import Allowance
+from reviewer.llm.model import Pool
+from reviewer.llm.pool import resolve_pool
+from reviewer.triage.safeguards import Terms
+
+LEAST_TO_FETCH = 10
+GRACE = 60
+"""Seconds past the pipeline's own deadline, at which it stops cleanly, before it is stopped from outside."""
+
+
+class FetchedPull(NamedTuple):
+    """What `pipeline.open_change` takes, beside the options."""
+
+    subject: Subject
+    config: Config
+    pool: Pool
+
+
+class PullReview(NamedTuple):
+    result: Result
+    terms: Terms
+    notices: tuple[str, ...]
+
+
+@contextmanager
+def fetched_pull(page: PullPage, inputs: Inputs, runner: Runner) -> Iterator[FetchedPull]:
+    """The pull request's change, with the base branch's configuration. The fetch and the block each have a deadline."""
+    pull, seconds = page.pull, inputs.timeout_minutes * 60
+    pool = resolve_pool(inputs.models, inputs.providers, {**runner.environ, **inputs.keys})
+    with ExitStack() as stack:
+        with deadline(max(seconds, LEAST_TO_FETCH)):
+            comparison = page.client.compare(pull)
+            fetching = fetched_source(
+                f"{runner.repository_url}.git",
+                inputs.token,
+                base_sha=pull.base.sha,
+                head_sha=pull.head.sha,
+                merge_base_sha=comparison.merge_base_commit.sha,
+                title=pull.title,
+                description=pull.body,
+                commits=comparison.messages or None,
+            )
+            source = stack.enter_context(fetching)
+            config = load_config(source.base)
+            subject = source.subject(config)
+        with deadline(seconds + GRACE):
+            yield FetchedPull(subject, config, pool)
+
+
+def examine(
+    page: PullPage,
+    conversation: Conversation,
+    start: PullState,
+    options: Options,
+    inputs: Inputs,
+    runner: Runner,
+    clock: Clock,
+    allowance: Allowance | None,
+) -> PullReview:
+    """Reviews the head, carrying on from `start`. It writes nothing to GitHub."""
+    with fetched_pull(page, inputs, runner) as (subject, config, pool):
+        allowance = allowance or Allowance(options.max_cost, config.max_tokens, options.timeout_minutes)
+        recent, notices = recent_rate(page, config.triage, start.triage.recent)
+
+        def review(options: Options, previous: Result | None, heard: Heard) -> Result:
+            reviewing = pipeline.review(
+                subject,
+                config,
+                options,
+                pool,
+                previous=previous,
+                outside=heard.claims,
+                secrets=inputs.secrets,
+                progress=runner.log,
+                now=clock.now,
+                recent=recent,
+                allowance=allowance,
+            )
+            return asyncio.run(reviewing)
+
+        heard = hear(page, config.bots, start.result)
+        result = review(options, start.result, heard)
+        # Bots review at about the same time as the panel, and what they have said must not be posted again.
+        if not options.dry_run and set((later := hear(page, config.bots, result)).claims) - set(heard.claims):
+            again, heard = review(replace(options, rediscover=False), result, later), later
+            result = again.but(plan=result.plan, usage=result.usage + again.usage)
+    return PullReview(result, Terms(rules=config.triage, recent=recent, bots=config.bots), (*heard.notices, *notices))
