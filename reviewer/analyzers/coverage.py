@@ -9,12 +9,11 @@ from pathlib import Path
 from defusedxml import DefusedXmlException
 
 from reviewer.analyzers.coverage_formats import CoveredRange, FileRuns, parse_coverage
-from reviewer.analyzers.places import is_sample
 from reviewer.analyzers.report_files import locate, read_report
 from reviewer.domain.change import FileChange, Subject, Tree
 from reviewer.domain.errors import UsageError
 from reviewer.domain.measurements import LineCoverage
-from reviewer.domain.paths import is_code, is_test
+from reviewer.domain.paths import is_code, is_sample, is_test
 
 _GO_MODULE = re.compile(r'^module[ \t]+"?([^\s"]+)', re.M)
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from reviewer.analyzers.places import is_sample
 from reviewer.domain.change import FileChange, Line, Subject, split_lines
 from reviewer.domain.findings import Claim
+from reviewer.domain.paths import is_sample
 from reviewer.privacy.key_formats import AWS_KEY_ID, GOOGLE_KEY, PRIVATE_KEY, Format, reads_as_words, sightings
 
 NAME = "credentials"

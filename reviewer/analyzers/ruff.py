@@ -8,12 +8,11 @@ from pathlib import Path, PurePath
 
 from pydantic import TypeAdapter
 
-from reviewer.analyzers.places import is_fixture, is_sample
-from reviewer.analyzers.programs import AnalyzerError, run_on
+from reviewer.analyzers.linters import AnalyzedFile, AnalyzerError, run_on
 from reviewer.analyzers.ruff_false_positives import Excuses
 from reviewer.analyzers.ruff_rules import RULES, SYNTAX, UNDEFINED
-from reviewer.analyzers.sources import AnalyzedFile
 from reviewer.domain.findings import Claim
+from reviewer.domain.paths import is_fixture, is_sample
 from reviewer.domain.values import Value
 
 _ARGUMENTS = (

@@ -5,8 +5,8 @@ from collections.abc import Container
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from reviewer.analyzers.places import is_example
-from reviewer.analyzers.sources import AnalyzedFile
+from reviewer.analyzers.linters import AnalyzedFile
+from reviewer.domain.paths import is_example
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode

@@ -1,6 +1,6 @@
 """The ruff rules that are run. `high` is kept for code that fails whenever it is reached."""
 
-from reviewer.analyzers.rules import AnalyzerRule
+from reviewer.analyzers.linters import AnalyzerRule
 from reviewer.domain.findings import Severity
 
 

@@ -1,6 +1,7 @@
 """Everything that is known about a change before a model is asked."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,18 +9,18 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from reviewer.analyzers import configuration, credentials, ruff, zizmor
-from reviewer.analyzers.programs import TIME_LIMIT, AnalyzerError, installed
-from reviewer.analyzers.repeats import said_once
-from reviewer.analyzers.sources import AnalyzedFile, changed_sources
+from reviewer.analyzers.linters import TIME_LIMIT, AnalyzedFile, AnalyzerError, changed_sources, installed
 from reviewer.config.model import Config
 from reviewer.domain.change import Subject
-from reviewer.domain.findings import Claim
+from reviewer.domain.findings import RANK, Claim
 from reviewer.domain.globs import matches
 from reviewer.domain.measurements import LineCoverage, Measurements
 from reviewer.domain.options import Options
+from reviewer.domain.plural import first_few
 from reviewer.privacy.masking import Masker, masks_in
 
 Check = Callable[[Sequence[AnalyzedFile], Path, float], list[Claim]]
+_KEPT_APART, _LINES_NAMED = 3, 30
 _LINTERS = (("ruff", ruff.wants, ruff.check), ("zizmor", zizmor.wants, zizmor.check))
 
 
@@ -45,7 +46,7 @@ def analyze(subject: Subject, config: Config, options: Options) -> Analysis:
     built_in = _built_in(subject, min(TIME_LIMIT, options.timeout_minutes * 60))
     mask = Masker(built_in.secrets)
     return Analysis(
-        claims=tuple(_masked(claim, mask, config) for claim in said_once([*built_in.claims, *reported.claims])),
+        claims=tuple(_masked(claim, mask, config) for claim in _without_repeats([*built_in.claims, *reported.claims])),
         ran=tuple(dict.fromkeys(built_in.ran + reported.tools)),
         tools=reported.tools,
         failures=built_in.failures + reported.failures,
@@ -104,3 +105,36 @@ def _masked(claim: Claim, mask: Masker, config: Config) -> Claim:
     if matches(config.never_send, claim.path):
         evidence = " ".join(masks_in(evidence))
     return claim.but(title=mask(claim.title), body=mask(claim.body), evidence=evidence)
+
+
+def _without_repeats(claims: Sequence[Claim]) -> list[Claim]:
+    """A linter says the same thing many times; a review says it once."""
+    groups = defaultdict(list)
+    for claim in _distinct(claims):
+        groups[claim.role, claim.rule, claim.path, claim.severity].append(claim)
+    return [claim for group in groups.values() for claim in _folded(group)]
+
+
+def _distinct(claims: Sequence[Claim]) -> Iterator[Claim]:
+    """A hit of the built-in ruff or zizmor that the team's own run repeats keeps our rating and counts as theirs."""
+    places = [(claim.role, claim.rule.removeprefix(f"{claim.role}/"), claim.path, claim.line) for claim in claims]
+    pairs = list(zip(places, claims, strict=True))
+    ours = {place for place, claim in pairs if claim.source == "analyzer"}
+    theirs = {place for place, claim in pairs if claim.source == "tool"}
+    for place, claim in dict.fromkeys(pairs):
+        if claim.source == "analyzer":
+            yield claim.but(source="tool") if place in theirs else claim
+        elif place not in ours:
+            yield claim
+
+
+def _folded(group: list[Claim]) -> list[Claim]:
+    """One rule's hits in one file. Grave ones all stay apart, since each must be fixed or dismissed on its own."""
+    kept = 1 if group[0].severity == "low" else _KEPT_APART
+    if len(group) <= kept or RANK[group[0].severity] >= RANK["high"]:
+        return group
+    group = sorted(group, key=lambda claim: claim.line)
+    rest = [str(line) for line in dict.fromkeys(claim.line for claim in group[kept:])]
+    note = f"The same rule also applies at line{'s' * (len(rest) > 1)} {first_few(rest, _LINES_NAMED)}."
+    last = group[kept - 1]
+    return [*group[: kept - 1], last.but(body=f"{last.body} {note}".lstrip())]

@@ -7,10 +7,10 @@ from pathlib import Path
 from textwrap import shorten
 from urllib.parse import unquote
 
+from reviewer.analyzers.linters import AnalyzedFile, anchor
 from reviewer.analyzers.report_files import locate
 from reviewer.analyzers.sarif_log import Artifact, Location, SarifResult, SarifRule, SarifRun, read_runs
 from reviewer.analyzers.sarif_rating import rate, score_of
-from reviewer.analyzers.sources import AnalyzedFile, anchor
 from reviewer.domain.change import Subject
 from reviewer.domain.errors import UsageError
 from reviewer.domain.findings import Claim

@@ -6,7 +6,7 @@ A linter's `error` only means that the team turned the rule on, so the level alo
 import re
 from typing import NamedTuple
 
-from reviewer.analyzers import ruff_rules, zizmor_rules
+from reviewer.analyzers import ruff_rules, zizmor
 from reviewer.analyzers.sarif_log import SarifResult, SarifRule
 from reviewer.domain.findings import Category, Severity
 from reviewer.domain.measurements import SECURITY_TOOLS
@@ -51,7 +51,7 @@ class Rating(NamedTuple):
 
 def rate(tool: str, rule: SarifRule, result: SarifResult) -> Rating:
     # These two also run built in, where the code around a hit decides whether it blocks.
-    known = {"ruff": ruff_rules.RULES, "zizmor": zizmor_rules.RULES}.get(tool, {}).get(rule.id.removeprefix("zizmor/"))
+    known = {"ruff": ruff_rules.RULES, "zizmor": zizmor.RULES}.get(tool, {}).get(rule.id.removeprefix("zizmor/"))
     if known:
         return Rating(_advisory(known.severity), known.category, known.topic, known.cwe)
     tags = " ".join((*rule.properties.tags, *result.properties.tags))

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from reviewer.change import limits
 from reviewer.change.git import Git
 from reviewer.change.objects import TreeEntry
 from reviewer.domain.change import Hunk, Line
 
+DIFF_BYTES = 50_000_000
+DIFF_LINES = 750_000
 _HUNK_HEADER = re.compile(r"@@ -(\d+)(,\d+)? \+(\d+)(,\d+)? @@ ?(.*)")
 
 
@@ -52,14 +53,14 @@ def read_hunks(git: Git, pairs: Sequence[Delta]) -> list[tuple[Hunk, ...] | None
     # No real name has to be parsed back out of a patch, and none can select an attribute.
     old, new = (_numbered_tree(git, [pair[side] for pair in pairs]) for side in (0, 1))
     with git.stream("diff-tree", "-p", "--text", "--no-renames", "--ignore-submodules=none", old, new) as output:
-        printed = output.read(limits.DIFF_BYTES + 1)
+        printed = output.read(DIFF_BYTES + 1)
     patches = (b"\n" + printed).split(b"\ndiff --git a/")[1:]
     hunks: list[tuple[Hunk, ...] | None] = [()] * len(pairs)
-    if len(printed) > limits.DIFF_BYTES:
+    if len(printed) > DIFF_BYTES:
         patches.pop()
         reached = _position(patches[-1]) + 1 if patches else 0
         hunks[reached:] = [None] * (len(pairs) - reached)
-    spare = limits.DIFF_LINES
+    spare = DIFF_LINES
     for patch in patches:
         position, length = _position(patch), patch.count(b"\n")
         earlier = hunks[position]

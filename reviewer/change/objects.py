@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple
 
-from reviewer.change import limits
 from reviewer.change.git import Git, GitError, Watchdog
 from reviewer.domain.change import MissingObject
 
+FILE_BYTES = 20_000_000
+"""A larger file is unread, never cut short."""
 SNIFFED_BYTES = 8000
 """How far git itself looks for the NUL that makes a file binary."""
 _STOPPED = "it stopped early; check the repository with `git fsck`"
@@ -54,7 +55,7 @@ class Blob(NamedTuple):
 
     @property
     def too_large(self) -> bool:
-        return self.size > limits.FILE_BYTES
+        return self.size > FILE_BYTES
 
     @property
     def looks_binary(self) -> bool:
@@ -87,7 +88,7 @@ def next_blob(answers: IO[bytes]) -> Blob:
     if header[-1] == b"missing":
         raise MissingObject(f"git object {header[0][:12].decode()} is missing; review from a full clone")
     size = int(header[-1])
-    content = answers.read(size if size <= limits.FILE_BYTES else SNIFFED_BYTES)
+    content = answers.read(size if size <= FILE_BYTES else SNIFFED_BYTES)
     remaining = size - len(content) + 1
     while remaining:
         if not (dropped := answers.read(min(remaining, 1 << 20))):

@@ -5,7 +5,6 @@ from functools import lru_cache
 from posixpath import basename, splitext
 
 from reviewer.domain.globs import matches
-from reviewer.domain.lockfiles import is_lockfile
 
 RULE_NAMES = ("AGENTS.md", "CLAUDE.md", "REVIEW.md", ".github/copilot-instructions.md")
 """Files that give the panel its rules, for the directory that holds them."""
@@ -69,6 +68,32 @@ _DEPLOYMENT_WORDS = vocabulary(
     "deploy deploys deployed deployer deploying deployment deployments terraform helm helmfile k8s kubernetes"
     " kustomize kustomization ansible pulumi cloudformation argocd"
 )
+_LOCKFILE_NAMES = {
+    "npm": r"package-lock\.json|npm-shrinkwrap\.json",
+    "yarn": r"yarn\.lock",
+    "pnpm": r"pnpm-lock\.yaml",
+    "bun": r"bun\.lock",
+    "deno": r"deno\.lock",
+    "toml": r"(?:poetry|uv|pdm|Cargo)\.lock|pylock(?:\.[\w-]+)?\.toml",
+    "pipenv": r"Pipfile\.lock",
+    "go": r"go(?:\.work)?\.sum",
+    "bundler": r"Gemfile\.lock|gems\.locked|[\w.-]+\.gemfile\.lock",
+    "composer": r"composer\.lock",
+    "gradle": r"[\w.-]+\.lockfile",
+    "nuget": r"packages\.lock\.json",
+    "pub": r"pubspec\.lock",
+    "mix": r"mix\.lock",
+    "swift": r"Package\.resolved",
+    "cocoapods": r"Podfile\.lock",
+    "renv": r"renv\.lock",
+    "plain": r"(?:flake|conan|paket|rebar|Chart|Gopkg|stack\.yaml)\.lock|\.terraform\.lock\.hcl|Cartfile\.resolved",
+}
+_LOCKFILE = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _LOCKFILE_NAMES.items()))
+_FIXTURES = re.compile(r"(?:^|/)_{0,2}(?:fixtures?|test[_-]?data|test[_-]?cases|snapshots?|corpus)_{0,2}/", re.I)
+_EXAMPLES = re.compile(r"(?:^|/)_?(?:examples?|samples?|demos?|docs?|docs_src)/|\.(?:example|sample)\b", re.I)
+_TEMPLATES = re.compile(r"(?:^|/)[\w.-]{0,40}templates?/|\{\{|\{%", re.I)
+# Wider than the tier's idea of a test: here a wrong guess only softens a finding, where there it shrinks the panel.
+_TESTS = re.compile(r"^t/|(?:^|/)(?:testing|testutils?|spec|mocks?)/", re.I)
 
 
 @lru_cache(maxsize=16_384)
@@ -166,3 +191,31 @@ def stem(path: str) -> str:
     if name in _NAMED_BY_DIRECTORY:
         name = next((part for part in reversed(_directories(path)) if part not in _TEST_DIRECTORIES), name)
     return re.sub(r"[\W_]", "", name).lower()
+
+
+def lockfile_format(path: str) -> str | None:
+    found = _LOCKFILE.fullmatch(path.rpartition("/")[2])
+    return found.lastgroup if found else None
+
+
+def is_lockfile(path: str) -> bool:
+    return lockfile_format(path) is not None
+
+
+def is_fixture(path: str) -> bool:
+    """Input to a program or a test, which is often broken or unfinished on purpose."""
+    in_test_data = _in_tests(path) and not {"data", "cases", "resources", "inputs"}.isdisjoint(path.split("/")[:-1])
+    return in_test_data or bool(_FIXTURES.search(path) or _TEMPLATES.search(path))
+
+
+def is_example(path: str) -> bool:
+    return is_docs(path) or _EXAMPLES.search(path) is not None
+
+
+def is_sample(path: str) -> bool:
+    """A test, fixture, example or manual: nothing that runs in production."""
+    return _in_tests(path) or is_example(path) or _FIXTURES.search(path) is not None
+
+
+def _in_tests(path: str) -> bool:
+    return is_test(path) or _TESTS.search(path) is not None

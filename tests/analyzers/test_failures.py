@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from reviewer.analyzers.programs import AnalyzerError, installed, run_on
+from reviewer.analyzers.linters import AnalyzerError, installed, run_on
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from reviewer.domain.lockfiles import is_lockfile
+from reviewer.domain.paths import is_lockfile
 from tests.change.lockfile_samples import SAMPLES, sample
 from tests.change.reading import files_of
 

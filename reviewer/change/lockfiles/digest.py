@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import Literal, NamedTuple
 
-from reviewer.change.lockfiles.contents import Contents, Field, Fields, Package, Release
-from reviewer.change.lockfiles.formats import READERS
+from reviewer.change.lockfiles.readers import READERS, Contents, Field, Fields, Package, Release
 from reviewer.domain.change import Hunk, Line
-from reviewer.domain.lockfiles import format_of
+from reviewer.domain.paths import lockfile_format
 
 NOTE = (
     "shown as a digest, one package a line. Left out: layout and, for packages added, removed or at a new version, "
@@ -51,7 +50,7 @@ class _Row(NamedTuple):
 
 def digest(path: str, old_text: str, new_text: str, hunks: Sequence[Hunk]) -> tuple[Hunk, ...] | None:
     """None where the plain hunks must serve: the file cannot be parsed, or nothing that was parsed differs."""
-    read = READERS.get(format_of(path) or "")
+    read = READERS.get(lockfile_format(path) or "")
     if read is None:
         return None
     try:

@@ -1,14 +1,16 @@
 import pytest
 
-from reviewer.change import limits
+from reviewer.change import diff
 from reviewer.change.local import local_source
+from reviewer.change.objects import FILE_BYTES
+from reviewer.change.source import LINE_CHARACTERS
 from reviewer.config.model import Config
 from reviewer.domain.change import Skipped, Unread
 from tests.change.reading import files_of, numbered, texts
 
 
 def test_a_file_past_the_size_limit_is_unread_and_the_next_is_read(repo):
-    repo.write({"big.sql": b"row\n" * (limits.FILE_BYTES // 4 + 1), "small.py": "a\n"})
+    repo.write({"big.sql": b"row\n" * (FILE_BYTES // 4 + 1), "small.py": "a\n"})
     with local_source(repo.path, []) as source:
         big, small = source.subject(Config()).change.files
         assert [source.head.read(name) for name in ("big.sql", "small.py")] == [None, "a\n"]
@@ -17,7 +19,7 @@ def test_a_file_past_the_size_limit_is_unread_and_the_next_is_read(repo):
 
 
 def test_a_line_past_the_limit_is_unread_unless_it_is_skipped_or_its_file_deleted(repo):
-    fits = "x" * limits.LINE_CHARACTERS
+    fits = "x" * LINE_CHARACTERS
     repo.propose(
         {"gone.js": fits * 3},
         {"fits.js": fits, "long.js": fits + "x", "a.svg": fits + "z", "gone.js": None},
@@ -32,7 +34,7 @@ def test_a_line_past_the_limit_is_unread_unless_it_is_skipped_or_its_file_delete
 
 @pytest.mark.parametrize(("limit", "value"), [("DIFF_LINES", 100), ("DIFF_BYTES", 1500)])
 def test_past_the_diff_limits_the_largest_files_are_unread_and_none_is_cut_short(repo, monkeypatch, limit, value):
-    monkeypatch.setattr(limits, limit, value)
+    monkeypatch.setattr(diff, limit, value)
     repo.write({"a.py": numbered("a", 500), "b.py": numbered("b", 900), "z.py": numbered("z", 20)})
     files = files_of(repo)
     assert len(texts(files["z.py"])) == 20

@@ -1,0 +1,114 @@
+"""Runs a bundled linter on copies of the changed files, where nothing from the change can configure or replace it."""
+
+import subprocess
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib import metadata
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from reviewer.domain.change import FileChange, Subject, split_lines
+from reviewer.domain.findings import Category, Severity
+
+TIME_LIMIT = 60.0
+
+
+class AnalyzerError(Exception):
+    """The analyzer gave no usable result. The message is the same on every run: no paths, times or program output."""
+
+
+class Output(NamedTuple):
+    code: int
+    stdout: bytes
+    stderr: bytes
+
+
+def installed(name: str) -> Path:
+    """The program that the package of that name installed. PATH could lead into the workspace."""
+    try:
+        files = metadata.files(name) or []
+    except metadata.PackageNotFoundError:
+        files = []
+    for file in files:
+        if file.name in (name, f"{name}.exe"):
+            return Path(file.locate())
+    raise AnalyzerError("it is not installed; reinstall the reviewer with its dependencies")
+
+
+def run_on(
+    files: Mapping[str, str], program: Path, arguments: Sequence[str], *, codes: Container[int], seconds: float
+) -> Output:
+    """Runs `program` in a folder that holds only `files`, whose names the caller made up, with an empty environment."""
+    try:
+        with TemporaryDirectory(prefix="reviewer-") as folder:
+            for name, text in files.items():
+                copy = Path(folder, name)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(text.encode(errors="replace"))
+            done = subprocess.run(
+                [program, *arguments],
+                cwd=folder,
+                env={"HOME": folder, "NO_COLOR": "1"},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=seconds,
+            )
+    except subprocess.TimeoutExpired:
+        raise AnalyzerError("it ran past its time limit; split the change or `ignore` its largest files") from None
+    except OSError as error:
+        raise AnalyzerError(f"it could not be started ({error.strerror})") from None
+    if done.returncode not in codes:
+        raise AnalyzerError(f"it crashed with exit code {done.returncode}")
+    return Output(done.returncode, done.stdout, done.stderr)
+
+
+class AnalyzerRule(NamedTuple):
+    severity: Severity
+    category: Category
+    topic: str
+    consequence: str
+    cwe: str = ""
+
+
+_LONGEST_QUOTE = 6
+
+
+@dataclass(frozen=True)
+class AnalyzedFile:
+    file: FileChange
+    text: str
+    old_text: str | None
+
+    @cached_property
+    def rows(self) -> list[str]:
+        return split_lines(self.text)
+
+    def quote(self, line: int, end_line: int) -> str:
+        return "\n".join(self.rows[line - 1 : end_line])
+
+    def anchor(self, line: int, end_line: int) -> tuple[int, int] | None:
+        """The lines to comment on, or None if the range holds no added line."""
+        return anchor(self.file, line, min(end_line, len(self.rows)))
+
+
+def anchor(file: FileChange, line: int, end_line: int) -> tuple[int, int] | None:
+    """A short range is kept whole; a long one shrinks to its first added line."""
+    span = range(line, max(line, end_line) + 1)
+    if end_line - line < _LONGEST_QUOTE:
+        return None if file.added.isdisjoint(span) else (line, span[-1])
+    first = min((added for added in file.added if added in span), default=None)
+    return None if first is None else (first, first)
+
+
+def changed_sources(subject: Subject, wanted: Callable[[str], bool]) -> list[AnalyzedFile]:
+    sources = []
+    for file in subject.change.reviewable:
+        if file.kind == "text" and file.added and wanted(file.path):
+            text = subject.head.read(file.path)
+            if text is None:
+                raise AnalyzerError("a changed file is too large or not text; `ignore` it in the configuration")
+            old_text = None if file.status in ("added", "whole") else subject.merge_base.read(file.old_path)
+            sources.append(AnalyzedFile(file, text, old_text))
+    return sources

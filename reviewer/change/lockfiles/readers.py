@@ -1,0 +1,285 @@
+"""Reads a lockfile of any format as packages and their fields, each with its line.
+
+JSON and TOML go through a real parser, and the text only supplies line numbers. In the other formats a package is one
+line and the lines indented under it.
+"""
+
+import json
+import re
+import tomllib
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+from reviewer.domain.change import split_lines
+
+
+class Field(NamedTuple):
+    key: str
+    value: str
+
+
+Fields = dict[Field, int]
+"""Each with its line."""
+
+
+class Release(NamedTuple):
+    name: str
+    version: str
+
+
+@dataclass
+class Package:
+    line: int
+    fields: Fields = field(default_factory=dict)
+
+
+@dataclass
+class Contents:
+    """Every value in the file is in one of these two, so that none can change unseen."""
+
+    packages: dict[Release, Package] = field(default_factory=dict)
+    rest: Fields = field(default_factory=dict)
+
+    def add(self, name: str, version: str, line: int, fields: Fields) -> None:
+        """Entries for one release are pooled: npm lists it at each place it is installed, and pnpm in two sections."""
+        known = self.packages.setdefault(Release(name, version), Package(line)).fields
+        for item, number in fields.items():
+            known.setdefault(item, number)
+
+
+# A string is matched even when unclosed, which keeps the scan linear.
+_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_JSON_TOKEN = re.compile(rf"{_STRING}(\s*+:)?")
+_TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*+[}}\]])")
+_TOML_STRING = re.compile(r"""["']([^"']*+)["']?""")
+_TOML_PACKAGE = re.compile(r"\[\[packages?\]\]\s*")
+_LONGEST_PATH = 500
+_NAME_KEYS = ("name", "identity", "package")
+_VERSION_KEYS = ("version", "Version", "state.version", "resolved")
+
+
+def read_json(where: str, text: str) -> Contents:
+    """`where` matches the tab-joined keys that lead to a package, and may capture its `name` and `version`."""
+    document = json.loads(_TRAILING_COMMA.sub(lambda found: found[1] or "", text), object_pairs_hook=_unique)
+    contents, places = Contents(), re.compile(where)
+    key_lines, value_lines = _string_lines(text)
+
+    def visit(node: Any, path: str, key: str, line: int, fields: Fields) -> None:
+        if len(path) > _LONGEST_PATH:
+            raise ValueError("nested too deeply")
+        if key and isinstance(node, dict | list) and (place := places.fullmatch(path)):
+            own: Fields = {}
+            visit(_from_bun(node) if isinstance(node, list) else node, path, "", line, own)
+            _add(contents, place.groupdict(), line, own)
+        elif isinstance(node, dict) and node:
+            for name, child in node.items():
+                found = line if isinstance(name, _Unwritten) else next(key_lines)
+                label = name or '""'
+                visit(child, f"{path}\t{name}", f"{key}.{label}" if key else label, found, fields)
+        elif isinstance(node, list) and node:
+            for child in node:
+                seen = value_lines.get(child, []) if isinstance(child, str) else []
+                at = bisect_left(seen, line)
+                visit(child, f"{path}\t", key or "[]", seen[at] if at < len(seen) else line, fields)
+        elif key:
+            fields.setdefault(Field(key, _written(node)), line)
+
+    visit(document, "", "", 1, contents.rest)
+    return contents
+
+
+class _Unwritten(str):
+    """A key that the text does not hold, and that so has no line of its own."""
+
+
+def _from_bun(entry: list[Any]) -> dict[str, Any]:
+    """Bun writes a package as `[NAME@VERSION, registry, details, integrity]`, and may omit all but the first."""
+    if not entry or not isinstance(entry[0], str):
+        raise ValueError("not a package")
+    name, _, version = entry[0][1:].partition("@")
+    package: dict[str, Any] = {_Unwritten("name"): entry[0][:1] + name, _Unwritten("version"): version}
+    for item in entry[1:]:
+        if isinstance(item, dict):
+            pairs = list(item.items())
+        else:
+            pairs = [(_Unwritten("integrity" if re.match(r"sha\d+-", str(item)) else "source"), item)] if item else []
+        package = _unique([*package.items(), *pairs])
+    return package
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Parsers differ on which of two equal keys wins."""
+    mapping = dict(pairs)
+    if len(mapping) != len(pairs):
+        raise ValueError("a key is repeated")
+    return mapping
+
+
+def _string_lines(text: str) -> tuple[Iterator[int], dict[str, list[int]]]:
+    """The line of each key in turn, and the lines on which each other string stands."""
+    keys: list[int] = []
+    values: dict[str, list[int]] = {}
+    line, counted = 1, 0
+    for token in _JSON_TOKEN.finditer(text):
+        line += text.count("\n", counted, token.start())
+        counted = token.start()
+        (keys if token[1] else values.setdefault(token[0][1:-1], [])).append(line)
+    return iter(keys), values
+
+
+def read_toml(text: str) -> Contents:
+    document = tomllib.loads(text)
+    packages = document.pop("package" if "package" in document else "packages", [])
+    lines = text.split("\n")
+    starts = [index for index, line in enumerate(lines) if _TOML_PACKAGE.fullmatch(line)]
+    if not isinstance(packages, list) or not all(isinstance(package, dict) for package in packages):
+        raise ValueError("not a list of packages")
+    contents = Contents(rest=_toml_fields(document, lines, 0, len(lines)))
+    for package, start, end in zip(packages, starts, [*starts[1:], len(lines)][: len(starts)], strict=True):
+        _add(contents, {}, start + 1, _toml_fields(package, lines, start, end))
+    return contents
+
+
+def _toml_fields(table: dict[str, Any], lines: list[str], start: int, end: int) -> Fields:
+    numbers = {
+        word: index + 1
+        for index in reversed(range(start, end))
+        for word in (lines[index].partition("=")[0].strip(), *_TOML_STRING.findall(lines[index]))
+    }
+
+    def leaves(node: Any, key: str) -> Iterator[tuple[Field, int]]:
+        if len(key) > _LONGEST_PATH:
+            raise ValueError("nested too deeply")
+        if isinstance(node, dict) and node:
+            for name, child in node.items():
+                yield from leaves(child, f"{key}.{name}" if key else name)
+            return
+        # An item of a list stays whole, so that a file is not parted from its hash.
+        for item in node if isinstance(node, list) and node else [node]:
+            words = [*(item.values() if isinstance(item, dict) else [item]), key.rpartition(".")[2]]
+            line = next((numbers[word] for word in map(str, words) if word in numbers), start + 1)
+            yield Field(key, _written(item)), line
+
+    return dict(leaves(table, ""))
+
+
+def _add(contents: Contents, captured: dict[str, str], line: int, fields: Fields) -> None:
+    """Takes the name and version from the package's key where that has them, and otherwise from its fields."""
+    by_key = {field.key: field for field in fields}
+
+    def take(keys: tuple[str, ...]) -> tuple[str, int]:
+        field = next((by_key[key] for key in keys if key in by_key), None)
+        return (field.value, fields.pop(field)) if field else ("", line)
+
+    name = captured.get("name") or take(_NAME_KEYS)[0]
+    version, line = (captured["version"], line) if captured.get("version") else take(_VERSION_KEYS)
+    if place := captured.get("place"):
+        fields[Field("place", place.replace("\t", "/").strip("/"))] = line
+    contents.add(name, version, line, fields)
+
+
+def _written(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=str)
+
+
+_LONGEST_LINE = 10_000
+_DEEPEST = 8
+_KEY = re.compile(r"""("[^"]*+"|[^\s:]*+):?\s*+(.*)""")
+# With a YAML anchor or alias, or a break that only some parsers honour, a line means more than it says.
+_INDIRECT = re.compile(r"[\s\[{,][&*][\w-]|<<\s*+:|[\r\x85\u2028\u2029]")
+
+
+class LineFormat(NamedTuple):
+    package: str
+    """Matches a package's first line. It captures `name`, usually `version`, and any fields."""
+    section: str = ".*"
+    """Matches the unindented line that packages stand under."""
+    source: str | None = None
+    """Matches a line that gives the source of the packages after it."""
+
+
+def read_outline(outline: LineFormat, text: str) -> Contents:
+    contents, source = Contents(), ""
+    opens, section = re.compile(outline.package), re.compile(outline.section)
+    found: list[tuple[str, str, int, Fields]] = []
+    above: list[tuple[int, str]] = []
+    package_depth = None
+    for number, line in enumerate(split_lines(text), 1):
+        line, content = line.rstrip(), line.strip()
+        if not content:
+            continue
+        indent = len(line) - len(line.lstrip())
+        above = [parent for parent in above if parent[0] < indent]
+        if len(line) > _LONGEST_LINE or len(above) > _DEEPEST or _INDIRECT.search(line):
+            raise ValueError(f"line {number} is not as a package manager writes it")
+        if package_depth is not None and len(above) > package_depth:
+            found[-1][3].setdefault(_field([text for _, text in above[package_depth + 1 :]], content), number)
+        elif section.fullmatch(above[0][1] if above else "") and (opened := opens.fullmatch(line)):
+            package_depth = len(above)
+            captured = {"source": source} | {key: value for key, value in opened.groupdict().items() if value}
+            name, version = captured.pop("name"), captured.pop("version", "")
+            found.append((name, version, number, {Field(*item): number for item in captured.items() if item[1]}))
+        else:
+            package_depth = None
+            given = re.fullmatch(outline.source, line) if outline.source else None
+            source = given[1] if given else source if above else ""
+            contents.rest.setdefault(Field(".".join(text for _, text in above), content), number)
+        above.append((indent, content.removesuffix(":")[:120]))
+    for name, version, number, fields in found:
+        if not version and (stated := next((field for field in fields if field.key == "version"), None)):
+            version, number = stated.value, fields.pop(stated)
+        contents.add(name, version, number, fields)
+    return contents
+
+
+def _field(parents: list[str], content: str) -> Field:
+    # Bundler and CocoaPods list what a package needs as bare `name (requirement)` lines.
+    if not parents and re.fullmatch(r"""(- )?"?[\w/.+-]++( \([^()]*+\))?"?""", content):
+        return Field("dependencies", content.removeprefix("- "))
+    split = _KEY.match(content)
+    assert split
+    return Field(".".join([*parents, split[1].strip('"')]), split[2].strip('"'))
+
+
+_JSON = {
+    "npm": r"(?:\tpackages\t(?=[^\t]*node_modules/)|(?=\tdependencies\t))"
+    r"(?P<place>(?:[^\t]*/(?=node_modules/))|(?:\tdependencies\t[^\t]+)*?)"
+    r"(?:node_modules/|\tdependencies\t)(?P<name>(?:@[^\t/]+/)?[^\t/]+)",
+    "bun": r"\tpackages\t(?P<place>[^\t]+)",
+    "deno": r"(?:\tpackages)?\t(?P<place>npm|jsr)\t(?P<name>@?[^\t@]+)@(?P<version>[^\t]+)",
+    "pipenv": r"\t(?!_meta\t)(?P<place>[^\t]+)\t(?P<name>[^\t]+)",
+    "composer": r"\t(?P<place>packages(?:-dev)?)\t",
+    "nuget": r"\tdependencies\t(?P<place>[^\t]+)\t(?P<name>[^\t]+)",
+    "swift": r"(?:\tobject)?\tpins\t",
+    "renv": r"\tPackages\t(?P<name>[^\t]+)",
+}
+_OUTLINES = {
+    "yarn": LineFormat(r'(?!#)(?=(?P<requested>.+):$)"?(?P<name>@?[^@\s"]++)@.*'),
+    "pnpm": LineFormat(
+        r"  '?/?(?P<name>(?:@[^@/\s]++/)?[^@/\s']++)[@/](?P<version>[^\s(']+)(?P<peers>\([^\s']*\))?'?:(?: \{\})?",
+        section="packages|snapshots",
+    ),
+    "go": LineFormat(r"(?P<name>\S++) (?P<version>[^\s/]++)(?: (?P<hash>\S++)|/go\.mod (?P<mod_hash>\S++))"),
+    "bundler": LineFormat(
+        r"    (?P<name>\S++) \((?P<version>[^()]++)\)", section="GEM|GIT|PATH", source=r"  remote: (.+)"
+    ),
+    "gradle": LineFormat(r"(?P<name>[\w.-]++:[\w.-]++):(?P<version>[^\s=]++)(?:=(?P<configurations>[\w,.-]*+))?"),
+    "pub": LineFormat(r"  (?P<name>\w++):", section="packages"),
+    # Mix evaluates its lockfile, so only lines made of plain literals are summarised.
+    "mix": LineFormat(
+        r'  "(?P<name>\w++)": \{:hex, :(?P<package>\w++), "(?P<version>[\w.+-]++)", "(?P<hash>\w++)", '
+        r'(?P<dependencies>\[[\w:, ]*+\], \[(?>[{}\[\], ]|:\w++|\w++:|true|false|"[\w .~<>=!+:-]*+")*\]), '
+        r'"(?P<source>[\w:-]++)"(?:, "(?P<checksum>\w++)")?\},?'
+    ),
+    "cocoapods": LineFormat(r'  - "?(?P<name>[^\s"]++) \((?P<version>[^()]++)\)"?:?', section="PODS"),
+}
+
+READERS: dict[str, Callable[[str], Contents]] = {
+    "toml": read_toml,
+    **{name: partial(read_json, where) for name, where in _JSON.items()},
+    **{name: partial(read_outline, outline) for name, outline in _OUTLINES.items()},
+}
+"""By format. Each raises ValueError for text that it cannot vouch for."""
