@@ -93,7 +93,7 @@ async def _review(
     change, locator = opened.subject.change, opened.locator
 
     # Plan what is left to read, and brief the panel on what is already known.
-    plan = make_plan(change, config, options, pool, previous)
+    plan = make_plan(opened.subject, config, options, pool, previous)
     opened.progress(plan.outline)
     followed = follow(previous, plan, locator, analysis.ran, outside)
     reports = [conceal_claim(claim, opened.mask) for claim in (*analysis.claims, *outside)]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from reviewer.context.name_heuristics import PLAUSIBLE, Guesser
+from reviewer.context.name_heuristics import PLAUSIBLE, NameHeuristics
 from reviewer.context.outline import CONSTRUCTORS, Definition, FileOutline, Use, uses_in
 from reviewer.context.resolver import Resolver
 from reviewer.context.spans import ContextSpan, Rank
@@ -29,7 +29,7 @@ def changed_uses(file: FileChange, new: FileOutline) -> list[Use]:
 
 
 def callee_spans(
-    resolver: Resolver, guesser: Guesser, file: FileChange, new: FileOutline, reach: int
+    resolver: Resolver, heuristics: NameHeuristics, file: FileChange, new: FileOutline, reach: int
 ) -> Iterator[ContextSpan]:
     for turn, use in enumerate(changed_uses(file, new)):
         certain = resolver.resolve(new, use)
@@ -37,9 +37,12 @@ def callee_spans(
         for definition in (certain or [])[-_MAX_OVERLOADS:]:
             yield from _spans(resolver, definition, Rank.SIGNATURE if wanted else Rank.MENTIONED, turn, "definition")
         if certain is None and use.called:
-            for place, (likelihood, definition) in enumerate(guesser.guess(new, use, reach)[:_MAX_GUESSES]):
+            for place, (likelihood, definition) in enumerate(heuristics.guess(new, use, reach)[:_MAX_GUESSES]):
                 rank = Rank.LIKELY if wanted and (not place or likelihood >= PLAUSIBLE) else Rank.POSSIBLE
-                yield from _spans(resolver, definition, rank, turn + place * _MAX_USES, "possible definition")
+                spans = _spans(resolver, definition, rank, turn + place * _MAX_USES, "possible definition")
+                # The body of a runner-up, or of what may be a mere namesake, is seldom the code that runs.
+                brief = place or (likelihood < PLAUSIBLE and heuristics.may_be_namesake(new, use, definition))
+                yield from islice(spans, 1 if brief else None)
     for turn, use in enumerate(islice(_calls_nearby(file, new), reach)):
         for definition in (resolver.resolve(new, use) or [])[-1:]:
             yield from _spans(resolver, definition, Rank.MENTIONED, turn, "definition")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from reviewer.context.codebase import Codebase, module_of, nearest
 from reviewer.context.edits import EditedDefinition
 from reviewer.context.grammars import family_of
-from reviewer.context.name_heuristics import PLAUSIBLE, Guesser, could_mean, is_standard_name
+from reviewer.context.name_heuristics import PLAUSIBLE, NameHeuristics, could_mean, is_standard_name
 from reviewer.context.outline import CONSTRUCTORS, Definition, FileOutline, Use
 from reviewer.context.resolver import Resolver
 from reviewer.context.spans import ContextSpan, Rank
@@ -17,6 +17,7 @@ from reviewer.domain.paths import is_test
 _CERTAIN = 100.0
 _MAX_CALLERS = {True: 30, False: 6}
 """By whether the edit can break a caller outright."""
+_MAX_DOUBTFUL = {True: 4, False: 1}
 _FIRST_CALLERS = 10
 _MAX_LINES_PER_FILE = 100
 _MAX_CALL_LINES = 12
@@ -35,6 +36,8 @@ class _Site(NamedTuple):
     likelihood: float
     file: FileOutline
     line: int
+    doubtful: bool
+    """It may as well be the use of a namesake."""
 
 
 def search_words(definition: Definition) -> tuple[str, ...]:
@@ -44,19 +47,21 @@ def search_words(definition: Definition) -> tuple[str, ...]:
 
 
 def caller_spans(
-    code: Codebase, resolver: Resolver, guesser: Guesser, edit: EditedDefinition, reach: int
+    code: Codebase, resolver: Resolver, heuristics: NameHeuristics, edit: EditedDefinition, reach: int
 ) -> Iterator[ContextSpan]:
     breaking = edit.how != "body"
     sites = [
         site
         for path in _files(code, edit.definition, reach if breaking else max(3, reach // 7))
-        for site in _sites(resolver, guesser, code.outline(path), edit)
+        for site in _sites(resolver, heuristics, code.outline(path), edit)
     ]
     sites.sort(key=lambda site: -site.likelihood)
     # Tests and other code take turns, so that a long test file cannot crowd out a real caller.
     for in_tests in (False, True):
-        chosen = (site for site in sites if is_test(site.file.path) == in_tests)
-        for turn, site in enumerate(islice(chosen, _MAX_CALLERS[breaking])):
+        of_kind = [site for site in sites if is_test(site.file.path) == in_tests]
+        chosen = [site for site in of_kind if not site.doubtful][: _MAX_CALLERS[breaking]]
+        doubtful = (site for site in of_kind if site.doubtful and (breaking or site.likelihood >= PLAUSIBLE))
+        for turn, site in enumerate([*chosen, *islice(doubtful, _MAX_DOUBTFUL[breaking])]):
             yield from _spans(site, edit, turn, in_tests, alone=sites[0].likelihood < PLAUSIBLE)
 
 
@@ -71,7 +76,9 @@ def _files(code: Codebase, definition: Definition, count: int) -> list[str]:
     return list(islice((p for p in candidates if code.mentions(p, name) and family_of(p) == family), count))
 
 
-def _sites(resolver: Resolver, guesser: Guesser, file: FileOutline, edit: EditedDefinition) -> Iterator[_Site]:
+def _sites(
+    resolver: Resolver, heuristics: NameHeuristics, file: FileOutline, edit: EditedDefinition
+) -> Iterator[_Site]:
     target = edit.definition
     name = search_words(target)[0]
     names = {name, target.name, *(alias for alias, imported in file.imports.items() if imported.name == name)}
@@ -80,13 +87,17 @@ def _sites(resolver: Resolver, guesser: Guesser, file: FileOutline, edit: Edited
     for line in lines[:_MAX_LINES_PER_FILE]:
         if line in file.import_lines and not edit.is_gone:
             continue
-        scores = [_likelihood(resolver, guesser, file, use, edit) for use in file.uses(line) if use.name in names]
-        if known := [score for score in scores if score is not None and score >= least]:
-            yield _Site(max(known), file, line)
+        scores = {
+            use: _likelihood(resolver, heuristics, file, use, edit) for use in file.uses(line) if use.name in names
+        }
+        if known := [(score, use) for use, score in scores.items() if score is not None and score >= least]:
+            score, use = max(known)
+            doubtful = resolver.resolve(file, use) is None and heuristics.may_be_namesake(file, use, target)
+            yield _Site(score, file, line, doubtful)
 
 
 def _likelihood(
-    resolver: Resolver, guesser: Guesser, file: FileOutline, use: Use, edit: EditedDefinition
+    resolver: Resolver, heuristics: NameHeuristics, file: FileOutline, use: Use, edit: EditedDefinition
 ) -> float | None:
     """None if the use means something else."""
     target = edit.definition
@@ -98,7 +109,7 @@ def _likelihood(
     if meant is None:
         if target.name in CONSTRUCTORS or not could_mean(file, use, target):
             return None
-        likelihood = guesser.likelihood(file, use, target)
+        likelihood = heuristics.likelihood(file, use, target)
         return likelihood if use.called else likelihood / 2 if likelihood >= PLAUSIBLE else None
     if edit.is_gone:
         # An import of a module that is gone resolves to nothing, like one from outside the repository.
@@ -132,6 +143,8 @@ def _spans(site: _Site, edit: EditedDefinition, turn: int, in_test: bool, *, alo
     end = _call_end(file, line)
     yield ContextSpan(first, turn, file.path, line, line, why)
     yield ContextSpan(Rank.ARGUMENTS if first < Rank.ARGUMENTS else later, turn, file.path, line, end, why)
+    if site.doubtful:
+        return
     around = file.around(line)
     low, high = (around.start, around.end) if around else (1, len(file.lines))
     reach = _TEST_LINES // 2 if in_test and turn < 2 else _MARGIN

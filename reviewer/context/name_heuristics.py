@@ -16,6 +16,7 @@ PLAUSIBLE = 1.0
 
 _CLEAR_LEAD = 1.5
 _MAX_FILES_PARSED = 8
+_COMMON_FILES = 40
 _NEARBY = 100
 _MAX_DECLARATIONS = 8
 _KEYWORD = re.compile(
@@ -31,18 +32,20 @@ _STANDARD_METHODS = vocabulary(
     "get set add put pop push append insert remove delete clear update copy clone keys values items contains has len"
     " size length map filter find join split replace format match test sort next read write open close run start stop"
     " wait lock unlock call apply then error log debug info string tostring equals parse encode decode new from into"
+    " save create destroy exists count first last all send emit on each foreach reduce includes has_key reset flush"
 )
 """Every standard library has these, so a namesake in the repository says nothing by itself."""
 _KEYWORD_ONLY = ("python", "ruby", "rust", "go")
 
 
-class Guesser:
+class NameHeuristics:
     def __init__(self, code: Codebase, resolver: Resolver) -> None:
         self._code = code
         self._resolver = resolver
         self._may_define = lru_cache(100_000)(self._looks_defined)
         self._imported = lru_cache(2_000)(self._imported_places)
         self._declared = lru_cache(10_000)(self._declared_members)
+        self._common = lru_cache(10_000)(self._is_common)
 
     def guess(self, file: FileOutline, use: Use, reach: int) -> list[tuple[float, Definition]]:
         """Definitions of that name with their likelihood, the likeliest first, without those clearly behind it."""
@@ -53,16 +56,8 @@ class Guesser:
         return [pair for pair in rated if pair[0] >= max(least, rated[0][0] - _CLEAR_LEAD)]
 
     def likelihood(self, file: FileOutline, use: Use, definition: Definition) -> float:
-        declared = self._by_declared_type(file, use)
         module = module_of(definition.path)
-        owner = _squashed(definition.owner or basename(module))
-        receiver = _squashed(use.qualifier[-1]) if use.qualifier else ""
-        alike = receiver in owner or owner in receiver if len(receiver) > 2 else receiver == owner[:1]
-        by_receiver = (
-            5 * any((one.path, one.owner) == (definition.path, definition.owner) for one in declared)
-            + 4 * max((_overlap(name, definition.path) for name in _modules_meant(file, use)), default=0)
-            + 2 * bool(receiver and owner and alike)
-        )
+        by_receiver = self._receiver_score(file, use, definition)
         names_owner = bool(file.lines_with(definition.owner))
         if use.qualifier and is_standard_name(use.name) and not by_receiver:
             return PLAUSIBLE / 2 if names_owner else -PLAUSIBLE
@@ -76,6 +71,33 @@ class Guesser:
             + (not use.qualifier and dirname(definition.path) == dirname(file.path))
             + min(closeness(file.path, definition.path), 9) / 10
             - 2 * (definition.path != file.path and is_test(definition.path))
+        )
+
+    def may_be_namesake(self, file: FileOutline, use: Use, definition: Definition) -> bool:
+        """Whether the name is a common one, and nothing at the call ties it to this definition."""
+        if use.qualifier:
+            return not self._receiver_score(file, use, definition) and self._common(definition)
+        return self.likelihood(file, use, definition) < PLAUSIBLE and self._common(definition)
+
+    def _is_common(self, definition: Definition) -> bool:
+        """Whether a standard library or another file has that name too, or so many files use it that one must."""
+        name, family = definition.name, family_of(definition.path)
+        others = [path for path in self._code.mentioning(name) if path != definition.path and family_of(path) == family]
+        if is_standard_name(name) or len(others) > _COMMON_FILES:
+            return True
+        defining = (path for path in others if not is_test(path) and self._may_define(path, name))
+        return any(name in self._code.outline(path).named for path in defining)
+
+    def _receiver_score(self, file: FileOutline, use: Use, definition: Definition) -> int:
+        """How well the receiver's declared type, its import and its name fit the definition's owner."""
+        declared = self._by_declared_type(file, use)
+        owner = _squashed(definition.owner or basename(module_of(definition.path)))
+        receiver = _squashed(use.qualifier[-1]) if use.qualifier else ""
+        alike = receiver in owner or owner in receiver if len(receiver) > 2 else receiver == owner[:1]
+        return (
+            5 * any((one.path, one.owner) == (definition.path, definition.owner) for one in declared)
+            + 4 * max((_overlap(name, definition.path) for name in _modules_meant(file, use)), default=0)
+            + 2 * bool(receiver and owner and alike)
         )
 
     def _imported_places(self, path: str) -> frozenset[str]:

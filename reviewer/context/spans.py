@@ -12,6 +12,8 @@ from reviewer.domain.tokens import estimate_tokens
 _LINE_NUMBER_TOKENS = 2
 _HEADING_TOKENS = 3
 _MAX_WHYS = 3
+_GUESS_SHARE = 0.1
+"""Of the budget, for the last rank: room that is left over is no reason to fill a prompt with namesakes."""
 
 
 class Rank(IntEnum):
@@ -60,17 +62,25 @@ def pack(
 ) -> tuple[Snippet, ...]:
     """No line is given twice, or given when the diff shows it. Files come in order of relevance."""
     chosen: dict[str, dict[int, str]] = {}
+    for_guesses = int(tokens * _GUESS_SHARE)
     for span in sorted(spans, key=lambda span: (span.rank, span.turn)):
         lines, taken, in_diff = lines_of(span.path), chosen.get(span.path, {}), shown.get(span.path, set())
         numbers = range(max(1, span.start), min(span.end, len(lines)) + 1)
         new = [n for n in numbers if n not in taken and n not in in_diff and len(lines[n - 1]) <= MAX_LINE]
-        cost = sum(estimate_tokens(lines[number - 1]) + _LINE_NUMBER_TOKENS for number in new)
+        cost = cost_of(lines[number - 1] for number in new)
         headings = sum(run[0] - 1 not in taken and run[-1] + 1 not in taken for run in _runs(new))
         cost += headings * (estimate_tokens(span.path + span.why) + _HEADING_TOKENS)
-        if new and cost <= tokens:
+        is_guess = span.rank == Rank.POSSIBLE
+        if new and cost <= (min(tokens, for_guesses) if is_guess else tokens):
             tokens -= cost
+            for_guesses -= cost * is_guess
             chosen.setdefault(span.path, {}).update(dict.fromkeys(new, span.why))
-    return tuple(snippet for path, whys in chosen.items() for snippet in _snippets(path, lines_of(path), whys))
+    return tuple(snippet for path, whys in chosen.items() for snippet in snippets_of(path, lines_of(path), whys))
+
+
+def cost_of(lines: Iterable[str]) -> int:
+    """The tokens that lines take in a prompt, with their numbers."""
+    return sum(estimate_tokens(line) + _LINE_NUMBER_TOKENS for line in lines)
 
 
 def _runs(numbers: Iterable[int]) -> list[list[int]]:
@@ -78,7 +88,8 @@ def _runs(numbers: Iterable[int]) -> list[list[int]]:
     return [[number for _, number in group] for _, group in groups]
 
 
-def _snippets(path: str, lines: Sequence[str], whys: Mapping[int, str]) -> Iterable[Snippet]:
+def snippets_of(path: str, lines: Sequence[str], whys: Mapping[int, str]) -> Iterable[Snippet]:
+    """One for each run of consecutive lines. `whys` holds the lines to give, by number, with the reason for each."""
     for run in _runs(whys):
         if filled := [number for number in run if lines[number - 1].strip()]:
             why = "; ".join(list(dict.fromkeys(whys[number] for number in filled))[:_MAX_WHYS])

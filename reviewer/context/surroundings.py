@@ -8,10 +8,11 @@ from reviewer.context.callers import caller_spans, named_test_spans, search_word
 from reviewer.context.codebase import Codebase
 from reviewer.context.edits import EditedDefinition, edits_of, enclosing_spans
 from reviewer.context.grammars import family_of
-from reviewer.context.name_heuristics import Guesser, real_name
+from reviewer.context.import_lines import import_snippets
+from reviewer.context.name_heuristics import NameHeuristics, real_name
 from reviewer.context.resolver import Resolver
 from reviewer.context.rules import Rulebook, TeamRule
-from reviewer.context.spans import ContextSpan, Snippet, pack
+from reviewer.context.spans import ContextSpan, Snippet, cost_of, pack
 from reviewer.domain.change import FileChange, Subject, Unread
 from reviewer.domain.paths import is_docs, suffix, vocabulary
 
@@ -31,7 +32,7 @@ class Surroundings:
         self._old = Codebase(subject.merge_base, families, withheld, kept=8)
         self._known_edits: dict[tuple[object, ...], list[EditedDefinition]] = {}
         self._resolver = Resolver(self._head)
-        self._guesser = Guesser(self._head, self._resolver)
+        self._heuristics = NameHeuristics(self._head, self._resolver)
         self._rules = Rulebook(subject.base, config)
         self._searched = False
 
@@ -39,7 +40,10 @@ class Surroundings:
         return self._rules.for_paths(paths)
 
     def for_chunk(self, files: Sequence[FileChange], tokens: int) -> tuple[Snippet, ...]:
-        """`files` may hold only some of a file's hunks."""
+        """The files' imports, then what else fits. `files` may hold only some of a file's hunks.
+
+        Imports are given however few the `tokens` are, unless they are 0, and use up at most half of them.
+        """
         sources = list(filter(_is_source, files))
         if tokens <= 0 or not sources:
             return ()
@@ -50,7 +54,11 @@ class Surroundings:
         for file in files:
             lines = (line.new for hunk in file.shown for line in hunk.lines if line.kind != "-")
             shown.setdefault(file.path, set()).update(lines)
-        return pack(self._spans(sources), lambda path: self._head.outline(path).lines, shown, tokens)
+        imports = import_snippets([(file, self._head.outline(file.path)) for file in sources], shown)
+        for snippet in imports:
+            shown[snippet.path].update(range(snippet.line, snippet.line + snippet.text.count("\n") + 1))
+        left = max(tokens - cost_of(line for snippet in imports for line in snippet.text.split("\n")), tokens // 2)
+        return *imports, *pack(self._spans(sources), lambda path: self._head.outline(path).lines, shown, left)
 
     def _edits(self, file: FileChange) -> list[EditedDefinition]:
         if (key := (file.path, *file.lines("-"), *file.lines("+"))) not in self._known_edits:
@@ -67,13 +75,13 @@ class Surroundings:
         for file in files:
             new = self._head.outline(file.path)
             yield from enclosing_spans(file, new)
-            yield from callee_spans(self._resolver, self._guesser, file, new, _reach(len(files)))
+            yield from callee_spans(self._resolver, self._heuristics, file, new, _reach(len(files)))
         edits = [edit for file in files for edit in self._edits(file)]
         edits.sort(key=lambda edit: edit.how == "annotations")
         breaking = [edit for edit in edits if edit.how != "body"][:_MAX_BREAKING_EDITS]
         callers: list[ContextSpan] = []
         for edit in breaking + [edit for edit in edits if edit.how == "body"][:_MAX_BODY_EDITS]:
-            callers += caller_spans(self._head, self._resolver, self._guesser, edit, _reach(len(breaking)))
+            callers += caller_spans(self._head, self._resolver, self._heuristics, edit, _reach(len(breaking)))
         yield from callers
         given = {span.path for span in callers}
         for file in files:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from reviewer.config.model import Config
-from reviewer.domain.change import Change
+from reviewer.domain.change import Subject
 from reviewer.domain.digests import digest
 from reviewer.domain.findings import RANK
 from reviewer.domain.options import Options, Strategy, Tier
@@ -72,7 +72,8 @@ class Plan:
         )
 
 
-def make_plan(change: Change, config: Config, options: Options, pool: Pool, previous: Result) -> Plan:
+def make_plan(subject: Subject, config: Config, options: Options, pool: Pool, previous: Result) -> Plan:
+    change = subject.change
     if options.dry_run and not pool.providers and not pool.analyzers_only:
         pool = _as_if_keyed(pool)
     risk = assess(change, config, options.risk_tier)
@@ -81,7 +82,7 @@ def make_plan(change: Change, config: Config, options: Options, pool: Pool, prev
         tier, reasons = options.least_tier, (f"raised to {options.least_tier} on request", *reasons)
     if "secured" in config.trust5.required:
         options = replace(options, extra_roles=(*options.extra_roles, "security-scanner"))
-    roles = select_roles(change, tier, config, options)
+    roles = select_roles(change, tier, config, options, subject.head)
     quorum = 0 if pool.analyzers_only else QUORUM[tier]
     panel = pool.providers if pool.exact else pool.providers[: RACERS if options.strategy == "fastest" else SEATS[tier]]
 

@@ -7,11 +7,12 @@ from functools import partial
 from reviewer.config.model import BUILT_IN_ROLES, Config
 from reviewer.config.spellings import role_name
 from reviewer.domain import paths
-from reviewer.domain.change import Change
+from reviewer.domain.change import Change, FileChange, Tree
 from reviewer.domain.errors import UsageError
 from reviewer.domain.globs import matches
 from reviewer.domain.options import Options, Tier
 from reviewer.domain.result import RoleSelection
+from reviewer.planning import relevance
 from reviewer.planning.signals import read_signals
 from reviewer.planning.tier import named_briefly
 
@@ -20,22 +21,25 @@ SUBSTANTIAL_LINES = 80
 
 _WHY_NOT = {
     "security-scanner": "the tier is below high",
-    "test-gap": "the tier is below high and no test changed",
-    "dependency-reviewer": "no manifest or lockfile changed",
-    "frontend-reviewer": "no UI file changed",
-    "ci-cd-reviewer": "no workflow or deployment file changed",
-    "refactor-reviewer": f"under {SUBSTANTIAL_LINES} new lines of source, and none moved",
+    "test-gap": "the tier is below high and no test code changed",
+    "dependency-reviewer": "no dependency changed",
+    "frontend-reviewer": "no markup, style or component changed",
+    "ci-cd-reviewer": "no workflow or deployment step changed",
+    "refactor-reviewer": f"under {SUBSTANTIAL_LINES} new lines of code, and none moved",
 }
 
 
-def select_roles(change: Change, tier: Tier, config: Config, options: Options) -> RoleSelection:
+def select_roles(
+    change: Change, tier: Tier, config: Config, options: Options, head: Tree | None = None
+) -> RoleSelection:
+    """Without `head`, whatever takes a whole file to tell counts in a role's favour."""
     known = tuple(dict.fromkeys((*BUILT_IN_ROLES, *config.roles)))
     signals = read_signals(options.signals)
     named = [(_resolve(name, known), "named for this run") for name in options.roles]
     chosen: dict[str, str] = {}
     for role, why in (
         (REQUIRED_ROLE, "always runs"),
-        *(named or _automatic(change, tier, config)),
+        *(named or _automatic(change, tier, config, head)),
         *((_resolve(name, known), "added for this run") for name in options.extra_roles),
         *((role, f"signal {signal}") for role, signal in signals.roles.items()),
     ):
@@ -63,25 +67,32 @@ def _resolve(name: str, known: Sequence[str]) -> str:
     raise UsageError(f"Unknown role {name!r}; {hint} roles are {', '.join(known)}.")
 
 
-def _automatic(change: Change, tier: Tier, config: Config) -> Iterator[tuple[str, str]]:
+def _automatic(change: Change, tier: Tier, config: Config, head: Tree | None) -> Iterator[tuple[str, str]]:
     if tier in ("high", "critical"):
         yield from ((role, f"the tier is {tier}") for role in ("security-scanner", "test-gap"))
-    changed = sorted({path for file in change.reviewable for path in (file.path, file.old_path)})
-    not_docs = [path for path in changed if not paths.is_docs(path)]
-    by_kind: tuple[tuple[str, str, Callable[[str], bool]], ...] = (
-        ("test-gap", "tests", paths.is_test),
-        ("dependency-reviewer", "dependencies", paths.is_manifest),
-        ("frontend-reviewer", "UI", paths.is_ui),
-        ("ci-cd-reviewer", "workflows", paths.is_ci),
-        ("ci-cd-reviewer", "deployment", lambda path: paths.is_deployment(path) and not paths.is_test(path)),
+    by_kind: tuple[tuple[str, str, Callable[[str], bool], Callable[[FileChange], bool]], ...] = (
+        ("test-gap", "tests", paths.is_test, relevance.changes_code),
+        ("dependency-reviewer", "dependencies", paths.is_manifest, partial(relevance.changes_dependencies, head)),
+        ("frontend-reviewer", "UI", paths.is_ui, partial(relevance.changes_interface, head)),
+        ("ci-cd-reviewer", "workflows", paths.is_ci, relevance.changes_code),
+        ("ci-cd-reviewer", "deployment", _is_deployment, partial(relevance.changes_deployment, head)),
     )
-    for role, kind, applies in by_kind:
-        if found := list(filter(applies, not_docs)):
+    for role, kind, is_of_kind, holds_something in by_kind:
+        found = sorted(
+            {
+                path
+                for file in change.reviewable
+                for path in (file.path, file.old_path)
+                if is_of_kind(path) and not paths.is_docs(path) and holds_something(file)
+            }
+        )
+        if found:
             yield role, f"{kind} changed: {named_briefly(found)}"
     if submodules := [file.path for file in change.reviewable if file.kind == "submodule"]:
         yield "dependency-reviewer", f"a submodule changed: {named_briefly(submodules)}"
     if why := _restructuring(change):
         yield "refactor-reviewer", why
+    changed = sorted({path for file in change.reviewable for path in (file.path, file.old_path)})
     for role, settings in config.roles.items():
         if not settings.paths:
             yield role, "the configuration always runs it"
@@ -89,9 +100,13 @@ def _automatic(change: Change, tier: Tier, config: Config) -> Iterator[tuple[str
             yield role, f"its configured paths changed: {named_briefly(found)}"
 
 
+def _is_deployment(path: str) -> bool:
+    return paths.is_deployment(path) and not paths.is_test(path)
+
+
 def _restructuring(change: Change) -> str | None:
     source = [file for file in change.reviewable if paths.is_code(file.path) and not paths.is_test(file.path)]
-    if (lines := sum(bool(line.text.strip()) for file in source for line in file.lines("+"))) >= SUBSTANTIAL_LINES:
+    if (lines := sum(map(relevance.new_code_lines, source))) >= SUBSTANTIAL_LINES:
         return f"{lines} new lines of source"
     moved = [file.path for file in source if file.status == "renamed"]
     return f"source moved: {named_briefly(moved)}" if moved else None

@@ -41,3 +41,14 @@ def test_callers_of_a_real_signature_change_come_before_those_of_new_annotations
 def test_a_change_is_told_from_an_annotation(propose, old, new, what):
     subject = propose({"lib.py": f"{old}\n", "app.py": "from lib import pay\npay(1)\n"}, {"lib.py": f"{new}\n"})
     assert [f"whose {what} change" in s.why for s in context(subject) if "pay(1)" in s.text] == [True]
+
+
+@pytest.mark.parametrize(("name", "shown"), [("save", 0), ("sync", 4), ("reprice", 20)])
+def test_unrelated_uses_of_a_common_method_get_a_few_lines_and_real_ones_all(propose, name, shown):
+    cart = f"class Cart:\n    def {name}(self): ...\n"
+    uses = {f"m{n}.py": f"import lib\ndef f(row):\n    AROUND = 1\n    row.{name}()\n" for n in range(20)}
+    base = {"lib.py": cart, "app.py": f"def g(cart):\n    cart.{name}(REAL)\n", "disk.py": "def sync(): ...\n"}
+    text = text_of(context(propose(base | uses, {"lib.py": cart.replace("self", "self, now")})))
+    assert "REAL" in text
+    assert text.count(f"row.{name}()") == shown
+    assert ("AROUND" in text) == (name == "reprice")

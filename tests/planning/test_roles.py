@@ -1,3 +1,6 @@
+from difflib import ndiff
+from types import SimpleNamespace
+
 import pytest
 
 from reviewer.config.model import BUILT_IN_ROLES, Config
@@ -42,6 +45,73 @@ def others(*arguments, **options):
 )
 def test_files_choose_roles(file, expected):
     assert others(file) == expected
+
+
+def edited(path, before, after, tier="medium", **options):
+    """The roles beside bug-hunter for one file that changes from `before` to `after`."""
+    old, new, lines = 1, 1, []
+    for row in ndiff(before.splitlines(), after.splitlines()):
+        if row[0] != "?":
+            lines.append(Line(row[0], row[2:], old, new))
+            old, new = old + (row[0] != "+"), new + (row[0] != "-")
+    change = Change((FileChange(path, path, "modified", (Hunk(tuple(lines)),)),))
+    head = SimpleNamespace(read={path: after}.get)
+    return " ".join(select_roles(change, tier, Config(), Options(**options), head).selected[1:])
+
+
+ROUTER = "export const find = (id: string): Promise<User> => db.user.find({ id });\n"
+PACKAGE = '{\n"name": "a",\n"version": "1.0.0",\n"dependencies": {\n"version": "2.0.0"\n}\n}\n'
+PROJECT = '[project]\nversion = "1"\ndependencies = [\n"a",\n]\n[tool.ruff]\nline-length = 80\n'
+STATEMENTS = "".join(f"step_{n}()\n" for n in range(SUBSTANTIAL_LINES))
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "old", "new", "expected"),
+    [
+        ("users.tsx", ROUTER, "{ id }", "{}", ""),
+        ("Users.tsx", f"{ROUTER}const A = () => <p>a</p>;\n", "{ id }", "{}", "frontend-reviewer"),
+        ("users.jsx", f"{ROUTER}const [a] = useState();\n", "{ id }", "{}", "frontend-reviewer"),
+        ("users.tsx", f"{ROUTER}const A = () => <br />;\n", "const A = () => <br />;", "", "frontend-reviewer"),
+        ("theme.tsx", "export const red = '#f00';\n", "f00", "e00", "frontend-reviewer"),
+        ("a.css", "/* One */\n* { margin: 0 }\n", "One", "Two", ""),
+        ("a.css", "/* One */\n* { margin: 0 }\n", "0", "1px", "frontend-reviewer"),
+        ("a.css", "/* One */ a { top: 0 }\n", "0", "1px", "frontend-reviewer"),
+        ("package.json", PACKAGE, "1.0.0", "1.1.0", ""),
+        ("package.json", PACKAGE, "2.0.0", "2.1.0", "dependency-reviewer"),
+        ("package.json", PACKAGE, '"a",', '"a", "scripts": {"postinstall": "x"},', "dependency-reviewer"),
+        ("package.json", PACKAGE, '"1.0.0"', '"1.0.0', "dependency-reviewer"),
+        ("pyproject.toml", PROJECT, "80", "120", ""),
+        ("pyproject.toml", PROJECT, '"a",\n', "", "dependency-reviewer"),
+        ("pyproject.toml", PROJECT, "[tool.ruff]", "[tool.uv]", "dependency-reviewer"),
+        ("requirements.txt", "# One\nhttpx\n", "One", "Two", ""),
+        ("go.mod", "go 1.22\n", "22", "23", "dependency-reviewer"),
+        ("tests/test_a.py", "# One\nassert a\n", "One", "Two", ""),
+        ("tests/test_a.py", "# One\nassert a\n", "assert", "# assert", "test-gap"),
+        ("a_test.go", "// Output: 1\n", "1", "2", "test-gap"),
+        (".github/workflows/a.yml", "# One\non: push\n", "One", "Two", ""),
+        (".github/workflows/a.yml", "run: |\n  # One\n", "One", "${{ github.head_ref }}", "ci-cd-reviewer"),
+        ("Dockerfile", "# syntax=a\n", "=a", "=b", "ci-cd-reviewer"),
+        ("app/deployments/list.py", "rows = table.all()\n", "all", "first", ""),
+        ("tools/deploy.py", "import subprocess\nwait = 1\n", "1", "2", "ci-cd-reviewer"),
+        ("deploy.sh", "make a\n", " a", " b", "ci-cd-reviewer"),
+        ("app.py", "pass\n", "pass", STATEMENTS, "refactor-reviewer"),
+        ("app.py", "pass\n", "pass", STATEMENTS.replace("step", "# step"), ""),
+        ("app.py", STATEMENTS, "step", "    step", ""),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_a_role_joins_only_when_the_change_holds_something_for_it(path, text, old, new, expected):
+    assert edited(path, text, text.replace(old, new)) == expected
+
+
+def test_a_role_joins_when_its_file_cannot_be_read():
+    assert others("users.tsx") == "frontend-reviewer"
+
+
+def test_a_role_that_the_tier_or_the_team_asks_for_joins_whatever_the_content():
+    assert edited("a.tsx", "// One", "// Two", "high", signals="changesUi") == (
+        "security-scanner test-gap frontend-reviewer"
+    )
 
 
 @pytest.mark.parametrize("tier", ["high", "critical"])
