@@ -17,7 +17,8 @@ _SLASH_COMMENTS = vocabulary(
     " .css .scss .less .gradle"
 )
 _HASH_COMMENT = re.compile(r"\s*#(?: |$)")
-_SLASH_COMMENT = re.compile(r"\s*(?://+(?: .*)?|/\*(?:(?!\*/).)*(?:\*/)?|\*/|\*(?: [^{};]*)?)\s*$")
+_SLASH_COMMENT = re.compile(r"\s*(?://+(?: .*)?|/\*(?:(?!\*/).)*\*/|\*(?: [^{};*]*)?)\s*$")
+"""Not a line that only opens or closes a comment: those can switch the code between them off."""
 _DIRECTIVE = re.compile(r"[@=]|\$\{\{|\+build|\b(?:noqa|nosec|pragma|ignore|disable|syntax|output)\b", re.IGNORECASE)
 """A comment that holds one of these may be read by a tool."""
 
@@ -101,7 +102,7 @@ def _is_code(path: str, text: str) -> bool:
 
 def _may_hold(pattern: re.Pattern[str], head: Tree | None, file: FileChange) -> bool:
     """Whether the file has the pattern, before or after the change, or cannot be read to tell."""
-    text = "" if file.status == "deleted" else head and read_if_here(head, file.path)
+    text = "" if file.status == "deleted" else read_if_here(head, file.path) if head else None
     return text is None or any(map(pattern.search, (text, *(line.text for line in file.lines("-")))))
 
 

@@ -87,6 +87,7 @@ STATEMENTS = "".join(f"step_{n}()\n" for n in range(SUBSTANTIAL_LINES))
         ("go.mod", "go 1.22\n", "22", "23", "dependency-reviewer"),
         ("tests/test_a.py", "# One\nassert a\n", "One", "Two", ""),
         ("tests/test_a.py", "# One\nassert a\n", "assert", "# assert", "test-gap"),
+        ("a.test.js", "it(a);\n", "it(a);", "/*\nit(a);\n*/", "test-gap"),
         ("a_test.go", "// Output: 1\n", "1", "2", "test-gap"),
         (".github/workflows/a.yml", "# One\non: push\n", "One", "Two", ""),
         (".github/workflows/a.yml", "run: |\n  # One\n", "One", "${{ github.head_ref }}", "ci-cd-reviewer"),
