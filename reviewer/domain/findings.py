@@ -119,6 +119,8 @@ class TriageRecord(Value):
     """When it was put on a pull request, where people can object to it. A local result has none."""
     corrected_to: TriageClass | None = None
     corrected_by: str = ""
+    enforced: bool = False
+    """The team has confirmed the rules, so reports show the class."""
 
 
 class Finding(Value):

@@ -1,9 +1,10 @@
 """The result of a run. It is the JSON output, the input of `--previous`, and a pull request's stored state."""
 
+import re
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AfterValidator, Field, model_validator
 
 from reviewer.domain.findings import Finding, Severity
 from reviewer.domain.options import Strategy, Tier, TrustRowName
@@ -12,6 +13,26 @@ from reviewer.domain.values import Value
 
 GateStatus = Literal["passed", "overridden", "blocked", "degraded"]
 EXIT_CODES: dict[GateStatus, int] = {"passed": 0, "overridden": 0, "blocked": 1, "degraded": 3}
+
+
+def too_few_answers(roles: str, failures: str) -> str:
+    return f"Too few providers answered for {roles}. Check {failures or 'the providers'} and run again."
+
+
+def _reworded(reason: str) -> str:
+    first_release = re.fullmatch(r"Mend (.*) and run again\. Too few providers answered for ([^ ].*)\.", reason, re.S)
+    return too_few_answers(first_release[2], first_release[1]) if first_release else reason
+
+
+DegradedReason = Annotated[str, AfterValidator(_reworded)]
+"""An override names a reason by its text, so one stored in an earlier wording is read in the present one."""
+
+_ROLE_WORDS = {"ci": "CI", "cd": "CD", "api": "API", "ui": "UI", "sql": "SQL"}
+
+
+def role_label(role: str) -> str:
+    """A role's display name: "Frontend Reviewer" for `frontend-reviewer`."""
+    return " ".join(_ROLE_WORDS.get(word, word.capitalize()) for word in role.split("-")).replace("CI CD", "CI/CD")
 
 
 class RoleSelection(Value):
@@ -27,8 +48,18 @@ class RoleSelection(Value):
 class BlindSpot(Value):
     role: str
     label: str
+    """The role's display name."""
+    reason: str = ""
     failed: bool = False
     """It was planned but fell short, as opposed to not being chosen."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_first_release(cls, stored: Any) -> Any:
+        """The first release had no `reason`, and kept the reason in `label`."""
+        if isinstance(stored, dict) and "reason" not in stored and isinstance(stored.get("role"), str):
+            return stored | {"label": role_label(stored["role"]), "reason": stored.get("label", "")}
+        return stored
 
 
 class ConsensusSummary(Value):
@@ -108,7 +139,7 @@ class Waiver(Value):
     commit: str
     findings: dict[str, str] = {}
     """Finding id to the fingerprint that it had: the waiver lapses when that code changes."""
-    degraded_reasons: tuple[str, ...] = ()
+    degraded_reasons: tuple[DegradedReason, ...] = ()
     requirements: tuple[str, ...] = ()
     """Required TRUST 5 rows that fail."""
     may_lift_blockers: bool = True
@@ -147,7 +178,7 @@ class Receipt(Value):
     failed_providers: tuple[str, ...] = ()
     provider_errors: dict[str, str] = {}
     analyzers: tuple[str, ...] = ()
-    degraded_reasons: tuple[str, ...] = ()
+    degraded_reasons: tuple[DegradedReason, ...] = ()
     """Each names a cause and its cure, and reads the same from run to run while the cause lasts."""
     limit_reached: bool = False
     """The budget or the deadline is among those causes."""
@@ -180,6 +211,8 @@ class Result(Value):
     findings: tuple[Finding, ...] = ()
     team_lead_report: TeamLeadReport = Field(default=TeamLeadReport(), alias="teamLeadReport")
     coverage: Coverage = Coverage()
+    reading_order: tuple[FileNote, ...] = Field(default=(), alias="readingOrder")
+    """The first files for a person to read, in order."""
     trust5: dict[TrustRowName, TrustRow] = {}
     usage: Usage = Usage()
     total_usage: Usage = Field(default=Usage(), alias="totalUsage")

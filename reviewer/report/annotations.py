@@ -41,7 +41,8 @@ def _candidates(result: Result) -> Iterator[tuple[str, str, dict[str, str | int]
         yield "warning" if lifted else "error", reason, {"title": "Review incomplete"}
     for finding in outline.current:
         if not outline.blocks(finding):
-            yield "notice" if finding.severity == "low" else "warning", _message(finding), _properties(finding)
+            minor = finding.severity == "low" or finding.placement == "note"
+            yield "notice" if minor else "warning", _message(finding), _properties(finding)
 
 
 def _message(finding: Finding) -> str:

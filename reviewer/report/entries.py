@@ -1,11 +1,12 @@
-"""Single findings, waivers and files as Markdown. Every field is cut to a length, so that none crowds out the rest."""
+"""Findings, waivers and files as Markdown. Every field is cut to a length, so that none crowds out the rest."""
 
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from reviewer.domain.findings import Finding
 from reviewer.domain.plural import counted
-from reviewer.domain.result import FileNote, Waiver
+from reviewer.domain.result import Waiver
 from reviewer.report import wording
 from reviewer.report.escaping import (
     code_block,
@@ -17,9 +18,11 @@ from reviewer.report.escaping import (
     shorten,
     suggestion_block,
 )
+from reviewer.report.outline import FindingGroup
 
 ICONS = {"critical": "🔴", "high": "🟠", "medium": "🟡", "low": "⚪"}
 _MOST_DISSENT = 3
+_MOST_PLACES = 20
 _CODE_LENGTH = 4000
 
 
@@ -38,12 +41,14 @@ def link(label: str, url: str) -> str:
     return f"[{label}]({quote(url, safe='/:?#=&%+,', errors='replace')})"
 
 
-def title(finding: Finding) -> str:
-    return sentence(finding.title, 300) or "Untitled finding"
+def title(finding: Finding, length: int = 300) -> str:
+    return sentence(finding.title, length) or "Untitled finding"
 
 
-def place(finding: Finding, blob_url: str) -> str:
-    label = name(wording.place(finding))
+def place(finding: Finding, blob_url: str, length: int = 300) -> str:
+    """A long path loses its start, since the file's name and line say most."""
+    text = wording.place(finding)
+    label = code_span(text if len(text) <= length else f"…{text[1 - length :]}")
     # A model may name any path, and dots would walk the link out of the repository.
     if not blob_url or not wording.in_head(finding) or ".." in finding.path.split("/"):
         return label
@@ -51,10 +56,18 @@ def place(finding: Finding, blob_url: str) -> str:
     return link(label, f"{blob_url.rstrip('/')}/{quote(finding.path, errors='replace')}#{lines}")
 
 
+def other_places(findings: Sequence[Finding], blob_url: str) -> list[str]:
+    """Each has its id, by which it is dismissed. Past the limit, only the ids of blockers are given."""
+    named, rest = findings[:_MOST_PLACES], findings[_MOST_PLACES:]
+    ids = ", ".join(name(finding.id) for finding in rest if finding.blocking)
+    more = [f"{len(rest):,} more" + (f" (blocking: {ids})" if ids else "")] if rest else []
+    return [f"{place(finding, blob_url, 120)} (id {name(finding.id)})" for finding in named] + more
+
+
 def facts(finding: Finding) -> list[str]:
     """The same tail in the summary and in the comment."""
-    triage = [finding.triage] if finding.triage else []
-    return [*(sentence(label, 60) for label in wording.labels(finding)), *triage, f"id {name(finding.id)}"]
+    labels = filter(None, [*wording.labels(finding), wording.triage_class(finding)])
+    return [*(sentence(label, 60) for label in labels), f"id {name(finding.id)}"]
 
 
 def bot_threads(finding: Finding) -> list[str]:
@@ -88,8 +101,16 @@ def dissent(finding: Finding) -> list[str]:
     return opinions + ([f"And {counted(more, 'more dissent')}."] if more > 0 else [])
 
 
-def agreement(finding: Finding) -> str:
-    return sentence(wording.agreement(finding), 600)
+def agreement(group: FindingGroup) -> str:
+    return sentence(wording.agreement(*group.findings), 600)
+
+
+def explanation(group: FindingGroup) -> str:
+    """All that a line comment would say, for a group that has none."""
+    lead = group.lead
+    triage = f" Triage: {sentence(lead.triage_reason, 200)}" if wording.triage_class(lead) else ""
+    paragraphs = [why(lead), quoted_code(lead), fix(lead, suggest=False), *dissent(lead)]
+    return "\n\n".join([*filter(None, paragraphs), f"<sub>{agreement(group)}.{triage}</sub>"])
 
 
 def closed(finding: Finding) -> str:
@@ -99,15 +120,15 @@ def closed(finding: Finding) -> str:
     return f"{line} · id {name(finding.id)}" + (f"<br>{sentence(reason, 600)}" if reason.strip() else "")
 
 
-def waiver(record: Waiver) -> str:
+def waiver(record: Waiver, length: int = 1000) -> str:
     act = link(f"**{wording.waiver_act(record)}**", record.url)
     head = f"{act} by {name(record.by)} on {wording.waiver_time(record)}, at commit {name(record.commit[:7])}"
-    covers = wording.waiver_covers(record)
-    return f"{head}<br>Reason: {sentence(record.reason)}" + (f"<br>Covers: {sentence(covers, 2000)}" if covers else "")
+    covers = sentence(wording.waiver_covers(record), length)
+    return f"{head}<br>Reason: {sentence(record.reason, length)}" + (f"<br>Covers: {covers}" if covers else "")
 
 
-def file_note(note: FileNote) -> str:
-    return f"{name(note.path)} — {sentence(note.reason, 300)}"
+def file_note(path: str, note: str) -> str:
+    return f"{name(path)} — {sentence(note, 300)}"
 
 
 def _code(finding: Finding, code: str) -> str:

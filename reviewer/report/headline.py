@@ -1,28 +1,117 @@
-"""The one line that describes the commit status."""
+"""The outcome in words: the verdict that heads every report, and the line that describes the commit status."""
 
 import re
 
-from reviewer.domain.result import Result
-from reviewer.report import wording
+from reviewer.domain.findings import RANK
+from reviewer.domain.plural import counted, first_few
+from reviewer.domain.result import GateStatus, Result
 from reviewer.report.escaping import one_line, shorten
 from reviewer.report.outline import ReportOutline
 
 LIMIT = 140
+DRY_RUN = "Dry run: nothing was reviewed"
 # GitHub refuses a description that holds a four-byte character, and the status would then stay pending.
 _FOUR_BYTES = re.compile(r"[\U00010000-\U0010ffff]")
 
 
 def headline(result: Result) -> str:
     if result.dry_run:
-        return wording.DRY_RUN
+        return DRY_RUN
     outline, receipt = ReportOutline.of(result), result.receipt
-    if receipt.gate_status == "degraded":
+    status = shown_status(result, outline)
+    if status == "degraded":
         detail = next(iter(receipt.degraded_reasons), "")
-    elif receipt.gate_status == "overridden" and receipt.override:
+    elif status == "overridden" and receipt.override:
         detail = f"By {receipt.override.by}: {receipt.override.reason}"
-    elif receipt.gate_status == "blocked":
-        detail = next((finding.title for finding in outline.current if outline.blocks(finding)), "")
+    elif status == "blocked":
+        detail = next((group.lead.title for group in outline.groups if outline.group_blocks(group)), "")
     else:
-        detail = wording.no_model(result)
-    line = ". ".join(filter(None, [wording.verdict(result, outline), detail]))
+        detail = no_model(result)
+    line = ". ".join(filter(None, [verdict(result, outline), detail]))
     return shorten(_FOUR_BYTES.sub("\ufffd", one_line(line)), LIMIT)
+
+
+def shown_status(result: Result, outline: ReportOutline) -> GateStatus:
+    """`gate_status`, but passed where people only dismissed findings as wrong: nothing that stands was let through."""
+    status = result.receipt.gate_status
+    only_dismissals = {waiver.kind for waiver in outline.waivers} == {"dismiss"}
+    return "passed" if status == "overridden" and only_dismissals else status
+
+
+def verdict(result: Result, outline: ReportOutline) -> str:
+    status = shown_status(result, outline)
+    parts = [
+        "review incomplete" if status == "degraded" else "",
+        _dismissals(outline) if status != result.receipt.gate_status else "",
+        _tally(outline, passed=status == "passed"),
+        "review incomplete" if result.receipt.degraded_reasons and status != "degraded" else "",
+        f"required TRUST 5 not met ({', '.join(result.failing_rows)})" if result.failing_rows else "",
+    ]
+    if status != "passed":
+        nothing = "no open findings"
+    elif result.findings:
+        nothing = "no findings to act on" if outline.dropped else "no open findings in this change"
+    else:
+        nothing = "nothing to review" if _nothing_to_read(result) else "no findings"
+    return f"{status.capitalize()}: {'; '.join(filter(None, parts)) or nothing}"
+
+
+def veto(result: Result, outline: ReportOutline) -> str:
+    """Says what a critical finding did to the gate. One that was dismissed has its own record."""
+    criticals = [finding for finding in outline.current if finding.blocking and finding.severity == "critical"]
+    if not result.receipt.critical_veto or not criticals:
+        return ""
+    if not any(map(outline.blocks, criticals)):
+        return "a critical finding stands, and was overridden."
+    return "one reviewer's critical finding is enough to block."
+
+
+def no_model(result: Result) -> str:
+    """Says so when the verdict rests on no model's reading."""
+    if _nothing_to_read(result):
+        skipped = result.coverage.skipped
+        rules = first_few(sorted({note.reason for note in skipped}), 5)
+        why = f"{counted(len(skipped), 'file')} skipped ({rules}), and no other changed" if skipped else "it is empty"
+        return f"No model read this change: {why}."
+    if result.receipt.quorum:
+        return ""
+    return "No model read this change" + ("; only the analyzers ran." if result.receipt.analyzers else ".")
+
+
+def further_reasons(result: Result) -> list[str]:
+    """Why the review is degraded, less what the next step has just said."""
+    return [reason for reason in result.receipt.degraded_reasons if reason != result.next_step]
+
+
+def scope(result: Result, outline: ReportOutline) -> str:
+    coverage, receipt = result.coverage, result.receipt
+    files = [f"{counted(len(coverage.read), 'file')} read"]
+    files += [f"{len(coverage.unread):,} not read"] if coverage.unread else []
+    files += [f"{len(coverage.skipped):,} skipped"] if coverage.skipped else []
+    commit = f"commit {receipt.head_sha[:7]}" if receipt.head_sha else ""
+    models = counted(len(receipt.usable_providers), "model") if receipt.usable_providers else ""
+    dropped = f"{counted(len(outline.dropped), 'finding')} dropped by the editor" if outline.dropped else ""
+    return " · ".join(filter(None, [f"Risk {result.risk_tier}", ", ".join(files), models, dropped, commit]))
+
+
+def _nothing_to_read(result: Result) -> bool:
+    """A result with no plan, such as a failed run's or a merge queue's, knows nothing of the files."""
+    coverage = result.coverage
+    return bool(result.auto_selection.selected) and not coverage.read and not coverage.unread
+
+
+def _dismissals(outline: ReportOutline) -> str:
+    people = list(dict.fromkeys(waiver.by for waiver in outline.waivers))
+    return f"{counted(len(outline.waived), 'finding')} dismissed by {shorten(first_few(people, 2), 100)}"
+
+
+def _tally(outline: ReportOutline, *, passed: bool) -> str:
+    """A group counts once."""
+    groups = outline.actionable
+    notes = [counted(number, "note")] if (number := len(outline.groups) - len(groups)) else []
+    if not groups:
+        return "".join(notes)
+    blocking = sum(map(outline.group_blocks, groups))
+    share = "" if not blocking else " (blocking)" if len(groups) == 1 else f" ({blocking:,} blocking)"
+    worst = ("worst " if len(groups) > 1 else "") + max((group.severity for group in groups), key=RANK.__getitem__)
+    return "; ".join([f"{counted(len(groups), 'finding')}{' (not blocking)' if passed else share}, {worst}", *notes])

@@ -1,6 +1,8 @@
 """The summary comment and the line comments. The templates lay out text that is already escaped."""
 
-from collections.abc import Mapping, Sequence
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 
@@ -8,43 +10,51 @@ from reviewer.domain.findings import Finding
 from reviewer.domain.plural import counted
 from reviewer.domain.result import Result
 from reviewer.domain.templating import render
-from reviewer.report import entries, wording
-from reviewer.report.escaping import cell, one_line, shorten
-from reviewer.report.fitting import Pieces, fit
-from reviewer.report.outline import ReportOutline
+from reviewer.report import agent, entries, headline, wording
+from reviewer.report.escaping import cell, code_block, one_line, shorten
+from reviewer.report.outline import FindingGroup, ReportOutline
 
+UNFOLDED = 2000
+"""The characters of Markdown that stand outside the folds, besides a line for each blocker."""
+_FRAME = 600
+"""What the headings, the folds' labels and the footer take of that."""
 _GATE_ICONS = {"passed": "✅", "overridden": "🔓", "blocked": "⛔", "degraded": "⚠️"}
 _TRUST_ICONS = {"pass": "✅", "warn": "⚠️", "fail": "❌", "not measured": "➖"}
 _FEW = 10
 """Of a list that can be endless, this many are kept long after the rest is shed."""
 _LEFT_OUT = {
+    "prompt": "prompt for a coding agent",
     "skipped": "skipped file",
+    "reading": "reading-order line",
     "closed": "closed finding",
     "pre_existing_details": "explanation",
     "pre_existing": "pre-existing finding",
     "more_unread": "unread file",
-    "more_reasons": "degraded reason",
     "more_rows": "receipt line",
+    "notes": "note",
     "advisory_details": "explanation",
-    "advisory": "non-blocking finding",
+    "complexity": "complexity finding",
+    "others": "non-blocking finding",
     "blocker_details": "explanation",
     "spots": "blind spot",
     "trust": "TRUST 5 row",
     "rows": "receipt line",
-    "top": "top-three line",
+    "top": "non-blocking finding",
     "unread": "unread file",
-    "notices": "notice",
-    "reasons": "degraded reason",
-    "waivers": "override record",
+    "more_remarks": "remark",
+    "remarks": "remark",
     "blockers": "blocking finding",
 }
 """Each list of the summary and what it counts, in the order in which they are shed."""
 
+_Lists = Mapping[str, Sequence[object]]
+
 
 @dataclass(frozen=True)
 class _Entry:
-    finding: Finding
+    id: str
     line: str
+    is_complexity: bool
 
 
 def summary(
@@ -61,121 +71,176 @@ def summary(
     which the head commit's files are. `notices` are sentences shown near the top, as text with `code`.
     """
     outline = ReportOutline.of(result)
-    verdict = wording.DRY_RUN if result.dry_run else wording.verdict(result, outline)
-    lists = _common_lists(result, notices) | _finding_lists(result, outline, links, blob_url)
-    fixed = {
-        "icon": "📋" if result.dry_run else _GATE_ICONS[result.receipt.gate_status],
+    findings = _FindingLists(outline, links, blob_url)
+    verdict = headline.DRY_RUN if result.dry_run else entries.sentence(headline.verdict(result, outline))
+    head = {
+        "icon": "📋" if result.dry_run else _GATE_ICONS[headline.shown_status(result, outline)],
         "verdict": verdict,
-        "next_step": entries.sentence(result.next_step),
-        "reason_is_next": result.next_step in result.receipt.degraded_reasons,
-        "veto": wording.veto(result),
-        "no_model": wording.no_model(result),
-        "scope": entries.sentence(wording.scope(result)),
-        "trust_digest": " · ".join(f"{_TRUST_ICONS[row.status]} {name}" for name, row in result.trust5.items()),
+        "next_step": entries.sentence(result.next_step, 1000 if result.dry_run else 400),
+        "about": entries.sentence(result.change_summary, 450),
+    }
+    room = UNFOLDED - _FRAME - sum(map(len, head.values())) - sum(len(entry.line) for entry in findings.top())
+    lists = {**_record_lists(result, outline), **_remarks(result, outline, notices, room), **findings.all()}
+    required = [f"{_TRUST_ICONS[row.status]} {name}" for name, row in result.trust5.items() if row.required]
+    fixed = {
+        "scope": entries.sentence(headline.scope(result, outline)),
+        "trust_digest": " · ".join(required),
+        "roles_short": sum(spot.failed for spot in result.team_lead_report.blind_spots),
         "totals": {name: len(items) for name, items in lists.items()},
     }
 
-    def write(kept: Pieces, left_out: Mapping[str, int]) -> str:
+    def write(kept: _Lists, left_out: str) -> str:
         template = "comments/plan.md.j2" if result.dry_run else "comments/summary.md.j2"
-        return render(template, **fixed, **kept, left_out=_left_out(left_out))
+        return render(template, **head, **fixed, **kept, left_out=left_out)
 
-    text = fit({name: lists[name] for name in _LEFT_OUT}, write, limit)
-    return text or f"{verdict}. The rest was left out to fit."[: max(limit, 0)]
-
-
-def inline_comment(finding: Finding, *, suggest: bool) -> str:
-    """`suggest` says that the comment is anchored to exactly the lines that the suggestion replaces."""
-    return render(
-        "comments/inline.md.j2",
-        icon=entries.ICONS[finding.severity],
-        finding=finding,
-        title=entries.title(finding),
-        paragraphs=[entries.why(finding), entries.fix(finding, suggest=suggest), *entries.dissent(finding)],
-        stars=wording.STARS[finding.consensus_level],
-        facts=[entries.agreement(finding), *entries.facts(finding)],
+    return _fit(lists, write, limit) or f"{verdict}. The rest was left out to fit.".encode()[: max(limit, 0)].decode(
+        errors="ignore"
     )
 
 
-def _common_lists(result: Result, notices: Sequence[str]) -> dict[str, Sequence[object]]:
+def inline_comment(finding: Finding, others: Sequence[Finding] = (), *, suggest: bool) -> str:
+    """The one comment for `finding` and the `others` of its group.
+
+    `suggest` says that the comment is anchored to exactly the lines that the suggestion replaces.
+    """
+    group = FindingGroup(finding, tuple(others))
+    return render(
+        "comments/inline.md.j2",
+        icon=entries.ICONS[group.severity],
+        group=group,
+        title=entries.title(finding),
+        paragraphs=[entries.why(finding), entries.fix(finding, suggest=suggest), *entries.dissent(finding)],
+        places=entries.other_places(others, ""),
+        facts=[entries.agreement(group), *entries.facts(finding)],
+    )
+
+
+@dataclass(frozen=True)
+class _FindingLists:
+    outline: ReportOutline
+    links: Mapping[str, str]
+    blob_url: str
+
+    def top(self) -> list[_Entry]:
+        return [self._entry(group, brief=True) for group in self.outline.highlights if not group.blocking]
+
+    def all(self) -> _Lists:
+        outline = self.outline
+        blockers = [group for group in outline.groups if group.blocking]
+        return {
+            "blockers": [self._entry(group) for group in blockers],
+            "top": self.top(),
+            "others": [self._entry(group) for group in outline.other_defects],
+            "notes": [self._entry(group) for group in outline.notes],
+            "complexity": [self._entry(group) for group in outline.simplifications],
+            "pre_existing": [self._entry(group) for group in outline.pre_existing],
+            "blocker_details": self._details(blockers),
+            "advisory_details": self._details([group for group in outline.groups if not group.blocking]),
+            "pre_existing_details": self._details(outline.pre_existing),
+            "closed": [entries.closed(finding) for finding in outline.closed],
+        }
+
+    def _thread(self, group: FindingGroup) -> str:
+        return next((self.links[finding.id] for finding in group.findings if finding.id in self.links), "")
+
+    def _details(self, groups: Sequence[FindingGroup]) -> list[tuple[str, str]]:
+        def explained(group: FindingGroup) -> str:
+            places = ", ".join(entries.other_places(group.others, self.blob_url))
+            brief = places and not group.blocking and group.lead.id in top
+            return "\n\n".join([entries.explanation(group), *([f"Also at {places}."] if brief else [])])
+
+        top = {group.lead.id for group in self.outline.highlights}
+        return [(group.lead.id, explained(group)) for group in groups if not group.is_note and not self._thread(group)]
+
+    def _entry(self, group: FindingGroup, *, brief: bool = False) -> _Entry:
+        """A `brief` entry has a bounded length, and leaves its other places to its thread or its explanation."""
+        lead, thread = group.lead, self._thread(group)
+        standing = ", ".join(filter(None, [group.severity.capitalize(), wording.standing(group, self.outline)]))
+        title = entries.link(entries.title(lead, 100 if brief else 300), thread)
+        if brief:
+            also = f" and {counted(len(group.others), 'more place')}" if group.others else ""
+        else:
+            also = f" · also at {', '.join(entries.other_places(group.others, ''))}" if group.others else ""
+        # A thread already shows the code, and two long addresses would fill the line.
+        place = entries.place(lead, "" if thread else self.blob_url, 60 if brief else 300)
+        voices = entries.sentence(wording.brief_agreement(*group.findings), 80) + (", disputed" if lead.dissent else "")
+        facts = " · ".join([voices, *entries.facts(lead), *entries.bot_threads(lead)])
+        where = f"{place}{also} · {facts}" if brief else f"{place} · {facts}{also}"
+        if group.is_note:
+            gist = f" — {entries.sentence(lead.body, 240)}" if lead.body.strip() else ""
+            line = f"{entries.ICONS[group.severity]} **{standing}:** {title}{gist} <sub>{where}</sub>"
+        else:
+            line = f"{entries.ICONS[group.severity]} **{standing}:** {title}<br>{where}"
+        return _Entry(lead.id, line, group.is_complexity)
+
+
+def _remarks(result: Result, outline: ReportOutline, notices: Sequence[str], room: int) -> _Lists:
+    """What qualifies the verdict. The first is always in view; those that exceed `room` are folded, uncut."""
+
+    def said(label: str, text: str) -> tuple[str, str]:
+        return f"{label}{entries.sentence(text, 300)}", f"{label}{entries.sentence(text)}"
+
+    remarks = [said("", notice) for notice in notices]
+    if not result.dry_run:
+        no_model, veto = headline.no_model(result), headline.veto(result, outline)
+        remarks = [
+            *((entries.waiver(waiver, 200), entries.waiver(waiver)) for waiver in outline.waivers),
+            *([said("", no_model)] if no_model else []),
+            *(said("**Incomplete:** ", reason) for reason in headline.further_reasons(result)),
+            *remarks,
+            *([said("**Critical veto:** ", veto)] if veto else []),
+        ]
+    shown: list[str] = []
+    folded = [entries.sentence(result.next_step)] if len(result.next_step) > 400 and not result.dry_run else []
+    for short, whole in remarks:
+        text = whole if len(whole) <= room or result.dry_run else short if len(short) <= room or not shown else ""
+        room -= len(text)
+        shown += [text] if text else []
+        folded += [whole] if text != whole else []
+    return {"remarks": shown, "more_remarks": folded}
+
+
+def _record_lists(result: Result, outline: ReportOutline) -> _Lists:
     facts = wording.plan_rows(result) if result.dry_run else wording.receipt_rows(result)
     rows = [f"{label}: {entries.sentence(text)}" for label, text in facts]
-    unread = [entries.file_note(note) for note in result.coverage.unread]
-    reasons = [] if result.dry_run else [entries.sentence(reason) for reason in wording.further_reasons(result)]
-    spots = [
-        (failed, f"{', '.join(map(entries.name, roles))} — {entries.sentence(why, 300)}")
-        for (failed, why), roles in wording.blind_spots(result).items()
-    ]
+    unread = [entries.file_note(note.path, note.reason) for note in result.coverage.unread]
+    # A team that has not required a row has not chosen its convention, so that row gets no tick or cross.
     trust = [
-        f"{name.capitalize()}{' (required)' if row.required else ''} | {_TRUST_ICONS[row.status]} {row.status}"
+        f"{name.capitalize()}{f' (required) | {_TRUST_ICONS[row.status]}' if row.required else ' |'} {row.status}"
         f" | {cell(shorten(one_line(row.evidence), 500))}"
         for name, row in result.trust5.items()
     ]
+    prompt = agent.prompt(outline)
     return {
-        "notices": [entries.sentence(notice) for notice in notices],
-        "reasons": reasons[:_FEW],
-        "more_reasons": reasons[_FEW:],
         "unread": unread[:_FEW],
         "more_unread": unread[_FEW:],
         "rows": rows[: 2 * _FEW],
         "more_rows": rows[2 * _FEW :],
-        "skipped": [entries.file_note(note) for note in result.coverage.skipped],
-        "spots": spots,
+        "skipped": [entries.file_note(note.path, note.reason) for note in result.coverage.skipped],
+        "reading": [entries.file_note(*step) for step in wording.reading_order(result, outline)],
+        "spots": [entries.sentence(f"{roles} — {why}", 600) for roles, why in wording.blind_spots(result)],
         "trust": trust,
+        "prompt": [code_block(prompt)] if prompt else [],
     }
 
 
-def _finding_lists(
-    result: Result, outline: ReportOutline, links: Mapping[str, str], blob_url: str
-) -> dict[str, Sequence[object]]:
-    def listed(findings: Sequence[Finding]) -> list[_Entry]:
-        return [_Entry(each, _line(each, outline, links.get(each.id, ""), blob_url)) for each in findings]
+def _fit(lists: _Lists, write: Callable[[_Lists, str], str], limit: int) -> str | None:
+    """Leaves out as few whole pieces as fit `limit` bytes, so that no fence or tag is cut open. None if none do."""
 
-    def details(findings: Sequence[Finding]) -> list[tuple[str, str]]:
-        return [(each.id, _explanation(each)) for each in findings if each.id not in links]
+    def without(number: int) -> str:
+        kept, left_out = {}, Counter[str]()
+        for name, noun in _LEFT_OUT.items():
+            shed = min(number, len(lists[name]))
+            number -= shed
+            kept[name] = lists[name][: len(lists[name]) - shed]
+            left_out[noun] += shed
+        return write(kept, ", ".join(counted(shed, noun) for noun, shed in reversed(left_out.items()) if shed))
 
-    blockers = [finding for finding in outline.current if finding.blocking]
-    advisory = [finding for finding in outline.current if not finding.blocking]
-    # With one or two findings, the sections below are the ranking.
-    top = result.team_lead_report.top3 if len(outline.current) > 2 else ()
-    return {
-        "waivers": [entries.waiver(waiver) for waiver in outline.waivers],
-        "top": [
-            f"{wording.STARS[each.consensus_level]} {entries.link(entries.title(each), links.get(each.id, ''))}"
-            f" · {each.severity}{', pre-existing' if each.scope == 'pre-existing' else ''} · {entries.place(each, '')}"
-            for each in top
-        ],
-        "blockers": listed(blockers),
-        "blocker_details": details(blockers),
-        "advisory": listed(advisory),
-        "advisory_details": details(advisory),
-        "pre_existing": listed(outline.pre_existing),
-        "pre_existing_details": details(outline.pre_existing),
-        "closed": [entries.closed(finding) for finding in outline.closed],
-    }
+    def fits(text: str) -> bool:
+        return len(text.encode()) <= limit
 
-
-def _line(finding: Finding, outline: ReportOutline, thread: str, blob_url: str) -> str:
-    standing = ", ".join(filter(None, [finding.severity.capitalize(), wording.standing(finding, outline)]))
-    head = f"{entries.ICONS[finding.severity]} **{standing}:** {entries.link(entries.title(finding), thread)}"
-    disputed = ["disputed"] if finding.dissent else []
-    where = [entries.place(finding, blob_url), wording.STARS[finding.consensus_level], *disputed]
-    return f"{head}<br>{' · '.join(filter(None, [*where, *entries.facts(finding), *entries.bot_threads(finding)]))}"
-
-
-def _explanation(finding: Finding) -> str:
-    triage = f" Triage: {entries.sentence(finding.triage_reason, 200)}" if finding.triage_reason else ""
-    paragraphs = [
-        entries.why(finding),
-        entries.quoted_code(finding),
-        entries.fix(finding, suggest=False),
-        *entries.dissent(finding),
-        f"<sub>{entries.agreement(finding)}.{triage}</sub>",
-    ]
-    return "\n\n".join(filter(None, paragraphs))
-
-
-def _left_out(numbers: Mapping[str, int]) -> str:
-    totals: dict[str, int] = {}
-    for name, number in reversed(list(numbers.items())):
-        totals[_LEFT_OUT[name]] = totals.get(_LEFT_OUT[name], 0) + number
-    return ", ".join(counted(number, noun) for noun, number in totals.items())
+    if fits(whole := without(0)):
+        return whole
+    total = sum(map(len, lists.values()))
+    text = without(bisect_left(range(total), True, key=lambda number: fits(without(number))))
+    return text if fits(text) else None

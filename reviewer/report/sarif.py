@@ -1,4 +1,4 @@
-"""SARIF 2.1.0, as GitHub code scanning takes it. Closed findings are left out, which is what closes their alerts."""
+"""SARIF 2.1.0 for GitHub code scanning. Closed and dropped findings are left out, which closes their alerts."""
 
 import json
 import re
@@ -11,6 +11,7 @@ from reviewer.domain.plural import counted
 from reviewer.domain.result import Result
 from reviewer.report import wording
 from reviewer.report.escaping import loggable_json, one_line, plain, shorten
+from reviewer.report.headline import DRY_RUN
 from reviewer.report.outline import ReportOutline
 
 MOST_RESULTS = 5000
@@ -25,9 +26,9 @@ _LITERAL = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": 
 
 def sarif(result: Result) -> str:
     outline = ReportOutline.of(result)
-    findings = outline.current + outline.pre_existing
+    findings = [finding for group in outline.groups + outline.pre_existing for finding in group.findings]
     kept = findings[:MOST_RESULTS]
-    problems = [wording.DRY_RUN] if result.dry_run else list(result.receipt.degraded_reasons)
+    problems = [DRY_RUN] if result.dry_run else list(result.receipt.degraded_reasons)
     notifications = [{"level": "error", "message": _message(problem)} for problem in problems]
     if extra := len(findings) - len(kept):
         left_out = f"Left out {counted(extra, 'finding')} of least importance; --format json has them all."

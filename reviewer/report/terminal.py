@@ -6,34 +6,40 @@ from typing import TextIO
 from rich.console import Console
 from rich.text import Text
 
-from reviewer.domain.findings import Finding
 from reviewer.domain.plural import counted
-from reviewer.domain.result import FileNote, Result
-from reviewer.report import wording
+from reviewer.domain.result import Result
+from reviewer.report import headline, wording
 from reviewer.report.escaping import one_line, plain, shorten
-from reviewer.report.outline import ReportOutline
+from reviewer.report.outline import FindingGroup, ReportOutline
 
 _SEVERITY_STYLES = {"critical": "bold white on red", "high": "bold red", "medium": "bold yellow", "low": "bold blue"}
 _GATE_STYLES = {"passed": "bold green", "overridden": "bold magenta", "blocked": "bold red", "degraded": "bold yellow"}
 _TRUST_STYLES = {"pass": "green", "warn": "yellow", "fail": "red", "not measured": "dim"}
-_MOST_FILES = 20
+_MOST_ROWS = 20
 _MOST_CODE_LINES = 20
 _WIDEST = 120
 
 
 def print_report(result: Result, file: TextIO) -> None:
-    """The verdict comes last, where the eye is when the command ends."""
+    """In the summary's order. The verdict is said again at the end, where the eye is when the command ends."""
     page = _Page(Console(file=file, soft_wrap=True))
     if result.dry_run:
-        page.say(Text(wording.DRY_RUN, "bold"))
+        page.say(Text(headline.DRY_RUN, "bold"))
         page.rows(wording.plan_rows(result))
         _files(page, result)
     else:
         outline = ReportOutline.of(result)
-        _findings(page, outline)
+        verdict = Text(
+            one_line(headline.verdict(result, outline)), _GATE_STYLES[headline.shown_status(result, outline)]
+        )
+        page.say(verdict)
+        _outcome(page, result, outline)
+        _findings(page, result, outline)
         _files(page, result)
         _record(page, result)
-        _verdict(page, result, outline)
+        page.gap()
+        page.say(Text(one_line(headline.scope(result, outline)), "dim"))
+        page.say(verdict)
     page.print()
 
 
@@ -68,6 +74,13 @@ class _Page:
         for label, text in rows:
             self.say(Text.assemble((f"{one_line(label)}: ", "dim"), one_line(text)), 2, 2)
 
+    def section(self, title: str, rows: Sequence[tuple[str, str]]) -> None:
+        if rows:
+            self.heading(title)
+            self.rows(rows[:_MOST_ROWS])
+        if len(rows) > _MOST_ROWS:
+            self.say(Text(f"… and {len(rows) - _MOST_ROWS:,} more; --format json lists them all", "dim"), 2)
+
     def gap(self) -> None:
         if self._lines:
             self._lines.append(Text())
@@ -77,87 +90,87 @@ class _Page:
             self._console.print(line)
 
 
-def _findings(page: _Page, outline: ReportOutline) -> None:
-    sections = {
-        "Correctness/Security Findings": [each for each in outline.current if each.category != "complexity"],
-        "Complexity Findings": [each for each in outline.current if each.category == "complexity"],
-        "Pre-existing findings (they never block)": list(outline.pre_existing),
-    }
-    for title, findings in sections.items():
-        if findings:
-            page.heading(title)
-        for finding in findings:
-            _finding(page, finding, outline)
-    if outline.closed:
-        page.heading("Closed findings")
-        page.rows(
-            (each.status.capitalize(), f"{each.title} ({wording.place(each)}, id {each.id}) {each.reason}")
-            for each in outline.closed
-        )
-
-
-def _finding(page: _Page, finding: Finding, outline: ReportOutline) -> None:
-    page.gap()
-    badge = (finding.severity.upper(), _SEVERITY_STYLES[finding.severity])
-    page.say(Text.assemble(badge, " ", (shorten(one_line(finding.title), 300), "bold")), 2, 2)
-    stars = wording.STARS[finding.consensus_level]
-    facts = [wording.standing(finding, outline), stars, *wording.labels(finding), finding.triage, f"id {finding.id}"]
-    page.say(Text.assemble((one_line(wording.place(finding)), "cyan"), " · ", one_line(_dotted(facts))), 2, 2)
-    if finding.evidence.strip():
-        page.code(finding.evidence, finding.line if finding.placed else "?", "")
-    if finding.suggestion and finding.suggestion.strip():
-        page.code(finding.suggestion, "+", "green")
-    for line in shorten(plain(finding.body), 6000).splitlines():
-        page.say(Text(line.expandtabs(4)), 4)
-    for opinion in finding.dissent:
-        page.say(Text(one_line(f"Dissent from {shorten(wording.dissent(opinion), 600)}"), "yellow"), 4)
-    page.say(Text(one_line(wording.agreement(finding)), "dim"), 4)
-
-
-def _files(page: _Page, result: Result) -> None:
-    def listed(title: str, notes: Sequence[FileNote]) -> None:
-        if notes:
-            page.heading(title)
-            page.rows((note.path, note.reason) for note in notes[:_MOST_FILES])
-        if len(notes) > _MOST_FILES:
-            page.say(Text(f"… and {len(notes) - _MOST_FILES:,} more; --format json lists them all", "dim"), 2)
-
-    listed("Files not read", result.coverage.unread)
-    listed("Files skipped by rule", result.coverage.skipped)
-
-
-def _record(page: _Page, result: Result) -> None:
-    if spots := wording.blind_spots(result):
-        page.heading("Blind spots")
-        page.rows((", ".join(roles), why) for (_, why), roles in spots.items())
-    if result.trust5:
-        page.heading("TRUST 5")
-    for name, row in result.trust5.items():
-        status = (f"{row.status:<13}", _TRUST_STYLES[row.status])
-        evidence = one_line(f"{'(required) ' if row.required else ''}{row.evidence}")
-        page.say(Text.assemble(f"{name.capitalize():<10}", status, evidence), 2, 2)
-    page.heading("Decision Receipt")
-    page.rows(wording.receipt_rows(result))
-
-
-def _verdict(page: _Page, result: Result, outline: ReportOutline) -> None:
-    if len(outline.current) > 2:
-        page.heading("Top three")
-        for each in result.team_lead_report.top3:
-            facts = [f"{wording.STARS[each.consensus_level]:<3} {each.title}", each.severity, wording.place(each)]
-            page.say(Text(one_line(_dotted(facts))), 2, 2)
-    page.gap()
-    page.say(Text(wording.verdict(result, outline), _GATE_STYLES[result.receipt.gate_status]))
-    page.say(Text(one_line(wording.scope(result)), "dim"))
-    remarks = [("Critical veto: ", wording.veto(result)), ("", wording.no_model(result))]
+def _outcome(page: _Page, result: Result, outline: ReportOutline) -> None:
+    remarks = [
+        ("Next step: ", result.next_step),
+        ("Critical veto: ", headline.veto(result, outline)),
+        ("", headline.no_model(result)),
+    ]
     for waiver in outline.waivers:
         act = f"by {waiver.by} on {wording.waiver_time(waiver)}, at commit {waiver.commit[:7]}: {waiver.reason}"
         remarks += [(f"{wording.waiver_act(waiver)} ", act), ("Covers: ", wording.waiver_covers(waiver))]
-    remarks += [("Incomplete: ", reason) for reason in wording.further_reasons(result)]
-    for label, text in [*remarks, ("Next step: ", result.next_step)]:
+    remarks += [("Incomplete: ", reason) for reason in headline.further_reasons(result)]
+    for label, text in [*remarks, ("This change: ", shorten(result.change_summary, 1000))]:
         if text:
             page.say(Text.assemble((label, "bold"), one_line(text)), 0, 2)
 
 
-def _dotted(parts: Iterable[str | None]) -> str:
-    return " · ".join(filter(None, parts))
+def _findings(page: _Page, result: Result, outline: ReportOutline) -> None:
+    def section(title: str, groups: Sequence[FindingGroup]) -> None:
+        if groups:
+            page.heading(title)
+        for group in groups:
+            (_note if group.is_note else _finding)(page, group, outline)
+
+    section("Correctness/Security Findings", [group for group in outline.highlights if not group.is_complexity])
+    section("Complexity Findings that block", [group for group in outline.highlights if group.is_complexity])
+    page.section("Reading order", wording.reading_order(result, outline))
+    section("More Correctness/Security Findings", outline.other_defects)
+    section("Notes", outline.notes)
+    section("Complexity Findings", outline.simplifications)
+    section("Pre-existing findings (they never block)", outline.pre_existing)
+    closed = [
+        (each.status.capitalize(), f"{each.title} ({wording.place(each)}, id {each.id}) {each.reason}")
+        for each in outline.closed
+    ]
+    page.section("Closed findings", closed)
+
+
+def _title(group: FindingGroup, style: str) -> Text:
+    badge = (group.severity.upper(), _SEVERITY_STYLES[group.severity])
+    return Text.assemble(badge, " ", (shorten(one_line(group.lead.title), 300), style))
+
+
+def _facts(group: FindingGroup, outline: ReportOutline) -> Text:
+    lead = group.lead
+    facts = [wording.standing(group, outline), *wording.labels(lead), wording.triage_class(lead), f"id {lead.id}"]
+    if group.others:
+        facts.append(f"also at {', '.join(f'{wording.place(each)} (id {each.id})' for each in group.others)}")
+    return Text.assemble((one_line(wording.place(lead)), "cyan"), " · ", one_line(" · ".join(filter(None, facts))))
+
+
+def _note(page: _Page, group: FindingGroup, outline: ReportOutline) -> None:
+    page.say(Text.assemble(_title(group, ""), " · ", _facts(group, outline)), 2, 2)
+
+
+def _finding(page: _Page, group: FindingGroup, outline: ReportOutline) -> None:
+    lead = group.lead
+    page.gap()
+    page.say(_title(group, "bold"), 2, 2)
+    page.say(_facts(group, outline), 2, 2)
+    if lead.evidence.strip():
+        page.code(lead.evidence, lead.line if lead.placed else "?", "")
+    if lead.suggestion and lead.suggestion.strip():
+        page.code(lead.suggestion, "+", "green")
+    for line in shorten(plain(lead.body), 6000).splitlines():
+        page.say(Text(line.expandtabs(4)), 4)
+    for opinion in lead.dissent:
+        page.say(Text(one_line(f"Dissent from {shorten(wording.dissent(opinion), 600)}"), "yellow"), 4)
+    page.say(Text(one_line(wording.agreement(*group.findings)), "dim"), 4)
+
+
+def _files(page: _Page, result: Result) -> None:
+    page.section("Files not read", [(note.path, note.reason) for note in result.coverage.unread])
+    page.section("Files skipped by rule", [(note.path, note.reason) for note in result.coverage.skipped])
+
+
+def _record(page: _Page, result: Result) -> None:
+    page.section("Blind spots", wording.blind_spots(result))
+    if result.trust5:
+        page.heading("TRUST 5" if any(row.required for row in result.trust5.values()) else "TRUST 5 (advisory)")
+    for name, row in result.trust5.items():
+        status = (f"{row.status:<13}", _TRUST_STYLES[row.status] if row.required else "")
+        evidence = one_line(f"{'(required) ' if row.required else ''}{row.evidence}")
+        page.say(Text.assemble(f"{name.capitalize():<10}", status, evidence), 2, 2)
+    page.heading("Decision Receipt")
+    page.rows(wording.receipt_rows(result))

@@ -1,73 +1,31 @@
 """The sentences that several reports share. They are plain text: each report escapes them in its own way."""
 
+from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC
 
 from reviewer.domain.findings import Dissent, Finding
-from reviewer.domain.plural import counted
+from reviewer.domain.plural import counted, first_few
 from reviewer.domain.result import Result, Usage, Waiver
 from reviewer.report.escaping import shorten
-from reviewer.report.outline import ReportOutline
+from reviewer.report.outline import FindingGroup, ReportOutline
 
-STARS = {"consensus": "★★★", "multi": "★★", "single": "★"}
-STATES = {"passed": "Passed", "overridden": "Overridden", "blocked": "Blocked", "degraded": "Degraded"}
-DRY_RUN = "Dry run: nothing was reviewed"
 _MOST_NAMED = 20
 
 
-def verdict(result: Result, outline: ReportOutline) -> str:
-    """Holds no foreign text."""
-    status = result.receipt.gate_status
-    parts = ["review incomplete"] if status == "degraded" else []
-    if total := len(outline.current):
-        blocking = sum(map(outline.blocks, outline.current))
-        share = "" if not blocking else " (blocking)" if total == 1 else f" ({blocking:,} blocking)"
-        share = " (not blocking)" if status == "passed" else share
-        parts.append(f"{counted(total, 'finding')}{share}, {'worst ' if total > 1 else ''}{outline.worst}")
-    elif status == "passed":
-        parts.append("no open findings in this change" if result.findings else "no findings")
-    if result.receipt.degraded_reasons and status != "degraded":
-        parts.append("review incomplete")
-    if result.failing_rows:
-        parts.append(f"required TRUST 5 not met ({', '.join(result.failing_rows)})")
-    return f"{STATES[status]}: {'; '.join(parts) or 'no open findings'}"
+def reading_order(result: Result, outline: ReportOutline) -> list[tuple[str, str]]:
+    """Each file with what a person should know before opening it. One file needs no order."""
+    found = Counter(finding.path for group in outline.actionable for finding in group.findings)
+    steps = result.reading_order if len(result.reading_order) > 1 else ()
+    return [(s.path, s.reason + (f", {counted(found[s.path], 'finding')}" if found[s.path] else "")) for s in steps]
 
 
-def veto(result: Result) -> str:
-    if not result.receipt.critical_veto:
-        return ""
-    if result.receipt.gate_status == "overridden":
-        return "a critical finding stands, and was overridden."
-    return "one reviewer's critical finding is enough to block, and no majority outvotes it."
-
-
-def no_model(result: Result) -> str:
-    if result.receipt.quorum:
-        return ""
-    return "No model read this change" + ("; only the analyzers ran." if result.receipt.analyzers else ".")
-
-
-def further_reasons(result: Result) -> list[str]:
-    """Why the review is degraded, less what the next step has just said."""
-    return [reason for reason in result.receipt.degraded_reasons if reason != result.next_step]
-
-
-def scope(result: Result) -> str:
-    coverage, receipt = result.coverage, result.receipt
-    files = [f"{counted(len(coverage.read), 'file')} read"]
-    files += [f"{len(coverage.unread):,} not read"] if coverage.unread else []
-    files += [f"{len(coverage.skipped):,} skipped"] if coverage.skipped else []
-    commit = f"commit {receipt.head_sha[:7]}" if receipt.head_sha else ""
-    models = counted(len(receipt.usable_providers), "model") if receipt.usable_providers else ""
-    return " · ".join(filter(None, [f"Risk {result.risk_tier}", ", ".join(files), models, commit]))
-
-
-def blind_spots(result: Result) -> dict[tuple[bool, str], list[str]]:
-    """(Failed, why) to the roles that share it, failures first."""
-    roles: dict[tuple[bool, str], list[str]] = {}
+def blind_spots(result: Result) -> list[tuple[str, str]]:
+    """The roles that share a reason, and that reason, failures first."""
+    roles: dict[str, list[str]] = {}
     for spot in sorted(result.team_lead_report.blind_spots, key=lambda spot: not spot.failed):
-        roles.setdefault((spot.failed, spot.label), []).append(spot.role)
-    return roles
+        roles.setdefault(spot.reason, []).append(spot.label)
+    return [(", ".join(labels), reason) for reason, labels in roles.items()]
 
 
 def in_head(finding: Finding) -> bool:
@@ -93,17 +51,42 @@ def labels(finding: Finding) -> list[str]:
     return [label for label in found if label]
 
 
-def standing(finding: Finding, outline: ReportOutline) -> str:
-    if not (finding.blocking and finding.is_open):
-        return ""
-    return "blocking" if outline.blocks(finding) else "overridden"
+def standing(group: FindingGroup, outline: ReportOutline) -> str:
+    return "blocking" if outline.group_blocks(group) else "overridden" if group.blocking else ""
 
 
-def agreement(finding: Finding) -> str:
-    models = f" ({', '.join(finding.providers)})" if finding.providers else ""
-    survived = any(member.is_open and member.challenge == "survived" for member in finding.members)
-    roles = ", ".join(finding.agreement or [finding.reviewer_role])
-    return f"Found by {roles}{models}" + ("; survived a challenge" if survived else "")
+def triage_class(finding: Finding) -> str:
+    """Shown only where it decides something: where triage is enforced, or a person has set it."""
+    record = finding.triage_record
+    return finding.triage or "" if record and (record.enforced or record.corrected_to) else ""
+
+
+def agreement(*findings: Finding) -> str:
+    """Who reported them, by name."""
+    models, roles, tools = _voices(findings)
+    panel = f"{counted(len(models), 'model')} ({', '.join(models)}) as {', '.join(roles)}" if models else ""
+    survived = any(claim.is_open and claim.challenge == "survived" for each in findings for claim in each.members)
+    found = ", and by ".join(filter(None, [panel, ", ".join(tools)]))
+    return f"Found by {found}" + ("; survived a challenge" if survived else "")
+
+
+def brief_agreement(*findings: Finding) -> str:
+    """Who reported them, in numbers. Two models in one role are two models, and one model in two roles is one."""
+    models, roles, tools = _voices(findings)
+    panel = counted(len(models), "model") + (f" in {len(roles)} roles" if len(roles) > 1 else "") if models else ""
+    return f"found by {' and '.join(filter(None, [panel, first_few(tools, 2)]))}"
+
+
+def _voices(findings: Iterable[Finding]) -> tuple[list[str], list[str], list[str]]:
+    """The models, the roles that they played, and the analyzers, tools and bots."""
+    models, roles, tools = set[str](), set[str](), set[str]()
+    for finding in findings:
+        names = {*(finding.agreement or [finding.reviewer_role])}
+        outside = {claim.role for claim in finding.members if claim.source != "model"} if finding.providers else names
+        models.update(finding.providers)
+        roles |= names - outside
+        tools |= names & outside
+    return sorted(models), sorted(roles), sorted(tools)
 
 
 def dissent(opinion: Dissent) -> str:

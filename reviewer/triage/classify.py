@@ -38,7 +38,7 @@ def triaged(
         if not finding.is_open:
             # The record stays, for the statistics.
             return finding.but(triage=None, triage_reason="")
-        record = _record(finding, rules, now)
+        record = _record(finding, rules, now).but(enforced=rules.mode == "enforce")
         if corrections is not None:
             to, by = corrections.get(finding.id) or (None, "")
             record = record.but(corrected_to=to, corrected_by=by)

@@ -14,6 +14,7 @@ from reviewer.planning.ledger import Turnout
 from reviewer.planning.passages import diff_digest
 from reviewer.planning.plan import Plan
 from reviewer.verdict import shortfall
+from reviewer.verdict.team_lead import reading_order
 from reviewer.verdict.trust5 import scorecard
 
 
@@ -108,6 +109,7 @@ def written_up(
         findings=findings,
         team_lead_report=TeamLeadReport(blind_spots=shortfall.blind_spots(plan, ledger)),
         coverage=shortfall.coverage(change, shortfall.missed(plan, ledger)),
+        reading_order=reading_order(change, config),
         trust5=rows,
         usage=outcome.usage,
         total_usage=previous.total_usage + outcome.usage,

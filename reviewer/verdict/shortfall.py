@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from reviewer.domain.change import Change, Skipped, Unread
 from reviewer.domain.plural import counted
-from reviewer.domain.result import BlindSpot, Coverage, FileNote
+from reviewer.domain.result import BlindSpot, Coverage, FileNote, role_label, too_few_answers
 from reviewer.llm.model import Pool
 from reviewer.planning.ledger import Ledger, Turnout
 from reviewer.planning.plan import Plan
@@ -47,7 +47,7 @@ def degraded_reasons(
     roles = short_roles(plan, ledger, plan.attainable)
     if roles and (turnout.errors or not limits):
         failures = "; ".join(f"{name} ({error})" for name, error in sorted(turnout.errors.items()))
-        reasons.append(f"Mend {failures} and run again. Too few providers answered for {', '.join(roles)}.")
+        reasons.append(too_few_answers(", ".join(roles), failures))
     unread = [(file.path, file.excluded.reason) for file in change.files if isinstance(file.excluded, Unread)]
     if unread:
         more = f" {counted(len(unread) - 1, 'other file')} went unread too." if unread[1:] else ""
@@ -80,13 +80,13 @@ def blind_spots(plan: Plan, ledger: Ledger) -> tuple[BlindSpot, ...]:
     roles = plan.roles
     short = short_roles(plan, ledger, plan.quorum)
     silent = short_roles(plan, ledger, 1)
-    return (
-        *(
-            BlindSpot(role=role, label="did not read it all" if role in silent else "short of its quorum", failed=True)
-            for role in short
-        ),
-        *(BlindSpot(role=role, label="analyzers alone were chosen") for role in roles.selected if not plan.quorum),
-        *(BlindSpot(role=role, label=roles.reasons.get(role, "not selected")) for role in roles.skipped),
+    reasons = [
+        *((role, "did not read it all" if role in silent else "short of its quorum", True) for role in short),
+        *((role, "analyzers alone were chosen", False) for role in roles.selected if not plan.quorum),
+        *((role, roles.reasons.get(role, "not selected"), False) for role in roles.skipped),
+    ]
+    return tuple(
+        BlindSpot(role=role, label=role_label(role), reason=why, failed=failed) for role, why, failed in reasons
     )
 
 

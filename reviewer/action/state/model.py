@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 
 from reviewer.domain.digests import digest
 from reviewer.domain.findings import Claim, Finding, Status
-from reviewer.domain.result import Result
+from reviewer.domain.result import DegradedReason, Result
 from reviewer.domain.values import Value
 from reviewer.github.payloads import Comment, LineComment, PullRequest
 from reviewer.triage.safeguards import Terms
@@ -69,7 +69,7 @@ class PullState(Value):
     """The review ran, as opposed to failing before it could."""
     head_since: Moment = Moment()
     sightings: dict[str, Sighting] = {}
-    shortfalls: dict[str, Moment] = {}
+    shortfalls: dict[DegradedReason, Moment] = {}
     """Since when each degraded reason and failing TRUST 5 row has been on show for this head."""
     placed: dict[str, Literal["offered", "folded"]] = {}
     """Findings that were offered a line comment, and those left to the summary. Neither is posted again."""
