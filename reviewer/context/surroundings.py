@@ -27,12 +27,12 @@ class Surroundings:
         families = {family_of(file.path) for file in self._sources}
         # A file may be unread because it was moved out of `never_send`.
         withheld = {file.path for file in subject.change.files if isinstance(file.excluded, Unread)}
-        self._head = Codebase(subject.head, families, withheld)
+        self.head = Codebase(subject.head, families, withheld)
         # The old files are large and wanted only for their edits, so those are kept in their place.
         self._old = Codebase(subject.merge_base, families, withheld, kept=8)
         self._known_edits: dict[tuple[object, ...], list[EditedDefinition]] = {}
-        self._resolver = Resolver(self._head)
-        self._heuristics = NameHeuristics(self._head, self._resolver)
+        self._resolver = Resolver(self.head)
+        self._heuristics = NameHeuristics(self.head, self._resolver)
         self._rules = Rulebook(subject.base, config)
         self._searched = False
 
@@ -48,32 +48,32 @@ class Surroundings:
         if tokens <= 0 or not sources:
             return ()
         # The first chunk searches for all of them, so that the repository is read once.
-        self._head.look_up(self._words(sources if self._searched else [*self._sources, *sources]))
+        self.head.look_up(self._words(sources if self._searched else [*self._sources, *sources]))
         self._searched = True
         shown: dict[str, set[int]] = {}
         for file in files:
             lines = (line.new for hunk in file.shown for line in hunk.lines if line.kind != "-")
             shown.setdefault(file.path, set()).update(lines)
-        imports = import_snippets([(file, self._head.outline(file.path)) for file in sources], shown)
+        imports = import_snippets([(file, self.head.outline(file.path)) for file in sources], shown)
         for snippet in imports:
             shown[snippet.path].update(range(snippet.line, snippet.line + snippet.text.count("\n") + 1))
         left = max(tokens - cost_of(line for snippet in imports for line in snippet.text.split("\n")), tokens // 2)
-        return *imports, *pack(self._spans(sources), lambda path: self._head.outline(path).lines, shown, left)
+        return *imports, *pack(self._spans(sources), lambda path: self.head.outline(path).lines, shown, left)
 
     def _edits(self, file: FileChange) -> list[EditedDefinition]:
         if (key := (file.path, *file.lines("-"), *file.lines("+"))) not in self._known_edits:
-            self._known_edits[key] = edits_of(file, self._head.outline(file.path), self._old.outline)
+            self._known_edits[key] = edits_of(file, self.head.outline(file.path), self._old.outline)
         return self._known_edits[key]
 
     def _words(self, files: Sequence[FileChange]) -> Iterator[str]:
         for file in files:
-            new = self._head.outline(file.path)
+            new = self.head.outline(file.path)
             yield from (real_name(new, use) for use in changed_uses(file, new) if use.called)
             yield from (word for edit in self._edits(file) for word in search_words(edit.definition))
 
     def _spans(self, files: Sequence[FileChange]) -> Iterator[ContextSpan]:
         for file in files:
-            new = self._head.outline(file.path)
+            new = self.head.outline(file.path)
             yield from enclosing_spans(file, new)
             yield from callee_spans(self._resolver, self._heuristics, file, new, _reach(len(files)))
         edits = [edit for file in files for edit in self._edits(file)]
@@ -81,11 +81,11 @@ class Surroundings:
         breaking = [edit for edit in edits if edit.how != "body"][:_MAX_BREAKING_EDITS]
         callers: list[ContextSpan] = []
         for edit in breaking + [edit for edit in edits if edit.how == "body"][:_MAX_BODY_EDITS]:
-            callers += caller_spans(self._head, self._resolver, self._heuristics, edit, _reach(len(breaking)))
+            callers += caller_spans(self.head, self._resolver, self._heuristics, edit, _reach(len(breaking)))
         yield from callers
         given = {span.path for span in callers}
         for file in files:
-            yield from named_test_spans(self._head, file.path, given)
+            yield from named_test_spans(self.head, file.path, given)
 
 
 def _reach(searches: int) -> int:
