@@ -1,14 +1,22 @@
-"""What other review bots have said on a pull request and still stand by."""
+"""What other review bots have said on a pull request and still stand by.
 
-from collections.abc import Sequence
+Their readers are imported only when needed: most repositories have no such bot, and need not compile five of them.
+"""
+
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from reviewer.action.state.conversation import PullPage
+from reviewer.action.state.conversation import Conversation, PullPage
+from reviewer.action.state.markers import is_marked
 from reviewer.config.model import CONFIG_PATH
-from reviewer.domain.findings import Claim
+from reviewer.domain.findings import RANK, Claim
 from reviewer.domain.result import Result
 from reviewer.github.api import GitHubError
-from reviewer.github.threads import threads
+
+if TYPE_CHECKING:
+    from reviewer.triage.bots.known import Bot
+    from reviewer.triage.comments import Posting
 
 
 @dataclass(frozen=True)
@@ -17,37 +25,53 @@ class Heard:
     notices: tuple[str, ...] = ()
 
 
-def hear(page: PullPage, logins: Sequence[str], previous: Result | None) -> Heard:
-    """No request unless bots are listed."""
+def hear(page: PullPage, conversation: Conversation, logins: Sequence[str], previous: Result | None) -> Heard:
+    """The claims of the bots that the configuration lists. Its one request is for the state of their threads."""
     if not logins:
         return Heard()
-    # Most repositories list none, and their runs need not compile five readers.
     from reviewer.triage.bots.known import BOTS, named
-    from reviewer.triage.comments import Posting, claims_in
 
-    bots = {bot for login in logins if (bot := named(login))}
     known = ", ".join(f"`{bot.logins[-1]}`" for bot in BOTS)
     notices = [f"`bots` in {CONFIG_PATH} lists {each}, which is none of {known}." for each in logins if not named(each)]
-    api, pull = page.client.api, f"{page.client.root}/pulls/{page.pull.number}"
-    reviews = [each for each in api.pages(f"{pull}/reviews", Posting) if each.bot in bots] if bots else []
-    comments = api.pages(f"{pull}/comments", Posting) if bots else []
-    said = list(claims_in([*reviews, *comments], bots))
-    closed: set[int] = set()
+    said = _said(conversation, {bot for login in logins if (bot := named(login))})
+    closed: set[int | None] = set()
     try:
         if any(posting.path for posting, _ in said):
-            listed = threads(page.client, page.pull.number)
-            closed = {thread.first_comment for thread in listed if thread.resolved or thread.outdated}
+            threads = page.client.threads(page.pull.number)
+            closed = {thread.first_comment for thread in threads if thread.resolved or thread.outdated}
     except GitHubError as error:
         notices.append(f"Other bots' resolved threads could not be told from open ones, so all count: {error}.")
     followed = {(c.url, c.title) for finding in (previous.findings if previous else ()) for c in finding.members}
 
-    def stands(posting: Posting, claim: Claim) -> bool:
+    def stands(posting: "Posting", claim: Claim) -> bool:
         if posting.path:
             return posting.id not in closed
         # A review's body numbers the lines of its own commit. Once on the checklist, it is followed by its code.
         return posting.commit_id in ("", page.pull.head.sha) or (claim.url, claim.title) in followed
 
     return Heard(tuple(_on_head(claim) for posting, claim in said if stands(posting, claim)), tuple(notices))
+
+
+def unlisted_notice(conversation: Conversation, logins: Sequence[str], head_sha: str) -> str:
+    """Names the known bots that posted a high or critical finding and that `bots` does not list. No request."""
+    posts = (*conversation.reviews, *conversation.line_comments)
+    if not any(post.user.is_bot and not is_marked(post.body) for post in posts):
+        return ""
+    from reviewer.triage.bots.known import BOTS, named
+
+    said = _said(conversation, set(BOTS) - set(map(named, logins)))
+    current = (claim for posting, claim in said if posting.path or posting.commit_id in ("", head_sha))
+    grave = {claim.role for claim in current if RANK[claim.severity] >= RANK["high"]}
+    names = ", ".join(f"`{bot.logins[-1]}`" for bot in BOTS if bot.name in grave)
+    cure = f"To count them, add the name to `bots` in {CONFIG_PATH}."
+    return f"High findings posted by {names} are not part of this review. {cure}" if names else ""
+
+
+def _said(conversation: Conversation, bots: Collection["Bot"]) -> list[tuple["Posting", Claim]]:
+    from reviewer.triage.comments import Posting, claims_in
+
+    posts = (post for post in (*conversation.reviews, *conversation.line_comments) if post.user.is_bot)
+    return list(claims_in((Posting.model_validate(post.model_dump(exclude_unset=True)) for post in posts), bots))
 
 
 def _on_head(claim: Claim) -> Claim:

@@ -14,13 +14,14 @@ from reviewer.action.runner import Runner
 from reviewer.action.state.conversation import Conversation, PullPage
 from reviewer.action.state.model import PullState
 from reviewer.action.stats.issue import recent_rate
-from reviewer.change.fetch import fetched_source
+from reviewer.change.fetch import branch_tip, fetched_source
 from reviewer.config.file import load_config
 from reviewer.config.model import Config
 from reviewer.domain.change import Subject
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
 from reviewer.github.clock import Clock
+from reviewer.github.payloads import PullRequest
 from reviewer.llm.budget import Allowance
 from reviewer.llm.model import Pool
 from reviewer.llm.pool import resolve_pool
@@ -39,24 +40,33 @@ class FetchedPull(NamedTuple):
     pool: Pool
 
 
-class PullReview(NamedTuple):
+class Examined(NamedTuple):
     result: Result
     terms: Terms
     notices: tuple[str, ...]
 
 
+def base_tip(pull: PullRequest, inputs: Inputs, runner: Runner) -> str:
+    """The commit whose configuration and rules apply. `pull.base.sha` stays behind when the branch moves on.
+
+    A branch that has been deleted has nothing newer than that.
+    """
+    return branch_tip(runner.git_url, inputs.token, pull.base.ref) or pull.base.sha
+
+
 @contextmanager
 def fetched_pull(page: PullPage, inputs: Inputs, runner: Runner) -> Iterator[FetchedPull]:
-    """The pull request's change, with the base branch's configuration. The fetch and the block each have a deadline."""
+    """The pull request's change, with the configuration at its base branch's tip. The block runs under a deadline."""
     pull, seconds = page.pull, inputs.timeout_minutes * 60
     pool = resolve_pool(inputs.models, inputs.providers, {**runner.environ, **inputs.keys})
     with ExitStack() as stack:
         with deadline(max(seconds, LEAST_TO_FETCH)):
-            comparison = page.client.compare(pull)
+            base_sha = base_tip(pull, inputs, runner)
+            comparison = page.client.compare(base_sha, pull.head.sha)
             fetching = fetched_source(
-                f"{runner.repository_url}.git",
+                runner.git_url,
                 inputs.token,
-                base_sha=pull.base.sha,
+                base_sha=base_sha,
                 head_sha=pull.head.sha,
                 merge_base_sha=comparison.merge_base_commit.sha,
                 title=pull.title,
@@ -79,7 +89,7 @@ def examine(
     runner: Runner,
     clock: Clock,
     allowance: Allowance | None,
-) -> PullReview:
+) -> Examined:
     """Reviews the head, carrying on from `start`. It writes nothing to GitHub."""
     with fetched_pull(page, inputs, runner) as (subject, config, pool):
         allowance = allowance or Allowance(options.max_cost, config.max_tokens, options.timeout_minutes)
@@ -101,10 +111,12 @@ def examine(
             )
             return asyncio.run(reviewing)
 
-        heard = hear(page, config.bots, start.result)
+        heard = hear(page, conversation, config.bots, start.result)
         result = review(options, start.result, heard)
-        # Bots review at about the same time as the panel, and what they have said must not be posted again.
-        if not options.dry_run and set((later := hear(page, config.bots, result)).claims) - set(heard.claims):
-            again, heard = review(replace(options, rediscover=False), result, later), later
-            result = again.but(plan=result.plan, usage=result.usage + again.usage)
-    return PullReview(result, Terms(rules=config.triage, recent=recent, bots=config.bots), (*heard.notices, *notices))
+        if config.bots and not options.dry_run:
+            # Bots review at about the same time as the panel, and what they have said must not be posted again.
+            later = hear(page, page.with_line_comments(page.with_reviews(conversation)), config.bots, result)
+            if set(later.claims) - set(heard.claims):
+                again, heard = review(replace(options, rediscover=False), result, later), later
+                result = again.but(plan=result.plan, usage=result.usage + again.usage)
+    return Examined(result, Terms(rules=config.triage, recent=recent, bots=config.bots), (*heard.notices, *notices))

@@ -150,7 +150,7 @@ class ActionRun:
         if self._status is None:
             return
         if isinstance(error, RunInterrupted):
-            self.client.api.hurry()
+            self.client.hurry()
         reason = reason_for(error, self.mask)
         self.published = Published(failed(reason, self._status.sha, self._ours.result or self._ours.start.result))
         self._status.conclude(self.published.result)

@@ -50,6 +50,10 @@ class Runner:
         return f"{server.rstrip('/')}/{self.require('GITHUB_REPOSITORY')}"
 
     @property
+    def git_url(self) -> str:
+        return f"{self.repository_url}.git"
+
+    @property
     def run_url(self) -> str:
         run = self.environ.get("GITHUB_RUN_ID")
         return f"{self.repository_url}/actions/runs/{run}" if run else ""

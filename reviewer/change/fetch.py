@@ -51,6 +51,14 @@ def fetched_source(
         yield Source(trees[base_sha], trees[merge_base_sha], trees[head_sha], history)
 
 
+def branch_tip(url: str, token: str, branch: str) -> str:
+    """The commit that a branch points at now. Empty if there is no such branch."""
+    ref = f"refs/heads/{branch}"
+    with _asked(url, token, "sha1", "ls-remote", "--heads", "origin", ref) as (_, listed):
+        # Git also lists the refs that merely end so.
+        return next((line.partition("\t")[0] for line in listed.split("\n") if line.partition("\t")[2] == ref), "")
+
+
 def authenticated(git: Git, url: str, token: str) -> Git:
     """Git that can reach `url` as `origin`. The token is in its environment, and in no file or argument."""
     settings = {
@@ -77,7 +85,14 @@ def _credentials(token: str) -> str:
 
 @contextmanager
 def _fetched(url: str, token: str, shas: Sequence[str], *options: str) -> Iterator[Git]:
-    """The repository that it yields no longer knows the token."""
+    fetch = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *options, "origin", *set(shas))
+    with _asked(url, token, "sha1" if len(shas[0]) == 40 else "sha256", *fetch) as (git, _):
+        yield git
+
+
+@contextmanager
+def _asked(url: str, token: str, object_format: str, *command: str) -> Iterator[tuple[Git, str]]:
+    """Runs the command in a new repository. Yields that repository, which does not know the token, and the output."""
     with TemporaryDirectory(prefix="reviewer-") as directory:
         retrying = Retrying(
             retry=retry_if_exception(_is_transient),
@@ -91,14 +106,12 @@ def _fetched(url: str, token: str, shas: Sequence[str], *options: str) -> Iterat
                     # A killed fetch leaves its locks behind, so each attempt starts afresh.
                     place = Path(directory, str(attempt.retry_state.attempt_number))
                     place.mkdir()
-                    git = scratch_repository(place, "sha1" if len(shas[0]) == 40 else "sha256")
-                    authenticated(git, url, token).run(
-                        "fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *options, "origin", *set(shas)
-                    )
+                    git = scratch_repository(place, object_format)
+                    output = authenticated(git, url, token).text(*command)
         except GitError as error:
             cause = cause_of(error, token)
             raise ReviewerError(f"could not fetch the pull request ({cause}); {_cure(cause)}") from None
-        yield git
+        yield git, output
 
 
 def _is_transient(error: BaseException) -> bool:

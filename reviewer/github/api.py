@@ -1,11 +1,14 @@
-"""Requests to GitHub: paging, retries that cannot double a write, and rate limits."""
+"""How each of PyGithub's requests is sent: rate limits, repeats that cannot double a write, and errors."""
 
-import ssl
+import json
+import logging
+import os
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-import httpx
-from pydantic import TypeAdapter, ValidationError
+from github import Auth, GithubException
+from github.Requester import Requester
 
 from reviewer import __version__
 from reviewer.domain.errors import ReviewerError
@@ -13,13 +16,14 @@ from reviewer.github.clock import Clock
 from reviewer.github.payloads import Complaint, GraphReply
 
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 PAUSES = (0.25, 1.0, 3.0)
 """Seconds before each further attempt."""
 PATIENCE = 150.0
 """Seconds that one run may spend waiting for rate limits."""
-TIMEOUT = 20.0
-MAX_PAGES = 100
+TIMEOUT = 20
+PAGE_SIZE = 100
 
 
 class GitHubError(ReviewerError):
@@ -43,100 +47,132 @@ class Uncertain(GitHubError):
     """The request may or may not have taken effect."""
 
 
+class WrongShape(Uncertain):
+    """The answer is JSON, but not what the endpoint documents."""
+
+
 def is_token(text: str) -> bool:
     """Whether it can stand in a header at all."""
     return bool(text) and text.isascii() and text.isprintable()
 
 
-class Api:
+class Api(Requester):
+    """PyGithub's requester without its pauses, its repeats of POSTs, or its eager loading of objects."""
+
     def __init__(self, url: str, graphql_url: str, token: str, clock: Clock) -> None:
-        self._url, self._graphql_url, self._clock = url.rstrip("/"), graphql_url, clock
+        if not url.startswith(("https://", "http://")):
+            raise GitHubError("GITHUB_API_URL is not an http or https address; leave it as the runner sets it")
+        self._url, self._graphql_url, self._token, self._clock = url, graphql_url, token, clock
         self._pauses: tuple[float, ...] = PAUSES
         self._patience = PATIENCE
-        self._http = httpx.Client(
-            headers={
-                "Authorization": f"token {token}",
-                "Accept": "application/vnd.github+json",
-                "User-Agent": f"quorum-review/{__version__}",
-            },
-            timeout=TIMEOUT,
-            # Loading the certificates is slow, so it is done only where they are used.
-            verify="https:" in url + graphql_url or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+        self._latest = ""
+        """The request that messages name."""
+        self._configure(TIMEOUT)
+
+    def _configure(self, timeout: int) -> None:
+        super().__init__(
+            auth=Auth.Token(self._token),
+            base_url=self._url,
+            timeout=timeout,
+            user_agent=f"quorum-review/{__version__}",
+            per_page=PAGE_SIZE,
+            # The same private authorities as for the models. Left to itself, requests reads neither variable.
+            verify=os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR") or True,
+            retry=None,
+            pool_size=None,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+            lazy=True,
         )
+
+    @property
+    def graphql_url(self) -> str:
+        return self._graphql_url
 
     def hurry(self) -> None:
         """The runner kills a cancelled step within seconds, so from now on nothing is waited for."""
         self._pauses, self._patience = PAUSES[:1], 2.0
-        self._http.timeout = httpx.Timeout(min(TIMEOUT, 3))
+        self.close()
+        self._configure(min(TIMEOUT, 3))
 
-    def get(self, path: str, shape: type[T], **query: str | int) -> T:
-        return self._persist(lambda: self._send("GET", path, shape, query=query))[0]
+    def requestJsonAndCheck(
+        self,
+        verb: str,
+        url: str,
+        parameters: dict[str, Any] | None = None,
+        headers: dict[str, str] | None = None,
+        input: Any | None = None,
+        follow_302_redirect: bool = False,
+    ) -> tuple[dict[str, Any], Any]:
+        """Every object and page of PyGithub's comes through here. Only a POST does harm when it arrives twice."""
 
-    def pages(self, path: str, shape: type[T], **query: str | int) -> list[T]:
-        return [item for page in self.paged(path, shape, **query) for item in page]
+        def send() -> tuple[dict[str, Any], Any]:
+            return self._send(verb, url, parameters, headers, input)
 
-    def paged(self, path: str, shape: type[T], **query: str | int) -> Iterator[list[T]]:
-        """Each page is asked for only when it is wanted."""
-        listing: Any = list[shape]  # type: ignore[valid-type]
-        query = {**query, "per_page": 100}
-        for page in range(1, MAX_PAGES + 1):
-            query["page"] = page
-            found, headers = self._persist(lambda: self._send("GET", path, listing, query=query))
-            yield found
-            if 'rel="next"' not in headers.get("link", ""):
-                return
-        raise GitHubError(f"GitHub lists over {MAX_PAGES} pages at {path}; open a new pull request")
+        return send() if verb == "POST" else self._repeat(send, on=Uncertain)
 
-    def write(self, method: str, path: str, body: object, shape: type[T]) -> T:
-        """A write that does no harm when it arrives twice."""
-        return self._persist(lambda: self._send(method, path, shape, body))[0]
+    def call(self, request: Callable[[], T]) -> T:
+        """Runs PyGithub calls that are safe to repeat, and the reading of their answer."""
+        return self._repeat(lambda: self.once(request), on=WrongShape)
 
-    def delete(self, path: str) -> None:
-        try:
-            self._persist(lambda: self._send("DELETE", path, object))
-        except Refused as refusal:
-            if refusal.status != 404:
-                raise
+    def once(self, request: Callable[[], T]) -> T:
+        with self.reading():
+            return request()
 
-    def create(self, path: str, body: object, shape: type[T], arrived: Callable[[], bool]) -> T | None:
-        """A POST that is repeated only once `arrived` has looked for it. None if just its reply was lost."""
+    def create(self, post: Callable[[], T], arrived: Callable[[], bool]) -> T | None:
+        """Sends a POST, and again only once `arrived` has looked for it. None if just its reply was lost."""
         for pause in self._pauses:
             try:
-                return self._send("POST", path, shape, body)[0]
+                return self.once(post)
             except Uncertain:
                 self._clock.sleep(pause)
                 if arrived():
                     return None
-        return self._send("POST", path, shape, body)[0]
+        return self.once(post)
 
-    def graphql(self, query: str, shape: type[T], **variables: object) -> T:
-        reply = self.write("POST", self._graphql_url, {"query": query, "variables": variables}, GraphReply)
-        if reply.errors:
-            message = f"GitHub's GraphQL API answered: {reply.errors[0].message}"
-            raise Refused(403, message) if reply.errors[0].type == "FORBIDDEN" else GitHubError(message)
+    def graphql(self, document: str, read: Callable[[Any], T], **variables: object) -> T:
+        """Sends a query, or a mutation that is safe to repeat. `read` is given its data."""
+
+        def ask() -> T:
+            try:
+                return read(self.graphql_query(document, variables)[1]["data"])
+            except GithubException as failure:
+                error = GraphReply.model_validate(failure.data).errors[0]
+            message = f"GitHub's GraphQL API answered: {error.message}"
+            raise Refused(403, message) if error.type == "FORBIDDEN" else GitHubError(message)
+
+        return self._repeat(lambda: self.once(ask), on=Uncertain)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Turns what PyGithub or pydantic raises on an unexpected answer into WrongShape."""
         try:
-            return TypeAdapter(shape).validate_python(reply.data)
-        except ValidationError:
-            raise GitHubError("GitHub's GraphQL API gave an answer that cannot be read") from None
+            yield
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise WrongShape(f"GitHub's answer to {self._latest} cannot be read; run the job again") from error
 
-    def _persist(self, attempt: Callable[[], T]) -> T:
+    def _repeat(self, attempt: Callable[[], T], on: type[Uncertain]) -> T:
         for pause in self._pauses:
             try:
                 return attempt()
-            except Uncertain:
+            except on:
                 self._clock.sleep(pause)
         return attempt()
 
     def _send(
-        self, method: str, path: str, shape: type[T], body: object = None, query: Mapping[str, Any] = {}
-    ) -> tuple[T, dict[str, str]]:
-        request, url = f"{method} {path}", self._url + path if path.startswith("/") else path
+        self, verb: str, url: str, query: dict[str, Any] | None, extra: dict[str, str] | None, body: object
+    ) -> tuple[dict[str, Any], Any]:
+        request = self._latest = f"{verb} {url.removeprefix(self._url).partition('?')[0]}"
         while True:
             try:
-                reply = self._http.request(method, url, params=query or None, json=body)
-            except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError):
+                # With no connection named, the request goes to the API's own host, wherever a link points.
+                status, headers, text = self.requestJson(verb, url, query, dict(extra or {}), body)
+            except OSError as error:
+                log.debug("%s: %s", request, error)
                 raise Uncertain(f"GitHub did not answer {request}; run the job again") from None
-            status, headers, text = reply.status_code, dict(reply.headers), reply.text
+            except RuntimeError as error:
+                raise Refused(301, f"GitHub redirected {request} elsewhere; check GITHUB_API_URL") from error
+            log.debug("%s: %d, %d characters", request, status, len(text))
             wait = self._rate_limit(status, headers, text)
             if wait is None:
                 break
@@ -149,10 +185,12 @@ class Api:
         if status >= 300:
             cure = "check github_token and the job's permissions"
             raise Refused(status, f"GitHub refused {request} ({status} {Complaint.of(text)}); {cure}")
-        try:
-            return TypeAdapter(shape).validate_json("{}" if status == 204 else text), headers
-        except ValidationError:
-            raise Uncertain(f"GitHub's answer to {request} cannot be read; run the job again") from None
+        with suppress(ValueError, RecursionError):
+            data = {} if status == 204 else json.loads(text)
+            # PyGithub would take a blank answer or `{}` for the empty last page of a list.
+            if isinstance(data, list) or (isinstance(data, dict) and (data or verb != "GET")):
+                return headers, data
+        raise Uncertain(f"GitHub's answer to {request} cannot be read; run the job again")
 
     def _rate_limit(self, status: int, headers: Mapping[str, str], text: str) -> float | None:
         """The seconds to wait, if the answer is a rate limit."""

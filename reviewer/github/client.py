@@ -1,28 +1,57 @@
-"""One repository's endpoints, and who the token is."""
+"""Every endpoint that the product uses, for one repository, and who the token is.
+
+Requests are made on lazy PyGithub objects, which cost nothing to name. Answers become the frozen values of
+`payloads`, so no later use of an attribute can send a request.
+"""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
 from functools import cached_property
-from urllib.parse import quote
+from itertools import chain
+from typing import Any, TypeVar, cast
+
+from github.AuthenticatedUser import AuthenticatedUser
+from github.CommitStatus import CommitStatus as StatusObject
+from github.GithubObject import GithubObject, NotSet
+from github.IssueComment import IssueComment
+from github.PaginatedList import PaginatedList
+from github.PullRequest import ReviewComment
+from github.PullRequestComment import PullRequestComment
+from github.Repository import Repository
 
 from reviewer.domain.values import Value
 from reviewer.github.api import Api, GitHubError, Refused
 from reviewer.github.payloads import (
+    RESOLVE,
+    THREADS,
+    UNRESOLVE,
+    VIEWER,
     ChangedFile,
+    CheckRun,
     Comment,
     CommitStatus,
     Comparison,
+    Issue,
     LineComment,
+    ListedPull,
+    Merge,
     Permission,
     Post,
     PullRequest,
+    PullReview,
     StatusState,
+    Thread,
+    ThreadListing,
     User,
     Viewer,
 )
 
+V = TypeVar("V", bound=Value)
+
 ACTIONS_BOT = "github-actions[bot]"
-VIEWER = "query { viewer { login } }"
+MAX_PAGES = 100
 
 
 def is_repository_name(text: str) -> bool:
@@ -30,36 +59,167 @@ def is_repository_name(text: str) -> bool:
 
 
 class Client:
+    """A method that takes `arrived` asks it whether a write whose reply was lost took effect, before repeating it."""
+
     def __init__(self, api: Api, repository: str) -> None:
-        self.api = api
         self.repository = repository
-        self.root = f"/repos/{repository}"
+        self._api = api
+        self._repo = Repository(api, url=f"/repos/{repository}")
         self._writer = ""
         self._permissions: dict[str, str] = {}
 
-    def pull(self, number: int) -> PullRequest:
-        return self.api.get(f"{self.root}/pulls/{number}", PullRequest)
+    def hurry(self) -> None:
+        self._api.hurry()
 
-    def compare(self, pull: PullRequest) -> Comparison:
-        return self.api.get(f"{self.root}/compare/{pull.base.sha}...{pull.head.sha}", Comparison)
+    # Pull requests
+
+    def pull(self, number: int) -> PullRequest:
+        return self._api.call(lambda: _read(PullRequest, self._repo.get_pull(number).complete()))
+
+    def recent_pulls(self) -> Iterator[ListedPull]:
+        """Open and closed, the last updated first. Each page is asked for only when it is reached."""
+        listing = self._repo.get_pulls(state="all", sort="updated", direction="desc")
+        return chain.from_iterable(self._pages(ListedPull, listing))
+
+    def compare(self, base_sha: str, head_sha: str) -> Comparison:
+        # PyGithub would page it, and the first page has the oldest commits. Unpaged, it has the latest 250.
+        url = self._repo.compare(base_sha, head_sha).url
+        return self._api.call(lambda: Comparison.model_validate(self._api.requestJsonAndCheck("GET", url)[1]))
 
     def files(self, number: int) -> list[ChangedFile]:
-        return self.api.pages(f"{self.root}/pulls/{number}/files", ChangedFile)
+        return self._all(ChangedFile, self._repo.get_pull(number).get_files)
+
+    def merge(self, number: int, sha: str, method: str) -> bool:
+        """Merges only if the head is still `sha`."""
+        pull = self._repo.get_pull(number)
+        return self._api.call(lambda: _read(Merge, pull.merge(sha=sha, merge_method=method))).merged
+
+    # Comments and reviews
 
     def comments(self, number: int) -> list[Comment]:
-        return self.api.pages(f"{self.root}/issues/{number}/comments", Comment)
+        return self._all(Comment, self._repo.get_issue(number).get_comments)
+
+    def comment_pages(self, number: int) -> Iterator[list[Comment]]:
+        return self._pages(Comment, self._repo.get_issue(number).get_comments())
+
+    def repository_comment_pages(self, since: datetime) -> Iterator[list[Comment]]:
+        """Those of all issues and pull requests that were updated since then, the last created first."""
+        return self._pages(Comment, self._repo.get_issues_comments(sort="created", direction="desc", since=since))
 
     def line_comments(self, number: int) -> list[LineComment]:
-        return self.api.pages(f"{self.root}/pulls/{number}/comments", LineComment)
+        return self._all(LineComment, self._repo.get_pull(number).get_review_comments)
 
-    def reviews(self, number: int) -> list[Post]:
-        return self.api.pages(f"{self.root}/pulls/{number}/reviews", Post)
+    def reviews(self, number: int) -> list[PullReview]:
+        return self._all(PullReview, self._repo.get_pull(number).get_reviews)
+
+    def add_comment(self, number: int, body: str, arrived: Callable[[], bool]) -> None:
+        self._post(lambda: self._repo.get_issue(number).create_comment(body), arrived)
+
+    def add_reply(self, number: int, thread: int, body: str, arrived: Callable[[], bool]) -> None:
+        self._post(lambda: self._repo.get_pull(number).create_review_comment_reply(thread, body), arrived)
+
+    def add_review(
+        self, pull: PullRequest, body: str, comments: Sequence[Mapping[str, object]], arrived: Callable[[], bool]
+    ) -> None:
+        commit, lines = self._repo.get_commit(pull.head.sha), cast(list[ReviewComment], list(comments))
+        self._post(lambda: self._repo.get_pull(pull.number).create_review(commit, body, "COMMENT", lines), arrived)
+
+    def edit(self, comment: Comment, body: str) -> bool:
+        """False if it has been deleted since it was read."""
+        return body == comment.body or self._unless_deleted(lambda: self._comment(comment).edit(body))
+
+    def delete(self, comment: Comment) -> None:
+        self._unless_deleted(self._comment(comment).delete)
+
+    def react(self, comment: Comment, content: str) -> None:
+        # GitHub keeps one reaction of a kind for each user, so there is no second one to look out for.
+        self._api.create(lambda: self._comment(comment).create_reaction(content), arrived=lambda: False)
+
+    # Review threads, which only GraphQL knows of
+
+    def threads(self, number: int) -> Iterator[Thread]:
+        owner, name = self.repository.split("/")
+        cursor = None
+        for _ in range(MAX_PAGES):
+            page = self._api.graphql(
+                THREADS, ThreadListing.model_validate, owner=owner, name=name, number=number, after=cursor
+            )
+            yield from page.threads
+            if not page.more:
+                return
+            cursor = page.cursor
+
+    def set_resolved(self, number: int, wanted: Mapping[int, bool]) -> None:
+        """`wanted` is by the id of each thread's first comment."""
+        for thread in self.threads(number):
+            if wanted.get(thread.first_comment or 0, thread.resolved) != thread.resolved:
+                self._api.graphql(UNRESOLVE if thread.resolved else RESOLVE, Value.model_validate, threadId=thread.id)
+
+    # Statuses and checks
+
+    def statuses(self, sha: str) -> list[CommitStatus]:
+        """The latest of each context."""
+        # Commit.get_statuses takes a legacy route, which GitHub's API description no longer lists.
+        url = f"{self._repo.get_commit(sha).url}/statuses"
+        listed = self._all(CommitStatus, lambda: PaginatedList(StatusObject, self._api, url))
+        latest: dict[str, CommitStatus] = {}
+        for status in sorted(listed, key=lambda status: -status.id):
+            latest.setdefault(status.context.casefold(), status)
+        return list(latest.values())
+
+    def status(self, sha: str, context: str) -> CommitStatus | None:
+        return next((each for each in self.statuses(sha) if each.context.casefold() == context.casefold()), None)
+
+    def set_status(self, sha: str, context: str, state: StatusState, description: str, url: str = "") -> None:
+        def post() -> CommitStatus:
+            created = self._repo.get_commit(sha).create_status(state, url or NotSet, description, context)
+            return _read(CommitStatus, created)
+
+        def arrived() -> bool:
+            # If that cannot be told, the same status twice does less harm than one left pending.
+            with suppress(GitHubError):
+                latest = self.status(sha, context)
+                if latest and (latest.state, latest.description, latest.target_url) == (state, description, url):
+                    return True
+            return False
+
+        if status := self._api.create(post, arrived):
+            self._wrote_as(status.creator)
+
+    def check_runs(self, sha: str) -> list[CheckRun]:
+        """The latest of each check."""
+        return self._all(CheckRun, self._repo.get_commit(sha).get_check_runs)
+
+    def workflow_runs(self, sha: str) -> list[CheckRun]:
+        """A run that waits for approval is listed here, and has no check run yet."""
+        return self._all(CheckRun, lambda: self._repo.get_workflow_runs(head_sha=sha))
+
+    # Issues
+
+    def labelled_issues(self, label: str) -> list[Issue]:
+        """Open and closed, the oldest first. GitHub lists pull requests among issues."""
+        return self._all(
+            Issue, lambda: self._repo.get_issues(state="all", labels=[label], sort="created", direction="asc")
+        )
+
+    def recent_issue_pages(self) -> Iterator[list[Issue]]:
+        return self._pages(Issue, self._repo.get_issues(state="all", sort="updated", direction="desc"))
+
+    def add_issue(self, title: str, body: str, labels: Sequence[str], arrived: Callable[[], bool]) -> None:
+        self._api.create(lambda: _read(Issue, self._repo.create_issue(title, body, labels=list(labels))), arrived)
+
+    def edit_issue(self, number: int, body: str, labels: Sequence[str] | None = None) -> None:
+        """`labels` replaces all of them."""
+        issue = self._repo.get_issue(number)
+        self._api.call(lambda: issue.edit(body=body, labels=NotSet if labels is None else list(labels)))
+
+    # People, and the token's own identity
 
     def permission(self, login: str) -> str:
         """`admin`, `write`, `read` or `none`, asked once a run."""
         if login not in self._permissions:
             try:
-                reply = self.api.get(f"{self.root}/collaborators/{quote(login, safe='')}/permission", Permission)
+                reply = self._api.call(lambda: Permission(permission=self._repo.get_collaborator_permission(login)))
             except Refused as refusal:
                 if not refusal.forbidden:
                     raise
@@ -67,82 +227,72 @@ class Client:
             self._permissions[login] = reply.permission
         return self._permissions[login]
 
-    def status(self, sha: str, context: str) -> CommitStatus | None:
-        listed = self.api.pages(f"{self.root}/commits/{sha}/statuses", CommitStatus)
-        named = (status for status in listed if status.context.casefold() == context.casefold())
-        return max(named, key=lambda status: status.id, default=None)
+    def is_me(self, user: User, sha: str, context: str) -> bool:
+        """Whether the token writes as `user`. The status `context` on `sha` may show who it is."""
+        if user.login and user.login == self._writer:
+            return True
+        if not user.is_bot:
+            return bool(user.login) and user.login == self._person
+        if not self._writer:
+            self._writer = self._person or self._status_setter(sha, context) or self._app()
+        return user.login == self._writer
 
-    def set_status(self, sha: str, context: str, state: StatusState, description: str, url: str = "") -> None:
-        body = {"state": state, "context": context, "description": description} | ({"target_url": url} if url else {})
-        self._wrote_as(self.api.write("POST", f"{self.root}/statuses/{sha}", body, CommitStatus).creator)
-
-    def add_comment(self, number: int, body: str, arrived: Callable[[], bool]) -> None:
-        if comment := self.api.create(f"{self.root}/issues/{number}/comments", {"body": body}, Post, arrived):
-            self._wrote_as(comment.user)
-
-    def add_reply(self, number: int, thread: int, body: str, arrived: Callable[[], bool]) -> None:
-        self.api.create(f"{self.root}/pulls/{number}/comments/{thread}/replies", {"body": body}, Post, arrived)
-
-    def add_review(
-        self, pull: PullRequest, body: str, comments: Sequence[Mapping[str, object]], arrived: Callable[[], bool]
-    ) -> None:
-        request = {"commit_id": pull.head.sha, "event": "COMMENT", "body": body, "comments": list(comments)}
-        if review := self.api.create(f"{self.root}/pulls/{pull.number}/reviews", request, Post, arrived):
-            self._wrote_as(review.user)
-
-    def edit(self, comment: Comment, body: str) -> bool:
-        """False if it has been deleted since it was read."""
+    @cached_property
+    def _person(self) -> str:
+        """The owner of a personal access token; nobody for any other kind."""
         try:
-            if body != comment.body:
-                self.api.write("PATCH", self._address(comment), {"body": body}, Value)
+            return self._api.call(lambda: _read(User, AuthenticatedUser(self._api, url="/user").complete())).login
+        except Refused:
+            return ""
+
+    def _status_setter(self, sha: str, context: str) -> str:
+        """An App's token cannot call /user. A bot that can set our status could set it green anyway."""
+        try:
+            status = self.status(sha, context)
+        except Refused:
+            return ""
+        return status.creator.login if status and status.creator.is_bot else ""
+
+    def _app(self) -> str:
+        """For a head that has no status yet. GraphQL may write a bot's login without its suffix."""
+        try:
+            return self._api.graphql(VIEWER, Viewer.model_validate).login.removesuffix("[bot]") + "[bot]"
+        except GitHubError:
+            return ACTIONS_BOT
+
+    def _wrote_as(self, user: User) -> None:
+        self._writer = user.login or self._writer
+
+    def _comment(self, comment: Comment) -> IssueComment | PullRequestComment:
+        # A comment's address holds no number of an issue or pull request, so any will do.
+        if isinstance(comment, LineComment):
+            return self._repo.get_pull(0).get_review_comment(comment.id)
+        return self._repo.get_issue(0).get_comment(comment.id)
+
+    def _unless_deleted(self, change: Callable[[], None]) -> bool:
+        try:
+            self._api.call(change)
         except Refused as refusal:
             if refusal.status != 404:
                 raise
             return False
         return True
 
-    def delete(self, comment: Comment) -> None:
-        self.api.delete(self._address(comment))
+    def _post(self, create: Callable[[], GithubObject], arrived: Callable[[], bool]) -> None:
+        if post := self._api.create(lambda: _read(Post, create()), arrived):
+            self._wrote_as(post.user)
 
-    def react(self, comment: Comment, content: str) -> None:
-        self.api.write("POST", f"{self._address(comment)}/reactions", {"content": content}, Value)
+    def _all(self, shape: type[V], listing: Callable[[], PaginatedList[Any]]) -> list[V]:
+        return self._api.call(lambda: list(chain.from_iterable(self._pages(shape, listing()))))
 
-    def _address(self, comment: Comment) -> str:
-        return f"{self.root}/{'pulls' if isinstance(comment, LineComment) else 'issues'}/comments/{comment.id}"
+    def _pages(self, shape: type[V], listing: PaginatedList[Any]) -> Iterator[list[V]]:
+        with self._api.reading():
+            for count, page in enumerate(listing.pages(), 1):
+                yield [_read(shape, item) for item in page]
+                if count == MAX_PAGES and listing.has_unfetched_pages:
+                    raise GitHubError(f"one of GitHub's lists has over {MAX_PAGES} pages; open a new pull request")
 
-    def is_me(self, user: User, sha: str, context: str) -> bool:
-        """Whether the token writes as `user`. The status `context` on `sha` may bear witness."""
-        if user.login and user.login == self._writer:
-            return True
-        if not user.is_bot:
-            return bool(user.login) and user.login == self._person
-        if not self._writer:
-            # An App's token cannot call /user. A bot that can set our status could set it green anyway.
-            status = None if self._person else self._status_if_readable(sha, context)
-            setter = status.creator.login if status and status.creator.is_bot else ""
-            self._writer = self._person or setter or self._app()
-        return user.login == self._writer
 
-    def _wrote_as(self, user: User) -> None:
-        self._writer = user.login or self._writer
-
-    def _status_if_readable(self, sha: str, context: str) -> CommitStatus | None:
-        try:
-            return self.status(sha, context)
-        except Refused:
-            return None
-
-    def _app(self) -> str:
-        """For a head that has no status yet. GraphQL may write a bot's login without its suffix."""
-        try:
-            return self.api.graphql(VIEWER, Viewer).login.removesuffix("[bot]") + "[bot]"
-        except GitHubError:
-            return ACTIONS_BOT
-
-    @cached_property
-    def _person(self) -> str:
-        """The owner of a personal access token; nobody for any other kind."""
-        try:
-            return self.api.get("/user", User).login
-        except Refused:
-            return ""
+def _read(shape: type[V], answer: GithubObject) -> V:
+    # The public raw_data would first send one more request for each item of a list.
+    return shape.model_validate(answer._rawData)

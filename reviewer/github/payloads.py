@@ -1,14 +1,17 @@
-"""The few fields of GitHub's replies and events that the Action relies on."""
+"""The few fields of GitHub's replies and events that the product relies on, and its GraphQL documents."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasPath, BeforeValidator, Field, ValidationError
+from pydantic import AliasPath, BeforeValidator, ConfigDict, Field, ValidationError
 
 from reviewer.domain.values import Value
 
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
-Text = Annotated[str, BeforeValidator(lambda text: text or "")]
+# The round trip replaces lone surrogates, which JSON can spell and UTF-8 cannot.
+Text = Annotated[
+    str, BeforeValidator(lambda text: text.encode(errors="replace").decode() if isinstance(text, str) else text or "")
+]
 StatusState = Literal["pending", "success", "failure", "error"]
 
 
@@ -25,12 +28,9 @@ Author = Annotated[User, BeforeValidator(lambda user: user or {})]
 """A deleted account is null."""
 
 
-class Viewer(Value):
-    login: str = Field(validation_alias=AliasPath("viewer", "login"))
-
-
 class Repository(Value):
     full_name: str = ""
+    default_branch: str = ""
 
 
 class Branch(Value):
@@ -48,14 +48,44 @@ class PullRequest(Value):
     title: Text = ""
     body: Text = ""
     user: Author = User()
+    mergeable_state: str = "unknown"
+    merged: bool = False
 
     @property
     def from_fork(self) -> bool:
-        return self.head.repo is None or self.head.repo != self.base.repo
+        return not (self.head.repo and self.base.repo and self.head.repo.full_name == self.base.repo.full_name)
+
+
+class ListedPull(Value):
+    number: int
+    head_sha: str = Field(validation_alias=AliasPath("head", "sha"))
+    updated_at: datetime | None = None
+
+
+class Merge(Value):
+    merged: bool
+
+
+class Label(Value):
+    name: str
+
+
+class Issue(Value):
+    number: int
+    body: Text = ""
+    user: Author = User()
+    labels: tuple[Label | str, ...] = ()
+    pull_request: Any = None
+
+    @property
+    def label_names(self) -> list[str]:
+        return [label if isinstance(label, str) else label.name for label in self.labels]
 
 
 class Post(Value):
-    """Something written on a pull request; as it stands, a review."""
+    """Something written on a pull request. Its other fields are kept too, for the readers of other bots' comments."""
+
+    model_config = ConfigDict(extra="allow")
 
     id: int
     body: Text = ""
@@ -63,11 +93,16 @@ class Post(Value):
     html_url: str = ""
 
 
+class PullReview(Post):
+    commit_id: Text = ""
+
+
 class Comment(Post):
     """A comment in the conversation."""
 
     created_at: datetime | None = None
     updated_at: datetime | None = None
+    issue_url: str = ""
 
 
 class LineComment(Comment):
@@ -83,7 +118,7 @@ class ChangedFile(Value):
 
 
 class CommitText(Value):
-    message: str = ""
+    message: Text = ""
 
 
 class Commit(Value):
@@ -106,7 +141,18 @@ class CommitStatus(Value):
     state: str = ""
     context: str = ""
     description: Text = ""
+    target_url: Text = ""
     creator: Author = User()
+
+
+class CheckRun(Value):
+    """A check run or a workflow run."""
+
+    id: int = 0
+    name: Text = ""
+    status: Text = ""
+    conclusion: Text = ""
+    details_url: Text = ""
 
 
 class Permission(Value):
@@ -129,5 +175,40 @@ class GraphComplaint(Complaint):
 
 
 class GraphReply(Value):
-    data: Any = None
-    errors: tuple[GraphComplaint, ...] = ()
+    errors: tuple[GraphComplaint, ...]
+
+
+VIEWER = "query { viewer { login } }"
+THREADS = """
+query($owner: String!, $name: String!, $number: Int!, $after: String) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      reviewThreads(first: 100, after: $after) {
+        pageInfo { hasNextPage endCursor }
+        nodes { id isResolved isOutdated comments(first: 1) { nodes { fullDatabaseId } } }
+      }
+    }
+  }
+}"""
+RESOLVE = "mutation($threadId: ID!) { resolveReviewThread(input: {threadId: $threadId}) { thread { id } } }"
+UNRESOLVE = "mutation($threadId: ID!) { unresolveReviewThread(input: {threadId: $threadId}) { thread { id } } }"
+LISTING = ("repository", "pullRequest", "reviewThreads")
+
+
+class Thread(Value):
+    id: str
+    resolved: bool = Field(default=False, validation_alias="isResolved")
+    outdated: bool = Field(default=False, validation_alias="isOutdated")
+    first_comment: int | None = Field(
+        default=None, validation_alias=AliasPath("comments", "nodes", 0, "fullDatabaseId")
+    )
+
+
+class ThreadListing(Value):
+    threads: tuple[Thread, ...] = Field(validation_alias=AliasPath(*LISTING, "nodes"))
+    more: bool = Field(default=False, validation_alias=AliasPath(*LISTING, "pageInfo", "hasNextPage"))
+    cursor: str | None = Field(default=None, validation_alias=AliasPath(*LISTING, "pageInfo", "endCursor"))
+
+
+class Viewer(Value):
+    login: str = Field(validation_alias=AliasPath("viewer", "login"))

@@ -11,7 +11,7 @@ from jsonschema import Draft4Validator
 from pydantic import TypeAdapter
 
 from reviewer.action import events
-from reviewer.github import client, payloads, threads
+from reviewer.github import payloads
 from tests.support.github import FakeGitHub
 from tests.support.github_action import Action
 from tests.support.github_api import ROUTES, R
@@ -26,7 +26,7 @@ READ_AS = {
     R + "/pulls/{pull_number}": payloads.PullRequest,
     R + "/pulls/{pull_number}/files": list[payloads.ChangedFile],
     R + "/pulls/{pull_number}/comments": list[payloads.LineComment],
-    R + "/pulls/{pull_number}/reviews": list[payloads.Post],
+    R + "/pulls/{pull_number}/reviews": list[payloads.PullReview],
     R + "/issues/{issue_number}/comments": list[payloads.Comment],
     R + "/compare/{basehead}": payloads.Comparison,
     R + "/commits/{ref}/statuses": list[payloads.CommitStatus],
@@ -135,7 +135,7 @@ def test_the_graphql_is_valid_and_the_fakes_replies_are_what_the_schema_would_gi
     graphql = pytest.importorskip("graphql")
     schema = graphql.build_schema((octokit / "graphql-schema/schema.graphql").read_text(), assume_valid=True)
     requests = [request for request in life[0] if request.path == "/graphql"]
-    documents = {threads.THREADS, threads.RESOLVE, threads.UNRESOLVE, client.VIEWER}
+    documents = {payloads.THREADS, payloads.RESOLVE, payloads.UNRESOLVE, payloads.VIEWER}
     assert {request.body["query"] for request in requests} == documents
     for request in requests:
         query, data = request.body["query"], request.reply["data"]

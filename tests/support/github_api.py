@@ -214,7 +214,7 @@ def graphql(hub, request):
             "id": f"PRRT_{pull.number}_{first['id']}",
             "isResolved": first["id"] in pull.resolved,
             "isOutdated": first["id"] in pull.outdated,
-            "comments": {"nodes": [{"databaseId": first["id"]}]},
+            "comments": {"nodes": [{"fullDatabaseId": str(first["id"])}]},
         }
         for first in pull.threads
     ]

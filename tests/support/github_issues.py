@@ -1,4 +1,4 @@
-"""The loopback GitHub's issues, and its listings across the whole repository."""
+"""The loopback GitHub's issues and checks, and its listings across the whole repository."""
 
 from tests.support.github import FakeGitHub
 from tests.support.github_api import R, demand, route, text_of
@@ -29,6 +29,16 @@ def list_pulls(hub, request):
         if request.query.get("state", "open") in ("all", pull.state)
     )
     return _sorted(request, pulls)
+
+
+@route("GET", R + "/commits/{ref}/check-runs")
+def list_check_runs(hub, request, sha):
+    return {"total_count": len(runs := hub.check_runs.get(sha, [])), "check_runs": runs}
+
+
+@route("GET", R + "/actions/runs")
+def list_workflow_runs(hub, request):
+    return {"total_count": len(runs := hub.workflow_runs.get(request.query["head_sha"], [])), "workflow_runs": runs}
 
 
 @route("GET", R + "/issues/comments")

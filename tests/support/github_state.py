@@ -32,10 +32,16 @@ class Hub:
         self.pulls = {}
         self.statuses = []
         """Oldest first, each with its `sha`."""
+        self.check_runs, self.workflow_runs = {}, {}
+        """Lists by SHA, each of dicts of name, status and conclusion."""
         self.permissions = {"author": "write", "maintainer": "write", "admin": "admin", "reader": "read"}
         self.now = START
         # As on GitHub, each kind of thing is numbered by itself.
-        self._ids = {"comment": itertools.count(900_000), "line": itertools.count(5_000), "other": itertools.count(1)}
+        self._ids = {
+            "comment": itertools.count(900_000),
+            "line": itertools.count(2**32 + 5_000),
+            "other": itertools.count(1),
+        }
 
     def next_id(self, kind="other"):
         return next(self._ids[kind])

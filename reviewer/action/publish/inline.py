@@ -14,7 +14,6 @@ from reviewer.domain.findings import OPEN, Finding
 from reviewer.domain.result import Result
 from reviewer.github.api import GitHubError, Refused
 from reviewer.github.payloads import ChangedFile
-from reviewer.github.threads import set_resolved
 from reviewer.report.escaping import code_span
 from reviewer.report.markdown import inline_comment
 from reviewer.report.placement import inline_findings
@@ -111,9 +110,7 @@ def _flip(page: PullPage, conversation: Conversation, findings: Sequence[Finding
     """Returns those that are worth another try."""
     try:
         if findings:
-            set_resolved(
-                page.client, page.pull.number, {conversation.threads[f.id].id: not f.is_open for f in findings}
-            )
+            page.client.set_resolved(page.pull.number, {conversation.threads[f.id].id: not f.is_open for f in findings})
     except Refused:
         # This takes GraphQL and `contents: write`, which the Action can do without.
         return ()

@@ -9,7 +9,7 @@ from typing import TypeVar
 from reviewer.action.state.markers import Kind, Markers, Unreadable, decode
 from reviewer.action.state.model import Moment, Trace, Traces
 from reviewer.github.client import Client
-from reviewer.github.payloads import Comment, LineComment, Post, PullRequest, User
+from reviewer.github.payloads import Comment, LineComment, Post, PullRequest, PullReview, User
 
 P = TypeVar("P", bound=Post)
 
@@ -20,7 +20,7 @@ class Conversation:
     is_me: Callable[[User], bool]
     comments: tuple[Comment, ...] = ()
     line_comments: tuple[LineComment, ...] = ()
-    reviews: tuple[Post, ...] = ()
+    reviews: tuple[PullReview, ...] = ()
 
     @property
     def now(self) -> Moment:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
-from typing import Any
 
 from reviewer.action.state.conversation import PullPage
 from reviewer.action.state.markers import BODY_LIMIT, Markers, Unreadable, decode, encode
@@ -12,7 +11,7 @@ from reviewer.config.model import TriageSettings
 from reviewer.domain.values import Value
 from reviewer.github.api import GitHubError
 from reviewer.github.client import ACTIONS_BOT, Client
-from reviewer.github.payloads import Author, Text, User
+from reviewer.github.payloads import Issue, User
 from reviewer.triage.safeguards import Rate
 
 LABEL = "quorum-review-stats"
@@ -25,14 +24,6 @@ class Tracked(Value):
     """When the first class was given, which may be before the period of any one report."""
 
 
-class Issue(Value):
-    number: int
-    body: Text = ""
-    user: Author = User()
-    labels: tuple[Any, ...] = ()
-    pull_request: Any = None
-
-
 @dataclass(frozen=True)
 class Tracker:
     client: Client
@@ -41,12 +32,11 @@ class Tracker:
 
     def find(self) -> Issue | None:
         """One request. A closed issue still counts, and of several the oldest does."""
-        query = {"labels": LABEL, "state": "all", "sort": "created", "direction": "asc"}
-        return self._ours(self.client.api.pages(self._path, Issue, **query))
+        return self._ours(self.client.labelled_issues(LABEL))
 
     def search(self) -> Issue | None:
         """Also among the latest issues, in case the label has been taken off."""
-        pages = self.client.api.paged(self._path, Issue, state="all", sort="updated", direction="desc")
+        pages = self.client.recent_issue_pages()
         return self.find() or next(filter(None, map(self._ours, islice(pages, PAGES_UNLABELLED))), None)
 
     def read(self, issue: Issue | None) -> Tracked | None:
@@ -59,16 +49,11 @@ class Tracker:
         marker = self.markers.line("stats", encode(tracked))
         body = f"{report[: BODY_LIMIT - len(marker) - 2]}\n\n{marker}"
         if issue is None:
-            new = {"title": f"{self.markers.status_name}: weekly report", "body": body, "labels": [LABEL]}
-            self.client.api.create(self._path, new, Issue, lambda: self.search() is not None)
-            return
-        labels = [label["name"] if isinstance(label, dict) else label for label in issue.labels]
-        changes = {"body": body} | ({} if LABEL in labels else {"labels": [*labels, LABEL]})
-        self.client.api.write("PATCH", f"{self._path}/{issue.number}", changes, Value)
-
-    @property
-    def _path(self) -> str:
-        return f"{self.client.root}/issues"
+            title = f"{self.markers.status_name}: weekly report"
+            self.client.add_issue(title, body, [LABEL], lambda: self.search() is not None)
+        else:
+            labels = issue.label_names
+            self.client.edit_issue(issue.number, body, None if LABEL in labels else [*labels, LABEL])
 
     def _ours(self, issues: Iterable[Issue]) -> Issue | None:
         """Anyone can type the marker, and an issue template can add the label."""

@@ -5,17 +5,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from itertools import chain, islice, takewhile
-
-from pydantic import AliasPath, Field
+from itertools import islice, takewhile
 
 from reviewer.action.state.conversation import Conversation
 from reviewer.action.state.markers import Markers, is_marked
 from reviewer.action.state.storage import stored_states
-from reviewer.domain.values import Value
 from reviewer.github.api import Refused
 from reviewer.github.client import ACTIONS_BOT, Client
-from reviewer.github.payloads import Comment, User
+from reviewer.github.payloads import Comment, ListedPull, User
 from reviewer.triage.stats.figures import ReviewedPull, Survey
 
 PULLS_PER_SWEPT_PAGE = 5
@@ -24,16 +21,6 @@ MOST_SINGLE_REQUESTS = 520
 """With the sweep's 100, this leaves a third of the token's 1,000 an hour to reviews."""
 WITNESSES = 3
 """Pull requests on which an unknown bot's claim to be the reviewer is checked."""
-
-
-class Listed(Value):
-    number: int
-    head_sha: str = Field(validation_alias=AliasPath("head", "sha"))
-    updated_at: datetime | None = None
-
-
-class Swept(Comment):
-    issue_url: str
 
 
 class Authors:
@@ -56,14 +43,13 @@ class Authors:
         return user.login in self._trusted
 
 
-def recent_pulls(client: Client, since: datetime, most: int) -> list[Listed]:
+def recent_pulls(client: Client, since: datetime, most: int) -> list[ListedPull]:
     """The latest first."""
-    pages = client.api.paged(f"{client.root}/pulls", Listed, state="all", sort="updated", direction="desc")
-    recent = takewhile(lambda pull: (pull.updated_at or since) >= since, chain.from_iterable(pages))
+    recent = takewhile(lambda pull: (pull.updated_at or since) >= since, client.recent_pulls())
     return list({pull.number: pull for pull in islice(recent, most)}.values())
 
 
-def survey(client: Client, markers: Markers, authors: Authors, pulls: Sequence[Listed], since: datetime) -> Survey:
+def survey(client: Client, markers: Markers, authors: Authors, pulls: Sequence[ListedPull], since: datetime) -> Survey:
     swept, complete = _sweep(client, since, len(pulls) // PULLS_PER_SWEPT_PAGE)
     found: list[ReviewedPull] = []
     unreadable: list[int] = []
@@ -76,7 +62,7 @@ def survey(client: Client, markers: Markers, authors: Authors, pulls: Sequence[L
         if (state := next(stored_states(conversation), None)) is None:
             # Either the sweep did not reach it, or part of its state is older than the sweep.
             conversation = Conversation(markers, is_me)
-            for page in client.api.paged(f"{client.root}/issues/{pull.number}/comments", Comment):
+            for page in client.comment_pages(pull.number):
                 if (asked := asked + 1) > MOST_SINGLE_REQUESTS:
                     return Survey(found, unreadable, cut_short=True)
                 conversation = replace(conversation, comments=(*conversation.comments, *page))
@@ -93,12 +79,11 @@ def survey(client: Client, markers: Markers, authors: Authors, pulls: Sequence[L
 
 def _sweep(client: Client, since: datetime, most_pages: int) -> tuple[dict[str, Iterable[Comment]], bool]:
     """The marked comments of the whole repository by issue number, and whether those are all of them."""
-    # By creation, or a summary that is edited meanwhile would move to a page that has been read.
-    query = {"since": f"{since:%Y-%m-%dT%H:%M:%SZ}", "sort": "created", "direction": "desc"}
     marked: dict[str, dict[int, Comment]] = defaultdict(dict)
     read = 0
     try:
-        for page in islice(client.api.paged(f"{client.root}/issues/comments", Swept, **query), most_pages):
+        # They come by creation, so a summary that is edited meanwhile does not move to a page that has been read.
+        for page in islice(client.repository_comment_pages(since), most_pages):
             read += 1
             for comment in filter(lambda each: is_marked(each.body), page):
                 marked[comment.issue_url.rpartition("/")[2]][comment.id] = comment

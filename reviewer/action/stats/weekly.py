@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Self
 
 from reviewer.action.state.markers import Markers
-from reviewer.action.stats.issue import Issue, Tracked, Tracker
+from reviewer.action.stats.issue import Tracked, Tracker
 from reviewer.action.stats.survey import Authors, recent_pulls, survey
 from reviewer.domain.errors import UsageError
 from reviewer.github.client import Client
+from reviewer.github.payloads import Issue
 from reviewer.triage.safeguards import RECENT
 from reviewer.triage.stats.figures import Figures
 from reviewer.triage.stats.log import Log

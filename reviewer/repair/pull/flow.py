@@ -33,20 +33,20 @@ def fix_pull(launcher: Launcher, options: PullOptions) -> Conclusion:
     if pull.state != "open" or (pull.draft and options.push):
         raise Stop(f"the pull request is {'a draft' if pull.state == 'open' else 'closed'}, so it is not repaired")
 
-    comparison, talk = remote.client.compare(pull), remote.conversation()
+    comparison, talk = remote.client.compare(remote.base_sha, pull.head.sha), remote.conversation()
     ledger, rounds = recall(talk), Rounds.of(comparison.messages, talk)
     stored = ledger.result if ledger.is_current(pull) and ledger.reviewed else None
-    remote.fetch(launcher.store, pull.base.sha, pull.head.sha)
+    remote.fetch(launcher.store, remote.base_sha, pull.head.sha)
     found = tasks_from(stored.findings) if stored else []
     if options.automatic:
-        found, why_not = _unasked(remote, launcher.config(pull.base.sha), stored, rounds, options)
+        found, why_not = _unasked(remote, launcher.config(remote.base_sha), stored, rounds, options)
         if why_not:
             return Conclusion([f"No repair starts unasked: {why_not}."])
     if stored and not found:
         return nothing_in(stored)
 
     request = f"repair the FIX findings of pull request {pull.number}."
-    with launcher.start(pull.base.sha, pull.head.sha, request) as run:
+    with launcher.start(remote.base_sha, pull.head.sha, request) as run:
         tasks = found or partial(review_for_tasks, run, comparison.merge_base_commit.sha)
         return (
             _push(run, tasks, remote, options, rounds.pushed) if options.push else finish(launcher, run, tasks, "fix")

@@ -5,23 +5,12 @@ GitHub's auto-merge is not used: it stays armed after later pushes, and takes an
 
 from reviewer.action.state.memory import recall
 from reviewer.domain.result import Result
-from reviewer.domain.values import Value
 from reviewer.github.api import Refused
-from reviewer.github.payloads import PullRequest
 from reviewer.repair.pull.remote import RemotePull
 
 _SECONDS_TO_SETTLE = 30
 """GitHub works out whether a new head can be merged only once it is asked."""
 _MERGEABLE = ("clean", "unstable", "has_hooks")
-
-
-class _Standing(PullRequest):
-    mergeable_state: str = "unknown"
-    merged: bool = False
-
-
-class _Merge(Value):
-    merged: bool
 
 
 def merge(remote: RemotePull, result: Result, method: str, minutes: float) -> str:
@@ -42,8 +31,7 @@ def merge(remote: RemotePull, result: Result, method: str, minutes: float) -> st
 def _try(remote: RemotePull, head: str, method: str) -> tuple[str, bool]:
     """Why it is not merged, and whether waiting would be in vain."""
     client = remote.client
-    address = f"{client.root}/pulls/{remote.pull.number}"
-    pull = client.api.get(address, _Standing)
+    pull = client.pull(remote.pull.number)
     if (pull.head.sha, pull.base.ref) != (head, remote.pull.base.ref):
         return "the head or the base moved after the review", True
     if pull.state != "open":
@@ -55,7 +43,7 @@ def _try(remote: RemotePull, head: str, method: str) -> tuple[str, bool]:
     if not (status and status.state == "success" and stored and stored.receipt.gate_status == "passed"):
         return "the gate no longer stands as passed", True
     try:
-        reply = client.api.write("PUT", f"{address}/merge", {"sha": head, "merge_method": method}, _Merge)
+        merged = client.merge(pull.number, head, method)
     except Refused as refusal:
         return str(refusal), refusal.status != 405
-    return "" if reply.merged else "GitHub did not merge it", True
+    return "" if merged else "GitHub did not merge it", True

@@ -1,19 +1,17 @@
 """One pull request on GitHub, as a repair reaches it: fetching, pushing, reviewing again and reporting."""
 
-import json
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import timedelta
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from functools import cached_property
 
-from reviewer import action
 from reviewer.action.inputs import Inputs
+from reviewer.action.review import base_tip
+from reviewer.action.run import review_pull
 from reviewer.action.runner import Runner
-from reviewer.action.state.conversation import Conversation
+from reviewer.action.state.conversation import Conversation, PullPage
 from reviewer.action.state.markers import Markers
-from reviewer.action.state.page import PullPage
 from reviewer.change.fetch import authenticated, cause_of
 from reviewer.change.git import GitError
 from reviewer.change.revisions import find_commit
@@ -27,8 +25,7 @@ from reviewer.repair.request import PullOptions
 from reviewer.repair.stops import Stop
 from reviewer.repair.worktree import ScratchRepository
 from reviewer.report.escaping import inline, shorten
-from reviewer.report.result_file import read_result
-from reviewer.triage.comments import Posting
+from reviewer.triage.bots.known import author
 
 _LONGEST_PAUSE = 30
 _SECONDS_TO_SHOW = 60
@@ -43,8 +40,9 @@ _MOST_LINES = 40
 class RemotePull:
     page: PullPage
     """As it was when the repair began."""
-    environ: Mapping[str, str] = field(repr=False)
+    inputs: Inputs
     """What the Action would be given to review this repository."""
+    runner: Runner
     clock: Clock
 
     @classmethod
@@ -54,12 +52,14 @@ class RemotePull:
             raise UsageError("--pr needs the repository; give --repository OWNER/NAME")
         if not is_token(token):
             raise UsageError("--pr needs a token; set GITHUB_TOKEN, such as from `gh auth token`")
-        runner = Runner({**environ, "GITHUB_REPOSITORY": options.repository, "INPUT_GITHUB_TOKEN": token})
+        chosen = {"INPUT_MODELS": options.models, "INPUT_PROVIDERS": options.providers}
+        ours = {"GITHUB_REPOSITORY": options.repository, "INPUT_GITHUB_TOKEN": token, "INPUT_DRY_RUN": "false"}
+        runner = Runner({**chosen, **environ, **ours})
         inputs, problems = Inputs.read(runner.environ, runner.workspace, clock.now())
         if problems:
             raise UsageError(problems)
         client = Client(Api(runner.api_url, runner.graphql_url, token, clock), options.repository)
-        return cls(PullPage(client, client.pull(options.number), Markers(inputs.status_name)), runner.environ, clock)
+        return cls(PullPage(client, client.pull(options.number), Markers(inputs.status_name)), inputs, runner, clock)
 
     @property
     def client(self) -> Client:
@@ -68,6 +68,11 @@ class RemotePull:
     @property
     def pull(self) -> PullRequest:
         return self.page.pull
+
+    @cached_property
+    def base_sha(self) -> str:
+        """The base branch's tip, whose configuration and rules apply."""
+        return base_tip(self.pull, self.inputs, self.runner)
 
     def conversation(self) -> Conversation:
         """A person's token reads the workflow's review too, which the Action itself would take for a stranger's."""
@@ -103,7 +108,7 @@ class RemotePull:
         return True
 
     def _git(self, store: ScratchRepository, command: str, *arguments: str) -> None:
-        token, url = self.environ["INPUT_GITHUB_TOKEN"], f"{Runner(self.environ).repository_url}.git"
+        token, url = self.inputs.token, self.runner.git_url
         try:
             authenticated(store.git, url, token).run(command, *arguments)
         except GitError as error:
@@ -115,21 +120,8 @@ class RemotePull:
 def review_head(remote: RemotePull, options: PullOptions, head: str) -> Result:
     # The API shows a push a little after git has taken it.
     remote.wait_for(lambda: remote.client.pull(options.number).head.sha != remote.pull.head.sha, _SECONDS_TO_SHOW)
-    with TemporaryDirectory(prefix="reviewer-") as directory:
-        event, file = Path(directory, "event.json"), Path(directory, "result.json")
-        event.write_text(json.dumps({"inputs": {"pull_request": options.number}}))
-        chosen = {"INPUT_MODELS": options.models, "INPUT_PROVIDERS": options.providers}
-        ours = {
-            "GITHUB_EVENT_NAME": "workflow_dispatch",
-            "GITHUB_EVENT_PATH": str(event),
-            "GITHUB_WORKSPACE": directory,
-            "GITHUB_OUTPUT": "",
-            "INPUT_RESULT_FILE": file.name,
-            "INPUT_DRY_RUN": "false",
-        }
-        action.main({**chosen, **remote.environ, **ours}, remote.clock)
-        result = read_result(file) if file.exists() else None
-    if result is None or result.receipt.head_sha != head:
+    result = review_pull(options.number, remote.inputs, remote.runner, remote.clock, head_sha=head)
+    if result is None:
         raise Stop(f"{head[:7]} was pushed but not reviewed, as it is not the open pull request's head; {_AGAIN}")
     return result
 
@@ -139,8 +131,8 @@ def await_bots(remote: RemotePull, bots: Collection[str], head: str, minutes: fl
     silent = set(bots)
 
     def all_spoke() -> bool:
-        reviews = remote.client.api.pages(f"{remote.client.root}/pulls/{remote.pull.number}/reviews", Posting)
-        silent.difference_update(review.bot.name for review in reviews if review.bot and review.commit_id == head)
+        users = (review.user for review in remote.client.reviews(remote.pull.number) if review.commit_id == head)
+        silent.difference_update(bot.name for user in users if (bot := author(user.login, user.type)))
         return not silent
 
     remote.wait_for(all_spoke, minutes * 60)
