@@ -55,9 +55,9 @@ def models():
 
 @pytest.fixture
 def github(tmp_path):
-    from tests.support.github_issues import GitHubWithIssues
+    from tests.support.github import FakeGitHub
 
-    with GitHubWithIssues(tmp_path / "hub") as server:
+    with FakeGitHub(tmp_path / "hub") as server:
         yield server
 
 

@@ -13,6 +13,7 @@ from base64 import b64decode
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
+from tests.support import github_issues  # noqa: F401 - it adds its routes
 from tests.support.github_api import ROUTES, Rejection, Token, demand
 from tests.support.github_state import REPOSITORY, Hub
 from tests.support.loopback import Loopback

@@ -1,19 +1,7 @@
 """The loopback GitHub's issues and checks, and its listings across the whole repository."""
 
-from tests.support.github import FakeGitHub
 from tests.support.github_api import R, demand, route, text_of
-from tests.support.github_state import ACTIONS_BOT, REPOSITORY, user
-
-
-class GitHubWithIssues(FakeGitHub):
-    def __init__(self, path):
-        super().__init__(path)
-        self.issues = []
-
-    def open_issue(self, body, by=ACTIONS_BOT, labels=(), title="An issue"):
-        issue = {"number": 10_000 + len(self.issues), "title": title, "body": body, "user": user(by), "state": "open"}
-        self.issues.append(issue | {"labels": [{"name": name} for name in labels]})
-        return self.issues[-1]
+from tests.support.github_state import REPOSITORY
 
 
 def _sorted(request, items):

@@ -30,6 +30,7 @@ class Hub:
         self.repo.git("config", "uploadpack.allowAnySHA1InWant", "true")
         self.url = ""
         self.pulls = {}
+        self.issues = []
         self.statuses = []
         """Oldest first, each with its `sha`."""
         self.check_runs, self.workflow_runs = {}, {}
@@ -64,6 +65,11 @@ class Hub:
         pull.push(head, message)
         self.pulls[pull.number] = pull
         return pull
+
+    def open_issue(self, body, by=ACTIONS_BOT, labels=(), title="An issue"):
+        issue = {"number": 10_000 + len(self.issues), "title": title, "body": body, "user": user(by), "state": "open"}
+        self.issues.append(issue | {"labels": [{"name": name} for name in labels]})
+        return self.issues[-1]
 
     def set_status(self, sha, state, context="Quorum Review", by=ACTIONS_BOT, description=None, target_url=None):
         status = {"id": self.next_id(), "sha": sha, "state": state, "context": context, "description": description}
