@@ -84,3 +84,15 @@ def buggy(reviews):
 
     reviews.repo.propose({"app.py": START}, {"app.py": BUGGY})
     return reviews
+
+
+@pytest.fixture
+def fast_forward():
+    """Retries of model calls wait in no real time."""
+    import asyncio
+
+    from tests.support.clock import FastForward
+
+    asyncio.set_event_loop_policy(clock := FastForward())
+    yield clock
+    asyncio.set_event_loop_policy(None)

@@ -7,11 +7,11 @@ from pydantic import ValidationError
 
 from reviewer.doctor.check import Diagnosis
 from reviewer.domain.values import Value
-from reviewer.llm.client import connect
-from reviewer.llm.model import Models, Prompt, Provider, ProviderError, Turn
+from reviewer.llm.client import ModelClient, Patience, connect
+from reviewer.llm.model import Prompt, Provider, ProviderError, Turn
 from reviewer.llm.schema import portable_schema
 
-TIMEOUT = 60.0
+PATIENCE = Patience(silence=60, idle=60, outage=5)
 
 
 class Readiness(Value):
@@ -27,11 +27,11 @@ async def probe(providers: Sequence[Provider]) -> list[Diagnosis]:
         schema=portable_schema(Readiness),
         max_output_tokens=2_000,  # Reasoning counts against it.
     )
-    async with connect(TIMEOUT) as models:
+    async with connect(PATIENCE) as models:
         return await asyncio.gather(*(_call(models, provider, prompt) for provider in providers))
 
 
-async def _call(models: Models, provider: Provider, prompt: Prompt) -> Diagnosis:
+async def _call(models: ModelClient, provider: Provider, prompt: Prompt) -> Diagnosis:
     try:
         reply = await models.complete(provider, prompt)
         Readiness.model_validate_json(reply.text)

@@ -1,169 +1,201 @@
-"""The one place where a model is called: connections, retries and limits."""
+"""The one place where a model is called: it finds the route, rides out passing faults and learns each dialect."""
 
 import asyncio
-import json
+import logging
 import math
-import random
-import ssl
-from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
+from importlib import import_module
+from itertools import count
+from typing import Protocol, cast
 
-import httpx
-from pydantic import ValidationError
+from reviewer.llm.dialect import Dialect
+from reviewer.llm.failures import GaveWay, Objection, Stalled, Throttled, Transient, Unreachable
+from reviewer.llm.model import Prompt, Provider, ProviderError, Reply, Tokens
+from reviewer.llm.throttle import Throttle, backoff, now
+from reviewer.llm.transport import Attempt, Http
 
-from reviewer import __version__
-from reviewer.llm.failures import CapRefused, Throttled, Transient, disguised_status, failure
-from reviewer.llm.model import Kind, Models, Prompt, Provider, ProviderError, Reply
-from reviewer.llm.providers import anthropic, compatible, gemini, openai
-from reviewer.llm.providers.wire import Adapter, Request
-from reviewer.llm.throttle import MAX_WAIT, Throttle, backoff
+STAND_BY_AFTER = 15.0
 
-ANSWER_TIMEOUT = 300.0
-CONNECT_TIMEOUT = 5.0
-MAX_ANSWER_BYTES = 4 * 2**20
-MAX_ATTEMPTS = 4
-MAX_THROTTLED_ATTEMPTS = 12
+log = logging.getLogger(__name__)
 
-ADAPTERS: dict[Kind, Adapter] = {"anthropic": anthropic, "openai": openai, "gemini": gemini, "compatible": compatible}
+
+class Route(Protocol):
+    """The module of `providers` that is named after a kind. It is imported on its first call."""
+
+    async def send(self, attempt: Attempt) -> Reply:
+        """Raises Transient to be tried again, Objection to be tried in a plainer dialect, or any ProviderError."""
+
+
+@dataclass(frozen=True)
+class Patience:
+    """In seconds."""
+
+    silence: float
+    """For a provider that finishes no answer, while this call's stream brings nothing new."""
+    idle: float
+    """Between two bytes of a stream."""
+    outage: float
+    """For a provider that keeps failing, when no other can take over."""
+
+    @classmethod
+    def within(cls, time_limit: float) -> "Patience":
+        """No one wait may take so long that a stand-by has no time left."""
+        return cls(silence=time_limit / 3, idle=time_limit / 5, outage=time_limit / 5)
 
 
 @asynccontextmanager
-async def connect(timeout: float = ANSWER_TIMEOUT) -> AsyncIterator[Models]:
-    """`timeout` is how many seconds a provider may go without finishing any answer."""
+async def connect(patience: Patience) -> AsyncIterator["ModelClient"]:
     async with AsyncExitStack() as closing:
-        yield _Client(closing, timeout)
+        yield ModelClient(Http(closing), patience)
 
 
 @dataclass
 class _Lane:
     """What the calls to one provider share."""
 
+    dialect: Dialect
     throttle: Throttle = field(default_factory=Throttle)
-    accepted_variant: int = 0
     answered_at: float = -math.inf
+    failing_since: float = -math.inf
+    failed_at: float = -math.inf
+
+    def fail(self, forget_after: float) -> None:
+        """An outage ends with an answer, or when nobody has met it for a long time."""
+        if self.answered_at >= self.failed_at or now() - self.failed_at > forget_after:
+            self.failing_since = now()
+        self.failed_at = now()
 
     @asynccontextmanager
-    async def patience(self, seconds: float) -> AsyncIterator[None]:
-        """Counts from the provider's last answer to any call: a local server works through them one at a time."""
+    async def watch(self, seconds: float) -> AsyncIterator[Callable[[], None]]:
+        """Times out silence. An answer to any call breaks it: a local server works through them one at a time."""
         loop = asyncio.get_running_loop()
+        heard_at = now()
         alarm: asyncio.TimerHandle
+
+        def progressed() -> None:
+            nonlocal heard_at
+            heard_at = now()
 
         def check() -> None:
             nonlocal alarm
-            if loop.time() < self.answered_at + seconds:
-                alarm = loop.call_at(self.answered_at + seconds, check)
+            if now() < (due := max(heard_at, self.answered_at) + seconds):
+                alarm = loop.call_at(due, check)
             else:
-                clock.reschedule(loop.time())
+                clock.reschedule(now())
 
         async with asyncio.timeout(None) as clock:
             alarm = loop.call_later(seconds, check)
             try:
-                yield
+                yield progressed
             finally:
                 alarm.cancel()
-        self.answered_at = loop.time()
 
 
-class _Client:
-    def __init__(self, closing: AsyncExitStack, timeout: float) -> None:
-        self._closing = closing
-        self._timeout = timeout
-        self._sessions: dict[bool, httpx.AsyncClient] = {}
-        self._lanes: defaultdict[Provider, _Lane] = defaultdict(_Lane)
+class ModelClient:
+    def __init__(self, http: Http, patience: Patience) -> None:
+        self._http, self._patience = http, patience
+        self._lanes: dict[Provider, _Lane] = {}
 
-    async def complete(self, provider: Provider, prompt: Prompt) -> Reply:
-        adapter = ADAPTERS[provider.kind]
-        body = await self._negotiate(provider, adapter.request(provider, prompt))
-        try:
-            return adapter.read(body, prompt)
-        except ValidationError:
-            message = f"the reply is not in the {provider.kind} protocol; check the provider's kind and base URL"
-            raise ProviderError("malformed", message) from None
+    async def complete(self, provider: Provider, prompt: Prompt, stand_by: Callable[[], bool] = lambda: False) -> Reply:
+        """One answer, after any retries. `stand_by` says whether another model could take over just now.
 
-    async def _negotiate(self, provider: Provider, request: Request) -> bytes:
-        lane = self._lanes[provider]
-        variants = compatible.cap_variants(request) if provider.kind == "compatible" else [request]
-        for index in range(lane.accepted_variant, len(variants)):
-            try:
-                body = await self._retry(provider, variants[index])
-            except CapRefused as error:
-                refusal = error
-            else:
-                lane.accepted_variant = index
-                return body
-        raise refusal
-
-    async def _retry(self, provider: Provider, request: Request) -> bytes:
-        lane = self._lanes[provider]
-        refusals = 0
-        pauses: list[float] = []
+        Raises ProviderError; safe to cancel.
+        """
+        lane = self._lane(provider)
+        dialect = known = lane.dialect
         while True:
+            fitted = dialect.fitted(prompt)
             try:
-                async with lane.patience(self._timeout), lane.throttle.slot():
-                    return await self._post(provider, request)
-            except TimeoutError:
-                # Not tried again: the model may have run, and the time is better spent on a stand-by.
-                raise ProviderError("unavailable", f"no answer within {self._timeout:g} seconds") from None
-            except Throttled:
-                # No pause here, as the throttle now holds back every call, this one included.
-                refusals += 1
-                if lane.throttle.exhausted or refusals == MAX_THROTTLED_ATTEMPTS:
+                reply = await self._retry(provider, fitted, dialect, stand_by)
+            except Objection as objection:
+                if (plainer := dialect.after(objection, fitted)) is None:
                     raise
-            except Transient as error:
-                pauses.append(error.wait or backoff(len(pauses) + 1) * random.uniform(0.75, 1))
-                if len(pauses) == MAX_ATTEMPTS or sum(pauses) > MAX_WAIT:
-                    raise
-                await asyncio.sleep(pauses[-1])
+                dialect = plainer
+            except ProviderError as error:
+                # A model that wrote anything has accepted the request.
+                if error.tokens.output and dialect != known:
+                    lane.dialect = dialect
+                raise
+            else:
+                if dialect != known:
+                    lane.dialect = dialect
+                return reply
 
-    async def _post(self, provider: Provider, request: Request) -> bytes:
-        content = json.dumps(request.body, ensure_ascii=False).encode(errors="replace")
-        session = self._session(secure=request.url.startswith("https:"))
+    def output_cap(self, provider: Provider, prompt: Prompt) -> int:
+        """As much of the prompt's cap as the provider is known to allow."""
+        return self._lane(provider).dialect.fitted(prompt).max_output_tokens
+
+    def _lane(self, provider: Provider) -> _Lane:
+        if provider not in self._lanes:
+            self._lanes[provider] = _Lane(Dialect(chat=provider.kind == "compatible"))
+        return self._lanes[provider]
+
+    async def _retry(self, provider: Provider, prompt: Prompt, dialect: Dialect, stand_by: Callable[[], bool]) -> Reply:
+        """The tokens of streams that broke are billed too, so they are added to the outcome's."""
+        lost, since = Tokens(), math.inf
+        for failures in count(1):
+            try:
+                reply = await self._attempt(provider, prompt, dialect)
+            except ProviderError as error:
+                lost = error.tokens = lost + error.tokens
+                if not isinstance(error, Transient):
+                    raise
+                since = min(since, now())
+                await asyncio.sleep(self._pause(self._lane(provider), error, failures, since, stand_by()))
+            else:
+                break
+        return Reply(reply.text, lost + reply.tokens)
+
+    def _pause(self, lane: _Lane, error: Transient, failures: int, since: float, stand_by: bool) -> float:
+        """How long to wait before trying again a call that has been failing `since`. Raises if that is no use."""
+        if isinstance(error, Unreachable):
+            if failures > 1:
+                raise error
+            return 0.1
+        lane.fail(forget_after=self._patience.outage)
+        pause = backoff(failures, error.wait)
+        if isinstance(error, Throttled):
+            # A queue that still moves is no outage.
+            since, pause = max(since, lane.answered_at), lane.throttle.resume_at - now()
+        earliest = now() + (error.wait or 0)
+        give_up_at = min(since, lane.failing_since) + self._patience.outage
+        if earliest >= give_up_at:
+            raise error
+        if stand_by:
+            give_up_at = min(give_up_at, since + STAND_BY_AFTER)
+            if earliest >= give_up_at or isinstance(error, Stalled):
+                raise GaveWay("unavailable", str(error), error.tokens)
+        return min(pause, give_up_at - now())
+
+    async def _attempt(self, provider: Provider, prompt: Prompt, dialect: Dialect) -> Reply:
+        route = cast(Route, import_module(f"reviewer.llm.providers.{provider.kind.replace('-', '_')}"))
+        lane, patience = self._lane(provider), self._patience
         try:
-            async with session.stream("POST", request.url, headers=request.headers, content=content) as response:
-                body = await _bounded(response)
-        except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError, UnicodeError) as error:
-            # httpx's own messages can quote a header or the URL.
-            raise _broken(error) from None
-        if status := disguised_status(body) if response.is_success else response.status_code:
-            raise failure(provider, status, response.headers, body)
-        return body
-
-    def _session(self, *, secure: bool) -> httpx.AsyncClient:
-        if secure not in self._sessions:
-            try:
-                session = httpx.AsyncClient(
-                    # Loading the trusted roots is slow, so plain HTTP gets a context that trusts nobody.
-                    verify=True if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-                    headers={"content-type": "application/json", "user-agent": f"quorum-review/{__version__}"},
-                    timeout=httpx.Timeout(None, connect=CONNECT_TIMEOUT),
-                    # A handshake is nothing beside an answer, and a connection that went stale would cost an attempt.
-                    limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
-                    follow_redirects=False,
+            async with lane.watch(patience.silence) as progressed, lane.throttle.slot():
+                return await _logged(
+                    route, Attempt(provider, prompt, dialect, self._http, patience.idle, progressed), lane
                 )
-            except (OSError, ValueError, ImportError, httpx.InvalidURL):
-                message = "the network settings are unusable; check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
-                raise ProviderError("rejected", message) from None
-            self._closing.push_async_callback(session.aclose)
-            self._sessions[secure] = session
-        return self._sessions[secure]
+        except TimeoutError:
+            # Not tried again: the model may have run, and the time is better spent on a stand-by.
+            raise ProviderError("unavailable", f"no answer within {patience.silence:g} seconds") from None
 
 
-async def _bounded(response: httpx.Response) -> bytes:
-    body = bytearray()
-    async for piece in response.aiter_bytes():
-        body += piece
-        if len(body) > MAX_ANSWER_BYTES:
-            raise ProviderError("malformed", f"the reply is larger than the limit of {MAX_ANSWER_BYTES >> 20} MiB")
-    return bytes(body)
-
-
-def _broken(error: Exception) -> ProviderError:
-    if "CERTIFICATE_VERIFY_FAILED" in str(error):
-        return ProviderError("rejected", "the endpoint's certificate is not trusted; name its CA in SSL_CERT_FILE")
-    if isinstance(error, httpx.InvalidURL | UnicodeError):
-        return ProviderError("rejected", "the base URL is not valid; check its host name")
-    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
-        return Transient("could not connect; check the base URL and that the server is running")
-    return Transient("the connection broke before the answer was complete; try again later")
+async def _logged(route: Route, attempt: Attempt, lane: _Lane) -> Reply:
+    started, tokens, outcome = now(), Tokens(), "cancelled"
+    try:
+        reply = await route.send(attempt)
+    except ProviderError as error:
+        tokens, outcome = error.tokens, f"{error.kind}: {error}"
+        raise
+    else:
+        tokens, outcome, lane.answered_at = reply.tokens, "answered", now()
+        return reply
+    finally:
+        prompt = attempt.prompt
+        log.debug(
+            "%s, %s (%s, effort %s, cap %d): %d tokens in, %d out, %.1f s, %s",
+            *(attempt.provider.name, prompt.schema_name, attempt.dialect.form, prompt.effort or "default"),
+            *(prompt.max_output_tokens, tokens.input, tokens.output, now() - started, outcome),
+        )

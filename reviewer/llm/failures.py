@@ -3,15 +3,14 @@
 Messages are our own words. A server's can echo part of the key, and carry request ids that differ on every run.
 """
 
+import json
 import re
 import time
 from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
+from typing import Any, Literal
 
-from pydantic import ValidationError
-
-from reviewer.domain.values import Value
-from reviewer.llm.model import Provider, ProviderError
+from reviewer.llm.model import FailureKind, Provider, ProviderError
 
 _READ = 8192
 """How much of an error's body is looked at."""
@@ -20,11 +19,52 @@ _OVERFLOW = re.compile(
     r"context[ _](length|window|size|limit)|(prompt|input) is too long|too many (input )?tokens"
     r"|request[ _]too[ _]large|exceeds the maximum number of tokens|maximum model length"
 )
-_OUTPUT_CAP = re.compile(r"max_(completion_|new_)?tokens|in the (completion|output)|output tokens")
-_FILTERED = re.compile(r"content_filter|content_policy|cyber_policy|invalid_prompt")
+_OUTPUT_CAP = re.compile(
+    r"max_?(completion_|new_|output_?)?tokens|in the (completion|output)|(output|completion) tokens"
+)
+_WINDOW = re.compile(r"tokens per min|\btpm\b|tokens \+ |inputs? (length|tokens) and|total number of tokens")
+_LIMIT = re.compile(
+    r"(?:limit(?: of| is)?:?|<=|>|less than(?: or equal to)?|at most|up to a maximum of|afford|\[\d, ?|\(inclusive\) to"
+    r"|maximum(?: [a-z]+){0,6}(?: is| of|:)|between \d and)[ `(]*(\d{3,9})\b"
+)
+_NOT_TAKEN = re.compile(r"unsupported|not supported|not support|not permitted|extra_forbidden|unrecogni|unknown|both")
+_FILTERED = re.compile(r"content_filter|content[_ ]policy|(cyber|bio)_policy|invalid_prompt|requires moderation")
 _SPEND_CAP = re.compile(r"spend|usage limit|credit balance|billing")
 _BAD_KEY = re.compile(r"api[ _]key[ _](not valid|invalid|expired)")
 _NUMBER = r"\d{1,12}(?:\.\d{1,9})?"
+
+Subject = Literal["effort", "form", "stream", "system role", "max_tokens", "max_completion_tokens", "output", "window"]
+"""A part of a request that a server can object to. The cap has its two names, and two limits: see `Dialect`."""
+
+# In the order of trial: a complaint can name several, as when it quotes the request.
+_SUBJECTS: tuple[tuple[Subject, re.Pattern[str]], ...] = (
+    ("effort", re.compile(r"effort|thinking|reasoning")),
+    (
+        "form",
+        re.compile(
+            r"response[_ ]?format|json[_ ]?(schema|object|mode)|structured[_ -]?output|output_config|output[_ ]format"
+            r"|text\.format|mime_?type|grammar|guided|requested parameters"
+        ),
+    ),
+    ("effort", re.compile(r"output_config")),
+    ("stream", re.compile(r"\bstream(ing)?\b")),
+    (
+        "system role",
+        re.compile(r"system['\"` ]+(role|message|prompt)|developer instruction|roles must alternate|\]\.role"),
+    ),
+)
+# Errors that come inside a stream have a name in place of a status.
+_STATUSES = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+    "overloaded_error": 529,
+}
 
 _NO_CREDIT = "the account is out of credit or over its spending cap; check its billing"
 _WRONG_KEY = "the API key was not accepted; check that it is current and belongs to this endpoint"
@@ -48,26 +88,46 @@ class Throttled(Transient):
     """A rate limit, which holds for every call to the provider."""
 
 
-class CapRefused(ProviderError):
-    """The server objects to the output cap's name or size, so the same prompt may pass under another."""
+class Stalled(Transient):
+    """A stream fell silent. That wait was already long enough for a stand-by to take over."""
 
 
-class _Detail(Value):
-    message: str = ""
-    code: int | str | None = None
+class Unreachable(Transient):
+    """No connection was made, which is nearly always a wrong address: not waited out."""
 
 
-class _Envelope(Value):
-    error: _Detail | str | None = None
-    message: str = ""
+class GaveWay(ProviderError):
+    """Still failing, but given up early only because another model can take over."""
+
+
+class Objection(ProviderError):
+    """The server refuses some part of the request, so the same prompt may pass in a plainer one."""
+
+    def __init__(self, kind: FailureKind, message: str, about: tuple[Subject, ...], limit: int | None = None) -> None:
+        super().__init__(kind, message)
+        self.about, self.limit = about, limit
 
 
 def failure(provider: Provider, status: int, headers: Mapping[str, str], body: bytes) -> ProviderError:
-    said = body[:_READ].decode(errors="replace").lower()
-    wait = _retry_after(headers, said)
+    error = _error(body)
     http = f"HTTP {status}"
+    # Groq checks the answer after writing it, and quotes it: those are the model's words, not the server's.
+    if "failed_generation" in error:
+        if "max completion tokens reached" in str(error["failed_generation"]):
+            return ProviderError("truncated", f"{http}: the answer was cut off")
+        return ProviderError("malformed", f"{http}: the server found that the answer does not fit the schema")
+    said = (json.dumps(error, ensure_ascii=False) if error else body.decode(errors="replace"))[:_READ].lower()
+    said = said.replace(provider.model.lower(), "") if len(provider.model) > 8 else said
+    wait = _retry_after(headers, said)
     if 300 <= status < 400:
         return ProviderError("rejected", f"{http}: redirects are not followed; give the final URL as the base URL")
+    if status != 401 and (filtered := _FILTERED.search(said)):
+        return ProviderError("refused", f"{http}: the endpoint's content filter refused the prompt ({filtered[0]})")
+    # OpenRouter has a 402 for a cap that the credit cannot cover, and a 404 for parameters that no host takes.
+    if status == 402 and "can only afford" in said:
+        return Objection("rejected", f"{http}: {_NO_CREDIT}", ("output",), _limit(said))
+    if status == 404 and "requested parameters" in said:
+        return Objection("rejected", f"{http}: {_PERMANENT[status]}", ("effort", "form"))
     if status in _PERMANENT:
         return ProviderError("rejected", f"{http}: {_PERMANENT[status]}")
     if _BAD_KEY.search(said):
@@ -77,35 +137,66 @@ def failure(provider: Provider, status: int, headers: Mapping[str, str], body: b
         return ProviderError("rejected", f"{http}: {_NO_CREDIT}")
     if status == 429 and "request too large" not in said:
         return Throttled(f"{http}: rate limited; try again later or raise the account's limits", wait)
-    error = CapRefused if status in (400, 422) and _OUTPUT_CAP.search(said) else ProviderError
-    if status == 413 or _OVERFLOW.search(said):
-        return error("overflow", f"{http}: the prompt is too large for the model")
-    if _FILTERED.search(said):
-        return ProviderError("refused", f"{http}: the endpoint's content filter refused the prompt")
-    if status in (408, 409) or (status >= 500 and status != 501):
+    if status == 413 or _OVERFLOW.search(said) or (status < 500 and _WINDOW.search(said)):
+        about: tuple[Subject, ...] = ("window",) if _OUTPUT_CAP.search(said) or _WINDOW.search(said) else ()
+        return Objection("overflow", f"{http}: the prompt is too large for the model", about, _limit(said))
+    # 498 is Groq's "no capacity". LiteLLM and llama.cpp report some parameters that they do not take as 500.
+    about = _subjects(said, chat=provider.kind == "compatible")
+    if status in (408, 409, 498) or (status >= 500 and status != 501 and not (about and _NOT_TAKEN.search(said))):
         return Transient(f"{http}: the service is failing or overloaded; try again later", wait)
-    return error("rejected", f"{http}: the request was refused: {_complaint(body, provider.key) or 'no reason given'}")
+    message = f"{http}: the request was refused: {_complaint(error, provider.key) or 'no reason given'}"
+    # Effort is the one part that few servers know, so it is the suspect when none is named.
+    return Objection("rejected", message, about or ("effort",), _limit(said))
+
+
+def _subjects(said: str, *, chat: bool) -> tuple[Subject, ...]:
+    found = [subject for subject, pattern in _SUBJECTS if pattern.search(said)]
+    if not _OUTPUT_CAP.search(said):
+        return tuple(found)
+    names: tuple[Subject, ...] = ("max_tokens", "max_completion_tokens")
+    if chat and _NOT_TAKEN.search(said):
+        # The name that is refused comes before the one that is recommended.
+        return (*sorted((name for name in names if name in said), key=said.index), *found)
+    return ("output", *found) if _limit(said) else (*found, "output")
+
+
+def _limit(said: str) -> int | None:
+    """The number of tokens that a complaint gives as the most allowed."""
+    stated = _LIMIT.search(re.sub(r"(?<=\d),(?=\d{3}\b)", "", said))
+    return int(stated[1]) - ("(exclusive)" in said) if stated else None
 
 
 def disguised_status(body: bytes) -> int | None:
-    """The real status of an error that came as HTTP 200, as it does once a gateway has begun to answer."""
-    error = _envelope(body).error
+    """The real status of an error that came as HTTP 200, as it does once a stream or a gateway has begun to answer."""
+    error = _parsed(body).get("error")
     if not error:
         return None
-    return error.code if isinstance(error, _Detail) and isinstance(error.code, int) and error.code >= 400 else 502
+    code, name = (error.get("code"), error.get("type")) if isinstance(error, dict) else (None, None)
+    if re.fullmatch(r"[45]\d\d", str(code)):
+        return int(str(code))
+    return _STATUSES.get(str(code)) or _STATUSES.get(str(name), 502)
 
 
-def _envelope(body: bytes) -> _Envelope:
+def _parsed(body: bytes) -> dict[str, Any]:
     try:
-        return _Envelope.model_validate_json(body)
-    except ValidationError:
-        return _Envelope()
+        value = json.loads(body)
+    except (ValueError, RecursionError):
+        return {}
+    # Google wraps its errors in a list.
+    value = value[0] if isinstance(value, list) and value else value
+    return value if isinstance(value, dict) else {}
 
 
-def _complaint(body: bytes, key: str) -> str:
+def _error(body: bytes) -> dict[str, Any]:
+    """The object that describes the error: most servers put it under `error`, and Mistral and vLLM at the top."""
+    envelope = _parsed(body)
+    error = envelope.get("error")
+    return error if isinstance(error, dict) else envelope
+
+
+def _complaint(error: Mapping[str, Any], key: str) -> str:
     """The server's own words, for an error that we have none for, without anything like a key or an id."""
-    envelope = _envelope(body)
-    message = envelope.error.message if isinstance(envelope.error, _Detail) else envelope.error or envelope.message
+    message = next((text for name in ("error", "message", "detail") if isinstance(text := error.get(name), str)), "")
     words = (message.replace(key, "…") if key else message)[:_READ].split()
     kept = (word if word.isprintable() and not _is_opaque(word) else "…" for word in words)
     return " ".join(kept)[:200]

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from dataclasses import astuple, dataclass, field
+from typing import Any, Literal
+
+from reviewer.domain.options import Effort
 
 Kind = Literal["anthropic", "openai", "gemini", "compatible"]
 
@@ -56,9 +58,11 @@ class Prompt:
     """The first is the rest of that user turn; they alternate and end with the user."""
     schema_name: str
     schema: Mapping[str, Any]
-    max_output_tokens: int = 16_000
+    max_output_tokens: int = 32_000
+    """Thinking included."""
     cache: bool = False
     """Mark `shared` for the vendor's cache; a write costs extra, so only where another call will read it."""
+    effort: Effort | None = None
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,9 @@ class Tokens:
     cache_read: int = 0
     cache_write: int = 0
 
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(*map(sum, zip(astuple(self), astuple(other), strict=True)))
+
 
 @dataclass(frozen=True)
 class Reply:
@@ -79,8 +86,11 @@ class Reply:
     tokens: Tokens
 
 
-FailureKind = Literal["refused", "empty", "malformed", "truncated", "overflow", "unavailable", "rejected"]
-"""`unavailable` outlasted the retries. `rejected` (key, model name, billing) will fail every other call too."""
+FailureKind = Literal[
+    "refused", "empty", "malformed", "unenforced", "truncated", "endless", "overflow", "unavailable", "rejected"
+]
+"""`unenforced`: the vendor could not hold the model to the schema. `endless`: cut too often to be asked for less.
+`unavailable` outlasted the retries. `rejected` (key, model name, billing) will fail every other call too."""
 
 
 class ProviderError(Exception):
@@ -90,8 +100,3 @@ class ProviderError(Exception):
         super().__init__(message)
         self.kind: FailureKind = kind
         self.tokens = tokens or Tokens()
-
-
-class Models(Protocol):
-    async def complete(self, provider: Provider, prompt: Prompt) -> Reply:
-        """One answer, after any retries of the transport. Raises ProviderError; safe to cancel."""

@@ -11,8 +11,8 @@ from reviewer.domain.result import Usage
 from reviewer.domain.templating import render
 from reviewer.llm.answers import A, Unusable, read_answer
 from reviewer.llm.budget import Allowance, Budget, BudgetSpent
-from reviewer.llm.client import connect
-from reviewer.llm.model import Models, Pool, Prompt, Provider, ProviderError, Tokens, Turn
+from reviewer.llm.client import ModelClient, Patience, connect
+from reviewer.llm.model import Pool, Prompt, Provider, ProviderError, Tokens, Turn
 from reviewer.llm.prices import cost, price_of, usage_of
 from reviewer.llm.prompts import continued, fence, prompt_tokens
 from reviewer.privacy.conceal import Mask
@@ -33,13 +33,12 @@ Unanswered = (ProviderError, LimitReached)
 
 @asynccontextmanager
 async def open_session(pool: Pool, config: Config, allowance: Allowance, mask: Mask) -> AsyncIterator["Session"]:
-    # No one call may take so long that a stand-by has no time left.
-    async with connect(timeout=allowance.minutes * 60 / 3) as models:
+    async with connect(Patience.within(allowance.minutes * 60)) as models:
         yield Session(models, pool, config, allowance, mask)
 
 
 class Session:
-    def __init__(self, models: Models, pool: Pool, config: Config, allowance: Allowance, mask: Mask) -> None:
+    def __init__(self, models: ModelClient, pool: Pool, config: Config, allowance: Allowance, mask: Mask) -> None:
         self.usage = Usage()
         self.limits_reached: set[str] = set()
         self._models, self._pool, self._config, self._allowance = models, pool, config, allowance

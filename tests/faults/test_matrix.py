@@ -34,7 +34,7 @@ def play(stage, case):
         return stage.play(case)
 
 
-def test_a_sample_of_faults_breaks_no_promise(stage, request):
+def test_a_sample_of_faults_breaks_no_promise(stage, fast_forward, request):
     quick = stage.cases([fault for fault in FAULTS if fault != "timeout"])
     sample = random.Random(request.node.name).sample(quick, SAMPLE)
     assert [broken for case in sample for broken in play(stage, case)] == []
@@ -42,7 +42,7 @@ def test_a_sample_of_faults_breaks_no_promise(stage, request):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
-def test_no_fault_at_any_call_breaks_a_promise(stage, fault, record_property):
+def test_no_fault_at_any_call_breaks_a_promise(stage, fast_forward, fault, record_property):
     cases = stage.cases([fault])
     record_property("cases", len(cases))
     broken = [broken for case in cases for broken in play(stage, case)]

@@ -6,11 +6,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from reviewer.llm.client import connect
+from reviewer.llm.client import Patience, connect
 from reviewer.llm.model import Prompt, ProviderError, Turn
 from reviewer.llm.pool import resolve_pool
 from reviewer.llm.schema import portable_schema
 
+PATIENCE = Patience.within(15 * 60)
 NO_WAIT = {"retry-after-ms": "1"}
 LARGE = "total = total + price * quantity\n" * 400
 
@@ -34,21 +35,21 @@ def provider_at(models, kind="compatible", model="a"):
     return resolve_pool(models.spec(model, kind), "", models.env).providers[0]
 
 
-async def outcome(client, provider, asked):
+async def outcome(client, provider, asked, stand_by=False):
     try:
-        return await client.complete(provider, asked)
+        return await client.complete(provider, asked, lambda: stand_by)
     except ProviderError as error:
         return error
 
 
-def ask_in_rounds(provider, *rounds, **settings):
+def ask_in_rounds(provider, *rounds, stand_by=False, **settings):
     """Each round's prompts go at once, over one client. Gives every Reply or ProviderError, in order."""
 
     async def run():
         outcomes = []
-        async with asyncio.timeout(settings.pop("deadline", 30)), connect(**settings) as client:
+        async with connect(replace(PATIENCE, **settings)) as client:
             for prompts in rounds:
-                outcomes += await asyncio.gather(*(outcome(client, provider, asked) for asked in prompts))
+                outcomes += await asyncio.gather(*(outcome(client, provider, asked, stand_by) for asked in prompts))
         return outcomes
 
     return asyncio.run(run())

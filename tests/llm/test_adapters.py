@@ -1,16 +1,16 @@
 import json
 from dataclasses import replace
+from importlib import import_module
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from reviewer.llm.client import ADAPTERS
 from reviewer.llm.model import Provider, ProviderError, Reply, Tokens, Turn
 from reviewer.llm.prices import cost, price_of
 from tests.llm.calling import LARGE, ask, ask_in_rounds, prompt, provider_at
-from tests.support.models import KINDS, Empty, Malformed, Overflow, Refusal, Status, Truncated, UnknownStop
+from tests.support.models import KINDS, Empty, Malformed, Overflow, Refusal, Status, Truncated, UnknownStop, Unstreamed
 from tests.support.protocols import PROTOCOLS, Usage
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
@@ -45,8 +45,7 @@ def test_an_answer_comes_back_without_the_thinking_and_with_the_tokens_spent(mod
         (" \n", "empty"),
         (Truncated(), "truncated"),
         (UnknownStop(), "malformed"),
-        (UnknownStop("schema_enforcement_failed"), "malformed"),
-        (UnknownStop(None), "malformed"),
+        (Unstreamed(UnknownStop(None)), "malformed"),
     ],
 )
 def test_an_unfinished_answer_is_a_failure_that_still_counts_its_tokens(models, kind, fault, expected):
@@ -86,7 +85,7 @@ def test_no_damage_to_a_reply_crashes_its_reader(kind, data):
     node[key] = data.draw(st.sampled_from([None, -1, 10**400, 1.5, True, "", "x", [], [None], {}]))
 
     try:
-        reply = ADAPTERS[kind].read(json.dumps(body).encode(), prompt())
+        reply = import_module(f"reviewer.llm.providers.{kind}").WIRE.read(json.dumps(body).encode(), prompt())
     except (ProviderError, ValidationError):
         return
     assert reply.text.strip()
@@ -185,7 +184,7 @@ def test_openai_commentary_is_not_part_of_the_answer(models):
 
 def test_a_gemini_latest_alias_goes_to_the_beta_api(models):
     assert isinstance(ask(provider_at(models, "gemini", "gemini-flash-latest")), Reply)
-    assert models.calls[0].path == "/v1beta/models/gemini-flash-latest:generateContent"
+    assert models.calls[0].path == "/v1beta/models/gemini-flash-latest:streamGenerateContent?alt=sse"
 
 
 def test_a_compatible_server_is_shown_the_schema_last_and_sent_no_vendor_key(models):
@@ -238,7 +237,7 @@ def test_a_real_overflow_does_not_cost_later_calls_their_cap(models):
     large, _ = ask_in_rounds(provider_at(models), [prompt("large")], [prompt("small")])
 
     assert large.kind == "overflow"
-    assert models.calls[-1].body["max_tokens"] == models.calls[-1].body["max_completion_tokens"] == 16_000
+    assert models.calls[-1].body["max_tokens"] == models.calls[-1].body["max_completion_tokens"] == 32_000
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,14 @@ from dataclasses import replace
 import pytest
 import trustme
 
-from reviewer.llm.client import MAX_ANSWER_BYTES, MAX_ATTEMPTS, connect
+from reviewer.llm.client import connect
 from reviewer.llm.model import Reply
-from reviewer.llm.throttle import MAX_CONCURRENCY, MAX_REFUSALS
-from tests.llm.calling import NO_WAIT, ask, ask_in_rounds, prompt, provider_at
+from reviewer.llm.throttle import MAX_CONCURRENCY
+from reviewer.llm.transport import MAX_ANSWER_BYTES
+from tests.llm.calling import NO_WAIT, PATIENCE, ask, ask_in_rounds, prompt, provider_at
 from tests.support.models import KINDS, Delay, FakeModels, Hang, Malformed, Reset, Status, in_turn
+
+pytestmark = pytest.mark.usefixtures("fast_forward")
 
 CLEAN = {"findings": []}
 
@@ -36,22 +39,6 @@ def test_a_passing_fault_is_retried(models, fault):
 
     assert isinstance(ask(provider_at(models, "anthropic")), Reply)
     assert len(models.calls) == 2
-
-
-@pytest.mark.parametrize(("status", "attempts"), [(503, MAX_ATTEMPTS), (429, MAX_REFUSALS)])
-def test_retries_are_bounded(models, status, attempts):
-    models.respond = lambda call: Status(status, NO_WAIT)
-
-    assert ask(provider_at(models)).kind == "unavailable"
-    assert len(models.calls) == attempts
-
-
-@pytest.mark.parametrize("status", [429, 503])
-def test_no_retry_comes_before_the_time_the_server_named(models, status):
-    models.respond = in_turn(Status(status, {"retry-after": "0.4"}), CLEAN)
-
-    assert isinstance(ask(provider_at(models)), Reply)
-    assert models.calls[1].started - models.calls[0].started >= 0.4
 
 
 @pytest.mark.parametrize("status", [429, 503])
@@ -114,7 +101,7 @@ def test_the_size_limit_holds_after_decompression(models):
 def test_a_silent_server_times_out_once_for_the_waiting_calls_too(models):
     models.respond = lambda call: Hang()
 
-    errors = ask_in_rounds(provider_at(models), [prompt()] * 100, timeout=0.5)
+    errors = ask_in_rounds(provider_at(models), [prompt()] * 100, silence=0.5)
 
     assert {(error.kind, str(error)) for error in errors} == {("unavailable", "no answer within 0.5 seconds")}
     assert len(models.calls) < 100
@@ -124,7 +111,7 @@ def test_a_server_that_answers_one_call_at_a_time_is_not_timed_out(models):
     place = itertools.count(1)
     models.respond = lambda call: Delay(0.15 * next(place))
 
-    assert all_answered(ask_in_rounds(provider_at(models), [prompt()] * 10, timeout=1.2))
+    assert all_answered(ask_in_rounds(provider_at(models), [prompt()] * 10, silence=1.2))
 
 
 def test_cancelled_calls_give_back_their_places(models):
@@ -132,7 +119,7 @@ def test_cancelled_calls_give_back_their_places(models):
     provider = provider_at(models)
 
     async def run():
-        async with asyncio.timeout(30), connect() as client:
+        async with asyncio.timeout(30), connect(PATIENCE) as client:
             calls = [asyncio.create_task(client.complete(provider, prompt("slow"))) for _ in range(20)]
             while models.open < MAX_CONCURRENCY:
                 await asyncio.sleep(0.01)
@@ -194,7 +181,7 @@ def test_one_providers_rate_limit_does_not_hold_up_another(models):
     models.respond = lambda call: Status(429, {"retry-after": "3600"}) if call.model == "a" else CLEAN
 
     async def run():
-        async with connect() as client:
+        async with connect(PATIENCE) as client:
             await asyncio.gather(client.complete(provider_at(models), prompt()), return_exceptions=True)
             return await client.complete(provider_at(models, model="b"), prompt())
 

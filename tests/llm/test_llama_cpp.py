@@ -32,7 +32,7 @@ def question(*texts, **changes):
 def test_a_conversation_is_answered_and_its_repeat_read_from_the_cache(provider):
     asked = question("Say hello.", "Hello.", "Is 2+2 equal to 4? Answer in one word.", cache=True)
 
-    first, second = ask_in_rounds(provider, [asked], [asked], deadline=600)
+    first, second = ask_in_rounds(provider, [asked], [asked], silence=600)
 
     assert first.text.strip()
     assert 0 < second.tokens.cache_read <= second.tokens.input == first.tokens.input
@@ -41,13 +41,13 @@ def test_a_conversation_is_answered_and_its_repeat_read_from_the_cache(provider)
 
 
 def test_an_answer_cut_by_the_cap_is_truncated(provider):
-    error = ask(provider, question("Write a long story.", max_output_tokens=3), deadline=600)
+    error = ask(provider, question("Write a long story.", max_output_tokens=3), silence=600)
 
     assert (error.kind, error.tokens.output) == ("truncated", 3)
 
 
 def test_a_prompt_past_the_window_is_an_overflow(provider):
-    assert ask(provider, question("Review.", shared=LARGE * 5), deadline=600).kind == "overflow"
+    assert ask(provider, question("Review.", shared=LARGE * 5), silence=600).kind == "overflow"
 
 
 def test_a_whole_review_is_degraded_unless_the_model_answered(repo):

@@ -9,7 +9,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class Loopback:
-    """A subclass's `serve(method, target, headers, content)` gives a status, headers and a body, or None to reset."""
+    """A subclass's `serve(method, target, headers, content)` gives a status, headers and a body, or None to reset.
+
+    A body that is an iterator is sent piece by piece, and a piece that is None resets the connection.
+    """
 
     _tls = None
 
@@ -49,17 +52,27 @@ class _Handler(BaseHTTPRequestHandler):
         content = self.rfile.read(length := int(headers.get("content-length", 0)))
         reply = self.server.fake.serve(self.command, self.path, headers, content) if len(content) == length else None
         if reply is None:
-            self.close_connection = True
-            with suppress(OSError):
-                self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
-                self.connection.close()
-            return
+            return self.reset()
         status, extra, body = reply
+        whole = isinstance(body, bytes)
+        framing = {"content-length": len(body)} if whole else {"transfer-encoding": "chunked"}
         self.send_response_only(status)
-        for name, value in {"content-type": "application/json", "content-length": len(body), **extra}.items():
+        for name, value in {"content-type": "application/json", **framing, **extra}.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(body)
+        if whole:
+            return self.wfile.write(body)
+        for piece in body:
+            if piece is None:
+                return self.reset()
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
+        return self.wfile.write(b"0\r\n\r\n")
+
+    def reset(self):
+        self.close_connection = True
+        with suppress(OSError):
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            self.connection.close()
 
     do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = answer
 

@@ -14,9 +14,10 @@ from os.path import commonprefix
 from urllib.parse import urlsplit
 
 from tests.support.loopback import Loopback
-from tests.support.protocols import PROTOCOLS, Invalid, Usage, check
+from tests.support.protocols import PROTOCOLS, Invalid, Usage, check, require
 
 KINDS = tuple(protocol.kind for protocol in PROTOCOLS)
+STREAMED_KINDS = tuple(kind for kind in KINDS if kind != "compatible")
 NO_FINDINGS = '{"findings": []}'
 THINKING_TOKENS = 7
 MIN_CACHED_TOKENS = 1024
@@ -55,6 +56,8 @@ class Truncated:
     """The text is valid by default, so that only the stop reason gives it away."""
 
     text: str = NO_FINDINGS
+    tokens: int | None = None
+    """The output to report, such as the call's whole cap."""
     ending = "truncated"
 
 
@@ -71,7 +74,11 @@ class Overflow:
 
 @dataclass(frozen=True)
 class Status:
-    """An HTTP error in the vendor's form. `Status(503, {"retry-after-ms": "1"})` is retried without a real wait."""
+    """An HTTP error in the vendor's form.
+
+    With `{"retry-after-ms": "1"}` one failure costs no real wait, and with `{"retry-after": "3600"}` the provider is
+    given up at once. Any other lasting 429 or 5xx is waited out for minutes, unless the test uses `fast_forward`.
+    """
 
     status: int
     headers: dict = field(default_factory=dict)
@@ -91,6 +98,26 @@ class Malformed:
 @dataclass(frozen=True)
 class Reset:
     """The connection is reset once the request has been read."""
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A stream of `answer` that stops short of its last event.
+
+    `then` is "end" (a clean close), "reset", "stall", "ping" (for ever), a Status as an error event, or raw bytes.
+    With "finish" it is complete. `pause` is the seconds between events.
+    """
+
+    then: object
+    answer: object = NO_FINDINGS
+    pause: float = 0
+
+
+@dataclass(frozen=True)
+class Unstreamed:
+    """A whole body, though a stream was asked for."""
+
+    answer: object = NO_FINDINGS
 
 
 @dataclass(frozen=True)
@@ -119,6 +146,9 @@ class Call:
     system: str
     turns: list
     """(role, text) pairs."""
+    effort: str | None = None
+    max_output: int | None = None
+    streamed: bool = False
     started: float = field(default_factory=time.monotonic)
     usage: Usage | None = None
     """What the reply reported, once there is one."""
@@ -145,6 +175,11 @@ def in_turn(*answers):
     """A `respond` that gives each answer once, and then the last for ever."""
     remaining = iter(answers)
     return lambda call: next(remaining, answers[-1])
+
+
+def _framed(event):
+    name = f"event: {event['type']}\n" if "type" in event else ""
+    return f"{name}data: {json.dumps(event, ensure_ascii=False)}\n\n".encode(errors="backslashreplace")
 
 
 class FakeModels(Loopback):
@@ -183,12 +218,24 @@ class FakeModels(Loopback):
         try:
             body = json.loads(content)
             asked = check(protocol.parse(route, headers, body))
+            require(not asked.streamed or protocol.kind != "gemini" or "alt=sse" in path, "alt=sse is needed")
         except Invalid as error:
             self.invalid.append(str(error))
             return self._render(protocol, None, None, Status(error.status, message=str(error)))
         turns = [(role, "\n\n".join(texts)) for role, texts in asked.turns]
         call = Call(
-            protocol.kind, asked.model, path, headers, body, asked.schema, asked.schema_name, asked.system, turns
+            protocol.kind,
+            asked.model,
+            path,
+            headers,
+            body,
+            asked.schema,
+            asked.schema_name,
+            asked.system,
+            turns,
+            asked.effort,
+            asked.max_output,
+            asked.streamed,
         )
         with self._lock:
             self.calls.append(call)
@@ -206,6 +253,9 @@ class FakeModels(Loopback):
                 self.open -= 1
 
     def _render(self, protocol, call, asked, answer):
+        script = answer if isinstance(answer, Stream) else Stream("finish", answer)
+        streamed = asked and asked.streamed and not isinstance(answer, Unstreamed)
+        answer = answer.answer if isinstance(answer, Stream | Unstreamed) else answer
         match answer:
             case Reset():
                 return None
@@ -222,8 +272,33 @@ class FakeModels(Loopback):
             case _:
                 text, ending = answer.text, answer.ending
         read, written = self._use_cache(call, asked)
-        call.usage = Usage(len(call.text) // 4 + 1, len(text) // 4 + THINKING_TOKENS, THINKING_TOKENS, read, written)
-        return 200, {}, json.dumps(protocol.answer(call.model, text, ending, call.usage)).encode()
+        output = getattr(answer, "tokens", None) or len(text) // 4 + THINKING_TOKENS
+        call.usage = Usage(len(call.text) // 4 + 1, output, THINKING_TOKENS, read, written)
+        whole = protocol.answer(call.model, text, ending, call.usage)
+        if not streamed:
+            return 200, {}, json.dumps(whole).encode()
+        headers = {"content-type": "text/event-stream; charset=utf-8"}
+        events = [_framed(event) for event in protocol.events(whole)]
+        if script == Stream("finish", answer):
+            return 200, headers, b"".join(events)
+        return 200, headers, self._stream(protocol, events, script)
+
+    def _stream(self, protocol, events, script):
+        for event in events if script.then == "finish" else events[:-1]:
+            yield event
+            self._closed.wait(script.pause)
+        match script.then:
+            case "reset":
+                yield None
+            case "stall":
+                self._closed.wait()
+            case "ping":
+                while not self._closed.wait(0.01):
+                    yield _framed({"type": "ping"})
+            case Status(status, _, message, code):
+                yield _framed(protocol.error_event(status, message, code))
+            case bytes():
+                yield script.then + events[-1]
 
     def _use_cache(self, call, asked):
         """Tokens read and written. An entry serves only calls that arrive after its own reply has begun."""

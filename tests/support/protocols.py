@@ -1,5 +1,6 @@
 """The vendors' side of the four wire protocols: what each accepts, and how each words an answer or an error."""
 
+import json
 import re
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ UNSUPPORTED_KEYWORDS = {
     *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
     *("minLength", "maxLength", "minItems", "maxItems", "uniqueItems", "prefixItems"),
 }
+EFFORTS = (None, "low", "medium", "high", "xhigh", "max")
 RETIRED = {"gpt-5", "gpt-5-mini", "gpt-5-nano", "o3", "o4-mini", "o1", "gpt-4"}
 
 
@@ -23,11 +25,15 @@ class Asked:
     system: str
     turns: list
     """(role, [text of each block])"""
-    schema: dict
+    schema: dict | None
+    """None where the request leaves it to the prompt."""
     schema_name: str = ""
     cached: str = ""
     """The start of the first turn, where the request marks it or the vendor caches it unasked."""
     charges_writes: bool = False
+    effort: str | None = None
+    max_output: int | None = None
+    streamed: bool = False
 
 
 @dataclass
@@ -68,6 +74,12 @@ def check_schema(node, depth=1):
 
 def check(asked):
     require(asked.model not in RETIRED, "model not found", 404)
+    require(asked.effort in EFFORTS, "effort: invalid")
+    require((asked.max_output or 1) <= 128_000, "max_tokens: must be at most 128000")
+    if asked.schema is None:
+        shown = asked.turns[-1][1][-1].rpartition("follows this schema:\n")
+        require(shown[1], "this test server needs a schema, in the request or at the end of the prompt")
+        asked.schema = json.loads(shown[2])
     require(asked.schema.get("type") == "object", "schema: the root must be an object")
     check_schema(asked.schema)
     roles = [role for role, _ in asked.turns]
@@ -96,6 +108,10 @@ def named_schema(form):
     return form["schema"], form["name"]
 
 
+def pieces(text):
+    return [text[: len(text) // 2], text[len(text) // 2 :]]
+
+
 def bearer(headers):
     return headers.get("authorization", "").removeprefix("Bearer").strip()
 
@@ -108,14 +124,17 @@ class Anthropic:
     def parse(self, route, headers, body):
         require(bearer(headers) or headers.get("x-api-key"), "invalid x-api-key", 401)
         require(headers.get("anthropic-version") == "2026-10-21", "anthropic-version: invalid")
-        fields(body, "model max_tokens messages output_config", "system")
-        fields(body["output_config"], "format", "effort")
-        fields(body["output_config"]["format"], "type schema")
+        fields(body, "model max_tokens messages", "system output_config stream")
+        output = body.get("output_config", {})
+        fields(output, "", "format effort")
+        if "format" in output:
+            fields(output["format"], "type schema")
         turns = [(turn["role"], blocks(turn["content"], "text", "cache_control")) for turn in body["messages"]]
         texts = [(role, [block["text"] for block in content]) for role, content in turns]
-        schema = body["output_config"]["format"]["schema"]
+        schema = output.get("format", {}).get("schema")
         cached = marked(turns[0][1], "cache_control")
-        return Asked(body["model"], body.get("system", ""), texts, schema, "", cached, charges_writes=True)
+        how = output.get("effort"), body["max_tokens"], body.get("stream", False)
+        return Asked(body["model"], body.get("system", ""), texts, schema, "", cached, True, *how)
 
     def answer(self, model, text, ending, usage):
         stops = {"finished": "end_turn", "truncated": "max_tokens", "refused": "refusal"}
@@ -127,6 +146,7 @@ class Anthropic:
             "content": [{"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}, {"type": "text", "text": text}],
             "stop_reason": stops.get(ending, ending),
             "stop_sequence": None,
+            "stop_details": {"type": "refusal", "category": "cyber"} if ending == "refused" else None,
             "usage": {
                 "input_tokens": usage.input - usage.cache_read - usage.cache_write,
                 "output_tokens": usage.output,
@@ -134,6 +154,29 @@ class Anthropic:
                 "cache_creation_input_tokens": usage.cache_write,
             },
         }
+
+    def events(self, message):
+        thinking, text = message["content"]
+        ending = {name: message[name] for name in ("stop_reason", "stop_sequence", "stop_details")}
+        begun = message | dict.fromkeys(ending) | {"content": [], "usage": message["usage"] | {"output_tokens": 1}}
+        thought = [
+            {"type": "thinking_delta", "thinking": thinking["thinking"]},
+            {"type": "signature_delta", "signature": thinking["signature"]},
+        ]
+        written = [{"type": "text_delta", "text": piece} for piece in pieces(text["text"])]
+        blocks = (thinking | {"thinking": "", "signature": ""}, thought), (text | {"text": ""}, written)
+        yield {"type": "message_start", "message": begun}
+        yield {"type": "ping"}
+        for index, (block, deltas) in enumerate(blocks):
+            yield {"type": "content_block_start", "index": index, "content_block": block}
+            yield from ({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas)
+            yield {"type": "content_block_stop", "index": index}
+        usage = {"output_tokens": message["usage"]["output_tokens"], "input_tokens": None}
+        yield {"type": "message_delta", "delta": ending, "usage": usage}
+        yield {"type": "message_stop"}
+
+    def error_event(self, status, message, code):
+        return self.error(status, message, code)
 
     def error(self, status, message, code):
         types = {401: "authentication_error", 404: "not_found_error", 429: "rate_limit_error", 529: "overloaded_error"}
@@ -154,9 +197,11 @@ class Responses:
 
     def parse(self, route, headers, body):
         require(bearer(headers), "You didn't provide an API key.", 401)
-        fields(body, "model input text store", "instructions max_output_tokens reasoning prompt_cache_options")
+        fields(body, "model input store", "text instructions max_output_tokens reasoning prompt_cache_options stream")
         require(body["store"] is False, "this test server keeps nothing: store must be false")
-        fields(body["text"]["format"], "type name schema strict")
+        fields(body.get("reasoning", {}), "", "effort")
+        if "text" in body:
+            fields(body["text"]["format"], "type name schema strict")
         mark = "prompt_cache_breakpoint"
         turns = [(turn["role"], blocks(turn["content"], "input_text", mark)) for turn in body["input"]]
         texts = [(role, [block["text"] for block in content]) for role, content in turns]
@@ -164,8 +209,41 @@ class Responses:
         old = re.match(r"gpt-(4|5\.[0-5])", body["model"])
         require(not (old and (explicit or marked(turns[0][1], mark))), "cache breakpoints: unsupported by this model")
         cached = marked(turns[0][1], mark) if explicit else "".join(texts[0][1])
-        schema, name = named_schema(body["text"]["format"])
-        return Asked(body["model"], body.get("instructions", ""), texts, schema, name, cached, explicit)
+        schema, name = named_schema(body["text"]["format"]) if "text" in body else (None, "")
+        how = body.get("reasoning", {}).get("effort"), body.get("max_output_tokens"), body.get("stream", False)
+        return Asked(body["model"], body.get("instructions", ""), texts, schema, name, cached, explicit, *how)
+
+    def events(self, response):
+        message = response["output"][-1]
+        [part] = message["content"]
+        place = {"item_id": message["id"], "output_index": 1, "content_index": 0}
+        field = "text" if "text" in part else "refusal"
+        begun = response | {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
+        events = [
+            {"type": "response.created", "response": begun},
+            {"type": "response.output_item.added", "output_index": 0, "item": response["output"][0]},
+            {"type": "response.output_item.added", "output_index": 1, "item": message | {"content": []}},
+            {"type": "response.content_part.added", **place, "part": part | {field: ""}},
+            *(
+                {"type": f"response.{part['type']}.delta", **place, "delta": piece, "logprobs": []}
+                for piece in pieces(part[field])
+            ),
+            {"type": "response.output_item.done", "output_index": 1, "item": message},
+            {
+                "type": "response.incomplete" if response["status"] == "incomplete" else "response.completed",
+                "response": response,
+            },
+        ]
+        return [event | {"sequence_number": number} for number, event in enumerate(events)]
+
+    def error_event(self, status, message, code):
+        return {
+            "type": "error",
+            "code": code or "server_error",
+            "message": message,
+            "param": None,
+            "sequence_number": 9,
+        }
 
     def answer(self, model, text, ending, usage):
         part = {"type": "output_text", "text": text, "annotations": []}
@@ -204,15 +282,19 @@ class Chat:
     error = staticmethod(openai_error)
 
     def parse(self, route, headers, body):
-        fields(body, "model messages response_format", "max_tokens max_completion_tokens reasoning_effort")
-        fields(body["response_format"], "type json_schema")
-        fields(body["response_format"]["json_schema"], "name schema strict")
+        fields(body, "model messages", "response_format max_tokens max_completion_tokens reasoning_effort")
+        form = body.get("response_format")
+        schema, name = None, ""
+        if form not in (None, {"type": "json_object"}):
+            fields(form, "type json_schema")
+            fields(form["json_schema"], "name schema strict")
+            schema, name = named_schema(form["json_schema"])
         require(all(isinstance(message["content"], str) for message in body["messages"]), "content must be a string")
-        system, *rest = body["messages"]
-        require(system["role"] == "system", "the one system message comes first")
+        rest = list(body["messages"])
+        system = rest.pop(0)["content"] if rest[0]["role"] == "system" else ""
         turns = [(message["role"], [message["content"]]) for message in rest]
-        schema, name = named_schema(body["response_format"]["json_schema"])
-        return Asked(body["model"], system["content"], turns, schema, name, rest[0]["content"])
+        how = body.get("reasoning_effort"), body.get("max_completion_tokens", body.get("max_tokens"))
+        return Asked(body["model"], system, turns, schema, name, rest[0]["content"], False, *how)
 
     def answer(self, model, text, ending, usage):
         message = {"content": None, "refusal": text} if ending == "refused" else {"content": text, "refusal": None}
@@ -234,23 +316,46 @@ class Chat:
 
 class Gemini:
     kind = "gemini"
-    route = re.compile(r"/(v1|v1beta)/models/([^/]+):generateContent")
+    route = re.compile(r"/(v1|v1beta)/models/([^/]+):(generateContent|streamGenerateContent)")
     overflow = "The input token count (1200000) exceeds the maximum number of tokens allowed (1048576)."
 
     def parse(self, route, headers, body):
-        version, model = route.groups()
+        version, model, operation = route.groups()
         require(headers.get("x-goog-api-key"), "API key not valid. Please pass a valid API key.")
         require(version == "v1beta" or not model.endswith("-latest"), "model not found for API version v1", 404)
         fields(body, "contents generationConfig", "systemInstruction")
         config = body["generationConfig"]
-        fields(config, "responseMimeType responseJsonSchema", "maxOutputTokens thinkingConfig")
+        schema = config.get("responseJsonSchema")
+        fields(config, "responseMimeType responseJsonSchema" if schema else "", "maxOutputTokens thinkingConfig")
+        fields(config.get("thinkingConfig", {}), "", "thinkingLevel")
+        level = config.get("thinkingConfig", {}).get("thinkingLevel")
+        require(level in (None, "LOW", "MEDIUM", "HIGH"), "Thinking level is not supported for this model.")
         require(all(turn["role"] in ("user", "model") for turn in body["contents"]), "role must be user or model")
         turns = [
             ("user" if turn["role"] == "user" else "assistant", [part["text"] for part in turn["parts"]])
             for turn in body["contents"]
         ]
         system = "".join(part["text"] for part in body.get("systemInstruction", {}).get("parts", ()))
-        return Asked(model, system, turns, config["responseJsonSchema"], "", "".join(turns[0][1]))
+        how = level and level.lower(), config.get("maxOutputTokens"), operation == "streamGenerateContent"
+        return Asked(model, system, turns, schema, "", "".join(turns[0][1]), False, *how)
+
+    def events(self, response):
+        [candidate] = response["candidates"]
+        if "content" not in candidate:
+            return [response]
+        thought, answer = candidate["content"]["parts"]
+        first, last = ({"text": piece} for piece in pieces(answer["text"]))
+        usage = {"promptTokenCount": response["usageMetadata"]["promptTokenCount"]}
+        return [
+            *(
+                {"candidates": [{"content": {"role": "model", "parts": [part]}, "index": 0}], "usageMetadata": usage}
+                for part in (thought, first)
+            ),
+            response | {"candidates": [candidate | {"content": {"role": "model", "parts": [last]}}]},
+        ]
+
+    def error_event(self, status, message, code):
+        return self.error(status, message, code)
 
     def answer(self, model, text, ending, usage):
         reason = {"finished": "STOP", "truncated": "MAX_TOKENS", "refused": "SAFETY"}.get(ending, ending)

@@ -16,7 +16,7 @@ BUGGY = START + "\n\ndef mean(values):\n    return sum(values) / len(values)\n"
 GUARDED = START + "\n\ndef mean(values):\n    if not values:\n        return 0\n    return sum(values) / len(values)\n"
 REWRITTEN = START + "\n\ndef mean(values):\n    return sum(values) / max(len(values), 1)\n"
 STANDS = {"verdict": "stands", "reason": "Nothing rules it out."}
-DOWN = Status(503, {"retry-after-ms": "1"})
+DOWN = Status(503, {"retry-after": "3600"})
 TASKS = {
     "findings": "discover",
     "requests": "challenge",

@@ -1,33 +1,65 @@
-"""Chat Completions, as Ollama, llama.cpp, vLLM, Azure and OpenRouter speak it."""
+"""Chat Completions, with the liberties that its many servers take. Never streamed: they differ most in that."""
 
-import json
-from dataclasses import replace
+from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic import Field
 
 from reviewer.domain.values import Value
+from reviewer.llm.dialect import Dialect
 from reviewer.llm.model import Prompt, Provider, ProviderError, Reply, Tokens
 from reviewer.llm.providers import wire
+from reviewer.llm.transport import Attempt
 
-_CAP_FIELDS = ("max_completion_tokens", "max_tokens")
 _AZURE_HOSTS = (".azure.com", ".azure.us", ".azure.cn", ".azure-api.net")
 _ENDINGS: dict[str, wire.Ending] = {
     "stop": "finished",
+    "eos": "finished",  # Together
+    "eos_token": "finished",  # Text Generation Inference
+    "end_turn": "finished",  # Gateways to Claude
     "length": "truncated",
+    "max_tokens": "truncated",
+    "model_length": "truncated",  # Mistral
     "content_filter": "refused",
     "refusal": "refused",
+    "error": "interrupted",  # OpenRouter and Mistral
+    "insufficient_system_resource": "interrupted",  # DeepSeek
+    "abort": "interrupted",  # vLLM
 }
 
 
+class _Part(Value):
+    type: str
+    text: str = ""
+
+
+class _Function(Value):
+    name: str = ""
+    arguments: str = ""
+
+
+class _ToolCall(Value):
+    function: _Function
+
+
 class _Message(Value):
-    content: str | None = None
+    """Thinking that comes in a field or a part of its own is never read."""
+
+    content: str | list[_Part] | None = None
     refusal: str | None = None
+    tool_calls: list[_ToolCall] | None = None
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.content, list):
+            return "".join(part.text for part in self.content if part.type in ("text", "output_text"))
+        return self.content or ""
 
 
 class _Choice(Value):
     message: _Message | None = None
     finish_reason: str | None = None
+    error: Any = None
 
 
 class _PromptDetails(Value):
@@ -42,48 +74,37 @@ class _Usage(Value):
 
 
 class _Completion(Value):
-    choices: list[_Choice] = Field(min_length=1)
+    choices: list[_Choice] = Field(min_length=1, max_length=1)
     usage: _Usage | None = None
     system_fingerprint: str | None = None
 
 
-def request(provider: Provider, prompt: Prompt) -> wire.Request:
+async def send(attempt: Attempt) -> Reply:
+    return await attempt.post(request(attempt.provider, attempt.prompt, attempt.dialect), WIRE)
+
+
+def request(provider: Provider, prompt: Prompt, dialect: Dialect) -> wire.Request:
     base = urlsplit(provider.base_url)
     headers = {"authorization": f"Bearer {provider.key}"} if provider.key else {}
     if provider.key and ((base.hostname or "").endswith(_AZURE_HOSTS) or base.path.startswith("/openai/")):
         headers["api-key"] = provider.key
-    return wire.Request(
-        wire.endpoint(provider, "chat/completions"),
-        headers,
-        {
-            "model": provider.model,
-            "messages": _messages(prompt),
-            "response_format": {
-                "type": "json_schema",
-                "json_schema": {"name": prompt.schema_name, "schema": prompt.schema, "strict": True},
-            },
-            # Ollama reads only the older name, and would otherwise let a looping model run on.
-            **dict.fromkeys(_CAP_FIELDS, prompt.max_output_tokens),
-        },
-    )
+    body: dict[str, Any] = {
+        "model": provider.model,
+        "messages": _messages(prompt, system_role=dialect.system_role),
+        **dict.fromkeys(dialect.cap_fields, prompt.max_output_tokens),
+    }
+    if dialect.form == "json_schema":
+        schema = {"name": prompt.schema_name, "schema": prompt.schema, "strict": True}
+        body["response_format"] = {"type": "json_schema", "json_schema": schema}
+    elif dialect.form == "json_object":
+        body["response_format"] = {"type": "json_object"}
+    if prompt.effort:
+        body["reasoning_effort"] = prompt.effort
+    return wire.Request(wire.endpoint(provider, "chat/completions"), headers, body)
 
 
-def cap_variants(request: wire.Request) -> list[wire.Request]:
-    """What to try in turn while a server objects to the output cap: both names, each alone, then none.
-
-    Without a cap, a server whose whole window is smaller than the cap answers in the room that is left.
-    """
-    return [
-        replace(request, body={name: value for name, value in request.body.items() if name not in dropped})
-        for dropped in ((), _CAP_FIELDS[1:], _CAP_FIELDS[:1], _CAP_FIELDS)
-    ]
-
-
-def read(body: bytes, prompt: Prompt) -> Reply:
-    completion = _Completion.model_validate_json(body)
-    usage = completion.usage or _Usage()
-    cache = usage.prompt_tokens_details or _PromptDetails()
-    tokens = Tokens(usage.prompt_tokens, usage.completion_tokens, cache.cached_tokens, cache.cache_write_tokens)
+def _read(body: bytes, prompt: Prompt) -> Reply:
+    completion, tokens = _Completion.model_validate_json(body), _tokens(body)
     if _prompt_was_cut(prompt, tokens.input, ollama=completion.system_fingerprint == "fp_ollama"):
         raise ProviderError(
             "overflow",
@@ -92,19 +113,32 @@ def read(body: bytes, prompt: Prompt) -> Reply:
         )
     choice = completion.choices[0]
     message = choice.message or _Message()
-    return wire.reply(message.content or "", "refusal" if message.refusal else choice.finish_reason, _ENDINGS, tokens)
+    text, stop = message.text, (choice.finish_reason or "").lower()
+    # LiteLLM stands in for a schema with a forced tool, and does not always move its arguments to the content.
+    calls = [call.function for call in message.tool_calls or ()]
+    if [call.name for call in calls] in (["json_tool_call"], [prompt.schema_name]):
+        text = text if text == calls[0].arguments else text + calls[0].arguments
+        stop = "stop" if stop == "tool_calls" else stop
+    elif calls and stop == "stop":
+        stop = "tool_calls"
+    return wire.reply(text, "error" if choice.error else "refusal" if message.refusal else stop, _ENDINGS, tokens)
 
 
-def _messages(prompt: Prompt) -> list[dict[str, str]]:
-    messages = [
-        {"role": "system", "content": prompt.system},
-        {"role": "user", "content": "\n\n".join(wire.opening(prompt))},
+def _tokens(body: bytes) -> Tokens:
+    usage = _Completion.model_validate_json(body).usage or _Usage()
+    cache = usage.prompt_tokens_details or _PromptDetails()
+    return Tokens(usage.prompt_tokens, usage.completion_tokens, cache.cached_tokens, cache.cache_write_tokens)
+
+
+def _messages(prompt: Prompt, *, system_role: bool = True) -> list[dict[str, str]]:
+    # Always: llama.cpp enforces the schema but never shows it to the model, and other servers ignore it.
+    prompt = wire.showing_schema(prompt)
+    opening = wire.opening(prompt)
+    return [
+        *([{"role": "system", "content": prompt.system}] if system_role else []),
+        {"role": "user", "content": "\n\n".join(opening if system_role else [prompt.system, *opening])},
         *({"role": turn.role, "content": turn.text} for turn in wire.later_turns(prompt)),
     ]
-    # llama.cpp enforces the schema but never shows it to the model. Put last, it leaves the shared prefix alone.
-    schema = json.dumps(prompt.schema, ensure_ascii=False, separators=(",", ":"))
-    messages[-1]["content"] += f"\n\nAnswer with one JSON object that follows this schema:\n{schema}"
-    return messages
 
 
 def _prompt_was_cut(prompt: Prompt, counted: int, *, ollama: bool) -> bool:
@@ -116,3 +150,6 @@ def _prompt_was_cut(prompt: Prompt, counted: int, *, ollama: bool) -> bool:
     too_few = 0 < counted < sent / 6
     fills_a_window = any(abs(counted - 2**power) <= 8 for power in range(11, 21))
     return ollama + too_few + fills_a_window >= 2
+
+
+WIRE = wire.Wire(_read, _tokens)

@@ -1,13 +1,17 @@
 """Google's generateContent API, which unlike its successor stores nothing."""
 
+from collections.abc import Sequence
+from typing import Any
 from urllib.parse import quote
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from reviewer.domain.values import Value
+from reviewer.llm.dialect import Dialect
 from reviewer.llm.model import Prompt, Provider, Reply, Tokens
 from reviewer.llm.providers import wire
+from reviewer.llm.transport import Attempt
 
 _ENDINGS: dict[str, wire.Ending] = {
     "STOP": "finished",
@@ -19,6 +23,7 @@ _ENDINGS: dict[str, wire.Ending] = {
     "BLOCKLIST": "refused",
     "PROHIBITED_CONTENT": "refused",
     "SPII": "refused",
+    "MODEL_ARMOR": "refused",
     "blockReason": "refused",
 }
 
@@ -53,15 +58,29 @@ class _Usage(_Camel):
 
 
 class _Response(_Camel):
-    candidates: list[_Candidate] = []
+    candidates: list[_Candidate] = Field(default=[], max_length=1)
     prompt_feedback: _Feedback | None = None
     usage_metadata: _Usage | None = None
 
 
-def request(provider: Provider, prompt: Prompt) -> wire.Request:
+async def send(attempt: Attempt) -> Reply:
+    return await attempt.post(request(attempt.provider, attempt.prompt, attempt.dialect), WIRE)
+
+
+def request(provider: Provider, prompt: Prompt, dialect: Dialect) -> wire.Request:
     """Gemini caches a repeated prefix by itself, so there is nothing to mark."""
+    config: dict[str, Any] = {"maxOutputTokens": prompt.max_output_tokens}
+    if dialect.form == "json_schema":
+        config |= {"responseMimeType": "application/json", "responseJsonSchema": prompt.schema}
+    else:
+        prompt = wire.showing_schema(prompt)
+    if prompt.effort:
+        # The models' documents list no level above HIGH.
+        level = prompt.effort.upper() if prompt.effort in ("low", "medium") else "HIGH"
+        config["thinkingConfig"] = {"thinkingLevel": level}
+    operation = "streamGenerateContent?alt=sse" if dialect.stream else "generateContent"
     return wire.Request(
-        wire.endpoint(provider, f"models/{quote(provider.model, safe='')}:generateContent"),
+        wire.endpoint(provider, f"models/{quote(provider.model, safe='')}:{operation}"),
         {"x-goog-api-key": provider.key},
         {
             "systemInstruction": {"parts": [{"text": prompt.system}]},
@@ -72,24 +91,45 @@ def request(provider: Provider, prompt: Prompt) -> wire.Request:
                     for turn in wire.later_turns(prompt)
                 ),
             ],
-            "generationConfig": {
-                "maxOutputTokens": prompt.max_output_tokens,
-                "responseMimeType": "application/json",
-                "responseJsonSchema": prompt.schema,
-            },
+            "generationConfig": config,
         },
     )
 
 
-def read(body: bytes, prompt: Prompt) -> Reply:
+def _read(body: bytes, prompt: Prompt) -> Reply:
     response = _Response.model_validate_json(body)
-    usage = response.usage_metadata or _Usage()
-    tokens = Tokens(
+    candidate = response.candidates[0] if response.candidates else _Candidate()
+    blocked = (response.prompt_feedback or _Feedback()).block_reason
+    stop = "blockReason" if blocked else candidate.finish_reason
+    return wire.reply(_text(candidate), stop, _ENDINGS, _tokens(body), blocked)
+
+
+def _text(candidate: _Candidate) -> str:
+    return "".join(part.text for part in (candidate.content or _Content()).parts if not part.thought)
+
+
+def _tokens(body: bytes) -> Tokens:
+    usage = _Response.model_validate_json(body).usage_metadata or _Usage()
+    return Tokens(
         input=usage.prompt_token_count,
         output=usage.candidates_token_count + usage.thoughts_token_count,
         cache_read=usage.cached_content_token_count,
     )
-    candidate = response.candidates[0] if response.candidates else _Candidate()
-    text = "".join(part.text for part in (candidate.content or _Content()).parts if not part.thought)
-    blocked = response.prompt_feedback and response.prompt_feedback.block_reason
-    return wire.reply(text, "blockReason" if blocked else candidate.finish_reason, _ENDINGS, tokens)
+
+
+def _assemble(events: Sequence[wire.Event]) -> tuple[wire.Event, bool]:
+    """Each event is a response that holds the next piece. No event marks the end, but one gives a reason for it."""
+    pieces = [_Response.model_validate(event) for event in events]
+    candidates = [candidate for piece in pieces for candidate in piece.candidates]
+    reason = next((candidate.finish_reason for candidate in reversed(candidates) if candidate.finish_reason), None)
+    blocked = next((p.prompt_feedback for p in pieces if p.prompt_feedback and p.prompt_feedback.block_reason), None)
+    content = _Content(parts=[_Part(text="".join(map(_text, candidates)))])
+    whole = _Response(
+        candidates=[_Candidate(content=content, finish_reason=reason)],
+        prompt_feedback=blocked,
+        usage_metadata=next((piece.usage_metadata for piece in reversed(pieces) if piece.usage_metadata), None),
+    )
+    return whole.model_dump(), bool(reason or blocked)
+
+
+WIRE = wire.Wire(_read, _tokens, _assemble)

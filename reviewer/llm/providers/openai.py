@@ -1,11 +1,14 @@
 """OpenAI's Responses API."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from reviewer.domain.values import Value
+from reviewer.llm.dialect import Dialect
 from reviewer.llm.model import Prompt, Provider, Reply, Tokens
 from reviewer.llm.providers import wire
+from reviewer.llm.transport import Attempt
 
 _ENDINGS: dict[str, wire.Ending] = {
     "completed": "finished",
@@ -14,6 +17,7 @@ _ENDINGS: dict[str, wire.Ending] = {
     "content_filter": "refused",
     "refusal": "refused",
 }
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")
 
 
 class _Part(Value):
@@ -49,21 +53,35 @@ class _Response(Value):
     usage: _Usage | None = None
 
 
-def request(provider: Provider, prompt: Prompt) -> wire.Request:
+class _Last(Value):
+    response: dict[str, Any]
+
+
+async def send(attempt: Attempt) -> Reply:
+    return await attempt.post(request(attempt.provider, attempt.prompt, attempt.dialect), WIRE)
+
+
+def request(provider: Provider, prompt: Prompt, dialect: Dialect) -> wire.Request:
+    enforced = dialect.form == "json_schema"
+    prompt = prompt if enforced else wire.showing_schema(prompt)
     parts: list[dict[str, Any]] = [{"type": "input_text", "text": text} for text in wire.opening(prompt)]
-    body = {
+    body: dict[str, Any] = {
         "model": provider.model,
         "instructions": prompt.system,
         "input": [
             {"type": "message", "role": "user", "content": parts},
             *({"type": "message", "role": turn.role, "content": turn.text} for turn in wire.later_turns(prompt)),
         ],
-        "text": {
-            "format": {"type": "json_schema", "name": prompt.schema_name, "schema": prompt.schema, "strict": True}
-        },
         "max_output_tokens": prompt.max_output_tokens,
         "store": False,
     }
+    if enforced:
+        form = {"type": "json_schema", "name": prompt.schema_name, "schema": prompt.schema, "strict": True}
+        body["text"] = {"format": form}
+    if prompt.effort:
+        body["reasoning"] = {"effort": prompt.effort}
+    if dialect.stream:
+        body["stream"] = True
     if _has_breakpoints(provider.model):
         # Left implicit, these models charge a cache write for every prompt, read again or not.
         body["prompt_cache_options"] = {"mode": "explicit"}
@@ -72,11 +90,8 @@ def request(provider: Provider, prompt: Prompt) -> wire.Request:
     return wire.Request(wire.endpoint(provider, "responses"), {"authorization": f"Bearer {provider.key}"}, body)
 
 
-def read(body: bytes, prompt: Prompt) -> Reply:
-    response = _Response.model_validate_json(body)
-    usage = response.usage or _Usage()
-    cache = usage.input_tokens_details or _InputDetails()
-    tokens = Tokens(usage.input_tokens, usage.output_tokens, cache.cached_tokens, cache.cache_write_tokens)
+def _read(body: bytes, prompt: Prompt) -> Reply:
+    response, tokens = _Response.model_validate_json(body), _tokens(body)
     messages = [item for item in response.output if item.type == "message" and item.phase != "commentary"]
     parts = [part for message in messages for part in message.content or ()]
     stop = response.status
@@ -89,7 +104,25 @@ def read(body: bytes, prompt: Prompt) -> Reply:
     return wire.reply("".join(part.text for part in parts if part.type == "output_text"), stop, _ENDINGS, tokens)
 
 
+def _tokens(body: bytes) -> Tokens:
+    usage = _Response.model_validate_json(body).usage or _Usage()
+    cache = usage.input_tokens_details or _InputDetails()
+    return Tokens(usage.input_tokens, usage.output_tokens, cache.cached_tokens, cache.cache_write_tokens)
+
+
+def _assemble(events: Sequence[wire.Event]) -> tuple[wire.Event, bool]:
+    """The last event carries the whole response, though some gateways leave out the items that came before it."""
+    if not events or events[-1].get("type") not in _LAST_EVENTS:
+        return {}, False
+    response = _Last.model_validate(events[-1]).response
+    items = [event.get("item") for event in events if event.get("type") == "response.output_item.done"]
+    return response | {"output": response.get("output") or items}, True
+
+
 def _has_breakpoints(model: str) -> bool:
     """GPT-5.6 and later do; earlier models cache by themselves and reject the fields."""
     version = re.match(r"gpt-(\d)(?:\.(\d{1,2}))?(?:-|$)", model)
     return version is not None and (int(version[1]), int(version[2] or 0)) >= (5, 6)
+
+
+WIRE = wire.Wire(_read, _tokens, _assemble, _LAST_EVENTS)

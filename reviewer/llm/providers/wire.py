@@ -1,22 +1,26 @@
 """What the four wire protocols have in common."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, Protocol
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field
 
+from reviewer.llm.failures import Transient
 from reviewer.llm.model import FailureKind, Prompt, Provider, ProviderError, Reply, Tokens, Turn
 
 Count = Annotated[int, Field(ge=0, lt=2**40), BeforeValidator(lambda count: count or 0)]
 """A number of tokens, which servers send as null when there were none."""
 
-Ending = Literal["finished", "truncated", "refused"]
+Event = dict[str, Any]
+Ending = Literal["finished", "truncated", "refused", "unenforced", "interrupted"]
 
 _UNFINISHED: dict[FailureKind, str] = {
     "truncated": "the answer was cut off",
     "refused": "the model refused to answer",
+    "unenforced": "the vendor could not keep the answer to the schema",
 }
 
 
@@ -26,20 +30,39 @@ class Request:
     headers: Mapping[str, str] = field(repr=False)
     body: Mapping[str, Any]
 
+    @property
+    def content(self) -> bytes:
+        """The very bytes that are sent, for a route that signs them."""
+        return json.dumps(self.body, ensure_ascii=False).encode(errors="replace")
 
-class Adapter(Protocol):
-    """One wire protocol. Each is a module of two pure functions."""
 
-    def request(self, provider: Provider, prompt: Prompt) -> Request: ...
+@dataclass(frozen=True)
+class Wire:
+    """How one protocol's replies are read. Its functions raise ValidationError for a foreign body."""
 
-    def read(self, body: bytes, prompt: Prompt) -> Reply:
-        """Raises ProviderError unless the model finished an answer, and ValidationError for a foreign body."""
+    read: Callable[[bytes, Prompt], Reply]
+    """Raises ProviderError unless the model finished an answer."""
+    tokens: Callable[[bytes], Tokens]
+    assemble: Callable[[Sequence[Event]], tuple[Event, bool]] | None = None
+    """The body that a stream's events amount to, and whether they hold all of it."""
+    last_events: Sequence[str] = ()
+    """The types of event after which a stream need not be read on."""
 
 
 def endpoint(provider: Provider, path: str) -> str:
-    """`path` under the provider's base URL, before any query that it has."""
+    """`path` under the provider's base URL, with the queries of both."""
     base = urlsplit(provider.base_url)
-    return base._replace(path=f"{base.path.rstrip('/')}/{path}").geturl()
+    path, _, query = path.partition("?")
+    query = "&".join(filter(None, (base.query, query)))
+    return base._replace(path=f"{base.path.rstrip('/')}/{path}", query=query).geturl()
+
+
+def showing_schema(prompt: Prompt) -> Prompt:
+    """For a model that the server does not show it to. Put last, the schema leaves the shared prefix alone."""
+    *earlier, last = prompt.turns
+    schema = json.dumps(prompt.schema, ensure_ascii=False, separators=(",", ":"))
+    text = f"{last.text}\n\nAnswer with one JSON object, and nothing else, that follows this schema:\n{schema}"
+    return replace(prompt, turns=(*earlier, Turn(last.role, text)))
 
 
 def opening(prompt: Prompt) -> list[str]:
@@ -52,14 +75,24 @@ def later_turns(prompt: Prompt) -> list[Turn]:
     return [turn if turn.text.strip() else Turn(turn.role, "(nothing)") for turn in prompt.turns[1:]]
 
 
-def reply(text: str, stop: str | None, endings: Mapping[str, Ending], tokens: Tokens) -> Reply:
-    """The stop reason is judged before the text, because a cut answer can still be valid JSON."""
+def reply(text: str, stop: str | None, endings: Mapping[str, Ending], tokens: Tokens, why: str | None = None) -> Reply:
+    """The stop reason is judged before the text, because a cut answer can still be valid JSON.
+
+    `why` is the vendor's category for a refusal.
+    """
     ending = endings.get(stop or "")
+    named = ": ".join(
+        word for word in (stop, why) if word and len(word) <= 40 and word.isascii() and word.isidentifier()
+    )
     if ending is None:
-        named = stop if stop and len(stop) <= 40 and stop.isascii() and stop.isidentifier() else "none given"
-        raise ProviderError("malformed", f"the model stopped without finishing (stop reason: {named})", tokens)
+        message = f"the model stopped without finishing (stop reason: {named or 'none given'})"
+        raise ProviderError("malformed", message, tokens)
+    if ending == "interrupted":
+        interrupted = Transient(f"the server broke off the answer ({named}); try again later")
+        interrupted.tokens = tokens
+        raise interrupted
     if ending != "finished":
-        raise ProviderError(ending, f"{_UNFINISHED[ending]} ({stop})", tokens)
+        raise ProviderError(ending, f"{_UNFINISHED[ending]} ({named})", tokens)
     if not text.strip():
         raise ProviderError("empty", "the answer was empty", tokens)
     return Reply(text, tokens)
