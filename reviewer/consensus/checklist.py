@@ -106,8 +106,8 @@ def _remarks(claims: Sequence[Claim]) -> list[Remark]:
     return [remark(claim) for claim in claims]
 
 
-def _weight(claim: Claim) -> tuple[bool, bool]:
-    return claim.scope == "in-diff", claim.category != "complexity"
+def _weight(claim: Claim) -> tuple[bool, bool, bool]:
+    return not claim.is_unconfirmed, claim.scope == "in-diff", claim.category != "complexity"
 
 
 def _content_order(claim: Claim) -> tuple[object, ...]:
@@ -118,7 +118,15 @@ def _without_repeats(members: list[list[Claim]], claims: Sequence[Claim]) -> lis
     """A reviewer that says the very same thing again reopens its earlier claim, or leaves it standing as it is."""
 
     def statement(claim: Claim) -> tuple[object, ...]:
-        return claim.role, claim.provider, claim.path, claim.fingerprint, claim.title, claim.severity, claim.category
+        return (
+            claim.role,
+            claim.provider,
+            claim.path,
+            claim.fingerprint,
+            claim.title,
+            claim.reported_severity,
+            claim.category,
+        )
 
     slots = defaultdict(list)
     for group in members:

@@ -6,10 +6,10 @@ from reviewer.consensus.fingerprint import fingerprint, squeezed
 from reviewer.consensus.locator import Locator, Place
 from reviewer.context.syntax import parses
 from reviewer.domain.findings import Claim, Finding
+from reviewer.domain.tracking import ClaimState
 from reviewer.privacy.masking import MARK
 
 WIDEST_RANGE = 40
-THREAD_CLOSED = "Its thread is resolved or outdated."
 
 
 def ground(claim: Claim, locator: Locator) -> Claim:
@@ -28,7 +28,7 @@ def ground_reports(claims: Iterable[Claim], checklist: Iterable[Finding], locato
         (c.url, c.title)
         for finding in checklist
         for c in finding.members
-        if c.source == "bot" and c.reason != THREAD_CLOSED
+        if c.source == "bot" and c.tracking.state is not ClaimState.THREAD_CLOSED
     }
     return [
         _by_line(claim, locator)

@@ -9,7 +9,7 @@ from reviewer.config.spellings import repository_path
 from reviewer.consensus.quotes import Listing, QuoteSpan, spellings
 from reviewer.domain.change import FileChange, Subject, split_lines
 from reviewer.domain.digests import digest
-from reviewer.domain.findings import Citation
+from reviewer.domain.tracking import Citation
 
 DISTINCTIVE = 8
 """Characters that a quote needs to be believed away from the line it names."""

@@ -4,8 +4,7 @@ import re
 
 from reviewer.domain.change import Tree
 from reviewer.domain.findings import Claim
-
-UNSAFE = "It would weaken"
+from reviewer.domain.tracking import ClaimEvent
 
 _SAFEGUARDS = {
     "validation": re.compile(r"validat|saniti[sz]", re.I),
@@ -21,9 +20,9 @@ def vet(claim: Claim, tree: Tree) -> Claim:
     if claim.category != "complexity":
         return claim
     if weakened := claim.weakens or _safeguard_removed(claim):
-        return claim.but(status="rejected", reason=f"{UNSAFE} {weakened}.")
+        return claim.after(ClaimEvent.UNSAFE, detail=weakened)
     if claim.tag in ("existing-helper", "existing-dependency") and not _names_something(claim, tree):
-        return claim.but(status="rejected", reason="What it would reuse is not in the repository.")
+        return claim.after(ClaimEvent.NOTHING_TO_REUSE)
     return claim
 
 

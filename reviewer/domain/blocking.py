@@ -6,8 +6,13 @@ from reviewer.domain.result import Policy
 
 def serious(claim: Claim, policy: Policy) -> bool:
     """Open, caused by the change, and grave enough to block."""
-    counts = claim.category != "complexity" or policy.complexity_blocks
-    return claim.is_open and claim.scope == "in-diff" and counts and RANK[claim.severity] >= RANK[policy.block_on]
+    return claim.is_open and can_block(claim, policy)
+
+
+def can_block(claim: Claim, policy: Policy) -> bool:
+    """Whether it is serious when it is open."""
+    counts = (claim.category != "complexity" or policy.complexity_blocks) and not claim.is_unconfirmed
+    return claim.scope == "in-diff" and counts and RANK[claim.severity] >= RANK[policy.block_on]
 
 
 def blockers(finding: Finding, policy: Policy) -> list[Claim]:

@@ -1,18 +1,19 @@
 """What reviewers say (claims), and what the review keeps once claims about one problem are merged (findings)."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import ConfigDict, Field, computed_field, model_validator
 
+from reviewer.domain.tracking import COUNTING, DUE, ChallengeOutcome, Citation, ClaimEvent, ClaimState, Tracking
+from reviewer.domain.tracking import Severity as Severity
+from reviewer.domain.tracking import Status as Status
 from reviewer.domain.values import Value
 
-Severity = Literal["critical", "high", "medium", "low"]
 Category = Literal["correctness", "security", "complexity"]
 Scope = Literal["in-diff", "pre-existing"]
 Source = Literal["model", "analyzer", "tool", "bot"]
 """A panel member, a built-in analyzer, a SARIF report, or another review bot."""
-Status = Literal["open", "regressed", "resolved", "dismissed", "refuted", "ungrounded", "rejected"]
 ConsensusLevel = Literal["consensus", "multi", "single"]
 ComplexityTag = Literal["delete", "stdlib", "native", "yagni", "shrink", "existing-helper", "existing-dependency"]
 Placement = Literal["comment", "note", "drop"]
@@ -21,18 +22,13 @@ TriageClass = Literal["FIX", "SKIP", "DEFER"]
 RANK: dict[str, int] = {"low": 0, "medium": 1, "high": 2, "critical": 3}
 """Orders severities and risk tiers, which share their names."""
 OPEN: tuple[Status, ...] = ("open", "regressed")
-
-
-class Citation(Value):
-    """Code on whose strength a claim was closed. When a copy of it leaves its file, the claim is open again."""
-
-    path: str
-    code: str
-    copies: int
+_VERSION_1_KEYS = frozenset({"status", "challenge", "edits", "awaiting"})
 
 
 class Claim(Value):
-    """One reviewer's statement of one problem."""
+    """One reviewer's statement of one problem. Its words never change, and its place follows the code."""
+
+    model_config = ConfigDict(validate_by_name=False)
 
     source: Source
     role: str
@@ -43,13 +39,17 @@ class Claim(Value):
     end_line: int
     side: Literal["head", "base"] = "head"
     """`base` when it quotes removed code; the lines are then the old file's."""
-    severity: Severity
+    reported_severity: Severity = Field(alias="severity", serialization_alias="reported_severity")
     category: Category
     title: str
     body: str = ""
     evidence: str = ""
     """The quoted code. Once placed, exactly the lines `line` to `end_line`."""
     confidence: float | None = None
+    suspected: bool = False
+    """Its author could not confirm it."""
+    baseline: str = ""
+    """The path of the design document that it rests on."""
     caused_by: str = ""
     suggestion: str | None = None
     """A replacement for the lines `line` to `end_line`."""
@@ -76,21 +76,79 @@ class Claim(Value):
     """A digest of the quoted code alone, so that it survives moves, renames and rewording."""
     echoed: bool = False
     """Its author had been shown the same problem, so it adds no agreement."""
-    challenge: Literal["none", "survived", "failed"] = "none"
-    status: Status = "open"
-    reason: str = ""
-    """Why it is no longer open."""
-    closed_by: Citation | None = None
     neighbours: tuple[str, ...] = ()
     """Digests of the lines around the quote, nearest first, which tell one copy of the code from another."""
-    edits: int = 0
-    """How often its code has changed since it was reported."""
-    awaiting: Literal["", "citation", "judgement"] = ""
-    """The verification that it is due. Code that a push left alone is fixed only by a cited change."""
+
+    tracking: Tracking = Tracking()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_stored(cls, data: Any) -> Any:
+        """A new claim is given a `severity`. In a stored one that key, like the other computed ones, is derived."""
+        if not isinstance(data, dict) or "severity" not in data:
+            return data
+        if "tracking" not in data and not _VERSION_1_KEYS.isdisjoint(data):
+            data = data | {"tracking": Tracking.from_version_1(data)}
+        return data | {"severity": data["reported_severity"]} if "reported_severity" in data else data
+
+    def after(self, event: ClaimEvent, **changes: Any) -> Self:
+        """In the state that follows the event, with these fields of its tracking changed."""
+        return self.but(tracking=self.tracking.after(event, **changes))
+
+    def tracked(self, **changes: Any) -> Self:
+        """In the same state, with these fields of its tracking changed."""
+        return self.but(tracking=self.tracking.but(**changes, state=self.tracking.state))
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def severity(self) -> Severity:
+        """As regraded, or else as reported. The gate reads this one."""
+        return self.tracking.severity or self.reported_severity
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def status(self) -> Status:
+        return self.tracking.status
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def reason(self) -> str:
+        """Why it is no longer open."""
+        return self.tracking.reason(self.role)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def challenge(self) -> ChallengeOutcome:
+        return self.tracking.challenge
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def closed_by(self) -> Citation | None:
+        return None if self.is_open else self.tracking.citation
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def edits(self) -> int:
+        return self.tracking.edits
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def awaiting(self) -> Literal["", "citation", "judgement"]:
+        """The verification that it is due."""
+        return "" if not self.is_due else "judgement" if self.tracking.state is ClaimState.TO_JUDGE else "citation"
 
     @property
     def is_open(self) -> bool:
-        return self.status in OPEN
+        return self.tracking.state in COUNTING
+
+    @property
+    def is_due(self) -> bool:
+        """It is open, and awaits a verification."""
+        return self.tracking.state in DUE
+
+    @property
+    def is_unconfirmed(self) -> bool:
+        return self.suspected and not self.tracking.confirmed
 
     @property
     def is_trusted(self) -> bool:

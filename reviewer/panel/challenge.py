@@ -37,7 +37,7 @@ async def _challenged(finding: Finding, opened: OpenChange, policy: Policy) -> F
     else:
         if answer.verdict == "refuted":
             finding = await refute(finding, dissent_from(answer, provider.name, finding, opened.locator), opened)
-    return with_members(finding, (c.but(challenge=outcome) if c in due else c for c in finding.members))
+    return with_members(finding, (c.tracked(challenge=outcome) if c in due else c for c in finding.members))
 
 
 def _challengers(claims: Sequence[Claim], opened: OpenChange) -> list[Provider]:

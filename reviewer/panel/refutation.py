@@ -9,6 +9,7 @@ from reviewer.consensus.quotes import is_comment
 from reviewer.context import exhibits
 from reviewer.domain.findings import Claim, Dissent, Finding
 from reviewer.domain.paths import is_docs
+from reviewer.domain.tracking import ClaimEvent
 from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Challenge, Reconsideration, Ruling
 from reviewer.panel.open_change import OpenChange
@@ -41,10 +42,11 @@ async def refute(finding: Finding, dissent: Dissent, opened: OpenChange) -> Find
     )
     upheld = bool(dissent.evidence) and all(withdrawals)
     if upheld:
-        reason = f"Refuted by {dissent.provider}{' and withdrawn by its author' if authors else ''}: {dissent.reason}"
+        event = ClaimEvent.WITHDRAWN if authors else ClaimEvent.REFUTED
         cited = opened.locator.cite(dissent.path, dissent.evidence)
         members = (
-            c.but(status="refuted", reason=reason, closed_by=cited) if c in doubted else c for c in finding.members
+            c.after(event, by=dissent.provider, detail=dissent.reason, citation=cited) if c in doubted else c
+            for c in finding.members
         )
         finding = with_members(finding, members)
     return finding.but(dissent=(*finding.dissent, dissent.but(upheld=upheld)))

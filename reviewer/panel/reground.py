@@ -9,6 +9,7 @@ from reviewer.context import exhibits
 from reviewer.domain.blocking import serious
 from reviewer.domain.findings import Claim
 from reviewer.domain.result import Policy
+from reviewer.domain.tracking import ClaimEvent
 from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Requote
 from reviewer.panel.open_change import OpenChange
@@ -24,7 +25,7 @@ async def ground_all(claims: Sequence[Claim], opened: OpenChange, policy: Policy
 
 
 async def _requote(claim: Claim, opened: OpenChange, policy: Policy) -> Claim:
-    set_aside = claim.but(status="ungrounded", reason="The code that it quotes is not in the repository.")
+    set_aside = claim.after(ClaimEvent.UNGROUNDED)
     author = [provider for provider in opened.session.providers() if provider.name == claim.provider]
     question = opened.question("reground", Requote, opened.code.about([claim]), your_finding=exhibits.statement(claim))
     try:

@@ -13,6 +13,7 @@ from reviewer.consensus.quotes import is_comment
 from reviewer.context import exhibits
 from reviewer.domain.findings import RANK, Claim, Finding
 from reviewer.domain.plural import counted
+from reviewer.domain.tracking import ClaimEvent
 from reviewer.llm.answers import Unusable
 from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Check, Checks
@@ -104,12 +105,13 @@ def _checked(finding: Finding, check: Check, push: Push, locator: Locator) -> Fi
         # Code that nobody touched is not fixed on a model's word: the change that fixed it must be cited.
         if check.status == "resolved" and (fix or claim.awaiting == "judgement"):
             closed_by = fix and locator.cite(fix.path, fix.code)
-            return claim.but(status="resolved", reason=check.reason or "Fixed.", closed_by=closed_by)
+            due = claim.after(ClaimEvent.CONTEXT_CHANGED)
+            return due.after(ClaimEvent.FIXED, detail=check.reason, citation=closed_by)
         if now and not claim.placed:
             claim = at(claim, now).but(tie="code" if now.changed else "unknown", suggestion=None)
-        return claim.but(status="regressed") if check.status == "regressed" else claim
+        return claim.after(ClaimEvent.STANDS, regressed=claim.tracking.regressed or check.status == "regressed")
 
-    return with_members(finding, (settled(c).but(awaiting="") if c in claims else c for c in finding.members))
+    return with_members(finding, (settled(c) if c in claims else c for c in finding.members))
 
 
 def _could_fix(place: Place, claims: Sequence[Claim]) -> bool:

@@ -8,6 +8,7 @@ from reviewer.consensus.checklist import finding_from
 from reviewer.consensus.locator import Locator
 from reviewer.context import exhibits
 from reviewer.domain.findings import RANK, Claim, Finding
+from reviewer.domain.tracking import ClaimState, Tracking
 
 
 @dataclass(frozen=True)
@@ -66,10 +67,9 @@ def frozen(finding: Finding, locator: Locator) -> Finding:
     def awaiting(claim: Claim) -> Claim:
         quoted = claim.placed and claim.side == "head"
         stands = quoted and any(p.side == "head" for p in locator.occurrences([claim.path], claim.evidence, claim.line))
-        due = "judgement" if quoted and not stands else "citation"
-        return claim.but(
-            source="model", scope="in-diff", tie="unknown", challenge="survived", placed=stands, awaiting=due
-        )
+        due = ClaimState.TO_JUDGE if quoted and not stands else ClaimState.TO_VERIFY
+        tracking = Tracking(state=due, challenge="survived", confirmed=True, severity=claim.tracking.severity)
+        return claim.but(source="model", scope="in-diff", tie="unknown", placed=stands, tracking=tracking)
 
     return finding_from(list(map(awaiting, _claims(finding))), finding.id)
 
@@ -80,5 +80,5 @@ def _is_to_fix(finding: Finding) -> bool:
 
 def _claims(finding: Finding) -> list[Claim]:
     """A result that another tool wrote may list no members."""
-    shared = finding.model_dump(include=Claim.model_fields.keys() & Finding.model_fields.keys())
+    shared = finding.model_dump(include={"severity", *Claim.model_fields} & Finding.model_fields.keys())
     return [c for c in finding.members if c.is_open] or [Claim(source="model", role=finding.reviewer_role, **shared)]

@@ -4,12 +4,13 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from reviewer.consensus.checklist import with_members
-from reviewer.consensus.grounding import THREAD_CLOSED, at
+from reviewer.consensus.grounding import at
 from reviewer.consensus.locator import Locator, Place
 from reviewer.domain.blocking import serious
 from reviewer.domain.change import Unread
 from reviewer.domain.findings import Claim, Finding
 from reviewer.domain.result import Result
+from reviewer.domain.tracking import OVERRULED, RESOLVED, ClaimEvent, ClaimState
 from reviewer.planning.plan import Plan
 from reviewer.planning.push import Push
 
@@ -56,8 +57,8 @@ def follow(
         if claim.source in ("analyzer", "tool"):
             return tracker.settle_report(claim, claim.role in tools_run)
         if claim.is_open and not claim.is_trusted and claim.url not in threads:
-            return claim.but(status="resolved", reason=THREAD_CLOSED)
-        return tracker.follow(claim.but(challenge="none") if fell_short and claim.challenge == "failed" else claim)
+            return claim.after(ClaimEvent.THREAD_CLOSED)
+        return tracker.follow(claim.tracked(challenge="none") if fell_short and claim.challenge == "failed" else claim)
 
     findings = tuple(with_members(f, map(followed, f.members)) if f.members else f for f in previous.findings)
     due = push.ids or not state.diff or fell_short or state.verification_failed or plan.rediscover
@@ -95,7 +96,7 @@ class _Tracker:
         unseen = file is not None and file.excluded is not None and not file.hunks
         settled = file is None or (ran_again and not isinstance(file.excluded, Unread)) or not (place or unseen)
         if claim.is_open and settled:
-            return claim.but(status="resolved", reason=f"{claim.role} no longer reports it.", placed=bool(place))
+            return claim.but(placed=bool(place)).after(ClaimEvent.UNREPORTED)
         return claim
 
     def follow(self, was: Claim) -> Claim:
@@ -108,7 +109,7 @@ class _Tracker:
         if place := self._relocate(was):
             # An edit that was undone before its verification has left nothing to judge.
             undone = was.edits and was.awaiting and not was.placed
-            claim = at(claim.but(awaiting="citation") if undone else claim, place)
+            claim = at(claim.after(ClaimEvent.CONTEXT_CHANGED) if undone else claim, place)
         if not self.push.ids:
             return claim
         if not claim.is_open:
@@ -118,24 +119,24 @@ class _Tracker:
         if place or not claim.placed:
             return self._undisturbed(was, claim)
         if claim.scope == "pre-existing":
-            return claim.but(status="resolved", reason="Its code is gone.")
+            return claim.after(ClaimEvent.CODE_GONE)
         if self._left_the_change(claim):
             return _reverted(claim)
-        return claim.but(placed=False, suggestion_applies=False, edits=claim.edits + 1, awaiting="judgement")
+        return claim.but(placed=False, suggestion_applies=False).after(ClaimEvent.CODE_CHANGED, edits=claim.edits + 1)
 
     def _undisturbed(self, was: Claim, claim: Claim) -> Claim:
         """Its quote is as it was. But respacing or moving a line can be the fix, and an unplaced claim has no quote."""
         took_back = self.push.took_back_from(claim.path)
         if claim.tie == "code" and claim.caused_by and not self.locator.find_changed(claim.caused_by):
-            return claim.but(caused_by="", awaiting="judgement")
+            return claim.but(caused_by="").after(ClaimEvent.CODE_CHANGED)
         if not self.remembers or not (self.push.fresh or took_back):
             return claim
         moved = bool(was.neighbours) and all(a != b for a, b in zip(was.neighbours[:2], claim.neighbours, strict=False))
         in_question = not claim.placed or moved or was.evidence != claim.evidence
         if in_question and (took_back or claim.path in self.push.paths):
-            return claim.but(awaiting="judgement")
+            return claim.after(ClaimEvent.CODE_CHANGED)
         if self.looks_afar(claim) or took_back or claim.path in self.push.paths:
-            return claim.but(awaiting=claim.awaiting or "citation")
+            return claim if claim.is_due else claim.after(ClaimEvent.CONTEXT_CHANGED)
         return claim
 
     def _reopened(self, claim: Claim) -> Claim:
@@ -145,10 +146,11 @@ class _Tracker:
             paths = (self.locator.current_path(cited.path), claim.path)
             if any(self.locator.cite(path, cited.code).copies >= cited.copies for path in paths):
                 return claim
-        if claim.status == "resolved" and claim.reason != THREAD_CLOSED:
-            return claim.but(status="regressed", reason="", closed_by=None, awaiting="citation" if cited else "")
-        if claim.status == "refuted" and cited:
-            return claim.but(status="open", reason="", closed_by=None, challenge="none")
+        if claim.tracking.state in RESOLVED - {ClaimState.THREAD_CLOSED}:
+            claim = claim.after(ClaimEvent.LAPSED, regressed=True)
+            return claim.after(ClaimEvent.CONTEXT_CHANGED) if cited else claim
+        if claim.tracking.state in OVERRULED and cited:
+            return claim.after(ClaimEvent.LAPSED, challenge="none")
         return claim
 
     def _relocate(self, claim: Claim) -> Place | None:
@@ -194,4 +196,4 @@ def _kinship(claim: Claim, place: Place) -> int:
 
 
 def _reverted(claim: Claim) -> Claim:
-    return claim.but(status="resolved", reason="The change that caused it was reverted.", awaiting="")
+    return claim.after(ClaimEvent.REVERTED)

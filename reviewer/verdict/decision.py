@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 
-from reviewer.consensus.simplifications import UNSAFE
 from reviewer.domain.findings import Finding
 from reviewer.domain.options import TrustRowName
 from reviewer.domain.plural import counted
 from reviewer.domain.result import Decision, Policy, TrustRow
+from reviewer.domain.tracking import ClaimState
 
 
 def next_step(to_fix: Sequence[Finding], rows: Mapping[TrustRowName, TrustRow], reasons: Sequence[str]) -> str:
@@ -14,7 +14,7 @@ def next_step(to_fix: Sequence[Finding], rows: Mapping[TrustRowName, TrustRow], 
     if to_fix:
         first, more = to_fix[0], len(to_fix) - 1
         rest = f" Then {counted(more, 'more blocking finding')}." if more else ""
-        if any(claim.is_open and claim.awaiting for claim in first.members):
+        if any(claim.is_due for claim in first.members):
             rest += " If the last push fixed it, comment `/reviewer review`: its verification got no answer."
         return f"Fix {first.id} at {first.path}:{first.line}: {first.title.rstrip('.')}.{rest}"
     for name, row in rows.items():
@@ -38,7 +38,7 @@ def decision(findings: Sequence[Finding], to_fix: Sequence[Finding], policy: Pol
         unsafe_simplifications_skipped=tuple(
             f"{finding.title.rstrip('.')}. {finding.reason}"
             for finding in findings
-            if finding.status == "rejected" and finding.reason.startswith(UNSAFE)
+            if finding.status == "rejected" and any(c.tracking.state is ClaimState.UNSAFE for c in finding.members)
         ),
         least_verification=_least_verification(must or defects, complexity),
     )

@@ -1,9 +1,10 @@
 """Results to render, built by hand so that a report's tests do not depend on the gate's wording."""
 
 from datetime import UTC, datetime
+from enum import Enum
 from itertools import cycle
 from types import UnionType
-from typing import Literal, Union, get_args, get_origin
+from typing import Annotated, Literal, Union, get_args, get_origin
 
 from reviewer.domain.findings import Claim, Finding
 from reviewer.domain.result import Coverage, Receipt, Result, TeamLeadReport, Waiver
@@ -68,14 +69,16 @@ def poisoned(texts):
         origin, arguments = get_origin(kind), get_args(kind)
         if origin is Literal:
             return arguments[0]
-        if origin in (Union, UnionType):
+        if origin in (Union, UnionType, Annotated):
             return fill(arguments[0])
         if origin is tuple:
             return (fill(arguments[0]),)
         if origin is dict:
             return {fill(arguments[0]): fill(arguments[1])}
+        if issubclass(kind, Enum):
+            return next(iter(kind))
         if issubclass(kind, Value):
-            return kind(**{name: fill(field.annotation) for name, field in kind.model_fields.items()})
+            return kind(**{field.alias or name: fill(field.annotation) for name, field in kind.model_fields.items()})
         return next(supply) if kind is str else datetime(2026, 3, 4, tzinfo=UTC) if kind is datetime else kind(1)
 
     filled = fill(Result)

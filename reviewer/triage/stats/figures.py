@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from reviewer.consensus.grounding import THREAD_CLOSED
 from reviewer.domain.findings import Finding
 from reviewer.domain.result import Result
+from reviewer.domain.tracking import ClaimState
 from reviewer.triage.safeguards import RECENT, Rate
 from reviewer.triage.stats.history import History
 from reviewer.triage.stats.log import LogEntry, entries_of, rate_of
@@ -114,5 +114,6 @@ def _outcome(finding: Finding) -> str:
         return "open"
     if finding.status == "resolved":
         # That someone closed another bot's thread does not say whether they fixed anything.
-        return "" if finding.reason == THREAD_CLOSED else "fixed"
+        states = {claim.tracking.state for claim in finding.members}
+        return "" if states == {ClaimState.THREAD_CLOSED} else "fixed"
     return finding.status if finding.status in OUTCOMES else ""
