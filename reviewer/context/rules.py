@@ -1,19 +1,35 @@
 """The team's rules for the files under review, from the base commit."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from posixpath import join
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from posixpath import dirname, join, normpath
 
 from reviewer.config.model import CONFIG_PATH, Config
+from reviewer.context.rule_formats import (
+    RuleFileError,
+    RuleScope,
+    ScopedRule,
+    imports_in,
+    read_rules,
+    without_gemini_ignores,
+)
 from reviewer.domain.change import MissingObject, Tree
 from reviewer.domain.globs import matches
-from reviewer.domain.paths import RULE_NAMES
+from reviewer.domain.paths import is_docs
+from reviewer.domain.plural import first_few
+from reviewer.domain.rule_files import RuleFile, is_rules, rule_file
 
 MAX_RULE_CHARACTERS = 12_000
 MAX_TOTAL_CHARACTERS = 30_000
+MAX_IMPORT_DEPTH = 5
+MAX_IMPORTS = 50
+"""For one rule file, through all levels."""
+
 _MAX_NAMED = 10
-_LEAST_SHARE = 500
+_FIRST_SHARE = 1_000
+"""Each rule gets this much before any gets more, so that a long document cannot push out a short rule."""
+_ABSENT = "[Left out: this clone lacks its content.]"
 
 
 @dataclass(frozen=True)
@@ -22,52 +38,172 @@ class TeamRule:
     text: str
 
 
+@dataclass
+class RuleIndex:
+    """Every rule of a commit, whatever changed."""
+
+    rules: list[ScopedRule] = field(default_factory=list)
+    """Nearest directory first, each followed by what it imports."""
+    imported: set[str] = field(default_factory=set)
+    """Also the files that do not exist yet: a change that adds one adds rules."""
+    problems: list[tuple[RuleScope, str]] = field(default_factory=list)
+    """What could not be read, as a sentence, with the paths that go without it."""
+
+
 class Rulebook:
     def __init__(self, base: Tree, config: Config) -> None:
         self._base = base
         self._config = config
-        self._read = lru_cache(maxsize=None)(self._text)
+
+    def for_paths(self, paths: Sequence[str]) -> tuple[TeamRule, ...]:
+        """The configured instructions, then the rule files, nearest directory first. What is cut says so."""
+        shares = _shares(self._applying(paths))
+        kept = [_cut(rule, share) for rule, share in shares.items() if share]
+        if dropped := [rule.source for rule, share in shares.items() if not share]:
+            kept.append(TeamRule("left out", f"[{len(dropped)} more did not fit: {first_few(dropped, _MAX_NAMED)}]"))
+        return tuple(kept)
+
+    def warnings(self, prompts: Iterable[Sequence[str]]) -> tuple[str, ...]:
+        """What the team should know of rules that do not reach a prompt whole. Each prompt is given by its paths."""
+        problems, cut = list[str](), list[str]()
+        for paths in prompts:
+            problems += (problem for scope, problem in self.index.problems if any(map(scope.covers, paths)))
+            cut += (rule.source for rule, share in _shares(self._applying(paths)).items() if share < len(rule.text))
+        problems = list(dict.fromkeys(problems))
+        if more := problems[_MAX_NAMED:]:
+            problems[_MAX_NAMED:] = [f"{len(more)} more problems with rule files; `reviewer doctor` lists them."]
+        if cut:
+            problems.append(
+                f"Rules were cut or left out for length: {first_few(list(dict.fromkeys(cut)), _MAX_NAMED)}. One may"
+                f" take {MAX_RULE_CHARACTERS:,} characters and all {MAX_TOTAL_CHARACTERS:,}; shorten or scope them."
+            )
+        return tuple(problems)
+
+    def rule_file_test(self) -> Callable[[str], bool]:
+        """Tells whether a change to a path changes the rules. It still works once the commit is closed."""
+        imported = self.index.imported
+        return lambda path: is_rules(path) or matches(self._config.rules, path) or path in imported
+
+    @cached_property
+    def index(self) -> RuleIndex:
+        index = RuleIndex()
+        for path, file in self._files():
+            try:
+                rules = self._rules_in(path, file)
+            except RuleFileError as error:
+                index.problems.append((RuleScope(file.directory), f"The rule file {path} {error}, so it is not used."))
+                continue
+            for rule in rules:
+                index.rules += [rule, *self._imports(rule, index)]
+        index.rules = [rule for rule in index.rules if rule.text]
+        index.problems += (
+            (rule.scope, f"The rule file {rule.path} is missing from this partial clone, so it is not used.")
+            for rule in index.rules
+            if rule.text == _ABSENT
+        )
+        return index
+
+    def _applying(self, paths: Sequence[str]) -> list[TeamRule]:
+        rules = [
+            TeamRule(f"{CONFIG_PATH}, for {', '.join(each.paths)}" if each.paths else CONFIG_PATH, each.text)
+            for each in self._config.instructions
+            if not each.paths or any(matches(each.paths, path) for path in paths)
+        ]
+        distinct: dict[tuple[RuleScope, str], ScopedRule] = {}
+        for rule in self.index.rules:
+            if rule.automatic and any(map(rule.scope.covers, paths)):
+                # CLAUDE.md is often a copy of AGENTS.md, or imports it.
+                distinct.setdefault((rule.scope, rule.text), rule)
+        return rules + [TeamRule(_source(rule), rule.text) for rule in distinct.values()]
+
+    def _files(self) -> list[tuple[str, RuleFile]]:
+        found = {}
+        for path in self._base.paths():
+            file = rule_file(path)
+            if not file and matches(self._config.rules, path):
+                file = RuleFile("", "plain", -1)
+            if file and not matches(self._config.never_send, path):
+                found[path] = file
+        for directory in {file.directory for path, file in found.items() if "/.greptile/" in f"/{path}"}:
+            found.pop(f"{directory}greptile.json", None)
+        return sorted(found.items(), key=lambda pair: (-pair[1].directory.count("/"), pair[1].directory, pair[1].order))
+
+    def _rules_in(self, path: str, file: RuleFile) -> list[ScopedRule]:
+        if (text := self._text(path)) == _ABSENT:
+            return [ScopedRule(path, text, RuleScope(file.directory))]
+        rules = read_rules(path, text, file.form, file.directory)
+        if path.endswith(".gemini/styleguide.md") and self._base.has(settings := join(dirname(path), "config.yaml")):
+            rules = [without_gemini_ignores(rule, settings, self._text(settings)) for rule in rules]
+        return [replace(rule, automatic=True) for rule in rules] if matches(self._config.rules, path) else rules
 
     def _text(self, path: str) -> str:
         try:
-            return (self._base.read(path) or "").replace("\r\n", "\n").strip()
+            text = self._base.read(path)
         except MissingObject:
-            return "[Left out: this clone lacks its content.]"
+            return _ABSENT
+        if text is None:
+            raise RuleFileError("is a link, too large, or not UTF-8 text")
+        return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
-    def for_paths(self, paths: Sequence[str]) -> tuple[TeamRule, ...]:
-        """The configured instructions, then the rule files, nearest directory first."""
-        # CLAUDE.md is often a copy of AGENTS.md.
-        distinct: dict[tuple[str, str], TeamRule] = {}
-        for rule in (*self._instructions(paths), *self._files(paths)):
-            distinct.setdefault((rule.source.rpartition("/")[0], rule.text), rule)
-        return _bounded(list(distinct.values()))
+    def _imports(self, rule: ScopedRule, index: RuleIndex) -> Iterator[ScopedRule]:
+        """The files that a rule refers to, directly or not, each once and with that rule's scope."""
+        seen, pending = {rule.path}, [(rule.path, name, 1) for name in rule.references]
+        for importer, name, depth in pending:
+            path = self._locate(importer, name)
+            if path in seen:
+                continue
+            index.imported.add(path)
+            # Most `@` words that name no file are people and packages.
+            if not self._base.has(path) and not is_docs(path) and not is_rules(path):
+                continue
+            try:
+                self._check_import(path, too_many=depth > MAX_IMPORT_DEPTH or len(seen) > MAX_IMPORTS)
+                text = self._text(path)
+            except RuleFileError as error:
+                index.problems.append((rule.scope, f"{importer} imports {name}, which {error}, so it is not used."))
+                continue
+            seen.add(path)
+            if is_docs(path) or is_rules(path):
+                pending += ((path, inner, depth + 1) for inner in imports_in(text))
+            yield ScopedRule(path, text, rule.scope, automatic=rule.automatic)
 
-    def _instructions(self, paths: Sequence[str]) -> Iterator[TeamRule]:
-        for instruction in self._config.instructions:
-            if not instruction.paths:
-                yield TeamRule(CONFIG_PATH, instruction.text)
-            elif any(matches(instruction.paths, path) for path in paths):
-                yield TeamRule(f"{CONFIG_PATH}, for {', '.join(instruction.paths)}", instruction.text)
+    def _locate(self, importer: str, name: str) -> str:
+        """From the importing file, or else from the root, as people often write it."""
+        beside, from_root = normpath(join(dirname(importer), name)), normpath(name)
+        is_explicit = name.startswith(("./", "../"))
+        return from_root if not is_explicit and not self._base.has(beside) and self._base.has(from_root) else beside
 
-    def _files(self, paths: Sequence[str]) -> Iterator[TeamRule]:
-        directories = {tuple(path.split("/")[:depth]) for path in paths for depth in range(path.count("/") + 1)}
-        for directory in sorted(directories, key=lambda parts: (-len(parts), parts)):
-            for name in RULE_NAMES:
-                source = join(*directory, name)
-                if text := self._read(source):
-                    yield TeamRule(source, text)
+    def _check_import(self, path: str, *, too_many: bool) -> None:
+        if path.startswith(("/", "../")) or "~" in path.split("/"):
+            raise RuleFileError("is outside the repository")
+        if matches(self._config.never_send, path):
+            raise RuleFileError("is under `never_send`")
+        if not self._base.has(path):
+            raise RuleFileError("does not exist")
+        if too_many:
+            raise RuleFileError(f"is past the limit of {MAX_IMPORT_DEPTH} levels or {MAX_IMPORTS} files")
 
 
-def _bounded(rules: list[TeamRule]) -> tuple[TeamRule, ...]:
-    kept: list[TeamRule] = []
-    left = MAX_TOTAL_CHARACTERS
-    for rule in rules:
-        if left < _LEAST_SHARE:
-            break
-        text = rule.text[: min(left, MAX_RULE_CHARACTERS)]
-        left -= len(text) + len(rule.source)
-        cut = len(rule.text) - len(text)
-        kept.append(TeamRule(rule.source, f"{text}\n[Cut for length: {cut:,} more characters.]") if cut else rule)
-    if dropped := [rule.source for rule in rules[len(kept) :]]:
-        kept.append(TeamRule("left out", f"[{len(dropped)} more did not fit, from: {', '.join(dropped[:_MAX_NAMED])}]"))
-    return tuple(kept)
+def _source(rule: ScopedRule) -> str:
+    """Its path, and its scope where the path does not tell."""
+    is_plain = not rule.scope.globs and rule.path.startswith(rule.scope.directory)
+    return rule.path if is_plain else f"{rule.path}, for {rule.scope}"
+
+
+def _shares(rules: Sequence[TeamRule]) -> dict[TeamRule, int]:
+    """How many characters of each rule fit."""
+    shares, left = dict.fromkeys(rules, 0), MAX_TOTAL_CHARACTERS
+    for rule in shares:
+        if (share := min(len(rule.text), _FIRST_SHARE)) + len(rule.source) <= left:
+            shares[rule] = share
+            left -= share + len(rule.source)
+    for rule, share in shares.items():
+        if share:
+            shares[rule] = min(len(rule.text), MAX_RULE_CHARACTERS, share + left)
+            left -= shares[rule] - share
+    return shares
+
+
+def _cut(rule: TeamRule, share: int) -> TeamRule:
+    cut = len(rule.text) - share
+    return TeamRule(rule.source, f"{rule.text[:share]}\n[Cut for length: {cut:,} more characters.]") if cut else rule

@@ -8,7 +8,7 @@ from reviewer.context.callers import caller_spans, named_test_spans, search_word
 from reviewer.context.codebase import Codebase
 from reviewer.context.edits import EditedDefinition, edits_of, enclosing_spans
 from reviewer.context.grammars import family_of
-from reviewer.context.import_lines import import_snippets
+from reviewer.context.imports import import_snippets
 from reviewer.context.name_heuristics import NameHeuristics, real_name
 from reviewer.context.resolver import Resolver
 from reviewer.context.rules import Rulebook, TeamRule

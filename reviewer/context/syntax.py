@@ -13,8 +13,7 @@ from ast_grep_py import SgNode, SgRoot
 
 from reviewer.context.grammars import Grammar, grammar_of
 from reviewer.context.imports import WILDCARD, bindings
-from reviewer.context.outline import MAX_LINE, Definition, FileOutline, Import
-from reviewer.context.plain import plain_outline
+from reviewer.context.outline import MAX_LINE, Definition, FileOutline, Import, plain_outline
 from reviewer.domain.change import split_lines
 from reviewer.domain.paths import suffix
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from reviewer.config.model import Config
+from reviewer.context.rules import Rulebook
 from reviewer.domain.change import Subject
 from reviewer.domain.digests import digest
 from reviewer.domain.findings import RANK
@@ -59,6 +60,7 @@ class Plan:
     settings: str
     rediscover: bool
     assignments: tuple[Assignment, ...]
+    rule_warnings: tuple[str, ...] = ()
 
     @property
     def attainable(self) -> int:
@@ -76,6 +78,7 @@ def make_plan(subject: Subject, config: Config, options: Options, pool: Pool, pr
     change = subject.change
     if options.dry_run and not pool.providers and not pool.analyzers_only:
         pool = _as_if_keyed(pool)
+    rules = Rulebook(subject.base, config)
     risk = assess(change, config, options.risk_tier)
     tier, reasons = risk.tier, tuple(risk.reasons)
     if options.least_tier and RANK[options.least_tier] > RANK[tier]:
@@ -109,6 +112,7 @@ def make_plan(subject: Subject, config: Config, options: Options, pool: Pool, pr
         settings,
         options.rediscover,
         assignments,
+        rules.warnings([file.path for file in assignment.chunk.files] for assignment in assignments),
     )
 
 
@@ -161,5 +165,7 @@ def _is_small_push(new: Sequence[Passage], passages: Sequence[Passage]) -> bool:
 
 def _settings_digest(config: Config, options: Options, pool: Pool) -> str:
     """Roles and providers are left out: the ledger tracks them one by one, so adding one costs only its own calls."""
-    asked = config.model_dump_json(include={"roles", "instructions", "language", "design"}, exclude_defaults=True)
+    asked = config.model_dump_json(
+        include={"roles", "instructions", "rules", "language", "design"}, exclude_defaults=True
+    )
     return digest(asked, options.strategy, *(pool.requested if pool.exact else ()))

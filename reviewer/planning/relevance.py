@@ -16,8 +16,8 @@ _SLASH_COMMENTS = vocabulary(
     ".js .jsx .mjs .cjs .ts .tsx .mts .cts .go .java .kt .kts .scala .rs .cs .php .c .h .cc .cpp .hpp .swift .dart"
     " .css .scss .less .gradle"
 )
-_HASH_COMMENT = re.compile(r"\s*#(?: |$)")
-_SLASH_COMMENT = re.compile(r"\s*(?://+(?: .*)?|/\*(?:(?!\*/).)*\*/|\*(?: [^{};*]*)?)\s*$")
+_HASH_COMMENT = re.compile(r"#(?: |$)")
+_SLASH_COMMENT = re.compile(r"(?://+(?: .*)?|/\*(?:(?!\*/).)*\*/|\*(?: [^{};*]*)?)$")
 """Not a line that only opens or closes a comment: those can switch the code between them off."""
 _DIRECTIVE = re.compile(r"[@=]|\$\{\{|\+build|\b(?:noqa|nosec|pragma|ignore|disable|syntax|output)\b", re.IGNORECASE)
 """A comment that holds one of these may be read by a tool."""
@@ -94,10 +94,10 @@ def changes_dependencies(head: Tree | None, file: FileChange) -> bool:
 
 
 def _is_code(path: str, text: str) -> bool:
-    ending = suffix(path)
+    ending, text = suffix(path), text.strip()
     hashed = ending in _HASH_COMMENTS or basename(path).startswith("Dockerfile")
     is_comment = _HASH_COMMENT.match(text) if hashed else ending in _SLASH_COMMENTS and _SLASH_COMMENT.match(text)
-    return bool(text.strip()) and not (is_comment and not _DIRECTIVE.search(text))
+    return bool(text) and not (is_comment and not _DIRECTIVE.search(text))
 
 
 def _may_hold(pattern: re.Pattern[str], head: Tree | None, file: FileChange) -> bool:

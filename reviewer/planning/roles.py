@@ -1,8 +1,11 @@
-"""Which roles sit on the panel, and why each one does or does not."""
+"""Which roles sit on the panel and why: by tier, by content, by name, and by signals, which only ever add roles."""
 
+import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import partial
+from typing import NamedTuple
 
 from reviewer.config.model import BUILT_IN_ROLES, Config
 from reviewer.config.spellings import role_name
@@ -13,7 +16,6 @@ from reviewer.domain.globs import matches
 from reviewer.domain.options import Options, Tier
 from reviewer.domain.result import RoleSelection
 from reviewer.planning import relevance
-from reviewer.planning.signals import read_signals
 from reviewer.planning.tier import named_briefly
 
 REQUIRED_ROLE = "bug-hunter"
@@ -27,6 +29,25 @@ _WHY_NOT = {
     "ci-cd-reviewer": "no workflow or deployment step changed",
     "refactor-reviewer": f"under {SUBSTANTIAL_LINES} new lines of code, and none moved",
 }
+_STAGES = {
+    "plan": ("security-scanner", "test-gap"),
+    "exec": ("security-scanner",),
+    "release": ("security-scanner",),
+    "verify": ("test-gap",),
+    "design": ("frontend-reviewer",),
+}
+_FLAGS = {
+    "touchesauth": "security-scanner",
+    "changespermissions": "security-scanner",
+    "handlessensitivedata": "security-scanner",
+    "databasemigration": "security-scanner",
+    "breakingchange": "security-scanner",
+    "changesui": "frontend-reviewer",
+    "changesuserflow": "frontend-reviewer",
+    "deploymentchange": "ci-cd-reviewer",
+}
+_ON = ("true", "yes", "on", "1")
+_OFF = ("false", "no", "off", "0", "none", "")
 
 
 def select_roles(
@@ -110,3 +131,48 @@ def _restructuring(change: Change) -> str | None:
         return f"{lines} new lines of source"
     moved = [file.path for file in source if file.status == "renamed"]
     return f"source moved: {named_briefly(moved)}" if moved else None
+
+
+class Signals(NamedTuple):
+    roles: dict[str, str]
+    """Role to the first signal that asks for it."""
+    gaps: tuple[str, ...]
+
+
+def read_signals(text: str) -> Signals:
+    roles: dict[str, str] = {}
+    gaps = []
+    for name, value in _signal_pairs(text.strip()):
+        signal = name if value.lower() in _ON else f"{name}={value}"
+        added = _signalled_roles(re.sub(r"[_-]", "", name).lower(), value.lower())
+        if added is None:
+            gaps.append(signal)
+        for role in added or ():
+            roles.setdefault(role, signal)
+    return Signals(roles, tuple(dict.fromkeys(gaps)))
+
+
+def _signalled_roles(name: str, value: str) -> tuple[str, ...] | None:
+    if name not in _FLAGS and name != "stage":
+        return None
+    if value in _OFF:
+        return ()
+    if name == "stage":
+        return _STAGES.get(value)
+    return (_FLAGS[name],) if value in _ON else None
+
+
+def _signal_pairs(text: str) -> Iterator[tuple[str, str]]:
+    if text.startswith(("{", "[")):
+        try:
+            loaded = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise UsageError(f"The signals are not valid JSON ({error}); write `stage=plan,touchesAuth`.") from error
+        if isinstance(loaded, dict):
+            yield from ((name, str(value).strip()) for name, value in loaded.items())
+            return
+        text = ",".join(map(str, loaded))
+    for item in re.split(r"[,;\n]", text):
+        for signal in re.sub(r" ?[=:] ?", "=", " ".join(item.split())).split():
+            name, equals, value = signal.partition("=")
+            yield name, value if equals else "true"

@@ -1,6 +1,6 @@
 """Which role may change which file. Every edit is checked here before any of it is run."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from posixpath import basename
 from typing import Literal
@@ -9,7 +9,8 @@ from reviewer.change.source import Source
 from reviewer.config.model import CONFIG_PATH
 from reviewer.context.syntax import parses
 from reviewer.domain.globs import matches
-from reviewer.domain.paths import is_ci, is_manifest, is_rules, is_test
+from reviewer.domain.paths import is_ci, is_manifest, is_test
+from reviewer.domain.rule_files import is_rules
 from reviewer.privacy.masking import MARK
 from reviewer.repair.environment import SHORTEST_COPY
 from reviewer.repair.records import DIRECTORY
@@ -37,6 +38,7 @@ class Ownership:
     """The file that the finding is about."""
     installed: tuple[str, ...] = ()
     """Dependencies in the worktree. An edit there would be neither undone nor delivered."""
+    is_rule_file: Callable[[str], bool] = is_rules
 
     def objection(self, role: Role, path: str) -> str:
         """Why the role may not change the file. Empty if it may."""
@@ -45,7 +47,7 @@ class Ownership:
             return "is not a plain path inside the repository"
         if ".git" in (part.rstrip(". ") for part in parts) or parts[-1] in _GIT_FILES:
             return "belongs to git"
-        if lowered == CONFIG_PATH or parts[0] == DIRECTORY or is_rules(path):
+        if lowered == CONFIG_PATH or parts[0] == DIRECTORY or self.is_rule_file(path):
             return "is the reviewer's configuration"
         if any(f"{lowered}/".startswith(f"{name.lower()}/") for name in self.installed):
             return "is an installed dependency, or lies in one"

@@ -9,6 +9,7 @@ from posixpath import normpath
 from reviewer import pipeline
 from reviewer.change.source import Source
 from reviewer.config.model import Config
+from reviewer.context.rules import Rulebook
 from reviewer.domain.change import Subject
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
@@ -125,7 +126,10 @@ class RepairRun:
     def ownership(self, task: Task) -> Ownership:
         commands = f"{self.suite.commands.test_command} {self.suite.commands.build_command or ''}"
         scripts = frozenset(normpath(word.strip("'\";")) for word in commands.split())
-        return Ownership(self.request.allow, self.config.never_send, scripts, task.path, tuple(self.worktree.kept))
+        with self.work() as source:
+            is_rule_file = Rulebook(source.base, self.config).rule_file_test()
+        installed = tuple(self.worktree.kept)
+        return Ownership(self.request.allow, self.config.never_send, scripts, task.path, installed, is_rule_file)
 
 
 @dataclass(frozen=True)

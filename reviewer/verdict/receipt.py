@@ -46,7 +46,7 @@ def planned(change: Change, plan: Plan, summary: PlanSummary, config: Config, de
         resolved_providers=summary.providers,
         policy=policy_of(config),
         design_context=design_context,
-        notes=(*pool.notes, *(f"No role answers to the signal {gap}." for gap in plan.roles.gaps)),
+        notes=(*pool.notes, *plan.rule_warnings, *(f"No role answers to the signal {gap}." for gap in plan.roles.gaps)),
     )
     return Result(
         risk_tier=plan.tier, risk_reasons=plan.reasons, auto_selection=plan.roles, plan=summary, receipt=receipt

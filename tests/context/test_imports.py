@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from reviewer.context.import_lines import MAX_IMPORT_TOKENS, import_snippets
+from reviewer.context.imports import MAX_IMPORT_TOKENS, import_snippets
 from reviewer.context.syntax import outline_of
 from reviewer.domain.change import FileChange, Hunk, Line
 from tests.context.test_surroundings import body, context, text_of

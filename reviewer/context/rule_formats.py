@@ -1,0 +1,195 @@
+"""Reads the rule files of other tools: what each says, and which paths it is for."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from posixpath import basename
+from typing import Annotated, TypeVar
+
+import yaml
+from markdown_it import MarkdownIt
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+
+from reviewer.config import spellings
+from reviewer.domain.globs import matches
+from reviewer.domain.rule_files import RuleFormat
+
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|\Z)")
+_FIELD = re.compile(r"^([\w-]+)[ \t]*:(.*(?:\n(?:[ \t\]#-].*)?$)*)", re.MULTILINE)
+_ITEM = re.compile(r"(?:\{[^{}\n]*\}|[^,\n])+")
+_MENTION = re.compile(r"(?<![^\s(*_])@((?:\\ |[^\s`])+)")
+_HTML_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+
+
+class RuleFileError(ValueError):
+    """Why a rule file cannot be used, as the end of a sentence about it."""
+
+
+@dataclass(frozen=True)
+class RuleScope:
+    directory: str = ""
+    """With its last `/`; empty for the root."""
+    globs: tuple[str, ...] = ()
+    """None means all of the directory."""
+
+    def covers(self, path: str) -> bool:
+        # In a nested rule file, people write globs from its directory or from the root.
+        forms = (path.removeprefix(self.directory), path)
+        exclusions = tuple(glob[1:] for glob in self.globs if glob.startswith("!"))
+        wanted = tuple(glob for glob in self.globs if not glob.startswith("!")) or ("**",)
+        found = [any(matches(globs, form) for form in forms) for globs in (wanted, exclusions)]
+        return path.startswith(self.directory) and found == [True, False]
+
+    def __str__(self) -> str:
+        globs = ", ".join(re.sub(r"^(!?)/", r"\1", glob) for glob in self.globs)
+        return f"{globs} in {self.directory}" if globs and self.directory else globs or self.directory
+
+
+@dataclass(frozen=True)
+class ScopedRule:
+    path: str
+    text: str
+    scope: RuleScope
+    references: tuple[str, ...] = ()
+    """Files whose text belongs to it, as it names them."""
+    automatic: bool = True
+    """False where its own tool would apply it only on request, or not in a review."""
+
+
+def _items(written: str) -> list[str]:
+    """A list as front matter has it, which is often no valid YAML: `globs: *.ts, *.{js,jsx}`."""
+    text = re.sub(r"(?:^|[ \t])#.*", "", written, flags=re.MULTILINE).strip()
+    text = text[1:-1] if text.startswith("[") and text.endswith("]") else re.sub(r"\A[>|][+-]?", "", text)
+    items = (item.strip().removeprefix("- ").strip(" \t'\"") for item in _ITEM.findall(text))
+    return [item for item in items if item not in ("", "null", "~")]
+
+
+_Globs = Annotated[list[str], BeforeValidator(lambda written: _items(written) if isinstance(written, str) else written)]
+
+
+class _Settings(BaseModel):
+    """Another tool's settings, of which only the rules are read."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_default(cls, written: object) -> object:
+        if isinstance(written, dict):
+            return {key: value for key, value in written.items() if value is not None}
+        return written or {}
+
+
+_Model = TypeVar("_Model", bound=_Settings)
+
+
+class _PathInstruction(_Settings):
+    path: str = "**"
+    instructions: str = ""
+
+
+class _CodeRabbitReviews(_Settings):
+    path_instructions: list[_PathInstruction] = []
+
+
+class _CodeRabbit(_Settings):
+    reviews: _CodeRabbitReviews = _CodeRabbitReviews()
+
+
+class _GreptileEntry(_Settings):
+    rule: str = ""
+    path: str = ""
+    scope: _Globs = []
+    enabled: bool = True
+
+
+class _GreptileContext(_Settings):
+    rules: list[_GreptileEntry] = []
+    files: list[_GreptileEntry] = []
+
+
+class _Greptile(_GreptileContext):
+    instructions: str = ""
+    custom: _GreptileContext = Field(default=_GreptileContext(), alias="customContext")
+
+
+class _Gemini(_Settings):
+    ignore_patterns: _Globs = []
+
+
+def read_rules(path: str, text: str, form: RuleFormat, directory: str) -> list[ScopedRule]:
+    """The rules in one file. `directory` is the part of the repository that the file is for."""
+    if form == "coderabbit":
+        entries = _parsed(_CodeRabbit, path, text).reviews.path_instructions
+        return [ScopedRule(path, e.instructions.strip(), _scope(directory, [e.path], rooted=True)) for e in entries]
+    if form == "greptile":
+        return list(_greptile(path, _parsed(_Greptile, path, text), directory))
+    if form == "gemini settings":
+        return []
+    fields, body = _front_matter(text)
+    globs = [glob for key in ("globs", "applyto", "paths") for glob in fields.get(key, ())]
+    flags = {key: " ".join(values).lower() for key, values in fields.items()}
+    always = flags.get("alwaysapply") in ("true", "yes") or flags.get("trigger") == "always_on"
+    on_request = flags.get("trigger") in ("manual", "model_decision") or (form == "on request" and fields and not globs)
+    switched_off = "code-review" in flags.get("excludeagent", "") or ("paths" in fields and not globs)
+    scope = _scope(directory, [] if always else globs, rooted="applyto" in fields)
+    references = imports_in(body) if form == "with imports" else ()
+    return [ScopedRule(path, body, scope, references, not switched_off and (always or not on_request))]
+
+
+def without_gemini_ignores(rule: ScopedRule, settings_path: str, settings: str) -> ScopedRule:
+    """Gemini's style guide is not for the files that its settings ignore. They are reviewed all the same."""
+    ignored = [f"!{glob}" for glob in _parsed(_Gemini, settings_path, settings).ignore_patterns if glob[:1] != "!"]
+    return replace(rule, scope=_scope(rule.scope.directory, ignored))
+
+
+def imports_in(markdown: str) -> tuple[str, ...]:
+    """What follows each `@` that starts a word, outside code and comments."""
+    if not _MENTION.search(markdown):
+        return ()
+    # With these off, `__init__.md` stays one word, and a line between two tags is read.
+    parser = MarkdownIt("commonmark", {"html": False}).disable(["emphasis", "escape"])
+    blocks = parser.parse(_HTML_COMMENT.sub("", markdown))
+    texts = (token.content for block in blocks for token in block.children or () if token.type == "text")
+    names = (name.partition("#")[0].rstrip(".,;:!?)*_'\"") for text in texts for name in _MENTION.findall(text))
+    return tuple(dict.fromkeys(name.replace("\\ ", " ").replace("\\", "/") for name in names if name))
+
+
+def _front_matter(text: str) -> tuple[dict[str, list[str]], str]:
+    """Each field's items by its name in lower case, and the text that follows."""
+    if not (found := _FRONT_MATTER.match(text)) or not (fields := _FIELD.findall(found[1])):
+        return {}, text
+    return {re.sub("[_-]", "", name.lower()): _items(value) for name, value in fields}, text[found.end() :].strip()
+
+
+def _scope(directory: str, written: Sequence[str], *, rooted: bool = False) -> RuleScope:
+    """With `rooted`, as in minimatch, `*.py` is for the top directory alone."""
+    alternatives = (re.sub(r"@\(([^()]*)\)", lambda m: f"{{{m[1].replace('|', ',')}}}", glob) for glob in written)
+    try:
+        globs = spellings.globs(tuple(alternatives))
+    except spellings.SettingError as error:
+        raise RuleFileError(f"has a path pattern that cannot be used ({error})") from None
+    if rooted:
+        globs = tuple(re.sub(r"^(!?)(?=[^/!][^/]*$)(?!\*\*)", r"\1/", glob) for glob in globs)
+    return RuleScope(directory, () if globs in (("**",), ("**/*",)) else globs)
+
+
+def _parsed(model: type[_Model], path: str, text: str) -> _Model:
+    try:
+        return model.model_validate(json.loads(text or "{}") if path.endswith(".json") else yaml.safe_load(text))
+    except ValidationError as error:
+        where = ".".join(map(str, error.errors()[0]["loc"])) or "the top level"
+        raise RuleFileError(f"has an unexpected value at {where}") from None
+    except (ValueError, RecursionError, yaml.YAMLError) as error:
+        mark = getattr(error, "problem_mark", None)
+        line = mark.line + 1 if mark else getattr(error, "lineno", 1)
+        raise RuleFileError(f"does not parse at line {line}") from None
+
+
+def _greptile(path: str, settings: _Greptile, directory: str) -> Iterator[ScopedRule]:
+    yield ScopedRule(path, settings.instructions.strip(), RuleScope(directory))
+    # Documents are named from the directory that the settings are for, which is above `.greptile/`.
+    up = "" if basename(path) == "greptile.json" else "../"
+    for entry in (*settings.rules, *settings.custom.rules, *settings.files, *settings.custom.files):
+        if entry.enabled:
+            references = (up + entry.path,) if entry.path else ()
+            yield ScopedRule(path, entry.rule.strip(), _scope(directory, entry.scope), references)
