@@ -94,6 +94,7 @@ async def _review(
 
     # Plan what is left to read, and brief the panel on what is already known.
     plan = make_plan(opened.subject, config, options, pool, previous)
+    session.tier = plan.tier
     opened.progress(plan.outline)
     followed = follow(previous, plan, locator, analysis.ran, outside)
     reports = [conceal_claim(claim, opened.mask) for claim in (*analysis.claims, *outside)]
@@ -120,7 +121,7 @@ async def _review(
         turnout=discovery.turnout,
         usage=session.usage.but(seconds=round(time.monotonic() - started, 2)),
         limits_reached=session.limits_reached,
-        notes=opened.notes,
+        notes=[*session.notes, *opened.notes],
         unweighed=followed.unweighed(findings),
         verification_failed=verification_failed,
     )

@@ -7,18 +7,25 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 from reviewer.config.model import Config
+from reviewer.domain.options import Effort, Tier
 from reviewer.domain.result import Usage
 from reviewer.domain.templating import render
 from reviewer.llm.answers import A, Unusable, read_answer
-from reviewer.llm.budget import Allowance, Budget, BudgetSpent
+from reviewer.llm.budget import LEAST_SHARE, Allowance, Budget, BudgetSpent
 from reviewer.llm.client import ModelClient, Patience, connect
+from reviewer.llm.lineup import Health, Lineup, Seat
 from reviewer.llm.model import Pool, Prompt, Provider, ProviderError, Tokens, Turn
 from reviewer.llm.prices import cost, price_of, usage_of
 from reviewer.llm.prompts import continued, fence, prompt_tokens
 from reviewer.privacy.conceal import Mask
 
 LONGEST_ECHO = 20_000
-OUTAGE_AFTER = 5
+RAISED_CAP = 64_000
+MOST_CUTS = 4
+MOST_CUT_TOKENS = 150_000
+"""With MOST_CUTS, the bound on the answers that one seat may have cut off in a row."""
+# Above high, an answer can take longer than a review has, so that is left for `effort` to ask for.
+EFFORTS: dict[Tier, Effort] = {"low": "low", "medium": "medium", "high": "high", "critical": "high"}
 
 LookUp = Callable[[A], str]
 """Returns the code that an answer asks for, or nothing if the answer is final."""
@@ -32,25 +39,43 @@ Unanswered = (ProviderError, LimitReached)
 
 
 @asynccontextmanager
-async def open_session(pool: Pool, config: Config, allowance: Allowance, mask: Mask) -> AsyncIterator["Session"]:
+async def open_session(
+    pool: Pool, config: Config, allowance: Allowance, mask: Mask, tier: Tier = "medium"
+) -> AsyncIterator["Session"]:
     async with connect(Patience.within(allowance.minutes * 60)) as models:
-        yield Session(models, pool, config, allowance, mask)
+        yield Session(models, pool, config, allowance, mask, tier)
 
 
 class Session:
-    def __init__(self, models: ModelClient, pool: Pool, config: Config, allowance: Allowance, mask: Mask) -> None:
+    def __init__(
+        self, models: ModelClient, pool: Pool, config: Config, allowance: Allowance, mask: Mask, tier: Tier
+    ) -> None:
+        self.tier = tier
+        """The change's risk, once it is known. Effort follows it."""
         self.usage = Usage()
         self.limits_reached: set[str] = set()
         self._models, self._pool, self._config, self._allowance = models, pool, config, allowance
         self._mask = lru_cache(maxsize=64)(mask)
         self._dollars, self._tokens = Budget(allowance.dollars), Budget(allowance.tokens)
-        self._down: dict[Provider, ProviderError] = {}
-        self._failures_in_a_row: dict[Provider, int] = {}
+        self._health = Health()
+        self._wordy: set[Provider] = set()
+        """Those whose cap had to be raised."""
+
+    @property
+    def notes(self) -> list[str]:
+        """For the receipt: who took over from whom, and why."""
+        takeovers = sorted(self._health.takeovers.items())
+        return [
+            f"{successor} took over from {failed}: {cause.rstrip('.')}." for (successor, failed), cause in takeovers
+        ]
 
     def providers(self, first: Sequence[str] = (), last: Sequence[str] = ()) -> list[Provider]:
         """Those still answering, in the pool's order but for the names to try first or last."""
-        alive = (provider for provider in self._pool.providers if provider not in self._down)
+        alive = (provider for provider in self._pool.providers if provider not in self._health.down)
         return sorted(alive, key=lambda provider: (provider.name not in first, provider.name in last))
+
+    def lineup(self, providers: Sequence[Provider]) -> Lineup:
+        return Lineup(providers, self._health)
 
     async def ask_any(
         self,
@@ -60,24 +85,35 @@ class Session:
         *,
         look_up: LookUp[A] = lambda answer: "",
         rounds: int = 0,
+        optional: bool = False,
     ) -> tuple[Provider, A]:
-        """The first of these providers to reach a final answer. Raises what the last one raised."""
-        failure = ProviderError("unavailable", "no provider is available")
-        for provider in providers:
-            try:
-                return provider, await converse(partial(self.ask, provider, answer=answer), question, look_up, rounds)
-            except ProviderError as error:
-                failure = error
-        raise failure
+        """The first of these providers to reach a final answer. Raises what the last one raised.
 
-    async def ask(self, provider: Provider, question: Prompt, answer: type[A], *, divisible: bool = False) -> A:
-        """An unusable answer gets one corrective retry; a truncated one does not if the caller can ask for less."""
+        A limit that stops an `optional` question is not recorded, and does not stop the questions after it.
+        """
+
+        async def work(seat: Seat) -> tuple[Provider, A]:
+            ask = partial(self.ask, seat, answer=answer, optional=optional)
+            return seat.provider, await converse(ask, question, look_up, rounds)
+
+        return await self.lineup(providers).fill(work)
+
+    async def ask(
+        self, seat: Seat, question: Prompt, answer: type[A], *, divisible: bool = False, optional: bool = False
+    ) -> A:
+        """An unusable answer gets one corrective retry. A cut one does not if the caller can ask for less."""
         said = ""
         try:
-            said = await self._complete(provider, question)
+            said = await self._uncut(seat, question, optional)
             return read_answer(said, answer, self._mask)
         except ProviderError as error:
-            if error.kind in ("unavailable", "rejected", "overflow") or (error.kind == "truncated" and divisible):
+            correctable = {
+                "malformed": True,
+                "empty": True,
+                "truncated": not divisible,
+                "unenforced": not seat.stand_by(),
+            }
+            if not correctable.get(error.kind):
                 raise
             correction = render("prompts/correction.j2", kind=error.kind, problem=str(error))
         if said and len(said) <= LONGEST_ECHO:
@@ -85,30 +121,45 @@ class Session:
         else:
             *earlier, last = question.turns
             question = replace(question, turns=(*earlier, Turn("user", f"{last.text}\n\n{correction}")))
-        return read_answer(await self._complete(provider, question), answer, self._mask)
+        return read_answer(await self._uncut(seat, question, optional), answer, self._mask)
 
-    async def _complete(self, provider: Provider, question: Prompt) -> str:
+    async def _uncut(self, seat: Seat, question: Prompt, optional: bool) -> str:
+        """The text of an answer. If it is cut off, it is asked for again with a higher cap where there is one."""
+        provider, effort = seat.provider, self._config.effort or EFFORTS[self.tier]
         turns = tuple(Turn(turn.role, self._mask(turn.text)) for turn in question.turns)
-        question = replace(
-            question, system=self._mask(question.system), shared=self._mask(question.shared), turns=turns
-        )
-        price = price_of(provider, self._config.prices)
+        system, shared = self._mask(question.system), self._mask(question.shared)
+        question = replace(question, system=system, shared=shared, turns=turns, effort=effort)
+        raised = replace(question, max_output_tokens=max(question.max_output_tokens, RAISED_CAP))
+        try:
+            wordy = provider in self._wordy or effort in ("xhigh", "max")
+            return await self._in_time(seat, raised if wordy else question, optional)
+        except _Cut as cut:
+            self._wordy.add(provider)
+            had, could_have = (self._models.output_cap(provider, each) for each in (cut.question, raised))
+            # After an earlier cut the call already had all that the budget allows.
+            if could_have <= had or len(seat.cuts) > 1:
+                raise
+        return await self._in_time(seat, raised, optional)
+
+    async def _in_time(self, seat: Seat, question: Prompt, optional: bool) -> str:
         try:
             if self._allowance.seconds_left <= 0:
                 raise TimeoutError
             async with asyncio.timeout(self._allowance.seconds_left):
-                return await self._metered(provider, question)
+                return await self._metered(seat, question, optional)
         except TimeoutError:
             limit = f"The deadline of {self._allowance.minutes:g} minutes was reached: raise timeout_minutes"
         except BudgetSpent:
-            if price:
+            if price_of(seat.provider, self._config.prices):
                 limit = f"The budget of ${self._allowance.max_cost:g} was reached: raise max_cost"
             else:
                 limit = f"The budget of {self._allowance.max_tokens:,} tokens was reached: raise max_tokens"
-        self.limits_reached.add(f"{limit}, or run again to do only what is missing.")
+        if not optional:
+            self.limits_reached.add(f"{limit}, or run again to do only what is missing.")
         raise LimitReached
 
-    async def _metered(self, provider: Provider, question: Prompt) -> str:
+    async def _metered(self, seat: Seat, question: Prompt, optional: bool) -> str:
+        provider = seat.provider
         price = price_of(provider, self._config.prices)
 
         def charge(tokens: Tokens) -> float:
@@ -116,33 +167,47 @@ class Session:
 
         size = prompt_tokens(question)
         wanted = Tokens(size, question.max_output_tokens, cache_write=size if question.cache else 0)
-        async with (self._dollars if price else self._tokens).spend(wanted, charge) as grant:
-            if provider in self._down:
+        budget = self._dollars if price else self._tokens
+        async with budget.spend(wanted, charge, share=not seat.cuts, optional=optional) as grant:
+            if provider in self._health.down:
                 grant.used = Tokens()
-                raise self._down[provider].with_traceback(None)
+                raise self._health.down[provider].with_traceback(None)
+            question = replace(question, max_output_tokens=grant.max_output)
             try:
-                reply = await self._models.complete(provider, replace(question, max_output_tokens=grant.max_output))
+                reply = await self._models.complete(provider, question, seat.stand_by)
                 # A server that reports no usage must not make the budget endless.
                 grant.used = reply.tokens if reply.tokens.input else Tokens(size, len(reply.text) // 3)
-                self._failures_in_a_row[provider] = 0
-                return reply.text
             except ProviderError as error:
                 grant.used = error.tokens
-                if error.kind == "truncated" and grant.max_output < wanted.output:
+                if error.kind != "truncated":
+                    self._health.failed(provider, error)
+                    raise
+                if not error.tokens.input:
+                    grant.used = Tokens(size, self._models.output_cap(provider, question))
+                if grant.max_output < min(wanted.output, LEAST_SHARE):
                     raise BudgetSpent from None
-                self._note(provider, error)
-                raise
+                raise _counted(seat, _Cut(str(error), grant.used, question)) from None
             finally:
                 usage = usage_of(provider, price, grant.used)
                 self.usage += usage
                 self._allowance.usage += usage
+        seat.cuts.clear()
+        self._health.answered(provider)
+        return reply.text
 
-    def _note(self, provider: Provider, error: ProviderError) -> None:
-        """A provider that is plainly out is not waited for again in this run."""
-        failures = self._failures_in_a_row.get(provider, 0) + (error.kind == "unavailable")
-        self._failures_in_a_row[provider] = failures
-        if error.kind == "rejected" or failures >= OUTAGE_AFTER:
-            self._down[provider] = error
+
+class _Cut(ProviderError):
+    def __init__(self, message: str, tokens: Tokens, question: Prompt) -> None:
+        super().__init__("truncated", message, tokens)
+        self.question = question
+
+
+def _counted(seat: Seat, cut: _Cut) -> ProviderError:
+    """The cut, or the end of this seat's tries: a model that never finishes would be paid for every smaller part."""
+    seat.cuts.append(cut.tokens.output)
+    if len(seat.cuts) < MOST_CUTS and sum(seat.cuts) < MOST_CUT_TOKENS:
+        return cut
+    return ProviderError("endless", f"{cut}, {len(seat.cuts)} times in a row; lower effort or chunk_tokens")
 
 
 async def converse(ask: Callable[[Prompt], Awaitable[A]], question: Prompt, look_up: LookUp[A], rounds: int) -> A:

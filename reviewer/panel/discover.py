@@ -9,8 +9,9 @@ from functools import partial
 from reviewer.consensus.checklist import repeats
 from reviewer.domain.findings import Category, Claim
 from reviewer.domain.tokens import estimate_tokens
+from reviewer.llm.lineup import Seat
 from reviewer.llm.model import Prompt, Provider, ProviderError
-from reviewer.llm.session import LimitReached, converse
+from reviewer.llm.session import converse
 from reviewer.panel.answers import Findings
 from reviewer.panel.briefing import Briefing
 from reviewer.panel.open_change import OpenChange
@@ -60,30 +61,30 @@ class Discovery:
         await asyncio.gather(*(self._staff(assignment, window) for assignment in self.plan.assignments))
 
     async def _staff(self, assignment: Assignment, window: asyncio.Semaphore) -> None:
-        fill = STRATEGIES[self.plan.strategy]
+        fill, lineup = STRATEGIES[self.plan.strategy], self.opened.session.lineup
         async with window:
             reads = (
-                fill(partial(self._read, assignment.chunk, desk), seats) for desk, seats in assignment.desks.items()
+                fill(partial(self._read, assignment.chunk, desk), lineup(seats.candidates), seats.count)
+                for desk, seats in assignment.desks.items()
             )
             await asyncio.gather(*reads)
 
-    async def _read(self, chunk: Chunk, desk: Desk, provider: Provider, shown: Sequence[Claim]) -> list[Claim] | None:
-        reader = f"{', '.join(desk)} on {provider.name}"
+    async def _read(self, chunk: Chunk, desk: Desk, seat: Seat, shown: Sequence[Claim]) -> list[Claim]:
+        reader = f"{', '.join(desk)} on {seat.provider.name}"
         try:
-            claims = await self._read_in_parts(chunk, desk, provider, shown)
-        except LimitReached:
-            return None
+            claims = await self._read_in_parts(chunk, desk, seat, shown)
         except ProviderError as error:
-            self.turnout.errors.setdefault(provider.name, str(error))
+            self.turnout.errors.setdefault(seat.provider.name, str(error))
             self.opened.progress(f"{reader} failed: {error}")
-            return None
+            raise
         self.opened.progress(f"{reader}: {len(claims)} reported")
         return claims
 
     async def _read_in_parts(
-        self, chunk: Chunk, desk: Desk, provider: Provider, shown: Sequence[Claim], bare: bool = False
+        self, chunk: Chunk, desk: Desk, seat: Seat, shown: Sequence[Claim], bare: bool = False
     ) -> list[Claim]:
         """Each part is recorded as it is answered, so that a later failure loses none of its claims."""
+        provider = seat.provider
         said: list[Claim] = []
 
         def look_up(answer: Findings) -> str:
@@ -95,15 +96,13 @@ class Discovery:
 
         question = self.briefing.prompt(chunk, desk, earlier=shown, bare=bare)
         try:
-            answer = await converse(partial(self._ask, chunk, provider), question, look_up, LOOKUPS)
+            answer = await converse(partial(self._ask, chunk, seat), question, look_up, LOOKUPS)
         except ProviderError as error:
             overflow = error.kind == "overflow"
             parts = chunk.halves() or ((chunk,) if overflow and not bare else ())
             if not parts or not (overflow or error.kind == "truncated"):
                 raise
-            return [
-                c for part in parts for c in await self._read_in_parts(part, desk, provider, shown, bare or overflow)
-            ]
+            return [c for part in parts for c in await self._read_in_parts(part, desk, seat, shown, bare or overflow)]
         finally:
             self.claims += said
         self.turnout.answers.extend((role, provider.name, chunk.passages) for role in desk)
@@ -119,8 +118,8 @@ class Discovery:
         listed = [claim for claim in self.briefing.known_in(chunk) if claim.source == "model"]
         return [claim.but(echoed=echo) for claim, echo in zip(claims, repeats(claims, [*shown, *listed]), strict=True)]
 
-    async def _ask(self, chunk: Chunk, provider: Provider, question: Prompt) -> Findings:
-        own = asyncio.Event()
+    async def _ask(self, chunk: Chunk, seat: Seat, question: Prompt) -> Findings:
+        provider, own = seat.provider, asyncio.Event()
         if chunk in self._primed and provider.kind != "compatible":
             question = replace(question, cache=True)
             if (primer := self._primers.setdefault((chunk, provider), own)) is not own:
@@ -128,7 +127,7 @@ class Discovery:
                     await asyncio.wait_for(primer.wait(), PRIMING_SECONDS)
         self.turnout.attempted.add(provider.name)
         try:
-            return await self.opened.session.ask(provider, question, Findings, divisible=bool(chunk.halves()))
+            return await self.opened.session.ask(seat, question, Findings, divisible=bool(chunk.halves()))
         finally:
             own.set()
 

@@ -1,41 +1,37 @@
 """How the seats for one role and chunk are filled. A debate starts as a consensus; its rounds come after merging."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 from reviewer.domain.findings import Claim
 from reviewer.domain.options import Strategy
-from reviewer.llm.model import Provider
-from reviewer.planning.plan import Seats
+from reviewer.llm.lineup import Lineup, Seat
+from reviewer.llm.session import Unanswered
 
-Read = Callable[[Provider, Sequence[Claim]], Awaitable[list[Claim] | None]]
-"""Has a provider read the chunk, having been shown some earlier claims; None if it did not read all of it."""
-
-
-async def _fill(read: Read, candidates: Iterator[Provider], shown: Sequence[Claim] = ()) -> list[Claim] | None:
-    """One seat, failing over down the pool. Seats share the iterator, so no provider fills two."""
-    for provider in candidates:
-        if (claims := await read(provider, shown)) is not None:
-            return claims
-    return None
+Read = Callable[[Seat, Sequence[Claim]], Awaitable[list[Claim]]]
+"""Has a provider read the chunk, having been shown some earlier claims. Raises if it did not read all of it."""
 
 
-async def _independent(read: Read, seats: Seats) -> None:
-    candidates = iter(seats.candidates)
-    await asyncio.gather(*(_fill(read, candidates) for _ in range(seats.count)))
+async def _fill(read: Read, lineup: Lineup, shown: Sequence[Claim] = ()) -> list[Claim] | None:
+    try:
+        return await lineup.fill(lambda seat: read(seat, shown))
+    except Unanswered:
+        return None
 
 
-async def _in_turn(read: Read, seats: Seats) -> None:
-    candidates = iter(seats.candidates)
+async def _independent(read: Read, lineup: Lineup, seats: int) -> None:
+    await asyncio.gather(*(_fill(read, lineup) for _ in range(seats)))
+
+
+async def _in_turn(read: Read, lineup: Lineup, seats: int) -> None:
     so_far: list[Claim] = []
-    for _ in range(seats.count):
-        so_far += await _fill(read, candidates, tuple(so_far)) or []
+    for _ in range(seats):
+        so_far += await _fill(read, lineup, tuple(so_far)) or []
 
 
-async def _race(read: Read, seats: Seats) -> None:
-    candidates = iter(seats.candidates)
+async def _race(read: Read, lineup: Lineup, seats: int) -> None:
     async with asyncio.TaskGroup() as group:
-        racers = [group.create_task(_fill(read, candidates)) for _ in range(seats.count)]
+        racers = [group.create_task(_fill(read, lineup)) for _ in range(seats)]
         for racer in asyncio.as_completed(racers):
             if await racer is not None:
                 break
@@ -43,7 +39,7 @@ async def _race(read: Read, seats: Seats) -> None:
             task.cancel()
 
 
-STRATEGIES: dict[Strategy, Callable[[Read, Seats], Awaitable[None]]] = {
+STRATEGIES: dict[Strategy, Callable[[Read, Lineup, int], Awaitable[None]]] = {
     "consensus": _independent,
     "debate": _independent,
     "pipeline": _in_turn,

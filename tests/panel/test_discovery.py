@@ -17,7 +17,7 @@ def modules_in(call):
     return set(re.findall(r"\+(\w+)_value_0 ", call.text))
 
 
-@pytest.mark.parametrize("first", [Refusal(), Empty(), "Looks fine to me!", {"findings": [bug(severity="grave")]}])
+@pytest.mark.parametrize("first", [Empty(), "Looks fine to me!", {"findings": [bug(severity="grave")]}])
 def test_an_unusable_answer_gets_one_corrective_retry(buggy, first):
     buggy.script(discover=in_turn(first, found(bug())))
     assert gate(buggy.run(pool="a")) == "blocked"

@@ -1,0 +1,80 @@
+"""Failover: who answers a question, and who takes over when that one cannot."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from reviewer.llm.failures import GaveWay
+from reviewer.llm.model import Provider, ProviderError
+
+OUTAGE_AFTER = 5
+
+T = TypeVar("T")
+
+
+@dataclass
+class Seat:
+    """One provider's go at one piece of work, which may take several questions."""
+
+    provider: Provider
+    stand_by: Callable[[], bool]
+    """Whether another provider could take over just now."""
+    cuts: list[int] = field(default_factory=list)
+    """The output tokens of each answer that was cut off since the last whole one."""
+
+
+@dataclass
+class Health:
+    """What a session has learnt about its providers."""
+
+    down: dict[Provider, ProviderError] = field(default_factory=dict)
+    """Plainly out, and not waited for again."""
+    ailing: set[Provider] = field(default_factory=set)
+    """Gave way and has not answered since, so the others are asked first."""
+    takeovers: dict[tuple[str, str], str] = field(default_factory=dict)
+    """For the names of the one who answered and the one who failed, the cause."""
+    _failures_in_a_row: dict[Provider, int] = field(default_factory=dict)
+
+    def answered(self, provider: Provider) -> None:
+        self._failures_in_a_row[provider] = 0
+        self.ailing.discard(provider)
+
+    def failed(self, provider: Provider, error: ProviderError) -> None:
+        if isinstance(error, GaveWay):
+            self.ailing.add(provider)
+            return
+        failures = self._failures_in_a_row.get(provider, 0) + (error.kind == "unavailable")
+        self._failures_in_a_row[provider] = failures
+        if error.kind == "rejected" or failures >= OUTAGE_AFTER:
+            self.down[provider] = error
+
+
+class Lineup:
+    """The providers for one piece of work, in order of preference. Its seats share them, so none fills two."""
+
+    def __init__(self, providers: Iterable[Provider], health: Health) -> None:
+        self._waiting = sorted(providers, key=health.ailing.__contains__)
+        self._health = health
+
+    async def fill(self, work: Callable[[Seat], Awaitable[T]]) -> T:
+        """Fills one seat with the first provider to finish the work. Raises what the last one raised."""
+        failure = ProviderError("unavailable", "no provider is available")
+        causes: dict[Provider, str] = {}
+        while self._waiting:
+            provider = self._waiting.pop(0)
+            try:
+                done = await work(Seat(provider, self._has_stand_by))
+            except ProviderError as error:
+                failure, causes[provider] = error, str(error)
+                # The stand-by may fail as well, or go to another seat, and this one may be back by then.
+                if isinstance(error, GaveWay):
+                    self._waiting.append(provider)
+            else:
+                for other, cause in causes.items():
+                    if other != provider:
+                        self._health.takeovers.setdefault((provider.name, other.name), cause)
+                return done
+        raise failure
+
+    def _has_stand_by(self) -> bool:
+        return any(provider not in self._health.down for provider in self._waiting)
