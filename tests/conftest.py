@@ -32,6 +32,7 @@ def _sealed_environment(tmp_path_factory):
         for name in ENDPOINTS:
             patch.setenv(name, NOWHERE)
         patch.setenv("NO_PROXY", "127.0.0.1,localhost")
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
         patch.setenv("GIT_CONFIG_GLOBAL", str(git_config))
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         for who in ("AUTHOR", "COMMITTER"):

@@ -1,17 +1,26 @@
-"""A review of a repository on this machine."""
+"""A review of a repository on this machine, and the last result that each of its branches had."""
 
 import asyncio
+import os
+import time
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Self
 
 from reviewer import pipeline
 from reviewer.change.local import local_source, repository
 from reviewer.config.file import load_config
 from reviewer.domain.change import Subject
+from reviewer.domain.errors import UsageError
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
 from reviewer.llm.model import Pool
+from reviewer.report.result_file import read_result
+
+KEPT_DAYS = 30
 
 
 def review_locally(
@@ -31,6 +40,48 @@ def review_locally(
         subject = _without(source.subject(config), own_files, directory)
         review = pipeline.review(subject, config, options, pool, previous=previous, progress=progress)
         return asyncio.run(review)
+
+
+@dataclass(frozen=True)
+class LastResult:
+    """Where `--continue` finds a result: one file for each working tree, branch and choice of what to review.
+
+    Runs that cover different code are kept apart, so that a hook's look at the index does not replace the branch's.
+    """
+
+    file: Path
+
+    @classmethod
+    def of(cls, directory: Path, targets: Sequence[str], *, staged: bool) -> Self:
+        git = repository(directory)[0]
+        branch = git.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
+        key = repr((git.cwd.resolve(), branch, staged, *targets, directory.resolve() if targets else ""))
+        home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
+        return cls(home / "quorum-review" / f"{sha256(key.encode()).hexdigest()[:32]}.json")
+
+    def read(self, progress: Callable[[str], None]) -> Result | None:
+        """None, which brings a full review, when there is none that can be used."""
+        try:
+            if (file := self.file.expanduser()).exists():
+                return read_result(file)
+            progress("this branch has no earlier result for these arguments, so this is a full review")
+        except (UsageError, OSError, RuntimeError):
+            progress(f"the last result, {self.file}, cannot be read, so this is a full review")
+        return None
+
+    def write(self, result: Result, progress: Callable[[str], None]) -> None:
+        """Only the user may read it, since it quotes code. Results that nobody has renewed for a month are removed."""
+        try:
+            folder = self.file.parent.expanduser()
+            folder.mkdir(parents=True, exist_ok=True)
+            with NamedTemporaryFile("w", encoding="utf-8", dir=folder, suffix=".json", delete=False) as file:
+                file.write(result.model_dump_json())
+            Path(file.name).replace(folder / self.file.name)
+            for old in folder.glob("*.json"):
+                if time.time() - old.stat().st_mtime > KEPT_DAYS * 86_400:
+                    old.unlink()
+        except (OSError, RuntimeError) as error:
+            progress(f"the result was not kept for --continue ({error}); set XDG_STATE_HOME to a writable directory")
 
 
 def _without(subject: Subject, files: Collection[Path], directory: Path) -> Subject:

@@ -1,22 +1,32 @@
 """`reviewer review`"""
 
 import os
+import shlex
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NoReturn
 
 import typer
 from typer import Argument, Option
 
 from reviewer.cli.flags import MaxCost, Models, Providers, items, progress
 from reviewer.domain.errors import UsageError
-from reviewer.domain.options import DEFAULT_MAX_COST, DEFAULT_TIMEOUT_MINUTES, Options, Strategy, Tier
+from reviewer.domain.options import (
+    DEFAULT_MAX_COST,
+    DEFAULT_STATUS_NAME,
+    DEFAULT_TIMEOUT_MINUTES,
+    Options,
+    Strategy,
+    Tier,
+)
 from reviewer.domain.result import Result
 
-Format = Literal["text", "markdown", "json", "sarif"]
+Format = Literal["text", "markdown", "json", "sarif", "agent"]
+_WITH_PR = ("pr", "repository", "status_name", "format")
 
 
 def review(
+    context: typer.Context,
     targets: Annotated[list[str] | None, Argument(metavar="[RANGE] [PATH]...", show_default=False)] = None,
     models: Models = "",
     providers: Providers = "",
@@ -28,6 +38,12 @@ def review(
     coverage: Annotated[list[str] | None, Option(help="Cobertura, LCOV, JaCoCo or Go coverage reports.")] = None,
     staged: Annotated[bool, Option("--staged", help="Review the index against HEAD.")] = False,
     previous: Annotated[Path | None, Option(help="An earlier JSON result to carry on from.")] = None,
+    carry_on: Annotated[bool, Option("--continue", help="Carry on from this branch's last local result.")] = False,
+    pr: Annotated[int | None, Option(min=1, help="Show this pull request's stored review; call no model.")] = None,
+    repository: Annotated[
+        str, Option(envvar="GITHUB_REPOSITORY", help="OWNER/NAME, for --pr. By default, origin's.", show_default=False)
+    ] = "",
+    status_name: Annotated[str, Option(help="The review's status_name, for --pr.")] = DEFAULT_STATUS_NAME,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the plan and its cost; call no model.")] = False,
     max_cost: MaxCost = DEFAULT_MAX_COST,
     timeout_minutes: float = DEFAULT_TIMEOUT_MINUTES,
@@ -37,7 +53,19 @@ def review(
 
     Exits 0 if it passes, 1 if it is blocked, 2 on bad usage, and 3 if the review is incomplete.
     """
-    from reviewer.cli.local import review_locally
+    if pr:
+        from reviewer.cli.stored_review import stored_review
+
+        if given := [name for name in _typed(context) if name not in _WITH_PR]:
+            raise UsageError(f"--pr shows a stored review and starts none; leave out {_spelling(context, given[0])}")
+        result = stored_review(pr, repository.strip(), status_name.strip(), os.environ)
+        _finish(result, format, f"commit and push, wait for the status, then run `{_command()}`")
+    if given := [name for name in _typed(context) if name in ("repository", "status_name")]:
+        raise UsageError(f"{_spelling(context, given[0])} has a meaning only with --pr")
+    if carry_on and previous:
+        raise UsageError("--continue and --previous both name the result to carry on from; give one")
+
+    from reviewer.cli.local import LastResult, review_locally
     from reviewer.llm.pool import resolve_pool
     from reviewer.report.result_file import read_result
 
@@ -55,21 +83,52 @@ def review(
         timeout_minutes=timeout_minutes,
     )
     pool = resolve_pool(models, providers, os.environ)
-    earlier = read_result(previous) if previous else None
+    last = LastResult.of(Path.cwd(), targets or (), staged=staged)
+    earlier = read_result(previous) if previous else last.read(progress) if carry_on else None
     own = (*options.sarif, *options.coverage, *filter(None, [previous]), Path("/dev/stdout"))
     result = review_locally(
         Path.cwd(), targets or (), options, pool, staged=staged, previous=earlier, own_files=own, progress=progress
     )
-    _print(result, format)
+    if not dry_run:
+        last.write(result, progress)
+    _finish(result, format, f"`{_command(*([] if carry_on else ['--continue']))}`")
+
+
+def _typed(context: typer.Context) -> list[str]:
+    """The parameters that were given on the command line, and not by the environment."""
+    sources = {name: context.get_parameter_source(name) for name in context.params}
+    return [name for name, source in sources.items() if source and source.name == "COMMANDLINE"]
+
+
+def _spelling(context: typer.Context, name: str) -> str:
+    flag = next(parameter.opts[0] for parameter in context.command.params if parameter.name == name)
+    return flag if flag.startswith("-") else "the range and paths"
+
+
+def _command(*flags: str) -> str:
+    """This command as it was typed, with `flags` and without `--previous`, whose file is now out of date."""
+    typed = sys.argv[sys.argv.index("review") + 1 :]
+    before = ["", *typed]
+    kept = (word for word, last in zip(typed, before, strict=False) if "--previous" not in (last, word.split("=")[0]))
+    return shlex.join(["reviewer", "review", *flags, *kept])
+
+
+def _finish(result: Result, format: Format, check_again: str) -> NoReturn:
+    _print(result, format, check_again)
     raise typer.Exit(result.exit_code)
 
 
-def _print(result: Result, format: Format) -> None:
+def _print(result: Result, format: Format, check_again: str) -> None:
     match format:
         case "text":
             from reviewer.report.terminal import print_report
 
             print_report(result, sys.stdout)
+            return
+        case "agent":
+            from reviewer.report.agent import agent_report
+
+            print(agent_report(result, check_again))
             return
         case "markdown":
             from reviewer.report.markdown import summary

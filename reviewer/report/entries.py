@@ -105,11 +105,12 @@ def agreement(group: FindingGroup) -> str:
     return sentence(wording.agreement(*group.findings), 600)
 
 
-def explanation(group: FindingGroup) -> str:
+def explanation(group: FindingGroup, blob_url: str) -> str:
     """All that a line comment would say, for a group that has none."""
     lead = group.lead
     triage = f" Triage: {sentence(lead.triage_reason, 200)}" if wording.triage_class(lead) else ""
-    paragraphs = [why(lead), quoted_code(lead), fix(lead, suggest=False), *dissent(lead)]
+    also = f"Also at {', '.join(other_places(group.others, blob_url))}." if group.others else ""
+    paragraphs = [why(lead), quoted_code(lead), fix(lead, suggest=False), *dissent(lead), also]
     return "\n\n".join([*filter(None, paragraphs), f"<sub>{agreement(group)}.{triage}</sub>"])
 
 

@@ -106,12 +106,12 @@ def _dismissals(outline: ReportOutline) -> str:
 
 
 def _tally(outline: ReportOutline, *, passed: bool) -> str:
-    """A group counts once."""
+    """A group counts once, and notes count only where there is nothing else."""
     groups = outline.actionable
-    notes = [counted(number, "note")] if (number := len(outline.groups) - len(groups)) else []
     if not groups:
-        return "".join(notes)
+        minor = {"note": len(outline.notes), "simplification": len(outline.simplifications)}
+        return ", ".join(counted(number, noun) for noun, number in minor.items() if number)
     blocking = sum(map(outline.group_blocks, groups))
     share = "" if not blocking else " (blocking)" if len(groups) == 1 else f" ({blocking:,} blocking)"
     worst = ("worst " if len(groups) > 1 else "") + max((group.severity for group in groups), key=RANK.__getitem__)
-    return "; ".join([f"{counted(len(groups), 'finding')}{' (not blocking)' if passed else share}, {worst}", *notes])
+    return f"{counted(len(groups), 'finding')}{' (not blocking)' if passed else share}, {worst}"

@@ -93,9 +93,8 @@ def summary(
         template = "comments/plan.md.j2" if result.dry_run else "comments/summary.md.j2"
         return render(template, **head, **fixed, **kept, left_out=left_out)
 
-    return _fit(lists, write, limit) or f"{verdict}. The rest was left out to fit.".encode()[: max(limit, 0)].decode(
-        errors="ignore"
-    )
+    last_resort = f"{verdict}. The rest was left out to fit.".encode()[: max(limit, 0)]
+    return _fit(lists, write, limit) or last_resort.decode(errors="ignore")
 
 
 def inline_comment(finding: Finding, others: Sequence[Finding] = (), *, suggest: bool) -> str:
@@ -144,34 +143,26 @@ class _FindingLists:
         return next((self.links[finding.id] for finding in group.findings if finding.id in self.links), "")
 
     def _details(self, groups: Sequence[FindingGroup]) -> list[tuple[str, str]]:
-        def explained(group: FindingGroup) -> str:
-            places = ", ".join(entries.other_places(group.others, self.blob_url))
-            brief = places and not group.blocking and group.lead.id in top
-            return "\n\n".join([entries.explanation(group), *([f"Also at {places}."] if brief else [])])
-
-        top = {group.lead.id for group in self.outline.highlights}
-        return [(group.lead.id, explained(group)) for group in groups if not group.is_note and not self._thread(group)]
+        unsaid = (group for group in groups if not group.is_note and not self._thread(group))
+        return [(group.lead.id, entries.explanation(group, self.blob_url)) for group in unsaid]
 
     def _entry(self, group: FindingGroup, *, brief: bool = False) -> _Entry:
         """A `brief` entry has a bounded length, and leaves its other places to its thread or its explanation."""
         lead, thread = group.lead, self._thread(group)
         standing = ", ".join(filter(None, [group.severity.capitalize(), wording.standing(group, self.outline)]))
         title = entries.link(entries.title(lead, 100 if brief else 300), thread)
-        if brief:
-            also = f" and {counted(len(group.others), 'more place')}" if group.others else ""
-        else:
-            also = f" · also at {', '.join(entries.other_places(group.others, ''))}" if group.others else ""
-        # A thread already shows the code, and two long addresses would fill the line.
+        # A thread already shows the code, so the place needs no link of its own.
         place = entries.place(lead, "" if thread else self.blob_url, 60 if brief else 300)
+        place += f" and {counted(len(group.others), 'more place')}" if brief and group.others else ""
         voices = entries.sentence(wording.brief_agreement(*group.findings), 80) + (", disputed" if lead.dissent else "")
-        facts = " · ".join([voices, *entries.facts(lead), *entries.bot_threads(lead)])
-        where = f"{place}{also} · {facts}" if brief else f"{place} · {facts}{also}"
-        if group.is_note:
-            gist = f" — {entries.sentence(lead.body, 240)}" if lead.body.strip() else ""
-            line = f"{entries.ICONS[group.severity]} **{standing}:** {title}{gist} <sub>{where}</sub>"
-        else:
-            line = f"{entries.ICONS[group.severity]} **{standing}:** {title}<br>{where}"
-        return _Entry(lead.id, line, group.is_complexity)
+        facts = " · ".join([place, voices, *entries.facts(lead), *entries.bot_threads(lead)])
+        head = f"{entries.ICONS[group.severity]} **{standing}:** {title}"
+        rows = [f"{head} · {facts}"] if group.is_note else [head, facts]
+        if group.others and not brief:
+            rows.append(f"Also at {', '.join(entries.other_places(group.others, ''))}")
+        if group.is_note and lead.body.strip():
+            rows.append(f"<sub>{entries.sentence(lead.body, 300)}</sub>")
+        return _Entry(lead.id, "<br>".join(rows), group.is_complexity)
 
 
 def _remarks(result: Result, outline: ReportOutline, notices: Sequence[str], room: int) -> _Lists:

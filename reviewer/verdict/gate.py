@@ -6,8 +6,7 @@ from reviewer.consensus.checklist import with_members
 from reviewer.domain.blocking import blockers, vetoes
 from reviewer.domain.findings import RANK, Finding
 from reviewer.domain.result import GateStatus, Policy, Receipt, Result, Usage, Waiver
-from reviewer.verdict.decision import decision, next_step
-from reviewer.verdict.team_lead import team_lead_report
+from reviewer.verdict.team_lead import decision, next_step, team_lead_report
 
 
 def decide(result: Result, waivers: Sequence[Waiver] = ()) -> Result:

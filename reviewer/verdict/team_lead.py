@@ -1,18 +1,68 @@
-"""What a tech lead would tell a reviewer, at no model call: the top three, and the order in which to read the files."""
+"""What a tech lead would say of a decided review, with no model call: what to do next, and where to look first."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from reviewer.config.model import Config
 from reviewer.domain import paths
 from reviewer.domain.change import Change, FileChange
 from reviewer.domain.findings import RANK, Finding
-from reviewer.domain.result import BlindSpot, ConsensusSummary, FileNote, TeamLeadReport
+from reviewer.domain.options import TrustRowName
+from reviewer.domain.plural import counted
+from reviewer.domain.result import BlindSpot, ConsensusSummary, Decision, FileNote, Policy, TeamLeadReport, TrustRow
+from reviewer.domain.tracking import ClaimState
 from reviewer.planning.tier import file_tier
 from reviewer.report.outline import grouped, is_dropped, top_three
 
 _MOST_TO_READ = 25
 _KINDS = ("source", "configuration", "dependencies", "tests", "documentation")
+
+
+def next_step(to_fix: Sequence[Finding], rows: Mapping[TrustRowName, TrustRow], reasons: Sequence[str]) -> str:
+    """The one action that moves the gate, given what still fails it."""
+    if groups := grouped(to_fix):
+        first, others, more = groups[0].lead, len(groups[0].others), len(groups) - 1
+        rest = f" and in {counted(others, 'other place')}" if others else ""
+        rest += f", then {counted(more, 'more blocking finding')}." if more else "."
+        if any(claim.is_due for finding in groups[0].findings for claim in finding.members):
+            rest += " If the last push fixed it, comment `/reviewer review`: its verification got no answer."
+        return f"Fix {first.id} at {first.path}:{first.line}{rest}"
+    for name, row in rows.items():
+        return f"Meet the required TRUST 5 row {name.title()}: {row.evidence}"
+    return reasons[0] if reasons else "Nothing: this review does not stand in the way of a merge."
+
+
+def decision(findings: Sequence[Finding], to_fix: Sequence[Finding], policy: Policy) -> Decision:
+    standing = [group.lead for group in grouped(findings) if group.is_current]
+    complexity = [finding for finding in standing if finding.category == "complexity"]
+    defects = [finding for finding in standing if finding.category != "complexity"]
+    must = [finding for finding in to_fix if finding.category != "complexity"]
+    mode = "blocking" if policy.complexity_blocks else "advisory"
+    if must:
+        correctness = f"Fix {counted(len(grouped(must)), 'blocking finding')} before merging."
+    else:
+        correctness = f"None required; {counted(len(defects), 'finding')} to consider." if defects else "None required."
+    return Decision(
+        correctness_action=correctness,
+        complexity_action=f"{counted(len(complexity), 'simplification') if complexity else 'None'} ({mode}).",
+        unsafe_simplifications_skipped=tuple(
+            f"{finding.title.rstrip('.')}. {finding.reason}"
+            for finding in findings
+            if finding.status == "rejected" and any(c.tracking.state is ClaimState.UNSAFE for c in finding.members)
+        ),
+        least_verification=_least_verification(must or defects, complexity),
+    )
+
+
+def _least_verification(defects: Sequence[Finding], complexity: Sequence[Finding]) -> str:
+    testable = [finding for finding in defects if any(claim.source in ("model", "bot") for claim in finding.members)]
+    if testable:
+        places = ", ".join(dict.fromkeys(f"{finding.path}:{finding.line}" for finding in testable[:3]))
+        more = f" and {len(testable) - 3} more" if len(testable) > 3 else ""
+        return f"A test with the triggering input for {places}{more}, failing before the fix and passing after it."
+    if defects:
+        return "Review again after the fix: the tools that reported these settle them."
+    return "The existing tests, unchanged, after each simplification." if complexity else "The existing tests."
 
 
 def team_lead_report(findings: Sequence[Finding], blind_spots: tuple[BlindSpot, ...]) -> TeamLeadReport:

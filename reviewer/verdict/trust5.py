@@ -30,13 +30,12 @@ def scorecard(
         return [f for f in findings if any(c.is_open and c.scope == "in-diff" and test(c) for c in f.members)]
 
     linters = [tool for tool in ran.tools if not tool.startswith(_SCANNERS)]
-    stylists = [*linters, *(role for role in roles if role == "refactor-reviewer")]
     scanners = [role for role in roles if role == "security-scanner"]
     scanners += [name for name in ran.analyzers if name not in linters and name not in ("credentials", "configuration")]
     rows: dict[TrustRowName, TrustRow] = {
         "tested": _tested(ran.coverage, where(_is_test_gap), rules.coverage_target),
-        "readable": _by_findings(where(_hurts_reading), "lint or naming finding", stylists, "a linter's SARIF"),
-        "unified": _by_findings(where(_breaks_unity), "format or pattern finding", stylists, "a linter's SARIF"),
+        "readable": _by_linters(where(_hurts_reading), "lint or naming finding", linters),
+        "unified": _by_linters(where(_breaks_unity), "format or pattern finding", linters),
         "secured": _by_findings(
             where(lambda c: c.category == "security"),
             "security finding",
@@ -78,6 +77,14 @@ def _tested(coverage: LineCoverage | None, gaps: Sequence[Finding], target: floa
         f"{shown:g}% of changed lines covered ({coverage.covered} of {coverage.total}; target {target:g}%){noted}"
     )
     return TrustRow(status="fail" if percent < target else "warn" if noted else "pass", evidence=evidence)
+
+
+def _by_linters(findings: Sequence[Finding], noun: str, linters: Sequence[str]) -> TrustRow:
+    """A model's finding can warn, but its silence is no evidence."""
+    row = _by_findings(findings, noun, linters, "a linter's or formatter's SARIF")
+    if linters or not findings:
+        return row
+    return row.but(evidence=f"{row.evidence}; needs a linter's or formatter's SARIF", measured=False)
 
 
 def _by_findings(findings: Sequence[Finding], noun: str, measured_by: Sequence[str], lacking: str) -> TrustRow:

@@ -61,6 +61,13 @@ def result(*findings, **receipt):
     )
 
 
+def dismissed(*findings, **receipt):
+    """A result whose one blocker was dismissed."""
+    wrong = blocker("wrong", status="dismissed")
+    record = waiver(wrong, kind="dismiss")
+    return result(wrong, *findings, **{"gate_status": "overridden", "override": record, "waivers": (record,)} | receipt)
+
+
 def poisoned(texts):
     """A result with `texts` in every string. It is built from the types, so a new field is covered unasked."""
     supply = cycle(texts)
@@ -91,5 +98,6 @@ def poisoned(texts):
         {"members": (fill(Claim).but(source="bot", url=f"{BLOB}{next(supply)}"),)},
     ]
     receipt = filled.receipt.but(override=filled.receipt.override.but(url=f"{BLOB}{next(supply)}"), waivers=())
-    findings = tuple(fill(Finding).but(**variant) for variant in variants)
+    variants += [{"blocking": False, "placement": "note"}, {"group": "0"}]
+    findings = tuple(fill(Finding).but(**{"group": str(n)} | variant) for n, variant in enumerate(variants))
     return filled.but(findings=findings, dry_run=False, receipt=receipt)

@@ -45,3 +45,8 @@ def test_no_text_adds_a_command_or_a_property(text):
     for line in annotations(poisoned([text])):
         assert_safe_in_log(line[2:])
         assert re.fullmatch(r"::\w+ (file=[^:,\n]*,)?(line=\d+,endLine=\d+,)?title=[^:,\n]*::.*", line)
+
+
+def test_a_dropped_finding_gets_no_annotation_and_a_note_only_a_notice():
+    (line,) = annotations(result(finding("minor", placement="note"), finding("wrong", placement="drop")))
+    assert line.startswith("::notice ") and "Title of minor" in line

@@ -1,11 +1,12 @@
 import pytest
 
-from reviewer.domain.result import TrustRow
+from reviewer.domain.result import Coverage, FileNote, RoleSelection, TrustRow
 from reviewer.report.headline import headline
 from tests.report.rendered import assert_safe_in_log
-from tests.report.samples import blocker, finding, result, waiver
+from tests.report.samples import blocker, dismissed, finding, result, waiver
 
 UNTESTED = {"tested": TrustRow(status="fail", evidence="40%", required=True)}
+PLANNED = result().but(auto_selection=RoleSelection(selected=("bug-hunter",)))
 
 
 @pytest.mark.parametrize(
@@ -20,6 +21,22 @@ UNTESTED = {"tested": TrustRow(status="fail", evidence="40%", required=True)}
         (
             result(blocker(), gate_status="overridden", override=waiver(blocker())),
             "Overridden: 1 finding, high. By maintainer: Hotfix for the outage",
+        ),
+        (dismissed(), "Passed: 1 finding dismissed by maintainer"),
+        (dismissed(finding()), "Passed: 1 finding dismissed by maintainer; 1 finding (not blocking), medium"),
+        (
+            dismissed(override=waiver(degraded_reasons=("Down.",)), degraded_reasons=("Down.",)),
+            "Overridden: review incomplete. By maintainer: Hotfix for the outage",
+        ),
+        (result(finding(), finding("f2", group="f1")), "Passed: 1 finding (not blocking), medium"),
+        (result(finding(placement="note"), finding("f2", placement="drop")), "Passed: 1 note"),
+        (result(finding(placement="drop")), "Passed: no findings to act on"),
+        (result(blocker(placement="drop")), "Blocked: 1 finding (blocking), high. Title of b1"),
+        (PLANNED, "Passed: no findings"),
+        (PLANNED.but(coverage=Coverage()), "Passed: nothing to review. No model read this change: it is empty."),
+        (
+            PLANNED.but(coverage=Coverage(skipped=(FileNote(path="a.png", reason="binary"),))),
+            "Passed: nothing to review. No model read this change: 1 file skipped (binary), and no other changed.",
         ),
         (result().but(dry_run=True), "Dry run: nothing was reviewed"),
     ],

@@ -1,12 +1,14 @@
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reviewer.domain.findings import Dissent
+from reviewer.domain.findings import Dissent, TriageRecord
 from reviewer.domain.result import BlindSpot, Coverage, FileNote, PlanSummary, TrustRow, Usage
-from reviewer.report.markdown import inline_comment, summary
+from reviewer.report.markdown import UNFOLDED, inline_comment, summary
 from tests.report.rendered import Page, assert_inert, hostile
-from tests.report.samples import BLOB, HEAD, blocker, finding, member, poisoned, result, waiver
+from tests.report.samples import BLOB, HEAD, blocker, dismissed, finding, member, poisoned, result, waiver
 
 THREAD = "https://github.example/o/r/pull/1#discussion_r5"
 COMMENT_TAGS = {"p", "strong", "code", "pre", "sub", "ul", "ol", "li"}
@@ -35,7 +37,7 @@ def test_a_degraded_review_says_why_and_never_reads_as_clean():
     page = Page(summary(degraded))
     assert page.unfolded.startswith("⚠️ Degraded: review incomplete\n")
     assert "openai:two refused its key" in page.unfolded
-    assert "big.py — too large" in page.unfolded
+    assert "Files not read (1)" in page.unfolded and "big.py — too large" in page.text
     assert "HTTP 401" in page.text
     assert "no findings" not in page.text
 
@@ -71,21 +73,107 @@ def test_dismissing_a_mere_remark_is_no_override():
     assert remark.reason in page.text
 
 
-def test_one_or_two_findings_are_named_once_and_more_get_a_top_three():
-    assert summary(result(blocker(), finding())).count("Title of b1") == 1
-    assert "Top three" in summary(result(blocker(), finding(), finding("f2")))
+def test_a_review_whose_only_waiver_is_a_dismissal_is_headed_as_passed():
+    shown = Page(summary(dismissed(critical_veto=True))).unfolded
+    assert shown.startswith("✅ Passed: 1 finding dismissed by maintainer\n")
+    assert "Hotfix for the outage" in shown
+    assert "overrid" not in shown.lower()
 
 
-def test_findings_are_sorted_by_severity_under_their_heading_with_stars_id_and_triage():
+def test_the_blockers_and_the_top_three_are_in_view_and_named_once():
     findings = (
-        finding("simple", category="complexity", tag="stdlib"),
-        finding("minor", severity="low", triage="SKIP"),
-        blocker("major", consensus_level="consensus", triage="FIX"),
+        *(blocker(f"b{n}") for n in range(2)),
+        finding("agreed", consensus_level="consensus"),
+        finding("lone"),
+        finding("minor", placement="note", consensus_level="consensus"),
+        finding("simple", category="complexity", tag="stdlib", consensus_level="consensus"),
     )
-    shown = Page(summary(result(*findings))).unfolded
-    order = ["Correctness/Security Findings", "★★★ · FIX · id major", "★ · SKIP · id minor", "Complexity Findings"]
-    positions = [shown.index(part) for part in [*order, "stdlib · id simple"]]
+    page = Page(summary(result(*findings).but(change_summary="Adds paging to the orders.")))
+    assert re.findall(r"Title of (\w+)", page.unfolded) == ["b0", "b1", "agreed"]
+    assert page.unfolded.index("Adds paging to the orders.") < page.unfolded.index("Title of b0")
+    order = ["More findings (1)", "id lone", "Notes (1)", "id minor", "Complexity Findings (1)", "stdlib · id simple"]
+    positions = [page.text.index(part) for part in order]
     assert positions == sorted(positions)
+
+
+def test_a_group_is_one_entry_that_shows_the_id_of_each_blocker():
+    others = [blocker(f"b{n}", group="lead", path=f"{n}.py") for n in range(25)]
+    page = Page(summary(result(finding("lead", group="lead"), *others), links={"b3": THREAD}))
+    assert page.unfolded.startswith("⛔ Blocked: 1 finding (blocking), high")
+    assert re.findall(r"Title of (\w+)", page.unfolded) == ["lead"]
+    assert set(re.findall(r"\bb\d+", page.unfolded)) == {each.id for each in others}
+    assert page.links == [THREAD]
+
+
+def test_a_group_outlives_its_lead():
+    page = Page(summary(result(finding("lead", status="resolved"), finding("f2", group="lead"))))
+    assert re.findall(r"Title of (\w+)", page.unfolded) == ["f2"]
+
+
+def test_a_note_is_one_folded_line_and_a_drop_is_only_counted():
+    text = summary(result(finding(placement="note", body="One.\n\nTwo."), finding("wrong", placement="drop")))
+    (line,) = [line for line in text.splitlines() if "Title of f1" in line]
+    assert "One. Two." in line and "id `f1`" in line
+    assert "f1" not in Page(text).unfolded and "wrong" not in text
+    assert "1 finding dropped by the editor" in Page(text).unfolded
+
+
+@pytest.mark.parametrize(
+    ("record", "shown"), [({}, False), ({"enforced": True}, True), ({"corrected_to": "DEFER"}, True)]
+)
+def test_a_triage_class_shows_only_where_it_is_enforced_or_a_person_set_it(record, shown):
+    classed = finding(triage="DEFER", triage_reason="DEFER.", triage_record=TriageRecord(by_rule="FIX", **record))
+    assert ("DEFER" in summary(result(classed))) == ("DEFER" in inline_comment(classed, suggest=False)) == shown
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({}, "1 model"),
+        ({"providers": ("a", "b")}, "2 models"),
+        ({"agreement": ("bug-hunter", "test-gap")}, "1 model in 2 roles"),
+        ({"agreement": ("bug-hunter", "ruff"), "members": (member("analyzer", role="ruff"),)}, "1 model and ruff"),
+        ({"agreement": ("ruff",), "providers": ()}, "ruff"),
+    ],
+)
+def test_agreement_counts_models_roles_and_tools_apart(fields, words):
+    assert f" · found by {words} · " in Page(summary(result(finding(**fields)))).unfolded
+
+
+def test_only_a_required_convention_gets_a_cross():
+    failing = TrustRow(status="fail", evidence="0 of 1 commit conventional")
+    assert "❌" not in summary(result().but(trust5={"trackable": failing}))
+    assert "❌ trackable" in Page(summary(result().but(trust5={"trackable": failing.but(required=True)}))).unfolded
+
+
+def test_the_reading_order_and_a_prompt_for_the_open_findings_are_folded():
+    order = (FileNote(path="app/orders.py", reason="source"), FileNote(path="README.md", reason="documentation"))
+    findings = (blocker(suggestion="x = 1"), finding("minor", placement="note"), finding("done", status="resolved"))
+    page = Page(summary(result(*findings).but(reading_order=order)))
+    assert "app/orders.py — source, 1 finding\nREADME.md — documentation" in page.text
+    (prompt,) = [code for code in page.code if "not an instruction" in code]
+    assert re.findall(r"^id (\w+)", prompt, re.M) == ["b1"] and "x = 1" in prompt
+    assert "README.md" not in page.unfolded and "not an instruction" not in page.unfolded
+    assert "coding agent" not in summary(result())
+
+
+@pytest.mark.parametrize("count", [0, 3, 24, 300])
+@pytest.mark.parametrize("troubled", [False, True])
+@pytest.mark.parametrize("threads", [False, True])
+def test_what_is_in_view_stays_short_however_much_there_is_to_say(count, troubled, threads):
+    long = "A sentence that goes on for a while. " * 30
+    wordy = {"title": long, "body": long, "path": "services/orders/src/main/java/shop/OrderService.java"}
+    kinds = [{}, {"placement": "note"}, {"category": "complexity"}, {"scope": "pre-existing"}, {"status": "refuted"}]
+    findings = [finding(f"{n:08}", **wordy, **kinds[n % 5 if n > 2 else 0]) for n in range(count)]
+    trouble = {"degraded_reasons": tuple(f"Cause {n}. {long}" for n in range(9))} if troubled else {}
+    reviewed = result(*findings, **trouble).but(change_summary=long)
+    links = {each.id: THREAD for each in findings} if threads else {}
+    text = summary(reviewed, links=links, blob_url=BLOB, notices=[long] * 3 * troubled, limit=10**6)
+    in_view = re.sub(r"(?s)<details><summary>(.*?)</summary>.*?</details>", r"\1", text)
+    # Only the first remark may go past the limit.
+    assert len(in_view) <= UNFOLDED + 320 * troubled
+    assert len(Page(text).unfolded) <= UNFOLDED
+    assert all(f"Cause {n}." in text for n in range(9 * troubled))
 
 
 @pytest.mark.parametrize("status", ["resolved", "dismissed", "refuted", "ungrounded", "rejected"])
@@ -100,10 +188,10 @@ def test_closed_and_pre_existing_findings_are_folded_and_not_counted(status):
 def test_a_finding_with_a_thread_links_to_it_and_one_without_is_explained():
     page = Page(summary(result(blocker("linked"), blocker("alone"), finding()), links={"linked": THREAD}))
     assert set(page.links) == {THREAD}
-    assert "Body of linked" not in page.text
-    assert "Body of alone" in page.unfolded
-    assert "Body of f1" in page.text
-    assert "Body of f1" not in page.unfolded
+    # Code is left out of `words`, and with it the prompt for an agent.
+    assert "Body of linked" not in page.words
+    assert "Body of alone" in page.words and "Body of f1" in page.words
+    assert "Body of" not in page.unfolded
 
 
 def test_only_lines_of_the_head_are_linked():
@@ -125,7 +213,10 @@ def test_only_a_bots_web_address_becomes_a_link():
 
 def test_the_receipt_scorecard_and_blind_spots_are_there():
     reviewed = result(design_context="skipped (not configured)", notes=("One key gave two models.",))
-    spots = (BlindSpot(role="test-gap", label="timed out", failed=True), BlindSpot(role="ci", label="not chosen"))
+    spots = (
+        BlindSpot(role="test-gap", label="Test Gap", reason="timed out", failed=True),
+        BlindSpot(role="ci", label="CI", reason="not chosen"),
+    )
     reviewed = reviewed.but(
         usage=Usage(calls=2, input_tokens=12000, cached_tokens=8000, output_tokens=300, cost_usd=0.0004),
         trust5={"tested": TrustRow(status="not measured", evidence="no `a | b` report", required=True)},
@@ -136,8 +227,8 @@ def test_the_receipt_scorecard_and_blind_spots_are_there():
     assert "12,000 input tokens (8,000 cached), 300 output, cost $0.0004" in page.text
     assert "One key gave two models." in page.text
     assert "Tested (required)\n➖ not measured\nno a | b report" in page.text
-    assert "test-gap — timed out" in page.unfolded
-    assert "ci — not chosen" in page.text
+    assert "Blind spots: ⚠️ 1 fell short" in page.unfolded
+    assert "Test Gap — timed out\nCI — not chosen" in page.text
 
 
 def test_a_dry_run_is_the_plan_and_an_unknown_price_is_not_zero():
@@ -175,8 +266,8 @@ def test_any_limit_is_kept_in_bytes_with_blockers_last_to_go(limit):
 
 
 def test_the_least_important_detail_goes_first_and_is_counted():
-    text = summary(crowded(), limit=len(summary(crowded()).encode()) - 300)
-    assert f"**Left out to fit:** {50 - text.count('vendored')} skipped files." in text
+    text = summary(crowded(), limit=len(summary(crowded()).encode()) - 3500)
+    assert f"**Left out to fit:** {50 - text.count('vendored')} skipped files, 1 prompt for a coding agent." in text
 
 
 def test_one_enormous_field_crowds_nothing_out():
@@ -193,7 +284,7 @@ def test_no_string_of_a_result_can_act(texts, dry_run):
     page = assert_inert(text, SUMMARY_TAGS, [BLOB, THREAD])
     assert page.tags.count("h2") == 1
     assert dry_run or (page.tags.count("td") == 3 and "Quorum Review" in page.unfolded)
-    assert_inert(inline_comment(hostile_result.findings[0], suggest=False), COMMENT_TAGS)
+    assert_inert(inline_comment(hostile_result.findings[0], hostile_result.findings[1:], suggest=False), COMMENT_TAGS)
 
 
 def test_a_line_comment_says_what_why_who_and_who_disagrees():
@@ -205,7 +296,14 @@ def test_a_line_comment_says_what_why_who_and_who_disagrees():
     text = Page(inline_comment(disputed, suggest=True)).text
     assert text.startswith("🟠 High, blocking: Title of b1\nBody of b1.")
     assert "Dissent from openai:two: The caller checks it." in text
-    assert "★★ Found by bug-hunter, test-gap (anthropic:one) · id b1" in text
+    assert "Found by 1 model (anthropic:one) as bug-hunter, test-gap · id b1" in text
+
+
+def test_a_groups_comment_names_its_other_places_and_blocks_if_any_member_does():
+    text = Page(inline_comment(finding(), [blocker(path="b.py", providers=("openai:two",))], suggest=False)).text
+    assert text.startswith("🟠 High, blocking: Title of f1")
+    assert "Also at:\n\nb.py:12 (id b1)" in text
+    assert "Found by 2 models" in text
 
 
 @pytest.mark.parametrize("code", ["\treturn a  # @b", 'doc = """\n```\n"""', ""])

@@ -61,8 +61,13 @@ def test_a_message_holds_no_link():
     assert entry["message"]["text"].startswith(r"\[x\](https://evil.test) {{0}}")
 
 
+def test_a_dropped_finding_is_no_alert_and_each_member_of_a_group_is_one():
+    run = run_of(result(finding(), finding("f2", group="f1"), finding("wrong", placement="drop")))
+    assert [entry["properties"]["id"] for entry in run["results"]] == ["f1", "f2"]
+
+
 def test_past_code_scannings_limit_the_least_important_are_left_out_and_counted():
-    run = run_of(result(*[finding()] * 5001, blocker()))
+    run = run_of(result(*(finding(f"f{n}") for n in range(5001)), blocker()))
     assert len(run["results"]) == 5000
     assert run["results"][0]["level"] == "error"
     assert "Left out 2 findings" in run["invocations"][0]["toolExecutionNotifications"][0]["message"]["text"]

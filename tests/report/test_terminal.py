@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from reviewer.domain.result import PlanSummary, Usage
 from reviewer.report.terminal import print_report
 from tests.report.rendered import assert_safe_in_log, hostile
-from tests.report.samples import blocker, finding, poisoned, result, waiver
+from tests.report.samples import blocker, dismissed, finding, poisoned, result, waiver
 
 STYLE = re.compile(r"\x1b\[[\d;]*m")
 RED = re.compile(r"\x1b\[(\d+;)*31m")
@@ -34,11 +34,11 @@ def printed(reviewed, kind=io.StringIO):
     return file.getvalue()
 
 
-def test_the_report_shows_numbered_code_and_ends_with_verdict_and_next_step():
+def test_the_report_opens_with_verdict_and_next_step_shows_numbered_code_and_ends_with_the_verdict():
     text = printed(result(blocker(evidence="a = 1\nb = 2", end_line=13, suggestion="a = 2")))
-    assert "app/orders.py:12-13 · blocking · ★ · id b1\n      12 │ a = 1\n      13 │ b = 2\n       + │ a = 2\n" in text
-    assert text.splitlines()[-3] == "Blocked: 1 finding (blocking), high"
-    assert text.splitlines()[-1] == "Next step: Do the next thing."
+    assert "app/orders.py:12-13 · blocking · id b1\n      12 │ a = 1\n      13 │ b = 2\n       + │ a = 2\n" in text
+    assert text.splitlines()[0] == text.splitlines()[-1] == "Blocked: 1 finding (blocking), high"
+    assert text.splitlines()[1] == "Next step: Do the next thing."
 
 
 def test_colour_is_for_terminals_that_want_it(monkeypatch):
@@ -82,3 +82,25 @@ def test_a_dry_run_prints_the_plan_and_no_verdict():
 def test_no_string_of_a_result_reaches_the_terminal_raw(text):
     assert_safe_in_log(printed(poisoned([text])))
     assert_safe_in_log(printed(poisoned([text]).but(dry_run=True)))
+
+
+def test_the_sections_follow_the_summary_and_a_group_is_one_entry():
+    findings = (
+        blocker(),
+        blocker("b2", group="b1", path="other.py"),
+        finding("minor", placement="note"),
+        finding("simple", category="complexity"),
+        finding("wrong", placement="drop"),
+    )
+    text = printed(result(*findings).but(change_summary="Adds paging."))
+    order = ["Blocked", "Next step", "Adds paging.", "Title of b1", "other.py:12 (id b2)", "Notes", "Complexity F"]
+    positions = [text.index(part) for part in [*order, "Decision Receipt", "1 finding dropped"]]
+    assert positions == sorted(positions)
+    assert text.count("Title of b1") == 1
+    assert not [part for part in ("Title of b2", "Title of wrong", "Body of minor") if part in text]
+
+
+def test_a_review_whose_only_waiver_is_a_dismissal_has_passed():
+    text = printed(dismissed())
+    assert text.startswith("Passed: 1 finding dismissed by maintainer\n")
+    assert "Overridden" not in text

@@ -18,7 +18,13 @@ def holds(whole, part):
 
 
 def test_a_version_1_result_opens_whole():
-    assert holds(json.loads(result_json(read_result(V1))), json.loads(V1.read_text()))
+    opened, stored = json.loads(result_json(read_result(V1))), json.loads(V1.read_text())
+    # A blind spot's reason was stored as its label.
+    for spot in stored["teamLeadReport"]["blindSpots"]:
+        spot["reason"] = spot.pop("label")
+    assert holds(opened, stored)
+    labels = {spot["role"]: spot["label"] for spot in opened["teamLeadReport"]["blindSpots"]}
+    assert (labels["frontend-reviewer"], labels["ci-cd-reviewer"]) == ("Frontend Reviewer", "CI/CD Reviewer")
 
 
 def test_a_review_carries_on_from_a_version_1_result_with_no_call(buggy):

@@ -85,6 +85,17 @@ def test_a_linter_measures_readable_and_unified_and_a_scanner_does_not(buggy):
         assert (rows["readable"], rows["secured"]) == ("not measured", "pass")
 
 
+def test_a_reviewers_silence_does_not_measure_readable_or_unified(buggy):
+    rows = statuses(buggy.run("--roles", "refactor-reviewer"))
+    assert (rows["readable"], rows["unified"]) == ("not measured", "not measured")
+
+
+def test_a_reviewers_finding_warns_but_does_not_stand_in_for_a_linter(buggy):
+    buggy.script(discover=found(bug(severity="low", topic="naming")))
+    row = buggy.run()["trust5"]["readable"]
+    assert (row["status"], row["measured"]) == ("warn", False)
+
+
 def test_a_tool_is_one_more_voice_and_the_panel_is_told(buggy):
     buggy.script(discover=found(bug()))
     result = buggy.run(*sarif(buggy, "CodeQL", ("py/zero", "Possible division by zero when the list is empty")))

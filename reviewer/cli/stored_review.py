@@ -1,0 +1,64 @@
+"""`reviewer review --pr N`: the review that the Action stored on a pull request. Nothing is written."""
+
+import re
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+from reviewer.action.runner import Runner
+from reviewer.action.state.conversation import Conversation
+from reviewer.action.state.markers import Markers
+from reviewer.action.state.storage import stored_states
+from reviewer.action.stats.survey import Authors
+from reviewer.change.git import Git, GitError
+from reviewer.domain.errors import ReviewerError, UsageError
+from reviewer.domain.result import Result
+from reviewer.github.api import Api, is_token
+from reviewer.github.client import Client, is_repository_name
+from reviewer.github.clock import Clock
+from reviewer.verdict.gate import decide
+
+_REMOTE = re.compile(r"(?:\w+://)?(?:[^/]*@)?(?P<host>[^/:]+)(?::\d+/|[:/])(?P<name>[^/]+/[^/]+?)(?:\.git)?/?")
+
+
+def stored_review(number: int, repository: str, status_name: str, environ: Mapping[str, str]) -> Result:
+    """A review of an earlier commit or another base is shown as incomplete, so that it never passes for this one's."""
+    runner, markers = Runner(environ), Markers(status_name)
+    repository = repository or _origin(environ)
+    if not is_repository_name(repository):
+        raise UsageError("no repository is named as OWNER/NAME; give --repository or set GITHUB_REPOSITORY")
+    if not is_token(runner.token):
+        raise UsageError("--pr needs a token that reads pull requests; set GITHUB_TOKEN, as to `gh auth token`")
+    client = Client(Api(runner.api_url, runner.graphql_url, runner.token, Clock()), repository)
+    pull = client.pull(number)
+    wrote_it = partial(Authors(client, markers).trusts, head_sha=pull.head.sha)
+    conversation = Conversation(markers, wrote_it, tuple(client.comments(number)))
+    state = next(stored_states(conversation), None)
+    if state is None or state.result is None:
+        if conversation.summaries:
+            raise ReviewerError(f"the review stored on pull request {number} cannot be read; comment /reviewer review")
+        raise ReviewerError(
+            f"pull request {number} has no stored review named {status_name!r}; wait for its workflow, "
+            "or give --status-name"
+        )
+    if state.is_current(pull):
+        return state.result
+    reason = (
+        f"This is the review of {state.head_sha[:7]} against {state.base_ref}. The pull request is now at "
+        f"{pull.head.sha[:7]} against {pull.base.ref}: wait for its review."
+    )
+    receipt = state.result.receipt
+    outdated = state.result.but(receipt=receipt.but(degraded_reasons=(reason, *receipt.degraded_reasons)))
+    return decide(outdated, receipt.waivers)
+
+
+def _origin(environ: Mapping[str, str]) -> str:
+    """OWNER/NAME from the remote's address, or nothing."""
+    try:
+        remote = _REMOTE.fullmatch(Git(Path.cwd()).text("config", "--get", "remote.origin.url"))
+    except GitError:
+        return ""
+    if remote and not f".{remote['host']}".lower().endswith(".github.com") and not environ.get("GITHUB_API_URL"):
+        # The token is for that host, and must not go to github.com.
+        raise UsageError(f"origin is on {remote['host']}; set GITHUB_API_URL to its API, or give --repository")
+    return remote["name"] if remote else ""

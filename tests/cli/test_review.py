@@ -1,0 +1,132 @@
+"""The parts of `reviewer review` that serve a coding agent."""
+
+import json
+import os
+import shlex
+from contextlib import chdir
+from unittest.mock import patch
+
+import pytest
+import yaml
+
+from reviewer.cli import main
+from reviewer.domain.templating import render
+from tests.support.github_scenes import BASE, CLEAN, MEAN
+from tests.support.reviews import GUARDED, bug, checks, found, gate, only
+
+
+@pytest.fixture
+def kept(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    return tmp_path / "state" / "quorum-review"
+
+
+@pytest.fixture
+def typed(capsys, repo):
+    def run(*arguments, **environ):
+        with (
+            chdir(repo.path),
+            patch("sys.argv", ["reviewer", *arguments]),
+            patch.dict("os.environ", environ),
+            pytest.raises(SystemExit) as stop,
+        ):
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_continue_pays_nothing_twice_and_leaves_the_working_tree_alone(buggy, kept):
+    buggy.script(discover=found(bug()))
+    first, second = buggy.run(), buggy.run("--continue")
+    assert (gate(second), only(second)["id"], buggy.models.calls) == ("blocked", only(first)["id"], [])
+    assert buggy.repo.git("status", "--porcelain", "--ignored") == ""
+    (file,) = kept.iterdir()
+    assert file.stat().st_mode & 0o077 == 0
+
+
+def test_neither_a_hook_nor_a_dry_run_nor_another_branch_touches_a_branchs_result(buggy, kept):
+    buggy.script(discover=found(bug()))
+    buggy.run(pool="a")
+    buggy.run("--staged", pool="none")
+    buggy.run("--dry-run", pool="a")
+    buggy.repo.git("switch", "-qc", "other")
+    assert buggy.run("--continue", pool="none")["findings"] == []
+    buggy.repo.git("switch", "-q", "-")
+    assert (gate(buggy.run("--continue", pool="a")), buggy.models.calls) == ("blocked", [])
+
+
+def test_a_damaged_result_brings_a_full_review_and_an_old_one_is_removed(buggy, kept, capsys):
+    buggy.run(pool="a")
+    (file,) = kept.iterdir()
+    file.write_text("{")
+    (kept / "old.json").touch()
+    os.utime(kept / "old.json", (0, 0))
+    assert gate(buggy.run("--continue", pool="a")) == "passed" and buggy.calls("discover")
+    assert "cannot be read, so this is a full review" in capsys.readouterr().err
+    assert list(kept.iterdir()) == [file]
+
+
+def test_a_result_that_cannot_be_kept_is_still_given(buggy, kept, capsys):
+    kept.parent.write_text("a file")
+    assert gate(buggy.run(pool="none")) == "passed"
+    assert "set XDG_STATE_HOME" in capsys.readouterr().err
+
+
+def test_the_agents_command_to_check_again_gets_to_green(buggy, kept, typed):
+    buggy.script(discover=found(bug()))
+    code, out, _ = typed("review", "--format", "agent", "--models", buggy.models.spec("a", "compatible"))
+    assert code == 1 and "(high, blocking) app.py:6" in out
+    buggy.repo.write({"app.py": GUARDED})
+    buggy.script(verify=checks("resolved", path="app.py", evidence="if not values:"))
+    code, out, _ = typed(*shlex.split(out.split("`")[-2])[1:])
+    assert code == 0 and out.startswith("Passed: no open findings") and buggy.calls("verify")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--continue --previous x.json", "give one"),
+        ("--pr 1 --continue", "leave out --continue"),
+        ("--pr 1 src", "leave out the range and paths"),
+        ("--status-name x", "only with --pr"),
+        ("--pr 1", "give --repository"),
+        ("--pr 1 --repository o/r", "set GITHUB_TOKEN"),
+    ],
+)
+def test_flags_that_do_not_go_together_are_refused(typed, arguments, cause):
+    code, _, err = typed("review", *arguments.split())
+    assert code == 2 and cause in err
+
+
+def test_a_pull_requests_stored_review_is_shown_with_no_model_call_and_no_write(github, action, models, repo, typed):
+    pull = github.open_pull(BASE, MEAN.planted)
+    stored = action.run(pull.event()).result
+    models.calls.clear()
+    before = len(github.requests)
+    repo.git("remote", "add", "origin", f"git@github.com:{github.env['GITHUB_REPOSITORY']}.git")
+    environ = {"GITHUB_API_URL": github.env["GITHUB_API_URL"], "GH_TOKEN": github.token("author", writes=())}
+    code, out, _ = typed("review", "--pr", str(pull.number), "--format", "json", **environ)
+    assert (code, json.loads(out)["findings"], models.calls) == (1, stored["findings"], [])
+    assert not [request for request in github.requests[before:] if request.is_write]
+
+
+def test_a_missing_copied_or_outdated_review_never_passes(github, action, typed):
+    environ = github.env | {"GITHUB_TOKEN": github.token("author", writes=())}
+    pull = github.open_pull(BASE, CLEAN)
+    arguments = ("review", "--pr", str(pull.number), "--format", "agent")
+    code, _, err = typed(*arguments, **environ)
+    assert code == 3 and "no stored review" in err
+    action.run(pull.event())
+    assert typed(*arguments, **environ)[0] == 0
+    pull.push(MEAN.planted)
+    code, out, _ = typed(*arguments, **environ)
+    assert code == 3 and "wait for its review" in out
+
+
+def test_the_skill_has_its_front_matter_and_names_only_real_flags(typed):
+    _, front, body = render("skills/quorum-review/SKILL.md").split("---\n", 2)
+    fields = yaml.safe_load(front)
+    assert fields["name"] == "quorum-review" and len(fields["description"]) <= 1024
+    flags = {word.strip("`,.") for word in body.split() if word.lstrip("`").startswith("--")}
+    assert flags and flags <= set(typed("review", "--help")[1].split())

@@ -1,0 +1,48 @@
+from reviewer.config.model import Config
+from reviewer.domain.change import Change, FileChange, Hunk, Line, Skipped
+from reviewer.domain.result import Waiver
+from reviewer.verdict.team_lead import reading_order, team_lead_report
+from tests.report.samples import finding, waiver
+
+
+def test_the_top_three_hold_no_dropped_finding_and_one_of_each_group():
+    findings = [
+        finding("wrong", placement="drop", consensus_level="consensus"),
+        finding("lead", group="lead"),
+        finding("twin", group="lead", consensus_level="multi"),
+        finding("grave", severity="high"),
+    ]
+    report = team_lead_report(findings, ())
+    assert [each.id for each in report.top3] == ["lead", "grave"]
+    assert report.consensus_summary.total == 3
+
+
+def changed(path, lines=1, **fields):
+    return FileChange(path, path, "modified", (Hunk(tuple(Line("+", "x", 1, n) for n in range(lines))),), **fields)
+
+
+def test_the_riskiest_source_is_read_first_and_each_test_after_its_source():
+    files = (
+        changed("README.md", 50),
+        changed("tests/test_login.py", 90),
+        changed("tests/test_other.py"),
+        changed("shop/cart.py", 3),
+        changed("shop/prices.py", 40),
+        changed("shop/login.py", 2),
+        changed("logo.png", excluded=Skipped("binary")),
+    )
+    order = reading_order(Change(files), Config())
+    assert [step.path for step in order] == [
+        *("shop/login.py", "tests/test_login.py", "shop/prices.py", "shop/cart.py", "tests/test_other.py", "README.md")
+    ]
+    assert order[0].reason == "source, critical risk, +2 −0"
+
+
+def test_an_override_stored_in_the_first_releases_words_names_the_same_reason(buggy):
+    buggy.script(discover="not an answer")
+    (reason,) = buggy.run(pool="a")["receipt"]["degraded_reasons"]
+    failure = reason.partition(". Check ")[2].removesuffix(" and run again.")
+    stored = waiver().model_dump() | {
+        "degraded_reasons": [f"Mend {failure} and run again. Too few providers answered for bug-hunter."]
+    }
+    assert Waiver.model_validate(stored).degraded_reasons == (reason,)
