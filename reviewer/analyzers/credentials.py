@@ -2,11 +2,12 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate
 
-from reviewer.domain.change import FileChange, Line, Subject, split_lines
+from reviewer.domain.change import FileChange, Line, Subject, Tree, split_lines
 from reviewer.domain.findings import Claim
 from reviewer.domain.paths import is_sample
 from reviewer.privacy.key_formats import AWS_KEY_ID, GOOGLE_KEY, PRIVATE_KEY, Format, reads_as_words, sightings
@@ -14,8 +15,19 @@ from reviewer.privacy.key_formats import AWS_KEY_ID, GOOGLE_KEY, PRIVATE_KEY, Fo
 NAME = "credentials"
 _SHORTEST_LITERAL = 16
 _KEY_ROW = re.compile(r"[A-Za-z0-9+/]{40}")
-_FIREBASE = re.compile(r"authDomain|messagingSenderId|mobilesdk_app_id|GOOGLE_APP_ID")
-_FIREBASE_LABEL = re.compile(r"(?:\bapiKey|current_key|<string)\W{1,6}\Z")
+_LABEL_ROOM = 120
+# The name that a key is given, as what stands before "API key" in it: `VITE_FIREBASE_`, `google_` or nothing.
+_KEY_NAME = re.compile(
+    r"(?<![\w.-])(?P<owner>[\w.-]*?)(?:api[_.-]?key|current_key)(?P<after>[\w.-]*+)"
+    r"(?:</key>\s*+<string|[\"']\s++(?:android:value|translatable=\"false\")|\s*+:\s*+string)?\W{1,24}\Z",
+    re.IGNORECASE,
+)
+_FIREBASE_SETTING = r"(?:auth[_.-]?domain|messaging[_.-]?sender[_.-]?id|(?:mobilesdk|google)_app_id|GcmSenderId)"
+_OTHER_SERVICE = re.compile(r"gemini|genai|palm|vertex|server|admin|fcm", re.IGNORECASE)
+_MAPS_CLIENT = re.compile(
+    r"(?:maps\.googleapis\.com/maps/api/js\?[^\s\"']*key=|google\.com/maps/embed/[^\s\"']*key=|provideAPIKey\W{1,4}"
+    r"|com\.google\.android\.(?:geo|maps\.v2)\.API_KEY\W+android:value\W{1,3})\Z"
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +48,7 @@ def find_leaks(subject: Subject) -> Leaks:
         if any(_KEY_ROW.search(line.text) for line in (*head, *base)):
             rows = dict(enumerate(_key_file(subject.head.read(file.path)), 1)) | rows
             old_rows += _key_file(subject.merge_base.read(file.old_path))
-        claims += _claims(file, rows)
+        claims += _claims(file, rows, subject.head)
         values.update(_values(list(rows.values())), _values(old_rows))
     return Leaks(tuple(claims), tuple(sorted(values)))
 
@@ -59,33 +71,48 @@ def _values(rows: Sequence[str]) -> Iterator[str]:
                 yield value
 
 
-def _claims(file: FileChange, rows: dict[int, str]) -> Iterator[Claim]:
+def _claims(file: FileChange, rows: dict[int, str], head: Tree) -> Iterator[Claim]:
     numbers, text = list(rows), "\n".join(rows.values())
     starts = [0, *accumulate(len(row) + 1 for row in rows.values())]
-    firebase = _FIREBASE.search(text) is not None
+    whole_file = cache(lambda: head.read(file.path) or text)
     best: dict[int, tuple[Format, str]] = {}
     for format, spans in sightings(text):
         lines = (numbers[bisect_right(starts, start) - 1] for start, _ in spans)
         line = next((line for line in lines if line in file.added), None)
         if line is None or (not format.live and is_sample(file.path)):
             continue
-        doubt = _doubt(format, file.path, text[max(0, spans[0][0] - 20) : spans[0][0]], firebase)
+        doubt = _doubt(format, file.path, text[max(0, spans[0][0] - _LABEL_ROOM) : spans[0][0]], whole_file)
         if line not in best or (best[line][1] and not doubt):
             best[line] = format, doubt
     return (_claim(file.path, line, rows[line], *best[line]) for line in sorted(best))
 
 
-def _doubt(format: Format, path: str, before: str, firebase: bool) -> str:
+def _doubt(format: Format, path: str, before: str, whole_file: Callable[[], str]) -> str:
     """Why this one may be harmless, if there is a reason."""
     if not format.live:
         return "Its form alone does not show that it is live."
     if format is PRIVATE_KEY and is_sample(path):
         return "It is among tests or examples, where throwaway keys are common."
-    if format is GOOGLE_KEY and firebase and _FIREBASE_LABEL.search(before):
+    if format is GOOGLE_KEY and _is_firebase_client_key(before, whole_file):
         return "It looks like a Firebase client key, which is public by design and needs API restrictions instead."
-    if format is AWS_KEY_ID and before.endswith(("Credential=", "AWSAccessKeyId=")):
+    if format is GOOGLE_KEY and _MAPS_CLIENT.search(before):
+        return "It is a Maps key for an app or a page, which is public by design and needs API restrictions instead."
+    if format is AWS_KEY_ID and before.endswith(("Credential=", "Credential%3D", "AWSAccessKeyId=")):
         return "It is the public half of a signed request."
     return ""
+
+
+def _is_firebase_client_key(before: str, whole_file: Callable[[], str]) -> bool:
+    """Its name says so, or the file has Firebase's other settings under names of the same pattern."""
+    name = _KEY_NAME.search(before)
+    if name is None or _OTHER_SERVICE.search(name["owner"] + name["after"]):
+        return False
+    if "firebase" in (name["owner"] + name["after"]).lower():
+        return True
+    # Android's resources name the key apart from its fellows.
+    owner = "" if name["owner"] in ("google_", "google_crash_reporting_") else name["owner"]
+    sibling = rf"(?<![A-Za-z0-9_]){re.escape(owner)}{_FIREBASE_SETTING}"
+    return re.search(sibling, whole_file(), re.IGNORECASE) is not None
 
 
 def _claim(path: str, line: int, row: str, format: Format, doubt: str) -> Claim:

@@ -4,18 +4,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from reviewer.analyzers import configuration, credentials, ruff, zizmor
 from reviewer.analyzers.linters import TIME_LIMIT, AnalyzedFile, AnalyzerError, changed_sources, installed
+from reviewer.change.readable import ROW_SEPARATOR, readable_text, without_data
 from reviewer.config.model import Config
-from reviewer.domain.change import Subject
+from reviewer.domain.change import Subject, read_if_here, split_lines
 from reviewer.domain.findings import RANK, Claim
 from reviewer.domain.globs import matches
 from reviewer.domain.measurements import LineCoverage, Measurements
 from reviewer.domain.options import Options
+from reviewer.domain.paths import is_notebook
 from reviewer.domain.plural import first_few
 from reviewer.privacy.masking import Masker, masks_in
 
@@ -45,8 +48,11 @@ def analyze(subject: Subject, config: Config, options: Options) -> Analysis:
     reported = _reported(subject, options)
     built_in = _built_in(subject, min(TIME_LIMIT, options.timeout_minutes * 60))
     mask = Masker(built_in.secrets)
+    cells = cache(lambda path: split_lines(readable_text(path, read_if_here(subject.head, path) or "") or ""))
     return Analysis(
-        claims=tuple(_masked(claim, mask, config) for claim in _without_repeats([*built_in.claims, *reported.claims])),
+        claims=tuple(
+            _masked(claim, mask, config, cells) for claim in _without_repeats([*built_in.claims, *reported.claims])
+        ),
         ran=tuple(dict.fromkeys(built_in.ran + reported.tools)),
         tools=reported.tools,
         failures=built_in.failures + reported.failures,
@@ -99,12 +105,18 @@ def _lint(check: Check, sources: Sequence[AnalyzedFile], program: Path, seconds:
         raise AnalyzerError("its output could not be read") from None
 
 
-def _masked(claim: Claim, mask: Masker, config: Config) -> Claim:
+def _masked(claim: Claim, mask: Masker, config: Config, cells: Callable[[str], Sequence[str]]) -> Claim:
     evidence = mask(claim.evidence)
     # Findings are shown to models, so one in a `never_send` file quotes nothing but its masks.
     if matches(config.never_send, claim.path):
         evidence = " ".join(masks_in(evidence))
-    return claim.but(title=mask(claim.title), body=mask(claim.body), evidence=evidence)
+    elif is_notebook(claim.path):
+        # Nor does one in a notebook quote an output, which may share its line with source.
+        masks = masks_in(evidence)
+        source = mask("\n".join(cells(claim.path)[claim.line - 1 : claim.end_line])).split(ROW_SEPARATOR)
+        rows = [row for row in source if row.strip() and (not masks or any(each in row for each in masks))]
+        evidence = next(iter(rows), " ".join(masks))
+    return claim.but(title=mask(claim.title), body=mask(claim.body), evidence=without_data(evidence))
 
 
 def _without_repeats(claims: Sequence[Claim]) -> list[Claim]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from reviewer.change.git import Git
+from reviewer.change.notebooks import Row
 from reviewer.change.objects import TreeEntry
 from reviewer.domain.change import Hunk, Line
 
@@ -71,6 +72,34 @@ def read_hunks(git: Git, pairs: Sequence[Delta]) -> list[tuple[Hunk, ...] | None
             # A file that becomes a submodule comes as two patches.
             hunks[position] = earlier + parse_hunks(patch.decode(errors="replace"))
     return hunks
+
+
+def compare_rows(git: Git, pairs: Sequence[tuple[Sequence[Row], Sequence[Row]]]) -> list[tuple[Hunk, ...] | None]:
+    """As `read_hunks`, for the rows that a model reads of each file before and after."""
+
+    def stored(rows: Sequence[Row]) -> TreeEntry:
+        # With its section, so that text which turns into code counts as changed.
+        text = "".join(f"{row.section}{row.text}\n" for row in rows)
+        return TreeEntry(b"", "100644", git.text("hash-object", "-w", "--stdin", stdin=text.encode()))
+
+    read = read_hunks(git, [Delta(stored(old), stored(new)) for old, new in pairs]) if pairs else []
+    return [
+        hunks and tuple(_renumbered(hunk, *pair) for hunk in hunks) for hunks, pair in zip(read, pairs, strict=True)
+    ]
+
+
+def _renumbered(hunk: Hunk, old: Sequence[Row], new: Sequence[Row]) -> Hunk:
+    """A hunk of the difference between two lists of rows, with their own text and the file's line numbers."""
+
+    def number(rows: Sequence[Row], position: int) -> int:
+        return rows[position - 1].line if position <= len(rows) else rows[-1].line + 1 if rows else 1
+
+    rows = [old[line.old - 1] if line.kind == "-" else new[line.new - 1] for line in hunk.lines]
+    lines = (
+        Line(line.kind, row.text, number(old, line.old), number(new, line.new))
+        for line, row in zip(hunk.lines, rows, strict=True)
+    )
+    return Hunk(tuple(lines), rows[0].section or hunk.heading)
 
 
 def _numbered_tree(git: Git, entries: Sequence[TreeEntry | None]) -> str:

@@ -7,21 +7,121 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from reviewer.change.content import is_binary, passes_for_source
+from reviewer.change.content import has_generated_header, holds_pins, is_binary, is_data, is_program, passes_for_source
 from reviewer.change.diff import Delta
-from reviewer.change.objects import Blob, TreeEntry, path_of, text_of
+from reviewer.change.objects import Blob, TreeEntry, path_of
 from reviewer.change.tree import GitTree
 from reviewer.config.model import CONFIG_PATH, Config
 from reviewer.domain.change import Skipped, Unread
 from reviewer.domain.globs import matches
-from reviewer.domain.paths import is_lockfile
+from reviewer.domain.paths import is_attributes, steers_code_or_review
 
 Marks = dict[tuple[str, str], bool]
 """By path and `generated` or `vendored`. A path that no pattern covers is absent."""
 
 
+_VENDOR_DIRECTORY = re.compile(
+    r"(?:^|(?<=/))(?:_?vendor|vendored|third[_-]?party|3rdparty|node_modules|bower_components|Pods"
+    r"|\.yarn/(?:releases|plugins|sdks))/"
+)
+# Elsewhere such a name may be the project's own word, so a new directory is not taken at its name.
+_ALWAYS_VENDORED = re.compile(r"^(?:vendor|third_party)/|(?:^|/)node_modules/")
+_BUILT_NAME = re.compile(r"\.(min\.([cm]?js|css)|([cm]?js|css)\.map)$")
+_CHECK_IT = "check where it came from and override, or list it under `ignore` on the base branch"
+
+
+class Exclusion(NamedTuple):
+    excluded: Skipped | Unread | None = None
+    unseen: bool = False
+    """The old version was out of review's sight, so all of the new one is shown as added."""
+
+
+class Rules:
+    def __init__(self, config: Config, base: GitTree, marks: Marks) -> None:
+        self._config = config
+        self._base = base
+        self._marks = marks
+        self._vendored = {directory for path in base.entries for directory in _vendor_directories(path)}
+
+    def judge(self, delta: Delta, old: Blob | None, new: Blob | None) -> Exclusion:
+        """`old` and `new` are the contents, where that side is a regular file."""
+        if withheld := self._withheld(delta):
+            return Exclusion(withheld)
+        before = after = None
+        if CONFIG_PATH not in (delta.path, delta.old_path):
+            before = self._skipped(delta.old, old) if delta.old else None
+            after = self._skipped(delta.new, new) if delta.new else before
+        if after and (before or not delta.old):
+            return Exclusion(after)
+        if (latest := new if delta.new else old) and is_binary(delta.path, latest):
+            return Exclusion(_binary(delta, old, latest))
+        was_binary = old is not None and is_binary(delta.old_path, old)
+        return Exclusion(unseen=delta.new is not None and (before is not None or was_binary))
+
+    def _withheld(self, delta: Delta) -> Skipped | Unread | None:
+        before, after = (matches(self._config.never_send, path) for path in (delta.old_path, delta.path))
+        if before != after:
+            direction = "out of" if before else "into"
+            return Unread(f"renamed {direction} `never_send`, so no model may read it; check it by hand and override")
+        if after and CONFIG_PATH in (delta.path, delta.old_path):
+            return Unread("`never_send` covers the reviewer's own configuration; check it by hand and override")
+        return Skipped("never_send") if after else None
+
+    def _skipped(self, entry: TreeEntry, blob: Blob | None) -> Skipped | None:
+        if matches(self._config.ignore, entry.path):
+            return Skipped("ignored")
+        guess = self._guess(entry.path, blob)
+        return None if guess and _decides_what_runs(entry, blob) else guess
+
+    def _guess(self, path: str, blob: Blob | None) -> Skipped | None:
+        """Whether the file seems to be somebody else's work or a tool's."""
+        by_name = bool(_ALWAYS_VENDORED.search(path)) or not self._vendored.isdisjoint(_vendor_directories(path))
+        if self._marks.get((path, "vendored"), by_name):
+            return Skipped("vendored")
+        marked = self._marks.get((path, "generated"))
+        return Skipped("generated") if marked or (marked is None and self._generated(path, blob)) else None
+
+    def _generated(self, path: str, blob: Blob | None) -> bool:
+        """The base's version must say so, and this one too: a file that drops its header is now written by hand."""
+        entry = self._base.entries.get(path)
+        if blob is None or entry is None or entry.is_submodule:
+            return False
+        if _BUILT_NAME.search(path):
+            return True
+        return has_generated_header(blob) and has_generated_header(self._base.objects.blob(entry.oid))
+
+
+def _decides_what_runs(entry: TreeEntry, blob: Blob | None) -> bool:
+    if entry.is_submodule or steers_code_or_review(entry.path):
+        return True
+    return blob is not None and (is_program(entry, blob) or holds_pins(entry.path, blob))
+
+
+def _binary(delta: Delta, old: Blob | None, latest: Blob) -> Skipped | Unread | None:
+    """None where the panel is told what happened to the file, and needs none of its content."""
+    if passes_for_source(delta.path, latest):
+        cure = "save it as UTF-8, or list it under `ignore`"
+        return Unread(f"looks like source but holds NUL bytes or is UTF-16; {cure}") if delta.new else None
+    if is_program(delta.latest, latest) and delta.old != delta.new:
+        is_new = delta.new is not None and (delta.old is None or delta.old.oid != delta.new.oid)
+        return (
+            Unread(f"is a binary that decides which code runs, and no model can read it; {_CHECK_IT}")
+            if is_new
+            else None
+        )
+    # An image may replace its Git LFS pointer, but no file leaves review by turning binary.
+    was_text = delta.old is not None and (old is None or (old.size > 0 and not is_binary(delta.old_path, old)))
+    if was_text and not (delta.old_path == delta.path and is_data(delta.path)):
+        return Unread(f"was text and is now binary; {_CHECK_IT}")
+    return Skipped("binary")
+
+
+def _vendor_directories(path: str) -> Iterator[str]:
+    return (path[: found.end()] for found in _VENDOR_DIRECTORY.finditer(path))
+
+
 def linguist_marks(base: GitTree, names: Iterable[bytes]) -> Marks:
-    files = [base.entries[path] for path in base.paths() if path.rpartition("/")[2] == ".gitattributes"]
+    files = [base.entries[path] for path in base.paths() if is_attributes(path)]
     if not files:
         return {}
     listing = b"".join(b"100644 %s\t%s\0" % (_without_bom(base, entry).encode(), entry.name) for entry in files)
@@ -46,108 +146,3 @@ def _without_bom(base: GitTree, entry: TreeEntry) -> str:
     if not content.startswith(codecs.BOM_UTF8):
         return entry.oid
     return base.objects.git.text("hash-object", "-w", "--stdin", stdin=content.removeprefix(codecs.BOM_UTF8))
-
-
-_VENDOR_DIRECTORY = re.compile(
-    r"(?:^|(?<=/))(?:_?vendor|vendored|third[_-]?party|3rdparty|node_modules|bower_components|Pods"
-    r"|\.yarn/(?:releases|plugins|sdks))/"
-)
-# Elsewhere such a name may be the project's own word, so a new directory is not taken at its name.
-_ALWAYS_VENDORED = re.compile(r"^(?:vendor|third_party)/|(?:^|/)node_modules/")
-_BUILT_NAME = re.compile(r"\.(min\.([cm]?js|css)|([cm]?js|css)\.map)$")
-_HEADER_LINES = 30
-_COMMENT_MARKS = ("#", "//", "/*", "*", "<!--", "--", ";", "%", '"""', "'''", "(*")
-_GENERATED = re.compile(
-    r"^\W*@generated\b|<auto-?generated\b|^\W*(this (file|code) (is|was|has been) |code )?(auto-?|automatically )?"
-    r"(@?generated)\b.{0,200}\b(do not|don't) (edit|modify)|^\W*(do not|don't) (edit|modify)\b.{0,80}generated\b"
-    r"|^\W*this (file|code) (is|was|has been) (auto-?|automatically )@?generated\b",
-    re.IGNORECASE,
-)
-
-
-class Exclusion(NamedTuple):
-    excluded: Skipped | Unread | None = None
-    unseen: bool = False
-    """The old version was out of review's sight, so all of the new one is shown as added."""
-
-
-class Rules:
-    def __init__(self, config: Config, base: GitTree, marks: Marks) -> None:
-        self._config = config
-        self._base = base
-        self._marks = marks
-        self._vendored = {directory for path in base.entries for directory in _vendor_directories(path)}
-
-    def judge(self, delta: Delta, old: Blob | None, new: Blob | None) -> Exclusion:
-        """`old` and `new` are the contents, where that side is a regular file."""
-        if withheld := self._withheld(delta):
-            return Exclusion(withheld)
-        before = after = None
-        if CONFIG_PATH not in (delta.path, delta.old_path):
-            before = self._skipped(delta.old_path, old) if delta.old else None
-            after = self._skipped(delta.path, new) if delta.new else before
-        if after and (before or not delta.old):
-            return Exclusion(after)
-        if (latest := new if delta.new else old) and is_binary(delta.path, latest):
-            return Exclusion(_binary(delta, old, latest))
-        was_binary = old is not None and is_binary(delta.old_path, old)
-        return Exclusion(unseen=delta.new is not None and (before is not None or was_binary))
-
-    def _withheld(self, delta: Delta) -> Skipped | Unread | None:
-        before, after = (matches(self._config.never_send, path) for path in (delta.old_path, delta.path))
-        if before != after:
-            direction = "out of" if before else "into"
-            return Unread(f"renamed {direction} `never_send`, so no model may read it; check it by hand and override")
-        if after and CONFIG_PATH in (delta.path, delta.old_path):
-            return Unread("`never_send` covers the reviewer's own configuration; check it by hand and override")
-        return Skipped("never_send") if after else None
-
-    def _skipped(self, path: str, blob: Blob | None) -> Skipped | None:
-        if matches(self._config.ignore, path):
-            return Skipped("ignored")
-        by_name = bool(_ALWAYS_VENDORED.search(path)) or not self._vendored.isdisjoint(_vendor_directories(path))
-        if self._marks.get((path, "vendored"), by_name):
-            return Skipped("vendored")
-        # Every lockfile is generated, and is reviewed all the same.
-        if is_lockfile(path):
-            return None
-        marked = self._marks.get((path, "generated"))
-        return Skipped("generated") if marked or (marked is None and self._generated(path, blob)) else None
-
-    def _generated(self, path: str, blob: Blob | None) -> bool:
-        """The base's version must say so, and this one too: a file that drops its header is now written by hand."""
-        entry = self._base.entries.get(path)
-        if blob is None or entry is None or entry.is_submodule:
-            return False
-        if _BUILT_NAME.search(path):
-            return True
-        return _has_header(blob) and _has_header(self._base.objects.blob(entry.oid))
-
-
-def _binary(delta: Delta, old: Blob | None, latest: Blob) -> Skipped | Unread | None:
-    if not passes_for_source(delta.path, latest) and (old is None or not _was_source(delta, old)):
-        return Skipped("binary")
-    if delta.new is None:
-        return None
-    return Unread("looks like source but holds NUL bytes or is UTF-16; save it as UTF-8, or list it under `ignore`")
-
-
-def _was_source(delta: Delta, old: Blob) -> bool:
-    """A rename cannot turn a reviewed file into a skipped one."""
-    return delta.old_path != delta.path and not is_binary(delta.old_path, old)
-
-
-def _vendor_directories(path: str) -> Iterator[str]:
-    return (path[: found.end()] for found in _VENDOR_DIRECTORY.finditer(path))
-
-
-def _has_header(blob: Blob) -> bool:
-    """Only the opening comments count: a generator's own source holds the same words further down."""
-    for line in text_of(blob.content[:4000]).split("\n")[:_HEADER_LINES]:
-        line = line.strip()[:300]
-        if line.startswith(_COMMENT_MARKS):
-            if _GENERATED.search(line):
-                return True
-        elif line and not line.startswith(("<?", "package ")):
-            break
-    return False

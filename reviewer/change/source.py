@@ -6,16 +6,22 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from reviewer.change.content import is_binary
-from reviewer.change.diff import DIFF_BYTES, DIFF_LINES, Delta, deltas, read_hunks
+from reviewer.change.diff import DIFF_BYTES, DIFF_LINES, Delta, compare_rows, deltas, read_hunks
 from reviewer.change.exclusion import Rules, linguist_marks
+from reviewer.change.notebooks import NotebookError, Row
 from reviewer.change.objects import FILE_BYTES, Blob, Objects, TreeEntry, text_of
+from reviewer.change.readable import plain_rows, readable_rows
 from reviewer.change.tree import GitTree
 from reviewer.config.model import Config
-from reviewer.domain.change import Change, FileChange, Hunk, Subject, Unread
-from reviewer.domain.paths import is_lockfile
+from reviewer.domain.change import Change, FileChange, Hunk, Skipped, Subject, Unread
+from reviewer.domain.paths import is_lockfile, is_notebook
 
 LINE_CHARACTERS = 100_000
 _IGNORE_IT = "list it under `ignore` on the base branch"
+_NOTEBOOK_NOTE = (
+    "shown as the source of its cells, each under a `# %%` line that is not in the file. Left out: outputs, "
+    "attachments and most metadata"
+)
 _MODES = {"100644": "regular file", "100755": "executable file", "120000": "symlink", "160000": "submodule"}
 
 
@@ -57,6 +63,8 @@ class _Draft(NamedTuple):
     compared: Delta | None = None
     """The two versions whose lines are still to be read."""
     size: int = 0
+    rows: tuple[Sequence[Row], Sequence[Row]] | None = None
+    """What a model reads of each version, where that is not simply its lines."""
 
 
 def _read_files(
@@ -72,8 +80,11 @@ def _read_files(
         key=lambda item: (item[0].file.excluded is not None, item[0].size),
     )
     read = read_hunks(base.objects.git, [compared for _, compared in waiting])
+    digests = iter(compare_rows(base.objects.git, [draft.rows for draft, _ in waiting if draft.rows]))
     for (draft, compared), hunks in zip(waiting, read, strict=True):
-        files.append(_with_hunks(base.objects, draft.file, compared, hunks))
+        file = replace(draft.file, digest=next(digests)) if draft.rows else draft.file
+        fits = not draft.rows or file.digest is not None
+        files.append(_with_hunks(base.objects, file, compared, hunks if fits else None))
     return tuple(sorted(files, key=lambda file: file.path))
 
 
@@ -83,7 +94,7 @@ def _draft(objects: Objects, rules: Rules, delta: Delta) -> _Draft:
     notes = tuple(_notes(delta, old, new))
     file = FileChange(delta.path, delta.old_path, _status(delta), kind=_kind(delta), notes=notes, excluded=excluded)
     if (latest := new if delta.new else old) and is_binary(delta.path, latest):
-        return _Draft(file if excluded else _past_limit(file, "not UTF-8 text"))
+        return _Draft(file if excluded else replace(file, notes=(*notes, "lines not shown: not UTF-8 text")))
     if unseen:
         file = replace(file, notes=(*notes, "shown whole, since the earlier version was left out of review"))
     if unseen or file.status == "whole" or (old and is_binary(delta.old_path, old)):
@@ -95,8 +106,32 @@ def _draft(objects: Objects, rules: Rules, delta: Delta) -> _Draft:
         delta = Delta(None, delta.new)
     size = max(blob.size if blob else 0 for blob in (old, new))
     if size > FILE_BYTES:
-        return _Draft(_past_limit(file, f"larger than {FILE_BYTES // 10**6} MB", f"split it, or {_IGNORE_IT}"))
-    return _Draft(file, delta, size)
+        cure = "clear its outputs" if file.kind == "notebook" else "split it"
+        return _Draft(_past_limit(file, f"larger than {FILE_BYTES // 10**6} MB", f"{cure}, or {_IGNORE_IT}"))
+    if file.excluded or file.kind not in ("text", "notebook"):
+        return _Draft(file, delta, size)
+    try:
+        rows = _rows(file, old if delta.old else None, new)
+    except NotebookError as error:
+        # Its lines are still scanned for credentials.
+        unread = _past_limit(file, f"is a notebook that {error}", f"repair it, or {_IGNORE_IT}")
+        return _Draft(unread, delta if unread.excluded else None, size)
+    return _Draft(file, delta, size, rows)
+
+
+def _rows(file: FileChange, old: Blob | None, new: Blob | None) -> tuple[Sequence[Row], Sequence[Row]] | None:
+    before, after = (text_of(blob.content) if blob else "" for blob in (old, new))
+    new_rows = readable_rows(file.path, after)
+    try:
+        old_rows = readable_rows(file.old_path, before)
+    except NotebookError:
+        if new is None:
+            raise
+        # A repaired notebook is read whole.
+        old_rows = []
+    if old_rows is None and new_rows is None:
+        return None
+    return plain_rows(before) if old_rows is None else old_rows, plain_rows(after) if new_rows is None else new_rows
 
 
 def _content(objects: Objects, entry: TreeEntry | None) -> Blob | None:
@@ -113,12 +148,12 @@ def _status(delta: Delta) -> Literal["added", "modified", "deleted", "renamed", 
     return "modified" if delta.old.name == delta.new.name else "renamed"
 
 
-def _kind(delta: Delta) -> Literal["text", "symlink", "submodule", "lockfile"]:
+def _kind(delta: Delta) -> Literal["text", "symlink", "submodule", "lockfile", "notebook"]:
     if delta.latest.is_symlink:
         return "symlink"
     if delta.latest.is_submodule:
         return "submodule"
-    return "lockfile" if is_lockfile(delta.path) else "text"
+    return "lockfile" if is_lockfile(delta.path) else "notebook" if is_notebook(delta.path) else "text"
 
 
 def _with_hunks(objects: Objects, file: FileChange, compared: Delta, hunks: tuple[Hunk, ...] | None) -> FileChange:
@@ -128,6 +163,10 @@ def _with_hunks(objects: Objects, file: FileChange, compared: Delta, hunks: tupl
     file = replace(file, hunks=hunks)
     if file.kind == "lockfile" and hunks and not file.excluded:
         file = _digested(objects, file, compared)
+    if file.kind == "notebook" and file.digest is not None:
+        if not file.digest and file.status == "modified":
+            return replace(file, excluded=Skipped("outputs"))
+        file = replace(file, notes=(*file.notes, _NOTEBOOK_NOTE))
     if not file.excluded and any(len(line.text) > LINE_CHARACTERS for hunk in file.shown for line in hunk.lines):
         return _past_limit(file, f"has a line of over {LINE_CHARACTERS:,} characters", f"wrap it, or {_IGNORE_IT}")
     return file

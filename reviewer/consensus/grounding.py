@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
+from reviewer.change.readable import OMITTED
 from reviewer.consensus.fingerprint import fingerprint, squeezed
 from reviewer.consensus.locator import Locator, Place
 from reviewer.context.syntax import parses
 from reviewer.domain.findings import Claim, Finding
+from reviewer.domain.paths import is_notebook
 from reviewer.domain.tracking import ClaimState
 from reviewer.privacy.masking import MARK
 
@@ -80,7 +82,10 @@ def _scoped(claim: Claim, place: Place, stated: Claim, locator: Locator) -> Clai
 def _fits(stated: Claim, place: Place, locator: Locator) -> bool:
     """Whether one click, which replaces exactly the anchored lines, would do what the reviewer meant."""
     suggestion = stated.suggestion
-    if not suggestion or not place.whole or place.side == "base" or MARK in suggestion + place.code:
+    if not suggestion or not place.whole or place.side == "base":
+        return False
+    # The reviewer saw a stand-in for the file's own text, which a click would write into it.
+    if is_notebook(place.path) or any(mark in suggestion + place.code for mark in (MARK, OMITTED)):
         return False
     lines = locator.lines(place.path)
     before, old, after = lines[: place.line - 1], lines[place.line - 1 : place.end_line], lines[place.end_line :]
@@ -92,7 +97,7 @@ def _fits(stated: Claim, place: Place, locator: Locator) -> bool:
     if _repeats(new[0], old[0], before[-1:]) or _repeats(new[-1], old[-1], after[:1]):
         return False
     breaks = parses(place.path, "\n".join([*before, *new, *after, ""])) is False
-    return not (breaks and parses(place.path, "\n".join([*lines, ""])))
+    return not (breaks and parses(place.path, "\n".join([*lines, ""])) is not False)
 
 
 def _indent(line: str) -> str:

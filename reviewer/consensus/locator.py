@@ -9,6 +9,7 @@ from reviewer.config.spellings import repository_path
 from reviewer.consensus.quotes import Listing, QuoteSpan, spellings
 from reviewer.domain.change import FileChange, Subject, split_lines
 from reviewer.domain.digests import digest
+from reviewer.domain.paths import is_notebook
 from reviewer.domain.tracking import Citation
 
 DISTINCTIVE = 8
@@ -69,11 +70,15 @@ class Locator:
     ) -> Place | None:
         places = [p for p in self.occurrences(paths, quote, line) if p.changed >= changed and p.whole >= whole]
         # Where the line does not settle it, the changed occurrence wins: a wrong guess must not excuse a blocker.
-        return min(places, key=lambda p: (p.distance > 0, not p.changed, p.distance, p.side == "base"), default=None)
+        return min(
+            places,
+            key=lambda p: (p.distance > 0, not p.changed, p.distance, p.side == "base", len(p.code)),
+            default=None,
+        )
 
     def occurrences(self, paths: Iterable[str], quote: str, line: int = 0) -> list[Place]:
         paths = list(paths)
-        for pieces in spellings(quote):
+        for pieces in spellings(quote, escaped=any(map(is_notebook, paths))):
             places = [place for path in paths for place in self._places(path, pieces, line)]
             if sum(map(len, pieces)) < DISTINCTIVE:
                 places = [place for place in places if _credible(place, line)]
@@ -131,7 +136,9 @@ class Locator:
                     runs += [("base", old)] if any(row.changed for row in old) else []
                 if file.kind != "text":
                     for hunk in file.shown:
-                        runs += [("head", [_Row(x.text, x.new, x.new, True) for x in hunk.lines if x.kind == "+"])]
+                        new = [_Row(x.text, x.new, x.new, x.kind == "+") for x in hunk.lines if x.kind != "-"]
+                        in_file = all(lines[row.number - 1 : row.number] == [row.text] for row in new)
+                        runs += [] if in_file else [("head", new)]
                 runs += [("head", [_Row(event, 1, 1, True)]) for event in file.events]
             self._views[path] = [_View(side, rows, Listing([row.text for row in rows])) for side, rows in runs]
         return self._views[path]

@@ -1,8 +1,10 @@
 """Finds a quote in a run of lines, however its author spaced, wrapped, shortened or decorated it."""
 
+import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import accumulate, islice
 from typing import NamedTuple
 
@@ -51,8 +53,11 @@ class Listing:
             start = self._text.find(piece, start + 1)
 
 
-def spellings(quote: str) -> list[tuple[str, ...]]:
-    """What a quote may stand for, the most literal first; each is the pieces between its ellipses."""
+def spellings(quote: str, *, escaped: bool = False) -> list[tuple[str, ...]]:
+    """What a quote may stand for, the most literal first; each is the pieces between its ellipses.
+
+    With `escaped` it may also be written as JSON strings, the way a notebook stores its source.
+    """
     lines = quote.split("\n")
     bare = [line for line in lines if not line.lstrip().startswith("```")]
     if len(bare) == 1:
@@ -60,6 +65,7 @@ def spellings(quote: str) -> list[tuple[str, ...]]:
     new_side = [_without_gutter(line) for line in bare if not line.lstrip().startswith("-")]
     old_side = [_without_gutter(line) for line in bare if not line.lstrip(" 0123456789").startswith("+")]
     found = [(squeezed(quote),), *map(_pieces, (bare, new_side, old_side))]
+    found += [_pieces([_unescaped(line) for line in new_side])] if escaped else []
     return [pieces for pieces in dict.fromkeys(found) if any(pieces)]
 
 
@@ -71,6 +77,14 @@ def is_comment(code: str) -> bool:
 def _without_gutter(line: str) -> str:
     gutter = _GUTTER.match(line)
     return line[gutter.end() :] if gutter else line
+
+
+def _unescaped(line: str) -> str:
+    inner = line.strip().removeprefix('"').removesuffix('",')
+    for candidate in (inner, inner.removesuffix('"')):
+        with suppress(ValueError):
+            return str(json.loads(f'"{candidate}"'))
+    return line
 
 
 def _pieces(lines: Sequence[str]) -> tuple[str, ...]:

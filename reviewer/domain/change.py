@@ -27,7 +27,7 @@ class Hunk:
 class Skipped:
     """Left out by rule, which is listed and degrades nothing."""
 
-    reason: Literal["binary", "vendored", "ignored", "generated", "never_send"]
+    reason: Literal["binary", "vendored", "ignored", "generated", "never_send", "outputs"]
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,12 @@ class FileChange:
     status: Literal["added", "modified", "deleted", "renamed", "whole"]
     """`whole` is a named file with no change, whose every line counts as added."""
     hunks: tuple[Hunk, ...] = ()
-    kind: Literal["text", "symlink", "submodule", "lockfile"] = "text"
+    kind: Literal["text", "symlink", "submodule", "lockfile", "notebook"] = "text"
     notes: tuple[str, ...] = ()
     """What the lines do not show: a mode change, a change of line endings, a lost final newline."""
     digest: tuple[Hunk, ...] | None = None
-    """What a model reads in place of the hunks: a lockfile's package changes, numbered by their real lines."""
+    """What a model reads in place of the hunks, numbered by the real lines: a lockfile's packages, a notebook's
+    cells, or text without its embedded data."""
     excluded: Skipped | Unread | None = None
 
     @property

@@ -48,6 +48,10 @@ _MANIFESTS = vocabulary(
     " paket.dependencies package.swift podfile cartfile pubspec.yaml mix.exs rebar.config gleam.toml stack.yaml"
     " package.yaml cabal.project conanfile.txt conanfile.py vcpkg.json module.bazel cpanfile project.toml"
     " build.zig.zon flake.nix chart.yaml .gitmodules"
+    " gradle-wrapper.properties maven-wrapper.properties verification-metadata.xml .pre-commit-config.yaml"
+    " .tool-versions mise.toml .mise.toml .nvmrc .python-version .ruby-version rust-toolchain rust-toolchain.toml"
+    " global.json dotnet-tools.json directory.build.props workspace.bazel maven_install.json gomod2nix.toml .yarnrc"
+    " pip.conf uv.toml requirements.yml requirements.yaml brewfile mintfile jsonnetfile.json importmap.json"
 )
 _MANIFEST_SUFFIXES = vocabulary(".csproj .fsproj .vbproj .nuspec .gemspec .podspec .cabal .opam .rockspec")
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
@@ -58,9 +62,14 @@ _CI = (
     *(".travis.yml", ".drone.yml", ".woodpecker*", "*appveyor.yml", "cloudbuild*.y*ml", "buildspec*.y*ml"),
     *(".goreleaser.y*ml", ".cirrus.yml"),
 )
-_DEPLOYMENT = (
+_CONTAINERS = (
     *("dockerfile", "dockerfile[._-]*", "*.dockerfile", "containerfile", "docker-compose*.y*ml", "compose.y*ml"),
-    *("compose.*.y*ml", "*.tf", "*.tfvars", "*.bicep", "*.nomad", "terragrunt.hcl", "procfile", "fly.toml"),
+    "compose.*.y*ml",
+)
+_BUNDLES = vocabulary(".js .mjs .cjs .ts .map .md .txt")
+_DEPLOYMENT = (
+    *_CONTAINERS,
+    *("*.tf", "*.tfvars", "*.bicep", "*.nomad", "terragrunt.hcl", "procfile", "fly.toml"),
     *("serverless.y*ml", "vercel.json", "netlify.toml", "wrangler.toml", "render.yaml", "skaffold.yaml", "cdk.json"),
     *("**/charts/**/*.y*ml", "**/infra/**/*.y*ml", "chart.yaml", "!**/.devcontainer/**"),
 )
@@ -89,6 +98,9 @@ _LOCKFILE_NAMES = {
     "plain": r"(?:flake|conan|paket|rebar|Chart|Gopkg|stack\.yaml)\.lock|\.terraform\.lock\.hcl|Cartfile\.resolved",
 }
 _LOCKFILE = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _LOCKFILE_NAMES.items()))
+_ALSO_STEERS = re.compile(
+    r"\.(?:lock|freeze)$|[./-]lock\.(?:json|ya?ml|toml)$|(?:^|/)(?:Manifest\.toml|WORKSPACE|CODEOWNERS)$"
+)
 _FIXTURES = re.compile(r"(?:^|/)_{0,2}(?:fixtures?|test[_-]?data|test[_-]?cases|snapshots?|corpus)_{0,2}/", re.I)
 _EXAMPLES = re.compile(r"(?:^|/)_?(?:examples?|samples?|demos?|docs?|docs_src)/|\.(?:example|sample)\b", re.I)
 _TEMPLATES = re.compile(r"(?:^|/)[\w.-]{0,40}templates?/|\{\{|\{%", re.I)
@@ -127,7 +139,25 @@ def is_manifest(path: str) -> bool:
     """A dependency manifest or a lockfile."""
     if basename(path).lower() in _MANIFESTS or suffix(path) in _MANIFEST_SUFFIXES or is_lockfile(path):
         return True
+    if f"/{path}".endswith("/vendor/modules.txt"):
+        return True
     return suffix(path) in (".txt", ".in", ".pip") and bool(words(path) & {"requirements", "constraints"})
+
+
+def is_notebook(path: str) -> bool:
+    return suffix(path) == ".ipynb"
+
+
+def is_attributes(path: str) -> bool:
+    return basename(path) == ".gitattributes"
+
+
+def steers_code_or_review(path: str) -> bool:
+    """Says which dependencies, jobs or images run, or how changes are reviewed, whoever or whatever wrote it."""
+    if is_manifest(path) or is_rules(path) or is_attributes(path) or _ALSO_STEERS.search(path):
+        return True
+    # An action's own bundle and its `node_modules` lie among the CI's files, and are built like any other.
+    return (is_ci(path) and suffix(path) not in _BUNDLES) or matches(_CONTAINERS, path.lower())
 
 
 def is_docs(path: str) -> bool:

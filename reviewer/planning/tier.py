@@ -1,12 +1,13 @@
 """The risk tier of a change, with the reasons for it."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from posixpath import basename
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from reviewer.config.model import CONFIG_PATH, Config
 from reviewer.domain import paths
-from reviewer.domain.change import Change, FileChange, Skipped
+from reviewer.domain.change import Change, FileChange, Skipped, Unread
 from reviewer.domain.findings import RANK
 from reviewer.domain.globs import matches
 from reviewer.domain.options import Tier
@@ -45,6 +46,10 @@ _HIGH_WORDS = {
     "a handler": vocabulary("handler handlers controller controllers middleware middlewares webhook webhooks servlet"),
     "a protocol file": vocabulary("protobuf protocol protocols thrift avsc avdl gql wsdl capnp asyncapi"),
 }
+_ATTRIBUTE_WORD = re.compile(r'"(?:[^"\\]|\\.)*+"|\S+')
+_PLAIN_ATTRIBUTES = vocabulary(
+    "text binary crlf diff merge whitespace ident delta export-ignore export-subst lockable gitlab-generated"
+)
 _KEY_FILES = vocabulary(".pem .key .p12 .pfx .jks .env")
 _OTHER_TOKENS = vocabulary("lexer lex parser parse syntax grammar ast compiler tokenizer count counter budget usage")
 
@@ -98,10 +103,36 @@ def _rate(file: FileChange, config: Config) -> _Rating:
     # No setting may lower the scrutiny of the file that holds the settings.
     if CONFIG_PATH in (file.path, file.old_path):
         return _Rating("critical", "the reviewer's configuration", CONFIG_PATH)
+    if _may_skip_more(file):
+        return _Rating("critical", "attributes that take files out of review", file.path)
     if isinstance(file.excluded, Skipped):
         return _Rating("low", "skipped by rule", file.path)
     ratings = (_Rating(*_classify(path, config), path) for path in dict.fromkeys((file.path, file.old_path)))
     return max(ratings, key=lambda rating: RANK[rating.tier])
+
+
+def _may_skip_more(file: FileChange) -> bool:
+    """Whether a `.gitattributes` sets a mark that skips files, or takes back an exception to one."""
+    if not (paths.is_attributes(file.path) or paths.is_attributes(file.old_path)):
+        return False
+    # Moved, its patterns apply to another directory; unread, they are unknown.
+    if file.status == "renamed" or isinstance(file.excluded, Unread):
+        return True
+    added, removed = (_skipping_marks(file, kind) for kind in "+-")
+    return any(state != "off" for state in added) or any(state != "on" for state in removed)
+
+
+def _skipping_marks(file: FileChange, kind: str) -> Iterator[Literal["on", "off", "either"]]:
+    for line in file.lines(kind):
+        pattern, *attributes = _ATTRIBUTE_WORD.findall(line.text) or ["#"]
+        for attribute in () if pattern.startswith("#") else attributes:
+            name, _, value = attribute.lstrip("-!").partition("=")
+            if name in ("linguist-generated", "linguist-vendored"):
+                unset = attribute.startswith("-") or value.lower() == "false"
+                yield "either" if attribute.startswith("!") else "off" if unset else "on"
+            elif name == attribute and name not in _PLAIN_ATTRIBUTES and not name.startswith("linguist-"):
+                # It may be a macro, which stands for any attributes.
+                yield "either"
 
 
 def _classify(path: str, config: Config) -> tuple[Tier, str]:

@@ -1,13 +1,19 @@
-"""The view of a change that models get: secrets masked, `never_send` files absent."""
+"""The view of a change that models get: secrets masked; `never_send` files, outputs and embedded data absent."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import json
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import islice
 
-from reviewer.domain.change import Change, FileChange, Hunk, Match, Subject, Tree
+from reviewer.change.readable import ROW_SEPARATOR, may_hold_data, readable_text, without_data
+from reviewer.domain.change import Change, FileChange, Hunk, Match, Subject, Tree, split_lines
 from reviewer.domain.findings import Claim
 from reviewer.domain.globs import matches
+from reviewer.domain.paths import is_notebook
 
 Mask = Callable[[str], str]
+_SPARE_MATCHES = 5000
 
 
 @dataclass(frozen=True)
@@ -26,15 +32,36 @@ class _ConcealedTree:
         return not self.hidden(path) and self.tree.has(path)
 
     def read(self, path: str) -> str | None:
-        text = None if self.hidden(path) else self.tree.read(path)
+        text = self._readable(path)
         return text and self.mask(text)
 
     def search(self, needles: Sequence[str], *, words: bool = False, limit: int = 200) -> Sequence[Match]:
-        found = self.tree.search(needles, words=words, limit=limit)
-        return [match._replace(text=self.mask(match.text)) for match in found if not self.hidden(match.path)]
+        # A notebook holds its source as JSON strings.
+        spelled = [*needles, *(json.dumps(needle, ensure_ascii=False)[1:-1] for needle in needles)]
+        lines = cache(lambda path: split_lines(self._readable(path) or ""))
+        # Matches in outputs and data must not use up the limit.
+        for asked in (limit, limit + _SPARE_MATCHES):
+            found = self.tree.search(spelled, words=words, limit=asked)
+            visible = (seen for match in found if not self.hidden(match.path) for seen in _seen(match, needles, lines))
+            kept = list(islice(visible, limit))
+            if len(kept) == limit or len(found) < asked:
+                break
+        return [match._replace(text=self.mask(match.text)) for match in kept]
 
     def mentions(self, words: Collection[str], paths: Sequence[str]) -> Mapping[str, Sequence[str]]:
         return self.tree.mentions(words, [path for path in paths if not self.hidden(path)])
+
+    def _readable(self, path: str) -> str | None:
+        text = None if self.hidden(path) else self.tree.read(path)
+        return text and readable_text(path, text)
+
+
+def _seen(match: Match, needles: Sequence[str], lines: Callable[[str], Sequence[str]]) -> Iterator[Match]:
+    """The match as a model may read it, unless it lies in what is left out."""
+    rows = [match.text]
+    if is_notebook(match.path) or may_hold_data(match.text):
+        rows = "".join(lines(match.path)[match.line - 1 : match.line]).split(ROW_SEPARATOR)
+    return (match._replace(text=row) for row in rows if any(needle in row for needle in needles))
 
 
 def hidden_paths(change: Change, never_send: tuple[str, ...]) -> Callable[[str], bool]:
@@ -44,7 +71,8 @@ def hidden_paths(change: Change, never_send: tuple[str, ...]) -> Callable[[str],
 
 
 def conceal_claim(claim: Claim, mask: Mask) -> Claim:
-    return claim.but(title=mask(claim.title), body=mask(claim.body), evidence=mask(claim.evidence))
+    title, body, evidence = (without_data(mask(text)) for text in (claim.title, claim.body, claim.evidence))
+    return claim.but(title=title, body=body, evidence=evidence)
 
 
 def conceal(subject: Subject, hidden: Callable[[str], bool], mask: Mask) -> Subject:
@@ -55,15 +83,18 @@ def conceal(subject: Subject, hidden: Callable[[str], bool], mask: Mask) -> Subj
         return tuple(_masked_hunk(hunk, mask) for hunk in hunks)
 
     def concealed(file: FileChange) -> FileChange:
-        if hidden(file.path):
+        if hidden(file.path) or (file.excluded and file.kind == "notebook"):
             return replace(file, hunks=(), digest=None)
+        # A lockfile's real lines stay quotable beside its digest. What other digests leave out is gone altogether.
+        if file.kind != "lockfile":
+            return replace(file, hunks=masked(file.shown), digest=None)
         return replace(file, hunks=masked(file.hunks), digest=file.digest and masked(file.digest))
 
     change = replace(
         change,
         files=tuple(map(concealed, change.files)),
         title=mask(change.title),
-        description=mask(change.description),
+        description=without_data(mask(change.description)),
         commits=tuple(map(mask, change.commits)),
     )
     return Subject(change, *(_ConcealedTree(t, hidden, mask) for t in (subject.head, subject.merge_base, subject.base)))

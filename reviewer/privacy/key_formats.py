@@ -38,7 +38,9 @@ def _secret(characters: str, least: int, most: int | None = None) -> str:
 
 
 _ALNUM, _URLSAFE, _BASE64, _HEX = "A-Za-z0-9", "A-Za-z0-9_-", "A-Za-z0-9+/", "0-9a-f"
-_IS = r"""["']?\]?[ \t]{0,20}(?::=|=>|[:=])[ \t]{0,20}"""
+# Inside a JSON string, such as a notebook's, a quote is escaped.
+_QUOTE = r"""(?:\\?["'])"""
+_IS = _QUOTE + r"""?\]?[ \t]{0,20}(?::=|=>|[:=])[ \t]{0,20}"""
 
 PRIVATE_KEY = Format("private key", (), "")
 AWS_KEY_ID = Format("AWS access key", ("AKIA",), _secret("A-Z0-9", 16))
@@ -61,7 +63,7 @@ FORMATS = (
     Format(
         "AWS secret access key",
         ("secret_access_key", "SECRET_ACCESS_KEY", "ecretAccessKey", "aws_secret_key", "AWS_SECRET_KEY"),
-        _IS + "[\"']?" + _secret(_BASE64, 40),
+        f"{_IS}{_QUOTE}?" + _secret(_BASE64, 40),
         labelled=True,
     ),
     Format("Azure storage key", ("AccountKey=",), _secret(_BASE64, 86) + "==", labelled=True),
@@ -108,7 +110,7 @@ FORMATS = (
             "SECRET_KEY",
             "ecretKey",
         ),
-        _IS + "[\"']" + _secret("A-Za-z0-9+/=_!@#%^*.~-", 16, 200) + "[\"']",
+        _IS + _QUOTE + _secret("A-Za-z0-9+/=_!@#%^*.~-", 16, 200) + _QUOTE,
         live=False,
         labelled=True,
     ),
@@ -130,6 +132,7 @@ _KEY_EDGE = re.compile(r"-----(BEGIN|END) (?:[A-Z0-9]{1,12} ){0,2}PRIVATE KEY(?:
 # The `n` of an escaped line break and the `+` of a diff are not a part of the body.
 _KEY_LINE = re.compile(rf"(?<!\\)[A-Za-z0-9/][{_BASE64}]{{39,}}+={{0,2}}")
 _KEY_TAIL = re.compile(rf"(?<!\\)([{_ALNUM}/][{_BASE64}]{{1,39}}={{0,2}})(?:\\[nr]|[^A-Za-z]){{0,60}}?-----END")
+_ALL_BASE64, _AROUND = re.compile(f"[{_BASE64}]+"), 60
 _HEADERS_ROOM, _LINE_GAP, _LONGEST_KEY = 200, 80, 20_000
 
 
@@ -140,7 +143,7 @@ def sightings(text: str) -> Iterator[SecretMatch]:
         for prefix in format.prefixes:
             if prefix in text:
                 for match in _pattern(format, prefix).finditer(text):
-                    if _is_real(match["secret"], format):
+                    if _is_real(match["secret"], format) and not _is_inside_base64(match):
                         yield SecretMatch(format, (match.span("secret" if format.labelled else 0),))
 
 
@@ -154,9 +157,17 @@ def reads_as_words(value: str) -> bool:
 @cache
 def _pattern(format: Format, prefix: str) -> re.Pattern[str]:
     start = re.escape(prefix)
-    # A value begins a word, or follows an escape such as `\n` or `%3D`.
-    edge = "" if format.labelled else rf"(?:(?<![{_ALNUM}]{start})|(?<=\\[nrt]{start})|(?<=%[0-9A-F]{{2}}{start}))"
+    # A value begins a word, or follows an escape such as `\n` or `%3D`, or a terminal's colour code.
+    escapes = (r"\\[nrt]", "%[0-9A-F]{2}", r"[\[;]\dm", r"[\[;]\d\dm", r";\d{3}m")
+    after_escape = "|".join(f"(?<={escape}{start})" for escape in escapes)
+    edge = "" if format.labelled else f"(?:(?<![{_ALNUM}]{start})|{after_escape})"
     return re.compile(start + edge + format.rest, re.ASCII)
+
+
+def _is_inside_base64(match: re.Match[str]) -> bool:
+    """Megabytes of an encoded image spell a short prefix by chance."""
+    around = match.string[max(0, match.start() - _AROUND) : match.end() + _AROUND]
+    return len(around) == len(match[0]) + 2 * _AROUND and _ALL_BASE64.fullmatch(around) is not None
 
 
 def _is_real(secret: str, format: Format) -> bool:

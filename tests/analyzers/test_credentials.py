@@ -101,3 +101,31 @@ def test_a_planted_password_cannot_blank_a_name_elsewhere(analyzed):
     analysis = analyzed({"a.env": 'password = "drop_all_tables_v2"\nURL=db://a:rmTree2x@db\n'})
     code = "drop_all_tables_v2(); rmTree2x()"
     assert Masker(analysis.secrets)(code) == code
+
+
+def test_a_google_key_that_ships_to_clients_does_not_block(analyzed):
+    key, padding = KEYS["google"], "OTHER=1\n" * 9
+    public = {
+        ".env": f"FIREBASE_API_KEY={key}\nFIREBASE_AUTH_DOMAIN=shop.firebaseapp.com\n",
+        "vite.env": f'export VITE_FIREBASE_APIKEY="{key}"\r\n',
+        "react.env": f"REACT_APP_AUTH_DOMAIN=shop.firebaseapp.com\n{padding}REACT_APP_API_KEY={key}\n",
+        "app.yml": f"firebase:\n  api_key: {key}\n  auth_domain: shop.firebaseapp.com\n",
+        "options.dart": f"apiKey: '{key}',\nmessagingSenderId: '1',\n",
+        "google-services.json": f'"mobilesdk_app_id": "1",\n{padding}"current_key": "{key}"\n',
+        "Info.plist": f"\t<key>API_KEY</key>\n\t<string>{key}</string>\n\t<key>GOOGLE_APP_ID</key>\n",
+        "values.xml": f'<string name="google_api_key" translatable="false">{key}</string>\n'
+        '<string name="google_app_id">',
+        "Manifest.xml": f'<meta-data android:name="com.google.android.geo.API_KEY"\n    android:value="{key}" />\n',
+        "index.html": f'<script src="https://maps.googleapis.com/maps/api/js?v=3&key={key}"></script>\n',
+    }
+    private = {
+        f"{name}.env": f"{name}={key}\nFIREBASE_AUTH_DOMAIN=shop.firebaseapp.com\n"
+        for name in ("GEMINI_API_KEY", "GOOGLE_API_KEY", "FIREBASE_SERVER_KEY", "FIREBASE_GEMINI_API_KEY", "API_KEY")
+    }
+    analysis = analyzed(public | private, base={"react.env": f"REACT_APP_AUTH_DOMAIN=shop.firebaseapp.com\n{padding}"})
+    severities = {claim.path: claim.severity for claim in analysis.claims}
+    assert severities == dict.fromkeys(public, "medium") | dict.fromkeys(private, "critical")
+
+
+def test_a_prefix_that_an_encoded_image_spells_by_chance_is_no_key(analyzed):
+    assert analyzed({"a.css": f"url(data:image/png;base64,{noise(90)}/{KEYS['aws']}+{noise(91)})"}).claims == ()

@@ -1,7 +1,7 @@
 import pytest
 
 from reviewer.config.model import Config
-from reviewer.domain.change import Change, FileChange, Skipped, Unread
+from reviewer.domain.change import Change, FileChange, Hunk, Line, Skipped, Unread
 from reviewer.planning.tier import WIDE_CHANGE_FILES, assess, file_tier
 
 TIERS = {
@@ -131,3 +131,27 @@ def test_reasons_are_few_short_and_independent_of_order():
     assert len(reasons) == 5
     assert max(map(len, reasons)) < 160
     assert reasons == risk_of(*reversed(paths)).reasons
+
+
+@pytest.mark.parametrize(
+    ("row", "tier"),
+    [
+        ("+src/** linguist-generated", "critical"),
+        ('+"my src/**" text linguist-vendored=true', "critical"),
+        ("-vendor/ours/** -linguist-vendored", "critical"),
+        ("-api.go linguist-generated=false", "critical"),
+        ("+vendor/ours/** !linguist-vendored", "critical"),
+        ("+[attr]built linguist-generated -diff", "critical"),
+        ("+src/** built", "critical"),
+        ("-gen/** linguist-generated", "medium"),
+        ("+vendor/ours/** -linguist-vendored", "medium"),
+        ("+# src/** linguist-generated", "medium"),
+        ("+*.png binary filter=lfs eol=lf linguist-documentation", "medium"),
+        ("+", "medium"),
+    ],
+)
+def test_attributes_that_would_skip_more_are_as_risky_as_the_configuration(row, tier):
+    hunks = (Hunk((Line(row[0], row[1:], 1, 1),)),)
+    assert risk_of(FileChange(".gitattributes", ".gitattributes", "modified", hunks)).tier == tier
+    nested = FileChange("docs/.gitattributes", "docs/.gitattributes", "modified", hunks)
+    assert risk_of(nested, risk={"low": ["**"]}).tier == ("critical" if tier == "critical" else "low")

@@ -1,0 +1,112 @@
+"""What a model reads of a file: a notebook's cells without their outputs, and any text without its embedded data.
+
+Every row keeps the number of the line that it came from, so a comment lands on the real file.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from hashlib import sha256
+from itertools import groupby
+
+from reviewer.change.notebooks import NotebookError, Row, notebook_rows
+from reviewer.domain.change import split_lines
+from reviewer.domain.paths import is_notebook
+
+OMITTED = "[omitted:"
+"""Opens what stands in for embedded data."""
+ROW_SEPARATOR = "\u2028"
+"""Between rows that share a line of the file. It is white space to a quote, and no line break to git."""
+
+_SHORTEST_DATA = 120
+_WRAPPED_ROWS = 20
+_ESCAPE = r"\\[nr/]|&#(?:1[03]|x[ADad]);|%(?:2[BFbf]|3[Dd]|0[Aa])"
+_EMBEDDED = re.compile(
+    # A script in a data URI is code, and stays for as long as any other base64 would.
+    rf"(?<=;base64,)(?<!script;base64,)(?<!html;base64,)"
+    rf"(?P<uri>(?:[\w+/=-]|{_ESCAPE}|(?<=[\w+/]{{60}}) ++(?=[\w+/]{{60}})){{100,}}+)"
+    rf"|(?<![\w+/-])(?P<base64>(?:[\w+/-]|{_ESCAPE}){{1000,}}+={{0,2}})"
+    r"|(?<!\\x\w\w)(?P<bytes>(?:\\x[0-9A-Fa-f]{2}){250,}+)"
+    r"""|(?:(?<=\bd=["'])|(?<=pathData=["'])|(?<=points=["']))(?P<drawing>[\d., eE+MLHVCSQTAZmlhvcsqtaz-]{1000,}+)"""
+    r"""|(?<=data:image/svg\+xml,)(?P<image>[\w%.,:;/+=#-]{1000,}+)"""
+    # Passing over a shorter run at once keeps the search linear.
+    rf"|(?P<other>(?:[\w+/-]|{_ESCAPE}){{40,}}+)",
+    re.ASCII,
+)
+_WRAPPED = re.compile(r"""\s*+(?:\+ )?(?:b?["'])?[A-Za-z0-9+/]{60,}+={0,2}(?:\\r)?(?:\\n)?["', +\\]{0,6}""")
+# A private key is left for the masks, which tell a reviewer that a credential stands there.
+_KEY_MARKER = "PRIVATE KEY"
+
+
+def readable_rows(path: str, text: str) -> list[Row] | None:
+    """None if nothing is left out. Raises NotebookError for a broken notebook that may hold outputs."""
+    if is_notebook(path):
+        try:
+            return list(_without_embedded(notebook_rows(text)))
+        except NotebookError:
+            # A Git LFS pointer, a template or an empty file is read as the text that it is.
+            if "output_type" in text or re.search(r'"outputs"\s*+:\s*+\[\s*+[^\]]', text):
+                raise
+    if not any(map(may_hold_data, split_lines(text))):
+        return None
+    rows = plain_rows(text)
+    kept = list(_without_embedded(rows))
+    return None if kept == rows else kept
+
+
+def plain_rows(text: str) -> list[Row]:
+    return [Row(number, line) for number, line in enumerate(split_lines(text), 1)]
+
+
+def readable_text(path: str, text: str) -> str | None:
+    """The file with what is left out blank, line for line. None for a notebook whose outputs cannot be told apart."""
+    try:
+        rows = readable_rows(path, text)
+    except NotebookError:
+        return None
+    if rows is None:
+        return text
+    lines = [""] * (text.removesuffix("\n").count("\n") + 1)
+    for number, group in groupby(rows, lambda row: row.line):
+        lines[number - 1] = ROW_SEPARATOR.join(row.text for row in group)
+    return "\n".join([*lines, ""])
+
+
+def may_hold_data(line: str) -> bool:
+    """A quick test that is true of every line from which anything is left out."""
+    return len(line) >= _SHORTEST_DATA or _wrapped_width(line) > 0
+
+
+def without_data(text: str) -> str:
+    """For text that is not a file, such as a description. Data that is wrapped over many lines stays."""
+
+    def replacement(found: re.Match[str]) -> str:
+        if found["other"] or _KEY_MARKER in text[max(0, found.start() - 300) : found.start() + 20]:
+            return found[0]
+        # One letter over and over is a long line, not an encoding.
+        return found[0] if found["base64"] and len(set(found[0])) < 8 else _placeholder(found[0])
+
+    return _EMBEDDED.sub(replacement, text) if len(text) >= _SHORTEST_DATA else text
+
+
+def _without_embedded(rows: Sequence[Row]) -> Iterator[Row]:
+    start = 0
+    for width, group in groupby(rows, lambda row: _wrapped_width(row.text)):
+        block = list(group)
+        above = "".join(row.text[-300:] for row in rows[max(0, start - 6) : start])
+        start += len(block)
+        data = "\n".join(row.text for row in block) if width and len(block) >= _WRAPPED_ROWS else ""
+        # Rows in one case only are a list of hashes, each of which means something.
+        if data.lower() != data != data.upper() and _KEY_MARKER not in above:
+            yield block[0]._replace(text=_placeholder(data))
+        else:
+            yield from (row._replace(text=without_data(row.text)) for row in block)
+
+
+def _wrapped_width(line: str) -> int:
+    """The line's length if it is one row of wrapped base64, and otherwise 0."""
+    return len(line) if 60 <= len(line) <= 400 and _WRAPPED.fullmatch(line) else 0
+
+
+def _placeholder(data: str) -> str:
+    """The digest lets a reader see that the data has changed."""
+    return f"{OMITTED}{sha256(data.encode(errors='replace')).hexdigest()[:6]}, {len(data):,} characters of data]"
