@@ -1,3 +1,3 @@
 """Quorum Review: pull request review by a risk-tiered panel of models."""
 
-__version__ = "0.1.0"
+__version__ = "1.0.0"

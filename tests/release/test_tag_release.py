@@ -1,6 +1,9 @@
+import re
+
 import pytest
 import yaml
 
+from reviewer import __version__
 from tests.release.project import ROOT, run
 
 IMAGE = "registry.invalid/team/quorum-review@sha256:" + "0" * 64
@@ -60,3 +63,11 @@ def test_an_action_that_names_no_dockerfile_is_not_released_unpinned(project):
     project.commit({"action.yml": "runs:\n  using: docker\n  image: docker://other\n"})
 
     assert (tag_release(project, "1.2.3", IMAGE).returncode, project.git("tag")) == (2, "")
+
+
+def test_the_examples_name_the_tag_that_a_release_makes():
+    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("examples/**/*.yml")]
+
+    named = {tag for page in pages for tag in re.findall(r"quorum-review@(v\d+)", page.read_text())}
+
+    assert named == {f"v{__version__.partition('.')[0]}"}
