@@ -14,6 +14,9 @@ inputs:
     description: OpenAI API key.
   gemini_api_key:
     description: Gemini API key.
+  ca_certificates:
+    description: >-
+      The PEM text of a private certificate authority, trusted beside the public ones for GitHub's API, git and the models.
   models:
     description: >-
       The pool, in order of preference, as `KIND:MODEL[@BASE_URL][#KEY_ENV]` split by commas or newlines.

@@ -1,6 +1,7 @@
 """The GitHub Action."""
 
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,16 +17,16 @@ if TYPE_CHECKING:
 
 
 def main(environ: Mapping[str, str], clock: Clock = Clock()) -> int:  # noqa: B008 - a Clock is frozen
-    action = _Action(Runner(environ), clock)
-    with stoppable():
+    with stoppable(), ExitStack() as closing:
+        action = _Action(Runner(environ), clock, closing)
         error = action.attempt(action.start)
         stop_no_more()
         return action.finish(error)
 
 
 class _Action:
-    def __init__(self, runner: Runner, clock: Clock) -> None:
-        self._runner, self._clock = runner, clock
+    def __init__(self, runner: Runner, clock: Clock, closing: ExitStack) -> None:
+        self._runner, self._clock, self._closing = runner, clock, closing
         self._run: ActionRun | None = None
 
     def start(self) -> None:
@@ -38,8 +39,11 @@ class _Action:
         from reviewer.action.dispatch import perform
         from reviewer.action.inputs import Inputs
         from reviewer.action.run import ActionRun
+        from reviewer.config.certificates import private_authorities
 
         inputs, problems = Inputs.read(runner.environ, runner.workspace, self._clock.now())
+        warn = partial(runner.annotate, "warning")
+        self._closing.enter_context(private_authorities(runner.environ, warn, inputs.ca_certificates))
         self._run = ActionRun(inputs, runner, self._clock, bad_inputs=problems)
         perform(self._run, arrival)
 

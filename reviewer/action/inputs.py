@@ -26,6 +26,7 @@ class Inputs(Value):
     anthropic_api_key: SecretStr = SecretStr("")
     openai_api_key: SecretStr = SecretStr("")
     gemini_api_key: SecretStr = SecretStr("")
+    ca_certificates: str = ""
     models: str = ""
     providers: str = ""
     risk_tier: Tier | None = None

@@ -58,7 +58,7 @@ def base_tip(pull: PullRequest, inputs: Inputs, runner: Runner) -> str:
 def fetched_pull(page: PullPage, inputs: Inputs, runner: Runner) -> Iterator[FetchedPull]:
     """The pull request's change, with the configuration at its base branch's tip. The block runs under a deadline."""
     pull, seconds = page.pull, inputs.timeout_minutes * 60
-    pool = resolve_pool(inputs.models, inputs.providers, {**runner.environ, **inputs.keys})
+    pool = resolve_pool(inputs.models, inputs.providers, {**runner.environ, **inputs.keys}, in_container=True)
     with ExitStack() as stack:
         with deadline(max(seconds, LEAST_TO_FETCH)):
             base_sha = base_tip(pull, inputs, runner)

@@ -18,6 +18,7 @@ from reviewer.domain.result import Result
 from reviewer.github.api import Api, is_token
 from reviewer.github.client import Client
 from reviewer.github.clock import Clock
+from reviewer.llm.endpoints import credentials_in
 from reviewer.privacy.masking import Masker
 from reviewer.verdict.gate import failed
 
@@ -73,7 +74,8 @@ class ActionRun:
         self.client = Client(
             Api(runner.api_url, runner.graphql_url, inputs.token, clock), runner.require("GITHUB_REPOSITORY")
         )
-        self.markers, self.mask = Markers(inputs.status_name), Masker(inputs.secrets)
+        self.markers = Markers(inputs.status_name)
+        self.mask = Masker([*inputs.secrets, *credentials_in(runner.environ)])
         self.published: Published | None = None
         """What the job should show: the latest result, whether or not it reached the pull request."""
         self.superseded = False

@@ -15,13 +15,14 @@ from reviewer.change.objects import open_objects
 from reviewer.change.source import Source
 from reviewer.change.tree import GitTree
 from reviewer.domain.change import Change
-from reviewer.domain.errors import ReviewerError
+from reviewer.domain.errors import TRUST_ADVICE, ReviewerError
 
 _ATTEMPTS = 3
 _SECONDS = 300
 _HISTORY_DEPTH = 250
 _SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _REFUSED = re.compile(r"could not read Username|Authentication failed|error: 40[134]|not found|not appear to be a git")
+_UNTRUSTED = re.compile(r"SSL certificate|certificate verif")
 _GONE = re.compile(r"not our ref|unadvertised object|couldn't find remote ref")
 
 
@@ -115,10 +116,12 @@ def _asked(url: str, token: str, object_format: str, *command: str) -> Iterator[
 
 
 def _is_transient(error: BaseException) -> bool:
-    return isinstance(error, GitError) and not (_REFUSED.search(error.cause) or _GONE.search(error.cause))
+    return isinstance(error, GitError) and not any(kind.search(error.cause) for kind in (_REFUSED, _GONE, _UNTRUSTED))
 
 
 def _cure(cause: str) -> str:
+    if _UNTRUSTED.search(cause):
+        return TRUST_ADVICE
     if _GONE.search(cause):
         return "a commit is gone, as after a force-push: review the new head"
     if _REFUSED.search(cause):

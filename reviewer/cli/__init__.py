@@ -14,6 +14,7 @@ from typing import NoReturn
 import typer
 
 from reviewer import __version__
+from reviewer.config.certificates import private_authorities
 from reviewer.domain.errors import ReviewerError, UsageError
 from reviewer.report.debug import crash_message, debug_log, environment_mask
 from reviewer.report.escaping import one_line
@@ -47,7 +48,8 @@ def main() -> None:
     arguments = [argument for argument in sys.argv[1:] if argument != DEBUG] or ["--help"]
     with debug_log(_mask()) if DEBUG in sys.argv else nullcontext():
         try:
-            code = _app(arguments)(arguments, prog_name="reviewer", standalone_mode=False)
+            with private_authorities(os.environ, _say):
+                code = _app(arguments)(arguments, prog_name="reviewer", standalone_mode=False)
         except typer.TyperException as error:
             _fail(UsageError(f"{error.format_message()} See `reviewer --help`."))
         except ReviewerError as error:
@@ -61,7 +63,11 @@ def _mask() -> Callable[[str], str]:
     return environment_mask(os.environ, sys.argv)
 
 
+def _say(message: str) -> None:
+    print(f"reviewer: {one_line(message)}", file=sys.stderr)
+
+
 def _fail(error: ReviewerError) -> NoReturn:
     logging.getLogger(__name__).debug("the command failed", exc_info=True)
-    print(f"reviewer: {one_line(str(error))}", file=sys.stderr)
+    _say(str(error))
     sys.exit(error.exit_code)

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
@@ -9,11 +10,13 @@ from pathlib import Path
 from reviewer.change.local import local_source
 from reviewer.config.file import load_config
 from reviewer.config.model import CONFIG_PATH, Config
-from reviewer.doctor.check import Diagnosis
-from reviewer.doctor.pool import check_pool
-from reviewer.doctor.probe import probe
-from reviewer.doctor.workflows import check_workflows
+from reviewer.doctor import Diagnosis
+from reviewer.doctor.models import check_pool, model_problems, probe
+from reviewer.doctor.workflow_checks import input_problems, job_problems, trigger_problems
+from reviewer.doctor.workflow_file import ACTION_NAME, ActionStep, Workflow, action_steps, parse_workflow
+from reviewer.domain.change import Tree
 from reviewer.domain.errors import UsageError
+from reviewer.domain.paths import is_workflow
 from reviewer.llm.pool import resolve_pool
 
 
@@ -28,7 +31,7 @@ def examine(cwd: Path, models: str, providers: str, *, offline: bool, now: datet
         else:
             found = "is valid" if source.head.has(CONFIG_PATH) else "is absent, so the defaults apply"
             yield Diagnosis("ok", "configuration", f"{CONFIG_PATH} {found}")
-        yield from check_workflows(source.head, config, now)
+        yield from _check_workflows(source.head, config, now)
 
     try:
         pool = resolve_pool(models, providers, os.environ)
@@ -38,3 +41,24 @@ def examine(cwd: Path, models: str, providers: str, *, offline: bool, now: datet
     yield from check_pool(pool, config, now.date())
     if not offline:
         yield from asyncio.run(probe(pool.providers))
+
+
+def _check_workflows(tree: Tree, config: Config, now: datetime) -> Iterator[Diagnosis]:
+    workflows: dict[str, Workflow] = {}
+    for path in filter(is_workflow, tree.paths()):
+        text = tree.read(path)
+        try:
+            workflows[path] = parse_workflow(text)
+        except UsageError as error:
+            yield Diagnosis("fail" if ACTION_NAME.search(text or "") else "warn", path, str(error))
+
+    by_status: defaultdict[str, list[ActionStep]] = defaultdict(list)
+    for use in action_steps(workflows, tree):
+        by_status[use.status_name].append(use)
+        problems = [*job_problems(use), *input_problems(use, now), *model_problems(use, config, now.date())]
+        yield from problems or [Diagnosis("ok", use.place, "permissions, concurrency, inputs and models")]
+    queued = any("merge_group" in workflow.on for workflow in workflows.values())
+    for name, uses in by_status.items():
+        yield from [*trigger_problems(name, uses, queued=queued)] or [Diagnosis("ok", f"status {name}", "triggers")]
+    if not by_status:
+        yield Diagnosis("warn", ".github/workflows", "no step uses Quorum Review; add the workflow from its README")

@@ -11,7 +11,7 @@ from github import Auth, GithubException
 from github.Requester import Requester
 
 from reviewer import __version__
-from reviewer.domain.errors import ReviewerError
+from reviewer.domain.errors import TRUST_ADVICE, ReviewerError
 from reviewer.github.clock import Clock
 from reviewer.github.payloads import Complaint, GraphReply
 
@@ -169,6 +169,8 @@ class Api(Requester):
                 status, headers, text = self.requestJson(verb, url, query, dict(extra or {}), body)
             except OSError as error:
                 log.debug("%s: %s", request, error)
+                if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                    raise GitHubError(f"GitHub's certificate is not trusted; {TRUST_ADVICE}") from None
                 raise Uncertain(f"GitHub did not answer {request}; run the job again") from None
             except RuntimeError as error:
                 raise Refused(301, f"GitHub redirected {request} elsewhere; check GITHUB_API_URL") from error

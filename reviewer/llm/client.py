@@ -12,17 +12,19 @@ from typing import Protocol, cast
 
 from reviewer.llm.dialect import Dialect
 from reviewer.llm.failures import GaveWay, Objection, Stalled, Throttled, Transient, Unreachable
-from reviewer.llm.model import Prompt, Provider, ProviderError, Reply, Tokens
+from reviewer.llm.model import AwsKeys, Federation, LocalProgram, Prompt, Provider, ProviderError, Reply, Tokens
 from reviewer.llm.throttle import Throttle, backoff, now
 from reviewer.llm.transport import Attempt, Http
 
 STAND_BY_AFTER = 15.0
 
+_SIGN_INS = {AwsKeys: "aws", Federation: "oidc", LocalProgram: "claude_cli"}
+
 log = logging.getLogger(__name__)
 
 
 class Route(Protocol):
-    """The module of `providers` that is named after a kind. It is imported on its first call."""
+    """A module of `providers`. It is imported on its first call."""
 
     async def send(self, attempt: Attempt) -> Reply:
         """Raises Transient to be tried again, Objection to be tried in a plainer dialect, or any ProviderError."""
@@ -170,7 +172,7 @@ class ModelClient:
         return min(pause, give_up_at - now())
 
     async def _attempt(self, provider: Provider, prompt: Prompt, dialect: Dialect) -> Reply:
-        route = cast(Route, import_module(f"reviewer.llm.providers.{provider.kind.replace('-', '_')}"))
+        route = _route(provider)
         lane, patience = self._lane(provider), self._patience
         try:
             async with lane.watch(patience.silence) as progressed, lane.throttle.slot():
@@ -180,6 +182,14 @@ class ModelClient:
         except TimeoutError:
             # Not tried again: the model may have run, and the time is better spent on a stand-by.
             raise ProviderError("unavailable", f"no answer within {patience.silence:g} seconds") from None
+
+
+def _route(provider: Provider) -> Route:
+    if provider.login:
+        name = _SIGN_INS[type(provider.login)]
+    else:
+        name = "vertex" if provider.kind == "vertex" else provider.protocol
+    return cast(Route, import_module(f"reviewer.llm.providers.{name}"))
 
 
 async def _logged(route: Route, attempt: Attempt, lane: _Lane) -> Reply:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any, Literal
 
-from reviewer.llm.model import FailureKind, Provider, ProviderError
+from reviewer.llm.model import AwsKeys, FailureKind, Federation, Provider, ProviderError
 
 _READ = 8192
 """How much of an error's body is looked at."""
@@ -74,6 +74,15 @@ _PERMANENT = {
     403: "access was denied; check that the API key may use this model",
     404: "no such model or endpoint; check the model's name and the base URL",
 }
+_SIGN_IN_CURES: dict[type, str] = {
+    AwsKeys: "check that the AWS credentials are current, and allow bedrock:InvokeModel* on this model in this region",
+    Federation: "check that the service account behind the OIDC exchange may use this model",
+}
+_CLOUD_CURES = {
+    "bedrock": "check that the Bedrock key is current, and may use this model in this region",
+    "vertex": "check the access token, which lasts an hour, its Vertex AI role, and that the model is enabled",
+    "azure": "check the key, or that the Entra token is current, is for https://ai.azure.com and has a role there",
+}
 
 
 class Transient(ProviderError):
@@ -128,6 +137,10 @@ def failure(provider: Provider, status: int, headers: Mapping[str, str], body: b
         return Objection("rejected", f"{http}: {_NO_CREDIT}", ("output",), _limit(said))
     if status == 404 and "requested parameters" in said:
         return Objection("rejected", f"{http}: {_PERMANENT[status]}", ("effort", "form"))
+    if status == 403 and "structured_outputs" in said:
+        return Objection("rejected", f"{http}: the organisation's policy forbids structured output", ("form",))
+    if status in (401, 403) and (cure := _SIGN_IN_CURES.get(type(provider.login)) or _CLOUD_CURES.get(provider.kind)):
+        return ProviderError("rejected", f"{http}: access was denied; {cure}")
     if status in _PERMANENT:
         return ProviderError("rejected", f"{http}: {_PERMANENT[status]}")
     if _BAD_KEY.search(said):

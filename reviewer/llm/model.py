@@ -7,7 +7,50 @@ from typing import Any, Literal
 
 from reviewer.domain.options import Effort
 
-Kind = Literal["anthropic", "openai", "gemini", "compatible"]
+Kind = Literal["anthropic", "openai", "gemini", "compatible", "bedrock", "vertex", "azure", "claude-cli"]
+WireProtocol = Literal["anthropic", "openai", "gemini", "compatible"]
+
+LOCALHOST_ADVICE = (
+    "in the Action, localhost is its own container; use 172.17.0.1 for a server on the runner, "
+    "or the name of one of the job's `services`"
+)
+_LOCALHOST = re.compile(r"https?://(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])([:/?]|$)", re.IGNORECASE)
+_CLI_ALIASES = {
+    "haiku": "claude-haiku-5-5",
+    "sonnet": "claude-sonnet-5-6",
+    "opus": "claude-opus-5-6",
+    "fable": "claude-fable-5-2",
+}
+
+
+@dataclass(frozen=True)
+class AwsKeys:
+    """What signs a request to Bedrock."""
+
+    region: str
+    service: str
+    key_id: str = field(repr=False)
+    secret: str = field(repr=False)
+    session_token: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Federation:
+    """Where the job's OIDC token is fetched, and where it is exchanged for a vendor's."""
+
+    exchange_url: str
+    ids: tuple[tuple[str, str], ...]
+    audience: str
+    request_url: str
+    request_token: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class LocalProgram:
+    """A vendor's command, which has its own sign-in, and the whole environment that it gets."""
+
+    path: str
+    environ: tuple[tuple[str, str], ...] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -17,16 +60,45 @@ class Provider:
     kind: Kind
     model: str
     base_url: str
+    """Down to the API's version, so that an adapter adds only its operation."""
     key: str = field(default="", repr=False)
+    key_header: str = ""
+    """The one header that may carry the key, where the endpoint does not take the protocol's own."""
+    login: AwsKeys | Federation | LocalProgram | None = None
+    """What it signs in with, in place of a key."""
+    in_container: bool = False
+    """It is called from the Action's container, where localhost is not the runner."""
 
     @property
     def name(self) -> str:
         return f"{self.kind}:{self.model}"
 
     @property
-    def undated_model(self) -> str:
-        """The model that this is a dated snapshot of, or else the model itself."""
-        return re.sub(r"-20\d\d-?\d\d-?\d\d$", "", self.model)
+    def protocol(self) -> WireProtocol:
+        """But for `compatible`, this is also the model's vendor."""
+        is_claude = "claude" in self.model.lower()
+        match self.kind:
+            case "bedrock" | "claude-cli":
+                return "anthropic"
+            case "vertex":
+                return "anthropic" if is_claude else "gemini"
+            case "azure":
+                return "anthropic" if is_claude or re.search(r"/anthropic(/|$)", self.base_url) else "openai"
+            case _:
+                return self.kind
+
+    @property
+    def misses_the_runner(self) -> bool:
+        """Whether its address was meant for the runner, but leads to the Action's container."""
+        return self.in_container and bool(_LOCALHOST.match(self.base_url))
+
+    @property
+    def plain_model(self) -> str:
+        """The model as its vendor lists it: without a cloud's prefix and version, or a snapshot's date."""
+        model = _CLI_ALIASES.get(self.model, self.model) if self.kind == "claude-cli" else self.model
+        if self.kind == "bedrock":
+            model = re.sub(r"-v\d+(:\d+)?$", "", model.rpartition("anthropic.")[2])
+        return re.sub(r"[-@]20\d\d-?\d\d-?\d\d$", "", model)
 
 
 @dataclass(frozen=True)
@@ -41,6 +113,14 @@ class Pool:
     unavailable: Mapping[str, str] = field(default_factory=dict)
     """Wanted but not callable, such as for a missing key: name to the cause and its cure."""
     notes: tuple[str, ...] = ()
+    reserves: int = 0
+    """How many of the last providers only ever stand by."""
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+    """Every credential for a model that the environment holds, to be masked."""
+
+    def first(self, seats: int) -> tuple[Provider, ...]:
+        """The panel, for a tier with this many seats."""
+        return self.providers if self.exact else self.providers[: min(seats, len(self.providers) - self.reserves)]
 
 
 @dataclass(frozen=True)

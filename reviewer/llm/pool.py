@@ -1,45 +1,39 @@
 """From the `models` and `providers` settings and the keys present, to the providers that may be called."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations
 
 from reviewer.domain.errors import UsageError
-from reviewer.domain.options import split_list
-from reviewer.llm.model import Pool
-from reviewer.llm.spec import Spec, parse_spec, quoted, unpadded
+from reviewer.llm.endpoints import NotCallable, credentials_in, is_set_up, locate
+from reviewer.llm.model import Pool, Provider
+from reviewer.llm.spec import Spec, entries_of, parse_spec, quoted
 from reviewer.llm.vendors import VENDORS
 
-# `# MY_KEY` is a key's name: taken for a comment, the vendor's key would go to the endpoint in its place.
-_COMMENT = re.compile(r" # (?![A-Z0-9]+_[A-Z0-9_]+ *(,|$)).*")
 
-
-def resolve_pool(models: str, providers: str, environ: Mapping[str, str]) -> Pool:
+def resolve_pool(models: str, providers: str, environ: Mapping[str, str], *, in_container: bool = False) -> Pool:
     """A missing key is no error here: a fork's pull request has none, and the caller decides what that means."""
-    entries, requested = _entries(models), _entries(providers)
+    entries, requested = entries_of(models), entries_of(providers)
     if _chooses_none(requested, "providers") or (not requested and _chooses_none(entries, "models")):
-        return Pool(analyzers_only=True, requested=requested)
+        return Pool(analyzers_only=True, requested=requested, secrets=credentials_in(environ))
     if _chooses_none(entries, "models"):
         raise UsageError("models is none, so providers has nothing to choose from; remove one of the two")
 
     listed = [parse_spec(entry, position, environ) for position, entry in enumerate(entries, 1)]
-    configured, notes = _distinct(listed, environ) if listed else _from_keys(environ)
-    chosen, unavailable = _panel(requested, configured if listed else _defaults()) if requested else (configured, {})
-    unavailable |= {spec.name: obstacle for spec in chosen if (obstacle := spec.obstacle(environ))}
+    configured = listed or _from_keys(environ)
+    names, absent = _panel(requested, listed or _defaults()) if requested else (_names(configured), {})
+    ready, unavailable = _locate_each(names, listed or _defaults(), environ)
+    lone_key = not (listed or requested) and len(ready) > 1 and len({provider.kind for provider in ready}) == 1
     return Pool(
-        providers=tuple(spec.provider(environ) for spec in chosen if spec.name not in unavailable),
+        providers=tuple(replace(provider, in_container=in_container) for provider in ready),
+        reserves=len(ready) - 2 if lone_key else 0,
         exact=bool(requested),
-        configured=tuple(spec.name for spec in configured),
+        configured=_names(configured),
         requested=requested,
-        unavailable=unavailable,
-        notes=notes if listed or not requested else (),
+        unavailable=absent | unavailable,
+        notes=(_lone_key_note(ready),) if lone_key else tuple(_repeats(listed, ready)),
+        secrets=(*credentials_in(environ), *(provider.key for provider in ready if provider.key)),
     )
-
-
-def _entries(text: str) -> tuple[str, ...]:
-    """A YAML block keeps its comments and list dashes as text, so they are dropped here."""
-    lines = (line for line in text.splitlines() if not unpadded(line).startswith("#"))
-    items = (item for line in lines for item in split_list(_COMMENT.sub("", line)))
-    return tuple(filter(None, (unpadded(unpadded(item).removeprefix("- ")) for item in items)))
 
 
 def _chooses_none(entries: Sequence[str], setting: str) -> bool:
@@ -53,28 +47,40 @@ def _defaults() -> list[Spec]:
     return [Spec(kind, model) for kind, vendor in VENDORS.items() for model in vendor.models]
 
 
-def _from_keys(environ: Mapping[str, str]) -> tuple[list[Spec], tuple[str, ...]]:
-    keyed = [spec for spec in _defaults() if spec.key(environ)]
-    if len({spec.kind for spec in keyed}) != 1:
-        return [spec for spec in keyed if spec.model == VENDORS[spec.kind].models[0]], ()
-    note = (
-        f"Only one vendor's key is set, so the pool is two of its models ({keyed[0].name}, {keyed[1].name}); "
-        "a second vendor's key gives a more independent opinion."
-    )
-    return keyed, (note,)
+def _from_keys(environ: Mapping[str, str]) -> list[Spec]:
+    """A cloud joins only by name: its credentials may be in the job for something else."""
+    kinds = [kind for kind in VENDORS if is_set_up(kind, environ)]
+    return [Spec(kind, model) for kind in kinds for model in VENDORS[kind].models[: 1 if kinds[1:] else None]]
 
 
-def _distinct(specs: Sequence[Spec], environ: Mapping[str, str]) -> tuple[list[Spec], tuple[str, ...]]:
+def _names(specs: Sequence[Spec]) -> tuple[str, ...]:
     """One model is one opinion, however many times and at whatever endpoints it is listed."""
-    by_name: dict[str, list[Spec]] = {}
+    spellings: dict[str, str] = {}
     for spec in specs:
-        by_name.setdefault(spec.name.lower(), []).append(spec)
-    kept = [next((spec for spec in same if not spec.obstacle(environ)), same[0]) for same in by_name.values()]
-    repeated = (same[0].name for same in by_name.values() if len(same) > 1)
-    return kept, tuple(f"{name} is listed more than once and counts as one provider." for name in repeated)
+        spellings.setdefault(spec.name.lower(), spec.name)
+    return tuple(spellings.values())
 
 
-def _panel(requested: Sequence[str], pool: Sequence[Spec]) -> tuple[list[Spec], dict[str, str]]:
+def _locate_each(
+    names: Sequence[str], specs: Sequence[Spec], environ: Mapping[str, str]
+) -> tuple[list[Provider], dict[str, str]]:
+    """For each name the first of its entries that can be called, or else why its first cannot."""
+    ready: list[Provider] = []
+    unavailable: dict[str, str] = {}
+    for name in names:
+        obstacles = []
+        for spec in (spec for spec in specs if spec.name.lower() == name.lower()):
+            try:
+                ready.append(locate(spec, environ))
+                break
+            except NotCallable as obstacle:
+                obstacles.append(str(obstacle))
+        else:
+            unavailable[name] = obstacles[0]
+    return ready, unavailable
+
+
+def _panel(requested: Sequence[str], pool: Sequence[Spec]) -> tuple[tuple[str, ...], dict[str, str]]:
     """The providers named, and the vendors named that have no model in the pool."""
     kinds = {word: kind for kind, vendor in VENDORS.items() for word in (kind, vendor.alias)}
     chosen: list[Spec] = []
@@ -82,13 +88,31 @@ def _panel(requested: Sequence[str], pool: Sequence[Spec]) -> tuple[list[Spec], 
     for position, typed in enumerate(requested, 1):
         word = typed.lower()
         named = [spec for spec in pool if word in (spec.name.lower(), spec.model.lower())]
-        if matches := named or [spec for spec in pool if spec.kind == kinds.get(word, word)]:
+        of_kind = [spec for spec in pool if spec.kind == kinds.get(word, word)]
+        by_cloud = [spec for spec in pool if Provider(spec.kind, spec.model, spec.url).protocol == kinds.get(word)]
+        if matches := named or of_kind or by_cloud:
             chosen.append(matches[0])
         elif word in kinds:
             absent[typed] = f"models has no {kinds[word]} entry; add one, or remove {typed} from providers"
         else:
             raise UsageError(
                 f"Entry {position} of providers{quoted(typed)} is not in the pool; add it to models, "
-                f"or name one of {', '.join(spec.name for spec in pool)}"
+                f"or name one of {', '.join(_names(pool))}"
             )
-    return list(dict.fromkeys(chosen)), absent
+    return _names(chosen), absent
+
+
+def _lone_key_note(ready: Sequence[Provider]) -> str:
+    return (
+        f"Only one vendor's key is set, so the pool is two of its models ({ready[0].name}, {ready[1].name}) and a "
+        "stand-by; a second vendor's key gives a more independent opinion."
+    )
+
+
+def _repeats(listed: Sequence[Spec], ready: Sequence[Provider]) -> Iterator[str]:
+    for name in _names(listed):
+        if sum(spec.name.lower() == name.lower() for spec in listed) > 1:
+            yield f"{name} is listed more than once and counts as one provider."
+    for one, other in combinations(ready, 2):
+        if one.kind != other.kind and (one.protocol, one.plain_model) == (other.protocol, other.plain_model):
+            yield f"{one.name} and {other.name} are one model by two routes; another gives a more independent opinion."

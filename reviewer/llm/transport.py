@@ -4,19 +4,20 @@ import asyncio
 import json
 import socket
 import ssl
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Hashable, Mapping
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import httpx
 from httpx_sse import EventSource
 from pydantic import ValidationError
 
 from reviewer import __version__
+from reviewer.domain.errors import TRUST_ADVICE
 from reviewer.llm.dialect import Dialect
 from reviewer.llm.failures import Stalled, Transient, Unreachable, disguised_status, failure
-from reviewer.llm.model import Prompt, Provider, ProviderError, Reply
+from reviewer.llm.model import LOCALHOST_ADVICE, Prompt, Provider, ProviderError, Reply
 from reviewer.llm.providers.wire import Event, Request, Wire
 
 CONNECT_TIMEOUT = 5.0
@@ -28,6 +29,8 @@ _EVENT_STREAM = "text/event-stream"
 # Runners drop a connection that is idle for four minutes. macOS calls the first of these TCP_KEEPALIVE.
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 30, "TCP_KEEPCNT": 4}
 
+T = TypeVar("T")
+
 
 class Http:
     """The connections of one session. Their errors are ours: httpx's own can quote a header or the URL."""
@@ -35,6 +38,13 @@ class Http:
     def __init__(self, closing: AsyncExitStack) -> None:
         self._closing = closing
         self._clients: dict[bool, httpx.AsyncClient] = {}
+        self._kept: dict[Hashable, Any] = {}
+
+    def kept(self, key: Hashable, make: Callable[[], T]) -> T:
+        """What a route keeps for as long as the session lasts, such as a token."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        return cast(T, self._kept[key])
 
     def client(self, url: str) -> httpx.AsyncClient:
         secure = url.startswith("https:")
@@ -72,13 +82,18 @@ class Attempt:
 
     async def post(self, request: Request, wire: Wire) -> Reply:
         """Sends the request, and reads a stream or a whole body, whichever comes back. Raises ProviderError."""
+        if self.provider.key_header:
+            request = request.with_key_in(self.provider.key_header, self.provider.key)
         try:
             return wire.read(await self._exchange(request, wire), self.prompt)
         except ValidationError:
             message = f"the reply is not in the {self.provider.kind} protocol; check the provider's kind and base URL"
             raise ProviderError("malformed", message) from None
         except (httpx.HTTPError, httpx.InvalidURL, ssl.SSLError, UnicodeError) as error:
-            raise network_failure(error) from None
+            broken = network_failure(error)
+        if isinstance(broken, Unreachable) and self.provider.misses_the_runner:
+            raise Unreachable(f"could not connect: {LOCALHOST_ADVICE}")
+        raise broken
 
     async def _exchange(self, request: Request, wire: Wire) -> bytes:
         async with self.http.client(request.url).stream(
@@ -171,7 +186,7 @@ async def _keep_alive(step: str, details: Mapping[str, Any]) -> None:
 
 def network_failure(error: Exception) -> ProviderError:
     if "CERTIFICATE_VERIFY_FAILED" in str(error):
-        return ProviderError("rejected", "the endpoint's certificate is not trusted; name its CA in SSL_CERT_FILE")
+        return ProviderError("rejected", f"the endpoint's certificate is not trusted; {TRUST_ADVICE}")
     if isinstance(error, httpx.InvalidURL | UnicodeError):
         return ProviderError("rejected", "the base URL is not valid; check its host name")
     if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):

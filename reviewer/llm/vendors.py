@@ -12,8 +12,8 @@ class Vendor:
     url_name: str
     """The variable with which the vendor's own SDK is pointed elsewhere."""
     url: str
-    models: tuple[str, str]
-    """The default, and the one that joins it when this vendor's key is the only one."""
+    models: tuple[str, str, str]
+    """The default; then, when this vendor's key is the only one, a second opinion and a stand-by."""
 
 
 VENDORS: dict[Kind, Vendor] = {
@@ -22,20 +22,20 @@ VENDORS: dict[Kind, Vendor] = {
         ("ANTHROPIC_API_KEY",),
         "ANTHROPIC_BASE_URL",
         "https://api.anthropic.com",
-        ("claude-sonnet-5-6", "claude-opus-5-5"),
+        ("claude-sonnet-5-6", "claude-opus-5-5", "claude-sonnet-5-5"),
     ),
     "openai": Vendor(
         "codex",
         ("OPENAI_API_KEY",),
         "OPENAI_BASE_URL",
         "https://api.openai.com/v1",
-        ("gpt-6.2-sol", "gpt-6.1-terra"),
+        ("gpt-6.2-sol", "gpt-6.1-terra", "gpt-6.1-sol"),
     ),
     "gemini": Vendor(
         "gemini",
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         "GOOGLE_GEMINI_BASE_URL",
         "https://generativelanguage.googleapis.com",
-        ("gemini-4-neon", "gemini-4-hydrogen"),
+        ("gemini-4-neon", "gemini-4-hydrogen", "gemini-4-argon"),
     ),
 }

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from reviewer.config.model import CONFIG_PATH
-from reviewer.doctor.retirements import retirement
+from reviewer.doctor.models import retirement
 from reviewer.llm.model import Provider
 from tests.support.models import Status
 

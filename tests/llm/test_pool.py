@@ -31,10 +31,11 @@ def test_each_key_brings_its_vendors_default_model():
 
 
 @pytest.mark.parametrize("name", [*KEYS, "GOOGLE_API_KEY"])
-def test_a_lone_key_yields_two_models_and_a_note(name):
+def test_a_lone_key_yields_two_models_a_stand_by_and_a_note(name):
     pool = resolve_pool("", "", dict.fromkeys(KEYS, " ") | {name: "key"})
 
-    assert len(set(names(pool))) == 2
+    assert len(set(names(pool))) == 3
+    assert pool.first(2) == pool.first(3) == pool.providers[:2]
     assert len({provider.kind for provider in pool.providers}) == 1
     assert "Only one vendor's key" in pool.notes[0]
 

@@ -2,7 +2,7 @@ import pytest
 
 from reviewer.config.model import Price
 from reviewer.llm.model import Provider, Tokens
-from reviewer.llm.prices import cost, price_of
+from reviewer.llm.prices import assumed_price, cost, price_of
 from reviewer.llm.vendors import VENDORS
 
 
@@ -17,9 +17,46 @@ def test_every_default_model_has_a_price(name):
     assert 0 < price.cached_input < price.input < price.output
 
 
-@pytest.mark.parametrize("name", ["anthropic:claude-opus-5-6", "compatible:gpt-6-luna", "openai:gpt-6.2-sol-pro"])
-def test_an_unlisted_model_has_no_price_rather_than_a_price_of_zero(name):
-    assert price_of(provider(name), {}) is None
+def test_a_compatible_server_has_no_price_rather_than_a_price_of_zero():
+    local = provider("compatible:gpt-6-luna")
+
+    assert (price_of(local, {}), assumed_price(local, {})) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "dearest"),
+    [
+        ("anthropic:claude-opus-5-6", "anthropic:claude-fable-5-2"),
+        ("claude-cli:opus", "anthropic:claude-fable-5-2"),
+        ("bedrock:global.anthropic.claude-opus-9", "anthropic:claude-fable-5-2"),
+        ("openai:gpt-6.2-sol-pro", "openai:gpt-6.3-astra"),
+        ("azure:my-deployment", "openai:gpt-6.3-astra"),
+        ("vertex:gemini-5", "gemini:gemini-4-carbon"),
+    ],
+)
+def test_an_unlisted_model_of_a_known_vendor_costs_what_its_dearest_does_and_says_so(name, dearest):
+    assert price_of(provider(name), {}) == price_of(provider(dearest), {})
+    assert dearest.partition(":")[2] in assumed_price(provider(name), {})
+    assert assumed_price(provider(name), {name: Price(input=1, output=1)}) is None
+
+
+@pytest.mark.parametrize(
+    ("name", "url", "output"),
+    [
+        ("bedrock:global.anthropic.claude-sonnet-5-6", "", 10),
+        ("bedrock:us.anthropic.claude-haiku-4-5-20251001-v1:0", "", 5.5),
+        ("vertex:claude-opus-4-5@20251101", "/locations/global/publishers", 25),
+        ("vertex:claude-sonnet-5-6", "/locations/eu/publishers", 11),
+        ("vertex:gemini-4-neon", "", 15),
+        ("azure:gpt-6.2-sol", "", 10),
+        ("claude-cli:sonnet", "", 10),
+        ("anthropic:claude-opus-4-1", "", 75),
+    ],
+)
+def test_a_model_keeps_its_price_on_every_route_but_for_a_regions_surcharge(name, url, output):
+    routed = Provider(*name.split(":", 1), url)
+
+    assert (price_of(routed, {}).output, assumed_price(routed, {})) == (output, None)
 
 
 @pytest.mark.parametrize("name", ["anthropic:claude-sonnet-5-5-20261001", "openai:gpt-6.2-sol-2026-10-01"])

@@ -17,6 +17,7 @@ Count = Annotated[int, Field(ge=0, lt=2**40), BeforeValidator(lambda count: coun
 Event = dict[str, Any]
 Ending = Literal["finished", "truncated", "refused", "unenforced", "interrupted"]
 
+_KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
 _UNFINISHED: dict[FailureKind, str] = {
     "truncated": "the answer was cut off",
     "refused": "the model refused to answer",
@@ -34,6 +35,13 @@ class Request:
     def content(self) -> bytes:
         """The very bytes that are sent, for a route that signs them."""
         return json.dumps(self.body, ensure_ascii=False).encode(errors="replace")
+
+    def without_key(self) -> "Request":
+        return replace(self, headers={name: value for name, value in self.headers.items() if name not in _KEY_HEADERS})
+
+    def with_key_in(self, header: str, key: str) -> "Request":
+        value = f"Bearer {key}" if header == "authorization" else key
+        return replace(self, headers={**self.without_key().headers, header: value})
 
 
 @dataclass(frozen=True)

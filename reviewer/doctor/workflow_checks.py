@@ -1,47 +1,65 @@
-"""The job around a review step: its token, name, runner, time limit and concurrency."""
+"""What is wrong with the workflow around a review step: its triggers, token, concurrency, runner and inputs."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from difflib import get_close_matches
+from pathlib import Path
 
-from reviewer.doctor.check import Diagnosis
-from reviewer.doctor.workflow_file import Concurrency, Step, Workflow, WorkflowJob
-from reviewer.domain.options import DEFAULT_STATUS_NAME, DEFAULT_TIMEOUT_MINUTES
+from reviewer.action.inputs import Inputs
+from reviewer.doctor import Diagnosis, Level
+from reviewer.doctor.workflow_file import ActionStep, Concurrency
+from reviewer.domain.options import DEFAULT_TIMEOUT_MINUTES
 
-PULL_EVENTS = frozenset({"pull_request", "pull_request_target"})
+EXPRESSION = "${{"
+_WORKSPACE = Path("/github/workspace")
+_PULL_EVENTS = frozenset({"pull_request", "pull_request_target"})
 _THREAD_EVENTS = frozenset({"pull_request_review", "pull_request_review_comment"})
 _OWN_TOKEN = re.compile(r"(\$\{\{ *(github\.token|secrets\.github_token) *\}\})?", re.IGNORECASE)
 _ACCESS = {"read": 1, "write": 2}
 _PULL_HEAD = re.compile(r"pull_request\.(head|merge_commit_sha)|head_ref|refs/pull/")
+_DEFAULT_TYPES = ("opened", "synchronize", "reopened")
+_NEEDED_TYPES: dict[str, tuple[Level, str]] = {
+    "opened": ("fail", "a new pull request is not reviewed"),
+    "synchronize": ("fail", "a push is not reviewed"),
+    "reopened": ("warn", "a reopened pull request waits for its next push"),
+    "ready_for_review": ("warn", "a draft that is marked ready waits for its next push"),
+    "edited": ("warn", "a pull request keeps its status when its base branch is changed"),
+}
 
 
-@dataclass(frozen=True)
-class ActionStep:
-    """A step that runs this Action."""
+def trigger_problems(status: str, uses: Sequence[ActionStep], *, queued: bool) -> Iterator[Diagnosis]:
+    """`queued` says that the repository has a merge queue."""
+    subject = f"status {status}"
+    events = {event for use in uses for event in use.events}
+    if "workflow_call" in events:
+        yield Diagnosis(
+            "warn", subject, "it is set by a reusable workflow, whose callers are not checked; check them by hand"
+        )
+        return
+    pulls = [(use, event, use.workflow.on[event]) for use in uses for event in sorted(use.events & _PULL_EVENTS)]
+    if not pulls:
+        yield Diagnosis("fail", subject, "no pull request starts a review; add `pull_request` under `on`")
+        return
 
-    path: str
-    workflow: Workflow
-    job_id: str
-    job: WorkflowJob
-    step: Step
-
-    @property
-    def place(self) -> str:
-        return f"{self.path}, job {self.job_id}"
-
-    @property
-    def status_name(self) -> str:
-        return self.step.input("status_name") or DEFAULT_STATUS_NAME
-
-    @property
-    def events(self) -> frozenset[str]:
-        return frozenset(self.workflow.on)
-
-    def fail(self, text: str) -> Diagnosis:
-        return Diagnosis("fail", self.place, text)
-
-    def warn(self, text: str) -> Diagnosis:
-        return Diagnosis("warn", self.place, text)
+    types = {kind for _, _, trigger in pulls for kind in trigger.types or _DEFAULT_TYPES}
+    for kind, (level, consequence) in _NEEDED_TYPES.items():
+        if kind not in types:
+            yield Diagnosis(
+                level, subject, f"{consequence}; set `types: [{', '.join(_NEEDED_TYPES)}]` under {pulls[0][1]}"
+            )
+    for use, event, trigger in pulls:
+        if trigger.paths or trigger.paths_ignore:
+            cure = f"remove the filter from {event}, and use `ignore` in the configuration"
+            yield use.fail(f"a pull request that the path filter skips waits for its status for ever; {cure}")
+        if trigger.branches or trigger.branches_ignore:
+            yield use.warn("the branch filter leaves other base branches with no status; do not require it on those")
+        if event == "pull_request_target":
+            yield use.warn(f"GitHub blocks {event} in public repositories by default; allow it in the Actions policy")
+    if "issue_comment" not in events:
+        yield Diagnosis("warn", subject, "nobody can override or dismiss by comment; add `issue_comment` under `on`")
+    if queued and "merge_group" not in events:
+        yield Diagnosis("fail", subject, "the merge queue would wait for it for ever; add `merge_group` under `on`")
 
 
 def job_problems(use: ActionStep) -> Iterator[Diagnosis]:
@@ -70,8 +88,7 @@ def _permissions(use: ActionStep) -> Iterator[Diagnosis]:
         return  # An App's or a person's token has its rights set elsewhere.
     comments = "read" if use.events == {"merge_group"} else "write"
     needed = {"contents": "read", "pull-requests": comments, "statuses": "write"}
-    # A job's block replaces the workflow's; it does not add to it.
-    granted = use.workflow.permissions if use.job.permissions is None else use.job.permissions
+    granted = use.permissions
     if granted is None:
         yield use.warn(f"the token has the repository's defaults, often read-only; set `permissions: {_flow(needed)}`")
     elif granted == "write-all":
@@ -94,16 +111,29 @@ def _concurrency(use: ActionStep, concurrency: Concurrency) -> Iterator[Diagnosi
     per_pull = r"pull_request\.(number|id|head|node_id)|event\.number|head_ref|run_id|run_number"
     if "pull_request_target" not in use.events:
         per_pull += r"|\.(ref|ref_name|sha)\b"  # Under pull_request_target these are the default branch's.
-    if use.events & PULL_EVENTS and not re.search(per_pull, contexts):
+    if use.events & _PULL_EVENTS and not re.search(per_pull, contexts):
         cure = "add ${{ github.event.pull_request.number }} to it"
         yield use.fail(f"all pull requests share one concurrency group and cancel each other's reviews; {cure}")
     elif use.events & (_THREAD_EVENTS | {"issue_comment"}) and not re.search(
         r"\.comment\b|run_id|run_number", contexts
     ):
-        reviews = use.events & PULL_EVENTS and "event_name" not in contexts
+        reviews = use.events & _PULL_EVENTS and "event_name" not in contexts
         shared = reviews and ("issue.number" in contexts or use.events & _THREAD_EVENTS)
         cure = "add ${{ github.event.comment.id }} to the concurrency group"
         if shared and concurrency.cancel.lower() == "true":
             yield use.fail(f"a comment cancels a running review; {cure}")
         else:
             yield use.warn(f"a comment can cancel {'a waiting review' if shared else 'a command'}; {cure}")
+
+
+def input_problems(use: ActionStep, now: datetime) -> Iterator[Diagnosis]:
+    written = {name: value for name, value in use.step.inputs.items() if value and EXPRESSION not in value}
+    for name in use.step.inputs:
+        if name not in Inputs.model_fields:
+            (nearest,) = get_close_matches(name[:60], Inputs.model_fields, n=1, cutoff=0)
+            yield use.fail(f"the input {name:.60} does not exist and is ignored; the nearest is {nearest}")
+        elif name.endswith(("_key", "_token")) and name in written:
+            yield use.fail(f"{name} is written in the file; revoke it and pass ${{{{ secrets.{name.upper()} }}}}")
+    _, problem = Inputs.read({f"INPUT_{name.upper()}": value for name, value in written.items()}, _WORKSPACE, now)
+    if problem:
+        yield use.fail(problem)

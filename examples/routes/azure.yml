@@ -1,0 +1,54 @@
+# Claude and OpenAI's models on Azure, with an Entra token. Each model is a deployment's name.
+# Save as .github/workflows/review.yml, and require the commit status "Quorum Review", not this job.
+name: Review
+
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, ready_for_review, edited]
+  issue_comment: # zizmor: ignore[dangerous-triggers] nothing is checked out or run, and commands need write access
+    types: [created]
+  pull_request_review_comment:
+    types: [created]
+  merge_group:
+
+permissions: {}
+
+jobs:
+  review:
+    name: Run the reviewer
+    if: >-
+      (!github.event.comment || contains(github.event.comment.body, '/reviewer'))
+      && (github.event.action != 'edited' || github.event.changes.base)
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    permissions:
+      contents: read # fetch the commits
+      id-token: write # sign in without a stored key
+      pull-requests: write # comment and react
+      statuses: write # set the gate
+    concurrency:
+      group: review-${{ github.event_name }}-${{ github.event.comment.id || github.event.pull_request.number || github.run_id }}
+      cancel-in-progress: true
+    steps:
+      - uses: azure/login@v2 # zizmor: ignore[unpinned-uses] pin it to a release's commit
+        with:
+          client-id: ${{ vars.AZURE_CLIENT_ID }}
+          tenant-id: ${{ vars.AZURE_TENANT_ID }}
+          allow-no-subscriptions: true
+      - name: Get an Entra token
+        id: entra
+        run: |
+          token=$(az account get-access-token --resource https://ai.azure.com --query accessToken --output tsv)
+          echo "::add-mask::$token"
+          echo "token=$token" >>"$GITHUB_OUTPUT"
+      - uses: OWNER/quorum-review@v1 # zizmor: ignore[unpinned-uses] pin it to a release's commit
+        with:
+          fail_step: false
+          models: |
+            azure:claude-sonnet-5-6
+            azure:gpt-6.2-sol
+        env:
+          ANTHROPIC_FOUNDRY_RESOURCE: my-resource
+          ANTHROPIC_FOUNDRY_AUTH_TOKEN: ${{ steps.entra.outputs.token }}
+          AZURE_OPENAI_ENDPOINT: https://my-resource.openai.azure.com
+          AZURE_OPENAI_AD_TOKEN: ${{ steps.entra.outputs.token }}

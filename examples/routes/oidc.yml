@@ -1,0 +1,42 @@
+# No stored key: the job's OIDC token is exchanged with Anthropic, OpenAI or both. Keep the ids of those that you use.
+# The vendor's rule must admit this repository's pull_request runs and, for commands, its default branch.
+# Save as .github/workflows/review.yml, and require the commit status "Quorum Review", not this job.
+name: Review
+
+on:
+  pull_request:
+    types: [opened, synchronize, reopened, ready_for_review, edited]
+  issue_comment: # zizmor: ignore[dangerous-triggers] nothing is checked out or run, and commands need write access
+    types: [created]
+  pull_request_review_comment:
+    types: [created]
+  merge_group:
+
+permissions: {}
+
+jobs:
+  review:
+    name: Run the reviewer
+    if: >-
+      (!github.event.comment || contains(github.event.comment.body, '/reviewer'))
+      && (github.event.action != 'edited' || github.event.changes.base)
+    runs-on: ubuntu-latest
+    timeout-minutes: 20
+    permissions:
+      contents: read # fetch the commits
+      id-token: write # sign in without a stored key
+      pull-requests: write # comment and react
+      statuses: write # set the gate
+    concurrency:
+      group: review-${{ github.event_name }}-${{ github.event.comment.id || github.event.pull_request.number || github.run_id }}
+      cancel-in-progress: true
+    steps:
+      - uses: OWNER/quorum-review@v1 # zizmor: ignore[unpinned-uses] pin it to a release's commit
+        with:
+          fail_step: false
+        env:
+          ANTHROPIC_FEDERATION_RULE_ID: ${{ vars.ANTHROPIC_FEDERATION_RULE_ID }}
+          ANTHROPIC_ORGANIZATION_ID: ${{ vars.ANTHROPIC_ORGANIZATION_ID }}
+          ANTHROPIC_SERVICE_ACCOUNT_ID: ${{ vars.ANTHROPIC_SERVICE_ACCOUNT_ID }}
+          OPENAI_IDENTITY_PROVIDER_ID: ${{ vars.OPENAI_IDENTITY_PROVIDER_ID }}
+          OPENAI_SERVICE_ACCOUNT_ID: ${{ vars.OPENAI_SERVICE_ACCOUNT_ID }}

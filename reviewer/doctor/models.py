@@ -1,0 +1,149 @@
+"""Whether the models will answer: what can be told from their names and settings, and then from one tiny call each."""
+
+import asyncio
+import re
+from collections.abc import Iterator, Sequence
+from datetime import date
+
+from reviewer.config.model import CONFIG_PATH, Config
+from reviewer.doctor import Diagnosis
+from reviewer.doctor.workflow_checks import EXPRESSION
+from reviewer.doctor.workflow_file import ActionStep
+from reviewer.domain.errors import UsageError
+from reviewer.llm.answers import Answer, read_answer
+from reviewer.llm.client import ModelClient, Patience, connect
+from reviewer.llm.endpoints import AWS_KEY_NAMES, JOB_TOKEN_NAMES
+from reviewer.llm.model import LOCALHOST_ADVICE, Pool, Prompt, Provider, ProviderError, Turn
+from reviewer.llm.pool import resolve_pool
+from reviewer.llm.prices import assumed_price, price_of
+from reviewer.llm.schema import portable_schema
+from reviewer.llm.vendors import VENDORS
+
+PATIENCE = Patience(silence=60, idle=60, outage=5)
+
+# From the vendors' SDKs, December 2026.
+_SHUTDOWNS = {
+    date(2026, 10, 23): ("gpt-3.5-turbo", "gpt-4", "gpt-4-turbo", "gpt-4.1-nano", "o1", "o3-mini", "o4-mini"),
+    date(2026, 12, 11): ("gpt-5", "gpt-5-mini", "gpt-5-nano", "o3"),
+    date(2027, 1, 14): ("gpt-4.1", "gpt-4.1-mini", "gpt-4o", "gpt-4o-mini"),
+    date(2027, 1, 22): ("claude-opus-4-5",),
+    date(2027, 4, 1): ("gpt-5.1", "gpt-5.4-nano"),
+}
+_UNLISTED = re.compile(r"claude-(3-.+|sonnet-4(-0|-5)?)")
+# What the clouds' sign-in actions export to the steps after them.
+_EXPORTS = {
+    "aws-actions/configure-aws-credentials": (*AWS_KEY_NAMES, "AWS_REGION"),
+    "google-github-actions/auth": ("GOOGLE_CLOUD_PROJECT",),
+}
+
+
+def check_pool(pool: Pool, config: Config, today: date) -> Iterator[Diagnosis]:
+    if pool.analyzers_only:
+        yield Diagnosis("ok", "models", "none, so the analyzers review alone")
+        return
+    for name, obstacle in pool.unavailable.items():
+        yield Diagnosis("fail", name, obstacle)
+    if pool.providers:
+        yield Diagnosis(
+            "ok", "models", " ".join((", ".join(model.name for model in pool.providers) + ".", *pool.notes))
+        )
+    elif not pool.unavailable:
+        cure = "give an Anthropic, OpenAI or Gemini API key, or set models to none for the analyzers alone"
+        yield Diagnosis("fail", "models", f"there is no key and no model, so every review is degraded; {cure}")
+    if len(pool.providers) == 1 and not pool.unavailable:
+        cure = f"add a second to {'providers' if pool.exact else 'models'}"
+        yield Diagnosis("warn", "models", f"with one provider, every high or critical change is degraded; {cure}")
+    for provider in pool.providers:
+        if retired := retirement(provider, today):
+            yield retired
+        elif assumed := assumed_price(provider, config.prices):
+            yield Diagnosis("warn", "models", assumed)
+        elif price_of(provider, config.prices) is None:
+            cure = f"add it under `prices` in {CONFIG_PATH}"
+            yield Diagnosis("warn", provider.name, f"its price is unknown, so max_cost cannot cap it; {cure}")
+
+
+def model_problems(use: ActionStep, config: Config, today: date) -> Iterator[Diagnosis]:
+    """Those of a workflow's step. No endpoint that it names is called, and no secret's value is needed."""
+    models, providers = use.step.input("models"), use.step.input("providers")
+    if use.events == {"merge_group"} or EXPRESSION in models + providers:
+        return
+    try:
+        pool = resolve_pool(models, providers, _environment(use), in_container=True)
+    except UsageError as error:
+        yield use.fail(str(error))
+        return
+    for check in check_pool(pool, config, today):
+        if check.level != "ok":
+            yield check._replace(subject=f"{use.place}, {check.subject}")
+    for provider in pool.providers:
+        if provider.misses_the_runner:
+            yield use.warn(f"{provider.name} is unlikely to be reached: {LOCALHOST_ADVICE}")
+
+
+def _environment(use: ActionStep) -> dict[str, str]:
+    """The variables that the step will get, with stand-ins for the values that only a run knows."""
+    exported = [name for step in use.earlier_steps for name in _EXPORTS.get(step.uses.lower().partition("@")[0], ())]
+    scripts = (step.run for step in use.earlier_steps if "GITHUB_ENV" in step.run)
+    exported += [name for script in scripts for name in re.findall(r"\b([A-Z][A-Z0-9_]{0,80})(?:=|<<)", script)]
+    granted = use.permissions
+    if granted == "write-all" or (isinstance(granted, dict) and granted.get("id-token") == "write"):
+        exported += JOB_TOKEN_NAMES
+    keys = {name.upper(): value for name, value in use.step.inputs.items() if name.endswith("_api_key") and value}
+    given = {**use.workflow.env, **use.job.env, **dict.fromkeys(exported, EXPRESSION), **use.step.env, **keys}
+    given.pop("PATH", None)
+    return {name: _stand_in(name) if EXPRESSION in value else value for name, value in given.items()}
+
+
+def _stand_in(name: str) -> str:
+    return "https://unknown.invalid" if re.search("URL|ENDPOINT", name) else "unknown"
+
+
+def retirement(provider: Provider, today: date) -> Diagnosis | None:
+    if provider.protocol not in VENDORS:
+        return None  # A compatible server names and retires its own models.
+    model = provider.plain_model
+    cure = f"name a current model, such as {VENDORS[provider.protocol].models[0]}"
+    if _UNLISTED.fullmatch(model):
+        return Diagnosis("warn", provider.name, f"its vendor no longer lists it; {cure}")
+    day = next((day for day, models in _SHUTDOWNS.items() if model in models), None)
+    if day is None:
+        return None
+    if provider.kind not in VENDORS:
+        return Diagnosis(
+            "warn", provider.name, f"its vendor ends it on {day}, and a cloud may too; {cure}"
+        )
+    if day <= today:
+        return Diagnosis("fail", provider.name, f"it was shut down on {day}; {cure}")
+    return Diagnosis("warn", provider.name, f"it will be shut down on {day}; {cure}")
+
+
+class Readiness(Answer):
+    ready: bool
+
+
+async def probe(providers: Sequence[Provider]) -> list[Diagnosis]:
+    """One call to each, through the client and the sign-in that reviews use. Nothing from the repository is sent."""
+    prompt = Prompt(
+        system="You answer in JSON.",
+        shared="This is a connection test.",
+        turns=(Turn("user", 'Answer {"ready": true}.'),),
+        schema_name="readiness",
+        schema=portable_schema(Readiness),
+        max_output_tokens=2_000,  # Reasoning counts against it.
+    )
+    async with connect(PATIENCE) as models:
+        return await asyncio.gather(*(_call(models, provider, prompt) for provider in providers))
+
+
+async def _call(models: ModelClient, provider: Provider, prompt: Prompt) -> Diagnosis:
+    try:
+        reply = await models.complete(provider, prompt)
+    except ProviderError as error:
+        return Diagnosis("fail", provider.name, str(error))
+    try:
+        read_answer(reply.text, Readiness, str)
+    except ProviderError:
+        cure = "use a model and server that support structured output"
+        return Diagnosis("warn", provider.name, f"it answered, but not in the JSON form asked for; {cure}")
+    return Diagnosis("ok", provider.name, "it answered a test call")

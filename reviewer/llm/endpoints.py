@@ -1,0 +1,275 @@
+"""Where each kind of provider answers and how it signs in, read from the variables of its vendor's own SDK.
+
+Nothing but those variables is read: no credential file, no credential chain and no metadata address.
+"""
+
+import re
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from os import pathsep
+from pathlib import Path
+from urllib.parse import SplitResult, urlsplit
+
+from reviewer.domain.errors import UsageError
+from reviewer.llm.model import AwsKeys, Federation, Kind, LocalProgram, Provider
+from reviewer.llm.spec import Spec, unpadded
+from reviewer.llm.vendors import VENDORS
+
+JOB_TOKEN_NAMES = ("ACTIONS_ID_TOKEN_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
+AWS_KEY_NAMES = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+_BEDROCK_KEY = "AWS_BEARER_TOKEN_BEDROCK"
+_GOOGLE_TOKENS = ("GOOGLE_OAUTH_ACCESS_TOKEN", "CLOUDSDK_AUTH_ACCESS_TOKEN")
+_AZURE_CLAUDE_KEYS = ("ANTHROPIC_FOUNDRY_AUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY")
+_AZURE_OPENAI_KEYS = ("AZURE_OPENAI_AD_TOKEN", "AZURE_OPENAI_API_KEY")
+_CLAUDE_TOKENS = ("CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN")
+_CREDENTIAL_NAMES = (
+    *(name for vendor in VENDORS.values() for name in vendor.key_names),
+    *(*AWS_KEY_NAMES, _BEDROCK_KEY, *_GOOGLE_TOKENS, *_AZURE_CLAUDE_KEYS, *_AZURE_OPENAI_KEYS, *_CLAUDE_TOKENS),
+    JOB_TOKEN_NAMES[1],
+)
+# What `claude` needs to start, find its sign-in and reach the network.
+_CLAUDE_ENVIRONMENT = re.compile(
+    r"HOME|USER|LOGNAME|LANG|TMPDIR|XDG_\w+|(HTTPS?|NO)_PROXY|SSL_CERT_FILE|NODE_EXTRA_CA_CERTS|CLAUDE_CONFIG_DIR"
+    rf"|ANTHROPIC_(API_KEY|BASE_URL|CUSTOM_HEADERS)|{'|'.join(_CLAUDE_TOKENS)}",
+    re.IGNORECASE,
+)
+
+_VERSION = re.compile(r"/v\d\w*(/|$)")
+_OPERATION = re.compile(r"/(chat/completions|messages|responses)$")
+_JWT = re.compile(r"eyJ[\w-]+\.[\w-]+\.[\w-]+")
+_AZURE_PATH = re.compile(r"/(anthropic|openai)(/|$)")
+_BEDROCK_HOST = re.compile(r"bedrock-(runtime|mantle)(?:-fips)?\.([a-z0-9-]+)\.")
+
+
+class NotCallable(Exception):
+    """A setting is missing, so the other providers go on without this one. The message has the cure."""
+
+
+@dataclass(frozen=True)
+class _Exchange:
+    """The variables that set up a vendor's OIDC exchange. Less its prefix, an id's name is its field's."""
+
+    required_ids: tuple[str, ...]
+    optional_ids: tuple[str, ...]
+    audience_name: str
+
+
+_EXCHANGES: dict[Kind, _Exchange] = {
+    "anthropic": _Exchange(
+        ("ANTHROPIC_FEDERATION_RULE_ID", "ANTHROPIC_ORGANIZATION_ID"),
+        ("ANTHROPIC_SERVICE_ACCOUNT_ID", "ANTHROPIC_WORKSPACE_ID"),
+        "ANTHROPIC_OIDC_AUDIENCE",
+    ),
+    "openai": _Exchange(("OPENAI_IDENTITY_PROVIDER_ID", "OPENAI_SERVICE_ACCOUNT_ID"), (), "OPENAI_WIF_AUDIENCE"),
+}
+
+
+@dataclass(frozen=True)
+class _Variables:
+    """Where several names are given, the first that is set counts."""
+
+    spec: Spec
+    environ: Mapping[str, str]
+
+    def first(self, *names: str) -> tuple[str, str]:
+        values = ((name, _pasted(self.environ.get(name, ""))) for name in names)
+        return next(((name, value) for name, value in values if value), ("", ""))
+
+    def text(self, *names: str) -> str:
+        name, value = self.first(*names)
+        if not (value.isascii() and value.isprintable()):
+            raise NotCallable(f"{name} holds characters that no key has; paste the key again")
+        return value
+
+    def required(self, *names: str, place: str = "in the step's env") -> str:
+        if value := self.text(*names):
+            return value
+        raise NotCallable(f"{names[0]} is not set; export it, or in a workflow pass it {place}")
+
+    def key(self, *names: str) -> str:
+        """The entry's own key if it names one: then no other is sent in its place."""
+        return self.required(self.spec.key_name) if self.spec.key_name else self.required(*names)
+
+    def label(self, *names: str) -> str:
+        """A region, project or resource, which becomes part of a URL."""
+        name, value = self.first(*names)
+        if value and not re.fullmatch(r"[a-z0-9-]+([.:][a-z0-9-]+)*" if "PROJECT" in name else r"[A-Za-z0-9-]+", value):
+            raise NotCallable(f"{name} is not an id; write it with letters, digits and hyphens, as in a URL")
+        return value
+
+    def url(self, *names: str) -> SplitResult | None:
+        if self.spec.url:
+            return _checked(self.spec.url, f"The base URL of {self.spec.name}")
+        name, _ = self.first(*names)
+        return _checked(unpadded(self.environ[name]), name) if name else None
+
+
+def locate(spec: Spec, environ: Mapping[str, str]) -> Provider:
+    """The provider that an entry stands for. Raises NotCallable."""
+    return _LOCATORS.get(spec.kind, _direct)(spec, _Variables(spec, environ))
+
+
+def is_set_up(kind: Kind, environ: Mapping[str, str]) -> bool:
+    """Whether a vendor has a key or an OIDC exchange, and so joins the default pool."""
+    exchange_names = _EXCHANGES[kind].required_ids[:1] if kind in _EXCHANGES else ()
+    return any(_pasted(environ.get(name, "")) for name in (*VENDORS[kind].key_names, *exchange_names))
+
+
+def credentials_in(environ: Mapping[str, str]) -> tuple[str, ...]:
+    """The values of every variable that a route can sign in with, whether or not this run does."""
+    return tuple(filter(None, (_pasted(environ.get(name, "")) for name in _CREDENTIAL_NAMES)))
+
+
+def _direct(spec: Spec, variables: _Variables) -> Provider:
+    vendor = VENDORS.get(spec.kind)
+    key, federated = "", False
+    if spec.key_name:
+        key = variables.key()
+    elif vendor:
+        federated = is_set_up(spec.kind, variables.environ) and not variables.text(*vendor.key_names)
+        place = f"as the input {vendor.key_names[0].lower()}"
+        key = "" if federated else variables.required(*vendor.key_names, place=place)
+    url = (variables.url(vendor.url_name) or urlsplit(vendor.url)) if vendor else variables.url()
+    assert url, "an entry of the kind compatible always has one"
+    path = _path(url)
+    if spec.kind == "anthropic":
+        path = path.removesuffix("/v1") + "/v1"
+    elif spec.kind == "gemini":
+        if not path.endswith(("/v1beta", "/v1alpha")):
+            path = path.removesuffix("/v1") + ("/v1beta" if spec.model.endswith("-latest") else "/v1")
+    # OpenAI's SDK takes OPENAI_BASE_URL as it stands, and Azure's older deployment URLs have no version.
+    elif spec.url and not _VERSION.search(path) and "/deployments/" not in path:
+        path += "/v1"
+    # Azure takes whatever is in a key's header for a key, even beside a valid Entra token.
+    entra = _JWT.fullmatch(key) and _AZURE_PATH.match(path)
+    provider = Provider(spec.kind, spec.model, _joined(url, path), key, "authorization" if entra or federated else "")
+    return replace(provider, login=_federation(provider, variables)) if federated else provider
+
+
+def _federation(provider: Provider, variables: _Variables) -> Federation:
+    exchange = _EXCHANGES[provider.kind]
+    ids = {name: variables.required(name) for name in exchange.required_ids}
+    ids |= {name: value for name in exchange.optional_ids if (value := variables.text(name))}
+    request_url, request_token = map(variables.text, JOB_TOKEN_NAMES)
+    if not (request_url and request_token):
+        raise NotCallable(
+            "this job has no OIDC token; give it `id-token: write` (a fork's run never has one)"
+        )
+    base = urlsplit(provider.base_url)
+    if provider.kind == "anthropic":
+        url = _joined(base, f"{base.path}/oauth/token")
+    elif moved := variables.text("OPENAI_TOKEN_EXCHANGE_URL"):
+        url = _checked(moved, "OPENAI_TOKEN_EXCHANGE_URL").geturl()
+    else:
+        at_openai = (base.hostname or "").endswith(".openai.com")
+        url = "https://auth.openai.com/oauth/token" if at_openai else _joined(base, "/oauth/token")
+    fields = tuple((name.partition("_")[2].lower(), value) for name, value in ids.items())
+    audience = variables.text(exchange.audience_name) or VENDORS[provider.kind].url
+    return Federation(url, fields, audience, request_url, request_token)
+
+
+def _bedrock(spec: Spec, variables: _Variables) -> Provider:
+    key = variables.key() if spec.key_name else variables.text(_BEDROCK_KEY)
+    if not (key or variables.text(*AWS_KEY_NAMES[:2])):
+        raise NotCallable(
+            f"neither {_BEDROCK_KEY} nor {AWS_KEY_NAMES[0]} is set; run aws-actions/configure-aws-credentials first, "
+            "or export what `aws configure export-credentials --format env` prints"
+        )
+    url = variables.url("ANTHROPIC_BEDROCK_BASE_URL", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME", "AWS_ENDPOINT_URL")
+    host = _BEDROCK_HOST.search(url.netloc.lower()) if url else None
+    region = host[2] if host else variables.label("AWS_REGION", "AWS_DEFAULT_REGION")
+    if not region and not (url and key):
+        raise NotCallable("AWS_REGION is not set; set it to a region that has the model, such as us-east-1")
+    url = url or urlsplit(f"https://bedrock-runtime.{region}.amazonaws.com")
+    base_url = _joined(url, _path(url).removesuffix("/v1").removesuffix("/anthropic") + "/anthropic/v1")
+    mantle = host and host[1] == "mantle"
+    if key:
+        return Provider(spec.kind, spec.model, base_url, key, "authorization" if mantle else "x-api-key")
+    key_id, secret = map(variables.required, AWS_KEY_NAMES[:2])
+    keys = AwsKeys(region, "bedrock-mantle" if mantle else "bedrock", key_id, secret, variables.text(AWS_KEY_NAMES[2]))
+    return Provider(spec.kind, spec.model, base_url, login=keys)
+
+
+def _vertex(spec: Spec, variables: _Variables) -> Provider:
+    provider = Provider(spec.kind, spec.model, "", variables.key(*_GOOGLE_TOKENS), "authorization")
+    claude = provider.protocol == "anthropic"
+
+    def own_first(anthropics: str, googles: str) -> tuple[str, str]:
+        return (anthropics, googles) if claude else (googles, anthropics)
+
+    location = variables.label(*own_first("CLOUD_ML_REGION", "GOOGLE_CLOUD_LOCATION")) or "global"
+    multi_region = f"aiplatform.{location}.rep" if location in ("us", "eu") else f"{location}-aiplatform"
+    url = variables.url(*own_first("ANTHROPIC_VERTEX_BASE_URL", "GOOGLE_VERTEX_BASE_URL"))
+    url = url or urlsplit(f"https://{'aiplatform' if location == 'global' else multi_region}.googleapis.com")
+    path = _path(url).partition("/publishers")[0]
+    if "/projects/" not in path:
+        project = variables.label(*own_first("ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT"))
+        project = project or variables.required("GOOGLE_CLOUD_PROJECT")
+        path += f"{'' if _VERSION.search(path) else '/v1'}/projects/{project}/locations/{location}"
+    return replace(provider, base_url=_joined(url, f"{path}/publishers/{'anthropic' if claude else 'google'}"))
+
+
+def _azure(spec: Spec, variables: _Variables) -> Provider:
+    claude = Provider(spec.kind, spec.model, spec.url).protocol == "anthropic"
+    key_names = _AZURE_CLAUDE_KEYS if claude else _AZURE_OPENAI_KEYS
+    key = variables.key(*key_names)
+    url = variables.url("ANTHROPIC_FOUNDRY_BASE_URL" if claude else "AZURE_OPENAI_ENDPOINT")
+    if not url and claude and (resource := variables.label("ANTHROPIC_FOUNDRY_RESOURCE")):
+        url = urlsplit(f"https://{resource}.services.ai.azure.com")
+    if not url:
+        name = "ANTHROPIC_FOUNDRY_RESOURCE" if claude else "AZURE_OPENAI_ENDPOINT"
+        raise NotCallable(f"{name} is not set; set it, or write {spec.name}@BASE_URL")
+    # The portal shows addresses with a deployment and an API version, and the v1 API takes neither.
+    path = f"{_AZURE_PATH.split(_path(url))[0].removesuffix('/v1')}/{'anthropic' if claude else 'openai'}/v1"
+    is_token = _JWT.fullmatch(key) or "TOKEN" in (spec.key_name or variables.first(*key_names)[0]).upper()
+    header = "authorization" if is_token else "x-api-key" if claude else "api-key"
+    return Provider(spec.kind, spec.model, _joined(url._replace(query=""), path), key, header)
+
+
+def _claude_cli(spec: Spec, variables: _Variables) -> Provider:
+    # A relative entry would find a `claude` that the change under review brought along.
+    folders = variables.environ.get("PATH", "").split(pathsep)
+    path = pathsep.join(folder for folder in folders if Path(folder).is_absolute())
+    if not (program := shutil.which("claude", path=path)):
+        raise NotCallable("`claude` is not on PATH; install Claude Code and sign in (the Action's image has none)")
+    environ = {name: value for name, value in variables.environ.items() if _CLAUDE_ENVIRONMENT.fullmatch(name)}
+    key = variables.key() if spec.key_name else ""
+    if key:
+        environ = {name: environ[name] for name in environ.keys() - _CLAUDE_TOKENS} | {"ANTHROPIC_API_KEY": key}
+    if url := variables.url():
+        environ["ANTHROPIC_BASE_URL"] = _joined(url, _path(url).removesuffix("/v1"))
+    return Provider(spec.kind, spec.model, "", key, login=LocalProgram(program, (*environ.items(), ("PATH", path))))
+
+
+_LOCATORS: dict[Kind, Callable[[Spec, _Variables], Provider]] = {
+    "bedrock": _bedrock,
+    "vertex": _vertex,
+    "azure": _azure,
+    "claude-cli": _claude_cli,
+}
+
+
+def _pasted(value: str) -> str:
+    return "".join(unpadded(value).split())
+
+
+def _path(url: SplitResult) -> str:
+    return _OPERATION.sub("", url.path.rstrip("/"))
+
+
+def _joined(url: SplitResult, path: str) -> str:
+    return url._replace(path=path, fragment="").geturl()
+
+
+def _checked(text: str, what: str) -> SplitResult:
+    try:
+        url = urlsplit(text)
+        valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:
+        valid = False
+    if not valid or " " in text or not text.isprintable():
+        raise UsageError(f"{what} is not a URL; write it as https://HOST[:PORT][/PATH]")
+    if "@" in url.netloc:
+        raise UsageError(f"{what} holds a user name or password; remove it and name the key's variable with #KEY_ENV")
+    return url

@@ -1,0 +1,189 @@
+"""The user's own signed-in `claude`, used as a model and nothing more: the prompt holds code that nobody has vetted."""
+
+import asyncio
+import json
+import os
+import signal
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from pydantic import ValidationError
+
+from reviewer.domain.values import Value
+from reviewer.llm.failures import Stalled, Unreachable, failure
+from reviewer.llm.model import LocalProgram, Prompt, Provider, ProviderError, Reply, Tokens
+from reviewer.llm.providers import wire
+from reviewer.llm.transport import MAX_ANSWER_BYTES, Attempt
+
+MAX_PROCESSES = 4
+TESTED_VERSION = "2.1.358"
+
+_ANSWER_TOOL = "StructuredOutput"
+_OPTIONS = (
+    "--print",
+    # The guards: no tools; no hooks, plugins, memory files or MCP servers; no commands; nothing kept.
+    *("--tools", ""),
+    *("--safe-mode", "--setting-sources", "", "--strict-mcp-config"),
+    "--disable-slash-commands",
+    "--no-session-persistence",
+    *("--max-turns", "3"),
+    *("--input-format", "stream-json", "--output-format", "stream-json", "--verbose", "--include-partial-messages"),
+)
+_SWITCHES = {
+    # With `client_composed` below, the second of two guards that keep `@path` from bringing in a file.
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    # Left to itself it would retry, change models or summarise the change, and the receipt would not be true.
+    "CLAUDE_CODE_MAX_RETRIES": "0",
+    "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
+    "DISABLE_COMPACT": "1",
+}
+_EARLY_ENDINGS: dict[str, wire.Ending] = {
+    "max_tokens": "truncated",
+    "model_context_window_exceeded": "truncated",
+    "refusal": "refused",
+}
+
+
+class _Usage(Value):
+    input_tokens: wire.Count = 0
+    output_tokens: wire.Count = 0
+    cache_read_input_tokens: wire.Count = 0
+    cache_creation_input_tokens: wire.Count = 0
+
+    @property
+    def tokens(self) -> Tokens:
+        read, written = self.cache_read_input_tokens, self.cache_creation_input_tokens
+        return Tokens(self.input_tokens + read + written, self.output_tokens, read, written)
+
+
+class _Part(Value):
+    usage: _Usage = _Usage()
+    stop_reason: str | None = None
+
+
+class _ModelEvent(Value):
+    """An event of the Messages API, passed on."""
+
+    message: _Part = _Part()
+    delta: _Part = _Part()
+    usage: _Usage = _Usage()
+
+
+class _Line(Value):
+    type: str
+    subtype: str | None = None
+    tools: list[str] = []
+    mcp_servers: list[Any] = []
+    event: _ModelEvent = _ModelEvent()
+    error: Any = None
+    is_error: bool = False
+    """On an API error the subtype is still `success`."""
+    api_error_status: int | None = None
+    result: str | None = None
+    structured_output: Any = None
+    usage: _Usage = _Usage()
+
+
+async def send(attempt: Attempt) -> Reply:
+    places = attempt.http.kept(__name__, lambda: asyncio.Semaphore(MAX_PROCESSES))
+    async with places, _started(attempt.provider, attempt.prompt) as process:
+        spent, fault = Tokens(), None
+        async for line in _lines(process, attempt.idle_seconds):
+            attempt.progressed()
+            if line.subtype == "init" and (set(line.tools) - {_ANSWER_TOOL} or line.mcp_servers):
+                raise ProviderError("rejected", "`claude` started with tools, so it was stopped; use another kind")
+            if line.type == "result":
+                return _outcome(line, fault, attempt.provider)
+            fault = line.error or fault
+            spent += line.event.message.usage.tokens + Tokens(output=line.event.usage.output_tokens)
+            if (stop := line.event.delta.stop_reason) in _EARLY_ENDINGS:
+                # It would ask the model to go on, at several times the cost that was allowed for.
+                return wire.reply("", stop, _EARLY_ENDINGS, spent)
+        cure = f"check that `claude -p hello` works, and that its version is {TESTED_VERSION} or later"
+        raise ProviderError("rejected", f"`claude` ended without an answer; {cure}", spent)
+
+
+@asynccontextmanager
+async def _started(provider: Provider, prompt: Prompt) -> AsyncIterator[asyncio.subprocess.Process]:
+    """In an empty directory, and with no text of the repository in its arguments. It does not outlive the block."""
+    program = provider.login
+    assert isinstance(program, LocalProgram)
+    with TemporaryDirectory(prefix="reviewer-") as directory:
+        empty, system, message = (Path(directory, name) for name in ("empty", "system", "message"))
+        empty.mkdir()
+        system.write_text(prompt.system, "utf-8", "replace")
+        message.write_text(json.dumps(_message(prompt)) + "\n")
+        options = ["--system-prompt-file", str(system), "--json-schema", json.dumps(prompt.schema)]
+        options += [f"--model={provider.model}", *(("--effort", prompt.effort) if prompt.effort else ())]
+        cap = {"CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(prompt.max_output_tokens)}
+        try:
+            with message.open("rb") as given:
+                process = await asyncio.create_subprocess_exec(
+                    *(program.path, *_OPTIONS, *options),
+                    cwd=empty,
+                    env=dict(program.environ) | _SWITCHES | cap,
+                    stdin=given,
+                    stdout=asyncio.subprocess.PIPE,
+                    stderr=asyncio.subprocess.DEVNULL,
+                    limit=MAX_ANSWER_BYTES,
+                    start_new_session=True,
+                )
+        except OSError as error:
+            raise ProviderError("rejected", f"`claude` cannot be run ({error.strerror}); install it again") from None
+        try:
+            yield process
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+            await process.communicate()
+
+
+def _message(prompt: Prompt) -> dict[str, Any]:
+    """It takes only the user's turns, so the model's earlier ones are quoted."""
+    texts = wire.opening(prompt)
+    texts += [f"You answered:\n{t.text}" if t.role == "assistant" else t.text for t in wire.later_turns(prompt)]
+    content = [{"type": "text", "text": "\n\n".join(texts).encode(errors="replace").decode()}]
+    return {"type": "user", "client_composed": True, "message": {"role": "user", "content": content}}
+
+
+async def _lines(process: asyncio.subprocess.Process, idle_seconds: float) -> AsyncIterator[_Line]:
+    assert process.stdout
+    while True:
+        try:
+            async with asyncio.timeout(idle_seconds):
+                text = await process.stdout.readline()
+        except TimeoutError:
+            raise Stalled(f"`claude` was silent for {idle_seconds:g} seconds; try again later") from None
+        except ValueError:
+            limit = MAX_ANSWER_BYTES >> 20
+            raise ProviderError("malformed", f"the reply is larger than the limit of {limit} MiB") from None
+        if not text:
+            return
+        # It has many other kinds of line. Only a result that can be read is ever taken for an answer.
+        with suppress(ValidationError):
+            yield _Line.model_validate_json(text)
+
+
+def _outcome(line: _Line, fault: object, provider: Provider) -> Reply:
+    """`fault` is the CLI's name for the last error on the way."""
+    tokens = line.usage.tokens
+    if not line.is_error and line.subtype == "success":
+        text = line.result or "" if line.structured_output is None else json.dumps(line.structured_output)
+        return wire.reply(text, "finished", {"finished": "finished"}, tokens)
+    error: ProviderError
+    if fault == "authentication_failed":
+        error = ProviderError("rejected", "`claude` is not signed in, or its key was refused; run `claude auth login`")
+    elif line.api_error_status:
+        error = failure(provider, line.api_error_status, {}, json.dumps({"message": line.result}).encode())
+    elif fault == "billing_error":
+        error = failure(provider, 402, {}, b"")
+    elif fault:
+        error = Unreachable("`claude` got no answer from its service; check that `claude -p hello` works")
+    else:
+        error = ProviderError("malformed", "`claude` gave no answer in the form asked for")
+    error.tokens = tokens
+    raise error

@@ -1,0 +1,132 @@
+"""Anthropic and OpenAI with no stored key: the job's OIDC token is exchanged for a short-lived one of theirs.
+
+Both tokens stay in this module. They are not in the environment, so they are masked here, in all that comes back.
+"""
+
+import asyncio
+import math
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+import httpx
+from pydantic import Field, ValidationError
+
+from reviewer.domain.values import Value
+from reviewer.llm.failures import Transient
+from reviewer.llm.model import Federation, ProviderError, Reply
+from reviewer.llm.providers import anthropic, openai
+from reviewer.llm.throttle import now
+from reviewer.llm.transport import Attempt, network_failure
+
+TIMEOUT = 30.0
+RENEW_EARLY = 120.0
+
+_OAUTH_BETA = "oauth-2025-04-20"
+_FEDERATION_BETA = "oidc-federation-2026-04-01"
+_GRANT = "urn:ietf:params:oauth:grant-type"
+_HEADER_VALUE = r"^[!-~]+$"
+
+V = TypeVar("V", bound=Value)
+
+
+class _JobToken(Value):
+    value: str = Field(pattern=_HEADER_VALUE)
+
+
+class _Granted(Value):
+    access_token: str = Field(pattern=_HEADER_VALUE)
+    expires_in: float = Field(gt=0)
+
+
+@dataclass
+class _Token:
+    """What a session's calls share, so that they make one exchange between them."""
+
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    value: str = field(default="", repr=False)
+    renew_at: float = -math.inf
+    refusal: ProviderError | None = None
+    received: list[str] = field(default_factory=list, repr=False)
+
+    def masked(self, text: str) -> str:
+        for secret in self.received:
+            text = text.replace(secret, "[masked]")
+        return text
+
+
+async def send(attempt: Attempt) -> Reply:
+    federation = attempt.provider.login
+    assert isinstance(federation, Federation)
+    token = attempt.http.kept(federation, _Token)
+    async with token.lock:
+        if token.refusal:
+            raise token.refusal
+        if now() >= token.renew_at:
+            try:
+                await _renew(token, federation, attempt)
+            except ProviderError as error:
+                token.refusal = None if isinstance(error, Transient) else error
+                raise
+    keyed = replace(attempt, provider=replace(attempt.provider, key=token.value))
+    try:
+        reply = await (_ask_anthropic(keyed) if keyed.provider.protocol == "anthropic" else openai.send(keyed))
+    except ProviderError as error:
+        error.args = (token.masked(str(error)),)
+        raise
+    return replace(reply, text=token.masked(reply.text))
+
+
+async def _ask_anthropic(attempt: Attempt) -> Reply:
+    request = anthropic.request(attempt.provider, attempt.prompt, attempt.dialect)
+    request = replace(request, headers={**request.headers, "anthropic-beta": _OAUTH_BETA})
+    return await attempt.post(request, anthropic.WIRE)
+
+
+async def _renew(token: _Token, federation: Federation, attempt: Attempt) -> None:
+    """Anthropic accepts each of the job's tokens once, so every try starts with a new one."""
+    started = now()
+    try:
+        url = httpx.URL(federation.request_url).copy_merge_params({"audience": federation.audience})
+    except httpx.InvalidURL:
+        raise ProviderError("rejected", "ACTIONS_ID_TOKEN_REQUEST_URL is not a URL; leave it to the runner") from None
+    asking = httpx.Request("GET", url, headers={"authorization": f"Bearer {federation.request_token}"})
+    cure = "check that the job has `id-token: write`"
+    identity = (await _fetch(attempt, asking, _JobToken, "the request for the job's OIDC token", cure)).value
+    token.received.append(identity)
+
+    if attempt.provider.protocol == "anthropic":
+        grant = {"grant_type": f"{_GRANT}:jwt-bearer", "assertion": identity}
+        headers = {"anthropic-beta": f"{_OAUTH_BETA},{_FEDERATION_BETA}"}
+    else:
+        kind = "urn:ietf:params:oauth:token-type:jwt"
+        grant = {"grant_type": f"{_GRANT}:token-exchange", "subject_token": identity, "subject_token_type": kind}
+        headers = {}
+    asking = httpx.Request("POST", federation.exchange_url, headers=headers, json=grant | dict(federation.ids))
+    cure = f"check the ids, and that the vendor trusts this repository and event for the audience {federation.audience}"
+    granted = await _fetch(attempt, asking, _Granted, "the OIDC token exchange", cure)
+    token.received.append(granted.access_token)
+    token.value = granted.access_token
+    token.renew_at = started + granted.expires_in - min(RENEW_EARLY, granted.expires_in / 2)
+
+
+async def _fetch(attempt: Attempt, request: httpx.Request, answer: type[V], what: str, cure: str) -> V:
+    """No word of the reply is repeated in an error, since it can quote a token."""
+    client = attempt.http.client(str(request.url))
+    request.headers["user-agent"] = client.headers["user-agent"]
+    try:
+        async with asyncio.timeout(TIMEOUT):
+            response = await client.send(request)
+    except TimeoutError:
+        raise Transient(f"{what} got no answer; try again later") from None
+    except (httpx.HTTPError, OSError) as error:
+        broken = network_failure(error)
+        broken.args = (f"{what} failed: {broken}",)
+        raise broken from None
+    if response.status_code in (408, 429) or response.is_server_error:
+        raise Transient(f"HTTP {response.status_code}: {what} failed; try again later")
+    if not response.is_success:
+        raise ProviderError("rejected", f"HTTP {response.status_code}: {what} was refused; {cure}")
+    try:
+        return answer.model_validate_json(response.content)
+    except ValidationError:
+        raise ProviderError("rejected", f"{what} gave no token; check its address") from None
