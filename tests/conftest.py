@@ -14,11 +14,16 @@ ENDPOINTS = (
     "ANTHROPIC_BASE_URL",
     "OPENAI_BASE_URL",
     "GOOGLE_GEMINI_BASE_URL",
+    "ANTHROPIC_BEDROCK_BASE_URL",
+    "ANTHROPIC_VERTEX_BASE_URL",
     "GITHUB_API_URL",
     "GITHUB_GRAPHQL_URL",
     "GITHUB_SERVER_URL",
 )
-FOREIGN = ("ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "GITHUB_", "GH_", "INPUT_", "REVIEWER_", "GIT_")
+FOREIGN = (
+    *("ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "AWS_", "AZURE_", "CLAUDE_", "CLOUDSDK_", "CLOUD_ML_"),
+    *("GITHUB_", "GH_", "ACTIONS_", "INPUT_", "REVIEWER_", "GIT_"),
+)
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -110,9 +110,7 @@ def retirement(provider: Provider, today: date) -> Diagnosis | None:
     if day is None:
         return None
     if provider.kind not in VENDORS:
-        return Diagnosis(
-            "warn", provider.name, f"its vendor ends it on {day}, and a cloud may too; {cure}"
-        )
+        return Diagnosis("warn", provider.name, f"its vendor ends it on {day}, and a cloud may too; {cure}")
     if day <= today:
         return Diagnosis("fail", provider.name, f"it was shut down on {day}; {cure}")
     return Diagnosis("warn", provider.name, f"it will be shut down on {day}; {cure}")

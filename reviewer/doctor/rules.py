@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from reviewer.config.model import Config
 from reviewer.context.rules import MAX_RULE_CHARACTERS, MAX_TOTAL_CHARACTERS, Rulebook
-from reviewer.doctor.check import Diagnosis
+from reviewer.doctor import Diagnosis
 from reviewer.domain.change import Tree
 from reviewer.domain.globs import matches
 from reviewer.domain.rule_files import is_rules

@@ -12,6 +12,7 @@ from reviewer.config.file import load_config
 from reviewer.config.model import CONFIG_PATH, Config
 from reviewer.doctor import Diagnosis
 from reviewer.doctor.models import check_pool, model_problems, probe
+from reviewer.doctor.rules import check_rules
 from reviewer.doctor.workflow_checks import input_problems, job_problems, trigger_problems
 from reviewer.doctor.workflow_file import ACTION_NAME, ActionStep, Workflow, action_steps, parse_workflow
 from reviewer.domain.change import Tree
@@ -32,6 +33,7 @@ def examine(cwd: Path, models: str, providers: str, *, offline: bool, now: datet
             found = "is valid" if source.head.has(CONFIG_PATH) else "is absent, so the defaults apply"
             yield Diagnosis("ok", "configuration", f"{CONFIG_PATH} {found}")
         yield from _check_workflows(source.head, config, now)
+        yield from check_rules(source.head, config)
 
     try:
         pool = resolve_pool(models, providers, os.environ)

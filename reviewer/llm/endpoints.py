@@ -153,9 +153,7 @@ def _federation(provider: Provider, variables: _Variables) -> Federation:
     ids |= {name: value for name in exchange.optional_ids if (value := variables.text(name))}
     request_url, request_token = map(variables.text, JOB_TOKEN_NAMES)
     if not (request_url and request_token):
-        raise NotCallable(
-            "this job has no OIDC token; give it `id-token: write` (a fork's run never has one)"
-        )
+        raise NotCallable("this job has no OIDC token; give it `id-token: write` (a fork's run never has one)")
     base = urlsplit(provider.base_url)
     if provider.kind == "anthropic":
         url = _joined(base, f"{base.path}/oauth/token")

@@ -105,7 +105,7 @@ class Launcher:
         self, config: Config, pool: Pool, base: str, start: str, directory: Path
     ) -> tuple[RepairRun, list[str]]:
         request, scratch = self.request, self.store.git.cwd.parent
-        environment = Environment(dict(os.environ), [provider.key for provider in pool.providers if provider.key])
+        environment = Environment(dict(os.environ), self.pool.secrets)
         secrets = environment.secrets
         # Some tools name a project after its directory.
         worktree = Worktree(self.store, scratch / "worktree" / (self.user.cwd.name or "project"), start)
