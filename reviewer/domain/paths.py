@@ -5,9 +5,7 @@ from functools import lru_cache
 from posixpath import basename, splitext
 
 from reviewer.domain.globs import matches
-
-RULE_NAMES = ("AGENTS.md", "CLAUDE.md", "REVIEW.md", ".github/copilot-instructions.md")
-"""Files that give the panel its rules, for the directory that holds them."""
+from reviewer.domain.rule_files import is_rules
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z\d_]+|\d+")
 
@@ -129,10 +127,6 @@ def _directories(path: str) -> list[str]:
 
 def is_code(path: str) -> bool:
     return suffix(path) in _CODE
-
-
-def is_rules(path: str) -> bool:
-    return any(f"/{path}".endswith(f"/{name}") for name in RULE_NAMES)
 
 
 def is_manifest(path: str) -> bool:

@@ -79,7 +79,7 @@ def make_plan(subject: Subject, config: Config, options: Options, pool: Pool, pr
     if options.dry_run and not pool.providers and not pool.analyzers_only:
         pool = _as_if_keyed(pool)
     rules = Rulebook(subject.base, config)
-    risk = assess(change, config, options.risk_tier)
+    risk = assess(change, config, options.risk_tier, rules.rule_file_test())
     tier, reasons = risk.tier, tuple(risk.reasons)
     if options.least_tier and RANK[options.least_tier] > RANK[tier]:
         tier, reasons = options.least_tier, (f"raised to {options.least_tier} on request", *reasons)

@@ -1,12 +1,12 @@
 """The risk tier of a change, with the reasons for it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from posixpath import basename
 from typing import Literal, NamedTuple
 
 from reviewer.config.model import CONFIG_PATH, Config
-from reviewer.domain import paths
+from reviewer.domain import paths, rule_files
 from reviewer.domain.change import Change, FileChange, Skipped, Unread
 from reviewer.domain.findings import RANK
 from reviewer.domain.globs import matches
@@ -54,6 +54,10 @@ _KEY_FILES = vocabulary(".pem .key .p12 .pfx .jks .env")
 _OTHER_TOKENS = vocabulary("lexer lex parser parse syntax grammar ast compiler tokenizer count counter budget usage")
 
 
+RulesTest = Callable[[str], bool]
+"""Whether a path holds rules. Beyond the known names, that takes the base commit to tell."""
+
+
 class Risk(NamedTuple):
     tier: Tier
     reasons: tuple[str, ...]
@@ -65,15 +69,17 @@ class _Rating(NamedTuple):
     path: str
 
 
-def assess(change: Change, config: Config, explicit: Tier | None = None) -> Risk:
-    found = _by_files(change, config)
+def assess(
+    change: Change, config: Config, explicit: Tier | None = None, is_rules: RulesTest = rule_files.is_rules
+) -> Risk:
+    found = _by_files(change, config, is_rules)
     if explicit is None:
         return found
     return Risk(explicit, (f"set explicitly to {explicit} (the files alone give {found.tier})",))
 
 
 def file_tier(file: FileChange, config: Config) -> Tier:
-    return _rate(file, config).tier
+    return _rate(file, config, rule_files.is_rules).tier
 
 
 def named_briefly(names: Sequence[str]) -> str:
@@ -82,8 +88,8 @@ def named_briefly(names: Sequence[str]) -> str:
     return first_few([first, *names[1:]], 1)
 
 
-def _by_files(change: Change, config: Config) -> Risk:
-    ratings = [_rate(file, config) for file in change.files]
+def _by_files(change: Change, config: Config, is_rules: RulesTest) -> Risk:
+    ratings = [_rate(file, config, is_rules) for file in change.files]
     if not ratings:
         return Risk("low", ("no file changed",))
     tier = max((rating.tier for rating in ratings), key=RANK.__getitem__)
@@ -99,7 +105,7 @@ def _by_files(change: Change, config: Config) -> Risk:
     return Risk(tier, tuple(reasons[:_MAX_REASONS]))
 
 
-def _rate(file: FileChange, config: Config) -> _Rating:
+def _rate(file: FileChange, config: Config, is_rules: RulesTest) -> _Rating:
     # No setting may lower the scrutiny of the file that holds the settings.
     if CONFIG_PATH in (file.path, file.old_path):
         return _Rating("critical", "the reviewer's configuration", CONFIG_PATH)
@@ -107,7 +113,7 @@ def _rate(file: FileChange, config: Config) -> _Rating:
         return _Rating("critical", "attributes that take files out of review", file.path)
     if isinstance(file.excluded, Skipped):
         return _Rating("low", "skipped by rule", file.path)
-    ratings = (_Rating(*_classify(path, config), path) for path in dict.fromkeys((file.path, file.old_path)))
+    ratings = (_Rating(*_classify(path, config, is_rules), path) for path in dict.fromkeys((file.path, file.old_path)))
     return max(ratings, key=lambda rating: RANK[rating.tier])
 
 
@@ -135,11 +141,11 @@ def _skipping_marks(file: FileChange, kind: str) -> Iterator[Literal["on", "off"
                 yield "either"
 
 
-def _classify(path: str, config: Config) -> tuple[Tier, str]:
+def _classify(path: str, config: Config, is_rules: RulesTest) -> tuple[Tier, str]:
     if configured := [tier for tier, globs in config.risk.items() if matches(globs, path)]:
         tier = max(configured, key=RANK.__getitem__)
         return tier, f"set to {tier} by `risk` in the configuration"
-    if paths.is_rules(path):
+    if is_rules(path):
         return "critical", "rules that steer the reviewer"
     if paths.is_docs(path):
         return "low", "documentation"

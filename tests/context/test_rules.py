@@ -213,6 +213,7 @@ def test_a_review_reads_imports_from_the_base_rates_their_change_critical_and_re
     assert "=== docs/a.md\nOLD RULE" in prompt
     assert "=== docs/b.md\n" not in prompt
     assert "HIDDEN" not in prompt
+    assert (result["riskTier"], result["riskReasons"]) == ("critical", ["rules that steer the reviewer: docs/b.md"])
     assert "private/c.md, which is under `never_send`" in json.dumps(result["receipt"])
 
 
