@@ -31,7 +31,7 @@ class RuleScope:
     directory: str = ""
     """With its last `/`; empty for the root."""
     globs: tuple[str, ...] = ()
-    """None means all of the directory."""
+    """Empty for all of the directory."""
 
     def covers(self, path: str) -> bool:
         # In a nested rule file, people write globs from its directory or from the root.

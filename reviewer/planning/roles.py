@@ -56,17 +56,20 @@ def select_roles(
     """Without `head`, whatever takes a whole file to tell counts in a role's favour."""
     known = tuple(dict.fromkeys((*BUILT_IN_ROLES, *config.roles)))
     signals = read_signals(options.signals)
-    named = [(_resolve(name, known), "named for this run") for name in options.roles]
+    names, extra = (_without_auto(each, known) for each in (options.roles, options.extra_roles))
+    named = [(_resolve(name, known), "named for this run") for name in names]
+    automatic = not names or len(names) + len(extra) < len(options.roles) + len(options.extra_roles)
     chosen: dict[str, str] = {}
     for role, why in (
         (REQUIRED_ROLE, "always runs"),
-        *(named or _automatic(change, tier, config, head)),
-        *((_resolve(name, known), "added for this run") for name in options.extra_roles),
+        *named,
+        *(_automatic(change, tier, config, head) if automatic else ()),
+        *((_resolve(name, known), "added for this run") for name in extra),
         *((role, f"signal {signal}") for role, signal in signals.roles.items()),
     ):
         chosen.setdefault(role, why)
     left_out = {
-        role: "not among the roles named" if named else _WHY_NOT.get(role, "none of its paths changed")
+        role: _WHY_NOT.get(role, "none of its paths changed") if automatic else "not among the roles named"
         for role in known
         if role not in chosen
     }
@@ -77,6 +80,11 @@ def select_roles(
         reasons={role: chosen.get(role) or left_out[role] for role in known},
         gaps=signals.gaps,
     )
+
+
+def _without_auto(names: Sequence[str], known: Sequence[str]) -> list[str]:
+    """`auto` stands for the automatic choice, unless the team has a role of that name."""
+    return [name for name in names if role_name(name) != "auto" or "auto" in known]
 
 
 def _resolve(name: str, known: Sequence[str]) -> str:

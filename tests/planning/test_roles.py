@@ -133,6 +133,11 @@ def test_named_roles_replace_the_choice_and_extra_roles_add_to_it():
     assert others(roles=("bug-hunter",), signals="changesUi") == "frontend-reviewer"
 
 
+def test_auto_stands_for_the_automatic_choice():
+    assert others("a.css", roles=("auto",)) == others("a.css", extra_roles=("auto",)) == "frontend-reviewer"
+    assert others("a.css", roles=("Auto", "test-gap")) == "test-gap frontend-reviewer"
+
+
 @pytest.mark.parametrize("option", ["roles", "extra_roles"])
 @pytest.mark.parametrize("name", ["security", "secrity-scaner"])
 def test_an_unknown_role_names_the_nearest(option, name):
