@@ -18,6 +18,7 @@ UNFOLDED = 2000
 """The characters of Markdown that stand outside the folds, besides a line for each blocker."""
 _FRAME = 600
 """What the headings, the folds' labels and the footer take of that."""
+_NEXT_STEP_LENGTH = 400
 _GATE_ICONS = {"passed": "✅", "overridden": "🔓", "blocked": "⛔", "degraded": "⚠️"}
 _TRUST_ICONS = {"pass": "✅", "warn": "⚠️", "fail": "❌", "not measured": "➖"}
 _FEW = 10
@@ -76,11 +77,16 @@ def summary(
     head = {
         "icon": "📋" if result.dry_run else _GATE_ICONS[headline.shown_status(result, outline)],
         "verdict": verdict,
-        "next_step": entries.sentence(result.next_step, 1000 if result.dry_run else 400),
-        "about": entries.sentence(result.change_summary, 450),
+        "next_step": entries.sentence(result.next_step, 1000 if result.dry_run else _NEXT_STEP_LENGTH),
     }
     room = UNFOLDED - _FRAME - sum(map(len, head.values())) - sum(len(entry.line) for entry in findings.top())
-    lists = {**_record_lists(result, outline), **_remarks(result, outline, notices, room), **findings.all()}
+    remarks = _remarks(result, outline, notices)
+    # What qualifies the verdict matters more than what the change does, which gives way to the first remark.
+    spare = room - sum(len(short) for short, _ in remarks[:1])
+    head["about"] = entries.sentence(result.change_summary, min(max(spare, 100), 600))
+    in_view, folded = _split(remarks, limit if result.dry_run else room - len(head["about"]))
+    folded += [entries.sentence(result.next_step)] if len(result.next_step) > _NEXT_STEP_LENGTH else []
+    lists = {**_record_lists(result, outline), "remarks": in_view, "more_remarks": folded, **findings.all()}
     required = [f"{_TRUST_ICONS[row.status]} {name}" for name, row in result.trust5.items() if row.required]
     fixed = {
         "scope": entries.sentence(headline.scope(result, outline)),
@@ -165,30 +171,34 @@ class _FindingLists:
         return _Entry(lead.id, "<br>".join(rows), group.is_complexity)
 
 
-def _remarks(result: Result, outline: ReportOutline, notices: Sequence[str], room: int) -> _Lists:
-    """What qualifies the verdict. The first is always in view; those that exceed `room` are folded, uncut."""
+def _remarks(result: Result, outline: ReportOutline, notices: Sequence[str]) -> list[tuple[str, str]]:
+    """What qualifies the verdict, most important first, each cut short and whole."""
 
-    def said(label: str, text: str) -> tuple[str, str]:
-        return f"{label}{entries.sentence(text, 300)}", f"{label}{entries.sentence(text)}"
+    def said(text: str, label: str = "") -> tuple[str, str]:
+        return f"{label}{entries.sentence(text, 200)}", f"{label}{entries.sentence(text)}"
 
-    remarks = [said("", notice) for notice in notices]
-    if not result.dry_run:
-        no_model, veto = headline.no_model(result), headline.veto(result, outline)
-        remarks = [
-            *((entries.waiver(waiver, 200), entries.waiver(waiver)) for waiver in outline.waivers),
-            *([said("", no_model)] if no_model else []),
-            *(said("**Incomplete:** ", reason) for reason in headline.further_reasons(result)),
-            *remarks,
-            *([said("**Critical veto:** ", veto)] if veto else []),
-        ]
-    shown: list[str] = []
-    folded = [entries.sentence(result.next_step)] if len(result.next_step) > 400 and not result.dry_run else []
+    if result.dry_run:
+        return [said(notice) for notice in notices]
+    no_model, veto = headline.no_model(result), headline.veto(result, outline)
+    return [
+        *((entries.waiver(waiver, 150), entries.waiver(waiver)) for waiver in outline.waivers),
+        *([said(no_model)] if no_model else []),
+        *(said(reason, "**Incomplete:** ") for reason in headline.further_reasons(result)),
+        *(said(notice) for notice in notices),
+        *([said(veto, "**Critical veto:** ")] if veto else []),
+    ]
+
+
+def _split(remarks: Sequence[tuple[str, str]], room: int) -> tuple[list[str], list[str]]:
+    """Those in view, which the first always is, and those that are folded because they did not fit `room` whole."""
+    in_view: list[str] = []
+    folded = []
     for short, whole in remarks:
-        text = whole if len(whole) <= room or result.dry_run else short if len(short) <= room or not shown else ""
+        text = whole if len(whole) <= room else short if len(short) <= room or not in_view else ""
         room -= len(text)
-        shown += [text] if text else []
+        in_view += [text] if text else []
         folded += [whole] if text != whole else []
-    return {"remarks": shown, "more_remarks": folded}
+    return in_view, folded
 
 
 def _record_lists(result: Result, outline: ReportOutline) -> _Lists:

@@ -54,6 +54,8 @@ class Page(HTMLParser):
         self.code += [""] if tag == "code" else []
         self._open += [] if tag in VOID else [tag]
         self.words += " "
+        if tag == "br":
+            self.handle_data("\n")
 
     def handle_endtag(self, tag):
         assert tag in VOID or self._open.pop() == tag

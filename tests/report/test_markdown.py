@@ -170,8 +170,7 @@ def test_what_is_in_view_stays_short_however_much_there_is_to_say(count, trouble
     links = {each.id: THREAD for each in findings} if threads else {}
     text = summary(reviewed, links=links, blob_url=BLOB, notices=[long] * 3 * troubled, limit=10**6)
     in_view = re.sub(r"(?s)<details><summary>(.*?)</summary>.*?</details>", r"\1", text)
-    # Only the first remark may go past the limit.
-    assert len(in_view) <= UNFOLDED + 320 * troubled
+    assert len(in_view) <= UNFOLDED
     assert len(Page(text).unfolded) <= UNFOLDED
     assert all(f"Cause {n}." in text for n in range(9 * troubled))
 
