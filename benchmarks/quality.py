@@ -34,7 +34,7 @@ from reviewer.llm.model import Pool
 from reviewer.llm.pool import resolve_pool
 from reviewer.llm.prices import price_of
 from reviewer.report.escaping import one_line
-from reviewer.report.placement import inline_findings
+from reviewer.report.outline import line_comments
 from reviewer.verdict.shortfall import NO_MODEL
 
 FIX = re.compile(r"\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bug|regression|revert)\b", re.IGNORECASE)
@@ -191,7 +191,8 @@ class Score(NamedTuple):
 
 
 def score(case: Case, result: Result) -> Score:
-    comments, standing = inline_findings(result), [finding for finding in result.findings if finding.is_open]
+    comments = [group.lead for group in line_comments(result)]
+    standing = [finding for finding in result.findings if finding.is_open]
     if not case.fix:
         blockers = [finding for finding in standing if finding.blocking]
         return Score("merged: blocked" if blockers else "merged: passed", comments, blockers)

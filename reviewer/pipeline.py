@@ -1,4 +1,4 @@
-"""One review: change → plan → analyze → discover → ground → merge → challenge → decide."""
+"""One review: analyze → plan → track → discover and verify → ground → merge → edit and challenge → decide."""
 
 import asyncio
 import time
@@ -20,10 +20,10 @@ from reviewer.llm.budget import Allowance
 from reviewer.llm.model import Pool
 from reviewer.llm.session import open_session
 from reviewer.panel.briefing import Briefing
-from reviewer.panel.challenge import challenge
 from reviewer.panel.code_reader import CodeReader
 from reviewer.panel.debate import debate
 from reviewer.panel.discover import Discovery
+from reviewer.panel.edit import edit_and_challenge
 from reviewer.panel.open_change import OpenChange
 from reviewer.panel.reground import ground_all
 from reviewer.panel.verify import verify
@@ -105,16 +105,17 @@ async def _review(
     if options.dry_run:
         return dry_run(result, change, plan)
 
-    # Discover what is new while verifying what is open; then ground, merge and challenge.
+    # Discover what is new while verifying what is open; then ground, merge, edit and challenge.
     discovery, policy = Discovery(opened, briefing, plan), result.receipt.policy
     (verified, verification_failed), _ = await asyncio.gather(
-        verify(followed, opened, config), discovery.run(tight_budget=result.plan.over_budget)
+        opened.unless_git_fails(verify(followed, opened, config), (list(followed.findings), True)),
+        discovery.run(tight_budget=result.plan.over_budget),
     )
     claims = await ground_all(discovery.claims, opened, policy)
-    findings = absorb(verified, [*reported, *claims])
+    findings, earlier = absorb(verified, [*reported, *claims]), {each.id for each in verified}
     if plan.strategy == "debate" and claims:
-        findings = await debate(findings, {each.id for each in followed.findings}, result.plan.providers, opened)
-    findings = await challenge(findings, opened, policy)
+        findings = await opened.unless_git_fails(debate(findings, earlier, result.plan.providers, opened), findings)
+    findings = await edit_and_challenge(findings, earlier, discovery, policy)
 
     outcome = RunOutcome(
         findings=findings,
@@ -122,6 +123,7 @@ async def _review(
         usage=session.usage.but(seconds=round(time.monotonic() - started, 2)),
         limits_reached=session.limits_reached,
         notes=[*session.notes, *opened.notes],
+        failures=opened.failures,
         unweighed=followed.unweighed(findings),
         verification_failed=verification_failed,
     )

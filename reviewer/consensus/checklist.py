@@ -4,21 +4,21 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from reviewer.consensus.claims import clusters
 from reviewer.consensus.fingerprint import finding_id, squeezed
 from reviewer.consensus.kinds import kinds
-from reviewer.consensus.merge import Remark, merge
 from reviewer.domain.digests import digest
-from reviewer.domain.findings import RANK, Claim, Finding, consensus_level
+from reviewer.domain.findings import RANK, Claim, ComplexityTag, Finding, consensus_level
 
 _FROM_LEAD = (
-    *("path", "line", "end_line", "side", "placed", "title", "body", "evidence", "suggestion", "suggestion_applies"),
-    *("category", "confidence", "tag", "scope", "status", "reason"),
+    *("path", "line", "end_line", "side", "placed", "title", "evidence", "suggestion", "suggestion_applies"),
+    *("category", "confidence", "scope", "status", "reason"),
 )
 
 
 _NOT_FROM_CLAIMS = (
     *("dissent", "triage", "triage_reason", "triage_record"),
-    *("placement", "placement_reason", "group", "rank"),
+    *("placement", "placement_reason", "group", "rank", "edited"),
 )
 
 
@@ -36,6 +36,8 @@ def finding_from(claims: Sequence[Claim], id: str) -> Finding:
         {name: getattr(lead, name) for name in _FROM_LEAD}
         | {
             "id": id,
+            "body": _with_baseline(lead.body, standing),
+            "tag": _tag(lead, standing),
             # A dismissal names this, so it changes with any member's code and not when a rewording joins.
             "fingerprint": digest(standing[0].fingerprint, str(edits)) if edits else standing[0].fingerprint,
             "severity": max((claim.severity for claim in weighty), key=RANK.__getitem__),
@@ -51,7 +53,31 @@ def finding_from(claims: Sequence[Claim], id: str) -> Finding:
 
 def with_members(finding: Finding, members: Iterable[Claim]) -> Finding:
     kept = {name: getattr(finding, name) for name in _NOT_FROM_CLAIMS}
-    return finding_from(tuple(members), finding.id).but(**kept)
+    finding = finding_from(tuple(members), finding.id).but(**kept)
+    edited = finding.edited
+    if edited is None or RANK[finding.severity] > RANK[edited.severity]:
+        # The editor's words must not hide a graver claim that has joined since.
+        return finding
+    return finding.but(title=edited.title, body=_with_baseline(edited.body, finding.members))
+
+
+def _with_baseline(body: str, claims: Sequence[Claim]) -> str:
+    """Whoever worded it, a finding that rests on the design baseline cites its path."""
+    path = next((claim.baseline for claim in claims if claim.baseline), "")
+    return body if path in body else f"{body} (Design baseline: {path})".lstrip()
+
+
+def _tag(lead: Claim, claims: Sequence[Claim]) -> ComplexityTag | None:
+    """Every complexity finding has one, also where its reviewer or linter gave none."""
+    if lead.category != "complexity":
+        return lead.tag
+    given = next((claim.tag for claim in (lead, *claims) if claim.tag), None)
+    return given or ("delete" if "unused" in _kinds_named(lead) else "shrink")
+
+
+def _kinds_named(claim: Claim) -> set[str]:
+    text = f"{claim.title} {claim.topic}".lower()
+    return set(kinds(text, re.findall(r"\w+", text)))
 
 
 def absorb(checklist: Sequence[Finding], claims: Sequence[Claim]) -> list[Finding]:
@@ -61,7 +87,7 @@ def absorb(checklist: Sequence[Finding], claims: Sequence[Claim]) -> list[Findin
     earlier = [(home, claim) for home, group in enumerate(members) for claim in group] if claims else []
     strays: list[list[Claim]] = []
     renewed: set[int] = set()
-    for cluster in merge(_remarks([*claims, *(claim for _, claim in earlier)])):
+    for cluster in clusters([*claims, *(claim for _, claim in earlier)]):
         indexes = sorted(cluster.members, key=lambda index: (index != cluster.lead, index))
         alike = [earlier[index - len(claims)] for index in indexes if index >= len(claims)]
         for group in _one_per_tool(claims[index] for index in indexes if index < len(claims)):
@@ -88,22 +114,10 @@ def absorb(checklist: Sequence[Finding], claims: Sequence[Claim]) -> list[Findin
 
 def repeats(claims: Sequence[Claim], shown: Sequence[Claim]) -> list[bool]:
     """For each claim, whether it says again something that its author had been shown."""
-    clusters = merge(_remarks([*claims, *shown])) if shown else []
-    joined = {index for cluster in clusters if max(cluster.members) >= len(claims) for index in cluster.members}
+    found = clusters([*claims, *shown]) if shown else []
+    joined = {index for cluster in found if max(cluster.members) >= len(claims) for index in cluster.members}
     quotes = {(claim.path, squeezed(claim.evidence), claim.category) for claim in shown}
     return [n in joined or (c.path, squeezed(c.evidence), c.category) in quotes for n, c in enumerate(claims)]
-
-
-def _remarks(claims: Sequence[Claim]) -> list[Remark]:
-    """One reviewer may fault a changed line and another the caller that it breaks: both are compared at the cause."""
-
-    def remark(claim: Claim) -> Remark:
-        causes = (c for c in claims if c.tie == "code" and c.source == "model" and claim.caused_by in c.evidence)
-        spot = next(causes, claim) if claim.tie == "cause" else claim
-        voice, text = f"{claim.role} {claim.provider or ''}", f"{claim.title}\n{claim.body}\n{claim.topic}"
-        return Remark(voice, text.strip(), spot.path, spot.line if spot.placed else None, spot.end_line, claim.severity)
-
-    return [remark(claim) for claim in claims]
 
 
 def _weight(claim: Claim) -> tuple[bool, bool, bool]:
@@ -192,6 +206,5 @@ def _rewords(group: Sequence[Claim], members: Sequence[Claim]) -> bool:
 
 def _plainly_differ(one: Claim, other: Claim) -> bool:
     """Each names a well-known kind of defect, and they share none."""
-    texts = (f"{claim.title} {claim.topic}".lower() for claim in (one, other))
-    first, second = (set(kinds(text, re.findall(r"\w+", text))) for text in texts)
+    first, second = _kinds_named(one), _kinds_named(other)
     return bool(first and second and not first & second) or bool(one.cwe and other.cwe and one.cwe != other.cwe)

@@ -181,6 +181,15 @@ class TriageRecord(Value):
     """The team has confirmed the rules, so reports show the class."""
 
 
+class EditedText(Value):
+    """The editor's wording of a finding and its group."""
+
+    title: str
+    body: str
+    severity: Severity
+    """The finding's severity when this was written."""
+
+
 class Finding(Value):
     """One problem. Its text and place are its lead's; its severity is the highest among its standing members."""
 
@@ -219,6 +228,7 @@ class Finding(Value):
     """The id of the finding that leads its group. Findings with one root cause share one line comment."""
     rank: int | None = None
     """Its position in the editor's order, the most important first."""
+    edited: EditedText | None = None
     triage: TriageClass | None = None
     triage_reason: str = Field(default="", alias="triageReason")
     triage_record: TriageRecord | None = Field(default=None, alias="triageRecord")

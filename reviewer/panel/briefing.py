@@ -1,5 +1,6 @@
 """Discovery prompts: first what every role shares, byte for byte, then the role."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,7 +9,7 @@ from reviewer.config.model import BUILT_IN_ROLES, Config
 from reviewer.context import exhibits
 from reviewer.context.design import DesignContext, design_context
 from reviewer.context.surroundings import Surroundings
-from reviewer.domain.change import Subject, split_lines
+from reviewer.domain.change import FileChange, Subject, split_lines
 from reviewer.domain.findings import Claim
 from reviewer.domain.plural import first_few
 from reviewer.domain.templating import render
@@ -24,6 +25,7 @@ MOST_COMMITS = 30
 MOST_OTHER_FILES = 60
 INVESTIGATOR = "bug-hunter"
 """The role that is invited to look code up."""
+DESIGN_WORDS = re.compile(r"design|baseline|palette|guardrail|type (?:scale|hierarchy)|\btokens?\b", re.IGNORECASE)
 SPRING_MARKS = ("org.springframework", "jakarta.persistence", "javax.persistence")
 
 
@@ -47,10 +49,19 @@ class Briefing:
     def follow_up(self) -> bool:
         return sum(len(assignment.chunk.passages) for assignment in self.plan.assignments) < len(self.plan.passages)
 
+    @cached_property
+    def files(self) -> list[FileChange]:
+        """The diff that the panel reads in this run."""
+        return [file for assignment in self.plan.assignments for file in assignment.chunk.files]
+
     def calls(self) -> Iterator[tuple[Prompt, Seats]]:
+        """The calls to expect: each desk's, one round of look-ups, and the editor's, which reads about as much."""
         for assignment in self.plan.assignments:
             for desk, seats in assignment.desks.items():
-                yield self.prompt(assignment.chunk, desk), seats
+                yield from [(self.prompt(assignment.chunk, desk), seats)] * (2 if INVESTIGATOR in desk else 1)
+        if self.config.editor and self.plan.assignments:
+            first = self.plan.assignments[0]
+            yield self.prompt(first.chunk, next(iter(first.desks))), Seats(1, self.plan.pool.providers)
 
     def prompt(self, chunk: Chunk, desk: Desk, *, earlier: Sequence[Claim] = (), bare: bool = False) -> Prompt:
         """`earlier` is what this reader builds on; `bare` leaves the context out, for a model that ran out of room."""
@@ -78,6 +89,14 @@ class Briefing:
         # A push alone cannot be described as if it were the whole change.
         knows_the_whole = bool(self.described) or not self.follow_up
         return knows_the_whole and chunk.passages[0] == first.chunk.passages[0] and desk == next(iter(first.desks))
+
+    def baseline_of(self, claim: Claim, desk: Desk) -> str:
+        """The path of the design document that a claim rests on, if its reviewer was shown one and appeals to it."""
+        paths = [extract.path for extract in self.design.extracts if not extract.supplemental]
+        text = f"{claim.topic} {claim.title} {claim.body}"
+        if "frontend-reviewer" not in desk or not paths or claim.category == "security":
+            return ""
+        return next((path for path in paths if path in text), paths[0] if DESIGN_WORDS.search(text) else "")
 
     def known_in(self, chunk: Chunk) -> list[Claim]:
         paths = {file.path for file in chunk.files}

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from reviewer.consensus.checklist import with_members
 from reviewer.context import exhibits
 from reviewer.domain.blocking import serious
-from reviewer.domain.findings import Claim, Finding
+from reviewer.domain.findings import Claim, Dissent, Finding
 from reviewer.domain.result import Policy
+from reviewer.domain.tracking import ChallengeOutcome
 from reviewer.llm.model import Provider
 from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Challenge
@@ -17,27 +19,39 @@ from reviewer.panel.refutation import dissent_from, open_to_doubt, refute
 LOOKUPS = 3
 
 
-async def challenge(findings: Sequence[Finding], opened: OpenChange, policy: Policy) -> list[Finding]:
-    return list(await asyncio.gather(*(_challenged(finding, opened, policy) for finding in findings)))
+class Challenged(NamedTuple):
+    finding: Finding
+    overrated: bool = False
+    """The challenger holds that it can happen, but should not block."""
 
 
-async def _challenged(finding: Finding, opened: OpenChange, policy: Policy) -> Finding:
+async def challenge(findings: Sequence[Finding], opened: OpenChange, policy: Policy) -> list[Challenged]:
+    steps = (opened.unless_git_fails(_challenged(each, opened, policy), Challenged(each)) for each in findings)
+    return list(await asyncio.gather(*steps))
+
+
+async def _challenged(finding: Finding, opened: OpenChange, policy: Policy) -> Challenged:
     doubted = open_to_doubt(finding)
     # A model's claim is challenged once, so that running again is no second throw of the dice.
     due = [c for c in doubted if serious(c, policy) and (c.challenge == "none" or c.source == "bot")]
     if not due or opened.hidden(finding.path) or not (challengers := _challengers(doubted, opened)):
-        return finding
+        return Challenged(finding)
     opened.progress(f"challenging {finding.id} in {finding.path}")
-    outcome = "survived"
     try:
         provider, answer = await _hear(doubted, challengers, opened)
     except Unanswered as error:
         opened.note_failure(f"The challenge of {finding.id} did not run", error)
-        outcome = "failed"
-    else:
-        if answer.verdict == "refuted":
-            finding = await refute(finding, dissent_from(answer, provider.name, finding, opened.locator), opened)
-    return with_members(finding, (c.tracked(challenge=outcome) if c in due else c for c in finding.members))
+        return Challenged(_marked(finding, due, "failed"))
+    if answer.verdict == "refuted":
+        finding = await refute(finding, dissent_from(answer, provider.name, finding, opened.locator), opened)
+    elif answer.verdict == "overrated":
+        doubt = Dissent(provider=provider.name, reason=f"Overrated: {answer.reason}")
+        finding = finding.but(dissent=(*finding.dissent, doubt))
+    return Challenged(_marked(finding, due, "survived"), answer.verdict == "overrated")
+
+
+def _marked(finding: Finding, claims: Sequence[Claim], outcome: ChallengeOutcome) -> Finding:
+    return with_members(finding, (c.tracked(challenge=outcome) if c in claims else c for c in finding.members))
 
 
 def _challengers(claims: Sequence[Claim], opened: OpenChange) -> list[Provider]:

@@ -67,7 +67,7 @@ class Discovery:
                 fill(partial(self._read, assignment.chunk, desk), lineup(seats.candidates), seats.count)
                 for desk, seats in assignment.desks.items()
             )
-            await asyncio.gather(*reads)
+            await asyncio.gather(*(self.opened.unless_git_fails(read, None) for read in reads))
 
     async def _read(self, chunk: Chunk, desk: Desk, seat: Seat, shown: Sequence[Claim]) -> list[Claim]:
         reader = f"{', '.join(desk)} on {seat.provider.name}"
@@ -116,7 +116,10 @@ class Discovery:
     ) -> list[Claim]:
         claims = [item.claim(_credited(desk, item.category), provider.name) for item in answer.findings]
         listed = [claim for claim in self.briefing.known_in(chunk) if claim.source == "model"]
-        return [claim.but(echoed=echo) for claim, echo in zip(claims, repeats(claims, [*shown, *listed]), strict=True)]
+        return [
+            claim.but(echoed=echo, baseline=self.briefing.baseline_of(claim, desk))
+            for claim, echo in zip(claims, repeats(claims, [*shown, *listed]), strict=True)
+        ]
 
     async def _ask(self, chunk: Chunk, seat: Seat, question: Prompt) -> Findings:
         provider, own = seat.provider, asyncio.Event()

@@ -1,13 +1,15 @@
 """A change that is ready for questions to models: its secrets masked, its code at hand and a session connected."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from reviewer.analyzers.run import Analysis
 from reviewer.config.model import Config
 from reviewer.consensus.locator import Locator
 from reviewer.context import exhibits
 from reviewer.domain.change import Subject
+from reviewer.domain.errors import ReviewerError
 from reviewer.domain.findings import Claim
 from reviewer.domain.templating import render
 from reviewer.llm.answers import Answer
@@ -16,6 +18,8 @@ from reviewer.llm.prompts import fenced, prompt
 from reviewer.llm.session import LimitReached, Session
 from reviewer.panel.code_reader import MOST_REQUESTS, CodeReader
 from reviewer.privacy.conceal import Mask
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,8 @@ class OpenChange:
     progress: Callable[[str], None]
     notes: list[str] = field(default_factory=list)
     """For the receipt."""
+    failures: set[str] = field(default_factory=set)
+    """Reasons for which the review is degraded."""
 
     @property
     def locator(self) -> Locator:
@@ -52,6 +58,14 @@ class OpenChange:
     def rules_for(self, claims: Iterable[Claim]) -> str:
         """The team's rules that cover these claims' files."""
         return exhibits.rules(self.code.surroundings.rules_for(list(dict.fromkeys(claim.path for claim in claims))))
+
+    async def unless_git_fails(self, step: Awaitable[T], unchanged: T) -> T:
+        """A step that cannot read the repository degrades the review, and what has been paid for is kept."""
+        try:
+            return await step
+        except ReviewerError as error:
+            self.failures.add(f"The repository could not be read ({self.mask(str(error))}): run the review again.")
+            return unchanged
 
     def note_failure(self, what: str, error: ProviderError | LimitReached) -> None:
         self.notes.append(f"{what} ({str(error) or 'a limit was reached'}).")

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+from reviewer.consensus.fingerprint import fingerprint
 from reviewer.consensus.grounding import ground
 from reviewer.consensus.simplifications import vet
 from reviewer.context import exhibits
@@ -21,7 +22,10 @@ async def ground_all(claims: Sequence[Claim], opened: OpenChange, policy: Policy
         claim = claim if claim.placed else await _requote(claim, opened, policy)
         return vet(claim, opened.locator.subject.head) if claim.is_open else claim
 
-    return list(await asyncio.gather(*map(grounded, claims)))
+    def unplaced(claim: Claim) -> Claim:
+        return claim.but(fingerprint=fingerprint(claim.evidence))
+
+    return list(await asyncio.gather(*(opened.unless_git_fails(grounded(c), unplaced(c)) for c in claims)))
 
 
 async def _requote(claim: Claim, opened: OpenChange, policy: Policy) -> Claim:

@@ -1,4 +1,4 @@
-"""What discovery should cost. Challenges and verifications come on top, and only where there are findings."""
+"""What discovery, a round of look-ups and the editor should cost. Challenges and verifications come on top."""
 
 from collections.abc import Iterable
 

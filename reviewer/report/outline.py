@@ -145,6 +145,17 @@ class ReportOutline:
         return any(map(self.blocks, group.findings))
 
 
+def line_comments(result: Result) -> list[FindingGroup]:
+    """The groups that get a comment on their line, most important first. The cap never costs a blocker its own."""
+    unsaid = [
+        group
+        for group in ReportOutline.of(result).groups
+        if group.lead.placed and not any(member.source == "bot" for member in group.lead.members)
+    ]
+    others = [group for group in unsaid if not group.blocking and group.lead.placement == "comment"]
+    return [*(group for group in unsaid if group.blocking), *others[: result.receipt.policy.max_inline_comments]]
+
+
 def _importance(finding: Finding) -> tuple[object, ...]:
     """Blockers go by severity. The rest go in the editor's order, and then by severity and agreement."""
     severity = -RANK[finding.severity]

@@ -25,6 +25,7 @@ class RunOutcome:
     usage: Usage
     limits_reached: Collection[str]
     notes: Sequence[str]
+    failures: Collection[str]
     unweighed: tuple[str, ...]
     verification_failed: bool
 
@@ -80,6 +81,7 @@ def written_up(
     reasons = [
         *shortfall.degraded_reasons(change, plan, ledger, turnout, outcome.limits_reached),
         *ran.failures,
+        *sorted(outcome.failures),
         *(
             f"Another bot's finding {finding.id} could not be challenged: mend the provider and run again."
             for finding in findings

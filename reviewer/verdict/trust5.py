@@ -27,7 +27,8 @@ def scorecard(
     """`roles` are those that read the whole change."""
 
     def where(test: Callable[[Claim], bool]) -> list[Finding]:
-        return [f for f in findings if any(c.is_open and c.scope == "in-diff" and test(c) for c in f.members)]
+        standing = (finding for finding in findings if finding.placement != "drop")
+        return [f for f in standing if any(_counts(claim) and test(claim) for claim in f.members)]
 
     linters = [tool for tool in ran.tools if not tool.startswith(_SCANNERS)]
     scanners = [role for role in roles if role == "security-scanner"]
@@ -45,6 +46,10 @@ def scorecard(
         "trackable": _trackable(change),
     }
     return {name: row.but(required=name in rules.required) for name, row in rows.items()}
+
+
+def _counts(claim: Claim) -> bool:
+    return claim.is_open and claim.scope == "in-diff" and not claim.is_unconfirmed
 
 
 def _is_test_gap(claim: Claim) -> bool:

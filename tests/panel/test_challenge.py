@@ -90,7 +90,7 @@ def test_with_one_provider_a_fresh_call_to_it_challenges(guarded):
 def test_what_does_not_block_is_not_challenged(guarded):
     guarded.script(discover=found(bug(severity="medium")))
     guarded.run()
-    assert len(guarded.models.calls) == 1
+    assert (len(guarded.calls("discover")), guarded.calls("challenge")) == (1, [])
 
 
 @pytest.mark.parametrize(

@@ -76,8 +76,10 @@ def test_a_dry_run_estimates_without_calling(buggy):
         "--dry-run", "--risk-tier", "high", pool=["claude-sonnet-5-5", "claude-opus-5-5"], kind="anthropic"
     )
     estimate = result["plan"]["estimate"]
-    assert (result["exit"], result["verdict"], buggy.models.calls, estimate["calls"]) == (0, "REQUEST_CHANGES", [], 6)
-    assert estimate["cost_usd"] == pytest.approx((estimate["input_tokens"] * 3 + estimate["output_tokens"] * 15) / 1e6)
+    # Three roles on two models, a round of look-ups on each, and the editor.
+    assert (result["exit"], result["verdict"], buggy.models.calls, estimate["calls"]) == (0, "REQUEST_CHANGES", [], 9)
+    on_sonnet = (estimate["input_tokens"] * 2 + estimate["output_tokens"] * 10) / 1e6
+    assert estimate["cost_usd"] == pytest.approx(on_sonnet * (5 + 4 * 2) / 9, rel=0.02)
     assert buggy.run("--dry-run")["plan"]["estimate"]["cost_usd"] == "unknown"
 
 
@@ -110,7 +112,7 @@ def test_an_unknown_price_is_capped_in_tokens(reviews):
 def test_pipeline_shows_each_provider_the_last_and_a_repeat_is_no_agreement(buggy):
     buggy.script(discover=found(bug(severity="medium")))
     result = buggy.run("--strategy", "pipeline", "--providers", "a,b")
-    first, second = buggy.models.calls
+    first, second = buggy.calls("discover")
     assert "Division by zero" in second.text and "Division by zero" not in first.text
     assert (only(result)["providers"], result["receipt"]["strategy"]) == (["compatible:a"], "pipeline")
 

@@ -69,6 +69,8 @@ def reviewer(*bugs):
     def respond(call):
         if call.is_discovery:
             return {"findings": [bug.report() for bug in bugs if bug.line in call.text]}
+        if "items" in call.fields:
+            return {"items": []}
         if "checks" in call.fields:
             asked = re.findall(r"^id (\S+) \(the code that it quotes (is unchanged|has changed)", call.text, re.M)
             return {"checks": [{"id": id, "status": "open" if "un" in code else "resolved"} for id, code in asked]}

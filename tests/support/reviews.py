@@ -19,7 +19,8 @@ STANDS = {"verdict": "stands", "reason": "Nothing rules it out."}
 DOWN = Status(503, {"retry-after": "3600"})
 TASKS = {
     "findings": "discover",
-    "requests": "challenge",
+    "items": "edit",
+    "verdict": "challenge",
     "decision": "reconsider",
     "checks": "verify",
     "rulings": "debate",
@@ -54,8 +55,8 @@ class Reviews:
         self.script()
 
     def script(self, **answers):
-        """An answer, or a function of the call, for each task. By default nothing is found or refuted."""
-        answers = {"discover": found(), "challenge": STANDS} | answers
+        """An answer, or a function of the call, for each task. By default nothing is found, edited or refuted."""
+        answers = {"discover": found(), "challenge": STANDS, "edit": {"items": []}} | answers
 
         def respond(call):
             answer = answers.get(task_of(call), "no answer was scripted")

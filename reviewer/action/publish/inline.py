@@ -8,15 +8,15 @@ from typing import Literal
 
 from reviewer.action.state.conversation import Conversation, PullPage
 from reviewer.action.state.markers import BODY_LIMIT
-from reviewer.action.state.model import PullState
+from reviewer.action.state.model import PullState, Trace
 from reviewer.action.state.storage import packed, packed_together
-from reviewer.domain.findings import OPEN, Finding
+from reviewer.domain.findings import Finding
 from reviewer.domain.result import Result
 from reviewer.github.api import GitHubError, Refused
 from reviewer.github.payloads import ChangedFile
 from reviewer.report.escaping import code_span
 from reviewer.report.markdown import inline_comment
-from reviewer.report.placement import inline_findings
+from reviewer.report.outline import FindingGroup, line_comments
 
 HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
@@ -64,16 +64,11 @@ def post_new(
     page: PullPage, conversation: Conversation, state: PullState, result: Result
 ) -> tuple[Conversation, set[str]]:
     """Posts at most one review. Returns the conversation after it, and the findings that were offered a comment."""
-    wanted = [
-        finding
-        for finding in inline_findings(result)
-        if finding.id not in conversation.threads
-        and (finding.id not in state.placed or (finding.blocking and state.placed[finding.id] == "folded"))
-    ]
+    wanted = [group for group in line_comments(result) if _is_unsaid(group, conversation, state)]
     patches = Patches(page.client.files(page.pull.number) if wanted else ())
-    anchored = [(finding, anchor) for finding in wanted if (anchor := patches.anchor(finding))]
+    anchored = [(group, anchor) for group in wanted if (anchor := patches.anchor(group.lead))]
     untraced = [f for f in result.findings if f.blocking and f.is_open and f.id not in conversation.traces]
-    offered = {finding.id for finding, _ in anchored}
+    offered = {finding.id for group, _ in anchored for finding in group.findings}
     try:
         conversation = _review(
             page, conversation, state, anchored, [finding for finding in untraced if finding.id not in offered]
@@ -87,35 +82,46 @@ def post_new(
     return conversation, offered
 
 
+def _is_unsaid(group: FindingGroup, conversation: Conversation, state: PullState) -> bool:
+    """A finding that was once left to the summary gets a comment later only by coming to block."""
+    placed = {state.placed.get(finding.id) for finding in group.findings}
+    has_thread = any(finding.id in conversation.threads for finding in group.findings)
+    return not has_thread and (placed == {None} or (group.blocking and "offered" not in placed))
+
+
 def bring_up_to_date(page: PullPage, conversation: Conversation, state: PullState, result: Result) -> tuple[str, ...]:
     """Returns the findings whose threads are still to be resolved or reopened."""
     findings = {finding.id: finding for finding in result.findings}
-    stale = []
+    edits, flips = [], {}
     for comment, was in conversation.posted:
-        if comment.id != conversation.threads[was.id].id:
+        if all(conversation.threads[id].id != comment.id for id in was.ids):
             # Two runs posted it at once; both keep the older.
             page.client.delete(comment)
-        elif (finding := findings.get(was.id)) and was.standing != state.trace(finding).standing:
-            stale.append((comment, finding, was))
-    flipped = {*state.threads_due, *(f.id for _, f, was in stale if f.is_open != (was.status in OPEN))}
-    due = _flip(page, conversation, [f for f in result.findings if f.id in flipped and f.id in conversation.threads])
-    for comment, finding, _ in stale:
+        elif was.id in findings:
+            members = [findings[id] for id in was.ids if id in findings]
+            closed = not any(member.is_open for member in members)
+            trace, flipped = state.trace(members[0]).but(others=was.others), closed != (BANNER_END in comment.body)
+            if flipped or was.id in state.threads_due:
+                flips[was.id] = comment.id, closed
+            if flipped or was.standing != trace.standing:
+                edits.append((comment, trace, _banner(members, page.pull.head.sha) if closed else ""))
+    due = _flip(page, flips)
+    for comment, trace, banner in edits:
         text = comment.body.rstrip().rpartition("\n")[0].rstrip().split(BANNER_END, 1)[-1]
-        banner = _banner(finding, page.pull.head.sha)
-        page.client.edit(comment, _marked(page, f"{banner}{BANNER_END}{text}" if banner else text, finding, state))
+        page.client.edit(comment, _marked(page, f"{banner}{BANNER_END}{text}" if banner else text, trace))
     return due
 
 
-def _flip(page: PullPage, conversation: Conversation, findings: Sequence[Finding]) -> tuple[str, ...]:
-    """Returns those that are worth another try."""
+def _flip(page: PullPage, flips: Mapping[str, tuple[int, bool]]) -> tuple[str, ...]:
+    """`flips` gives, by finding, its comment and whether to resolve it. Returns those that are worth another try."""
     try:
-        if findings:
-            page.client.set_resolved(page.pull.number, {conversation.threads[f.id].id: not f.is_open for f in findings})
+        if flips:
+            page.client.set_resolved(page.pull.number, dict(flips.values()))
     except Refused:
         # This takes GraphQL and `contents: write`, which the Action can do without.
         return ()
     except GitHubError:
-        return tuple(finding.id for finding in findings)
+        return tuple(flips)
     return ()
 
 
@@ -123,13 +129,13 @@ def _review(
     page: PullPage,
     conversation: Conversation,
     state: PullState,
-    anchored: Sequence[tuple[Finding, Anchor]],
+    anchored: Sequence[tuple[FindingGroup, Anchor]],
     unanchored: Sequence[Finding],
 ) -> Conversation:
     """Blockers also leave their traces in the review's body, which nobody can delete."""
     if not anchored and not unanchored:
         return conversation
-    blockers = [*unanchored, *(finding for finding, _ in anchored if finding.blocking)]
+    blockers = [*unanchored, *(each for group, _ in anchored for each in group.findings if each.blocking)]
     payload = packed_together([state.trace(finding) for finding in blockers], BODY_LIMIT - 1000)
     name, sha = code_span(page.markers.status_name), page.pull.head.sha[:7]
     where = "The verdict is" if not unanchored else "The verdict, and findings that fit no line of the diff, are"
@@ -140,28 +146,29 @@ def _review(
 
     def arrived() -> bool:
         now = reread()
-        return all(finding.id in now.threads for finding, _ in anchored) if anchored else blockers[0].id in now.traces
+        return all(group.lead.id in now.threads for group, _ in anchored) if anchored else blockers[0].id in now.traces
 
     page.client.add_review(page.pull, body, list(_comments(page, state, anchored)), arrived)
     return reread()
 
 
 def _comments(
-    page: PullPage, state: PullState, anchored: Sequence[tuple[Finding, Anchor]]
+    page: PullPage, state: PullState, anchored: Sequence[tuple[FindingGroup, Anchor]]
 ) -> Iterator[Mapping[str, object]]:
-    for finding, anchor in anchored:
-        text = inline_comment(finding, suggest=anchor.fits(finding))
-        yield anchor.fields() | {"body": _marked(page, text, finding, state)}
+    for group, anchor in anchored:
+        text = inline_comment(group.lead, group.others, suggest=anchor.fits(group.lead))
+        trace = state.trace(group.lead).but(others=tuple(finding.id for finding in group.others))
+        yield anchor.fields() | {"body": _marked(page, text, trace)}
 
 
-def _marked(page: PullPage, text: str, finding: Finding, state: PullState) -> str:
-    marker = page.markers.line("finding", packed(state.trace(finding)))
+def _marked(page: PullPage, text: str, trace: Trace) -> str:
+    marker = page.markers.line("finding", packed(trace))
     return f"{text[: BODY_LIMIT - len(marker) - 2]}\n\n{marker}"
 
 
-def _banner(finding: Finding, head_sha: str) -> str:
-    if finding.is_open:
-        return ""
-    if finding.status == "resolved":
+def _banner(closed: Sequence[Finding], head_sha: str) -> str:
+    statuses = {finding.status for finding in closed}
+    if statuses == {"resolved"}:
         return f"✅ **Fixed** in {head_sha[:7]}."
-    return f"**{'Dismissed' if finding.status == 'dismissed' else 'Withdrawn'}.** The summary records why."
+    ending = "Closed" if len(statuses) > 1 else "Dismissed" if statuses == {"dismissed"} else "Withdrawn"
+    return f"**{ending}.** The summary records why."

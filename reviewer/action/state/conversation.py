@@ -50,7 +50,7 @@ class Conversation:
     @cached_property
     def threads(self) -> dict[str, LineComment]:
         """By finding id."""
-        return {trace.id: comment for comment, trace in reversed(self.posted)}
+        return {id: comment for comment, trace in reversed(self.posted) for id in trace.ids}
 
     @cached_property
     def all_traces(self) -> tuple[Trace, ...]:

@@ -44,6 +44,12 @@ class Trace(Value):
     status: Status
     members: tuple[Claim, ...]
     sighting: Sighting | None = None
+    others: tuple[str, ...] = ()
+    """The further findings that the comment stands for."""
+
+    @property
+    def ids(self) -> tuple[str, ...]:
+        return self.id, *self.others
 
     @property
     def standing(self) -> str:

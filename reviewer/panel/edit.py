@@ -1,0 +1,101 @@
+"""The editor's conversation: it checks, groups, rates and places the panel's new findings."""
+
+import asyncio
+from collections.abc import Collection, Sequence
+
+from reviewer.context import exhibits
+from reviewer.domain.change import FileChange
+from reviewer.domain.findings import Claim, Finding
+from reviewer.domain.plural import counted, first_few
+from reviewer.domain.result import Policy
+from reviewer.llm.session import Unanswered
+from reviewer.panel.answers import Items
+from reviewer.panel.challenge import challenge
+from reviewer.panel.discover import Discovery
+from reviewer.panel.open_change import OpenChange
+from reviewer.verdict.placement import EditorChoice, guard_for, placed, regrade_notes, regraded, voices
+
+BATCH = 40
+LOOKUPS = 2
+MOST_STATEMENTS = 4
+
+
+async def edit_and_challenge(
+    findings: Sequence[Finding], earlier: Collection[str], discovery: Discovery, policy: Policy
+) -> list[Finding]:
+    """The findings, rated and placed. The editor sees all but the `earlier` ids; the challenges run beside it."""
+    opened = discovery.opened
+    guard = guard_for(policy, opened.config.trust5)
+    editing = _edit([finding for finding in findings if finding.id not in earlier], discovery.briefing.files, opened)
+    choices, heard = await asyncio.gather(opened.unless_git_fails(editing, []), challenge(findings, opened, policy))
+    overrated = {each.finding.id for each in heard if each.overrated}
+    by_id = {each.id: each for each in regraded([each.finding for each in heard], choices, overrated, guard)}
+    # What the editor has raised to blocking has not been challenged yet.
+    raised = await challenge([by_id[id] for choice in choices for id in choice.ids], opened, policy)
+    by_id |= {each.finding.id: each.finding for each in raised}
+    findings = placed(list(by_id.values()), choices, len(discovery.voices), policy, guard)
+    opened.notes.extend(regrade_notes(findings, guard))
+    if unedited := sorted(finding.id for finding in findings if finding.rank is None and _is_editable(finding)):
+        why = "did not place them" if opened.config.editor else "is switched off"
+        opened.notes.append(f"Placed by agreement, as the editor {why}: {first_few(unedited, 10)}.")
+    return findings
+
+
+async def _edit(findings: Sequence[Finding], files: Sequence[FileChange], opened: OpenChange) -> list[EditorChoice]:
+    """The editor's choices about these findings in the diff `files`. A failure yields none."""
+    editable = [finding for finding in findings if _is_editable(finding) and not opened.hidden(finding.path)]
+    if not opened.config.editor:
+        return []
+    # Findings of one kind stay in one batch, where they can be grouped.
+    editable.sort(key=lambda finding: (len(editable) > BATCH and finding.members[0].topic, finding.path, finding.line))
+    batches = (_ask(editable[start : start + BATCH], files, opened) for start in range(0, len(editable), BATCH))
+    return [choice for choices in await asyncio.gather(*batches) for choice in choices]
+
+
+def _is_editable(finding: Finding) -> bool:
+    return finding.is_open and all(claim.source == "model" for claim in finding.members)
+
+
+async def _ask(findings: Sequence[Finding], files: Sequence[FileChange], opened: OpenChange) -> list[EditorChoice]:
+    opened.progress(f"editing {counted(len(findings), 'finding')}")
+    claims = [claim for finding in findings for claim in _open(finding)]
+    question = opened.question(
+        "edit",
+        Items,
+        opened.code.diff_with(claims, files, opened.config.chunk_tokens),
+        rules_of_the_team=opened.rules_for(claims),
+        what_the_author_says=exhibits.intent(opened.subject.change),
+        findings="\n\n".join(map(_entry, findings)),
+    )
+    try:
+        _, answer = await opened.session.ask_any(
+            opened.session.providers(),
+            question,
+            Items,
+            look_up=lambda answer: opened.code.fetch(answer.requests),
+            rounds=LOOKUPS,
+            optional=True,
+        )
+    except Unanswered as error:
+        opened.note_failure("The editor did not run", error)
+        return []
+    unplaced = {finding.id for finding in findings}
+    choices = []
+    for item in answer.items:
+        # An id that is named twice belongs to the item that ranks higher.
+        if ids := tuple(id for id in dict.fromkeys(map(str.strip, item.ids)) if id in unplaced):
+            unplaced.difference_update(ids)
+            choices.append(EditorChoice(ids, item.place, item.severity, item.title.strip(), item.body, item.reason))
+    return choices
+
+
+def _open(finding: Finding) -> list[Claim]:
+    return [claim for claim in finding.members if claim.is_open]
+
+
+def _entry(finding: Finding) -> str:
+    claims = _open(finding)
+    facts = [f"reported by {counted(len(voices(claims)) or 1, 'reviewer')}"]
+    facts += ["a suspicion"] if all(claim.suspected for claim in claims) else []
+    facts += ["in code that the change does not touch"] if finding.scope == "pre-existing" else []
+    return f"id {finding.id} ({'; '.join(facts)})\n{exhibits.statements(claims[:MOST_STATEMENTS])}"
