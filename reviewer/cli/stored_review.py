@@ -13,7 +13,7 @@ from reviewer.action.stats.survey import Authors
 from reviewer.change.git import Git, GitError
 from reviewer.domain.errors import ReviewerError, UsageError
 from reviewer.domain.result import Result
-from reviewer.github.api import Api, is_token
+from reviewer.github.api import Api, Refused, is_token
 from reviewer.github.client import Client, is_repository_name
 from reviewer.github.clock import Clock
 from reviewer.verdict.gate import decide
@@ -30,7 +30,13 @@ def stored_review(number: int, repository: str, status_name: str, environ: Mappi
     if not is_token(runner.token):
         raise UsageError("--pr needs a token that reads pull requests; set GITHUB_TOKEN, as to `gh auth token`")
     client = Client(Api(runner.api_url, runner.graphql_url, runner.token, Clock()), repository)
-    pull = client.pull(number)
+    try:
+        pull = client.pull(number)
+    except Refused as refusal:
+        if refusal.status not in (401, 404):
+            raise
+        cause = "GitHub did not accept the token" if refusal.status == 401 else "the token sees no such pull request"
+        raise UsageError(f"{repository} {number}: {cause}; check --pr, --repository and GITHUB_TOKEN") from refusal
     wrote_it = partial(Authors(client, markers).trusts, head_sha=pull.head.sha)
     conversation = Conversation(markers, wrote_it, tuple(client.comments(number)))
     state = next(stored_states(conversation), None)

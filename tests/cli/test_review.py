@@ -11,7 +11,7 @@ import yaml
 
 from reviewer.cli import main
 from reviewer.domain.templating import render
-from tests.support.github_scenes import BASE, CLEAN, MEAN
+from tests.support.github_scenes import BASE, CLEAN, MEAN, id_of
 from tests.support.reviews import GUARDED, bug, checks, found, gate, only
 
 
@@ -117,11 +117,26 @@ def test_a_missing_copied_or_outdated_review_never_passes(github, action, typed)
     arguments = ("review", "--pr", str(pull.number), "--format", "agent")
     code, _, err = typed(*arguments, **environ)
     assert code == 3 and "no stored review" in err
+    assert "no such pull request" in typed("review", "--pr", "999", **environ)[2]
     action.run(pull.event())
     assert typed(*arguments, **environ)[0] == 0
     pull.push(MEAN.planted)
     code, out, _ = typed(*arguments, **environ)
     assert code == 3 and "wait for its review" in out
+    (summary,) = pull.summaries
+    pull.delete(summary)
+    pull.comment(summary["body"], "stranger")
+    assert "no stored review" in typed(*arguments, **environ)[2]
+
+
+def test_a_dismissal_reads_as_passed_in_the_status_the_summary_and_the_terminal(github, action, typed):
+    pull = github.open_pull(BASE, MEAN.planted)
+    finding = id_of(MEAN, action.run(pull.event()))
+    assert action.run(pull.comment(f"/reviewer dismiss {finding} never empty")).gate == "overridden"
+    code, out, _ = typed("review", "--pr", str(pull.number), **github.env, GH_TOKEN=github.token("author"))
+    assert code == 0
+    for text in (github.statuses[-1]["description"], pull.summary, out):
+        assert "Passed: 1 finding dismissed by maintainer" in text and "Overridden" not in text
 
 
 def test_the_skill_has_its_front_matter_and_names_only_real_flags(typed):
