@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from reviewer.action.commands.handlers import handle_comment
 from reviewer.action.events import Arrival, BotReviewed, Changed, Commented, Queued
-from reviewer.action.merge_queue import inherited
 from reviewer.action.publish.publisher import Published
 from reviewer.action.run import ActionRun
+from reviewer.action.shared_status import merge_group_result
 from reviewer.action.state.memory import recall
 
 
@@ -49,6 +49,6 @@ def _take_in_bot_review(run: ActionRun, arrival: BotReviewed) -> None:
 
 def _answer_merge_group(run: ActionRun, arrival: Queued) -> None:
     status = run.answer_for(arrival.group_sha)
-    result = inherited(run.client, arrival.number, arrival.group_sha, run.markers)
+    result = merge_group_result(run.client, arrival.number, arrival.group_sha, run.markers)
     status.conclude(result)
     run.published = Published(result)

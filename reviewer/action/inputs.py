@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
+from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
@@ -121,6 +122,17 @@ class Inputs(Value):
             max_cost=self.max_cost,
             timeout_minutes=self.timeout_minutes,
         )
+
+
+def unknown_inputs(environ: Mapping[str, str]) -> tuple[str, ...]:
+    """A notice for each input that the Action does not have. It leaves out the value, which may be a key."""
+    given = {name.removeprefix("INPUT_").lower() for name in environ if name.startswith("INPUT_")}
+    # The runner itself reads `args` and `entrypoint`.
+    unknown = sorted(name[:60] for name in given - {*Inputs.model_fields, "args", "entrypoint"})
+    nearest = {name: get_close_matches(name, Inputs.model_fields, n=1, cutoff=0)[0] for name in unknown}
+    return tuple(
+        f"The input `{name}` does not exist and was ignored; the nearest is `{nearest[name]}`." for name in unknown
+    )
 
 
 def _demand(message: str) -> str:

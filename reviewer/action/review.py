@@ -27,6 +27,7 @@ from reviewer.llm.model import Pool
 from reviewer.llm.pool import resolve_pool
 from reviewer.triage.safeguards import Terms
 
+DEPENDABOT = "dependabot[bot]"
 LEAST_TO_FETCH = 10
 GRACE = 60
 """Seconds past the pipeline's own deadline, at which it stops cleanly, before it is stopped from outside."""
@@ -59,6 +60,7 @@ def fetched_pull(page: PullPage, inputs: Inputs, runner: Runner) -> Iterator[Fet
     """The pull request's change, with the configuration at its base branch's tip. The block runs under a deadline."""
     pull, seconds = page.pull, inputs.timeout_minutes * 60
     pool = resolve_pool(inputs.models, inputs.providers, {**runner.environ, **inputs.keys}, in_container=True)
+    pool = replace(pool, keys_withheld=_keys_withheld(pull, runner))
     with ExitStack() as stack:
         with deadline(max(seconds, LEAST_TO_FETCH)):
             base_sha = base_tip(pull, inputs, runner)
@@ -78,6 +80,18 @@ def fetched_pull(page: PullPage, inputs: Inputs, runner: Runner) -> Iterator[Fet
             subject = source.subject(config)
         with deadline(seconds + GRACE):
             yield FetchedPull(subject, config, pool)
+
+
+def _keys_withheld(pull: PullRequest, runner: Runner) -> str:
+    """The cure for a run to which GitHub gives no secrets, though the team may well have set a key."""
+    event = runner.environ.get("GITHUB_EVENT_NAME", "")
+    if not event.startswith("pull_request"):
+        return ""
+    if pull.from_fork and event != "pull_request_target":
+        return "a maintainer must comment `/reviewer review`, as a fork's own run gets no secrets"
+    if DEPENDABOT in (runner.environ.get("GITHUB_ACTOR"), pull.user.login):
+        return "Dependabot's runs see only Dependabot secrets. Add the key there: `gh secret set NAME --app dependabot`"
+    return ""
 
 
 def examine(

@@ -1,13 +1,15 @@
 """One run's work on a pull request: set it pending, review it, publish, and conclude the status if that fails."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from reviewer.action.cancellation import RunInterrupted, reason_for, stop_no_more, stoppable
-from reviewer.action.inputs import Inputs
+from reviewer.action.inputs import Inputs, unknown_inputs
 from reviewer.action.publish.publisher import Contribution, Published, Publisher
 from reviewer.action.publish.status import Status
 from reviewer.action.runner import Runner
+from reviewer.action.shared_status import held_back
 from reviewer.action.state.conversation import Conversation, PullPage, Superseded
 from reviewer.action.state.markers import Markers
 from reviewer.action.state.memory import loss, recall
@@ -84,7 +86,7 @@ class ActionRun:
         """Set once this run answers for a commit's status."""
         self._page: PullPage | None = None
         self._conversation: Conversation | None = None
-        self._ours = Contribution(PullState())
+        self._ours = Contribution(PullState(), notices=unknown_inputs(runner.environ))
 
     @property
     def options(self) -> Options:
@@ -95,7 +97,7 @@ class ActionRun:
 
     def answer_for(self, sha: str) -> Status:
         """From now on, a failure of this run is shown as an error on that commit."""
-        self._status = self._status_of(sha)
+        self._status = Status(self.client, sha, self.inputs.status_name, self.runner.run_url)
         return self._status
 
     def review_head(self, number: int, head_sha: str = "") -> None:
@@ -113,25 +115,25 @@ class ActionRun:
             self.runner.log("the pull request is a draft; it gets its review and status once it is marked ready")
         elif self.inputs.dry_run:
             self._examine(page, page.read(), self.options)
-            self.published = Published(self._ours.result) if self._ours.result else None
+            self.published = Published(self._ours.result, notices=self._ours.notices) if self._ours.result else None
         else:
             self.review(page, self.options)
 
     def review(self, page: PullPage, options: Options, conversation: Conversation | None = None) -> None:
         """Sets the status to pending, reviews and publishes. Pass `conversation` if it has just been read."""
-        self._page = page
-        self.answer_for(page.pull.head.sha).begin()
+        self._page, self._status = page, self._status_of(page)
+        self._status.begin()
         conversation = conversation or page.read()
         self._examine(page, conversation, options)
         self.publish(page, conversation)
 
     def record_command(self, state: PullState, record: dict[str, str]) -> None:
         """What this run publishes will also store that the command was carried out."""
-        self._ours = Contribution(state, handled=record)
+        self._ours = replace(self._ours, start=state, handled=record)
 
     def publish(self, page: PullPage, conversation: Conversation) -> None:
         """Decides the gate and writes it. With no review in this run, the stored result is decided again."""
-        status, sha = self._status or self._status_of(page.pull.head.sha), page.pull.head.sha
+        status, sha = self._status or self._status_of(page), page.pull.head.sha
         until = self.inputs.allow_degraded_until
         publisher = Publisher(page, status, self.clock, self.mask, self.runner.blob_url(sha), until)
         try:
@@ -146,6 +148,8 @@ class ActionRun:
             self._status = status if status.touched else None
         if self.published and status.forbidden:
             self.published = replace(self.published, notices=(READ_ONLY, *self._ours.notices))
+        elif self.published and status.why_held_back:
+            self.published = replace(self.published, notices=(status.why_held_back, *self.published.notices))
 
     def give_up(self, error: BaseException) -> None:
         """Publishes the failure. The status comes first, since nothing after that is sure to happen."""
@@ -160,15 +164,17 @@ class ActionRun:
             self._ours = replace(self._ours, failure=reason)
             self.publish(self._page, self._conversation or self._page.read())
 
-    def _status_of(self, sha: str) -> Status:
-        return Status(self.client, sha, self.inputs.status_name, self.runner.run_url)
+    def _status_of(self, page: PullPage) -> Status:
+        name, url = self.inputs.status_name, self.runner.run_url
+        return Status(self.client, page.pull.head.sha, name, url, partial(held_back, page))
 
     def _examine(self, page: PullPage, conversation: Conversation, options: Options) -> None:
         # Commands that only decide again never load git, the analyzers or the model clients.
         from reviewer.action.review import examine
 
         self._conversation = conversation
-        self._ours = replace(self._ours, start=recall(conversation), notices=tuple(filter(None, [loss(conversation)])))
+        notices = (*self._ours.notices, *filter(None, [loss(conversation)]))
+        self._ours = replace(self._ours, start=recall(conversation), notices=notices)
         if self._bad_inputs:
             raise UsageError(self._bad_inputs)
         found = examine(

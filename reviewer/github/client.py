@@ -81,6 +81,11 @@ class Client:
         listing = self._repo.get_pulls(state="all", sort="updated", direction="desc")
         return chain.from_iterable(self._pages(ListedPull, listing))
 
+    def pulls_with_head(self, sha: str) -> list[PullRequest]:
+        """The open ones."""
+        holding = self._all(PullRequest, self._repo.get_commit(sha).get_pulls)
+        return [pull for pull in holding if (pull.state, pull.head.sha) == ("open", sha)]
+
     def compare(self, base_sha: str, head_sha: str) -> Comparison:
         # PyGithub would page it, and the first page has the oldest commits. Unpaged, it has the latest 250.
         url = self._repo.compare(base_sha, head_sha).url

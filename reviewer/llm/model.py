@@ -113,6 +113,8 @@ class Pool:
     unavailable: Mapping[str, str] = field(default_factory=dict)
     """Wanted but not callable, such as for a missing key: name to the cause and its cure."""
     notes: tuple[str, ...] = ()
+    keys_withheld: str = ""
+    """What to do instead of setting a key, where this run could not see one anyway."""
     reserves: int = 0
     """How many of the last providers only ever stand by."""
     secrets: tuple[str, ...] = field(default=(), repr=False)

@@ -25,6 +25,8 @@ def panel_gaps(plan: Plan) -> list[str]:
     if not plan.passages or not plan.quorum:
         return []
     missing = " ".join(obstacles(pool))
+    if not pool.providers and pool.keys_withheld:
+        return [f"No model read the change: {pool.keys_withheld}."]
     if not pool.providers:
         return [f"No model read the change. {missing}" if missing else NO_MODEL]
     needs = f"A {plan.tier}-risk change needs {plan.quorum} providers"

@@ -11,7 +11,7 @@ from tests.support.github_scenes import BASE, CLEAN, MEAN
 
 def test_a_fork_gets_the_analyzers_and_a_failing_step_until_a_maintainer_asks(github, action):
     pull = github.open_pull(BASE, {"load.py": "def load(text):\n    return missing(text)\n"}, fork=True, author="guest")
-    run = action.spawn(pull.event(), models="", github_token=github.token(writes=()))
+    run = action.run(pull.event(), models="", github_token=github.token(writes=()))
     assert (run.code != 0, github.statuses, pull.comments) == (True, [], [])
     assert "file=load.py,line=2" in run.log
     assert all("`/reviewer review`" in text for text in (run.log, run.job_summary))
@@ -32,10 +32,55 @@ def test_dependabot_is_judged_by_what_its_token_and_keys_can_do(github, action):
 
 def test_a_draft_waits_until_it_is_ready(github, action, models):
     pull = github.open_pull(BASE, CLEAN, draft=True)
-    assert [action.run(event).code for event in (pull.event(), pull.comment("/reviewer review"))] == [0, 0]
-    assert (github.statuses, models.calls) == ([], [])
+    assert (action.run(pull.event()).code, github.statuses, models.calls) == (0, [], [])
     pull.draft = False
     assert action.run(pull.event("ready_for_review")).gate == "passed"
+
+
+def test_a_draft_is_reviewed_when_asked_and_not_paid_for_again_when_ready(github, action, models):
+    pull = github.open_pull(BASE, MEAN.planted, draft=True)
+    assert action.run(pull.comment("/reviewer review")).gate == "blocked"
+    assert action.run(pull.reply(pull.threads[0], "/reviewer dismiss intended")).gate == "overridden"
+    pull.draft, calls = False, len(models.calls)
+    assert (action.run(pull.event("ready_for_review")).gate, len(models.calls)) == ("overridden", calls)
+
+
+@pytest.mark.parametrize(
+    ("fields", "name", "cure"),
+    [
+        ({"author": "dependabot[bot]"}, "pull_request", "Dependabot secrets"),
+        ({"fork": True}, "pull_request", "/reviewer review"),
+        ({"fork": True}, "pull_request_target", "ANTHROPIC_API_KEY"),
+    ],
+)
+def test_a_run_with_no_key_is_told_the_cure_that_fits_it(github, action, fields, name, cure):
+    pull = github.open_pull(BASE, CLEAN, **fields)
+    (reason,) = action.run(pull.event(name=name), models="").result["receipt"]["degraded_reasons"]
+    assert (pull.status, cure in github.statuses[-1]["description"]) == ("error", True)
+    assert ("API_KEY" in reason) == ("API_KEY" in cure)
+
+
+def test_the_configuration_is_that_of_the_base_branch_now(github, action, models):
+    pull = github.open_pull(BASE, CLEAN | {"prices.py": "MARGIN = 41\n"})
+    tip = github.commit("main", {".github/reviewer.yml": "never_send: [prices.py]\n", "other.py": "OTHER = 1\n"})
+    github.repo.git("branch", "decoy/refs/heads/main", pull.base)
+    run = action.run(pull.event())
+    assert (pull.base != tip, run.result["receipt"]["base_sha"]) == (True, tip)
+    assert (run.result["coverage"]["read"], any("MARGIN" in call.text for call in models.calls)) == (
+        ["greet.py"],
+        False,
+    )
+    calls = len(models.calls)
+    github.commit("main", {"other.py": "OTHER = 2\n"})
+    assert (action.run(pull.event()).gate, len(models.calls)) == (run.gate, calls)
+
+
+def test_a_misspelt_input_is_named_with_the_nearest_and_auto_is_no_role(github, action):
+    pull = github.open_pull(BASE, CLEAN)
+    run = action.run(pull.event(), roles="Auto", **{"anthropic-api-key": "hunter2"})
+    for text in (run.log, pull.summary):
+        assert [word in text for word in ("anthropic-api-key", "anthropic_api_key", "hunter2")] == [True, True, False]
+    assert run.gate == "passed"
 
 
 def test_commit_messages_come_from_git_when_the_comparison_lists_none(github, action):
@@ -78,32 +123,6 @@ def test_an_enterprise_server_is_reached_at_its_own_addresses(tmp_path, models, 
         pull = github.open_pull(BASE, MEAN.planted)
         action.run(pull.event())
         assert (action.run(pull.push(MEAN.fixed)).gate, len(pull.resolved)) == ("passed", 1)
-
-
-@pytest.mark.parametrize(
-    ("head", "group", "code"),
-    [("success", "success", 0), ("failure", "failure", 1), ("error", "error", 3), ("pending", "failure", 1)],
-)
-def test_a_merge_group_inherits_the_latest_status_of_the_head(github, action, models, head, group, code):
-    pull = github.open_pull(BASE, CLEAN)
-    github.set_status(pull.head, "success")
-    github.set_status(pull.head, head)
-    github.set_status(pull.head, "success", context="Build")
-    event = pull.enqueue()
-    run = action.run(event)
-    assert (run.code, github.states(event.payload["merge_group"]["head_sha"]), models.calls) == (code, [group], [])
-    assert (run.result["verdict"] == "APPROVE") == (code == 0)
-
-
-def test_a_merge_group_fails_without_a_status_or_a_pull_request(github, action):
-    pull = github.open_pull(BASE, CLEAN)
-    event = pull.enqueue()
-    group = event.payload["merge_group"]
-    action.run(event)
-    github.set_status(pull.head, "success")
-    group["head_ref"] = "refs/heads/gh-readonly-queue/main/something-else"
-    action.run(event)
-    assert github.states(group["head_sha"]) == ["failure", "failure"]
 
 
 def test_an_unrelated_event_exits_at_once(github, action):

@@ -3,13 +3,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reviewer.action.commands.parse import Dismiss, Fix, Help, Malformed, Override, Reclassify, Review, parse
+from reviewer.action.commands.parse import Dismiss, Fix, Help, Malformed, Misplaced, Override, Reclassify, Review, parse
 from reviewer.domain.options import Options
 
 COMMANDS = {
     "/reviewer": Help(),
     "/reviewer help": Help(),
     "/reviewer fix": Fix(),
+    "/reviewer fix 1a2b3c4d, `bbbb2222` 1a2b3c4d": Fix(("1a2b3c4d", "bbbb2222")),
+    "/reviewer review --roles auto,own": Review(roles=("own",)),
     "/reviewer review": Review(),
     "/reviewer review abcdef0 --risk-tier critical": Review("abcdef0", "critical"),
     "/reviewer review --roles test-gap, own --strategy=debate": Review(roles=("test-gap", "own"), strategy="debate"),
@@ -31,7 +33,7 @@ def test_case_spaces_line_endings_and_other_lines_make_no_difference(text, data)
 @pytest.mark.parametrize(
     "form",
     [
-        *("> {}", "> said\n{}", "```\n{}\n```", "~~~sh\n{}", "    {}", "`{}`", "`a\n{}\n`", "- {}", "Try {}"),
+        *("> {}", "> said\n{}", "```\n{}\n```", "~~~sh\n{}", "    {}", "`{}`", "`a\n{}\n`", "> - {}", "See `{}`."),
         *("<!--\n{}\n-->", "a <!--\n{}\n-->", "<pre>\n\n{}\n</pre>", "x{}"),
     ],
 )
@@ -39,11 +41,17 @@ def test_quoted_text_code_and_hidden_text_are_not_commands(form):
     assert parse(form.format("/reviewer override abcdef0 fine")) is None
 
 
+@pytest.mark.parametrize("form", ["Try {}", "- {}", "Fine by me.\nSo: **{}**", "> said\n\n@someone {}"])
+def test_a_command_that_does_not_start_its_line_is_only_noticed(form):
+    assert parse(form.format("/Reviewer Override abcdef0 fine")) == Misplaced("override")
+    assert parse(form.format("/reviewer is the prefix, and src/reviewer help is a path")) is None
+
+
 @settings(max_examples=400)
 @given(st.lists(st.sampled_from(["```", "~~~", "`", "> ", "    ", "- ", "\n", "\n\n", "a ", "<!--", "-->"])), st.data())
 def test_a_command_is_never_read_from_what_github_shows_as_code_or_a_quotation(pieces, data):
     pieces.insert(data.draw(st.integers(0, len(pieces))), "\n/reviewer fix\n")
-    if parse(body := "".join(pieces)):
+    if parse(body := "".join(pieces)) == Fix():
         before, found, _ = cmarkgfm.github_flavored_markdown_to_html(body).partition("/reviewer fix")
         assert found
         assert all(before.count(f"<{tag}") == before.count(f"</{tag}") for tag in ("code", "blockquote", "li"))
@@ -52,7 +60,15 @@ def test_a_command_is_never_read_from_what_github_shows_as_code_or_a_quotation(p
 @pytest.mark.parametrize(
     "words",
     [
-        *("approve", "override", "override abcdef0", "override abcdef fine", "override HEAD fine", "fix all"),
+        *(
+            "approve",
+            "override",
+            "override abcdef0",
+            "override abcdef fine",
+            "override HEAD fine",
+            "fix all",
+            "fix 1a2b3c4d now",
+        ),
         *("dismiss", "dismiss 1a2b3c4d", "triage 1a2b3c4d", "triage 1a2b3c4d later", "review now", "review --roles"),
         *("review --models none", "review --providers claude", "review --strategy fastest", "review --dry-run"),
         *("review --risk-tier none", "review --roles a;b", "fix\n/reviewer help"),
@@ -79,5 +95,7 @@ def test_in_a_thread_the_id_may_be_left_out_or_name_another_finding():
 
     assert in_thread("dismiss By design") == in_thread("dismiss AAAA1111 By design") == Dismiss("aaaa1111", "By design")
     assert in_thread("dismiss bbbb2222 twin") == Dismiss("bbbb2222", "twin")
+    assert in_thread("fix") == in_thread("fix this, please") == Fix(("aaaa1111",))
+    assert in_thread("fix bbbb2222") == Fix(("bbbb2222",))
     assert in_thread("triage fix") == Reclassify("aaaa1111", "FIX")
     assert isinstance(in_thread("dismiss aaaa1111"), Malformed)

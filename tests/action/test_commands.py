@@ -208,10 +208,49 @@ def test_help_is_answered_and_is_not_itself_a_command(github, blocked, action):
     assert action.run(blocked.comment(blocked.comments[-1]["body"], "admin")).writes == []
 
 
-def test_fix_is_acknowledged_for_the_repair_workflow_but_never_on_a_fork(blocked, action):
+def test_a_command_in_the_middle_of_a_line_gets_one_hint_and_does_nothing(blocked, action):
+    text = f"Fine by me, /reviewer override {blocked.head[:7]} ships today"
+    assert action.run(blocked.comment(text, "reader")).writes == []
+    event = blocked.comment(text)
+    assert [len(action.run(event).writes) for _ in range(2)] == [1, 0]
+    assert "start of a line" in visible(blocked.comments[-1])
+    assert action.run(blocked.event()).gate == "blocked"
+
+
+def test_two_runs_for_one_command_leave_one_reply(github, action):
+    pull = github.open_pull(BASE, CLEAN)
+    event = pull.comment("/reviewer help")
+    github.on("POST", "/comments", lambda: pull.comment(github.requests[-1].body["body"], "github-actions[bot]"))
+    action.run(event)
+    assert len(pull.comments) == 2
+
+
+def repair_workflow(*triggers):
+    steps = "jobs:\n  fix:\n    steps:\n      - run: reviewer fix --pr 1\n"
+    return {".github/workflows/repair.yaml": f"on: [{', '.join(triggers)}]\n{steps}"}
+
+
+def test_fix_names_its_findings_for_the_repair_workflow_but_never_on_a_fork(github, blocked, action):
+    github.commit("main", repair_workflow("issue_comment", "pull_request_review_comment"))
+    mean, last = (id_of(bug, blocked.first_run) for bug in (MEAN, LAST))
     assert action.run(blocked.comment("/reviewer fix")).outputs == {"command": "fix"}
+    assert action.run(blocked.comment(f"/reviewer fix {last} {mean}")).outputs["fix_findings"] == f"{last},{mean}"
+    assert action.run(blocked.reply(blocked.threads[1], "/reviewer fix")).outputs["fix_findings"] == last
+    assert action.run(blocked.comment(f"/reviewer fix {mean} 0123abcd")).outputs == {}
     blocked.fork = True
+    assert (action.run(blocked.comment("/reviewer fix")).outputs, len(blocked.reactions)) == ({}, 3)
+
+
+def test_fix_says_why_when_no_repair_will_start(github, blocked, action):
+    github.commit("main", {".github/workflows/review.yml": "# Add a job for reviewer fix some day.\non: push\n"})
+    action.run(blocked.comment("/reviewer fix"))
+    assert "no workflow" in visible(blocked.comments[-1])
+    github.commit("main", repair_workflow("issue_comment"))
+    action.run(blocked.reply(blocked.threads[0], "/reviewer fix"))
+    assert "does not listen to threads" in visible(blocked.line_comments[-1])
+    action.run(blocked.push(MEAN.fixed | LAST.fixed))
     assert action.run(blocked.comment("/reviewer fix")).outputs == {}
+    assert ("no open finding" in visible(blocked.comments[-1]), blocked.reactions) == (True, [])
 
 
 @pytest.mark.parametrize("write", [("PATCH", "/issues/comments/{comment_id}"), ("POST", "/statuses/{sha}")])

@@ -60,7 +60,9 @@ def test_a_post_is_not_repeated_when_it_cannot_be_looked_for(github, client):
     assert len(github.pulls[1].comments) == 1
 
 
-@pytest.mark.parametrize("fault", [Fault(500), Fault(None), Fault(200, b"[{"), Fault(200, b"{}"), Fault(200, b"")])
+@pytest.mark.parametrize(
+    "fault", [Fault(500), Fault(None), Fault(200, b"[{"), Fault(200, b"{}"), Fault(200, b""), Fault(200, b'{"a": 1}')]
+)
 def test_a_broken_page_is_asked_for_again_and_never_taken_for_the_last(github, client, fault):
     github.page_size = 1
     for n in range(3):
@@ -87,3 +89,44 @@ def test_a_comment_by_a_deleted_account_is_read(github, client):
     github.pulls[1].comments[0].update(user=None, body=None)
     (comment,) = client.comments(1)
     assert (comment.body, client.is_me(comment.user, "a" * 40, "Quorum Review")) == ("", False)
+
+
+@pytest.mark.parametrize("lost", [Fault(502, after=True), Fault(None, after=True), Fault(502)])
+def test_a_status_is_looked_for_before_it_is_sent_again(github, client, lost):
+    github.on("POST", "/statuses/{sha}", lost)
+    client.set_status("a" * 40, "Quorum Review", "success", "Passed")
+    assert github.states("a" * 40) == ["success"]
+
+
+def test_each_call_is_one_request_with_no_pause_and_a_line_in_the_log(github, client, sleeps, caplog):
+    """The loopback's answers have no `url`, from which PyGithub would complete each item."""
+    caplog.set_level("DEBUG", "reviewer")
+    pull = github.pulls[1]
+    pull.review("Seen", [{"path": "a.py", "line": 1, "body": "Here"}])
+    client.add_comment(1, "Hello", arrived=lambda: False)
+    for comment in (*client.comments(1), *client.line_comments(1)):
+        client.edit(comment, "Edited")
+    assert [each["body"] for each in (*pull.comments, *pull.line_comments)] == ["Edited", "Edited"]
+    assert (len(github.requests), sleeps) == (5, [])
+    assert [message.split(":")[0] for message in caplog.messages] == [f"{r.method} {r.path}" for r in github.requests]
+
+
+def test_a_link_to_another_host_is_followed_on_the_apis_own(github, client):
+    github.pulls[1].comment("Hello")
+    link = f'<https://elsewhere.invalid/repos/{REPOSITORY}/issues/1/comments?page=1>; rel="next"'
+    github.on("GET", "/comments", Fault(200, b'[{"id": 1, "body": "\\ud800"}]', {"link": link}))
+    assert [each.body for each in client.comments(1)] == ["?", "Hello"]
+
+
+def test_a_list_that_never_ends_is_an_error(github, client):
+    link = f'<{github.url}/repos/{REPOSITORY}/issues/1/comments>; rel="next"'
+    github.on("GET", "/comments", Fault(200, b'[{"id": 1}]', {"link": link}), times=None)
+    with pytest.raises(GitHubError, match="over 100 pages"):
+        client.comments(1)
+
+
+def test_a_heads_checks_and_workflow_runs_are_read(github, client):
+    github.check_runs["a" * 40] = [{"name": "lint", "status": "completed", "conclusion": "failure"}]
+    github.workflow_runs["a" * 40] = [{"id": 4, "name": "CI", "status": "waiting", "conclusion": None}]
+    runs = (*client.check_runs("a" * 40), *client.workflow_runs("a" * 40), *client.check_runs("b" * 40))
+    assert [(run.name, run.conclusion) for run in runs] == [("lint", "failure"), ("CI", "")]

@@ -29,6 +29,7 @@ READ_AS = {
     R + "/pulls/{pull_number}/reviews": list[payloads.PullReview],
     R + "/issues/{issue_number}/comments": list[payloads.Comment],
     R + "/compare/{basehead}": payloads.Comparison,
+    R + "/commits/{commit_sha}/pulls": list[payloads.PullRequest],
     R + "/commits/{ref}/statuses": list[payloads.CommitStatus],
     R + "/collaborators/{username}/permission": payloads.Permission,
 }

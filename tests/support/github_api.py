@@ -77,6 +77,11 @@ def list_files(hub, request, number):
     return hub.changed_files(pull.base, pull.head)[:3000]
 
 
+@route("GET", R + "/commits/{commit_sha}/pulls")
+def list_pulls_of_commit(hub, request, sha):
+    return [pull.json() for pull in hub.pulls.values() if pull.head == sha]
+
+
 @route("GET", R + "/compare/{basehead}")
 def compare(hub, request, basehead):
     base, head = basehead.split("...")

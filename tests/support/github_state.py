@@ -156,7 +156,7 @@ class Pull:
 
     def json(self):
         def branch(ref, sha, repository):
-            return {"ref": ref, "sha": sha, "repo": {"full_name": repository}}
+            return {"ref": ref, "sha": sha, "repo": {"full_name": repository, "default_branch": "main"}}
 
         return {
             **{name: getattr(self, name) for name in ("number", "title", "body", "draft", "state")},

@@ -1,12 +1,16 @@
-"""Carries out the command in a new comment."""
+"""Carries out the command in a new comment.
+
+To add a command: give it a type and a row of `VERBS` in parse.py, a case in `_carry_out` here, and a case in
+`issued.objection` if there are times to refuse it.
+"""
 
 from dataclasses import replace
 
-from reviewer.action.commands import replies
-from reviewer.action.commands.issued import IssuedCommand, command_in, objection, standing_commands
-from reviewer.action.commands.parse import Dismiss, Fix, Help, Override, Reclassify, Review
+from reviewer.action.commands.issued import WRITERS, IssuedCommand, command_in, objection, standing_commands
+from reviewer.action.commands.parse import Dismiss, Fix, Help, Misplaced, Override, Reclassify, Review, help_text
+from reviewer.action.commands.replies import Responder
 from reviewer.action.run import ActionRun
-from reviewer.action.state.conversation import Conversation, PullPage
+from reviewer.action.state.conversation import Conversation
 from reviewer.action.state.memory import recall
 from reviewer.action.state.model import PullState
 from reviewer.github.payloads import Comment
@@ -19,29 +23,47 @@ def handle_comment(run: ActionRun, number: int, comment: Comment) -> None:
     issued = command_in(comment, conversation, state)
     if issued is None or page.pull.state != "open" or not _still_stands(issued, conversation, state):
         run.runner.log("the comment holds no command that is still to be answered")
-    elif why := objection(issued, run.client.permission(issued.by), page.pull, state):
+        return
+    respond, permission = Responder(page, conversation, issued), run.client.permission(issued.by)
+    if isinstance(issued.command, Misplaced) and permission not in WRITERS:
+        run.runner.log("the comment only mentions a command, which its author could not give")
+    elif why := objection(issued, permission, page.pull, state):
         run.runner.log(f"refused: {why}")
-        replies.refuse(page, conversation, issued, why)
-    elif isinstance(issued.command, Help):
-        replies.explain(page, conversation, issued)
+        respond.refuse(why)
     else:
-        replies.acknowledge(page, issued)
-        _obey(run, page, conversation, state, issued)
+        run.record_command(state, issued.record)
+        _carry_out(run, respond, state)
 
 
-def _obey(run: ActionRun, page: PullPage, conversation: Conversation, state: PullState, issued: IssuedCommand) -> None:
-    run.record_command(state, issued.record)
+def _carry_out(run: ActionRun, respond: Responder, state: PullState) -> None:
+    page, conversation, issued = respond.page, respond.conversation, respond.issued
     match issued.command:
-        case Review() as asked:
-            run.review(
-                page, replace(asked.widen(run.options), rediscover=issued.key not in state.handled), conversation
+        case Help():
+            respond.answer(help_text())
+        case Misplaced(verb):
+            respond.answer(
+                f"Nothing was run. To give `/reviewer {verb}`, put it at the start of a line in a new comment."
             )
-        case Fix():
-            run.runner.output(command="fix")
-        case Override() | Dismiss() | Reclassify() if state.is_current(page.pull) and not page.pull.draft:
-            run.publish(page, conversation)
-        case _:
-            run.runner.log("the command takes effect with the next review")
+        case Review() as asked:
+            respond.acknowledge()
+            # Running the same job again finishes the work; it does not buy another discovery.
+            options = replace(asked.widen(run.options), rediscover=issued.key not in state.handled)
+            run.review(page, options, conversation)
+        case Fix(findings):
+            # Only this command needs git without a review.
+            from reviewer.action.commands.fix import start_repair
+
+            if why_not := start_repair(run, page.pull, state, issued.comment, findings):
+                respond.answer(why_not)
+            else:
+                respond.acknowledge()
+        case Override() | Dismiss() | Reclassify():
+            respond.acknowledge()
+            if state.is_current(page.pull):
+                # No pending: until this writes a status, the one that stands is still an earned one.
+                run.publish(page, conversation)
+            else:
+                run.runner.log("the command takes effect with the next review")
 
 
 def _still_stands(issued: IssuedCommand, conversation: Conversation, state: PullState) -> bool:

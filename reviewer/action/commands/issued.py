@@ -75,7 +75,7 @@ def objection(issued: IssuedCommand, permission: str, pull: PullRequest, state: 
     match issued.command:
         case Malformed(why):
             return why
-        case Review() | Override() | Fix() if pull.draft:
+        case Fix() if pull.draft:
             return "this pull request is a draft; mark it ready for review first"
         case Review(sha) | Override(sha) if not pull.head.sha.startswith(sha):
             return f"that SHA is not the current head, which is {head}"
@@ -95,6 +95,8 @@ def objection(issued: IssuedCommand, permission: str, pull: PullRequest, state: 
             return "nothing that fails the gate had been published when it was written"
         case Fix() if pull.from_fork:
             return "a repair runs the project's code, so it is only for branches of this repository"
+        case Fix(findings) if not set(findings) <= set(state.sightings):
+            return "no open finding has that id" if len(findings) == 1 else "one of those ids is no open finding's"
     return ""
 
 

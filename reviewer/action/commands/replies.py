@@ -1,48 +1,50 @@
-"""The answer that each command gets: a reaction, or one line."""
+"""The response that each command gets: a reaction, or one reply in the place where it was given."""
 
 from contextlib import suppress
+from dataclasses import dataclass
 
 from reviewer.action.commands.issued import IssuedCommand
 from reviewer.action.state.conversation import Conversation, PullPage
 from reviewer.action.state.markers import Kind
 from reviewer.github.api import GitHubError
-from reviewer.github.payloads import LineComment
-
-HELP = """\
-| Command | What it does |
-|---|---|
-| `/reviewer review [SHA] [--risk-tier TIER] [--roles A,B] [--strategy NAME]` | Reads the whole change again. \
-It adds findings and clears none. |
-| `/reviewer dismiss ID REASON` | Closes one finding until its code changes. In its thread, leave out the id. |
-| `/reviewer override SHA REASON` | Lets this commit past what fails the gate now. A push voids it. |
-| `/reviewer triage ID fix\\|skip\\|defer` | Corrects what the repair loop does with a finding. |
-| `/reviewer fix` | Starts a test-first repair, where that workflow is installed. |
-
-Commands need write access. The author may lift a block only as a repository admin."""
+from reviewer.github.payloads import Comment, LineComment
 
 
-def acknowledge(page: PullPage, issued: IssuedCommand) -> None:
-    with suppress(GitHubError):
-        page.client.react(issued.comment, "+1")
+@dataclass(frozen=True)
+class Responder:
+    page: PullPage
+    conversation: Conversation
+    issued: IssuedCommand
 
+    def acknowledge(self) -> None:
+        with suppress(GitHubError):
+            self.page.client.react(self.issued.comment, "+1")
 
-def refuse(page: PullPage, conversation: Conversation, issued: IssuedCommand, why: str) -> None:
-    """The reply is also the record: a refused command stays refused, whatever changes later."""
-    _reply(page, conversation, issued, "refused", f"Refused: {why}.")
+    def refuse(self, why: str) -> None:
+        """The reply is also the record: a refused command stays refused, whatever changes later."""
+        self._reply("refused", f"Refused: {why}.")
 
+    def answer(self, markdown: str) -> None:
+        """Once, however often the job is run."""
+        self._reply("answered", markdown)
 
-def explain(page: PullPage, conversation: Conversation, issued: IssuedCommand) -> None:
-    _reply(page, conversation, issued, "answered", HELP)
+    def _reply(self, kind: Kind, text: str) -> None:
+        page, key, comment = self.page, self.issued.key, self.issued.comment
+        if key in self.conversation.answers(kind):
+            return
+        body = f"{text}\n\n{page.markers.line(kind, key)}"
+        if isinstance(comment, LineComment):
+            thread = comment.in_reply_to_id or comment.id
+            page.client.add_reply(page.pull.number, thread, body, lambda: bool(self._replies(kind)))
+        else:
+            page.add_comment(self.conversation, body)
+        # The review's workflow and the repair's can both be answering this comment. Both keep the older reply.
+        with suppress(GitHubError):
+            for twin in self._replies(kind)[1:]:
+                page.client.delete(twin)
 
-
-def _reply(page: PullPage, conversation: Conversation, issued: IssuedCommand, kind: Kind, text: str) -> None:
-    if issued.key in conversation.answers(kind):
-        return
-    body, comment = f"{text}\n\n{page.markers.line(kind, issued.key)}", issued.comment
-    if isinstance(comment, LineComment):
-        thread = comment.in_reply_to_id or comment.id
-        page.client.add_reply(
-            page.pull.number, thread, body, lambda: issued.key in page.with_line_comments(conversation).answers(kind)
-        )
-    else:
-        page.add_comment(conversation, body)
+    def _replies(self, kind: Kind) -> list[Comment]:
+        """The replies that the command has now, oldest first."""
+        client, in_thread = self.page.client, isinstance(self.issued.comment, LineComment)
+        listed = (client.line_comments if in_thread else client.comments)(self.page.pull.number)
+        return [reply for reply, key in self.conversation.own(listed, kind) if key == self.issued.key]

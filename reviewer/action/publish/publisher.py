@@ -11,6 +11,7 @@ from datetime import datetime
 from reviewer.action.commands import decisions
 from reviewer.action.commands.decisions import corrections
 from reviewer.action.commands.issued import standing_commands
+from reviewer.action.other_bots import unlisted_notice
 from reviewer.action.publish import inline
 from reviewer.action.publish.status import Status
 from reviewer.action.state import storage
@@ -105,7 +106,9 @@ class Publisher:
     def _write(
         self, conversation: Conversation, state: PullState, result: Result, ours: Contribution
     ) -> tuple[Conversation, tuple[str, ...]]:
-        notices = (*ours.notices, *filter(None, [fallback_notice(state.triage.rules, state.triage.recent)]))
+        fallback = fallback_notice(state.triage.rules, state.triage.recent)
+        unlisted = unlisted_notice(conversation, state.triage.bots, self.page.pull.head.sha) if state.reviewed else ""
+        notices = (*ours.notices, *filter(None, [fallback, unlisted]))
         try:
             if ours.result:
                 conversation, offered = inline.post_new(self.page, conversation, state, result)

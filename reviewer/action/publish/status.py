@@ -1,5 +1,7 @@
 """The commit status: the one thing that a branch rule can require."""
 
+from collections.abc import Callable
+
 from reviewer.domain.result import GateStatus, Result
 from reviewer.github.api import GitHubError, Refused
 from reviewer.github.client import Client
@@ -15,11 +17,21 @@ STATES: dict[GateStatus, StatusState] = {
 
 
 class Status:
-    def __init__(self, client: Client, sha: str, context: str, run_url: str) -> None:
+    def __init__(
+        self,
+        client: Client,
+        sha: str,
+        context: str,
+        run_url: str,
+        held_back: Callable[[Result], str] = lambda result: "",
+    ) -> None:
+        """`held_back` says why a green result may not be shown as green, if it may not."""
         self.sha = sha
         self.forbidden = False
         """The token may not set it, as on a fork."""
         self.touched = False
+        self.why_held_back = ""
+        self._held_back = held_back
         self._client, self._context, self._run_url = client, context, run_url
         self._shown: tuple[StatusState, str] | None = None
 
@@ -33,7 +45,12 @@ class Status:
             return
 
     def conclude(self, result: Result) -> None:
-        self._set(STATES[result.receipt.gate_status], headline(result))
+        state = STATES[result.receipt.gate_status]
+        self.why_held_back = self._held_back(result) if state == "success" and not self.forbidden else ""
+        if self.why_held_back:
+            self._set("failure", self.why_held_back)
+        else:
+            self._set(state, headline(result))
 
     def _set(self, state: StatusState, description: str) -> None:
         if self.forbidden or self._shown == (state, description):

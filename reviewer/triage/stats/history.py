@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Self
 
-from reviewer.domain.result import Result
+from reviewer.domain.result import Result, Waiver
 from reviewer.domain.values import Value
 
 
@@ -15,14 +15,19 @@ class History(Value):
     degraded: dict[str, datetime] = {}
     """Commits with a run that fell short, even if a later one mended it."""
     overrides: dict[str, datetime] = {}
-    """Waivers that lifted something that failed the gate, by kind, commit and person. A push voids them."""
+    """Waivers that lifted something that failed the gate, by kind, person and the commit they were given at."""
 
     def including(self, result: Result, now: datetime) -> Self:
         receipt = result.receipt
         commit = receipt.head_sha[:12]
-        waiver = receipt.override
+        lifted = (w for w in receipt.waivers if w == receipt.override or (w.kind == "dismiss" and w.may_lift_blockers))
         return self.but(
             reviewed={commit: now} | self.reviewed,
             degraded=({commit: now} if receipt.degraded_reasons else {}) | self.degraded,
-            overrides=({f"{waiver.kind} {commit} {waiver.by}": now} if waiver else {}) | self.overrides,
+            overrides={self._key(waiver): now for waiver in lifted} | self.overrides,
         )
+
+    def _key(self, waiver: Waiver) -> str:
+        """Each dismissal counts, so its key ends in the finding. A stored key that lacks that ending still holds."""
+        key = f"{waiver.kind} {waiver.commit[:12]} {waiver.by}"
+        return key if waiver.kind != "dismiss" or key in self.overrides else " ".join([key, *waiver.findings])

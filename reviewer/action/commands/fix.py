@@ -1,0 +1,56 @@
+"""`/reviewer fix`: hands findings to the repair workflow, or says why no repair will start."""
+
+import re
+from collections.abc import Iterator
+
+from reviewer.action.run import ActionRun
+from reviewer.action.state.model import PullState
+from reviewer.change.fetch import branch_tip, fetched_source
+from reviewer.domain.errors import ReviewerError
+from reviewer.github.payloads import Comment, LineComment, PullRequest
+
+WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
+COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
+REPAIRS = re.compile(r"\breviewer\s+fix\b|\boutputs\.command\b")
+
+NOTHING_TO_FIX = (
+    "No repair starts: no open finding is classed FIX. To choose findings of any class, write `/reviewer fix ID`."
+)
+NO_WORKFLOW = (
+    "No repair starts: the default branch has no workflow that runs `reviewer fix`. Add Quorum Review's "
+    "`examples/fix.yml` to `.github/workflows/`, or run `reviewer fix --pr {number}` in a clone."
+)
+NOT_IN_THREADS = (
+    "No repair starts: the repair workflow does not listen to threads. Update it from Quorum Review's "
+    "`examples/fix.yml`, or write `/reviewer fix` in the conversation."
+)
+
+
+def start_repair(run: ActionRun, pull: PullRequest, state: PullState, comment: Comment, ids: tuple[str, ...]) -> str:
+    """Sets the outputs that a repair workflow reads. Returns why no repair will start, or nothing if one will."""
+    # With no review of this head stored, the repair makes its own.
+    known = state.reviewed and state.is_current(pull)
+    if not ids and known and not any(each.is_open and each.triage == "FIX" for each in state.findings.values()):
+        return NOTHING_TO_FIX
+    # Set even if no workflow is found, since one that repairs through a script of its own cannot be recognised.
+    run.runner.output(command="fix", **({"fix_findings": ",".join(ids)} if ids else {}))
+    try:
+        workflows = [text for text in _workflows(run, pull) if REPAIRS.search(text)]
+    except ReviewerError as error:
+        run.runner.log(f"could not look for the repair workflow: {run.mask(str(error))}")
+        return ""
+    if not workflows:
+        return NO_WORKFLOW.format(number=pull.number)
+    if isinstance(comment, LineComment) and not any("pull_request_review_comment" in text for text in workflows):
+        return NOT_IN_THREADS
+    return ""
+
+
+def _workflows(run: ActionRun, pull: PullRequest) -> Iterator[str]:
+    """The text of the default branch's workflows, without their comment lines."""
+    url, token = run.runner.git_url, run.inputs.token
+    branch = (pull.base.repo.default_branch if pull.base.repo else "") or pull.base.ref
+    tip = branch_tip(url, token, branch) or pull.base.sha
+    with fetched_source(url, token, base_sha=tip, head_sha=tip, merge_base_sha=tip, commits=()) as source:
+        for path in filter(WORKFLOW.fullmatch, source.base.paths()):
+            yield COMMENT_LINE.sub("", source.base.read(path) or "")

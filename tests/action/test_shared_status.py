@@ -1,0 +1,78 @@
+"""One pull request's green must not stand for another's, in a merge queue or out of one."""
+
+import pytest
+
+from tests.support.github import Fault
+from tests.support.github_scenes import BASE, CLEAN, MEAN, reviewer
+from tests.support.github_state import Pull
+
+
+def twin(pull, base_ref="main"):
+    """Another pull request with the same head commit."""
+    hub = pull.hub
+    other = hub.pulls[2] = Pull(hub, 2, base_ref=base_ref)
+    hub.repo.git("branch", other.branch, pull.head)
+    other.synchronize()
+    return other
+
+
+def queued(action, pull):
+    """The exit code and the group commit's status."""
+    event = pull.enqueue()
+    run = action.run(event)
+    assert (run.result["verdict"] == "APPROVE") == (run.code == 0)
+    return run.code, pull.hub.states(event.payload["merge_group"]["head_sha"])[-1]
+
+
+def test_a_merge_group_inherits_the_latest_status_of_a_head_that_passed(github, action, models):
+    pull = github.open_pull(BASE, CLEAN)
+    action.run(pull.event())
+    models.calls.clear()
+    outcomes = {"failure": (1, "failure"), "error": (3, "error"), "pending": (1, "failure"), "success": (0, "success")}
+    for state, outcome in outcomes.items():
+        github.set_status(pull.head, state)
+        github.set_status(pull.head, "success", context="Build")
+        assert queued(action, pull) == outcome
+    assert models.calls == []
+
+
+def test_a_merge_group_fails_without_a_status_a_stored_review_or_a_pull_request(github, action):
+    pull = github.open_pull(BASE, CLEAN)
+    assert queued(action, pull) == (1, "failure")
+    github.set_status(pull.head, "success")
+    assert queued(action, pull) == (1, "failure")
+    action.run(pull.event())
+    event = pull.enqueue()
+    event.payload["merge_group"]["head_ref"] = "refs/heads/gh-readonly-queue/main/something-else"
+    assert action.run(event).code == 1
+    github.repo.git("branch", "release", "main")
+    pull.retarget("release")
+    assert (pull.status, queued(action, pull)) == ("success", (1, "failure"))
+
+
+def test_a_blocked_pull_request_is_not_queued_on_the_green_of_another(github, action, models):
+    first = github.open_pull(BASE, MEAN.planted)
+    action.run(first.event())
+    second, models.respond = twin(first), reviewer()
+    assert (action.run(second.event()).gate, first.status) == ("passed", "success")
+    assert (queued(action, first), queued(action, second)) == ((1, "failure"), (0, "success"))
+
+
+@pytest.mark.parametrize("easier", ["another base", "a waiver"])
+def test_an_easier_pass_leaves_the_shared_status_red_until_the_other_is_closed(github, action, easier):
+    first = github.open_pull(BASE, MEAN.planted)
+    action.run(first.event())
+    if easier == "another base":
+        event = twin(first, base_ref=first.branch).event()
+    else:
+        action.run((second := twin(first)).event())
+        event = second.comment(f"/reviewer override {first.head[:7]} fine here")
+    run = action.run(event)
+    assert (run.result["verdict"], first.status) == ("APPROVE", "failure")
+    assert all("Pull request 1 has the same head" in text for text in (github.statuses[-1]["description"], run.log))
+    github.on("GET", "/commits/{commit_sha}/pulls", Fault(500), times=None)
+    assert (action.run(event).code != 0, first.status == "success") == (True, False)
+    github.heal()
+    first.state = "closed"
+    action.run(github.pulls[2].event())
+    assert first.status == "success"
