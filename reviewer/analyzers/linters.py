@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from reviewer.domain.change import FileChange, Subject, split_lines
+from reviewer.domain.change import FileChange, Subject, Tree, split_lines
 from reviewer.domain.findings import Category, Severity
 
 TIME_LIMIT = 60.0
@@ -80,6 +80,8 @@ class AnalyzedFile:
     file: FileChange
     text: str
     old_text: str | None
+    base: Tree
+    """The base branch, for what the rest of the project says about this file."""
 
     @cached_property
     def rows(self) -> list[str]:
@@ -110,5 +112,5 @@ def changed_sources(subject: Subject, wanted: Callable[[str], bool]) -> list[Ana
             if text is None:
                 raise AnalyzerError("a changed file is too large or not text; `ignore` it in the configuration")
             old_text = None if file.status in ("added", "whole") else subject.merge_base.read(file.old_path)
-            sources.append(AnalyzedFile(file, text, old_text))
+            sources.append(AnalyzedFile(file, text, old_text, subject.base))
     return sources

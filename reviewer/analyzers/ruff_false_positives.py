@@ -3,9 +3,12 @@
 import re
 from collections.abc import Container
 from functools import cached_property
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from reviewer.analyzers.linters import AnalyzedFile
+from reviewer.analyzers.python_hosts import PythonHost, hosts_of, is_host_name
+from reviewer.domain.change import read_if_here
 from reviewer.domain.paths import is_example
 
 if TYPE_CHECKING:
@@ -17,21 +20,48 @@ _EXPECTS_ERROR = re.compile(r"\braises\(|assertRaises|\bsuppress\(")
 _MAKES_NAMES = re.compile(
     r"globals\(\)(?:\[|\.update)|\bexec(?:file)?\(|builtins_{0,2}\.\w{1,80} ?=[^=]|setattr\(_{0,2}builtins"
 )
-# Put in scope by gettext, IPython and Databricks.
-_INJECTED = ("_", "get_ipython", "display", "spark", "dbutils")
-# Run by a host that defines names first: Sphinx and Jupyter.
-_HOSTED = ("/conf.py", "_notebook_config.py", "_server_config.py", "/jupyterhub_config.py")
+# IPython's `%magic`, `!command` and `name?`.
+_MAGIC = re.compile(r"^\s*+(?:[\w, ]++= *)?(?:%%?[a-z]|![\w./{$])|^[\w.]++\?\??$")
+# Snakemake's rules, and the variables that CMake, Nextflow and ERB fill in before Python sees the file.
+_FOREIGN_SYNTAX = re.compile(r"^(?:rule|checkpoint) \w++:|@[A-Z_]{3,}+@|\$\{[\w.]++\}|<%=? ")
+_LINT_SETTINGS = (
+    "pyproject.toml",
+    "ruff.toml",
+    ".ruff.toml",
+    "setup.cfg",
+    "tox.ini",
+    ".flake8",
+    ".pylintrc",
+    "pylintrc",
+)
+_BUILTINS_SETTING = re.compile(r"^[ \t]*+[\w.-]*builtins[ \t]*+=\s*+(\[[^\]]*+|.*+(?:\n[ \t]++\S.*+)*+)", re.MULTILINE)
 
 
-class Excuses:
-    def __init__(self, source: AnalyzedFile, undefined_before: Container[str]) -> None:
+class RuffFalsePositives:
+    """Each method gives the reason to doubt a hit, or an empty string."""
+
+    def __init__(
+        self, source: AnalyzedFile, undefined_before: Container[str], undefined_nearby: Container[str]
+    ) -> None:
         self._source = source
         self._undefined_before = undefined_before
+        self._undefined_nearby = undefined_nearby
 
-    def for_syntax(self, row: int) -> str:
-        if "python2" in self._source.quote(1, 1) or _TEMPLATE_TAG.search(self._source.quote(row, row)):
+    def for_syntax(self, row: int, error_row: int) -> str:
+        """`row` is the added line nearest to where ruff stopped."""
+        lines = [self._source.quote(each, each) for each in (row, error_row)]
+        if "python2" in self._source.quote(1, 1) or any(map(_TEMPLATE_TAG.search, lines)):
             return "The file looks like Python 2 or a template."
-        return self.for_error(row)
+        if any(pattern.search(line) for pattern in (_MAGIC, _FOREIGN_SYNTAX) for line in lines):
+            return "It looks like the syntax of a program that reads the file before Python does, such as IPython."
+        # These are a dialect throughout. In other hosts' files a slip is still a slip.
+        dialect = next((host for host in self._hosts if host.name in ("Jython", "Zope", "Cython")), None)
+        return f"The file is written for {dialect.name}, whose syntax differs." if dialect else self.for_error(row)
+
+    def for_top_level(self, row: int) -> str:
+        """For `await` or `return` outside a function."""
+        host = next((host for host in self._hosts if host.names is None), None)
+        return f"The file is written for {host.name}, which may allow it." if host else self.for_error(row)
 
     def for_error(self, row: int) -> str:
         if is_example(self._source.file.path):
@@ -49,11 +79,30 @@ class Excuses:
         child = path.endswith("/__init__.py") and f"from .{name} import" in self._source.text
         if name in self._undefined_before:
             return "The file used it undefined before this change, so whatever runs the file may define it."
-        if name in _INJECTED or path.endswith(_HOSTED) or child or self._makes_names:
+        if name in self._undefined_nearby:
+            return "Other files of this project use it undefined too, so whatever runs them may define it."
+        if host := next((each for each in self._hosts if each.names is None or name in each.names.split()), None):
+            return f"The file is written for {host.name}, which may define it."
+        if is_host_name(name) or child or self._makes_names:
             return "Whatever runs this file may define it."
+        if name in self._declared_builtins:
+            return "The base branch's lint settings list it among the built-in names."
         if any(_holds(node, row) and name in node.text() for node in self._lazy_annotations):
             return "It is in an annotation, which fails only if something evaluates it."
         return self.for_error(row)
+
+    @cached_property
+    def _hosts(self) -> list[PythonHost]:
+        return hosts_of(self._source.file.path, self._source.text)
+
+    @cached_property
+    def _declared_builtins(self) -> set[str]:
+        """From the base, so that a change cannot excuse itself."""
+        places = (
+            str(folder / name) for folder in PurePosixPath(self._source.file.path).parents for name in _LINT_SETTINGS
+        )
+        settings = "\n".join(read_if_here(self._source.base, place) or "" for place in places)
+        return set(re.findall(r"\w+", " ".join(_BUILTINS_SETTING.findall(settings))))
 
     @cached_property
     def _root(self) -> "SgNode":

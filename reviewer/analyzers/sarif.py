@@ -69,7 +69,7 @@ def _claims(run: SarifRun, report: Path, subject: Subject) -> Iterator[Claim]:
                     "run the tool from the repository's root."
                 )
             if file.path not in sources:
-                sources[file.path] = AnalyzedFile(file, subject.head.read(file.path) or "", None)
+                sources[file.path] = AnalyzedFile(file, subject.head.read(file.path) or "", None, subject.base)
             yield _claim(_tool(run), rule, result, sources[file.path], *lines)
             break
 

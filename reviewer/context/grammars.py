@@ -7,7 +7,7 @@ from reviewer.domain.paths import suffix
 
 @dataclass(frozen=True)
 class Grammar:
-    """Each field but the first two holds node kinds, with spaces between them."""
+    """The fields from `functions` to `prose` hold node kinds, with spaces between them."""
 
     language: str
     family: str
@@ -19,6 +19,10 @@ class Grammar:
     imports: str
     prose: str
     """Comments and the text of strings."""
+
+    @property
+    def needs_semicolons(self) -> bool:
+        return self.language in ("java", "csharp", "php", "rust", "c", "cpp")
 
 
 _PYTHON = Grammar(

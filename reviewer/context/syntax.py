@@ -5,6 +5,7 @@ import json
 import re
 import tomllib
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Literal
 
@@ -29,31 +30,113 @@ _NAME_FIELDS = ("name", "declarator", "left", "key", "property", "field")
 _NEEDS_BODY = ("struct_specifier", "union_specifier", "enum_specifier", "class_specifier")
 _WRAPPERS = ("decorated_definition", "template_declaration")
 
+_FAULT_LINES = 20
+# Type parameters, template strings, f-strings that nest quotes, `except A, B`, lazy imports, and IPython's commands.
+_NEWER_PYTHON = re.compile(
+    r"""^\s*+(?:type \w|(?:async def|def|class) \w++\[|except\*? [\w.]++,|lazy |[%!][%\w])"""
+    r"""|\b(?:r?t|tr)["']|\b(?:r?f|fr)(["'])(?:(?!\1).){0,200}\{"""
+)
+# PyYAML predates a tab between tokens, and a question mark inside a flow scalar.
+_NEWER_YAML = re.compile(r"\S[\t?]")
+_YAML_TEMPLATE = re.compile(r"^[ \t]*+(?:\{[{%]|<%)|\{\{-? (?:[.$]|include |toYaml )", re.MULTILINE)
+_COMMENTED_JSON = re.compile(
+    r"(?:^|/)(?:\.vscode/[^/]+|[tj]sconfig[\w.-]*|\.?devcontainer|\.\w+rc|appsettings[\w.]*|deno|turbo|renovate)\.json$"
+)
+# An operator with nothing after it, a type left out, an ellipsis for code, and a sentence.
+_NEVER_CODE = re.compile(
+    r"\s(?::?=|[=!]==?|[+/-]|&&|\|\|)\s*+[;)}]|:=\s*+$|\w: =\s"
+    r"|^\s*+(?:\.\.\.|…)\s*+$|^\s*+[A-Za-z]++(?: [a-z]++){4,}\.?$"
+)
+_OTHER_BRANCH = re.compile(r"^[ \t]*+#[ \t]*+el", re.MULTILINE)
+"""Each branch of a preprocessor's conditional may open the same block."""
+_MACRO = re.compile(r"^\s*+[A-Z]\w*_\w*+(?:\(.*\))?$|^\s*+[A-Z]{2,}+(?:\(.*\))?$")
+
 
 def parses(path: str, text: str) -> bool | None:
-    """None for a language that cannot be checked."""
+    """False only where the text is surely broken, and None where that cannot be told: parsers lag their languages."""
     if len(text) > MAX_PARSED_CHARACTERS:
         return None
     # These have exact parsers. ast-grep's accepts Python that is wrongly indented.
     exact: dict[str, Callable[[str], object]] = {
         ".py": _parse_python,
-        ".json": json.loads,
+        ".json": _parse_commented_json if _COMMENTED_JSON.search(path) else json.loads,
+        ".ipynb": json.loads,
         ".toml": tomllib.loads,
         ".yml": _parse_yaml,
         ".yaml": _parse_yaml,
     }
-    if parse := exact.get(suffix(path)):
-        try:
-            parse(text)
-        except (SyntaxError, ValueError, RecursionError, MemoryError, yaml.YAMLError):
-            return False
-        return True
+    if not (parse := exact.get(suffix(path))):
+        return _parses_by_grammar(path, text)
+    try:
+        parse(text)
+    except SyntaxError as error:
+        newer = not isinstance(error, IndentationError) and _NEWER_PYTHON.search(error.text or "")
+        return None if newer and _parses_by_grammar(path, text) is not False else False
+    except yaml.MarkedYAMLError as error:
+        rest = text[max(0, error.problem_mark.index - 1) :] if error.problem_mark else ""
+        return None if _YAML_TEMPLATE.search(text) or _NEWER_YAML.match(rest) else False
+    except (ValueError, RecursionError, MemoryError, yaml.YAMLError):
+        return False
+    return True
+
+
+def _parses_by_grammar(path: str, text: str) -> bool | None:
+    """A grammar also trips on valid code that it does not know, so its complaint counts only with a second sign."""
     if not (grammar := _grammar_for(path, text)):
         return None
     root = SgRoot(text, grammar.language).root()
+    if not (faults := _faults(root)):
+        return True
+    lines = text.split("\n")
+    faulty = {line for fault in faults for line in lines[_first(fault) - 1 : _last(fault)][:_FAULT_LINES]}
+    broken = (
+        (_is_unbalanced(root) and not _OTHER_BRANCH.search(text))
+        or any(map(_NEVER_CODE.search, faulty))
+        or any(map(_has_open_quote, faults))
+        or (grammar.language in ("javascript", "tsx") and _has_open_tag(root, text))
+        or any(not _faults(SgRoot(ended, grammar.language).root()) for ended in _ended(text, faults[0], grammar))
+    )
+    return False if broken else None
+
+
+def _faults(root: SgNode) -> list[SgNode]:
     # A token that the parser had to make up, such as a missing `;`, has no text.
     made_up = (node for node in root.find_all(regex="^$") if not node.is_named() or "identifier" in node.kind())
-    return root.find(kind="ERROR") is None and next(made_up, None) is None
+    return sorted([*root.find_all(kind="ERROR"), *made_up], key=lambda node: node.range().start.index)
+
+
+def _is_unbalanced(root: SgNode) -> bool:
+    tokens = root.find_all(regex=r"^\S{0,2}[()\[\]{}]$")
+    brackets = "".join(token.text() for token in tokens if token.is_leaf() and not token.is_named())
+    return any(brackets.count(opening) != brackets.count(closing) for opening, closing in ("()", "[]", "{}"))
+
+
+def _has_open_quote(fault: SgNode) -> bool:
+    tokens = Counter(child.text() for child in fault.children() if not child.is_named())
+    return any(tokens[quote] % 2 and fault.text().count(quote) % 2 for quote in "\"'`")
+
+
+def _has_open_tag(root: SgNode, text: str) -> bool:
+    opened = Counter(name.text() for tag in root.find_all(kind="jsx_opening_element") if (name := tag.field("name")))
+    closed = Counter(re.findall(r"</\s*+([^\s<>]++)", text))
+    return bool(opened - closed)
+
+
+def _ended(text: str, fault: SgNode, grammar: Grammar) -> Iterator[str]:
+    """The text with the `end` or the semicolon that may have been forgotten."""
+    if grammar.language == "ruby":
+        yield f"{text}\nend\n"
+    place = fault.range()
+    for index in {place.start.index, place.end.index} if grammar.needs_semicolons else ():
+        before, after = text[:index].rstrip(), text[index:]
+        if re.match(r"[ \t]*+(?:[}\r\n]|//|\Z)", after) and not _MACRO.search(before.rpartition("\n")[2]):
+            yield f"{before};{after}"
+
+
+def _parse_commented_json(text: str) -> object:
+    for optional in (r"//[^\n]*+|/\*.*?(?:\*/|\Z)", r",(?=\s*+[}\]])"):
+        text = re.sub(rf'("(?:[^"\\\n]|\\.)*+"?)|{optional}', lambda found: found[1] or "", text, flags=re.DOTALL)
+    return json.loads(text)
 
 
 def _grammar_for(path: str, text: str) -> Grammar | None:

@@ -122,3 +122,40 @@ def test_a_key_in_a_message_is_masked(analyzed):
     analysis = analyzed({"a.py": f"print({token})\n"})
     assert {claim.role for claim in analysis.claims} == {"credentials", "ruff"}
     assert token not in repr(analysis.claims)
+
+
+def test_python_that_a_host_runs_with_its_own_names_or_syntax_does_not_block(analyzed):
+    hosted = {
+        "workflow/scripts/plot.py": "print(snakemake.input[0])\n",
+        "jobs/load.py": "# Databricks notebook source\n# MAGIC %run ./shared\nload_table('a')\n",
+        "jobs/glue.py": "frame = spark.read.json(sc.parallelize([]))\n",
+        "explore.py": "# %%\n%matplotlib inline\nfiles = !ls\n",
+        "install.py": "!pip install pandas\n",
+        "fetch.py": "# %%\nimport asyncio\nawait asyncio.sleep(1)\n",
+        "firmware/extra.py": 'Import("env")\nenv.Append(A=1)\n',
+        "salt/_modules/web.py": "def run():\n    return __salt__['cmd.run']('ls')\n",
+        "test/lit.cfg.py": "config.name = 'a'\n",
+        "ghidra/list.py": "# @category Analysis\nprint(getFunctionAt(toAddr(0)))\n",
+        "python_scripts/lights.py": "hass.services.call('light', data.get('a'))\n",
+        "skins/view.py": "##parameters=a\nreturn context.title\n",
+        "game.py": "import pgzrun\ndef draw():\n    screen.clear()\n",
+        "rules/align.py": 'rule align:\n    input: "a"\n',
+        "version.py": "MAJOR = @VERSION_MAJOR@\n",
+        "plugins/new.py": "host_api.register('b')\n",
+        "service/app.py": "print(declared)\n",
+    }
+    base = {
+        "plugins/old.py": "host_api.register('a')\nprint(os.sep)\n",
+        "service/setup.cfg": "[flake8]\nbuiltins =\n    other,\n    declared\nmax-line-length = 99\n",
+    }
+    mistakes = {
+        "workflow/scripts/typo.py": "print(snakemake.input[0], rsult)\n",
+        "slip.py": "# %%\nprint((1)\n",
+        "plain.py": "import asyncio\nawait asyncio.sleep(1)\n",
+        "plugins/forgot.py": "print(os.sep)\n",
+        "elsewhere/new.py": "host_api.register('b')\n",
+        "own/app.py": "print(declared)\n",
+    }
+    claims = analyzed(hosted | mistakes | {"own/.flake8": "[flake8]\nbuiltins = declared\n"}, base).claims
+    assert {claim.path for claim in claims if claim.severity == "high"} == mistakes.keys()
+    assert {claim.path for claim in claims if claim.severity == "medium"} >= hosted.keys()

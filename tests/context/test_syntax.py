@@ -38,3 +38,53 @@ def test_a_statement_that_would_exhaust_the_parser_is_read_as_text():
     assert parses("a.cpp", text) is None
     assert [found.name for found in outline_of("a.cpp", text).definitions] == ["helper"]
     assert parses("a.cpp", "bool x = a < b;\n" * 2_000)
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.ts", "const rows = await db.$queryRaw<Row[]>`select ${id}`;"),
+        ("a.ts", "export type * from 'a';\ninterface A<in out T> { a: T }"),
+        ("a.ts", "let a: import('a').B<C>[] = await f<typeof import('a')>();"),
+        ("a.tsx", 'const a = <a href="?a=1&b=2">x & y</a>;'),
+        ("a.js", "function f(a: number): string { return a; }"),
+        ("a.go", "package a\nfunc f() { _ = new(1 + 2) }\n"),
+        ("A.java", "class A { A(Object o) { if (o instanceof a.B(int x)) g(); super(o); } }"),
+        ("a.kt", "context(a: A)\nfun f() {}\nfun interface B { fun g() }\n"),
+        ("a.rs", 'unsafe extern "C" { pub safe fn f(); }'),
+        ("A.cs", "class A { void F() {\n#if X\n if (a) {\n#else\n if (b) {\n#endif\n a?.b = 1; } } }"),
+        ("a.c", "void f() { list_for_each(a, b) { g(a); } }"),
+        ("a.c", "void f() {\n g();\n Py_END_ALLOW_THREADS\n}"),
+        ("a.h", "@interface A : B\n- (void)f;\n@end\n"),
+        ("a.py", "class A[T = int]: ...\n"),
+        ("a.py", 'print(f"{row["name"]}", t"{a}")\n'),
+        ("a.py", "try:\n    f()\nexcept A, B:\n    pass\n"),
+        ("web/tsconfig.json", '{\n// see https://a.example\n"paths": {"@/*": ["*/a"]}, /* b */\n}'),
+        ("templates/a.yaml", "a:\n  {{- if .Values.b }}\n  c: 1\n  {{- end }}\n"),
+        ("a.yml", "a:\tb\n"),
+    ],
+)
+def test_a_gap_in_a_parser_does_not_count_against_valid_code(path, text):
+    assert parses(path, text) is not False
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.ts", "const rows = f(await db.$queryRaw<Row[]>`select 1`;"),
+        ("a.ts", "const a = 'b;\nf();"),
+        ("a.ts", "const a = `b;\nf();"),
+        ("a.ts", "function f() { return a +; }"),
+        ("a.ts", "function f() {\n...\n}"),
+        ("a.js", "Add a null check here\n"),
+        ("a.tsx", "const a = <b><c></b>;\n"),
+        ("a.php", "<?php $a = 1\n$b = 2;"),
+        ("a.py", "def f[T](a: T:\n    pass\n"),
+        ("a.py", 'print(f"{a}"\n'),
+        ("tsconfig.json", '{"a": 1 "b": 2}'),
+        ("a.yml", "a:\n\tb: 1\n"),
+        ("a.ipynb", '{"cells": ['),
+    ],
+)
+def test_a_plain_slip_is_still_caught(path, text):
+    assert parses(path, text) is False
