@@ -2,6 +2,8 @@ from datetime import timedelta
 
 import pytest
 
+from reviewer.action.state.markers import Markers, decode
+from reviewer.action.state.model import PullState
 from tests.support.github import Fault
 from tests.support.github_scenes import BASE, CLEAN, LAST, MEAN, PURGE, id_of, reporting, reviewer, visible
 from tests.support.models import Refusal
@@ -152,6 +154,20 @@ def test_a_dismissal_lasts_until_the_code_changes(blocked, action, models):
     models.respond = lambda call: {"findings": []} if call.is_discovery else {"checks": [check], "verdict": "stands"}
     assert action.run(blocked.push(MEAN.file(changed))).gate == "blocked"
     assert "Dismissed" not in visible(blocked.threads[0])
+
+
+def test_a_dismissal_is_on_record_once_and_at_the_commit_where_it_was_given(github, action):
+    pull = github.open_pull(BASE, MEAN.planted | PURGE.planted)
+    action.run(pull.event())
+    first = pull.head
+    pull.reply(pull.threads[0], "/reviewer dismiss its run is lost")
+    action.run(pull.push(CLEAN))
+    second = pull.head
+    action.run(pull.reply(pull.threads[1], "/reviewer dismiss intended"))
+    run = action.run(pull.push({"README.md": "# The shop\n"}))
+    assert (run.gate, [each["commit"] for each in run.result["receipt"]["waivers"]]) == ("overridden", [first, second])
+    payload = Markers("Quorum Review").closing(pull.summaries[0]["body"], "state")
+    assert len(decode(payload.partition(" ")[2], PullState).history.overrides) == 2
 
 
 def test_the_author_may_dismiss_what_does_not_block_in_its_thread(blocked, action):

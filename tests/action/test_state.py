@@ -95,7 +95,8 @@ def test_a_fixed_finding_is_marked_and_resolved_and_unmarked_when_it_comes_back(
     comment = pull.threads[1]
     said = visible(comment)
     action.run(pull.push(MEAN.fixed))
-    assert re.fullmatch(rf"✅ \*\*Fixed\*\* in {pull.head[:7]}\.\s+{re.escape(said)}", visible(comment))
+    folded = rf"<details><summary>[\w ]+</summary>\n\n{re.escape(said)}\n\n</details>"
+    assert re.fullmatch(rf"✅ \*\*Fixed\*\* in {pull.head[:7]}\.\s+{folded}", visible(comment))
     assert pull.resolved == {comment["id"]}
     action.run(pull.push(MEAN.planted))
     assert (visible(comment), pull.resolved, len(pull.threads)) == (said, set(), 2)

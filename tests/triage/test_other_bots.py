@@ -32,6 +32,19 @@ def test_what_a_bot_has_said_is_linked_and_not_posted_again(github, action):
     assert MEAN.title in pull.summary
 
 
+def test_an_unlisted_bots_high_finding_is_mentioned_once_at_no_further_request(github, action):
+    counts = []
+    for severity, mentions in (("medium", 0), ("high", 1)):
+        pull = github.open_pull(BASE, CLEAN)
+        says(pull, severity)
+        says(pull, severity, title="Another problem")
+        says(pull, "high", by="maintainer")
+        run = action.run(pull.event())
+        assert (run.gate, run.result["findings"], pull.summary.count("gemini-code-assist")) == ("passed", [], mentions)
+        counts.append(len(run.requests))
+    assert counts[0] == counts[1] <= 15
+
+
 def test_a_line_comment_is_heard_though_its_review_is_not_listed(github, action):
     pull = github.open_pull(LISTED, MEAN.planted)
     says(pull, path=MEAN.path, title=MEAN.title, text=MEAN.body)

@@ -30,7 +30,7 @@ def waivers(
                 by=issued.by,
                 at=issued.comment.created_at or now,
                 reason=command.reason,
-                commit=state.head_sha,
+                commit=state.head_at(issued.comment),
                 may_lift_blockers=entitled and _saw_it_block(issued, command, state),
                 url=issued.comment.html_url,
                 **causes._asdict(),

@@ -58,6 +58,7 @@ class Patches:
 
 
 BANNER_END = " <!-- banner -->\n\n"
+FOLD, UNFOLD = "<details><summary>What was reported</summary>\n\n", "\n\n</details>"
 
 
 def post_new(
@@ -107,9 +108,15 @@ def bring_up_to_date(page: PullPage, conversation: Conversation, state: PullStat
                 edits.append((comment, trace, _banner(members, page.pull.head.sha) if closed else ""))
     due = _flip(page, flips)
     for comment, trace, banner in edits:
-        text = comment.body.rstrip().rpartition("\n")[0].rstrip().split(BANNER_END, 1)[-1]
-        page.client.edit(comment, _marked(page, f"{banner}{BANNER_END}{text}" if banner else text, trace))
+        text = _as_posted(comment.body)
+        page.client.edit(comment, _marked(page, f"{banner}{BANNER_END}{FOLD}{text}{UNFOLD}" if banner else text, trace))
     return due
+
+
+def _as_posted(body: str) -> str:
+    """A finding's comment without its marker, and without the banner and fold that it got when it closed."""
+    text = body.rstrip().rpartition("\n")[0].rstrip().split(BANNER_END, 1)[-1]
+    return text.removeprefix(FOLD).removesuffix(UNFOLD) if text.startswith(FOLD) else text
 
 
 def _flip(page: PullPage, flips: Mapping[str, tuple[int, bool]]) -> tuple[str, ...]:

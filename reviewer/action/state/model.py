@@ -37,6 +37,11 @@ class Sighting(Value):
     blocking_since: Moment | None = None
 
 
+class EarlierHead(Value):
+    sha: str
+    until: Moment
+
+
 class Trace(Value):
     """What a finding leaves in its own comment, so that it outlives the summary."""
 
@@ -74,6 +79,8 @@ class PullState(Value):
     reviewed: bool = False
     """The review ran, as opposed to failing before it could."""
     head_since: Moment = Moment()
+    earlier_heads: tuple[EarlierHead, ...] = ()
+    """The heads that were on show before this one, oldest first, if anything was written meanwhile."""
     sightings: dict[str, Sighting] = {}
     shortfalls: dict[DegradedReason, Moment] = {}
     """Since when each degraded reason and failing TRUST 5 row has been on show for this head."""
@@ -115,18 +122,24 @@ class PullState(Value):
             if sighting.blocking_since and sighting.blocking_since.precedes(comment)
         }
 
+    def head_at(self, comment: Comment) -> str:
+        """The commit whose review was on show when the comment was written."""
+        return next((head.sha for head in self.earlier_heads if not head.until.precedes(comment)), self.head_sha)
+
     def is_current(self, pull: PullRequest) -> bool:
         return self.result is not None and (self.head_sha, self.base_ref) == (pull.head.sha, pull.base.ref)
 
     def showing(self, result: Result, pull: PullRequest, now: Moment) -> Self:
         """The state once `result`, decided without waivers, is on show."""
         moved = bool(self.head_sha) and not self.is_current(pull)
+        left = [EarlierHead(sha=self.head_sha, until=now)] if moved and now != self.head_since else []
         shortfalls = dict.fromkeys((*result.receipt.degraded_reasons, *result.failing_rows), now)
         return self.but(
             result=result,
             head_sha=pull.head.sha,
             base_ref=pull.base.ref,
             head_since=now if moved else self.head_since,
+            earlier_heads=(*self.earlier_heads, *left),
             sightings={finding.id: self._sighting(finding, now) for finding in result.findings if finding.is_open},
             shortfalls=shortfalls if moved else shortfalls | self.shortfalls,
         )
