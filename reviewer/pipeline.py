@@ -53,7 +53,7 @@ async def open_change(
     allowance = allowance or Allowance(options.max_cost, config.max_tokens, options.timeout_minutes)
     # Analyze first: the secrets that it finds are masked in all that the later stages read.
     analysis = analyze(subject, config, options)
-    mask = Masker([*analysis.secrets, *secrets, *(provider.key for provider in pool.providers if provider.key)])
+    mask = Masker([*analysis.secrets, *secrets, *pool.secrets])
     hidden = hidden_paths(subject.change, config.never_send)
     subject = conceal(subject, hidden, mask)
     code = CodeReader(Locator(subject), Surroundings(subject, config))

@@ -6,7 +6,7 @@ from reviewer.config.model import Config
 from reviewer.domain.options import Options
 from reviewer.domain.result import PlanSummary, Usage
 from reviewer.llm.model import Prompt, Tokens
-from reviewer.llm.prices import EXPECTED_OUTPUT, price_of, usage_of
+from reviewer.llm.prices import EXPECTED_OUTPUT, assumed_price, price_of, usage_of
 from reviewer.llm.prompts import prompt_tokens
 from reviewer.planning.plan import Plan, Seats
 
@@ -28,6 +28,7 @@ def summarise(plan: Plan, calls: Iterable[tuple[Prompt, Seats]], config: Config,
         for provider in plan.panel
         if not price_of(provider, config.prices)
     ]
+    warnings += filter(None, (assumed_price(provider, config.prices) for provider in plan.panel))
     if over_budget:
         warnings.append("The estimate is over the cap: the riskiest files are read first, and the rest may go unread.")
     return PlanSummary(

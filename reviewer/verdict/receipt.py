@@ -10,6 +10,7 @@ from reviewer.domain.findings import Finding
 from reviewer.domain.measurements import Measurements
 from reviewer.domain.result import PlanSummary, Policy, Receipt, Result, TeamLeadReport, Usage
 from reviewer.domain.state import State
+from reviewer.llm.prices import assumed_price
 from reviewer.planning.ledger import Turnout
 from reviewer.planning.passages import diff_digest
 from reviewer.planning.plan import Plan
@@ -47,7 +48,12 @@ def planned(change: Change, plan: Plan, summary: PlanSummary, config: Config, de
         resolved_providers=summary.providers,
         policy=policy_of(config),
         design_context=design_context,
-        notes=(*pool.notes, *plan.rule_warnings, *(f"No role answers to the signal {gap}." for gap in plan.roles.gaps)),
+        notes=(
+            *pool.notes,
+            *filter(None, (assumed_price(provider, config.prices) for provider in pool.providers)),
+            *plan.rule_warnings,
+            *(f"No role answers to the signal {gap}." for gap in plan.roles.gaps),
+        ),
     )
     return Result(
         risk_tier=plan.tier, risk_reasons=plan.reasons, auto_selection=plan.roles, plan=summary, receipt=receipt

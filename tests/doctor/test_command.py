@@ -5,6 +5,7 @@ import pytest
 from reviewer.config.model import CONFIG_PATH
 from reviewer.doctor.models import retirement
 from reviewer.llm.model import Provider
+from tests.support.clouds import FakeClouds
 from tests.support.models import Status
 
 READY = {"ready": True}
@@ -80,3 +81,16 @@ def test_a_model_warns_before_its_shutdown_and_fails_from_then(name, today, leve
     check = retirement(Provider(*name.split(":"), base_url=""), today)
 
     assert (check and check.level) == level
+
+
+def test_every_route_gets_its_test_call_through_its_own_sign_in(repo):
+    with FakeClouds() as clouds:
+        clouds.respond = lambda call: READY
+        routes = [
+            clouds.route(name) for name in ("bedrock signed", "vertex gemini", "azure openai token", "oidc openai")
+        ]
+        environ = {name: value for _, variables in routes for name, value in variables.items()}
+
+        done = repo.reviewer("doctor", "--models", ",".join(entry for entry, _ in routes), env=environ)
+
+    assert (done.returncode, done.stdout.count("answered a test call"), len(clouds.granted)) == (0, 4, 1)

@@ -165,3 +165,36 @@ def test_the_main_example_has_no_problem_and_the_others_add_no_failure(problems)
 
     examples = {f".github/workflows/{file.name}": file.read_bytes() for file in ROOT.glob("examples/*.yml")}
     assert [text for level, text in problems(examples) if level == "fail"] == []
+
+
+def example(route):
+    return (ROOT / "examples" / "routes" / f"{route}.yml").read_text()
+
+
+@pytest.mark.parametrize("route", ["azure", "bedrock", "oidc", "ollama", "vertex"])
+def test_each_routes_example_has_no_problem_but_a_local_models_price(problems, route):
+    assert [text for _, text in problems({PATH: example(route)}) if "price is unknown" not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("route", "old", "new", "level", "words"),
+    [
+        ("bedrock", "aws-actions/configure-aws-credentials", "actions/checkout", "fail", "AWS_ACCESS_KEY_ID"),
+        ("vertex", "GOOGLE_OAUTH_ACCESS_TOKEN", "TOKEN", "fail", "GOOGLE_OAUTH_ACCESS_TOKEN is not set"),
+        ("azure", "https://my-resource", "my-resource", "fail", "AZURE_OPENAI_ENDPOINT is not a URL"),
+        ("oidc", "id-token: write", "id-token: none", "fail", "id-token: write"),
+        ("ollama", "http://172.17.0.1", "http://localhost", "warn", "localhost is its own container"),
+        ("bedrock", "bedrock:global.anthropic.claude-opus", "claude-cli:claude-opus", "fail", "image has none"),
+        ("vertex", "claude-opus-5-5", "claude-opus-9", "warn", "dearest"),
+    ],
+)
+def test_what_a_route_lacks_is_named(problems, route, old, new, level, words):
+    assert old in example(route)
+
+    assert {found for found, text in problems({PATH: example(route).replace(old, new)}) if words in text} == {level}
+
+
+def test_a_variable_that_an_earlier_script_exports_counts_as_set(problems):
+    script = '    steps:\n      - run: echo "OPENAI_API_KEY=$(fetch-key)" >>"$GITHUB_ENV"\n'
+
+    assert problems({PATH: changed(KEY, "").replace("    steps:\n", script)}) == []

@@ -82,3 +82,10 @@ def test_cache_reads_cost_full_price_where_no_lower_one_is_known():
     tokens = Tokens(input=1_000_000, cache_read=900_000)
 
     assert cost(provider("compatible:a"), Price(input=3, output=9), tokens) == pytest.approx(3)
+
+
+def test_max_cost_holds_for_an_unlisted_model_and_the_receipt_says_how(buggy):
+    result = buggy.run("--max-cost", "0.01", pool=["claude-opus-9"], kind="anthropic")
+
+    assert (result["exit"], buggy.models.calls) == (3, [])
+    assert any("dearest" in note for note in result["receipt"]["notes"])

@@ -1,0 +1,92 @@
+import os
+import ssl
+import textwrap
+from pathlib import Path
+
+import certifi
+import pytest
+import trustme
+
+from reviewer.config.certificates import private_authorities
+from tests.support.github import FakeGitHub
+from tests.support.github_action import Action
+from tests.support.models import FakeModels
+from tests.support.reviews import BUGGY, START
+
+AUTHORITY = trustme.CA()
+PEM = AUTHORITY.cert_pem.bytes().decode()
+VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "GIT_SSL_CAINFO")
+
+
+def bundle(environ, pasted=""):
+    warnings = []
+    with private_authorities(environ, warnings.append, pasted):
+        [path] = {os.environ[name] for name in VARIABLES}
+        return Path(path).read_text(), warnings
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [PEM, "\ufeffsubject=Ours\r\n" + PEM.replace("\n", "\r\n"), textwrap.indent(PEM, "  "), PEM.replace("\n", " ")],
+    ids=["plain", "saved on Windows", "indented", "folded by YAML"],
+)
+def test_the_authority_is_added_to_the_public_ones_however_it_was_saved(saved, tmp_path):
+    (tmp_path / "ca.pem").write_text(saved)
+    before = dict(os.environ)
+
+    text, warnings = bundle({"SSL_CERT_FILE": str(tmp_path / "ca.pem")})
+
+    assert (text.endswith(PEM), warnings) == (True, [])
+    assert text.count("BEGIN") == certifi.contents().count("BEGIN CERTIFICATE") + 1
+    assert (bundle({}, saved), dict(os.environ)) == ((text, []), before)
+
+
+@pytest.mark.parametrize("pasted", ["certs/ca.pem", PEM[:200], PEM[:200] + PEM[300:]], ids=["path", "cut", "damaged"])
+def test_what_is_no_certificate_gets_a_warning_and_leaves_the_public_ones(pasted):
+    text, [warning] = bundle({}, pasted)
+
+    assert warning.startswith("the input ca_certificates holds no valid certificate")
+    assert text.count("BEGIN") == certifi.contents().count("BEGIN CERTIFICATE")
+
+
+def test_a_file_that_is_not_there_is_named(tmp_path):
+    assert "SSL_CERT_FILE cannot be read" in bundle({"SSL_CERT_FILE": str(tmp_path / "absent")})[1][0]
+
+
+@pytest.fixture
+def private(tmp_path):
+    """An Action, a pull request and models, all behind the private authority."""
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    AUTHORITY.issue_cert("127.0.0.1").configure_cert(tls)
+    github = FakeGitHub(tmp_path / "private")
+    github._tls = tls
+    with github, FakeModels(tls=tls) as models:
+        action = Action(github, tmp_path, dict.fromkeys(VARIABLES, ""), models=models.spec("a"))
+        yield action, github.open_pull({"app.py": START}, {"app.py": BUGGY}), models
+
+
+def test_one_setting_serves_the_api_git_and_the_models(private):
+    action, pull, models = private
+
+    done = action.run(pull.event(), ca_certificates=PEM)
+
+    assert (done.code, pull.status, len(models.calls) > 0) == (0, "success", True)
+
+
+def test_without_it_the_certificate_is_blamed_and_nothing_is_waited_for(private):
+    action, pull, _ = private
+
+    done = action.run(pull.event())
+
+    assert (done.code, done.sleeps, "run the job again" in done.log) == (3, [], False)
+    assert "certificate is not trusted" in done.log and "ca_certificates" in done.log
+
+
+def test_git_blames_the_certificate_too(private, github):
+    hidden, *_ = private
+    pull = github.open_pull({"app.py": START}, {"app.py": BUGGY})
+    action = Action(github, hidden.directory, {"GITHUB_SERVER_URL": hidden.github.url}, models="none")
+
+    done = action.run(pull.event())
+
+    assert (done.gate, "ca_certificates" in done.log) == ("degraded", True)
