@@ -74,6 +74,8 @@ outputs:
     description: The JSON result, relative to the workspace.
   command:
     description: "`fix` when the event was a `/reviewer fix` comment that the Action accepted."
+  fix_findings:
+    description: The ids of the findings that it named or whose thread it is in, split by commas. Empty means all classed FIX.
 
 runs:
   using: docker

@@ -23,9 +23,11 @@ permissions: {}
 jobs:
   review:
     name: Run the reviewer
-    # Of comments and reviews, only commands and bots start a runner, and an edit only when it changed the base branch.
+    # Of comments and reviews, only people's commands and bots' reviews start a runner.
+    # An edit starts one only when it changed the base branch.
     if: >-
-      (!github.event.comment || contains(github.event.comment.body, '/reviewer'))
+      (!github.event.comment || (github.event.comment.user.type != 'Bot' && contains(github.event.comment.body, '/reviewer')))
+      && (!github.event.issue || github.event.issue.pull_request)
       && (!github.event.review || github.event.review.user.type == 'Bot')
       && (github.event.action != 'edited' || github.event.changes.base)
     runs-on: ubuntu-latest

@@ -91,7 +91,7 @@ def test_no_review_command_narrows_what_the_workflow_asks_for(words):
 
 def test_in_a_thread_the_id_may_be_left_out_or_name_another_finding():
     def in_thread(words):
-        return parse(f"/reviewer {words}", ids=["aaaa1111", "bbbb2222"], thread="aaaa1111")
+        return parse(f"/reviewer {words}", ids=["aaaa1111", "bbbb2222"], thread=("aaaa1111",))
 
     assert in_thread("dismiss By design") == in_thread("dismiss AAAA1111 By design") == Dismiss("aaaa1111", "By design")
     assert in_thread("dismiss bbbb2222 twin") == Dismiss("bbbb2222", "twin")

@@ -7,6 +7,7 @@ from reviewer.action.state.model import PullState
 from tests.support.github import Fault
 from tests.support.github_scenes import BASE, CLEAN, LAST, MEAN, PURGE, id_of, reporting, reviewer, visible
 from tests.support.models import Refusal
+from tests.support.reviews import ids_in
 
 
 def override(pull, by="maintainer", reason="accepted for the release"):
@@ -168,6 +169,22 @@ def test_a_dismissal_is_on_record_once_and_at_the_commit_where_it_was_given(gith
     assert (run.gate, [each["commit"] for each in run.result["receipt"]["waivers"]]) == ("overridden", [first, second])
     payload = Markers("Quorum Review").closing(pull.summaries[0]["body"], "state")
     assert len(decode(payload.partition(" ")[2], PullState).history.overrides) == 2
+
+
+def test_a_command_in_a_thread_means_every_finding_that_its_comment_stands_for(github, action, models):
+    def respond(call):
+        if "items" not in call.fields:
+            return reviewer(MEAN, PURGE)(call)
+        words = {"title": "Both trust their input", "body": "Neither checks it.", "reason": "One cause."}
+        return {"items": [{"ids": ids_in(call), "place": "comment", "severity": "critical"} | words]}
+
+    models.respond, pull = respond, github.open_pull(BASE, MEAN.planted | PURGE.planted)
+    ids = {each["id"] for each in action.run(pull.event()).result["findings"]}
+    (thread,) = pull.threads
+    assert set(action.run(pull.reply(thread, "/reviewer fix")).outputs["fix_findings"].split(",")) == ids
+    assert action.run(pull.reply(thread, "/reviewer dismiss intended", "author")).outputs == {}
+    run = action.run(pull.reply(thread, "/reviewer dismiss intended"))
+    assert (run.gate, [each["status"] for each in run.result["findings"]]) == ("overridden", ["dismissed"] * 2)
 
 
 def test_the_author_may_dismiss_what_does_not_block_in_its_thread(blocked, action):

@@ -18,9 +18,8 @@ def waivers(
     permission_of: Callable[[str], str],
     now: datetime,
 ) -> Iterator[Waiver]:
-    for issued in commands:
-        command = issued.command
-        if not isinstance(command, Override | Dismiss) or not any(causes := _covered(issued, command, state)):
+    for issued, command in _waiving(commands):
+        if not any(causes := _covered(issued, command, state)):
             continue
         permission = permission_of(issued.by)
         entitled = issued.may_override(permission, pull)
@@ -50,6 +49,16 @@ def outage_waiver(until: datetime | None, state: PullState, now: datetime) -> It
         )
 
 
+def _waiving(commands: Iterable[IssuedCommand]) -> Iterator[tuple[IssuedCommand, Override | Dismiss]]:
+    """A dismissal of several findings comes as one for each, since who may dismiss depends on the finding."""
+    for issued in commands:
+        match issued.command:
+            case Override() as override:
+                yield issued, override
+            case Dismiss(finding, reason, others):
+                yield from ((issued, Dismiss(id, reason)) for id in (finding, *others))
+
+
 def _covered(issued: IssuedCommand, command: Override | Dismiss, state: PullState) -> Causes:
     if isinstance(command, Override):
         return state.known_to(issued.comment) if state.head_sha.startswith(command.sha) else Causes({}, (), ())
@@ -66,7 +75,8 @@ def _saw_it_block(issued: IssuedCommand, command: Override | Dismiss, state: Pul
 def corrections(commands: Iterable[IssuedCommand], permission_of: Callable[[str], str]) -> dict[str, Correction]:
     """By finding id. `commands` are oldest first, so the latest word holds."""
     return {
-        issued.command.finding: Correction(issued.command.to, issued.by)
+        id: Correction(issued.command.to, issued.by)
         for issued in commands
         if isinstance(issued.command, Reclassify) and permission_of(issued.by) in WRITERS
+        for id in (issued.command.finding, *issued.command.others)
     }

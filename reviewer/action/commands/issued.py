@@ -50,8 +50,8 @@ def command_in(comment: Comment, conversation: Conversation, state: PullState) -
     if comment.user.is_bot or not comment.user.login or is_marked(comment.body):
         return None
     parent = comment.in_reply_to_id if isinstance(comment, LineComment) else None
-    thread = next((trace.id for first, trace in conversation.posted if first.id == parent), "")
-    command = parse(comment.body, state.findings, thread)
+    thread = next((trace.ids for first, trace in conversation.posted if first.id == parent), ())
+    command = parse(comment.body, state.findings, tuple(id for id in thread if id in state.sightings) or thread)
     return IssuedCommand(comment, command) if command else None
 
 

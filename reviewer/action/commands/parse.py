@@ -50,12 +50,15 @@ class Override:
 class Dismiss:
     finding: str
     reason: str
+    others: tuple[str, ...] = ()
+    """Given in a thread, it also means the other findings that the thread's comment stands for."""
 
 
 @dataclass(frozen=True)
 class Reclassify:
     finding: str
     to: TriageClass
+    others: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ class CommandText(NamedTuple):
     words: list[str]
     """Those after the verb."""
     ids: Collection[str]
-    thread: str
+    thread: tuple[str, ...]
 
 
 class Verb(NamedTuple):
@@ -98,8 +101,8 @@ class Verb(NamedTuple):
     does: str
 
 
-def parse(body: str, ids: Collection[str] = (), thread: str = "") -> Command | None:
-    """`ids` are the findings that exist, and `thread` is the one in whose thread the comment stands."""
+def parse(body: str, ids: Collection[str] = (), thread: tuple[str, ...] = ()) -> Command | None:
+    """`ids` are the findings that exist, and `thread` are those in whose thread the comment stands."""
     if PREFIX not in body.lower():
         return None
     blocks = _markdown().parse(body.lstrip("\ufeff"))
@@ -163,29 +166,29 @@ def _known(word: str, ids: Collection[str]) -> str:
     return next((known for known in ids if known.lower() == _bare(word)), "")
 
 
-def _finding(text: CommandText) -> tuple[str, list[str]]:
-    """The finding that the command is about, and the remaining words."""
+def _findings(text: CommandText) -> tuple[tuple[str, ...], list[str]]:
+    """The findings that the command is about, and the remaining words."""
     first, *rest = text.words or [""]
     named = _known(first, text.ids)
-    return (text.thread, text.words) if text.thread and not named else (named or _bare(first), rest)
+    return (text.thread, text.words) if text.thread and not named else ((named or _bare(first),), rest)
 
 
 def _dismiss(text: CommandText) -> Dismiss | Malformed:
-    finding, words = _finding(text)
-    return Dismiss(finding, _reason(words)) if words else Malformed("write `/reviewer dismiss ID REASON`")
+    ids, words = _findings(text)
+    return Dismiss(ids[0], _reason(words), ids[1:]) if words else Malformed("write `/reviewer dismiss ID REASON`")
 
 
 def _triage(text: CommandText) -> Reclassify | Malformed:
-    finding, words = _finding(text)
+    ids, words = _findings(text)
     chosen = [name for name in get_args(TriageClass) if [name] == [word.upper() for word in words]]
-    return Reclassify(finding, chosen[0]) if chosen else Malformed("write `/reviewer triage ID fix|skip|defer`")
+    return Reclassify(ids[0], chosen[0], ids[1:]) if chosen else Malformed("write `/reviewer triage ID fix|skip|defer`")
 
 
 def _fix(text: CommandText) -> Fix | Malformed:
     words = [_known(word, text.ids) or _bare(word) for word in " ".join(text.words).replace(",", " ").split()]
     ids = [word for word in words if word in text.ids or FINDING_ID.fullmatch(word)]
     if text.thread and not ids:
-        return Fix((text.thread,))
+        return Fix(text.thread)
     if ids != words:
         return Malformed("write `/reviewer fix`, with nothing after it but the ids of findings")
     return Fix(tuple(dict.fromkeys(ids)))

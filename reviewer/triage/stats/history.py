@@ -28,6 +28,7 @@ class History(Value):
         )
 
     def _key(self, waiver: Waiver) -> str:
-        """Each dismissal counts, so its key ends in the finding. A stored key that lacks that ending still holds."""
+        """Each dismissal counts, so its key ends in its comment. A stored key that lacks that ending still holds."""
         key = f"{waiver.kind} {waiver.commit[:12]} {waiver.by}"
-        return key if waiver.kind != "dismiss" or key in self.overrides else " ".join([key, *waiver.findings])
+        comment = waiver.url.partition("#")[2]
+        return key if waiver.kind != "dismiss" or key in self.overrides else f"{key} {comment}"
