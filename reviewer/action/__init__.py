@@ -1,5 +1,6 @@
 """The GitHub Action."""
 
+import logging
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from functools import partial
@@ -11,6 +12,7 @@ from reviewer.action.events import Unrelated, route
 from reviewer.action.runner import Runner
 from reviewer.domain.errors import ReviewerError, UsageError
 from reviewer.github.clock import Clock
+from reviewer.report.debug import debug_log, environment_mask
 
 if TYPE_CHECKING:
     from reviewer.action.run import ActionRun
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 
 def main(environ: Mapping[str, str], clock: Clock = Clock()) -> int:  # noqa: B008 - a Clock is frozen
     with stoppable(), ExitStack() as closing:
+        if environ.get("RUNNER_DEBUG") == "1":
+            closing.enter_context(debug_log(environment_mask(environ)))
         action = _Action(Runner(environ), clock, closing)
         error = action.attempt(action.start)
         stop_no_more()
@@ -67,13 +71,14 @@ class _Action:
     def attempt(self, step: Callable[[], None]) -> BaseException | None:
         try:
             step()
-        except (Exception, RunInterrupted) as error:  # noqa: BLE001 - the one catch-all: whatever happens, the status is set
+        except (Exception, RunInterrupted) as error:
+            logging.getLogger(__name__).debug("the run failed", exc_info=True)
             return error
         return None
 
     def _report(self, *errors: BaseException | None) -> None:
         for error in filter(None, errors):
-            self._runner.annotate("error", reason_for(error, self._run.mask if self._run else str))
+            self._runner.annotate("error", reason_for(error, environment_mask(self._runner.environ)))
 
 
 def _exit_code(error: BaseException) -> int:

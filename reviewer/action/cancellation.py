@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from reviewer.domain.errors import ReviewerError
+from reviewer.report.debug import crash_message
 
 SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGALRM)
 
@@ -16,7 +17,7 @@ class RunInterrupted(KeyboardInterrupt):
 def reason_for(error: BaseException, mask: Callable[[str], str]) -> str:
     """One masked line on why a run ended early."""
     known = isinstance(error, ReviewerError | RunInterrupted)
-    reason = str(error) if known else f"internal error, please report it: {type(error).__name__}: {error}"
+    reason = str(error) if known else crash_message(error, "a re-run with debug logging")
     return " ".join(mask(reason).split())[:1000]
 
 

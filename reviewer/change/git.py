@@ -1,5 +1,6 @@
 """Runs git with a deadline, and with nothing switched on that a repository could use to run code or hide a change."""
 
+import logging
 import math
 import os
 import signal
@@ -88,6 +89,7 @@ class Git:
         self, *arguments: str, stdin: IO[bytes] | int, stderr: IO[bytes] | int
     ) -> Iterator[subprocess.Popen[bytes]]:
         """A process that does not outlive the block, however that is left."""
+        logging.getLogger(__name__).debug("git %s", arguments[0])
         settings = [part for setting in _SETTINGS for part in ("-c", setting)]
         try:
             process = subprocess.Popen(

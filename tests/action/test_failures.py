@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from tests.support.github import Fault
+from tests.support.github import TOKEN, Fault
 from tests.support.github_scenes import BASE, BUGS, CLEAN, MEAN, reviewer
 from tests.support.models import Hang
 
@@ -47,7 +47,7 @@ def test_a_fetch_that_hangs_is_stopped_at_the_deadline(github, action):
     assert "deadline" in pull.summary
 
 
-def test_a_crash_concludes_the_status_and_keeps_the_checklist(github, action, monkeypatch):
+def test_a_crash_concludes_the_status_and_keeps_the_checklist(github, action, monkeypatch, capsys):
     pull = github.open_pull(BASE, MEAN.planted)
     action.run(pull.event())
     monkeypatch.setattr("reviewer.pipeline.review", lambda *arguments, **keywords: 1 / 0)
@@ -57,6 +57,11 @@ def test_a_crash_concludes_the_status_and_keeps_the_checklist(github, action, mo
     assert MEAN.title in pull.summary
     clean = github.open_pull(None, CLEAN)
     assert (action.run(clean.event()).code, clean.status) == (3, "error")
+    assert "Traceback" not in capsys.readouterr().err
+    action.env["RUNNER_DEBUG"] = "1"
+    action.run(clean.event())
+    debug = capsys.readouterr().err
+    assert "Traceback" in debug and "/statuses/" in debug and TOKEN not in debug
 
 
 @pytest.mark.parametrize(

@@ -103,3 +103,12 @@ def test_never_send_holds_for_the_diff_the_context_and_look_ups(reviews):
     assert len(reviews.calls("challenge")) == 2
     assert "CLASSIFIED" not in "".join(call.text for call in reviews.models.calls)
     assert result["coverage"]["skipped"] == [{"path": "vault/new.py", "reason": "never_send"}]
+
+
+@pytest.mark.parametrize(("title", "cited"), [("Red is not in the palette", True), ("It has no label", False)])
+def test_a_finding_that_rests_on_the_design_baseline_cites_its_path(reviews, title, cited):
+    button = "export const B = () => <b color='red' />"
+    reviews.repo.propose({"docs/DESIGN.md": "# Palette\nPrimary is #0a5.\n"}, {"Button.tsx": f"{button}\n"})
+    reviews.script(discover=found(bug(path="Button.tsx", line=1, evidence=button, title=title, severity="medium")))
+    (finding,) = reviews.run("--roles", "frontend-reviewer")["findings"]
+    assert ("docs/DESIGN.md" in finding["body"]) == cited

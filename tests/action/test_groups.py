@@ -1,0 +1,44 @@
+"""One line comment for the findings that have one root cause."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.support.github_scenes import BASE, MEAN, reviewer, visible
+from tests.support.reviews import ids_in
+
+TWIN = replace(MEAN, path="average.py", name="average", line="return 1.0 * sum(values) / len(values)")
+
+
+@pytest.fixture
+def grouped(github, action, models):
+    def respond(call):
+        if "items" not in call.fields:
+            return reviewer(MEAN, TWIN)(call)
+        item = {"place": "comment", "severity": "high", "title": "Both divide by zero", "body": "Guard each."}
+        return {"items": [{"ids": ids_in(call)} | item]}
+
+    models.respond = respond
+    pull = github.open_pull(BASE, MEAN.planted | TWIN.planted)
+    return pull, action.run(pull.event())
+
+
+def test_one_comment_names_every_place_and_closes_when_all_are_fixed(grouped, action):
+    pull, run = grouped
+    (comment,) = pull.line_comments
+    assert all(text in visible(comment) for text in ("Both divide by zero", "mean.py"))
+    assert all(finding["id"] in visible(comment) for finding in run.result["findings"])
+
+    assert action.run(pull.push(TWIN.fixed)).gate == "blocked"
+    assert ["Fixed" in visible(each) for each in pull.line_comments] == [False]
+    assert action.run(pull.push(MEAN.fixed)).gate == "passed"
+    assert ["Fixed" in visible(each) for each in pull.line_comments] == [True]
+    assert action.run(pull.push(MEAN.planted)).gate == "blocked"
+    assert ["Fixed" in visible(each) for each in pull.line_comments] == [False]
+
+
+def test_losing_the_summary_posts_no_member_again(grouped, action):
+    pull, _ = grouped
+    pull.comments.clear()
+    run = action.run(pull.event())
+    assert (run.gate, len(run.result["findings"]), len(pull.line_comments)) == ("blocked", 2, 1)

@@ -1,0 +1,25 @@
+from tests.support.reviews import bug, found
+
+KEY = "-".join(["local", "model", "key", "0123456789"])
+
+
+def crash(*arguments, **keywords):
+    raise ValueError(f"tripped on {KEY}\n::error::injected")
+
+
+def test_a_crash_shows_its_traceback_only_with_debug_and_never_a_key(buggy, monkeypatch, capsys):
+    monkeypatch.setenv("MY_API_KEY", KEY)
+    monkeypatch.setattr("reviewer.pipeline.review", crash)
+    codes = [buggy.run()["exit"], (plain := capsys.readouterr().err) and buggy.run("--debug")["exit"]]
+    debug = capsys.readouterr().err
+    assert codes == [3, 3] and "--debug shows the traceback" in plain
+    assert "Traceback" not in plain and "in crash" in debug
+    assert KEY not in plain + debug and "\n::error" not in debug
+
+
+def test_debug_logs_each_call(buggy, capsys):
+    buggy.script(discover=found(bug()))
+    buggy.run("--debug")
+    logged = [line for line in capsys.readouterr().err.splitlines() if line.startswith("debug")]
+    assert len([line for line in logged if "compatible:" in line]) == len(buggy.models.calls) == 3
+    assert any("git " in line for line in logged)

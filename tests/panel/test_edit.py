@@ -1,0 +1,93 @@
+import threading
+
+import pytest
+
+from tests.support.models import in_turn
+from tests.support.reviews import BUGGY, DOWN, STANDS, START, bug, found, gate, ids_in, only
+
+CONFIG = ".github/reviewer.yml"
+OVERRATED = {"verdict": "overrated", "reason": "Only an empty list reaches it."}
+TWO_ROLES = ("--roles", "bug-hunter,test-gap")
+
+
+def placing(place, severity, **fields):
+    """An editor that makes one group of all that it is shown."""
+    item = {"place": place, "severity": severity, "title": "Edited", "body": "Its words.", "reason": "Seen."} | fields
+    return lambda call: {"items": [{"ids": ids_in(call)} | item]}
+
+
+def test_the_editor_sees_the_diff_the_rules_and_the_agreement_and_is_asked_once(reviews):
+    reviews.repo.propose({"app.py": START, "AGENTS.md": "Return None for no data."}, {"app.py": BUGGY})
+    reviews.script(discover=found(bug(severity="medium")), edit=placing("drop", "low"))
+    first = reviews.run(*TWO_ROLES)
+    (call,) = reviews.calls("edit")
+    assert all(text in call.text for text in ("5 +def mean", "Return None for no data.", "reported by 2 reviewers"))
+    assert (only(first)["placement"], only(first)["placementReason"], only(first)["status"]) == (
+        "drop",
+        "Seen.",
+        "open",
+    )
+    assert (only(reviews.run(*TWO_ROLES, previous=first)), reviews.models.calls) == (only(first), [])
+
+
+@pytest.mark.parametrize(
+    ("editor", "challenger", "outcome"),
+    [("medium", OVERRATED, "passed"), ("medium", STANDS, "blocked"), ("high", OVERRATED, "blocked")],
+)
+def test_a_high_is_lowered_only_when_both_find_it_overrated(buggy, editor, challenger, outcome):
+    buggy.script(discover=found(bug()), edit=placing("comment", editor), challenge=challenger)
+    result = buggy.run()
+    assert gate(result) == gate(buggy.run(previous=result)) == outcome
+    assert any("both found it overrated" in note for note in result["receipt"]["notes"]) == (outcome == "passed")
+
+
+def test_the_challenge_runs_beside_the_editor(buggy):
+    both = threading.Barrier(2, timeout=20)
+
+    def meeting(answer):
+        return lambda call: (both.wait(), answer)[1]
+
+    buggy.script(discover=found(bug()), edit=meeting({"items": []}), challenge=meeting(STANDS))
+    assert gate(buggy.run()) == "blocked" and not both.broken
+
+
+@pytest.mark.parametrize("reported", [bug(severity="medium"), bug(certainty="suspected")])
+def test_what_the_editor_raises_or_confirms_is_challenged(buggy, reported):
+    buggy.script(discover=found(reported), edit=placing("comment", "high"))
+    assert (gate(buggy.run()), len(buggy.calls("challenge"))) == ("blocked", 1)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [DOWN, "not json", {"items": []}, {"requests": [{"kind": "search", "text": "mean"}]}],
+    ids=["down", "malformed", "omits it", "keeps asking"],
+)
+def test_a_failed_editor_degrades_nothing_and_the_receipt_says_so(buggy, answer):
+    buggy.script(discover=found(bug(severity="medium"), bug(line=5, certainty="suspected", **UNRELATED)), edit=answer)
+    result = buggy.run(*TWO_ROLES)
+    assert (gate(result), sorted(each["placement"] for each in result["findings"])) == ("passed", ["comment", "note"])
+    assert any("Placed by agreement, as the editor did not" in note for note in result["receipt"]["notes"])
+
+
+UNRELATED = {"evidence": "def mean(values):", "title": "Name may clash", "body": "Another module may export it."}
+
+
+def test_a_switched_off_editor_is_not_called(reviews):
+    reviews.repo.propose({"app.py": START, CONFIG: "editor: false"}, {"app.py": BUGGY})
+    reviews.script(discover=found(bug(severity="medium")))
+    result = reviews.run()
+    assert reviews.calls("edit") == [] and "the editor is switched off" in " ".join(result["receipt"]["notes"])
+
+
+def test_an_analyzers_finding_is_not_edited(reviews):
+    reviews.repo.propose({"app.py": START}, {"app.py": f"{START}\nprint(missing)\n"})
+    assert (only(reviews.run())["placement"], reviews.calls("edit")) == ("comment", [])
+
+
+def test_the_editor_looks_code_up_but_never_in_a_hidden_file(reviews):
+    base = {"app.py": START, "seen.py": "LIMIT = 'shown'\n", "vault.py": "LIMIT = 'kept'\n"}
+    reviews.repo.propose(base | {CONFIG: "never_send: vault.py"}, {"app.py": BUGGY})
+    asking = {"items": [], "requests": [{"kind": "search", "text": "LIMIT"}, {"kind": "read", "path": "vault.py"}]}
+    reviews.script(discover=found(bug(severity="low")), edit=in_turn(asking, {"items": []}))
+    reviews.run()
+    assert "'shown'" in (text := reviews.calls("edit")[1].text) and "'kept'" not in text

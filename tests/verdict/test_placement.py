@@ -1,0 +1,137 @@
+from itertools import product
+
+import pytest
+
+from reviewer.config.model import Trust5
+from reviewer.consensus.checklist import finding_from, with_members
+from reviewer.domain.blocking import blockers
+from reviewer.domain.findings import RANK, Claim
+from reviewer.domain.result import Policy
+from reviewer.domain.tracking import ClaimEvent
+from reviewer.verdict.placement import EditorChoice, guard_for, placed, regrade_notes, regraded
+
+POLICY = Policy()
+PLACES = ("comment", "note", "drop")
+
+
+def claim(severity="medium", role="bug-hunter", **fields):
+    said = {"source": "model", "provider": "a", "path": "app.py", "line": 1, "end_line": 1, "title": "As reported"}
+    said |= {"category": "correctness", "placed": True, "tie": "code", "confidence": 0.9}
+    return Claim(**said | fields, role=role, severity=severity)
+
+
+def finding(id="f", *claims):
+    return finding_from(claims or [claim()], id)
+
+
+def choice(place, severity="medium", ids=("f",)):
+    return EditorChoice(ids, place, severity, "As edited", "In the editor's words.", "Checked.")
+
+
+def edited(findings, choices, overrated=(), voices=3, policy=POLICY):
+    return placed(regraded(findings, choices, overrated, policy), choices, voices, policy, policy)
+
+
+@pytest.mark.parametrize("block_on", RANK)
+def test_the_editor_alone_never_lifts_a_blocker(block_on):
+    policy = Policy(block_on=block_on)
+    for reported, place, severity in product(RANK, PLACES, RANK):
+        if RANK[reported] >= RANK[block_on]:
+            (after,) = edited([finding("f", claim(reported))], [choice(place, severity)], policy=policy)
+            assert (after.placement, RANK[after.severity] >= RANK[reported]) == ("comment", True)
+
+
+@pytest.mark.parametrize(
+    ("reported", "wanted", "becomes"),
+    [
+        ("high", "medium", "medium"),
+        ("high", "low", "medium"),
+        ("high", "high", "high"),
+        ("critical", "low", "critical"),
+    ],
+)
+def test_with_the_challenger_it_lowers_a_high_to_medium_and_no_more(reported, wanted, becomes):
+    (after,) = edited([finding("f", claim(reported))], [choice("note", wanted)], overrated={"f"})
+    assert (after.severity, after.members[0].reported_severity) == (becomes, reported)
+    assert len(list(regrade_notes([after], POLICY))) == (becomes != reported)
+
+
+def test_a_high_that_would_fail_a_required_row_is_guarded_too():
+    guard = guard_for(Policy(block_on="critical"), Trust5(required=("secured",)))
+    (after,) = edited([finding("f", claim("high", category="security"))], [choice("drop", "low")], policy=guard)
+    assert (after.severity, after.placement) == ("high", "comment")
+
+
+@pytest.mark.parametrize(
+    ("second", "voices", "place"),
+    [
+        (None, 2, "note"),
+        (None, 1, "comment"),
+        (claim(role="test-gap"), 2, "comment"),
+        (claim(provider="b"), 2, "comment"),
+        (claim(provider="b", echoed=True), 2, "note"),
+        (claim(title="Said again"), 2, "note"),
+    ],
+)
+def test_what_does_not_block_needs_a_second_voice(second, voices, place):
+    one = finding("f", claim(), *filter(None, [second]))
+    assert edited([one], [choice("comment")], voices=voices)[0].placement == place
+    assert edited([one], [], voices=voices)[0].placement == place
+
+
+def test_a_second_voice_may_come_from_elsewhere_in_the_group():
+    findings = [finding("f", claim(tie="cause")), finding("g", claim(role="test-gap", path="b.py"))]
+    first, lead = edited(findings, [choice("comment", ids=("f", "g"))])
+    assert [(each.placement, each.group) for each in (first, lead)] == [("comment", "g")] * 2
+    assert (first.title, lead.title, lead.members[0].title) == ("As reported", "As edited", "As reported")
+
+
+def test_being_grouped_with_a_blocker_makes_no_finding_block():
+    findings = [finding("f", claim("high")), finding("g")]
+    assert [each.severity for each in edited(findings, [choice("comment", "high", ("f", "g"))])] == ["high", "medium"]
+
+
+@pytest.mark.parametrize("choices", [[], [choice("note", "critical")], [choice("drop", "high")]])
+def test_an_unconfirmed_suspicion_neither_blocks_nor_goes_on_a_line(choices):
+    suspicions = claim("critical", suspected=True), claim("high", "test-gap", suspected=True)
+    (after,) = edited([finding("f", *suspicions)], choices)
+    assert not blockers(after, POLICY) and after.placement != "comment"
+
+
+def test_a_confirmed_suspicion_counts_at_the_editors_severity():
+    (after,) = edited([finding("f", claim("critical", suspected=True))], [choice("comment", "high")])
+    assert [each.severity for each in blockers(after, POLICY)] == ["high"]
+
+
+@pytest.mark.parametrize(
+    ("claims", "place"),
+    [
+        ([claim("low"), claim("low", "test-gap")], "note"),
+        ([claim(scope="pre-existing"), claim(role="test-gap", scope="pre-existing")], "note"),
+        ([claim(source="tool"), claim(role="eslint", source="tool")], "note"),
+        ([claim(source="tool"), claim(role="test-gap")], "comment"),
+        ([claim(source="analyzer")], "comment"),
+        ([claim("high", source="tool", confidence=0.1)], "comment"),
+    ],
+)
+def test_without_a_choice_agreement_decides(claims, place):
+    assert edited([finding("f", *claims)], [])[0].placement == place
+
+
+def test_a_stored_place_holds_until_the_finding_comes_to_block():
+    (dropped,) = edited([finding()], [choice("drop")])
+    agreed = with_members(dropped, [*dropped.members, claim(role="test-gap")])
+    graver = with_members(dropped, [*dropped.members, claim("high", "test-gap")])
+    assert [edited([each], [])[0].placement for each in (agreed, graver)] == ["drop", "comment"]
+
+
+def test_the_editors_words_give_way_to_a_graver_claim_and_to_a_refutation():
+    (noted,) = edited([finding()], [choice("comment")])
+    assert with_members(noted, noted.members).title == "As edited"
+    assert with_members(noted, [claim("critical", title="Graver"), *noted.members]).title == "Graver"
+    refuted = finding("f", claim("high").after(ClaimEvent.REFUTED))
+    after = edited([refuted, finding("g", claim("high"))], [choice("comment", "high", ("f", "g"))])
+    assert [(each.placement, each.title, each.group) for each in after] == [
+        (None, "As reported", None),
+        ("comment", "As reported", None),
+    ]
