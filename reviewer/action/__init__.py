@@ -22,7 +22,7 @@ def main(environ: Mapping[str, str], clock: Clock = Clock()) -> int:  # noqa: B0
     with stoppable(), ExitStack() as closing:
         if environ.get("RUNNER_DEBUG") == "1":
             closing.enter_context(debug_log(environment_mask(environ)))
-        action = _Action(Runner(environ), clock, closing)
+        action = _Action(Runner(environ, in_container=True), clock, closing)
         error = action.attempt(action.start)
         stop_no_more()
         return action.finish(error)

@@ -59,7 +59,8 @@ def base_tip(pull: PullRequest, inputs: Inputs, runner: Runner) -> str:
 def fetched_pull(page: PullPage, inputs: Inputs, runner: Runner) -> Iterator[FetchedPull]:
     """The pull request's change, with the configuration at its base branch's tip. The block runs under a deadline."""
     pull, seconds = page.pull, inputs.timeout_minutes * 60
-    pool = resolve_pool(inputs.models, inputs.providers, {**runner.environ, **inputs.keys}, in_container=True)
+    environ = {**runner.environ, **inputs.keys}
+    pool = resolve_pool(inputs.models, inputs.providers, environ, in_container=runner.in_container)
     pool = replace(pool, keys_withheld=_keys_withheld(pull, runner))
     with ExitStack() as stack:
         with deadline(max(seconds, LEAST_TO_FETCH)):

@@ -22,6 +22,8 @@ JOB_SUMMARY_LIMIT = 1_000_000
 @dataclass(frozen=True)
 class Runner:
     environ: Mapping[str, str] = field(repr=False)
+    in_container: bool = False
+    """True of the Action. The commands that borrow its code run on the runner itself."""
 
     def require(self, name: str) -> str:
         if not self.environ.get(name):

@@ -23,15 +23,15 @@ def resolve_pool(models: str, providers: str, environ: Mapping[str, str], *, in_
     configured = listed or _from_keys(environ)
     names, absent = _panel(requested, listed or _defaults()) if requested else (_names(configured), {})
     ready, unavailable = _locate_each(names, listed or _defaults(), environ)
-    lone_key = not (listed or requested) and len(ready) > 1 and len({provider.kind for provider in ready}) == 1
+    lone_key = not (listed or requested) and len({spec.kind for spec in configured}) == 1
     return Pool(
         providers=tuple(replace(provider, in_container=in_container) for provider in ready),
-        reserves=len(ready) - 2 if lone_key else 0,
+        reserves=1 if lone_key else 0,
         exact=bool(requested),
         configured=_names(configured),
         requested=requested,
         unavailable=absent | unavailable,
-        notes=(_lone_key_note(ready),) if lone_key else tuple(_repeats(listed, ready)),
+        notes=(_lone_key_note(ready),) if lone_key and ready else tuple(_repeats(listed, ready)),
         secrets=(*credentials_in(environ), *(provider.key for provider in ready if provider.key)),
     )
 

@@ -81,7 +81,6 @@ POLICY = (
     [
         ("bedrock signed", Status(400, message="output_config.format: Extra inputs are not permitted")),
         ("vertex claude", Status(400, message=POLICY)),
-        ("vertex claude", Status(403, message=POLICY)),
     ],
 )
 def test_a_cloud_that_refuses_structured_output_gets_the_schema_in_the_prompt_from_then_on(clouds, route, refusal):

@@ -82,7 +82,8 @@ def request(provider: Provider, prompt: Prompt, dialect: Dialect) -> wire.Reques
         body["reasoning"] = {"effort": prompt.effort}
     if dialect.stream:
         body["stream"] = True
-    if _has_breakpoints(provider.model):
+    # On Azure the name is a deployment's, which says nothing certain of the model.
+    if provider.kind == "openai" and _has_breakpoints(provider.model):
         # Left implicit, these models charge a cache write for every prompt, read again or not.
         body["prompt_cache_options"] = {"mode": "explicit"}
         if prompt.cache:
