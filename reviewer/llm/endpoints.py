@@ -218,8 +218,9 @@ def _azure(spec: Spec, variables: _Variables) -> Provider:
     if not url:
         name = "ANTHROPIC_FOUNDRY_RESOURCE" if claude else "AZURE_OPENAI_ENDPOINT"
         raise NotCallable(f"{name} is not set; set it, or write {spec.name}@BASE_URL")
-    # The portal shows addresses with a deployment and an API version, and the v1 API takes neither.
-    path = f"{_AZURE_PATH.split(_path(url))[0].removesuffix('/v1')}/{'anthropic' if claude else 'openai'}/v1"
+    # The portal shows addresses with a project, a deployment or an API version, and the v1 API takes none of them.
+    root = re.sub(r"/(anthropic|openai|api/projects|v1)(/.*)?$", "", _path(url))
+    path = f"{root}/{'anthropic' if claude else 'openai'}/v1"
     is_token = _JWT.fullmatch(key) or "TOKEN" in (spec.key_name or variables.first(*key_names)[0]).upper()
     header = "authorization" if is_token else "x-api-key" if claude else "api-key"
     return Provider(spec.kind, spec.model, _joined(url._replace(query=""), path), key, header)

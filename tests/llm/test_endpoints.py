@@ -49,6 +49,7 @@ def only(entry, environ):
             {"ANTHROPIC_FOUNDRY_RESOURCE": "ours", "ANTHROPIC_FOUNDRY_API_KEY": "key"},
             "https://ours.services.ai.azure.com/anthropic/v1",
         ),
+        (f"azure:a@{HERE}/api/projects/shop#K", {"K": "key"}, f"{HERE}/openai/v1"),
         (f"azure:reviewer@{HERE}/anthropic/v1/messages#K", {"K": "key"}, f"{HERE}/anthropic/v1"),
         (f"azure:a@{HERE}/openai/deployments/a/chat/completions?api-version=1#K", {"K": "key"}, f"{HERE}/openai/v1"),
     ],
