@@ -1,12 +1,26 @@
-"""The base of every answer that a model is asked for, and how its text becomes a validated value."""
+"""The base of every answer that a model is asked for, and how its text becomes a validated value.
+
+Text is unwrapped, but never repaired. An answer that could be read in two ways is read in neither.
+"""
 
 import json
-from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Annotated, Any, Self, TypeVar, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
 
 from reviewer.llm.model import ProviderError
+
+_THINKING = r"think|thinking|thought|reasoning|seed:think"
+_THINKING_START = re.compile(rf"<({_THINKING})>|\[think\]", re.IGNORECASE)
+_THINKING_END = re.compile(rf"</({_THINKING})>|\[/think\]", re.IGNORECASE)
+_FENCED = re.compile(r"(`{3,8}+|~{3,8}+)[ \t]*+(?:json[5c]?)?+(.*)\1", re.IGNORECASE | re.DOTALL)
+_OBJECT_START = re.compile(r'\{\s*"')
+_MOST_DRAFTS = 2000
 
 
 def _clipped(limit: int) -> AfterValidator:
@@ -19,32 +33,118 @@ Prose = Annotated[str, _clipped(6000)]
 Code = Annotated[str, StringConstraints(max_length=20_000)]
 
 
+class Unusable(ProviderError):
+    """The model did answer, but not as it was asked to."""
+
+
+def _ambiguous(why: str) -> Unusable:
+    return Unusable("malformed", f"the answer could be read in two ways ({why})")
+
+
 class Answer(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _null_is_absent(cls, data: Any) -> Any:
-        return {key: value for key, value in data.items() if value is not None} if isinstance(data, dict) else data
+    def _drops_nothing_that_matters(cls, data: Any) -> Any:
+        """A null stands for an absent field. An unknown key is ignored, unless it holds a part of the answer."""
+        if not isinstance(data, dict):
+            return data
+        data = {key: value for key, value in data.items() if value is not None}
+        for key in data.keys() - cls.model_fields.keys():
+            if name := next((name for name in cls.model_fields if _spelling(name) == _spelling(key)), None):
+                raise _ambiguous(f"a key is a misspelling of {name}")
+            if any(kind.is_written_as(each) for each in _objects(data[key]) for kind in (cls, *cls._item_kinds())):
+                raise _ambiguous("a part of it stands under a key that the schema lacks")
+        return data
+
+    @model_validator(mode="after")
+    def _says_one_thing_of_each_id(self) -> Self:
+        for _, items in self:
+            said: dict[str, object] = {}
+            for item in items if isinstance(items, list) else ():
+                if (id := getattr(item, "id", "")) and said.setdefault(id, item) != item:
+                    raise _ambiguous("it says two things of one id")
+        return self
+
+    @classmethod
+    def is_written_as(cls, value: dict[str, Any]) -> bool:
+        """Whether the object has every key that this kind of answer requires, in any spelling."""
+        required = {_spelling(name) for name, field in cls.model_fields.items() if field.is_required()}
+        return bool(required) and required <= set(map(_spelling, value))
+
+    @classmethod
+    def _item_kinds(cls) -> Iterator[type["Answer"]]:
+        for field in cls.model_fields.values():
+            if field.is_required() and get_origin(field.annotation) is list:
+                yield from (
+                    kind for kind in get_args(field.annotation) if isinstance(kind, type) and issubclass(kind, Answer)
+                )
 
 
 A = TypeVar("A", bound=Answer)
 
 
-class Unusable(ProviderError):
-    """The model did answer, but not as it was asked to."""
-
-
 def read_answer(text: str, answer: type[A], mask: Callable[[str], str]) -> A:
     """The answer in `text`, with every string in it masked. Raises Unusable."""
     try:
-        return answer.model_validate(_masked(json.loads(text), mask))
+        thinking, final = _apart(text)
+        value = _DECODER.decode(_unfenced(final))
+        if any(answer.is_written_as(draft) and draft != value for draft in _drafts(thinking)):
+            raise _ambiguous("its thinking holds another answer")
+        return answer.model_validate(_masked(value, mask))
     except ValidationError as error:
         first = error.errors()[0]
         field = next((part for part in reversed(first["loc"]) if isinstance(part, str)), "the answer")
         raise Unusable("malformed", f"the answer does not fit the schema ({field}: {first['msg']})") from None
     except (ValueError, RecursionError):
         raise Unusable("malformed", "the answer is not JSON") from None
+
+
+def _apart(text: str) -> tuple[str, str]:
+    """The thinking that comes first, and the rest. Where a chat template opens the block, only its end is seen."""
+    text = text.removeprefix("\ufeff").strip()
+    # Inside an answer such a tag is only text, such as a quote from the change.
+    end = None if text.startswith(("{", "`", "~")) else _THINKING_END.search(text)
+    if end is None or not (_THINKING_START.match(text) or end[1] == "think"):
+        return "", text
+    return text[: end.start()], text[end.end() :].strip()
+
+
+def _unfenced(text: str) -> str:
+    fenced = _FENCED.fullmatch(text)
+    return fenced[2] if fenced else text
+
+
+def _drafts(thinking: str) -> Iterator[dict[str, Any]]:
+    """Every JSON object in the text."""
+    for number, start in enumerate(_OBJECT_START.finditer(thinking)):
+        if number == _MOST_DRAFTS:
+            raise _ambiguous("its thinking is full of JSON")
+        with suppress(ValueError):
+            yield json.JSONDecoder().raw_decode(thinking, start.start())[0]
+
+
+@lru_cache(maxsize=256)
+def _spelling(key: str) -> str:
+    """The same for keys that differ only in case, punctuation, spaces or invisible characters."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", key).casefold()))
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len({_spelling(key) for key, _ in pairs}) < len(pairs):
+        raise _ambiguous("an object has the same key twice")
+    return dict(pairs)
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object)
+
+
+def _objects(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict):
+        yield value
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _objects(inner)
 
 
 def _masked(value: Any, mask: Callable[[str], str]) -> Any:

@@ -8,6 +8,9 @@ from reviewer.llm.failures import GaveWay
 from reviewer.llm.model import Provider, ProviderError
 
 OUTAGE_AFTER = 5
+MOST_CUTS = 5
+MOST_CUT_TOKENS = 150_000
+"""With MOST_CUTS, the bound on the answers that one seat may have cut off in a row."""
 
 T = TypeVar("T")
 
@@ -34,10 +37,20 @@ class Health:
     takeovers: dict[tuple[str, str], str] = field(default_factory=dict)
     """For the names of the one who answered and the one who failed, the cause."""
     _failures_in_a_row: dict[Provider, int] = field(default_factory=dict)
+    _endless: bool = False
+    """A seat has reached the bound on cut answers, and no model has finished one since."""
 
-    def answered(self, provider: Provider) -> None:
-        self._failures_in_a_row[provider] = 0
-        self.ailing.discard(provider)
+    def answered(self, seat: Seat) -> None:
+        self._failures_in_a_row[seat.provider] = 0
+        self.ailing.discard(seat.provider)
+        seat.cuts.clear()
+        self._endless = False
+
+    def survives_cut(self, seat: Seat, tokens: int) -> bool:
+        """Whether to go on after a cut answer. A model that never finishes would be paid for every smaller part."""
+        seat.cuts.append(tokens)
+        self._endless |= len(seat.cuts) >= MOST_CUTS or sum(seat.cuts) >= MOST_CUT_TOKENS
+        return not self._endless
 
     def failed(self, provider: Provider, error: ProviderError) -> None:
         if isinstance(error, GaveWay):

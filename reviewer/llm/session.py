@@ -21,9 +21,6 @@ from reviewer.privacy.conceal import Mask
 
 LONGEST_ECHO = 20_000
 RAISED_CAP = 64_000
-MOST_CUTS = 4
-MOST_CUT_TOKENS = 150_000
-"""With MOST_CUTS, the bound on the answers that one seat may have cut off in a row."""
 # Above high, an answer can take longer than a review has, so that is left for `effort` to ask for.
 EFFORTS: dict[Tier, Effort] = {"low": "low", "medium": "medium", "high": "high", "critical": "high"}
 
@@ -186,28 +183,21 @@ class Session:
                     grant.used = Tokens(size, self._models.output_cap(provider, question))
                 if grant.max_output < min(wanted.output, LEAST_SHARE):
                     raise BudgetSpent from None
-                raise _counted(seat, _Cut(str(error), grant.used, question)) from None
+                if self._health.survives_cut(seat, grant.used.output):
+                    raise _Cut(str(error), question) from None
+                raise ProviderError("endless", f"{error} again and again; lower effort or chunk_tokens") from None
             finally:
                 usage = usage_of(provider, price, grant.used)
                 self.usage += usage
                 self._allowance.usage += usage
-        seat.cuts.clear()
-        self._health.answered(provider)
+        self._health.answered(seat)
         return reply.text
 
 
 class _Cut(ProviderError):
-    def __init__(self, message: str, tokens: Tokens, question: Prompt) -> None:
-        super().__init__("truncated", message, tokens)
+    def __init__(self, message: str, question: Prompt) -> None:
+        super().__init__("truncated", message)
         self.question = question
-
-
-def _counted(seat: Seat, cut: _Cut) -> ProviderError:
-    """The cut, or the end of this seat's tries: a model that never finishes would be paid for every smaller part."""
-    seat.cuts.append(cut.tokens.output)
-    if len(seat.cuts) < MOST_CUTS and sum(seat.cuts) < MOST_CUT_TOKENS:
-        return cut
-    return ProviderError("endless", f"{cut}, {len(seat.cuts)} times in a row; lower effort or chunk_tokens")
 
 
 async def converse(ask: Callable[[Prompt], Awaitable[A]], question: Prompt, look_up: LookUp[A], rounds: int) -> A:

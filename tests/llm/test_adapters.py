@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from reviewer.llm.model import Provider, ProviderError, Reply, Tokens, Turn
 from reviewer.llm.prices import cost, price_of
 from tests.llm.calling import LARGE, ask, ask_in_rounds, prompt, provider_at
-from tests.support.models import KINDS, Empty, Malformed, Overflow, Refusal, Status, Truncated, UnknownStop, Unstreamed
+from tests.support.models import KINDS, Empty, Malformed, Overflow, Refusal, Truncated, UnknownStop, Unstreamed
 from tests.support.protocols import PROTOCOLS, Usage
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
@@ -201,43 +201,6 @@ def test_azure_gets_its_own_header_and_keeps_its_query(models):
 
     [call] = models.calls
     assert (call.path, call.headers["api-key"]) == ("/openai/v1/chat/completions?api-version=preview", "azure-key")
-
-
-@pytest.mark.parametrize(
-    ("refused", "complaint", "kept"),
-    [
-        (
-            {"max_tokens"},
-            "Unsupported parameter: 'max_tokens' is not supported with this model.",
-            {"max_completion_tokens"},
-        ),
-        ({"max_completion_tokens"}, "max_completion_tokens: Extra inputs are not permitted", {"max_tokens"}),
-        (
-            {"max_tokens", "max_completion_tokens"},
-            "This model's maximum context length is 8192 tokens. However, you requested 16100 tokens "
-            "(100 in the messages, 16000 in the completion).",
-            set(),
-        ),
-    ],
-)
-def test_the_output_cap_is_fitted_to_a_compatible_server_once(models, refused, complaint, kept):
-    models.respond = lambda call: Status(400, message=complaint) if refused & set(call.body) else {"findings": []}
-
-    replies = ask_in_rounds(provider_at(models), [prompt()], [prompt("test-gap")])
-
-    assert all(isinstance(reply, Reply) for reply in replies)
-    [later] = [call for call in models.calls if call.role == "test-gap"]
-    assert {name for name in later.body if name.startswith("max_")} == kept
-
-
-def test_a_real_overflow_does_not_cost_later_calls_their_cap(models):
-    complaint = "maximum context length is 8192 tokens; you requested 9000 in the messages, 0 in the completion"
-    models.respond = lambda call: Status(400, message=complaint) if call.role == "large" else {"findings": []}
-
-    large, _ = ask_in_rounds(provider_at(models), [prompt("large")], [prompt("small")])
-
-    assert large.kind == "overflow"
-    assert models.calls[-1].body["max_tokens"] == models.calls[-1].body["max_completion_tokens"] == 32_000
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import gzip
 import itertools
 import ssl
 import threading
+import time
 from dataclasses import replace
 
 import pytest
@@ -10,7 +11,7 @@ import trustme
 
 from reviewer.llm.client import connect
 from reviewer.llm.model import Reply
-from reviewer.llm.throttle import MAX_CONCURRENCY
+from reviewer.llm.throttle import MAX_CONCURRENCY, backoff
 from reviewer.llm.transport import MAX_ANSWER_BYTES
 from tests.llm.calling import NO_WAIT, PATIENCE, ask, ask_in_rounds, prompt, provider_at
 from tests.support.models import KINDS, Delay, FakeModels, Hang, Malformed, Reset, Status, in_turn
@@ -39,6 +40,60 @@ def test_a_passing_fault_is_retried(models, fault):
 
     assert isinstance(ask(provider_at(models, "anthropic")), Reply)
     assert len(models.calls) == 2
+
+
+def attempt_times(models, clock, fault, **settings):
+    """When each attempt came, in seconds from the first, while the provider does nothing but fail."""
+    times = []
+    models.respond = lambda call: times.append(clock.now()) or fault
+    assert ask(provider_at(models), **settings).kind == "unavailable"
+    return [time - times[0] for time in times]
+
+
+@pytest.mark.parametrize("fault", [Status(529), Status(429), Status(429, {"retry-after-ms": "20"}), Reset()])
+def test_an_outage_is_waited_out_with_growing_pauses_for_a_fifth_of_the_time_limit(models, fast_forward, fault):
+    times = attempt_times(models, fast_forward, fault)
+
+    assert times[1] < 2 and times[-2] - times[-3] > 10
+    assert 180 <= times[-1] < 183 and len(times) < 30
+
+
+def test_pauses_are_jittered():
+    assert len({backoff(3, None) for _ in range(10)}) > 5
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_no_retry_comes_before_the_time_the_server_named(models, fast_forward, status):
+    times = attempt_times(models, fast_forward, Status(status, {"retry-after": "50"}))
+
+    assert len(times) == 4 and all(later - earlier >= 50 for earlier, later in itertools.pairwise(times))
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_stand_by_is_not_kept_waiting_for_a_named_time(models, fast_forward, status):
+    assert attempt_times(models, fast_forward, Status(status, {"retry-after": "50"}), stand_by=True) == [0]
+
+
+def test_an_outage_is_waited_out_once_and_not_by_each_later_call(models):
+    models.respond = lambda call: Status(529)
+
+    ask_in_rounds(provider_at(models), [prompt()], [prompt("later")])
+
+    assert [call.role for call in models.calls].count("later") == 1
+
+
+def test_a_rate_limit_is_no_outage_while_the_queue_moves(models, fast_forward):
+    minutes = set()
+
+    def one_a_minute(call):
+        if (minute := fast_forward.now() // 60) in minutes:
+            return Status(429, {"retry-after": "60"})
+        minutes.add(minute)
+        return CLEAN
+
+    models.respond = one_a_minute
+
+    assert all_answered(ask_in_rounds(provider_at(models), [prompt()] * 6))
 
 
 @pytest.mark.parametrize("status", [429, 503])
@@ -73,7 +128,7 @@ def test_a_redirect_is_not_followed(models):
     assert "redirect" in str(error)
 
 
-def test_a_server_that_is_down_is_unavailable():
+def test_a_refused_connection_is_not_waited_out(fast_forward):
     with FakeModels() as gone:
         provider = provider_at(gone)
 
@@ -81,6 +136,7 @@ def test_a_server_that_is_down_is_unavailable():
 
     assert error.kind == "unavailable"
     assert "could not connect" in str(error)
+    assert fast_forward.now() - time.monotonic() < 1
 
 
 def test_an_answer_past_the_size_limit_is_refused(models):
@@ -109,9 +165,9 @@ def test_a_silent_server_times_out_once_for_the_waiting_calls_too(models):
 
 def test_a_server_that_answers_one_call_at_a_time_is_not_timed_out(models):
     place = itertools.count(1)
-    models.respond = lambda call: Delay(0.15 * next(place))
+    models.respond = lambda call: Delay(0.08 * next(place))
 
-    assert all_answered(ask_in_rounds(provider_at(models), [prompt()] * 10, silence=1.2))
+    assert all_answered(ask_in_rounds(provider_at(models), [prompt()] * 10, silence=0.6))
 
 
 def test_cancelled_calls_give_back_their_places(models):
@@ -169,7 +225,7 @@ def test_every_call_gets_through_a_server_that_allows_few_at_once(models, allowe
 
 
 def test_a_provider_that_only_rate_limits_is_given_up_for_every_waiting_call(models):
-    models.respond = lambda call: Status(429, {"retry-after-ms": "100"})
+    models.respond = lambda call: Status(429)
 
     errors = ask_in_rounds(provider_at(models), [prompt()] * 100)
 

@@ -1,0 +1,173 @@
+"""A vendor's bad minute, a cut answer and a small budget, as the `reviewer review` command meets them."""
+
+import logging
+
+import pytest
+
+from tests.support.models import KINDS, Delay, Refusal, Status, Truncated, UnknownStop, in_turn
+from tests.support.reviews import BUGGY, DOWN, START, bug, found, gate
+
+CONFIG = ".github/reviewer.yml"
+SONNET, OPUS = "claude-sonnet-5-5", "claude-opus-5-5"
+ONE_ROLE = ("--roles", "bug-hunter")
+
+pytestmark = pytest.mark.usefixtures("fast_forward")
+
+
+class Outage:
+    """Each model answers 529 for its own number of seconds, counted from the first call."""
+
+    def __init__(self, clock, **seconds):
+        self.clock, self.seconds, self.start, self.answers = clock, seconds, None, []
+
+    def __call__(self, call):
+        self.start = self.start or self.clock.now()
+        self.last = self.clock.now() - self.start
+        if self.last < self.seconds.get(call.model, 0):
+            return Status(529)
+        self.answers.append((call.model, self.last))
+        return found()
+
+
+def notes(result):
+    return " ".join(result["receipt"]["notes"])
+
+
+def test_a_short_outage_is_waited_out_though_a_stand_by_is_ready(buggy, fast_forward):
+    buggy.script(discover=(outage := Outage(fast_forward, a=5)))
+    result = buggy.run()
+    assert (gate(result), [model for model, _ in outage.answers]) == ("passed", ["a"])
+    assert "took over" not in notes(result)
+
+
+def test_a_stand_by_takes_over_after_15_seconds_and_the_receipt_says_why(buggy, fast_forward):
+    buggy.script(discover=(outage := Outage(fast_forward, a=900)))
+    result = buggy.run()
+    [(model, seconds)] = outage.answers
+    assert (gate(result), model) == ("passed", "b") and 15 <= seconds < 20
+    assert "compatible:b took over from compatible:a: HTTP 529" in notes(result)
+
+
+@pytest.mark.parametrize(
+    ("flags", "pool", "seconds"),
+    [
+        ((), "a", {"a": 170}),
+        (("--risk-tier", "high"), "ab", {"a": 170}),
+        (("--providers", "a,b"), "abc", {"a": 170}),
+        ((), "ab", {"a": 60, "b": 900}),
+        (("--risk-tier", "high"), "abc", {"a": 60, "b": 60}),
+    ],
+    ids=["alone", "both are seated", "exact panel", "the stand-by is out too", "one stand-by for two seats"],
+)
+def test_a_seat_that_no_stand_by_can_fill_is_waited_for(buggy, fast_forward, flags, pool, seconds):
+    buggy.script(discover=(outage := Outage(fast_forward, **seconds)))
+    assert gate(buggy.run(*ONE_ROLE, *flags, pool=pool)) == "passed"
+    assert outage.last < seconds["a"] + 45
+
+
+@pytest.mark.parametrize("pool", ["a", "abc"])
+def test_an_outage_that_outlasts_a_fifth_of_the_time_limit_degrades(buggy, fast_forward, pool):
+    buggy.script(discover=(outage := Outage(fast_forward, a=900, b=900, c=900)))
+    result = buggy.run("--timeout-minutes", "5", pool=pool)
+    assert gate(result) == "degraded" and "HTTP 529" in result["nextStep"]
+    assert 60 <= outage.last < 65 + 15 * (len(pool) - 1)
+
+
+def test_later_questions_do_not_wait_for_a_provider_that_gave_way(buggy):
+    def unless_a(answer):
+        return lambda call: Status(529) if call.model == "a" else answer
+
+    buggy.script(discover=unless_a(found(bug())), challenge=unless_a({"verdict": "stands"}))
+    assert gate(buggy.run(pool="abc")) == "blocked"
+    assert [call.model for call in buggy.calls("challenge")] == ["c"]
+
+
+@pytest.mark.parametrize(
+    ("failure", "why"),
+    [
+        (Refusal(), "the model refused to answer (refusal: cyber)"),
+        (UnknownStop("schema_enforcement_failed"), "(schema_enforcement_failed)"),
+        (Status(401), "the API key was not accepted"),
+        (DOWN, "HTTP 503"),
+    ],
+)
+def test_what_the_same_model_would_repeat_goes_to_another_at_once(buggy, failure, why):
+    buggy.script(discover=lambda call: failure if call.model == "a" else found())
+    result = buggy.run(kind="anthropic")
+    assert (gate(result), [call.model for call in buggy.models.calls]) == ("passed", ["a", "b"])
+    assert why in notes(result)
+
+
+def test_a_lone_model_is_asked_again_after_a_schema_failure_but_not_after_a_refusal(buggy):
+    buggy.script(discover=in_turn(UnknownStop("schema_enforcement_failed"), found()))
+    assert gate(buggy.run(pool="a", kind="anthropic")) == "passed"
+    buggy.script(discover=in_turn(Refusal(), found()))
+    result = buggy.run(pool="a", kind="anthropic")
+    assert gate(result) == "degraded" and "cyber" in result["nextStep"]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_cut_answer_gets_a_higher_cap_for_the_same_input(buggy, kind):
+    buggy.script(discover=lambda call: Truncated(tokens=call.max_output) if call.max_output < 40_000 else found())
+    assert gate(buggy.run(kind=kind)) == "passed"
+    first, second = buggy.models.calls
+    assert (first.max_output, second.max_output, second.text) == (32_000, 64_000, first.text)
+
+
+@pytest.mark.parametrize(("billed", "caps"), [(True, [32, 64, 64, 32]), (False, [32, 64, 64, 64, 64, 32])])
+def test_a_model_that_never_finishes_is_paid_a_bounded_amount(reviews, billed, caps):
+    reviews.repo.propose({"README.md": ""}, {f"m{n}.rb": f"value_{n} = {n}\n" for n in range(32)})
+    reviews.script(discover=lambda call: Truncated(tokens=call.max_output if billed else None))
+    result = reviews.run(*ONE_ROLE, "--risk-tier", "medium", pool=[SONNET, OPUS], kind="anthropic")
+    assert gate(result) == "degraded" and "cut off" in result["nextStep"]
+    assert [call.max_output // 1000 for call in reviews.models.calls] == caps
+
+
+def test_a_cap_that_the_server_will_not_raise_is_not_paid_for_twice(buggy):
+    refusal = Status(400, message="Invalid max_tokens value, the valid range of max_tokens is [1, 8192]")
+    answers = in_turn(Truncated(), found())
+    buggy.script(discover=lambda call: refusal if call.max_output > 8192 else answers(call))
+    assert gate(buggy.run(pool="a")) == "passed"
+    _, cut, retry = buggy.models.calls
+    assert cut.text != retry.text
+
+
+def test_a_small_budget_is_shared_so_that_the_panel_still_runs_together(buggy):
+    buggy.script(discover=Delay(0.3))
+    result = buggy.run("--risk-tier", "high", "--max-cost", "1.5", pool=[SONNET, OPUS], kind="anthropic")
+    calls = buggy.models.calls
+    assert (gate(result), buggy.models.peak) == ("passed", len(calls))
+    assert 1 < sum(call.max_output * (10 if call.model == SONNET else 20) for call in calls) / 1e6 <= 1.5
+
+
+@pytest.mark.parametrize(
+    ("tier", "setting", "effort"),
+    [("low", "", "low"), ("medium", "", "medium"), ("critical", "", "high"), ("low", "effort: MAX", "max")],
+)
+def test_effort_follows_the_tier_unless_it_is_set_and_reaches_every_call(reviews, tier, setting, effort):
+    reviews.repo.propose({"app.py": START, CONFIG: setting}, {"app.py": BUGGY})
+    reviews.script(discover=found(bug()))
+    reviews.run(*ONE_ROLE, "--risk-tier", tier, kind="anthropic")
+    assert reviews.calls("challenge") and {call.effort for call in reviews.models.calls} == {effort}
+
+
+def test_a_change_of_effort_causes_no_new_discovery(buggy):
+    previous = buggy.run()
+    buggy.repo.git("switch", "main")
+    buggy.repo.commit({CONFIG: "effort: max"})
+    buggy.repo.git("switch", "-")
+    assert gate(buggy.run(previous=previous)) == "passed" and buggy.models.calls == []
+    buggy.run()
+    assert buggy.models.calls[0].effort == "max"
+
+
+def test_each_attempt_is_logged_without_the_key(buggy, caplog):
+    key = buggy.models.env["ANTHROPIC_API_KEY"]
+    buggy.script(discover=lambda call: Status(400, message=f"Bad {key}") if call.model == "a" else found())
+    with caplog.at_level(logging.DEBUG, "reviewer.llm"):
+        buggy.run(kind="anthropic")
+    usage = buggy.models.calls[-1].usage
+    *_, failed, answered = (record.message for record in caplog.records if record.name == "reviewer.llm.client")
+    assert failed.startswith("anthropic:a, findings") and "rejected: HTTP 400" in failed
+    assert f"{usage.input} tokens in, {usage.output} out" in answered and answered.endswith(" s, answered")
+    assert key not in caplog.text

@@ -1,0 +1,116 @@
+import json
+import socket
+
+import pytest
+
+from reviewer.llm.model import Reply
+from reviewer.llm.transport import MAX_ANSWER_BYTES
+from tests.llm.calling import ask, provider_at
+from tests.support.models import (
+    KINDS,
+    NO_FINDINGS,
+    STREAMED_KINDS,
+    FakeModels,
+    Malformed,
+    Status,
+    Stream,
+    Unstreamed,
+    in_turn,
+)
+
+pytestmark = pytest.mark.usefixtures("fast_forward")
+every_stream = pytest.mark.parametrize("kind", STREAMED_KINDS)
+FOUND = '{"findings": ["한글\u2028"]}'
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_only_the_vendors_own_protocols_are_streamed(models, kind):
+    models.respond = lambda call: Stream("finish", FOUND)
+
+    assert ask(provider_at(models, kind)).text == FOUND
+    assert models.calls[0].streamed == (kind != "compatible")
+
+
+@every_stream
+def test_a_whole_body_is_read_though_a_stream_was_asked_for(models, kind):
+    models.respond = lambda call: Unstreamed(FOUND)
+
+    assert ask(provider_at(models, kind)).text == FOUND
+
+
+@every_stream
+@pytest.mark.parametrize(
+    "then", ["end", "reset", "stall", Status(529), Status(429), b'data: {"type": "cut\n\n'], ids=str
+)
+def test_a_stream_that_breaks_is_no_answer_and_is_tried_again(models, kind, then):
+    models.respond = in_turn(Stream(then, NO_FINDINGS), FOUND)
+
+    reply = ask(provider_at(models, kind), idle=0.1 if then == "stall" else 60)
+
+    assert (reply.text, len(models.calls)) == (FOUND, 2)
+
+
+@pytest.mark.parametrize("kind", ["anthropic", "gemini"])
+def test_what_a_broken_stream_reported_is_counted(models, kind):
+    models.respond = in_turn(Stream("end"), FOUND)
+
+    assert ask(provider_at(models, kind)).tokens.input == 2 * models.calls[0].usage.input
+
+
+@every_stream
+def test_an_error_in_a_stream_keeps_its_meaning(models, kind):
+    models.respond = lambda call: Stream(Status(400, message="The prompt is too long"))
+
+    assert (ask(provider_at(models, kind)).kind, len(models.calls)) == ("overflow", 1)
+
+
+def test_a_failed_response_is_tried_again(models):
+    failed = {"type": "response.failed", "response": {"status": "failed", "error": {"code": "server_error"}}}
+    body = f"data: {json.dumps(failed)}\n\n".encode()
+    models.respond = in_turn(Malformed(body, headers={"content-type": "text/event-stream"}), FOUND)
+
+    assert ask(provider_at(models, "openai")).text == FOUND
+
+
+def test_a_stalled_stream_gives_way_to_a_stand_by_at_once(models):
+    models.respond = lambda call: Stream("stall")
+
+    error = ask(provider_at(models, "anthropic"), idle=0.1, stand_by=True)
+
+    assert (error.kind, len(models.calls)) == ("unavailable", 1)
+    assert "silent for 0.1 seconds" in str(error)
+
+
+def test_pings_keep_a_stream_open_but_not_for_ever(models):
+    models.respond = lambda call: Stream("ping")
+
+    assert str(ask(provider_at(models, "anthropic"), idle=0.4, silence=0.6)) == "no answer within 0.6 seconds"
+
+
+def test_a_model_that_keeps_writing_is_not_timed_out(models):
+    models.respond = lambda call: Stream("finish", pause=0.06)
+
+    assert isinstance(ask(provider_at(models, "anthropic"), silence=0.5), Reply)
+
+
+@every_stream
+def test_a_streamed_answer_has_the_same_size_limit(models, kind):
+    models.respond = lambda call: "x" * MAX_ANSWER_BYTES
+
+    assert "larger than the limit of 4 MiB" in str(ask(provider_at(models, kind)))
+
+
+@pytest.mark.parametrize("proxied", [False, True])
+def test_connections_are_kept_alive_through_a_proxy_too(models, monkeypatch, proxied):
+    options = []
+    original = socket.socket.setsockopt
+    monkeypatch.setattr(socket.socket, "setsockopt", lambda *given: options.append(given[1:]) or original(*given))
+    with FakeModels() as proxy:
+        if proxied:
+            for name, value in {"http_proxy": proxy.url, "no_proxy": "", "NO_PROXY": ""}.items():
+                monkeypatch.setenv(name, value)
+
+        assert isinstance(ask(provider_at(models)), Reply)
+
+    assert (len(proxy.calls), len(models.calls)) == (proxied, not proxied)
+    assert (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1) in options
