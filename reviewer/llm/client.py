@@ -7,7 +7,6 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 from importlib import import_module
-from itertools import count
 from typing import Protocol, cast
 
 from reviewer.llm.dialect import Dialect
@@ -107,23 +106,23 @@ class ModelClient:
         """
         lane = self._lane(provider)
         dialect = known = lane.dialect
+        bill: list[Tokens] = []
         while True:
             fitted = dialect.fitted(prompt)
             try:
-                reply = await self._retry(provider, fitted, dialect, stand_by)
-            except Objection as objection:
-                if (plainer := dialect.after(objection, fitted)) is None:
-                    raise
-                dialect = plainer
+                reply = await self._retry(provider, fitted, dialect, stand_by, bill)
             except ProviderError as error:
+                if isinstance(error, Objection) and (plainer := dialect.after(error, fitted)):
+                    dialect = plainer
+                    continue
                 # A model that wrote anything has accepted the request.
-                if error.tokens.output and dialect != known:
+                if error.tokens.output and dialect != known and not isinstance(error, Objection):
                     lane.dialect = dialect
+                error.tokens = sum(bill, Tokens())
                 raise
-            else:
-                if dialect != known:
-                    lane.dialect = dialect
-                return reply
+            if dialect != known:
+                lane.dialect = dialect
+            return Reply(reply.text, sum(bill, reply.tokens))
 
     def output_cap(self, provider: Provider, prompt: Prompt) -> int:
         """As much of the prompt's cap as the provider is known to allow."""
@@ -134,21 +133,20 @@ class ModelClient:
             self._lanes[provider] = _Lane(Dialect(chat=provider.kind == "compatible"))
         return self._lanes[provider]
 
-    async def _retry(self, provider: Provider, prompt: Prompt, dialect: Dialect, stand_by: Callable[[], bool]) -> Reply:
-        """The tokens of streams that broke are billed too, so they are added to the outcome's."""
-        lost, since = Tokens(), math.inf
-        for failures in count(1):
+    async def _retry(
+        self, provider: Provider, prompt: Prompt, dialect: Dialect, stand_by: Callable[[], bool], bill: list[Tokens]
+    ) -> Reply:
+        """Adds to `bill` what each failed attempt reported: a stream that broke is paid for too."""
+        failures, since = 0, math.inf
+        while True:
             try:
-                reply = await self._attempt(provider, prompt, dialect)
+                return await self._attempt(provider, prompt, dialect)
             except ProviderError as error:
-                lost = error.tokens = lost + error.tokens
+                bill.append(error.tokens)
                 if not isinstance(error, Transient):
                     raise
-                since = min(since, now())
+                failures, since = failures + 1, min(since, now())
                 await asyncio.sleep(self._pause(self._lane(provider), error, failures, since, stand_by()))
-            else:
-                break
-        return Reply(reply.text, lost + reply.tokens)
 
     def _pause(self, lane: _Lane, error: Transient, failures: int, since: float, stand_by: bool) -> float:
         """How long to wait before trying again a call that has been failing `since`. Raises if that is no use."""
@@ -168,7 +166,7 @@ class ModelClient:
         if stand_by:
             give_up_at = min(give_up_at, since + STAND_BY_AFTER)
             if earliest >= give_up_at or isinstance(error, Stalled):
-                raise GaveWay("unavailable", str(error), error.tokens)
+                raise GaveWay("unavailable", str(error))
         return min(pause, give_up_at - now())
 
     async def _attempt(self, provider: Provider, prompt: Prompt, dialect: Dialect) -> Reply:

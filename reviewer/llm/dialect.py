@@ -11,6 +11,7 @@ from reviewer.llm.prompts import prompt_tokens
 LEAST_OUTPUT = 1024
 """No call is worth making with a smaller cap."""
 
+_MARGIN = 1.05
 _CAP_FIELDS = ("max_completion_tokens", "max_tokens")
 _LESS_EFFORT: dict[Effort, Effort] = {"max": "xhigh", "xhigh": "high"}
 
@@ -29,6 +30,8 @@ class Dialect:
     most_output: int | None = None
     window: int | None = None
     """A limit on the prompt and the output cap together: the context, or the tokens allowed in a minute."""
+    scale: float = 1.0
+    """The server's count of a prompt's tokens over ours, which errs high."""
 
     def fitted(self, prompt: Prompt) -> Prompt:
         """The prompt with an effort and an output cap that the server has not refused."""
@@ -37,14 +40,14 @@ class Dialect:
             effort = _LESS_EFFORT.get(effort)
         cap = min(prompt.max_output_tokens, self.most_output or prompt.max_output_tokens)
         if self.window:
-            cap = min(cap, max(LEAST_OUTPUT, self.window - prompt_tokens(prompt)))
+            cap = min(cap, max(LEAST_OUTPUT, self.window - self._size(prompt)))
         return replace(prompt, effort=effort, max_output_tokens=cap)
 
     def after(self, objection: Objection, sent: Prompt) -> "Dialect | None":
         """What to try next, or None if nothing that the server named can be made plainer."""
-        return next(filter(None, (self._without(subject, objection.limit, sent) for subject in objection.about)), None)
+        return next(filter(None, (self._without(subject, objection, sent) for subject in objection.about)), None)
 
-    def _without(self, subject: Subject, limit: int | None, sent: Prompt) -> "Dialect | None":
+    def _without(self, subject: Subject, objection: Objection, sent: Prompt) -> "Dialect | None":
         match subject:
             case "effort" if sent.effort:
                 return replace(self, refused_efforts=self.refused_efforts | {sent.effort})
@@ -57,18 +60,25 @@ class Dialect:
             case "max_tokens" | "max_completion_tokens" if self.chat and subject in self.cap_fields:
                 return replace(self, cap_fields=tuple(name for name in self.cap_fields if name != subject))
             case "output" | "window" if self.cap_fields:
-                return self._with_less_output(subject, limit, sent)
+                return self._with_less_output(subject, objection, sent)
         return None
 
-    def _with_less_output(self, subject: Subject, limit: int | None, sent: Prompt) -> "Dialect | None":
-        cap, size = sent.max_output_tokens, prompt_tokens(sent)
+    def _size(self, prompt: Prompt) -> int:
+        return round(prompt_tokens(prompt) * self.scale)
+
+    def _with_less_output(self, subject: Subject, objection: Objection, sent: Prompt) -> "Dialect | None":
+        """With the room that the server says there is, or else with half of the cap that it refused."""
+        cap, limit = sent.max_output_tokens, objection.limit
         if subject == "output":
             room = limit if limit and limit < cap else cap // 2
             smaller = replace(self, most_output=room)
         else:
+            counted = (objection.requested or 0) - cap
+            smaller = replace(self, scale=_MARGIN * counted / prompt_tokens(sent)) if counted > 0 else self
+            size = smaller._size(sent)
             room = limit - size if limit and limit - size < cap else cap // 2
-            smaller = replace(self, window=size + room)
+            smaller = replace(smaller, window=size + room)
         if room >= LEAST_OUTPUT:
             return smaller
-        # Our count of the prompt errs high. Without a cap, a server answers in whatever room is really left.
+        # Without a cap, a server answers in whatever room is really left.
         return replace(self, cap_fields=()) if self.chat else None

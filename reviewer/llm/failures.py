@@ -25,9 +25,11 @@ _OUTPUT_CAP = re.compile(
 _WINDOW = re.compile(r"tokens per min|\btpm\b|tokens \+ |inputs? (length|tokens) and|total number of tokens")
 _LIMIT = re.compile(
     r"(?:limit(?: of| is)?:?|<=|>|less than(?: or equal to)?|at most|up to a maximum of|afford|\[\d, ?|\(inclusive\) to"
-    r"|maximum(?: [a-z]+){0,6}(?: is| of|:)|between \d and)[ `(]*(\d{3,9})\b"
+    r"|maximum(?: [a-z]+){0,6}(?: is| of|:)|between \d and)[ `(]*(\d{3,9})\b(?! \+)"
 )
-_NOT_TAKEN = re.compile(r"unsupported|not supported|not support|not permitted|extra_forbidden|unrecogni|unknown|both")
+_REQUESTED = re.compile(r"requested:? (?:about |~)?(\d{3,9})\b")
+_TOO_MUCH = re.compile(r"too (large|big|high|many)|range|exceed|less than|greater than|at most|maximum|limit|<=|>")
+_NOT_TAKEN = re.compile(r"unsupported|not supported|not support|not permitted|extra_forbidden|unrecogni|unknown")
 _FILTERED = re.compile(r"content_filter|content[_ ]policy|(cyber|bio)_policy|invalid_prompt|requires moderation")
 _SPEND_CAP = re.compile(r"spend|usage limit|credit balance|billing")
 _BAD_KEY = re.compile(r"api[ _]key[ _](not valid|invalid|expired)")
@@ -112,9 +114,15 @@ class GaveWay(ProviderError):
 class Objection(ProviderError):
     """The server refuses some part of the request, so the same prompt may pass in a plainer one."""
 
-    def __init__(self, kind: FailureKind, message: str, about: tuple[Subject, ...], limit: int | None = None) -> None:
+    def __init__(self, kind: FailureKind, message: str, about: tuple[Subject, ...], said: str = "") -> None:
         super().__init__(kind, message)
-        self.about, self.limit = about, limit
+        self.about = about
+        said = re.sub(r"(?<=\d),(?=\d{3}\b)", "", said)
+        limit, requested = _LIMIT.search(said), _REQUESTED.search(said)
+        self.limit = int(limit[1]) - ("(exclusive)" in said) if limit else None
+        """The most tokens allowed, where the server says."""
+        self.requested = int(requested[1]) if requested else None
+        """The prompt and the cap together, by the server's count."""
 
 
 def failure(provider: Provider, status: int, headers: Mapping[str, str], body: bytes) -> ProviderError:
@@ -134,7 +142,7 @@ def failure(provider: Provider, status: int, headers: Mapping[str, str], body: b
         return ProviderError("refused", f"{http}: the endpoint's content filter refused the prompt ({filtered[0]})")
     # OpenRouter has a 402 for a cap that the credit cannot cover, and a 404 for parameters that no host takes.
     if status == 402 and "can only afford" in said:
-        return Objection("rejected", f"{http}: {_NO_CREDIT}", ("output",), _limit(said))
+        return Objection("rejected", f"{http}: {_NO_CREDIT}", ("output",), said)
     if status == 404 and "requested parameters" in said:
         return Objection("rejected", f"{http}: {_PERMANENT[status]}", ("effort", "form"))
     if status == 403 and "structured_outputs" in said:
@@ -145,21 +153,23 @@ def failure(provider: Provider, status: int, headers: Mapping[str, str], body: b
         return ProviderError("rejected", f"{http}: {_PERMANENT[status]}")
     if _BAD_KEY.search(said):
         return ProviderError("rejected", f"{http}: {_WRONG_KEY}")
-    capped = provider.kind == "anthropic" and status in (400, 429) and wait is None and _SPEND_CAP.search(said)
+    capped = provider.protocol == "anthropic" and status in (400, 429) and wait is None and _SPEND_CAP.search(said)
     if capped or "insufficient_quota" in said:
         return ProviderError("rejected", f"{http}: {_NO_CREDIT}")
     if status == 429 and "request too large" not in said:
         return Throttled(f"{http}: rate limited; try again later or raise the account's limits", wait)
-    if status == 413 or _OVERFLOW.search(said) or (status < 500 and _WINDOW.search(said)):
+    # Groq mentions the context window when it refuses a cap that is merely above the model's.
+    too_long = _OVERFLOW.search(said) and "maximum value for" not in said
+    if status == 413 or too_long or (status < 500 and _WINDOW.search(said)):
         about: tuple[Subject, ...] = ("window",) if _OUTPUT_CAP.search(said) or _WINDOW.search(said) else ()
-        return Objection("overflow", f"{http}: the prompt is too large for the model", about, _limit(said))
+        return Objection("overflow", f"{http}: the prompt is too large for the model", about, said)
     # 498 is Groq's "no capacity". LiteLLM and llama.cpp report some parameters that they do not take as 500.
-    about = _subjects(said, chat=provider.kind == "compatible")
+    about = _subjects(said, chat=provider.protocol == "compatible")
     if status in (408, 409, 498) or (status >= 500 and status != 501 and not (about and _NOT_TAKEN.search(said))):
         return Transient(f"{http}: the service is failing or overloaded; try again later", wait)
     message = f"{http}: the request was refused: {_complaint(error, provider.key) or 'no reason given'}"
     # Effort is the one part that few servers know, so it is the suspect when none is named.
-    return Objection("rejected", message, about or ("effort",), _limit(said))
+    return Objection("rejected", message, about or ("effort",), said)
 
 
 def _subjects(said: str, *, chat: bool) -> tuple[Subject, ...]:
@@ -167,20 +177,17 @@ def _subjects(said: str, *, chat: bool) -> tuple[Subject, ...]:
     if not _OUTPUT_CAP.search(said):
         return tuple(found)
     names: tuple[Subject, ...] = ("max_tokens", "max_completion_tokens")
-    if chat and _NOT_TAKEN.search(said):
+    if chat and not _TOO_MUCH.search(said):
         # The name that is refused comes before the one that is recommended.
-        return (*sorted((name for name in names if name in said), key=said.index), *found)
-    return ("output", *found) if _limit(said) else (*found, "output")
-
-
-def _limit(said: str) -> int | None:
-    """The number of tokens that a complaint gives as the most allowed."""
-    stated = _LIMIT.search(re.sub(r"(?<=\d),(?=\d{3}\b)", "", said))
-    return int(stated[1]) - ("(exclusive)" in said) if stated else None
+        return (*sorted((name for name in names if name in said), key=said.index), *found, "output")
+    return ("output", *found) if _LIMIT.search(said) else (*found, "output")
 
 
 def disguised_status(body: bytes) -> int | None:
     """The real status of an error that came as HTTP 200, as it does once a stream or a gateway has begun to answer."""
+    # DeepSeek and OpenRouter send blank lines while a call waits, and nothing more if it is dropped.
+    if body.isspace():
+        return 502
     error = _parsed(body).get("error")
     if not error:
         return None

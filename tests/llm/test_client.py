@@ -11,7 +11,7 @@ import trustme
 
 from reviewer.llm.client import connect
 from reviewer.llm.model import Reply
-from reviewer.llm.throttle import MAX_CONCURRENCY, backoff
+from reviewer.llm.throttle import LONGEST_PAUSE, MAX_CONCURRENCY, backoff
 from reviewer.llm.transport import MAX_ANSWER_BYTES
 from tests.llm.calling import NO_WAIT, PATIENCE, ask, ask_in_rounds, prompt, provider_at
 from tests.support.models import KINDS, Delay, FakeModels, Hang, Malformed, Reset, Status, in_turn
@@ -55,7 +55,7 @@ def test_an_outage_is_waited_out_with_growing_pauses_for_a_fifth_of_the_time_lim
     times = attempt_times(models, fast_forward, fault)
 
     assert times[1] < 2 and times[-2] - times[-3] > 10
-    assert 180 <= times[-1] < 183 and len(times) < 30
+    assert 180 - LONGEST_PAUSE <= times[-1] < 183 and len(times) < 30
 
 
 def test_pauses_are_jittered():

@@ -214,7 +214,7 @@ def test_a_remembered_window_is_shared_out_anew_for_each_prompt(models):
     ask_in_rounds(provider_at(models), [prompt(shared=LARGE)], [prompt()])
 
     _, large, small = (call.max_output for call in models.calls)
-    assert large < 4000 and small > 7000
+    assert 4000 < large < 4700 and small > 7000
 
 
 def test_a_prompt_past_the_window_is_an_overflow_and_teaches_nothing(models):

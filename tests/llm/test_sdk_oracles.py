@@ -13,7 +13,7 @@ from tests.support.models import NO_FINDINGS, Refusal, Status, Truncated, in_tur
 pytestmark = pytest.mark.slow
 
 TURNS = (Turn("user", "Review."), Turn("assistant", "No."), Turn("user", "Again."))
-ASKED = prompt(shared=LARGE, turns=TURNS, cache=True)
+ASKED = prompt(shared=LARGE, turns=TURNS, cache=True, effort="high")
 LATER = [{"role": "assistant", "content": "No."}, {"role": "user", "content": "Again."}]
 
 
@@ -48,18 +48,19 @@ def test_anthropic(models, ours):
 
     call, tokens = ours("anthropic:claude-sonnet-5-6")
     shared = {"type": "text", "text": LARGE, "cache_control": {"type": "ephemeral"}}
-    output = {"format": {"type": "json_schema", "schema": ASKED.schema}}
+    output = {"format": {"type": "json_schema", "schema": ASKED.schema}, "effort": "high"}
 
     with anthropic.Anthropic(max_retries=0, _strict_response_validation=True) as sdk:
 
         def create():
-            return sdk.messages.create(
+            with sdk.messages.stream(
                 model="claude-sonnet-5-6",
-                max_tokens=16_000,
+                max_tokens=32_000,
                 system=ASKED.system,
                 messages=[{"role": "user", "content": [shared, {"type": "text", "text": "Review."}]}, *LATER],
                 output_config=output,
-            )
+            ) as stream:
+                return stream.get_final_message()
 
         answer, cut, refusal = create(), create(), create()
         with pytest.raises(anthropic.RateLimitError):
@@ -70,6 +71,7 @@ def test_anthropic(models, ours):
     assert_declared(output, types.OutputConfigParam)
     assert_declared(output["format"], types.JSONOutputFormatParam)
     assert [reply.stop_reason for reply in (answer, cut, refusal)] == ["end_turn", "max_tokens", "refusal"]
+    assert refusal.stop_details.category == "cyber"
     assert answer.content[-1].text == NO_FINDINGS
     assert answer.usage.input_tokens + answer.usage.cache_read_input_tokens == tokens.input
     assert set(VENDORS["anthropic"].models) <= set(typing.get_args(typing.get_args(types.Model)[0]))
@@ -88,15 +90,18 @@ def test_openai_responses(models, ours):
     with openai.OpenAI(max_retries=0, _strict_response_validation=True) as sdk:
 
         def create():
-            return sdk.responses.create(
+            *_, last = sdk.responses.create(
                 model="gpt-6.2-sol",
                 instructions=ASKED.system,
                 input=items,
                 text={"format": form},
-                max_output_tokens=16_000,
+                max_output_tokens=32_000,
+                reasoning={"effort": "high"},
+                stream=True,
                 store=False,
                 prompt_cache_options={"mode": "explicit"},
             )
+            return last.response
 
         answer, cut, refusal = create(), create(), create()
         with pytest.raises(openai.RateLimitError):
@@ -126,8 +131,9 @@ def test_chat_completions(models, ours):
                 model="a",
                 messages=call.body["messages"],
                 response_format={"type": "json_schema", "json_schema": form},
-                max_completion_tokens=16_000,
-                max_tokens=16_000,
+                max_completion_tokens=32_000,
+                max_tokens=32_000,
+                reasoning_effort="high",
             )
             for _ in range(3)
         )
@@ -148,7 +154,7 @@ def test_gemini(models, ours):
     with genai.Client(http_options={"retry_options": {"attempts": 1}}) as sdk:
 
         def create():
-            return sdk.models.generate_content(
+            chunks = sdk.models.generate_content_stream(
                 model="gemini-4-neon",
                 contents=[
                     types.UserContent([LARGE, "Review."]),
@@ -157,19 +163,21 @@ def test_gemini(models, ours):
                 ],
                 config=types.GenerateContentConfig(
                     system_instruction=types.Content(parts=[types.Part(text=ASKED.system)]),
-                    max_output_tokens=16_000,
+                    max_output_tokens=32_000,
+                    thinking_config=types.ThinkingConfig(thinking_level="HIGH"),
                     response_mime_type="application/json",
                     response_json_schema=ASKED.schema,
                 ),
             )
+            return list(chunks)
 
         answer, cut, refusal = create(), create(), create()
         with pytest.raises(errors.ClientError, match="RESOURCE_EXHAUSTED"):
             create()
 
     assert_same_request(call, models.calls[1], "x-goog-api-key")
-    reasons = [reply.candidates[0].finish_reason for reply in (answer, cut, refusal)]
+    reasons = [reply[-1].candidates[0].finish_reason for reply in (answer, cut, refusal)]
     assert reasons == [types.FinishReason.STOP, types.FinishReason.MAX_TOKENS, types.FinishReason.SAFETY]
-    usage = answer.usage_metadata
-    assert (answer.text, usage.prompt_token_count) == (NO_FINDINGS, tokens.input)
+    usage = answer[-1].usage_metadata
+    assert ("".join(chunk.text or "" for chunk in answer), usage.prompt_token_count) == (NO_FINDINGS, tokens.input)
     assert usage.candidates_token_count + usage.thoughts_token_count == tokens.output

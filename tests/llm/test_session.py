@@ -156,6 +156,7 @@ def test_a_change_of_effort_causes_no_new_discovery(buggy):
     buggy.repo.git("switch", "main")
     buggy.repo.commit({CONFIG: "effort: max"})
     buggy.repo.git("switch", "-")
+    buggy.repo.git("merge", "main")
     assert gate(buggy.run(previous=previous)) == "passed" and buggy.models.calls == []
     buggy.run()
     assert buggy.models.calls[0].effort == "max"

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from reviewer.domain.values import Value
 from reviewer.llm.dialect import Dialect
+from reviewer.llm.failures import Objection
 from reviewer.llm.model import Prompt, Provider, ProviderError, Reply, Tokens
 from reviewer.llm.providers import wire
 from reviewer.llm.transport import Attempt
@@ -48,6 +49,8 @@ class _Message(Value):
     content: str | list[_Part] | None = None
     refusal: str | None = None
     tool_calls: list[_ToolCall] | None = None
+    reasoning: Any = None
+    reasoning_content: Any = None
 
     @property
     def text(self) -> str:
@@ -121,6 +124,12 @@ def _read(body: bytes, prompt: Prompt) -> Reply:
         stop = "stop" if stop == "tool_calls" else stop
     elif calls and stop == "stop":
         stop = "tool_calls"
+    thinking = str(message.reasoning or message.reasoning_content or "").strip()
+    if stop == "stop" and not text.strip() and thinking.startswith("{"):
+        # The server held the thinking to the form that was meant for the answer.
+        misplaced = Objection("empty", "the answer was empty, with JSON only in the model's thinking", ("form",))
+        misplaced.tokens = tokens
+        raise misplaced
     return wire.reply(text, "error" if choice.error else "refusal" if message.refusal else stop, _ENDINGS, tokens)
 
 
