@@ -57,7 +57,7 @@ async def open_change(
     hidden = hidden_paths(subject.change, config.never_send)
     subject = conceal(subject, hidden, mask)
     code = CodeReader(Locator(subject), Surroundings(subject, config))
-    async with open_session(pool, config, allowance, mask) as session:
+    async with open_session(pool, config, allowance, mask, progress) as session:
         yield OpenChange(session, code, config, analysis, mask, hidden, progress)
 
 

@@ -16,6 +16,8 @@ from reviewer.llm.throttle import Throttle, backoff, now
 from reviewer.llm.transport import Attempt, Http
 
 STAND_BY_AFTER = 15.0
+WORTH_TELLING = 2.0
+"""Seconds of pause from which the user is told of an outage."""
 
 _SIGN_INS = {AwsKeys: "aws", Federation: "oidc", LocalProgram: "claude_cli"}
 
@@ -47,9 +49,11 @@ class Patience:
 
 
 @asynccontextmanager
-async def connect(patience: Patience) -> AsyncIterator["ModelClient"]:
+async def connect(
+    patience: Patience, progress: Callable[[str], None] = lambda message: None
+) -> AsyncIterator["ModelClient"]:
     async with AsyncExitStack() as closing:
-        yield ModelClient(Http(closing), patience)
+        yield ModelClient(Http(closing), patience, progress)
 
 
 @dataclass
@@ -61,11 +65,13 @@ class _Lane:
     answered_at: float = -math.inf
     failing_since: float = -math.inf
     failed_at: float = -math.inf
+    told: bool = False
+    """The user knows of the present outage."""
 
     def fail(self, forget_after: float) -> None:
         """An outage ends with an answer, or when nobody has met it for a long time."""
         if self.answered_at >= self.failed_at or now() - self.failed_at > forget_after:
-            self.failing_since = now()
+            self.failing_since, self.told = now(), False
         self.failed_at = now()
 
     @asynccontextmanager
@@ -95,8 +101,8 @@ class _Lane:
 
 
 class ModelClient:
-    def __init__(self, http: Http, patience: Patience) -> None:
-        self._http, self._patience = http, patience
+    def __init__(self, http: Http, patience: Patience, progress: Callable[[str], None]) -> None:
+        self._http, self._patience, self._progress = http, patience, progress
         self._lanes: dict[Provider, _Lane] = {}
 
     async def complete(self, provider: Provider, prompt: Prompt, stand_by: Callable[[], bool] = lambda: False) -> Reply:
@@ -137,16 +143,22 @@ class ModelClient:
         self, provider: Provider, prompt: Prompt, dialect: Dialect, stand_by: Callable[[], bool], bill: list[Tokens]
     ) -> Reply:
         """Adds to `bill` what each failed attempt reported: a stream that broke is paid for too."""
-        failures, since = 0, math.inf
+        lane, failures, since = self._lane(provider), 0, math.inf
         while True:
             try:
                 return await self._attempt(provider, prompt, dialect)
             except ProviderError as error:
                 bill.append(error.tokens)
-                if not isinstance(error, Transient):
+                wasted = sum(bill, Tokens())
+                # Input costs about a fifth of output, so this keeps the waste near what the call has reserved.
+                if not isinstance(error, Transient) or wasted.input // 5 + wasted.output > prompt.max_output_tokens:
                     raise
                 failures, since = failures + 1, min(since, now())
-                await asyncio.sleep(self._pause(self._lane(provider), error, failures, since, stand_by()))
+                pause = self._pause(lane, error, failures, since, stand_by())
+                if pause >= WORTH_TELLING and not lane.told:
+                    lane.told = True
+                    self._progress(f"waiting for {provider.name} ({error})")
+                await asyncio.sleep(pause)
 
     def _pause(self, lane: _Lane, error: Transient, failures: int, since: float, stand_by: bool) -> float:
         """How long to wait before trying again a call that has been failing `since`. Raises if that is no use."""

@@ -11,7 +11,6 @@ from reviewer.llm.prompts import prompt_tokens
 LEAST_OUTPUT = 1024
 """No call is worth making with a smaller cap."""
 
-_MARGIN = 1.05
 _CAP_FIELDS = ("max_completion_tokens", "max_tokens")
 _LESS_EFFORT: dict[Effort, Effort] = {"max": "xhigh", "xhigh": "high"}
 
@@ -64,7 +63,8 @@ class Dialect:
         return None
 
     def _size(self, prompt: Prompt) -> int:
-        return round(prompt_tokens(prompt) * self.scale)
+        """With a margin, as no two prompts are counted alike."""
+        return round(prompt_tokens(prompt) * self.scale * 1.05) + 100
 
     def _with_less_output(self, subject: Subject, objection: Objection, sent: Prompt) -> "Dialect | None":
         """With the room that the server says there is, or else with half of the cap that it refused."""
@@ -74,7 +74,7 @@ class Dialect:
             smaller = replace(self, most_output=room)
         else:
             counted = (objection.requested or 0) - cap
-            smaller = replace(self, scale=_MARGIN * counted / prompt_tokens(sent)) if counted > 0 else self
+            smaller = replace(self, scale=counted / prompt_tokens(sent)) if counted > 0 else self
             size = smaller._size(sent)
             room = limit - size if limit and limit - size < cap else cap // 2
             smaller = replace(smaller, window=size + room)

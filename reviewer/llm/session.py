@@ -37,17 +37,15 @@ Unanswered = (ProviderError, LimitReached)
 
 @asynccontextmanager
 async def open_session(
-    pool: Pool, config: Config, allowance: Allowance, mask: Mask, tier: Tier = "medium"
+    pool: Pool, config: Config, allowance: Allowance, mask: Mask, progress: Callable[[str], None] = lambda message: None
 ) -> AsyncIterator["Session"]:
-    async with connect(Patience.within(allowance.minutes * 60)) as models:
-        yield Session(models, pool, config, allowance, mask, tier)
+    async with connect(Patience.within(allowance.minutes * 60), progress) as models:
+        yield Session(models, pool, config, allowance, mask)
 
 
 class Session:
-    def __init__(
-        self, models: ModelClient, pool: Pool, config: Config, allowance: Allowance, mask: Mask, tier: Tier
-    ) -> None:
-        self.tier = tier
+    def __init__(self, models: ModelClient, pool: Pool, config: Config, allowance: Allowance, mask: Mask) -> None:
+        self.tier: Tier = "medium"
         """The change's risk, once it is known. Effort follows it."""
         self.usage = Usage()
         self.limits_reached: set[str] = set()

@@ -189,6 +189,8 @@ def network_failure(error: Exception) -> ProviderError:
         return ProviderError("rejected", f"the endpoint's certificate is not trusted; {TRUST_ADVICE}")
     if isinstance(error, httpx.InvalidURL | UnicodeError):
         return ProviderError("rejected", "the base URL is not valid; check its host name")
-    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
+    if isinstance(error, httpx.ConnectTimeout):
+        return Transient("could not connect in time; check the base URL and any firewall, or try again later")
+    if isinstance(error, httpx.ConnectError | httpx.ProxyError):
         return Unreachable("could not connect; check the base URL and that the server is running")
     return Transient("the connection broke before the answer was complete; try again later")

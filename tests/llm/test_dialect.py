@@ -218,7 +218,7 @@ def test_a_remembered_window_is_shared_out_anew_for_each_prompt(models):
 
 
 def test_a_prompt_past_the_window_is_an_overflow_and_teaches_nothing(models):
-    models.respond = lambda call: size(call) > 40_000 and per_minute(413, 40_000)(call) or NO_FINDINGS
+    models.respond = lambda call: (size(call) > 40_000 and per_minute(413, 40_000)(call)) or NO_FINDINGS
 
     large, _ = ask_in_rounds(provider_at(models), [prompt(shared=LARGE * 15)], [prompt()])
 

@@ -175,6 +175,11 @@ def test_gemini(models, ours):
         with pytest.raises(errors.ClientError, match="RESOURCE_EXHAUSTED"):
             create()
 
+    # The API takes a field under either spelling; this one the SDK sends in snake case, and declares in both.
+    ours_config, theirs = (each.body["generationConfig"] for each in models.calls[:2])
+    assert types.ThinkingConfig(**ours_config.pop("thinkingConfig")) == types.ThinkingConfig(
+        **theirs.pop("thinkingConfig")
+    )
     assert_same_request(call, models.calls[1], "x-goog-api-key")
     reasons = [reply[-1].candidates[0].finish_reason for reply in (answer, cut, refusal)]
     assert reasons == [types.FinishReason.STOP, types.FinishReason.MAX_TOKENS, types.FinishReason.SAFETY]

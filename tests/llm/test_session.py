@@ -33,11 +33,12 @@ def notes(result):
     return " ".join(result["receipt"]["notes"])
 
 
-def test_a_short_outage_is_waited_out_though_a_stand_by_is_ready(buggy, fast_forward):
-    buggy.script(discover=(outage := Outage(fast_forward, a=5)))
+def test_a_short_outage_is_waited_out_though_a_stand_by_is_ready(buggy, fast_forward, capsys):
+    buggy.script(discover=(outage := Outage(fast_forward, a=8)))
     result = buggy.run()
     assert (gate(result), [model for model, _ in outage.answers]) == ("passed", ["a"])
     assert "took over" not in notes(result)
+    assert capsys.readouterr().err.count("waiting for compatible:a (HTTP 529") == 1
 
 
 def test_a_stand_by_takes_over_after_15_seconds_and_the_receipt_says_why(buggy, fast_forward):

@@ -5,7 +5,7 @@ import pytest
 
 from reviewer.llm.model import Reply
 from reviewer.llm.transport import MAX_ANSWER_BYTES
-from tests.llm.calling import ask, provider_at
+from tests.llm.calling import LARGE, ask, prompt, provider_at
 from tests.support.models import (
     KINDS,
     NO_FINDINGS,
@@ -55,6 +55,14 @@ def test_what_a_broken_stream_reported_is_counted(models, kind):
     models.respond = in_turn(Stream("end"), FOUND)
 
     assert ask(provider_at(models, kind)).tokens.input == 2 * models.calls[0].usage.input
+
+
+def test_streams_that_keep_breaking_are_not_paid_for_without_end(models):
+    models.respond = lambda call: Stream("end")
+
+    error = ask(provider_at(models, "anthropic"), prompt(shared=LARGE * 20))
+
+    assert (error.kind, len(models.calls), error.tokens.input) == ("unavailable", 3, 3 * models.calls[0].usage.input)
 
 
 @every_stream

@@ -327,8 +327,8 @@ class Gemini:
         config = body["generationConfig"]
         schema = config.get("responseJsonSchema")
         fields(config, "responseMimeType responseJsonSchema" if schema else "", "maxOutputTokens thinkingConfig")
-        fields(config.get("thinkingConfig", {}), "", "thinkingLevel")
-        level = config.get("thinkingConfig", {}).get("thinkingLevel")
+        fields(config.get("thinkingConfig", {}), "", "thinkingLevel thinking_level")
+        level = next(iter(config.get("thinkingConfig", {}).values()), None)
         require(level in (None, "LOW", "MEDIUM", "HIGH"), "Thinking level is not supported for this model.")
         require(all(turn["role"] in ("user", "model") for turn in body["contents"]), "role must be user or model")
         turns = [
