@@ -145,8 +145,6 @@ def failure(provider: Provider, status: int, headers: Mapping[str, str], body: b
         return Objection("rejected", f"{http}: {_NO_CREDIT}", ("output",), said)
     if status == 404 and "requested parameters" in said:
         return Objection("rejected", f"{http}: {_PERMANENT[status]}", ("effort", "form"))
-    if status == 403 and "structured_outputs" in said:
-        return Objection("rejected", f"{http}: the organisation's policy forbids structured output", ("form",))
     if status in (401, 403) and (cure := _SIGN_IN_CURES.get(type(provider.login)) or _CLOUD_CURES.get(provider.kind)):
         return ProviderError("rejected", f"{http}: access was denied; {cure}")
     if status in _PERMANENT:

@@ -152,7 +152,8 @@ def test_the_cap_goes_under_the_name_that_the_server_knows(models, server, kept)
         (
             "compatible",
             8192,
-            "`max_tokens` must be less than or equal to `{limit}`, the maximum value for `max_tokens` is less than the `context_window` for this model",
+            "`max_tokens` must be less than or equal to `{limit}`, the maximum value for "
+            "`max_tokens` is less than the `context_window` for this model",
             400,
         ),
         (
@@ -164,7 +165,8 @@ def test_the_cap_goes_under_the_name_that_the_server_knows(models, server, kept)
         (
             "compatible",
             5000,
-            "This request requires more credits, or fewer max_tokens. You requested up to {cap} tokens, but can only afford {limit}.",
+            "This request requires more credits, or fewer max_tokens. You requested up to "
+            "{cap} tokens, but can only afford {limit}.",
             402,
         ),
         ("compatible", 8000, "max_tokens is out of range", 400),
@@ -172,7 +174,8 @@ def test_the_cap_goes_under_the_name_that_the_server_knows(models, server, kept)
         (
             "gemini",
             8192,
-            "It has a maxOutputTokens value of {cap} but the supported range is from 1 (inclusive) to 8193 (exclusive).",
+            "It has a maxOutputTokens value of {cap} but the supported range is from 1 "
+            "(inclusive) to 8193 (exclusive).",
             400,
         ),
     ],
@@ -190,14 +193,16 @@ def test_the_cap_is_lowered_to_the_most_that_the_server_allows(models, kind, lim
             "compatible",
             capped(
                 7900,
-                "This model's maximum context length is 8000 tokens. However, you requested 32100 tokens (100 in the messages, {cap} in the completion).",
+                "This model's maximum context length is 8000 tokens. However, you requested "
+                "32100 tokens (100 in the messages, {cap} in the completion).",
             ),
         ),
         (
             "compatible",
             capped(
                 7900,
-                "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8000. Given: 100 `inputs` tokens and {cap} `max_new_tokens`",
+                "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8000. "
+                "Given: 100 `inputs` tokens and {cap} `max_new_tokens`",
                 422,
             ),
         ),
