@@ -18,11 +18,15 @@ def fix(
     ] = None,
     result: Annotated[Path | None, Option(help="Take the findings from this JSON result.")] = None,
     pr: Annotated[int | None, Option(min=1, help="Take the findings from this pull request.")] = None,
+    finding: Annotated[
+        list[str] | None, Option(metavar="ID", help="Repair only these findings, whatever their class.")
+    ] = None,
     test_command: flags.TestCommand = "",
     build_command: flags.BuildCommand = "",
     setup_command: flags.SetupCommand = "",
     junit: flags.Junit = "",
     allow: flags.Allow = None,
+    update_tests: flags.UpdateTests = None,
     models: Models = "",
     providers: Providers = "",
     fixer_command: flags.FixerCommand = "",
@@ -33,20 +37,24 @@ def fix(
     max_cost: MaxCost = DEFAULT_MAX_COST,
     timeout_minutes: flags.TimeoutMinutes = flags.DEFAULT_TIMEOUT_MINUTES,
     repository: Annotated[str, Option(envvar="GITHUB_REPOSITORY", help="OWNER/NAME, for --pr.")] = "",
-    push: Annotated[bool, Option("--push", help="Push to the pull request, and review its new head.")] = False,
-    auto_merge: Annotated[bool, Option("--auto-merge", help="Merge the new head if its gate has passed.")] = False,
+    push: Annotated[
+        bool, Option("--push", help="Push to the pull request and review its new head, in rounds.")
+    ] = False,
+    auto_merge: Annotated[
+        bool, Option("--auto-merge", help="Merge the new head if its gate and every check have passed.")
+    ] = False,
     merge_method: Annotated[Literal["merge", "squash", "rebase"], Option(case_sensitive=False)] = "merge",
     automatic: Annotated[
         bool, Option("--automatic", help="Nobody asked for this run: do nothing unless the configuration allows it.")
     ] = False,
     max_rounds: Annotated[int, Option(min=1, help="Pushes to one pull request, over all runs.")] = 3,
     wait_minutes: Annotated[
-        float, Option(min=0, max=120, help="How long to wait for another bot's re-review, and for a merge.")
+        float, Option(min=0, max=120, help="How long to wait for another bot's new review, and for checks.")
     ] = 0,
 ) -> None:
     """Repair the FIX findings of a result file, a local review or a pull request, test first.
 
-    Exits 0 when they are repaired, 1 when a phase or the budget stopped it, and 2 on bad usage.
+    Exits 0 when they are repaired, 1 when it stopped or left something for a person, and 2 on bad usage.
     """
     from reviewer.repair import local
     from reviewer.repair.launch import perform
@@ -64,12 +72,18 @@ def fix(
         raise UsageError("--auto-merge merges what --push has pushed; give both")
     if uncommitted and pr:
         raise UsageError("a pull request is repaired from its head; leave out --uncommitted")
+    ids = tuple(word for item in items(finding) for word in item.split())
+    if finding and not ids:
+        raise UsageError("--finding is empty; give an id, or leave it out to repair the FIX findings")
+    if ids and automatic:
+        raise UsageError("--automatic chooses the findings itself; leave out --finding")
     request = RepairRequest(
         test_command=test_command,
         build_command=build_command,
         setup_command=setup_command.strip(),
         junit=junit,
-        allow=flags.globs(allow),
+        allow=flags.globs("--allow", allow),
+        update_tests=flags.globs("--update-tests", update_tests),
         fixer_command=fixer_command.strip(),
         passed=items(pass_env),
         passed_to_fixer=items(fixer_env),
@@ -85,9 +99,9 @@ def fix(
         options = PullOptions(
             repository.strip(), pr, push, method, automatic, max_rounds, wait_minutes, models, providers
         )
-        work = partial(fix_pull, options=options)
+        work = partial(fix_pull, options=options, ids=ids)
     elif result:
-        work = partial(local.fix_result, result=read_result(result), uncommitted=uncommitted)
+        work = partial(local.fix_result, result=read_result(result), ids=ids, uncommitted=uncommitted)
     else:
-        work = partial(local.fix_reviewed, targets=targets, uncommitted=uncommitted)
+        work = partial(local.fix_reviewed, targets=targets, ids=ids, uncommitted=uncommitted)
     perform(request, models, providers, progress, work)

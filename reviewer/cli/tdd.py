@@ -17,6 +17,7 @@ def tdd(
     setup_command: flags.SetupCommand = "",
     junit: flags.Junit = "",
     allow: flags.Allow = None,
+    update_tests: flags.UpdateTests = None,
     models: Models = "",
     providers: Providers = "",
     fixer_command: flags.FixerCommand = "",
@@ -29,7 +30,7 @@ def tdd(
 ) -> None:
     """Build a requirement test first, in a scratch worktree. The result is a branch and a patch.
 
-    Exits 0 when it is built, 1 when a phase or the budget stopped it, and 2 on bad usage.
+    Exits 0 when it is built, 1 when it stopped or left something for a person, and 2 on bad usage.
     """
     from reviewer.repair.launch import perform
     from reviewer.repair.local import build
@@ -40,7 +41,8 @@ def tdd(
         build_command=build_command,
         setup_command=setup_command.strip(),
         junit=junit,
-        allow=flags.globs(allow),
+        allow=flags.globs("--allow", allow),
+        update_tests=flags.globs("--update-tests", update_tests),
         fixer_command=fixer_command.strip(),
         passed=items(pass_env),
         passed_to_fixer=items(fixer_env),

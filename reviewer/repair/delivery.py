@@ -13,26 +13,43 @@ from reviewer.domain.plural import counted
 from reviewer.repair.records import DIRECTORY, PATCH, Record
 from reviewer.repair.run import RepairRun
 from reviewer.repair.stops import ignore_signals
+from reviewer.repair.suite import named
 from reviewer.repair.tasks import RepairOutcome, Task
 from reviewer.report.escaping import one_line, shorten
 
 SUBJECT_LENGTH = 72
+_LONGEST_SCOPE = 20
+_LONGEST_PARAGRAPH = 1500
+_TYPE = re.compile(r"^(?:fix|feat|docs|ci|refactor|chore|perf|test)(?:\([^)]*\))?!?: +")
+_LIKE_A_TRAILER = re.compile(r"^[\w-]+: ", re.MULTILINE)
 # In a commit message these would close an issue, ping someone or skip the checks.
 _LIVE = re.compile(r"(?<=[#@])(?=\w)|(?<=GH-)(?=\d)|(?<=issues/)(?=\d)", re.IGNORECASE)
 _SKIP = re.compile(r"\[((?:skip|no|ci|actions)[ -](?:ci|skip|actions))\]", re.IGNORECASE)
 
 
-def commit_message(task: Task, proof: str, trailers: Sequence[str]) -> str:
-    title = _inert(task.title).rstrip(".")
+def commit_message(task: Task, change: str, notes: Sequence[str], trailers: Sequence[str]) -> str:
+    """`change` says what was changed, and becomes the subject. The problem and the `notes` go in the body."""
+    change = _TYPE.sub("", re.split(r"(?<=[.。]) (?=[A-Z])", _inert(change))[0]).rstrip(".。 ")
     # An acronym or an identifier keeps its capital.
-    title = title[:1].lower() + title[1:] if title.split(" ")[0][1:].islower() else title
-    scope = f"({name[:20]})" if (name := stem(task.path)) else ""
-    subject = shorten(f"{_kind(task)}{scope}: {title}", SUBJECT_LENGTH)
-    said = _inert(task.finding.body if task.finding else task.text)[:1500]
-    paragraphs = ["" if said.lower().rstrip(".") in subject.lower() else said, _inert(proof)]
+    change = change[:1].lower() + change[1:] if change.split(" ")[0][1:].islower() else change
+    scope = f"({name})" if 0 < len(name := stem(task.path)) <= _LONGEST_SCOPE else ""
+    subject = _within(f"{_kind(task)}{scope}: {change}", SUBJECT_LENGTH)
+    problem = f"{task.title.rstrip('.')}. {task.finding.body}" if task.finding else task.text
+    said = _within(_inert(problem), _LONGEST_PARAGRAPH)
+    paragraphs = ["" if said.lower().rstrip(".") in subject.lower() else said, *map(_inert, notes)]
     body = [textwrap.fill(text, SUBJECT_LENGTH, break_long_words=False) for text in paragraphs if text]
+    # A wrapped line must not pass for a trailer, which is how rounds are counted.
+    body = [_LIKE_A_TRAILER.sub(r" \g<0>", paragraph) for paragraph in body]
     footer = [*([f"Finding: {_inert(task.finding.id)}"] if task.finding else []), *trailers]
     return "\n\n".join(filter(None, [subject, *body, "\n".join(footer)])) + "\n"
+
+
+def _within(text: str, length: int) -> str:
+    """Cut between words, where the language has spaces."""
+    if len(text) <= length:
+        return text
+    words = text[:length].rpartition(" ")[0]
+    return f"{words.rstrip(',;:')}…" if len(words) > length // 2 else shorten(text, length)
 
 
 def _kind(task: Task) -> str:
@@ -48,7 +65,7 @@ def _inert(text: str) -> str:
 
 
 def deliver(run: RepairRun, user: Git, kind: str) -> str:
-    """The line that says where the repair is."""
+    """Makes the branch and the patch, and returns the line that says where they are."""
     head = run.worktree.commit
     stem = f"reviewer-{kind}-{head[:7]}"
     names = (f"{stem}-{n}" if n > 1 else stem for n in count(1))
@@ -73,6 +90,7 @@ class Conclusion:
 def conclude(
     run: RepairRun, outcomes: Sequence[RepairOutcome], lines: Sequence[str], shortfall: str = ""
 ) -> Conclusion:
+    """The closing lines, which also end the records."""
     usage = run.models.allowance.usage
     cost = "an unknown cost" if usage.cost_usd == "unknown" else f"${usage.cost_usd:.2f}"
     caveats = [] if run.has_model else ["No model reviewed, audited or verified this: the tests are the only evidence."]
@@ -85,7 +103,13 @@ def conclude(
     if any(outcome.is_repaired for outcome in outcomes):
         run.records.open(Record.FINAL, "Result")
     run.records.items("Outcome", said)
-    left = [outcome for outcome in outcomes if not outcome.is_repaired]
-    if left and not shortfall:
-        shortfall = f"{len(left)} of {len(outcomes)} left open, for a human review; {left[0]}"
-    return Conclusion([run.records.mask(line) for line in said], run.records.mask(shortfall))
+    return Conclusion([run.records.mask(line) for line in said], run.records.mask(shortfall or left_open(outcomes)))
+
+
+def left_open(outcomes: Sequence[RepairOutcome]) -> str:
+    """What these tasks leave for a person. Empty if nothing."""
+    if left := [outcome for outcome in outcomes if not outcome.is_repaired]:
+        return f"{len(left)} of {len(outcomes)} left open, for a human review; {left[0]}"
+    if blockers := [title for outcome in outcomes for title in outcome.blockers]:
+        return f"the repair's own review leaves a blocker open ({named(blockers)}); it needs a human review"
+    return ""

@@ -1,68 +1,200 @@
-"""What a checkout has and a fresh worktree lacks: installed packages, submodules, and the way to its own source."""
+"""Gives a fresh worktree what the checkout has: packages, submodules and generated files. None is ever written to."""
 
 import os
+import re
+import shlex
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from reviewer.change.git import Git
+from reviewer.domain.errors import UsageError
+from reviewer.domain.globs import matches
+from reviewer.domain.paths import is_code, vocabulary, words
 from reviewer.domain.templating import render
+from reviewer.repair import shell
+from reviewer.repair.records import DIRECTORY
+from reviewer.repair.stops import Stop
 from reviewer.repair.worktree import Worktree
 
 _COPIED = ("node_modules", "vendor")
 _CACHES = (".cache", ".vite", ".vite-temp", ".tmp", "__pycache__")
+_INSTALLS = re.compile(r"\b(?:install|uninstall|develop|sync|link)\b|--active\b")
+_MACHINE_WIDE = re.compile(
+    r"\b(?:pip[\d.]*|uv|setup\.py)\b.*\s--(?:system|user)\b"
+    r"|\b(?:yarn|pnpm) +(?:global|link)\b|\bpnpm\b.*\s(?:-g|--global)\b"
+    r"|\b(?:conda|mamba|micromamba) +(?:install|update|remove|develop|env +update)\b|\b(?:pipx|uv +tool) +install\b"
+)
+# Each would send an install to a place of the user's.
+_DESTINATIONS = vocabulary("UV_PROJECT_ENVIRONMENT UV_SYSTEM_PYTHON PIP_USER PIP_TARGET PIP_PREFIX PIP_PYTHON")
+_NOT_FOUND = re.compile(
+    r"no module named|cannot import|no such file|enoent|not ?found|n[o']t (?:find|read|exist|resolve|open)"
+    r"|is not in std|failed to (?:resolve|load)|no required module|no matching files",
+    re.IGNORECASE,
+)
+_GENERATED = re.compile(rb"generated|do not edit", re.IGNORECASE)
+_PRIVATE = vocabulary("env envrc secret secrets credential credentials key keys pem token tokens password local")
 
 
-def carry(user: Git, worktree: Worktree, submodules: Iterable[str], *, installed: bool) -> list[str]:
-    """Copies and not links: a workspace's links would lead back to the user's source, and so would writes."""
-    untracked = os.fsdecode(user.run("ls-files", "-z", "--others", "--directory")).split("\0") if installed else []
-    carried = []
-    for name in (name.rstrip("/") for name in untracked if name):
-        theirs, ours = user.cwd / name, worktree.path / name
-        if os.path.lexists(ours) or not ours.parent.is_dir() or ours.parent.resolve() != ours.parent:
-            continue
+@dataclass(frozen=True)
+class Dependencies:
+    user: Git
+    worktree: Worktree
+    environ: Mapping[str, str]
+    """What the commands get, before `prepare` adds to it."""
+
+    @property
+    def _scratch(self) -> Path:
+        return self.worktree.path.parent.parent
+
+    def prepare(self, submodules: Iterable[str], *, installed: bool, isolated: bool) -> dict[str, str]:
+        """Fills the worktree, and returns the commands' environment.
+
+        `installed` takes the checkout's packages along. `isolated` is for commands that may install more.
+        """
+        untracked = self._listed("--others") if installed else []
+        for name in untracked:
+            self._take_packages(name, isolated=isolated)
+        for name in (name for name in submodules if (self.user.cwd / name / ".git").exists()):
+            self._copy(name, ".git")
+        environ = self._isolated() if isolated else dict(self.environ)
+        # `uv run` would point the user's environment at a worktree that is about to vanish.
+        if ".venv" in self.worktree.kept or "UV_PROJECT_ENVIRONMENT" in environ:
+            environ["UV_NO_SYNC"] = "1"
+        return environ | self._redirection()
+
+    def take_missing(self, output: str, never_send: tuple[str, ...]) -> tuple[list[str], list[str]]:
+        """Copies the ignored files that a failed run misses. Returns those, and the ones that may hold a secret."""
+        missed = set(re.findall(r"[\w-]+", "\n".join(filter(_NOT_FOUND.search, output.split("\n")))))
+        taken, private = [], []
+        for name in self._listed("--others", "--ignored", "--exclude-standard"):
+            theirs = self.user.cwd / name
+            if theirs.name in (*_COPIED, *_CACHES, DIRECTORY) or theirs.is_symlink() or _is_environment(theirs):
+                continue
+            if self._is_free(name) and (theirs.name.lstrip(".").partition(".")[0] in missed or _is_generated(theirs)):
+                inside = [name, *(str(file.relative_to(self.user.cwd)) for file in theirs.rglob("*"))]
+                if words(theirs.name) & _PRIVATE or any(matches(never_send, path) for path in inside):
+                    private.append(name)
+                else:
+                    self._copy(name, *_CACHES)
+                    taken.append(name)
+        return taken, private
+
+    def fingerprint(self) -> int:
+        """Changes when a dependency does. Git cannot tell, and tests must not pass by an edit that nobody gets."""
+        kept = (self.worktree.path / name for name in self.worktree.kept)
+        watched = (path for path in kept if path.name in _COPIED or _is_environment(path) or is_code(path.name))
+        return hash(frozenset(stamp for path in watched for stamp in _stamps(path)))
+
+    def _listed(self, *options: str) -> list[str]:
+        listing = os.fsdecode(self.user.run("ls-files", "-z", "--directory", *options))
+        return [name.rstrip("/") for name in listing.split("\0") if name]
+
+    def _is_free(self, name: str) -> bool:
+        ours = self.worktree.path / name
+        return not os.path.lexists(ours) and ours.parent.is_dir() and ours.parent.resolve() == ours.parent
+
+    def _take_packages(self, name: str, *, isolated: bool) -> None:
+        theirs, ours = self.user.cwd / name, self.worktree.path / name
+        if not self._is_free(name):
+            return
         if theirs.name in _COPIED and theirs.is_dir():
-            shutil.copytree(theirs, ours, symlinks=True, ignore=shutil.ignore_patterns(*_CACHES))
-        elif _is_venv(theirs):
+            self._copy(name, *_CACHES)
+        elif _is_environment(theirs):
             # A virtual environment cannot be moved.
-            ours.symlink_to(theirs)
+            self._overlay(str(theirs / "bin/python"), ours) if isolated else ours.symlink_to(theirs)
+            self.worktree.keep([name])
+
+    def _copy(self, name: str, *left_out: str) -> None:
+        """Copies and not links: a workspace's links would lead back to the user's source, and so would writes."""
+        theirs, ours = self.user.cwd / name, self.worktree.path / name
+        if theirs.is_dir():
+            shutil.copytree(theirs, ours, symlinks=True, ignore=shutil.ignore_patterns(*left_out), dirs_exist_ok=True)
         else:
-            continue
-        carried.append(name)
-    for name in (name for name in submodules if (user.cwd / name / ".git").exists()):
-        without_git = shutil.ignore_patterns(".git")
-        shutil.copytree(user.cwd / name, worktree.path / name, symlinks=True, ignore=without_git, dirs_exist_ok=True)
-        carried.append(name)
-    worktree.keep(carried)
-    return carried
+            shutil.copy(theirs, ours)
+        self.worktree.keep([name])
+
+    def _isolated(self) -> dict[str, str]:
+        """An environment in which pip, uv, npm, Cargo and Go install into the scratch directory."""
+        environ = {name: value for name, value in self.environ.items() if name not in _DESTINATIONS}
+        if "/" in environ.get("UV_PYTHON", ""):
+            del environ["UV_PYTHON"]
+        # Just above the project, where uv finds it unless the setup command makes a `.venv` of its own.
+        tools, overlay = self._scratch / "tools", self.worktree.path.parent / ".venv"
+        (tools / "lib").mkdir(parents=True)
+        environ |= {"npm_config_prefix": str(tools), "CARGO_INSTALL_ROOT": str(tools), "GOBIN": str(tools / "bin")}
+        active = environ.pop("VIRTUAL_ENV", "") or environ.get("CONDA_PREFIX", "")
+        search = os.pathsep.join(filter(None, [active and f"{active}/bin", environ.get("PATH", os.defpath)]))
+        if python := shutil.which("python", path=search) or shutil.which("python3", path=search):
+            self._overlay(python, overlay)
+        path = os.pathsep.join([str(overlay / "bin"), str(tools / "bin"), environ.get("PATH", os.defpath)])
+        return environ | {"PATH": path} | ({"VIRTUAL_ENV": str(overlay)} if active else {})
+
+    def _overlay(self, python: str, target: Path) -> None:
+        script = self._scratch / "overlay.py"
+        script.write_text(render("repair/overlay.py.j2"))
+        made = shell.run(shlex.join([python, "-B", str(script), str(target)]), self.user.cwd, self.environ, 120)
+        if made.code != 0:
+            cause = made.output.rpartition("\n")[2]
+            raise Stop(f"{python} could not make a virtual environment for the commands to install into ({cause})")
+
+    def _redirection(self) -> dict[str, str]:
+        """Variables that make any Python import the worktree's source, where an editable install has the user's."""
+        directory = self._scratch / "python"
+        directory.mkdir()
+        places = {"checkout": ascii(str(self.user.cwd)), "worktree": ascii(str(self.worktree.path))}
+        (directory / "sitecustomize.py").write_text(render("repair/sitecustomize.py.j2", **places))
+        return {
+            "PYTHONPATH": os.pathsep.join(filter(None, [str(directory), self.environ.get("PYTHONPATH")])),
+            "PYTHONDONTWRITEBYTECODE": "1",
+        }
 
 
-def redirection(root: Path, worktree: Worktree, directory: Path, environ: Mapping[str, str]) -> dict[str, str]:
-    """Variables that make any Python import the worktree's source, where an editable install points at the user's."""
-    directory.mkdir()
-    hook = render("repair/sitecustomize.py.j2", checkout=ascii(str(root)), worktree=ascii(str(worktree.path)))
-    (directory / "sitecustomize.py").write_text(hook)
-    variables = {
-        "PYTHONPATH": os.pathsep.join(filter(None, [str(directory), environ.get("PYTHONPATH")])),
-        "PYTHONDONTWRITEBYTECODE": "1",
-    }
-    # `uv run` would point the user's environment at a worktree that is about to vanish.
-    return variables | ({"UV_NO_SYNC": "1"} if (worktree.path / ".venv").is_symlink() else {})
+def installs(command: str) -> bool:
+    return _INSTALLS.search(command) is not None
 
 
-def fingerprint(worktree: Worktree) -> int:
-    """Changes when a dependency does. Git cannot tell, and tests must not pass by an edit that nobody gets."""
-    kept = (worktree.path / name for name in worktree.kept)
-    installed = (path for path in kept if path.name in _COPIED or _is_venv(path))
-    return hash(frozenset(stamp for directory in installed for stamp in _stamps(directory)))
+def refuse_outside_installs(commands: Sequence[str], environ: Mapping[str, str]) -> None:
+    """Refuses an install that names a place of the user's, since no variable can redirect it."""
+    for command in filter(installs, commands) if environ.get("GITHUB_ACTIONS") != "true" else ():
+        for step in (step.strip() for step in re.split(r"&&|\|\||[;|\n]", command)):
+            paths = [Path(os.path.expanduser(_expanded(word, environ))) for word in re.split(r"[\s='\"]+", step)]  # noqa: PTH111 - Path raises for an unknown user
+            theirs = [path for path in paths if path.is_absolute() and _belongs_to_python(path)]
+            activates = any(path.name == "activate" for path in theirs)
+            if _MACHINE_WIDE.search(step) or activates or (theirs and installs(step) and "--target" not in step):
+                raise UsageError(
+                    f"`{step}` would install outside the scratch worktree, and change your own environment; "
+                    "use plain `pip install` or `uv pip install`, which get an environment of their own"
+                )
 
 
-def _is_venv(path: Path) -> bool:
+def _expanded(word: str, environ: Mapping[str, str]) -> str:
+    """`$VIRTUAL_ENV` is left alone, since it will name the scratch environment."""
+    return re.sub(r"\$\{?(?!VIRTUAL_ENV\b)(\w+)\}?", lambda name: environ.get(name[1], name[0]), word)
+
+
+def _belongs_to_python(path: Path) -> bool:
+    is_installer = re.fullmatch(r"(?:python|pip)[\d.]*|activate", path.name) is not None
+    return is_installer or _is_environment(path)
+
+
+def _is_environment(path: Path) -> bool:
     return os.path.isfile(path / "pyvenv.cfg")  # noqa: PTH113 - Path.is_file raises on an unreadable directory
 
 
-def _stamps(directory: Path) -> Iterator[tuple[str, str, int]]:
-    for folder, folders, files in os.walk(directory):
+def _is_generated(path: Path) -> bool:
+    """A compiler names the symbol that it misses, not the file, so such code is known by its header."""
+    if not (is_code(path.name) and path.is_file() and os.access(path, os.R_OK)):
+        return False
+    with path.open("rb") as file:
+        return _GENERATED.search(file.read(300)) is not None
+
+
+def _stamps(path: Path) -> Iterator[tuple[str, str, int]]:
+    if path.is_file():
+        yield str(path), "", path.lstat().st_mtime_ns
+    for folder, folders, files in os.walk(path):
         folders[:] = (name for name in folders if name not in _CACHES)
         # Not ctime, which also moves when uv links the same cached file into another environment.
         yield from ((folder, name, os.lstat(f"{folder}/{name}").st_mtime_ns) for name in files)

@@ -8,42 +8,44 @@ from pathlib import Path
 from typing import TypeVar
 
 from reviewer.domain.globs import matches
-from reviewer.repair import dependencies
-from reviewer.repair.ownership import Role, unparsable, vet
-from reviewer.repair.prompts import Edit, Edits, TestEdits
+from reviewer.repair.ownership import CheckedEdits, RepairRole, check_edits
+from reviewer.repair.prompts import Edit, ExistingTest, SourceEdits, TestEdits
 from reviewer.repair.request import ATTEMPTS
 from reviewer.repair.run import RepairRun, TaskRun
 from reviewer.repair.shell import CommandRunner
 from reviewer.repair.stops import Rejected, Stop
+from reviewer.report.escaping import one_line, shorten
 
 T = TypeVar("T")
-LOOKUPS = 2
 _LONGEST_DIFF = 20_000
-_STATED = re.compile(r"^EXPECTED FAILURE:(.*)$", re.MULTILINE)
 _LONGEST_SUMMARY = 2000
+_LONGEST_QUOTE = 600
 
 
 @dataclass(frozen=True)
 class Proposal:
     tree: str
-    paths: list[str]
-    unparsable: list[str]
+    edits: CheckedEdits
     expected_failure: str
+    subject: str
+    """What its author would call the commit."""
+    reasons: dict[str, str]
+    """For each existing test that it changes, and each file with new code outside the chosen place."""
 
 
 def attempt(
-    job: TaskRun, role: Role, evidence: dict[str, str], judge: Callable[[Proposal], T], times: int = ATTEMPTS
+    job: TaskRun, role: RepairRole, evidence: dict[str, str], judge: Callable[[Proposal], T], times: int = ATTEMPTS
 ) -> T:
     """What `judge` makes of the first proposal that it does not reject. Raises the last rejection."""
     run, worktree = job.run, job.run.worktree
-    read: list[str] = []
     seen: set[tuple[str, str]] = set()
     feedback: dict[str, str] = {}
+    last = Rejected("nothing was proposed")
     for number in range(1, times + 1):
         run.records.say(f"Attempt {number} of {times}.")
         diff = ""
         try:
-            proposal = _propose(job, role, evidence | feedback, read)
+            proposal = _propose(job, role, evidence | feedback)
             diff = run.store.patch(worktree.tree, proposal.tree).decode(errors="replace")
             diff = run.records.mask(diff)[:_LONGEST_DIFF]
             run.records.block(diff, "diff")
@@ -51,43 +53,67 @@ def attempt(
                 run.records.say("It repeats an earlier attempt, so there is no progress.")
                 break
             seen.add((proposal.tree, proposal.expected_failure))
+            if proposal.reasons:
+                run.records.items("Reasons", (f"{what}: {why}" for what, why in proposal.reasons.items()))
             return judge(proposal)
         except Rejected as rejection:
+            rejection.failing = rejection.failing or last.failing
             last = rejection
         run.records.say(f"Rejected: {last}.")
+        if last.final:
+            break
         run.progress(run.records.mask(f"attempt {number} was rejected: {last}"))
         feedback = {"Your last attempt, now undone": diff, "Why it was rejected": f"{last}\n\n{last.output}".strip()}
     raise last
 
 
-def _propose(job: TaskRun, role: Role, evidence: dict[str, str], read: list[str]) -> Proposal:
+def _propose(job: TaskRun, role: RepairRole, evidence: dict[str, str]) -> Proposal:
     run, worktree, ownership = job.run, job.run.worktree, job.run.ownership(job.task)
     worktree.restore()
-    answer = delegate(job, run.fixer, role, evidence) if run.fixer else _ask(job, role, evidence, read)
-    if answer.summary and not run.fixer:
-        run.records.say(f"The {role} says: {answer.summary}")
+    answer: TestEdits | SourceEdits
+    if run.fixer:
+        answer = _delegate(job, run.fixer, role, evidence)
+    else:
+        answer = job.ask(role, TestEdits, evidence) if role == "test-designer" else job.ask(role, SourceEdits, evidence)
+        if answer.summary:
+            run.records.say(f"The {role} says: {answer.summary}")
     written = apply(answer.edits, worktree.path, partial(ownership.objection, role))
-    tree = worktree.capture()
+    tree, said = worktree.capture(), answer.summary.strip()
     with run.store.source(run.base, worktree.tree, tree) as source:
-        paths = vet(source, role, ownership, run.models.secrets)
-        broken = unparsable(source, paths)
-    if ignored := [path for path in written if path not in paths]:
+        edits = check_edits(source, role, ownership, run.models.secrets)
+    if ignored := [path for path in written if path not in edits.paths]:
         raise Rejected(f"git ignores {ignored[0]}, so it could not be committed")
-    if not paths:
+    if not edits.paths and said and not answer.edits:
+        # An agent's reason is at the end of what it printed.
+        quote = one_line(said)[-_LONGEST_QUOTE:] if run.fixer else shorten(one_line(said), _LONGEST_QUOTE)
+        raise Rejected(f'the {role} changed nothing, and says: "{quote}"', final=True)
+    if not edits.paths:
         raise Rejected(f"the {role} changed no file")
     if complaint := run.store.check(worktree.tree, tree):
         raise Rejected("`git diff --check` finds whitespace errors or conflict markers", complaint)
-    return Proposal(tree, paths, broken, answer.expected_failure.strip() if isinstance(answer, TestEdits) else "")
+    # All that an agent printed is no summary.
+    summary = "" if run.fixer else said
+    if isinstance(answer, TestEdits):
+        return Proposal(tree, edits, answer.expected_failure.strip(), "", _update_reasons(edits, answer, summary))
+    outside = [path for path in edits.new_code if not job.scope.admits(path)]
+    reason = answer.placement_reason.strip() or summary
+    if outside and not reason:
+        raise Rejected(f"{outside[0]} has new code outside the chosen place; put it there, or give the reason")
+    reasons = {f"New code in {path}, outside the chosen place": reason for path in outside}
+    return Proposal(tree, edits, "", answer.subject.strip() or summary, reasons)
 
 
-def _ask(job: TaskRun, role: Role, evidence: dict[str, str], read: list[str]) -> Edits:
-    """`read` gathers the files that the model asks for, which later attempts are shown too."""
-    for _ in range(LOOKUPS + 1):
-        answer = job.ask(role, TestEdits if role == "test-designer" else Edits, evidence, read)
-        if answer.edits or set(answer.read) <= set(read):
-            break
-        read += answer.read
-    return answer
+def _update_reasons(edits: CheckedEdits, answer: TestEdits, summary: str) -> dict[str, str]:
+    """A reason that names no test is for all that have none of their own."""
+    given = [each for each in answer.updated_tests if each.reason.strip()]
+    general = next((each.reason for each in given if not each.test), summary)
+    reasons = {}
+    for path, test in edits.changed_tests:
+        own = (each.reason for each in given if each.test and (test in each.test or each.test in test))
+        if not (reason := next(own, general)):
+            raise Rejected(f"the edit changes the existing test {test} in {path}, and gives no reason")
+        reasons[f"Changed test {test} in {path}"] = reason
+    return reasons
 
 
 def apply(edits: Sequence[Edit], root: Path, objection: Callable[[str], str]) -> list[str]:
@@ -126,17 +152,20 @@ def _edited(text: str, edit: Edit) -> str:
     return text.replace(search, replace)
 
 
-def delegate(job: TaskRun, fixer: CommandRunner, role: Role, evidence: dict[str, str]) -> TestEdits:
+def _delegate(
+    job: TaskRun, fixer: CommandRunner, role: RepairRole, evidence: dict[str, str]
+) -> TestEdits | SourceEdits:
+    """Runs the outside agent, which gets its brief on standard input and changes the worktree itself."""
     run, worktree = job.run, job.run.worktree
-    related = {"Related files": "\n".join((*job.scope.code, *job.scope.tests))}
+    related = {"The project's rules": job.rules, "Related files": "\n".join((*job.scope.code, *job.scope.tests))}
     brief = run.records.mask(f"{job.instructions(role, agent=True)}\n\n{job.brief(related | evidence)}\n")
     file = run.store.git.cwd.parent / "prompt.md"
     file.write_text(brief, encoding="utf-8", errors="replace")
-    surroundings, installed = worktree.surroundings(), dependencies.fingerprint(worktree)
+    surroundings, installed = worktree.surroundings(), run.dependencies.fingerprint()
     with worktree.without(list(_withheld(run))):
         variables = {"REVIEWER_ROLE": role, "REVIEWER_PROMPT_FILE": str(file)}
         ran = fixer.run(run.request.fixer_command, variables, stdin=brief)
-    if dependencies.fingerprint(worktree) != installed:
+    if run.dependencies.fingerprint() != installed:
         raise Stop("the fixer command changed installed dependencies, so no test result could be trusted; forbid that")
     if worktree.surroundings() != surroundings:
         raise Stop("the fixer command changed .git or wrote outside the worktree; forbid that")
@@ -144,8 +173,15 @@ def delegate(job: TaskRun, fixer: CommandRunner, role: Role, evidence: dict[str,
         raise Stop(f"the fixer command {ran.ending}; raise --command-timeout if it needs longer")
     if ran.code != 0:
         raise Rejected(f"the fixer command {ran.ending}", ran.output)
-    stated = "".join(_STATED.findall(ran.output)[-1:]).strip("`\"' \r")
-    return TestEdits(summary=ran.output[-_LONGEST_SUMMARY:], edits=[], expected_failure=stated)
+    summary = ran.output[-_LONGEST_SUMMARY:]
+
+    def stated(label: str) -> str:
+        return "".join(re.findall(rf"^{label}:(.*)$", ran.output, re.MULTILINE)[-1:]).strip("`\"' \r")
+
+    if role == "implementer":
+        return SourceEdits(summary=summary, edits=[], placement_reason=stated("PLACEMENT"), subject=stated("SUBJECT"))
+    updated = [ExistingTest(reason=stated("UPDATED TESTS"))]
+    return TestEdits(summary=summary, edits=[], updated_tests=updated, expected_failure=stated("EXPECTED FAILURE"))
 
 
 def _withheld(run: RepairRun) -> Iterator[str]:

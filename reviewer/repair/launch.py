@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from reviewer.analyzers.credentials import find_leaks
 from reviewer.change.diff import deltas
 from reviewer.change.git import Git
 from reviewer.change.local import repository
@@ -18,8 +19,8 @@ from reviewer.domain.globs import matches
 from reviewer.llm.model import Pool
 from reviewer.llm.pool import resolve_pool
 from reviewer.privacy.masking import Masker
-from reviewer.repair import dependencies
 from reviewer.repair.delivery import Conclusion
+from reviewer.repair.dependencies import Dependencies, installs, refuse_outside_installs
 from reviewer.repair.environment import Environment, output_mask
 from reviewer.repair.phases import prepare
 from reviewer.repair.records import DIRECTORY, UNFINISHED_PATCH, RepairRecords, workspace
@@ -39,6 +40,7 @@ def perform(
     progress: Callable[[str], None],
     work: Callable[["Launcher"], Conclusion],
 ) -> None:
+    """Does the work of `fix` or `tdd` in the current checkout, prints its conclusion, and raises if it fell short."""
     pool = resolve_pool(models, providers, os.environ)
     user, bare, _ = repository(Path.cwd().resolve())
     if bare:
@@ -57,6 +59,8 @@ def perform(
 
 @dataclass(frozen=True)
 class Launcher:
+    """Starts a run, once the command has worked out which commit to repair."""
+
     user: Git
     """At the root of the user's checkout."""
     store: ScratchRepository
@@ -69,16 +73,20 @@ class Launcher:
             return load_config(source.base)
 
     @contextmanager
-    def start(self, base: str, start: str, purpose: str, notes: Sequence[str] = ()) -> Iterator[RepairRun]:
+    def start(self, base: str, before: str, start: str, purpose: str, notes: Sequence[str] = ()) -> Iterator[RepairRun]:
+        """A run that repairs `start`, in which the reviewed change began at `before`."""
         # A scorecard row that the team requires is about a pull request, not about one step of a repair.
         config = self.config(base).but(trust5=Trust5())
         config = config.but(never_send=(*config.never_send, *self._moved_out(config.never_send, base, start)))
-        self.request.commands(config.repair)
-        pool = self._usable_pool()
+        with self.store.source(base, start, start) as source:
+            commands, marker = self.request.commands(config.repair, source.head)
+        config, pool = config.but(repair=commands), self._usable_pool()
+        refuse_outside_installs(self._commands(config), os.environ)
         with workspace(self.user) as directory:
-            run, carried = self._new_run(config, pool, base, start, directory)
-            brought = [f"Dependencies taken from the checkout: {', '.join(carried)}."] if carried else []
-            prepare.introduce(run, purpose, [*notes, *brought])
+            run = self._new_run(config, pool, (base, before, start), directory, detected=bool(marker))
+            found = [f"The test command is `{commands.test_command}`, going by {marker}."] if marker else []
+            brought = [f"Taken from the checkout: {', '.join(run.worktree.kept)}."] if run.worktree.kept else []
+            prepare.introduce(run, purpose, [*notes, *found, *brought])
             try:
                 yield run
             except (ReviewerError, Interrupted) as error:
@@ -101,32 +109,49 @@ class Launcher:
             raise UsageError("nothing can write the repair; set a vendor's key, or give --models or --fixer-command")
         return Pool(analyzers_only=True)
 
+    def _commands(self, config: Config) -> list[str]:
+        return [self.request.setup_command, config.repair.build_command or "", config.repair.test_command or ""]
+
     def _new_run(
-        self, config: Config, pool: Pool, base: str, start: str, directory: Path
-    ) -> tuple[RepairRun, list[str]]:
-        request, scratch = self.request, self.store.git.cwd.parent
+        self, config: Config, pool: Pool, commits: tuple[str, str, str], directory: Path, *, detected: bool
+    ) -> RepairRun:
+        request, scratch, (base, before, start) = self.request, self.store.git.cwd.parent, commits
         environment = Environment(dict(os.environ), self.pool.secrets)
-        secrets = environment.secrets
         # Some tools name a project after its directory.
         worktree = Worktree(self.store, scratch / "worktree" / (self.user.cwd.name or "project"), start)
-        with self.store.source(base, start, start) as source:
+        with self.store.source(base, before, start) as source:
+            # What the review masked in the change stays masked in the repair.
+            secrets = (*environment.secrets, *find_leaks(source.subject(config)).values)
             redact = output_mask(source.head, config.never_send, secrets)
             submodules = [path for path, entry in source.head.entries.items() if entry.is_submodule]
-        # What a setup command installs must not land in the user's own environment.
-        carried = dependencies.carry(self.user, worktree, submodules, installed=not request.setup_command)
-        ours = dependencies.redirection(self.user.cwd, worktree, scratch / "python", os.environ) | {"NO_COLOR": "1"}
+        dependencies = Dependencies(self.user, worktree, {"CI": "true"} | environment.keeping(request.passed))
+        isolated = bool(request.setup_command) or any(map(installs, self._commands(config)))
+        environ = dependencies.prepare(submodules, installed=not request.setup_command, isolated=isolated)
+        if detected and "VIRTUAL_ENV" not in environ:
+            # A command that we chose cannot count on the user's having activated the project's environment.
+            own = (str(worktree.path / name / "bin") for name in (".venv", "venv"))
+            environ["PATH"] = os.pathsep.join([*own, environ.get("PATH", os.defpath)])
+        environ["NO_COLOR"] = "1"
         records = RepairRecords(directory, Masker(secrets))
         allowance = RepairAllowance(request.max_cost, config.max_tokens, request.timeout_minutes)
-        environ = {"CI": "true"} | environment.keeping(request.passed) | ours
         runner = CommandRunner(worktree, records, allowance, request.command_timeout, environ, redact)
-        fixer = replace(runner, environ=environment.keeping(request.passed_to_fixer) | environ)
-        suite = Suite(runner, request.commands(config.repair), scratch / "reports")
-        models = RepairModels(pool, config, allowance, secrets, self.progress)
-        agent = fixer if request.fixer_command else None
-        run = RepairRun(
-            request, config, base, start, self.store, worktree, records, runner, agent, suite, models, self.progress
+        for_agent = {name: os.environ[name] for name in request.passed_to_fixer if name in os.environ}
+        return RepairRun(
+            request=request,
+            config=config,
+            base=base,
+            before=before,
+            start=start,
+            store=self.store,
+            worktree=worktree,
+            dependencies=dependencies,
+            records=records,
+            runner=runner,
+            fixer=replace(runner, environ=for_agent | environ) if request.fixer_command else None,
+            suite=Suite(runner, config.repair, scratch / "reports"),
+            models=RepairModels(pool, config, allowance, secrets, self.progress),
+            progress=self.progress,
         )
-        return run, carried
 
 
 @contextmanager

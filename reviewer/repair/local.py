@@ -3,9 +3,8 @@
 They start from a commit. Uncommitted changes stay where they are and take no part, unless they are asked for.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from reviewer.change import revisions
@@ -14,13 +13,15 @@ from reviewer.change.snapshot import snapshot
 from reviewer.domain.errors import UsageError
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
-from reviewer.repair.delivery import Conclusion, conclude, deliver
+from reviewer.repair.delivery import Conclusion, conclude, deliver, left_open
 from reviewer.repair.launch import Launcher
+from reviewer.repair.phases.prepare import run_baseline
 from reviewer.repair.pipeline import repair
 from reviewer.repair.records import Record
-from reviewer.repair.run import RepairRun, complete
+from reviewer.repair.run import RepairRun, require_complete
 from reviewer.repair.stops import Stop
-from reviewer.repair.tasks import Task, tasks_from
+from reviewer.repair.suite import named
+from reviewer.repair.tasks import Selection, Task, select
 from reviewer.report.escaping import one_line, shorten
 
 NOTHING_TO_FIX = "No open finding is classed FIX, so there is nothing to repair."
@@ -33,52 +34,61 @@ def build(launcher: Launcher, requirement: str, *, uncommitted: bool) -> Conclus
         raise UsageError(f"state the requirement in 1 to {LONGEST_REQUIREMENT:,} characters")
     start, notes = _start(launcher, uncommitted)
     task = Task(shorten(one_line(requirement), 200), requirement.strip())
-    with launcher.start(revisions.default_span(launcher.user, required=False).base, start, task.title, notes) as run:
-        return finish(launcher, run, [task], "tdd")
+    base = revisions.default_span(launcher.user, required=False).base
+    with launcher.start(base, start, start, task.title, notes) as run:
+        return finish(launcher, run, Selection([task]), "tdd")
 
 
-def fix_result(launcher: Launcher, result: Result, *, uncommitted: bool) -> Conclusion:
-    if not (tasks := tasks_from(result.findings)):
-        return nothing_in(result)
+def fix_result(launcher: Launcher, result: Result, ids: Sequence[str], *, uncommitted: bool) -> Conclusion:
+    if not (selection := select(result.findings, ids)).tasks:
+        return nothing_in(result, selection)
     start, notes = _start(launcher, uncommitted)
-    base = revisions.find_commit(launcher.user, result.receipt.base_sha) if result.receipt.base_sha else ""
-    base = base or revisions.default_span(launcher.user, required=False).base
-    with launcher.start(base, start, "repair the FIX findings of a result file.", notes) as run:
-        return finish(launcher, run, tasks, "fix")
+    default, receipt = revisions.default_span(launcher.user, required=False), result.receipt
+    base = (receipt.base_sha and revisions.find_commit(launcher.user, receipt.base_sha)) or default.base
+    before = (
+        receipt.merge_base_sha and revisions.find_commit(launcher.user, receipt.merge_base_sha)
+    ) or default.merge_base
+    with launcher.start(base, before, start, "repair the findings of a result file.", notes) as run:
+        return finish(launcher, run, selection, "fix")
 
 
-def fix_reviewed(launcher: Launcher, targets: Sequence[str], *, uncommitted: bool) -> Conclusion:
+def fix_reviewed(launcher: Launcher, targets: Sequence[str], ids: Sequence[str], *, uncommitted: bool) -> Conclusion:
     start, notes = _start(launcher, uncommitted)
     with local_source(Path.cwd(), targets) as source:
         span, paths = source.history, source.paths
     if span.head_sha != revisions.find_commit(launcher.user, "HEAD"):
         start, notes = span.head_sha, []
-    with launcher.start(
-        span.base_sha or start, start, "review the change, then repair its FIX findings.", notes
-    ) as run:
-        before = span.merge_base_sha or launcher.store.git.text("mktree")
+    before = span.merge_base_sha or launcher.store.git.text("mktree")
+    with launcher.start(span.base_sha or start, before, start, "review the change, then repair it.", notes) as run:
         if notes == [LEFT_OUT] and before == start and not paths:
-            return finish(launcher, run, _nothing_committed, "fix")
-        return finish(launcher, run, partial(review_for_tasks, run, before, paths), "fix")
+            raise Stop("the whole change is uncommitted; commit it, or give --uncommitted")
+        selection = review_and_select(run, ids, paths)
+        return finish(launcher, run, selection, "fix", blockers_in(selection))
 
 
-def review_for_tasks(run: RepairRun, before: str, paths: Sequence[str] = ()) -> list[Task]:
+def review_and_select(run: RepairRun, ids: Sequence[str], paths: Sequence[str] = ()) -> Selection:
+    """Finds the work with a review, which is paid for only once the baseline holds."""
+    run_baseline(run)
     run.begin(Record.INTAKE, "The review that finds the work")
-    with run.store.source(run.base, before, run.start) as source:
-        result = run.models.survey(replace(source, paths=paths), Options())
+    with run.reviewed() as source:
+        result = run.models.try_review(replace(source, paths=paths), Options())
     run.records.items("What the review lacks", result.receipt.degraded_reasons)
     # What an incomplete review found is worth repairing, but its silence means nothing.
-    return tasks_from(result.findings) or tasks_from(complete(result).findings)
+    if not (selection := select(result.findings, ids)).tasks:
+        require_complete(result)
+    return selection
 
 
-def nothing_in(result: Result) -> Conclusion:
+def blockers_in(selection: Selection) -> str:
+    """Why a run that did its own review is no success, if it passed a blocker over."""
+    blockers = [f"{finding.id} {finding.title}" for finding in selection.passed_over if finding.blocking]
+    return f"the review still blocks on {named(blockers)}; give --finding to repair that too" if blockers else ""
+
+
+def nothing_in(result: Result, selection: Selection) -> Conclusion:
     """An incomplete review with no findings does not show that there is nothing to repair."""
     reasons = result.receipt.degraded_reasons
-    return Conclusion([NOTHING_TO_FIX], f"that review is incomplete: {reasons[0]}" if reasons else "")
-
-
-def _nothing_committed() -> list[Task]:
-    raise Stop("the whole change is uncommitted; commit it, or give --uncommitted")
+    return Conclusion([NOTHING_TO_FIX, *selection.lines], f"that review is incomplete: {reasons[0]}" if reasons else "")
 
 
 def _start(launcher: Launcher, uncommitted: bool) -> tuple[str, list[str]]:
@@ -93,11 +103,10 @@ def _start(launcher: Launcher, uncommitted: bool) -> tuple[str, list[str]]:
     return commit, [f"The uncommitted changes are taken in as commit {commit[:7]}."]
 
 
-def finish(
-    launcher: Launcher, run: RepairRun, tasks: Sequence[Task] | Callable[[], Sequence[Task]], kind: str
-) -> Conclusion:
-    outcomes = repair(run, tasks)
-    repaired = run.worktree.commit != run.start
-    return conclude(
-        run, outcomes, [deliver(run, launcher.user, kind)] if repaired else [] if outcomes else [NOTHING_TO_FIX]
-    )
+def finish(launcher: Launcher, run: RepairRun, selection: Selection, kind: str, shortfall: str = "") -> Conclusion:
+    """Repairs the tasks and delivers the branch. `shortfall` is what makes the run no success whatever they come to."""
+    outcomes = repair(run, selection.tasks)
+    lines = [*([] if outcomes else [NOTHING_TO_FIX]), *selection.lines]
+    if run.worktree.commit != run.start:
+        lines.append(deliver(run, launcher.user, kind))
+    return conclude(run, outcomes, lines, left_open(outcomes) or shortfall)

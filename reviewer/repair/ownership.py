@@ -1,23 +1,26 @@
 """Which role may change which file. Every edit is checked here before any of it is run."""
 
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from posixpath import basename
 from typing import Literal
 
+from reviewer.change.readable import OMITTED
 from reviewer.change.source import Source
 from reviewer.config.model import CONFIG_PATH
-from reviewer.context.syntax import parses
+from reviewer.context.syntax import outline_of, parses
 from reviewer.domain.globs import matches
-from reviewer.domain.paths import is_ci, is_manifest, is_test
+from reviewer.domain.paths import is_ci, is_code, is_manifest, is_notebook, is_test
+from reviewer.domain.plural import first_few
 from reviewer.domain.rule_files import is_rules
 from reviewer.privacy.masking import MARK
 from reviewer.repair.environment import SHORTEST_COPY
 from reviewer.repair.records import DIRECTORY
 from reviewer.repair.stops import Rejected
-from reviewer.repair.weakening import weakening
+from reviewer.repair.weakening import compare_tests, split_inline_tests
 
-Role = Literal["test-designer", "implementer"]
+RepairRole = Literal["test-designer", "implementer"]
 
 _GIT_FILES = (".gitattributes", ".gitignore", ".gitmodules")
 # They decide which tests run and what counts as passing.
@@ -39,8 +42,10 @@ class Ownership:
     installed: tuple[str, ...] = ()
     """Dependencies in the worktree. An edit there would be neither undone nor delivered."""
     is_rule_file: Callable[[str], bool] = is_rules
+    update_tests: tuple[str, ...] = ()
+    """Globs of the files whose existing tests may change."""
 
-    def objection(self, role: Role, path: str) -> str:
+    def objection(self, role: RepairRole, path: str) -> str:
         """Why the role may not change the file. Empty if it may."""
         parts, lowered = path.lower().split("/"), path.lower()
         if {"", ".", ".."} & set(parts) or not path.isprintable() or "\\" in path:
@@ -57,7 +62,10 @@ class Ownership:
             return "is outside --allow"
         if is_ci(path) and not any(is_ci(f"{glob.lstrip('/')}/x") and matches((glob,), path) for glob in self.allow):
             return "is a workflow, and no --allow glob names its place"
-        if is_test(path) != (role == "test-designer"):
+        if is_notebook(path):
+            return "is a notebook, which a repair does not edit"
+        # A Rust source file may hold tests too. `check_edits` tells its two parts apart.
+        if is_test(path) != (role == "test-designer") and not (path.endswith(".rs") and role == "test-designer"):
             return f"is {'a' if is_test(path) else 'not a'} test file, and so not the {role}'s"
         if self._runs_the_tests(path) and not self._is_named(path):
             return "decides how the tests run, and --allow does not name it"
@@ -71,34 +79,66 @@ class Ownership:
         return path == self.subject or any(basename(glob) == basename(path) for glob in self.allow)
 
 
-def vet(source: Source, role: Role, ownership: Ownership, secrets: Sequence[str]) -> list[str]:
-    """The paths that changed between the source's merge base and head."""
+@dataclass(frozen=True)
+class CheckedEdits:
+    paths: list[str]
+    unparsable: list[str]
+    new_code: list[str]
+    """The source files that are new, or define something new."""
+    changed_tests: list[tuple[str, str]]
+    """The path and name of each existing test that was changed, as --update-tests allows."""
+    adds_rows: bool
+
+
+def check_edits(source: Source, role: RepairRole, ownership: Ownership, secrets: Sequence[str]) -> CheckedEdits:
+    """Rejects the change between the source's merge base and head unless all of it is the role's to make."""
     before, after = source.merge_base, source.head
     old, new = before.entries, after.entries
-    changed = sorted(path for path in old.keys() | new.keys() if old.get(path) != new.get(path))
-    for path in changed:
+    paths = sorted(path for path in old.keys() | new.keys() if old.get(path) != new.get(path))
+    unparsable, new_code, changed_tests, adds_rows = [], [], list[tuple[str, str]](), False
+    for path in paths:
         if any(entry and (entry.is_symlink or entry.is_submodule) for entry in (old.get(path), new.get(path))):
             raise Rejected(f"{path} is a symlink or a submodule")
         if why := ownership.objection(role, path):
             raise Rejected(f"{path} {why}")
-        was, now = before.read(path), after.read(path)
-        if now and now.count(MARK) > (was or "").count(MARK):
-            raise Rejected(f"the edit writes a mask into {path}; leave the lines that hold one as they are")
-        if now and any(len(s) >= SHORTEST_COPY and s in now and s not in (was or "") for s in secrets):
-            raise Rejected(f"the edit writes a credential from the environment into {path}")
-        if role == "test-designer":
-            if path in old and (was is None or now is None):
-                raise Rejected(f"{path} is an existing test file, which may not be deleted or replaced")
-            if why := weakening(path, was or "", now or ""):
-                raise Rejected(f"the edit to {path} {why}; existing tests may only be added to")
-    return changed
+        was, now = before.read(path) or "", after.read(path) or ""
+        _check_text(path, role, was, now, secrets)
+        # A file that never parsed may use syntax that our parser lacks.
+        if parses(path, now) is False and parses(path, was) is not False:
+            unparsable.append(path)
+        if role == "implementer":
+            if is_code(path) and now and (path not in old or _definitions(path, now) - _definitions(path, was)):
+                new_code.append(path)
+            continue
+        changes = compare_tests(path, was, now)
+        if changes.forbidden:
+            raise Rejected(f"the edit to {path} {changes.forbidden}")
+        unreadable = path in old and before.read(path) is None
+        changed = changes.changed or (("its content",) if unreadable else ())
+        if changed and not matches(ownership.update_tests, path):
+            raise Rejected(needs_flag(path, first_few(changed, 3)), final=True)
+        changed_tests += ((path, test) for test in changed)
+        adds_rows |= changes.adds_rows
+    return CheckedEdits(paths, unparsable, new_code, changed_tests, adds_rows)
 
 
-def unparsable(source: Source, paths: list[str]) -> list[str]:
-    """Those that the change has broken. A file that never parsed may use syntax that our parser lacks."""
-    return [
-        path
-        for path in paths
-        if parses(path, source.head.read(path) or "") is False
-        and (not source.merge_base.has(path) or parses(path, source.merge_base.read(path) or ""))
-    ]
+def needs_flag(path: str, tests: str) -> str:
+    cure = f"to allow that, give --update-tests {shlex.quote(path)}"
+    return f"an existing test would have to change ({tests} in {path}); {cure}"
+
+
+def _check_text(path: str, role: RepairRole, was: str, now: str, secrets: Sequence[str]) -> None:
+    if any(now.count(mark) > was.count(mark) for mark in (MARK, OMITTED)):
+        raise Rejected(f"the edit writes a mask into {path}; leave the lines that hold one as they are")
+    if any(len(secret) >= SHORTEST_COPY and secret in now and secret not in was for secret in secrets):
+        raise Rejected(f"the edit writes a credential into {path}")
+    if not is_test(path):
+        (old_code, old_tests), (new_code, new_tests) = split_inline_tests(path, was), split_inline_tests(path, now)
+        if role == "implementer" and old_tests != new_tests:
+            raise Rejected(f"the tests inside {path} are not the implementer's")
+        if role == "test-designer" and old_code != new_code:
+            raise Rejected(f"{path} is not a test file, and only its `#[cfg(test)]` module is the test-designer's")
+
+
+def _definitions(path: str, text: str) -> set[str]:
+    return {each.title for each in outline_of(path, text).definitions if not each.local and each.kind != "value"}

@@ -1,10 +1,10 @@
 """One repair: intake → baseline → for each task: criteria → RED → GREEN → review → refactor → audit → final."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
+from reviewer.domain.plural import counted
 from reviewer.repair.delivery import commit_message
 from reviewer.repair.phases import green, prepare, red, review, verify
-from reviewer.repair.phases.green import fixed_earlier
 from reviewer.repair.request import ATTEMPTS
 from reviewer.repair.run import RepairRun, TaskRun
 from reviewer.repair.stops import Stop
@@ -12,14 +12,11 @@ from reviewer.repair.suite import named
 from reviewer.repair.tasks import RepairOutcome, Task, statement
 
 
-def repair(
-    run: RepairRun, tasks: Sequence[Task] | Callable[[], Sequence[Task]], trailers: Sequence[str] = ()
-) -> list[RepairOutcome]:
-    """Commits each repaired task in the store. Tasks that cost a review to find are asked for after the baseline."""
-    taken = [] if callable(tasks) else [prepare.take_in(run, task) for task in tasks]
-    prepare.run_baseline(run)
-    if callable(tasks):
-        taken = [prepare.take_in(run, task) for task in tasks()]
+def repair(run: RepairRun, tasks: Sequence[Task], trailers: Sequence[str] = ()) -> list[RepairOutcome]:
+    """Takes each task through the phases, and commits each repaired one in the scratch repository."""
+    taken = [prepare.take_in(run, task) for task in tasks]
+    if not run.has_baseline:
+        prepare.run_baseline(run, [job.scope for job in taken if isinstance(job, TaskRun)])
     outcomes = []
     try:
         for job in taken:
@@ -34,23 +31,32 @@ def repair(
 
 def _carry_out(job: TaskRun, trailers: Sequence[str]) -> RepairOutcome:
     run, task = job.run, job.task
-    cases = red.design_cases(job)
-    tests = None if cases is None else red.write_tests(job, cases, task.name)
-    doubts: list[str] = []
+    cases, tests, blockers = None, None, list[str]()
+    if criteria := red.design_cases(job):
+        green.declare(job, criteria)
+        cases = "\n".join(map(str, criteria.cases))
+        contradicted = (f"\nUpdate {each.test} in {each.path}: {each.reason}" for each in criteria.contradicted_tests)
+        tests = red.write_tests(job, cases + "".join(contradicted), task.name)
     if tests is None or tests.failure:
-        doubts = _loop(job, cases, tests)
-    elif fixed_earlier(job, tests):
+        blockers = _loop(job, cases, tests)
+    elif green.fixed_earlier(job, tests):
+        job.subject = f"add a test for {', '.join(job.scope.symbols) or task.path}, which an earlier commit fixed"
         verify.validate(job, 1)
     else:
+        run.worktree.tree = run.store.tree_of(run.worktree.commit)
         run.records.say("Not reproduced: nothing is changed, and it stays open.")
         return RepairOutcome(task, "not reproduced", "its tests pass on the unfixed code, so it is left as it is")
 
     proof = "Shown by a test that failed before this change." if tests else "Unproven: no test can show this."
-    message = run.records.mask(commit_message(task, proof, trailers))
+    reasons = [f"{what}: {why}" for what, why in (job.updates | job.placements).items()]
+    change = job.subject or (f"correct {', '.join(job.scope.symbols) or task.path}" if task.finding else task.title)
+    message = run.records.mask(commit_message(task, change, [proof, *reasons], trailers))
     run.worktree.commit = commit = run.store.commit(run.worktree.tree, run.worktree.commit, message)
     run.records.say(f"Committed as {commit}. {proof}")
-    doubted = f"; its review objects, though no test reproduced that: {named(doubts)}" if doubts else ""
-    return RepairOutcome(task, "repaired" if tests else "repaired, unproven", f"commit {commit[:7]}{doubted}")
+    detail = f"commit {commit[:7]}"
+    detail += f"; it changes {counted(len(job.updates), 'existing test')}" if job.updates else ""
+    detail += f"; its review objects, though no test reproduced that: {named(blockers)}" if blockers else ""
+    return RepairOutcome(task, "repaired" if tests else "repaired, unproven", detail, blockers)
 
 
 def _loop(job: TaskRun, cases: str | None, tests: red.NewTests | None) -> list[str]:
@@ -62,11 +68,11 @@ def _loop(job: TaskRun, cases: str | None, tests: red.NewTests | None) -> list[s
     for round in range(1, ATTEMPTS + 1):
         green.implement(job, heading, evidence, tests)
         reviewed = review.review(job)
-        unshown = review.decide_and_apply(job, reviewed)
+        unreproduced = review.decide_and_apply(job, reviewed)
         review.audit(job, cases)
         verify.validate(job, round)
         if (standing := verify.verify(job, reviewed)) is None:
-            return [finding.title for finding in unshown]
+            return [finding.title for finding in unreproduced]
         heading = f"{job.task.name}, round {round + 1}"
         remains = f"A verification finds that this can still happen, despite the work so far:\n{statement(standing)}"
         evidence = {"What remains": remains}

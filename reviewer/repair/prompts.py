@@ -1,54 +1,83 @@
-"""What the repair's roles are shown, and what they are asked to return."""
+"""What the repair's roles are shown, and what they are asked to return.
 
+Code comes from git through the concealed view, never from the worktree. In an answer, the first value of a choice is
+the one that changes nothing, and a list's items end on a short field, after which no model takes the list for ended.
+"""
+
+import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import Field
 
-from reviewer.config.model import Config
 from reviewer.context import exhibits
-from reviewer.context.surroundings import Surroundings
-from reviewer.domain.change import FileChange, Hunk, Line, Subject, Tree, split_lines
-from reviewer.domain.findings import Finding
+from reviewer.context.syntax import outline_of
+from reviewer.domain.change import FileChange, Hunk, Line, Subject, split_lines
+from reviewer.domain.paths import is_test
+from reviewer.domain.ranges import merged_ranges
 from reviewer.domain.tokens import estimate_tokens
 from reviewer.llm.answers import Answer, Prose, Short, Title
 from reviewer.llm.prompts import fenced
+from reviewer.panel.answers import CodeRequest
+from reviewer.panel.code_reader import CONTEXT_TOKENS, MOST_LINES, MOST_REQUESTS, CodeReader
+from reviewer.panel.open_change import OpenChange
 from reviewer.repair.scope import Scope
 from reviewer.repair.tasks import Task
 
-Kind = Literal["normal", "failure", "boundary", "regression"]
-MOST_LISTED = 300
-_REACH = 150
+CaseKind = Literal["normal", "failure", "boundary", "regression"]
+MOST_LISTED = 60
+FILE_TOKENS = 1500
+"""A longer file is shown in excerpts."""
+DIFF_TOKENS = 3000
+MOST_READ_LINES = 1000
+_EDGE, _MARGIN, _MOST_USES = 25, 10, 4
+_FILE_AND_LINES = re.compile(r"(.*?)(?::(\d{1,7})-(\d{1,7}))?", re.DOTALL)
 
 
 class Criterion(Answer):
-    kind: Kind
     given: Title
     expect: Title
+    kind: CaseKind
 
     def __str__(self) -> str:
         return f"{self.kind}: given {self.given}, expect {self.expect}"
+
+
+class ExistingTest(Answer):
+    reason: Short = ""
+    test: Short = ""
+    path: Short = ""
 
 
 class Criteria(Answer):
     reason: Prose = ""
     proof: Literal["test", "none"]
     cases: list[Criterion] = Field(max_length=30)
+    contradicted_tests: list[ExistingTest] = Field(default=[], max_length=100)
+    declarations: list[Short] = Field(default=[], max_length=20)
 
 
 class Edit(Answer):
-    path: Short
     search: str = ""
     replace: str
+    path: Short
 
 
 class Edits(Answer):
     read: list[Short] = Field(default=[], max_length=20)
+    find: list[Short] = Field(default=[], max_length=20)
     summary: Prose = ""
     edits: list[Edit] = Field(max_length=50)
 
 
+class SourceEdits(Edits):
+    placement_reason: Short = ""
+    subject: Short = ""
+
+
 class TestEdits(Edits):
+    updated_tests: list[ExistingTest] = Field(default=[], max_length=100)
     expected_failure: Short = ""
 
 
@@ -63,50 +92,129 @@ class Decisions(Answer):
     decisions: list[RefactorDecision]
 
 
+class Objection(Answer):
+    reason: Short = ""
+    path: Short = ""
+
+
 class Audit(Answer):
     reason: Prose = ""
     missing: list[Criterion] = Field(max_length=30)
+    unjustified: list[Objection] = Field(default=[], max_length=100)
 
 
-def shown_code(subject: Subject, config: Config, task: Task, scope: Scope, asked: Sequence[str]) -> str:
-    """`subject` is the task's work so far."""
+def shown_code(opened: OpenChange, task: Task, scope: Scope, rules: str) -> str:
+    """The rules and the code for a task. `opened` is the task's work so far."""
+    subject, surroundings = opened.subject, opened.code.surroundings
     tree, changed = subject.head, subject.change.reviewable
-    surroundings = Surroundings(subject, config)
-    paths = list(dict.fromkeys([*asked, *(file.path for file in changed), *scope.code, *scope.tests, *scope.examples]))
-    focus = [_as_change(task.finding, tree)] if task.finding and tree.has(task.path) else changed
-    snippets = (each for each in surroundings.for_chunk(focus, config.context_tokens) if each.path not in paths)
-    near = {path.split("/")[0] for path in paths}
-    listed = sorted(tree.paths(), key=lambda path: (path.split("/")[0] not in near, path.count("/")))[:MOST_LISTED]
-    sections = {
-        "The project's rules": "\n\n".join(f"=== {r.source}\n{r.text}" for r in surroundings.rules_for(scope.code)),
-        "Some of the project's files": "\n".join(map(exhibits.label, sorted(listed))),
-        "Code as it is now": "\n\n".join(_files(tree, paths, task, config.chunk_tokens)),
-        "Related code": "\n\n".join(exhibits.listing(s.path, s.line, split_lines(s.text), s.why) for s in snippets),
-        "The work so far": exhibits.diff(changed),
-    }
-    return fenced(sections)
+    paths = list(dict.fromkeys([*(file.path for file in changed), *scope.code, *scope.tests, *scope.examples]))
+    files = {path: split_lines(text) for path in paths if (text := tree.read(path)) is not None}
+    focus = {path: _focus(subject, path, task, scope) for path in files}
+    shown = {path: _excerpts(path, lines, focus[path]) for path, lines in files.items()}
+    # The task's own lines count as just written, so that their callers and callees are looked up.
+    own = [_as_added(path, files[path], focus[path]) for path in scope.code if focus.get(path)]
+    snippets = [
+        exhibits.listing(each.path, each.line, split_lines(each.text), each.why)
+        for each in surroundings.for_chunk(own or changed, min(opened.config.context_tokens, CONTEXT_TOKENS))
+        if not any(start <= each.line <= end for start, end in shown.get(each.path, ()))
+    ]
+    folders = {path.rpartition("/")[0] for path in paths}
+    listed = sorted(
+        tree.paths(), key=lambda path: (path.rpartition("/")[0] not in folders, path.count("/"), path[0] == ".")
+    )
+    return fenced(
+        {
+            "The project's rules": rules,
+            "Some of the project's files": "\n".join(map(exhibits.label, sorted(listed[:MOST_LISTED]))),
+            "Code as it is now": "\n\n".join(_listings(files, shown, opened.config.chunk_tokens)),
+            "Related code": "\n\n".join(snippets),
+            "The work so far": exhibits.diff(changed),
+        }
+    )
 
 
-def _files(tree: Tree, paths: Sequence[str], task: Task, tokens: int) -> Iterator[str]:
+def reviewed_diff(reviewed: Subject, task: Task, scope: Scope) -> str:
+    """The change that a finding was made on: as much as fits, beginning with what is nearest to the finding."""
+    line, left = task.finding.line if task.finding else 0, DIFF_TOKENS
+    pieces = [
+        replace(file, hunks=(Hunk(hunk.lines[start : start + 4 * _MARGIN], hunk.heading),), digest=None)
+        for file in reviewed.change.reviewable
+        for hunk in file.shown
+        for start in range(0, len(hunk.lines), 4 * _MARGIN)
+    ]
+
+    def distance(piece: FileChange) -> tuple[bool, int]:
+        near = min(abs(row.new - line) for row in piece.hunks[0].lines) if piece.path == task.path else 0
+        return piece.path not in scope.code, near
+
+    kept = set()
+    for index in sorted(range(len(pieces)), key=lambda index: distance(pieces[index])):
+        if (left := left - estimate_tokens(exhibits.diff([pieces[index]]))) < 0:
+            break
+        kept.add(index)
+    rest = "" if len(kept) == len(pieces) else "\n[The rest of the change is left out for length.]"
+    return exhibits.diff(pieces[index] for index in sorted(kept)) + rest
+
+
+def look_up(code: CodeReader, answer: Answer) -> str:
+    """The code that an answer asks for in place of giving edits."""
+    if not isinstance(answer, Edits) or answer.edits:
+        return ""
+    requests = [CodeRequest(kind="search", text=text) for text in answer.find[:MOST_REQUESTS] if text.strip()]
+    for wanted in filter(
+        None, (_FILE_AND_LINES.fullmatch(each.strip()) for each in answer.read[:MOST_REQUESTS] if each)
+    ):
+        path, first = code.locator.current_path(wanted[1]), max(int(wanted[2] or 1), 1)
+        last = min(int(wanted[3] or 0) or len(code.locator.lines(path)), first + MOST_READ_LINES - 1)
+        starts = range(first, max(last, first) + 1, MOST_LINES)
+        requests += (CodeRequest(kind="read", path=path, start_line=start, end_line=last) for start in starts)
+    return "\n".join(code.fetch([request]) for request in requests)
+
+
+def _focus(subject: Subject, path: str, task: Task, scope: Scope) -> list[tuple[int, int]]:
+    """The lines of a file that bear on the task: its symbols or their first uses, the finding, and the work so far."""
+    outline = outline_of(path, subject.head.read(path) or "")
+    if is_test(path):
+        uses = (line for name in scope.symbols for line in outline.lines_with(name)[:_MOST_USES])
+        spans = [(line, line) for line in uses]
+    else:
+        named = (each for name in scope.symbols for each in outline.named.get(name, ()))
+        spans = [(each.start, min(each.end, each.start + MOST_LINES)) for each in named]
+    if task.finding and path == task.path:
+        spans.append((task.finding.line, min(task.finding.end_line, task.finding.line + MOST_LINES)))
+    if file := subject.change.by_path.get(path):
+        spans += ((line, line) for line in file.added)
+    return spans
+
+
+def _excerpts(path: str, lines: Sequence[str], focus: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    """A long file's imports, its focus, and its end if tests are added there."""
+    if estimate_tokens("\n".join(lines)) <= FILE_TOKENS:
+        return [(1, len(lines))]
+    spans = [(1, _EDGE if focus else 3 * _EDGE), *((start - _MARGIN, end + _MARGIN) for start, end in focus)]
+    if is_test(path) or path.endswith(".rs"):
+        spans.append((len(lines) - _EDGE, len(lines)))
+    return list(merged_ranges((max(start, 1), min(end, len(lines))) for start, end in spans if start <= len(lines)))
+
+
+def _listings(files: dict[str, list[str]], shown: dict[str, list[tuple[int, int]]], tokens: int) -> Iterator[str]:
     """Without line numbers, which would end up in a search text."""
-    for path in paths:
-        heading, text = f"=== {exhibits.label(path)}", tree.read(path)
-        if text is None:
-            yield f"{heading} (not available)"
+    for path, lines in files.items():
+        heading = f"=== {exhibits.label(path)}"
+        if tokens <= 0:
+            yield f"{heading} (left out for length)"
             continue
-        lines = split_lines(text)
-        if estimate_tokens(text) > tokens // 2:
-            middle = task.finding.line if task.finding and path == task.path else 0
-            first = max(middle - _REACH, 0)
-            lines = [exhibits.shortened(line) for line in lines[first : first + 2 * _REACH]]
-            heading += f" (only lines {first + 1} to {first + len(lines)})"
-        shown = "\n".join([heading, *lines])
-        yield shown if tokens > 0 else f"=== {exhibits.label(path)} (left out for length)"
-        tokens -= estimate_tokens(shown)
+        for start, end in shown[path]:
+            part = "" if (start, end) == (1, len(lines)) else f" (only lines {start} to {end} of {len(lines)})"
+            text = "\n".join([heading + part, *map(exhibits.shortened, lines[start - 1 : end])])
+            tokens -= estimate_tokens(text)
+            yield text
 
 
-def _as_change(finding: Finding, tree: Tree) -> FileChange:
-    """The finding's lines as if just written, so that their callers and callees are looked up."""
-    numbered = list(enumerate(split_lines(tree.read(finding.path) or ""), 1))[finding.line - 1 : finding.end_line]
-    lines = tuple(Line("+", text, finding.line, number) for number, text in numbered)
-    return FileChange(finding.path, finding.path, "modified", (Hunk(lines),) if lines else ())
+def _as_added(path: str, lines: Sequence[str], spans: Sequence[tuple[int, int]]) -> FileChange:
+    hunks = (
+        Hunk(tuple(Line("+", text, start, number) for number, text in enumerate(lines[start - 1 : end], start)))
+        for start, end in merged_ranges(spans)
+        if 0 < start <= len(lines)
+    )
+    return FileChange(path, path, "modified", tuple(hunks))

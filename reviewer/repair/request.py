@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from reviewer.config.model import Repair
+from reviewer.context.runners import detect_test_command
+from reviewer.domain.change import Tree
 from reviewer.domain.errors import UsageError
 
 ATTEMPTS = 3
@@ -18,6 +20,7 @@ class RepairRequest:
     setup_command: str
     junit: str
     allow: tuple[str, ...]
+    update_tests: tuple[str, ...]
     fixer_command: str
     passed: tuple[str, ...]
     """Variables that every command keeps, although they look like credentials."""
@@ -33,20 +36,24 @@ class RepairRequest:
         ):
             raise UsageError("--max-cost must be 0 or more, and --timeout-minutes and --command-timeout more than 0")
 
-    def commands(self, configured: Repair) -> Repair:
-        """A flag outranks the configuration."""
+    def commands(self, configured: Repair, tree: Tree) -> tuple[Repair, str]:
+        """The commands, and the file from which the test command was detected if no flag or setting gives one."""
         given = {name: getattr(self, name).strip() for name in ("test_command", "build_command", "junit")}
         commands = configured.but(**{name: text for name, text in given.items() if text})
-        if not commands.test_command:
-            raise UsageError(
-                "there is no test command; give --test-command, or set repair.test_command "
-                "in .github/reviewer.yml on the base branch"
-            )
-        return commands
+        if commands.test_command:
+            return commands, ""
+        if detected := detect_test_command(tree):
+            return commands.but(test_command=detected.command), detected.marker
+        raise UsageError(
+            "there is no test command, and none of pytest, Go, Cargo, npm, Maven or Gradle was found at the root; "
+            "give --test-command, or set repair.test_command in .github/reviewer.yml on the base branch"
+        )
 
 
 @dataclass(frozen=True)
 class PullOptions:
+    """The flags of `reviewer fix` that are about a pull request."""
+
     repository: str
     number: int
     push: bool

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
 from posixpath import normpath
 
 from reviewer import pipeline
@@ -17,11 +18,12 @@ from reviewer.domain.templating import render
 from reviewer.llm.answers import A
 from reviewer.llm.model import Pool, Prompt, ProviderError
 from reviewer.llm.prompts import fenced, prompt
-from reviewer.llm.session import LimitReached, open_session
+from reviewer.llm.session import LimitReached
+from reviewer.panel.open_change import OpenChange
 from reviewer.privacy.conceal import conceal, hidden_paths
-from reviewer.privacy.masking import Masker
+from reviewer.repair.dependencies import Dependencies
 from reviewer.repair.ownership import Ownership
-from reviewer.repair.prompts import shown_code
+from reviewer.repair.prompts import look_up, shown_code
 from reviewer.repair.records import Record, RepairRecords
 from reviewer.repair.request import RepairRequest
 from reviewer.repair.scope import Scope
@@ -31,9 +33,13 @@ from reviewer.repair.suite import Suite
 from reviewer.repair.tasks import Task
 from reviewer.repair.worktree import ScratchRepository, Worktree
 
+LOOK_UPS = 2
+
 
 @dataclass
 class RepairModels:
+    """The repair's own questions to models, and its reviews by the panel, out of one allowance."""
+
     pool: Pool
     config: Config
     allowance: RepairAllowance
@@ -41,15 +47,30 @@ class RepairModels:
     progress: Callable[[str], None]
     _answered: list[str] = field(default_factory=list)
 
-    def ask(self, answer: type[A], system: str, code: str, request: str) -> A:
-        """The answer of the first provider to give a usable one."""
-        return asyncio.run(self._ask(prompt(answer, system, code, request), answer))
+    async def ask(self, source: Source, question: Callable[[OpenChange], Prompt], answer: type[A]) -> A:
+        """The first usable answer to a question about `source`, after any look-ups."""
+        subject = source.subject(self.config)
+        async with pipeline.open_change(
+            subject, self.config, Options(), self.pool, secrets=self.secrets, allowance=self.allowance
+        ) as opened:
+            providers, fetch = opened.session.providers(first=self._answered), partial(look_up, opened.code)
+            try:
+                provider, said = await opened.session.ask_any(
+                    providers, question(opened), answer, look_up=fetch, rounds=LOOK_UPS
+                )
+            except LimitReached:
+                raise self.allowance.spent() from None
+            except ProviderError as error:
+                raise Stop(f"no model gave a usable answer ({error}); check the provider or name another") from None
+        self._answered = [provider.name]
+        return said
 
     def review(self, source: Source, options: Options, previous: Result | None = None) -> Result:
         """A review that is complete: an incomplete one stops the run."""
-        return complete(self.survey(source, options, previous))
+        return require_complete(self.try_review(source, options, previous))
 
-    def survey(self, source: Source, options: Options, previous: Result | None = None) -> Result:
+    def try_review(self, source: Source, options: Options, previous: Result | None = None) -> Result:
+        """A review that may be incomplete, for any reason but the allowance."""
         self.allowance.seconds()
         review = pipeline.review(
             source.subject(self.config),
@@ -66,35 +87,28 @@ class RepairModels:
             raise self.allowance.spent()
         return result
 
-    async def _ask(self, question: Prompt, answer: type[A]) -> A:
-        async with open_session(self.pool, self.config, self.allowance, Masker(self.secrets)) as session:
-            try:
-                provider, said = await session.ask_any(session.providers(first=self._answered), question, answer)
-            except LimitReached:
-                raise self.allowance.spent() from None
-            except ProviderError as error:
-                raise Stop(f"no model gave a usable answer ({error}); check the provider or name another") from None
-        self._answered = [provider.name]
-        return said
 
-
-def complete(result: Result) -> Result:
+def require_complete(result: Result) -> Result:
     if reasons := result.receipt.degraded_reasons:
         raise Stop(f"the review is incomplete: {reasons[0]}")
     return result
 
 
-@dataclass(frozen=True)
+@dataclass
 class RepairRun:
-    """One run."""
+    """One `reviewer fix` or `reviewer tdd`, with its scratch worktree, commands and models."""
 
     request: RepairRequest
     config: Config
     base: str
     """The commit that the configuration and the project's rules come from."""
+    before: str
+    """Where the reviewed change begins. For a requirement, which has none, that is `start`."""
     start: str
+    """The commit under repair. A push moves it."""
     store: ScratchRepository
     worktree: Worktree
+    dependencies: Dependencies
     records: RepairRecords
     runner: CommandRunner
     fixer: CommandRunner | None
@@ -102,6 +116,7 @@ class RepairRun:
     suite: Suite
     models: RepairModels
     progress: Callable[[str], None]
+    has_baseline: bool = False
 
     @property
     def has_model(self) -> bool:
@@ -111,15 +126,23 @@ class RepairRun:
         self.progress(self.records.mask(f"{record.label}: {heading}" if heading else record.label))
         self.records.open(record, heading)
 
-    @contextmanager
-    def work(self) -> Iterator[Source]:
+    def tell(self, note: str) -> None:
+        """Says it in the record and on the terminal."""
+        self.records.say(note)
+        self.progress(self.records.mask(note))
+
+    def work(self) -> AbstractContextManager[Source]:
         """What has been accepted since the last commit."""
-        with self.store.source(self.base, self.worktree.commit, self.worktree.tree) as source:
-            yield source
+        return self.store.source(self.base, self.worktree.commit, self.worktree.tree)
+
+    def reviewed(self) -> AbstractContextManager[Source]:
+        """The change that the findings are about."""
+        return self.store.source(self.base, self.before, self.start)
 
     @contextmanager
-    def concealed_work(self) -> Iterator[Subject]:
-        with self.work() as source:
+    def concealed(self, change: AbstractContextManager[Source]) -> Iterator[Subject]:
+        """The view that a model gets, for the phases that read code without asking one."""
+        with change as source:
             subject = source.subject(self.config)
             yield conceal(subject, hidden_paths(subject.change, self.config.never_send), self.records.mask)
 
@@ -129,29 +152,64 @@ class RepairRun:
         with self.work() as source:
             is_rule_file = Rulebook(source.base, self.config).rule_file_test()
         installed = tuple(self.worktree.kept)
-        return Ownership(self.request.allow, self.config.never_send, scripts, task.path, installed, is_rule_file)
+        return Ownership(
+            self.request.allow,
+            self.config.never_send,
+            scripts,
+            task.path,
+            installed,
+            is_rule_file,
+            self.request.update_tests,
+        )
 
 
-@dataclass(frozen=True)
+@dataclass
 class TaskRun:
-    """One task in one run."""
+    """One task in one run: what intake found out, and what its commit will have to say."""
 
     run: RepairRun
     task: Task
     scope: Scope
     placement: tuple[str, ...]
+    rules: str
+    reviewed_diff: str
+    subject: str = ""
+    updates: dict[str, str] = field(default_factory=dict)
+    """The existing tests that were changed, with the reasons."""
+    removed: list[str] = field(default_factory=list)
+    """The tests that those changes took away."""
+    placements: dict[str, str] = field(default_factory=dict)
+    """The new code outside the chosen place, with the reasons."""
 
-    def ask(self, role: str, answer: type[A], evidence: dict[str, str], read: Sequence[str] = ()) -> A:
-        with self.run.concealed_work() as subject:
-            code = shown_code(subject, self.run.config, self.task, self.scope, read)
-        request = f"{self.brief(evidence)}\n\nAnswer as instructed, in JSON."
-        return self.run.models.ask(answer, self.instructions(role, agent=False), code, request)
+    @contextmanager
+    def work(self) -> Iterator[Source]:
+        """The work so far, with the task as its description, so that reviewers know what it is for."""
+        finding = self.task.finding
+        title = f"Repair of a finding: {finding.title}" if finding else "A change to meet the requirement below"
+        with self.run.work() as source:
+            described = replace(source.history, title=title, description=finding.body if finding else self.task.text)
+            yield replace(source, history=described)
+
+    def ask(self, role: str, answer: type[A], evidence: dict[str, str]) -> A:
+        def question(opened: OpenChange) -> Prompt:
+            code = shown_code(opened, self.task, self.scope, self.rules)
+            request = f"{self.brief(evidence)}\n\nAnswer as instructed, in JSON."
+            return prompt(answer, self.instructions(role, agent=False), code, request)
+
+        with self.work() as source:
+            return asyncio.run(self.run.models.ask(source, question, answer))
 
     def instructions(self, role: str, *, agent: bool) -> str:
-        request, config = self.run.request, self.run.config
-        return render(f"repair/{role}.j2", agent=agent, allow=request.allow, language=config.language)
+        request, language = self.run.request, self.run.config.language
+        return render(
+            f"repair/{role}.j2", agent=agent, allow=request.allow, update=request.update_tests, language=language
+        )
 
     def brief(self, evidence: dict[str, str]) -> str:
-        task = {"Finding" if self.task.finding else "Requirement": self.task.text}
-        setting = {"Test command": self.run.suite.command((), "junit.xml"), "Placement": "\n".join(self.placement)}
-        return fenced(task | setting | evidence)
+        setting = {
+            "Finding" if self.task.finding else "Requirement": self.task.text,
+            "The change that was reviewed": self.reviewed_diff,
+            "Test command": self.run.suite.command(),
+            "Placement": "\n".join(self.placement),
+        }
+        return fenced(setting | evidence)

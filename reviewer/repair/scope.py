@@ -5,17 +5,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from posixpath import basename, dirname, splitext
 
+from reviewer.context.outline import Definition
 from reviewer.context.rules import TeamRule
+from reviewer.context.syntax import outline_of
 from reviewer.domain.change import Tree, split_lines
 from reviewer.domain.paths import is_code, is_docs, is_manifest, is_test, stem, suffix, vocabulary, words
 from reviewer.repair.tasks import Task
 
-MOST_FILES = 5
+MOST_FILES = 3
+_MOST_RULES = 5
+_MOST_PARSED = 40
 _LAYERS = vocabulary(
     "domain application infrastructure infra adapter adapters presentation interfaces usecase usecases ports"
 )
 _NOT_NAMES = vocabulary("src main java kotlin lib app model models entity entities aggregate aggregates")
 _COMMON = vocabulary("the and for that with when should must not are from this each all any into its has have")
+_SAMPLES = vocabulary("example examples sample samples bench benches benchmarks docs vendor node_modules third_party")
+# In backticks, called, qualified, or spelled as no ordinary word is.
+_WRITTEN_AS_CODE = re.compile(r"`[^`]+`|\w+(?=\()|\w+(?:(?:\.|::|#)\w+)+|\w*(?:_|[a-z][A-Z])\w*|(?<=[\w,] )[A-Z]\w+")
+_DECLARES = r"\b(?:def|func|fn|fun|function|class|struct|type|interface|const|public|static)\b.{{0,100}}\b(?:{})\b"
 _ABOUT_PLACEMENT = re.compile(r"package|bounded context|aggregate|layer|module|director|folder", re.IGNORECASE)
 
 
@@ -26,22 +34,32 @@ class Scope:
     """Those that bear on the code."""
     examples: tuple[str, ...]
     """Another test and the nearest manifest, which show the project's conventions."""
+    symbols: tuple[str, ...] = ()
+    """The functions and types that the task is about."""
+
+    def admits(self, path: str) -> bool:
+        """Whether new code in that file is in the place that was chosen for it."""
+        return not self.code or path in self.code or dirname(path) == dirname(self.code[0])
 
 
-def find_scope(task: Task, tree: Tree) -> Scope:
+def find_scope(task: Task, tree: Tree, causes: Sequence[str] = ()) -> Scope:
+    """`causes` are the files whose change brought a finding about."""
     tests = [path for path in tree.paths() if is_code(path) and is_test(path)]
     sources = [path for path in tree.paths() if is_code(path) and not is_test(path)]
-    code = [task.path] if task.path else _most_relevant(task.text, sources, tree)
-    names = {splitext(basename(path))[0] for path in code if not is_docs(path)}
-    by_name = [path for path in tests if stem(path) in set(map(stem, code))]
-    by_mention = [path for paths in tree.mentions(sorted(names), tests).values() for path in paths]
-    related = tuple(dict.fromkeys([*by_name, *sorted(by_mention)]))[:MOST_FILES]
+    if task.finding:
+        definitions, code = _around(task.finding.path, task.finding.line, tree), [task.path, *causes]
+    else:
+        definitions = _named_in(task.text, sources, tree)
+        spelled = [path for path in sources if re.search(rf"(?<![\w/]){re.escape(path)}\b", task.text)]
+        code = [*spelled, *(each.path for each in definitions)] or _most_relevant(task.text, sources, tree)
+    code, symbols = list(dict.fromkeys(code))[:MOST_FILES], tuple(dict.fromkeys(each.name for each in definitions))
+    related = _tests_of(code, symbols, tests, tree)
     alike = [path for path in tests if is_runnable(path) and suffix(path) in set(map(suffix, code or tests))]
     manifests = [
         p for p in tree.paths() if is_manifest(p) and "lock" not in p and "".join(code[:1]).startswith(dirname(p))
     ]
     nearest = sorted(manifests, key=lambda path: -path.count("/"))
-    return Scope(tuple(code), related, (*([] if related else alike[:1]), *nearest[:1]))
+    return Scope(tuple(code), related, (*([] if related else alike[:1]), *nearest[:1]), symbols)
 
 
 def is_runnable(path: str) -> bool:
@@ -68,15 +86,62 @@ def placement(scope: Scope, rules: Sequence[TeamRule]) -> Iterator[str]:
         break
     for rule in rules:
         lines = [line.strip("-*# ") for line in split_lines(rule.text) if _ABOUT_PLACEMENT.search(line)]
-        yield from (f"{rule.source} says: {line[:300]}" for line in lines[:MOST_FILES])
+        yield from (f"{rule.source} says: {line[:300]}" for line in lines[:_MOST_RULES])
 
 
 def _most_relevant(requirement: str, sources: Sequence[str], tree: Tree) -> list[str]:
     """A word counts for more the fewer files hold it, and most when it is in a file's path."""
     terms = {term for term in re.findall(r"\w{3,60}", requirement) if term.lower() not in _COMMON}
     lowered = {term.lower() for term in terms}
-    scores = {path: 3.0 * len(words(path) & lowered) + 10 * (path in requirement) for path in sources}
+    scores = {path: 3.0 * len(words(path) & lowered) for path in sources}
     for paths in tree.mentions(terms | lowered, sources).values():
         scores |= {path: scores[path] + 1 / len(paths) for path in paths}
     ranked = sorted(sources, key=lambda path: (-scores[path], path))
     return [path for path in ranked if scores[path] or len(sources) <= MOST_FILES][:MOST_FILES]
+
+
+def _around(path: str, line: int, tree: Tree) -> list[Definition]:
+    definitions = outline_of(path, tree.read(path) or "").definitions if is_code(path) else ()
+    return [each for each in definitions if each.start <= line <= each.end and not each.local][-1:]
+
+
+def _named_in(requirement: str, sources: Sequence[str], tree: Tree) -> list[Definition]:
+    """The definitions that a requirement names, the likeliest first. A plain word counts only if no identifier does."""
+    as_code = re.findall(r"\w{2,60}", " ".join(_WRITTEN_AS_CODE.findall(requirement)))
+    plain = [word for word in re.findall(r"\w{3,60}", requirement) if word.lower() not in _COMMON]
+    if found := _defined(as_code, sources, tree):
+        return found
+    # `value` or `empty` may well be some member's name, so only the best match of a plain word is taken.
+    found = [each for each in _defined([*plain, *map(str.lower, plain)], sources, tree) if each.kind != "value"]
+    return sorted(found, key=lambda each: bool(each.owner))[:1]
+
+
+def _defined(names: Sequence[str], sources: Sequence[str], tree: Tree) -> list[Definition]:
+    if not names:
+        return []
+    declares = re.compile(_DECLARES.format("|".join(set(names))))
+    holding = {path for paths in tree.mentions(set(names), sources).values() for path in paths}
+    likely = sorted(holding, key=lambda path: (not declares.search(tree.read(path) or ""), path))[:_MOST_PARSED]
+    outlines = (outline_of(path, tree.read(path) or "") for path in likely)
+    found = [each for outline in outlines for each in outline.definitions if each.name in names and not each.local]
+    lowered = set(map(str.lower, names))
+
+    def rank(each: Definition) -> tuple[bool, bool, bool]:
+        """`Cart.total` and `cart.total` each tell one `total` from the others."""
+        return bool(_SAMPLES & set(each.path.split("/"))), each.owner not in names, stem(each.path) not in lowered
+
+    best = {name: min(rank(each) for each in found if each.name == name) for name in {each.name for each in found}}
+    chosen = (each for each in found if rank(each) == best[each.name])
+    return sorted(chosen, key=lambda each: (rank(each)[0], each.kind != "function", names.index(each.name)))
+
+
+def _tests_of(code: Sequence[str], symbols: Sequence[str], tests: Sequence[str], tree: Tree) -> tuple[str, ...]:
+    """Those that use the symbols or are named for the code; failing that, those that mention its modules."""
+    stems, using = set(map(stem, code)), list(tree.mentions(symbols, tests).values())
+    scores = {path: sum(path in paths for paths in using) + (stem(path) in stems) for path in tests}
+    if not any(scores.values()):
+        modules = sorted({splitext(basename(path))[0] for path in code if not is_docs(path)})
+        scores = {path: 1 for paths in tree.mentions(modules, tests).values() for path in paths}
+    first = stem(code[0]) if code else ""
+    ranked = sorted(scores, key=lambda path: (-scores[path], stem(path) != first, not is_runnable(path), path))
+    return tuple(path for path in ranked if scores[path])[:MOST_FILES]

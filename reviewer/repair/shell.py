@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -21,6 +21,7 @@ from reviewer.repair.worktree import Worktree
 
 HEAD_BYTES = 8_000
 TAIL_BYTES = 24_000
+MOST_LOG_BYTES = 32 * 1024 * 1024
 _POLL = 0.05
 _NOT_FOUND = 127
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[A-Za-z]")
@@ -33,7 +34,10 @@ class CommandResult:
     code: int | None
     """None if it was killed at its time limit."""
     output: str
+    """The start and the end of what it printed."""
     seconds: float
+    log: str = field(default="", repr=False)
+    """All that it printed, unmasked, for reading test results from. Empty past MOST_LOG_BYTES."""
 
     @property
     def ending(self) -> str:
@@ -62,7 +66,7 @@ def run(command: str, cwd: Path, environ: Mapping[str, str], seconds: float, std
             finally:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(process.pid, signal.SIGKILL)
-    return CommandResult(command, code, output.text(), time.monotonic() - started)
+    return CommandResult(command, code, output.text(), time.monotonic() - started, output.log())
 
 
 def _follow(process: subprocess.Popen[bytes], output: "_Output", deadline: float) -> int | None:
@@ -83,16 +87,23 @@ def _follow(process: subprocess.Popen[bytes], output: "_Output", deadline: float
 
 
 class _Output:
-    """The start and the end of a stream."""
+    """The start and the end of a stream, and all of it if it is not too long."""
 
     def __init__(self) -> None:
         self._head, self._tail, self._size = b"", b"", 0
+        self._pieces: list[bytes] = []
 
     def add(self, piece: bytes) -> None:
         room = HEAD_BYTES - len(self._head)
         self._head += piece[:room]
         self._tail = (self._tail + piece[room:])[-TAIL_BYTES:]
         self._size += len(piece)
+        if self._size <= MOST_LOG_BYTES:
+            self._pieces.append(piece)
+
+    def log(self) -> str:
+        whole = b"".join(self._pieces) if self._size <= MOST_LOG_BYTES else b""
+        return _COLOUR.sub("", whole.decode(errors="replace"))
 
     def text(self) -> str:
         kept = self._head + self._tail
@@ -135,6 +146,8 @@ def _children() -> set[int]:
 
 @dataclass(frozen=True)
 class CommandRunner:
+    """Runs commands within the repair's limits, and masks and records their output."""
+
     worktree: Worktree
     records: RepairRecords
     allowance: RepairAllowance
@@ -142,10 +155,15 @@ class CommandRunner:
     environ: Mapping[str, str] = field(repr=False)
     redact: Mask
 
-    def run(self, command: str, variables: Mapping[str, str] = {}, stdin: str = "") -> CommandResult:
+    def run(
+        self, command: str, variables: Mapping[str, str] = {}, stdin: str = "", readable: Callable[[str], str] = str
+    ) -> CommandResult:
+        """Runs a command in the worktree and records it. `readable` rewrites output that is meant for a program."""
         seconds = min(self.seconds, self.allowance.seconds())
         ran = run(command, self.worktree.path, {**self.environ, **variables}, seconds, stdin)
-        ran = replace(ran, output=self.redact(ran.output))
+        shown = _Output()
+        shown.add(readable(ran.log).encode(errors="replace"))
+        ran = replace(ran, output=self.redact(shown.text() if ran.log else ran.output))
         self.records.command(ran.command, ran.ending, ran.output)
         self.allowance.seconds()
         return ran

@@ -1,7 +1,7 @@
-"""The ways in which a repair ends early."""
+"""The ways in which a repair ends early: a failed phase, a spent budget, a signal."""
 
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from reviewer.domain.errors import ReviewerError
@@ -17,11 +17,13 @@ class Stop(ReviewerError):
 
 
 class Rejected(Exception):
-    """One attempt at a phase is not good enough. Its author is told why, and may try again."""
+    """One attempt at a phase is not good enough. Its author is told why, and may try again unless it is `final`."""
 
-    def __init__(self, why: str, output: str = "") -> None:
+    def __init__(self, why: str, output: str = "", *, final: bool = False) -> None:
         super().__init__(why)
-        self.output = output
+        self.output, self.final = output, final
+        self.failing: Sequence[str] = ()
+        """The tests that the attempt, or the one before it, left failing."""
 
 
 class RepairAllowance(Allowance):

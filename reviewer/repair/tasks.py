@@ -1,14 +1,20 @@
 """A repair's tasks: which findings it takes on, how each is stated and verified, and how it ended."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from reviewer.consensus.checklist import finding_from
 from reviewer.consensus.locator import Locator
 from reviewer.context import exhibits
+from reviewer.domain.errors import UsageError
 from reviewer.domain.findings import RANK, Claim, Finding
+from reviewer.domain.plural import first_few
 from reviewer.domain.tracking import ClaimState, Tracking
+from reviewer.triage.safeguards import is_to_fix
+
+_MOST_LISTED = 20
+_SHORTEST_ID = 4
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class RepairOutcome:
     task: Task
     status: Literal["repaired", "repaired, unproven", "not reproduced", "set aside"]
     detail: str
+    blockers: Sequence[str] = ()
+    """What the review of the repair would block on, and no test could reproduce."""
 
     @property
     def is_repaired(self) -> bool:
@@ -42,14 +50,29 @@ class RepairOutcome:
         return f"{self.status}: {self.task.name} ({self.detail})"
 
 
-def tasks_from(findings: Iterable[Finding]) -> list[Task]:
-    """The open FIX findings, gravest first."""
-    chosen = sorted(filter(_is_to_fix, findings), key=lambda finding: -RANK[finding.severity])
-    return [Task(finding.title, statement(finding), finding) for finding in chosen]
+@dataclass(frozen=True)
+class Selection:
+    """The open findings that a repair takes on, gravest first, and those that it does not."""
+
+    tasks: Sequence[Task]
+    passed_over: Sequence[Finding] = ()
+
+    @property
+    def lines(self) -> list[str]:
+        listed = [f"passed over: {f.id} {f.title} ({_standing(f)})" for f in self.passed_over[:_MOST_LISTED]]
+        more = (
+            f"{len(self.passed_over) - len(listed)} more were passed over. " if self.passed_over[_MOST_LISTED:] else ""
+        )
+        return [*listed, f"{more}To repair one of those, give --finding ID."] if listed else []
 
 
-def is_high(finding: Finding) -> bool:
-    return RANK[finding.severity] >= RANK["high"]
+def select(findings: Sequence[Finding], ids: Sequence[str] = ()) -> Selection:
+    """The findings that are named, whatever their class; or else the FIX findings that the change brought."""
+    named = {_named(findings, id).id for id in ids}
+    standing = sorted((f for f in findings if f.is_open), key=lambda finding: -RANK[finding.severity])
+    chosen = {f.id for f in standing if (f.id in named if named else is_to_fix(f))}
+    tasks = [Task(f.title, statement(f), f) for f in standing if f.id in chosen]
+    return Selection(tasks, [f for f in standing if f.id not in chosen and f.placement != "drop"])
 
 
 def statement(finding: Finding) -> str:
@@ -74,8 +97,22 @@ def frozen(finding: Finding, locator: Locator) -> Finding:
     return finding_from(list(map(awaiting, _claims(finding))), finding.id)
 
 
-def _is_to_fix(finding: Finding) -> bool:
-    return finding.is_open and (finding.triage == "FIX" if finding.triage else is_high(finding))
+def _named(findings: Sequence[Finding], typed: str) -> Finding:
+    start = typed.strip("`#'\" ").lower()
+    matching = [f for f in findings if f.id.lower() == start] or [
+        f for f in findings if len(start) >= _SHORTEST_ID and f.id.lower().startswith(start)
+    ]
+    if len(matching) != 1:
+        listed = first_few([f.id for f in matching or findings if f.is_open], _MOST_LISTED) or "none"
+        raise UsageError(f"--finding {typed} names {'several findings' if matching else 'no finding'}; open: {listed}")
+    if not matching[0].is_open:
+        raise UsageError(f"finding {matching[0].id} is {matching[0].status}, so there is nothing to repair")
+    return matching[0]
+
+
+def _standing(finding: Finding) -> str:
+    context = "pre-existing" if finding.scope == "pre-existing" else finding.triage
+    return ", ".join(filter(None, [finding.severity, context]))
 
 
 def _claims(finding: Finding) -> list[Claim]:

@@ -1,11 +1,14 @@
-"""Whether a change to a test file takes anything away from the tests that it held."""
+"""What an edit to a test file does to the tests that it held: adds to them, changes them, or switches them off."""
 
 import ast
 import re
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
+from reviewer.context.syntax import outline_of
 from reviewer.domain.change import split_lines
 
 _SWITCHED_OFF = re.compile(
@@ -22,26 +25,124 @@ _ESCAPE = re.compile(r"^\s*(?:return\b|if\b.{0,200}\breturn\b|if\s*\(\s*false|tr
 # With its dots and slashes, so that an import cannot be pointed at a stand-in.
 _WORD = re.compile(r"[\w./]+")
 _AUTOUSE = re.compile(r"\bautouse *= *True")
+_TITLED_TEST = re.compile(r"""\b(?:test|it)\b.{0,200}?\(\s*(["'`])(.+?)\1\s*,""")
+_RUST_TESTS = re.compile(r"^#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*(?:pub )?mod \w+ \{.*?^\}", re.MULTILINE | re.DOTALL)
+# What the rows of a parametrised test follow: a runner's own call, a variable named for them, or a loop.
+_ROWS_FOLLOW = re.compile(
+    r"\b(?:parametrize|parameterized(?:\.expand)?|each|(?:Value|Csv|Enum)Source|Stream\.of)\("
+    r"|\b\w{0,40}(?i:case|param|row|example|table|test|scenario)\w{0,40} *(?::[^=\n]{0,100})?:?=(?!=)"
+    r"|\bfor\b[^\n]{0,80}?\b(?:in|of|range) (?=[\[(])"
+)
+_TOKEN = re.compile(
+    r"""(?:#|//) [^\n]*|"{3}.*?"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`|\w+|\S|\n""", re.DOTALL
+)
 
 
-def weakening(path: str, before: str, after: str) -> str:
-    """Empty if the change only adds. `before` is empty for a new file."""
+@dataclass(frozen=True)
+class TestChanges:
+    forbidden: str = ""
+    """What the edit does that no flag allows."""
+    changed: tuple[str, ...] = ()
+    """The existing tests and helpers that it changes or removes."""
+    adds_rows: bool = False
+
+
+class _Table(NamedTuple):
+    start: int
+    end: int
+    rows: list[list[str]]
+
+
+def compare_tests(path: str, before: str, after: str) -> TestChanges:
+    """`before` is empty for a new file, and `after` for a deleted one."""
+    before, whole = ("\n".join(split_lines(text)) for text in (before, after))
+    after = _without_new_rows(before, whole)
     old, new = split_lines(before), split_lines(after)
+    if off := next(filter(_SWITCHED_OFF.search, Counter(split_lines(whole)) - Counter(old)), None):
+        return TestChanges(f"switches tests off with `{off.strip()[:80]}`")
+    if (before or path.endswith("conftest.py")) and len(_AUTOUSE.findall(after)) > len(_AUTOUSE.findall(before)):
+        return TestChanges("adds an autouse fixture, which the existing tests would get too")
+    touched: list[int] = []
     for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if kind == "equal":
             continue
         added = new[new_start:new_end]
         words = set(_WORD.findall("\n".join(added)))
-        for line in old[start:end]:
-            if line.strip() and not (_IMPORT.match(line) and words.issuperset(_WORD.findall(line))):
-                return f"changes or removes the existing line `{line.strip()[:80]}`"
-        if off := next(filter(_SWITCHED_OFF.search, added), None):
-            return f"switches tests off with `{off.strip()[:80]}`"
-        if end < len(old) and not path.endswith(".py") and _bypasses(added):
-            return "adds a way around the rest of an existing test"
-    if (before or path.endswith("conftest.py")) and len(_AUTOUSE.findall(after)) > len(_AUTOUSE.findall(before)):
-        return "adds an autouse fixture, which the existing tests would get too"
-    return _python_weakening(before, after) if path.endswith(".py") else ""
+        lost = [n for n in range(start, end) if old[n].strip() and not _is_extended_import(old[n], words)]
+        if not lost and end < len(old) and not path.endswith(".py") and _bypasses(added):
+            return TestChanges("adds a way around the rest of an existing test")
+        touched += lost
+    forbidden, rebound = _python_changes(before, after) if path.endswith(".py") else ("", [])
+    names = dict.fromkeys([*_tests_at(path, before, touched), *rebound])
+    changed = tuple(sorted(names, key=lambda name: "test" not in name.lower()))
+    return TestChanges(forbidden, changed, adds_rows=after != whole)
+
+
+def split_inline_tests(path: str, text: str) -> tuple[list[str], list[str]]:
+    """A source file's code and the tests that it holds, as Rust's do, each as its lines that are not blank."""
+    if not path.endswith(".rs"):
+        return split_lines(text), []
+    code, tests = _RUST_TESTS.sub("", text), "\n".join(_RUST_TESTS.findall(text))
+    return list(filter(str.strip, split_lines(code))), list(filter(str.strip, split_lines(tests)))
+
+
+def _is_extended_import(line: str, added_words: set[str]) -> bool:
+    return bool(_IMPORT.match(line)) and added_words.issuperset(_WORD.findall(line))
+
+
+def _tests_at(path: str, text: str, indexes: list[int]) -> Iterator[str]:
+    """The name of the test around each line, or else the line itself."""
+    outline = outline_of(path, text if indexes else "")
+    for index in indexes:
+        around = [each for each in outline.definitions if each.start <= index + 1 <= each.end and not each.local]
+        titles = filter(None, map(_TITLED_TEST.search, reversed(outline.lines[: index + 1])))
+        if around and around[-1].kind == "function":
+            yield around[-1].title
+        elif not path.endswith(".py") and (titled := next(titles, None)):
+            yield titled[2]
+        else:
+            yield around[-1].title if around else f"`{outline.lines[index].strip()[:80]}`"
+
+
+def _without_new_rows(before: str, after: str) -> str:
+    """`after`, with each table of cases that has only gained rows put back as it was."""
+    pieces, done, candidates = list[str](), 0, list(_tables(after))
+    for old in _tables(before):
+        if new := next((new for new in candidates if new.start >= done and _holds(new.rows, old.rows)), None):
+            pieces += after[done : new.start], before[old.start : old.end]
+            done = new.end
+    return "".join([*pieces, after[done:]])
+
+
+def _holds(rows: list[list[str]], old_rows: list[list[str]]) -> bool:
+    remaining = iter(rows)
+    return all(row in remaining for row in old_rows) and bool(old_rows) == bool(rows)
+
+
+def _tables(text: str) -> Iterator[_Table]:
+    """Each bracketed list in a statement that gives a test its cases."""
+    position = 0
+    while lead := _ROWS_FOLLOW.search(text, position):
+        # The arguments of `Stream.of` are themselves the rows.
+        begin = lead.end() - (lead[0] == "Stream.of(")
+        depth, start, previous, position = 0, 0, "", lead.end()
+        rows: list[list[str]] = []
+        for token in _TOKEN.finditer(text, begin):
+            word = token[0]
+            if depth == 0 and (word in ")]}" or (word == "\n" and not lead[0].endswith("("))):
+                break
+            depth += (word in "([{") - (word in ")]}")
+            if depth == 1 and word in "([{":
+                # The arguments of some other call are no rows.
+                start, rows = -1 if word == "(" and previous.isidentifier() else token.start(), [[]]
+            elif depth == 0 and word in ")]}" and start >= 0:
+                position = token.end()
+                yield _Table(start, position, [row for row in rows if row])
+            elif depth == 1 and word == ",":
+                rows.append([])
+            elif depth and word != "\n" and not word.startswith(("# ", "// ")):
+                rows[-1].append(word)
+            previous = word
 
 
 def _bypasses(added: list[str]) -> bool:
@@ -50,20 +151,25 @@ def _bypasses(added: list[str]) -> bool:
     return unclosed_comment or (any(map(_ESCAPE.match, added)) and not _OPENS_A_TEST.search(text))
 
 
-def _python_weakening(before: str, after: str) -> str:
+def _python_changes(before: str, after: str) -> tuple[str, list[str]]:
+    """What is forbidden, and the names whose definition has changed or gone."""
     try:
-        old, new = list(_bindings(ast.parse(before))), list(_bindings(ast.parse(after)))
+        old, new = (
+            list(_bindings(ast.parse(before.lstrip("\ufeff")))),
+            list(_bindings(ast.parse(after.lstrip("\ufeff")))),
+        )
     except (SyntaxError, ValueError, RecursionError):
         # The run will show that it does not compile.
-        return ""
+        return "", []
     had, has = Counter(old), Counter(new)
-    names = {name for name, _ in old}
     # The same import once more changes nothing.
     added = [name for name, meaning in has - had if not (meaning.startswith("import ") and (name, meaning) in had)]
     if old and "*" in added:
-        return "adds an `import *`, which may redefine anything"
-    changed = [*(name for name, _ in had - has), *(name for name in added if name in names)]
-    return f"changes or redefines the existing `{changed[0]}`" if changed else ""
+        return "adds an `import *`, which may redefine anything", []
+    was, now = Counter(name for name, _ in old), Counter(name for name, _ in new)
+    if twice := next((name for name in added if 0 < was[name] < now[name]), ""):
+        return f"defines the existing `{twice}` a second time", []
+    return "", [name for name, _ in had - has]
 
 
 def _bindings(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, str]]:

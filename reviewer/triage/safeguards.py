@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from reviewer.config.model import TriageSettings
-from reviewer.domain.findings import Finding, TriageRecord
+from reviewer.domain.findings import RANK, Finding, TriageRecord
 from reviewer.domain.result import Result
 from reviewer.domain.values import Value
 
@@ -64,9 +64,23 @@ def fallback_notice(rules: TriageSettings, recent: Rate | None) -> str:
     )
 
 
+def is_to_fix(finding: Finding) -> bool:
+    """Whether a repair takes a finding that nobody has named. A pre-existing one is context, unless a person set it."""
+    if not finding.is_open:
+        return False
+    if finding.triage_record and finding.triage_record.corrected_to:
+        return finding.triage == "FIX"
+    if finding.scope == "pre-existing" or finding.placement == "drop":
+        return False
+    return finding.triage == "FIX" if finding.triage else RANK[finding.severity] >= RANK["high"]
+
+
 def open_to_unasked_repair(result: Result, rules: TriageSettings, now: datetime) -> tuple[Finding, ...]:
-    """The FIX findings that nobody need be asked about: the rules are confirmed, and the time to object is over."""
+    """Once the rules are confirmed: the FIX findings that are high or worse, and the others whose class is final."""
     if rules.mode == "collect":
         return ()
-    fixes = (finding for finding in result.findings if finding.is_open and finding.triage == "FIX")
-    return tuple(finding for finding in fixes if finding.triage_record and is_final(finding.triage_record, now))
+    return tuple(
+        finding
+        for finding in filter(is_to_fix, result.findings)
+        if RANK[finding.severity] >= RANK["high"] or (finding.triage_record and is_final(finding.triage_record, now))
+    )

@@ -1,4 +1,4 @@
-"""Small projects with one bug, a scripted crew that repairs it, and the command run in this process."""
+"""Small projects with one bug, scripted models that repair it, and the command run in this process."""
 
 import json
 import re
@@ -56,6 +56,7 @@ TASKS = {
     "decisions": "decide",
     "missing": "audit",
     "checks": "verify",
+    "items": "edit",
     "requests": "challenge",
 }
 
@@ -74,7 +75,7 @@ def adds_test(body, name="test_empty", fails="ZeroDivisionError"):
 
 
 RED = adds_test("assert mean([]) == 0")
-GREEN = edit("app.py", LINE, f"{GUARD}\n    {LINE}")
+GREEN = edit("app.py", LINE, f"{GUARD}\n    {LINE}") | {"subject": "Return 0 for an empty list"}
 
 
 def verdict(status, evidence="if not values:"):
@@ -90,12 +91,13 @@ def task_of(call):
 
 
 def script(models, **answers):
-    """A crew that repairs PROJECT, but for the answers given."""
+    """Models that repair PROJECT, but for the answers given."""
     answers = {
         "discover": {"findings": []},
         "criteria": {"proof": "test", "cases": [CASE]},
         "red": RED,
         "green": GREEN,
+        "edit": {"items": []},
         "audit": {"missing": []},
         "verify": verdict("resolved"),
         "challenge": {"verdict": "stands", "reason": "It does."},

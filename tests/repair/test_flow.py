@@ -46,7 +46,7 @@ def test_tdd_builds_a_requirement_running_the_new_test_then_the_related_then_all
     done = repairs.tdd("--build-command", "echo built > litter.txt")
     assert done.code == 0, done.err
     assert re.findall(r"junit\.xml ?(\S*)` exited 0", repairs.record(4)) == ["test_new.py", "test_app.py", ""]
-    assert repairs.repo.git("log", "-1", "--format=%s", *repairs.branches) == "feat: the mean of an empty list is 0"
+    assert repairs.repo.git("log", "-1", "--format=%s", *repairs.branches) == "feat: return 0 for an empty list"
     assert repairs.repo.git("diff", "--name-only", "HEAD", *repairs.branches).split() == ["app.py", "test_new.py"]
 
 
@@ -107,11 +107,11 @@ def test_each_finding_gets_a_commit_and_those_left_open_are_named(repairs):
     done = repairs.fix(findings=findings)
     assert done.code == 1 and "1 of 4 left open" in done.reason, done.err
     assert "repaired, unproven: 0000cccc" in done.out and "set aside: 0000dddd" in done.out
-    assert "an earlier commit of this run mended this finding too" in repairs.record(3)
+    assert "an earlier commit of this run fixed this finding too" in repairs.record(3)
     assert repairs.repo.git("log", "--reverse", "--format=%s", f"..{repairs.branches[0]}").split("\n") == [
-        "fix(app): division by zero on an empty list",
-        "fix(app): an empty tuple raises",
-        "docs(readme): fix # 7",
+        "fix(app): return 0 for an empty list",
+        "fix(app): add a test for mean, which an earlier commit fixed",
+        "docs(readme): correct README.md",
     ]
 
 
@@ -166,8 +166,8 @@ def test_a_blocking_finding_of_the_review_returns_to_red_without_a_models_leave(
         green=in_turn(GREEN, edit("app.py", "not values", "len(values) == 0")),
     )
     done = repairs.tdd()
-    assert done.code == 0, done.err
-    assert "returned to RED, and was mended test first" in repairs.record(6)
+    assert (done.code, "own review leaves a blocker open (Tuples overflow)" in done.reason) == (1, True), done.err
+    assert "returned to RED, and was fixed test first" in repairs.record(6)
     assert repairs.calls("decide") == [] and "test_none" in repairs.show("test_app.py")
     assert "its review objects, though no test reproduced that: Tuples overflow)" in done.out
 
@@ -193,7 +193,10 @@ def test_the_audit_and_then_the_verification_each_send_the_work_back_to_red(repa
     ("arguments", "keywords", "said"),
     [
         (("tdd", " "), {}, "state the requirement"),
-        (("tdd", "x"), {"tests": ""}, "there is no test command"),
+        (("tdd", "x", "--update-tests", " "), {}, "--update-tests is empty"),
+        (("tdd", "x", "--setup-command", "uv pip install --system -e ."), {}, "change your own environment"),
+        (("fix", "--finding", ","), {}, "--finding is empty"),
+        (("fix", "--pr", "1", "--automatic", "--finding", "abcd"), {}, "leave out --finding"),
         (("tdd", "x"), {"pool": ""}, "nothing can write the repair"),
         (("tdd", "x", "--max-cost", "nan"), {}, "--max-cost must be"),
         (("tdd", "x", "--allow", "../x"), {}, "--allow"),

@@ -37,7 +37,7 @@ def test_a_pytest_project_goes_from_finding_to_verified_commit_and_the_checkout_
     assert (repo.git("status", "--porcelain"), repo.git("rev-parse", "HEAD")) == (status, start)
     assert not (tmp_path / "hooked").exists()
     (branch,) = bare.branches
-    assert repo.git("log", "--format=%s", f"..{branch}") == "fix(app): division by zero on an empty list"
+    assert repo.git("log", "--format=%s", f"..{branch}") == "fix(app): return 0 for an empty list"
     assert repo.git("diff", "--name-only", start, branch).split() == ["app.py", "test_app.py"]
     assert GUARD in bare.show("app.py")
     assert sorted(file.name for file in repo.path.glob("_workspace/*.md")) == list(Record)
@@ -86,7 +86,7 @@ def repair_javascript(bare, header, command, *arguments, env=None):
     assert done.code == 0, done.err + bare.record(2) + bare.record(3)
     assert "Rejected: the new tests do not compile" in bare.record(3)
     assert "mistake of its own" in bare.record(3)
-    assert "JUnit: 2 passed" in bare.record(8)
+    assert "Tests: 2 passed" in bare.record(8)
     assert bare.repo.git("diff", "--name-only", "HEAD", *bare.branches).split() == ["mean.js", "mean.test.js"]
 
 
@@ -165,4 +165,4 @@ def test_a_maven_project_goes_from_finding_to_verified_commit(bare, tmp_path):
     assert done.code == 0, done.err + bare.record(2) + bare.record(3)
     assert "Bounded context: `sales`" in bare.record(0)
     assert "Rejected: the new tests do not compile" in bare.record(3)
-    assert "JUnit: 2 passed" in bare.record(8)
+    assert "Tests: 2 passed" in bare.record(8)

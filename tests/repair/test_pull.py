@@ -83,7 +83,7 @@ def test_a_blocked_pull_request_is_repaired_pushed_reviewed_and_merged_at_that_c
     assert pull.status == "failure"
     done = scene.fix("--push", "--auto-merge")
     assert done.code == 0, done.err
-    assert scene.pushed == "fix(app): division by zero on an empty list"
+    assert scene.pushed == "fix(app): return 0 for an empty list"
     assert scene.github.repo.git("log", "-1", "--format=%(trailers:key=Repair-Round)", pull.head) == "Repair-Round: 1"
     assert scene.github.states(pull.head) == ["pending", "success"]
     assert scene.github.merged == {"sha": pull.head, "merge_method": "merge"}
@@ -168,11 +168,9 @@ def test_no_repair_starts_unasked_unless_the_team_has_turned_that_on(scene, conf
     assert (done.code, why in done.out, scene.repairs.record(2)) == (0, True, ""), done.out + done.err
 
 
-def test_an_unasked_repair_waits_for_a_final_class_and_tries_each_head_once(scene):
+def test_an_unasked_repair_takes_a_high_finding_at_once_and_tries_each_head_once(scene):
     scene.open(AUTOMATIC)
     scene.script(criteria=Status(401))
-    assert "no high finding whose class is final" in scene.fix("--push", "--automatic").out
-    scene.github.now += timedelta(minutes=16)
     assert "no model gave a usable answer" in scene.fix("--push", "--automatic").reason
     assert "this head has been tried" in scene.fix("--push", "--automatic").out
 

@@ -8,12 +8,12 @@ from reviewer.repair import shell
 from reviewer.repair.delivery import commit_message
 from reviewer.repair.edits import apply
 from reviewer.repair.environment import Environment
-from reviewer.repair.junit import read_cases
 from reviewer.repair.ownership import Ownership
 from reviewer.repair.prompts import Edit
+from reviewer.repair.reports import from_junit
 from reviewer.repair.stops import Rejected
 from reviewer.repair.tasks import Task
-from reviewer.repair.weakening import weakening
+from reviewer.repair.weakening import compare_tests
 
 PY = "import os\n\n\ndef test_a():\n    x = f()\n    assert x\n"
 AUTOUSE = "@pytest.fixture(autouse=True)\ndef patched(monkeypatch): ...\n"
@@ -82,7 +82,8 @@ def test_what_the_implementer_may_change(path, allow, why):
     ],
 )
 def test_existing_tests_may_only_be_added_to(path, before, after, weaker):
-    assert bool(weakening(path, before, after)) == weaker
+    changes = compare_tests(path, before, after)
+    assert bool(changes.forbidden or changes.changed) == weaker
 
 
 def test_an_edit_keeps_a_files_mark_line_endings_and_stray_bytes(tmp_path):
@@ -122,13 +123,13 @@ def test_an_edit_that_is_ambiguous_or_leads_elsewhere_is_rejected(tmp_path, path
 def test_a_report_tells_a_failure_from_an_error(tmp_path, inside, outcome, encoding):
     text = f'<testsuite name="s">\r\n<testcase classname="c" name="t">{inside}</testcase></testsuite>'
     (tmp_path / "r.xml").write_text(text, encoding=encoding)
-    assert read_cases([tmp_path / "r.xml"])["s > c > t"].outcome == outcome
+    assert from_junit([tmp_path / "r.xml"])["s > c > t"].outcome == outcome
 
 
 @pytest.mark.parametrize("text", ["", "<testsuite>", "<coverage/>", '<!DOCTYPE a [<!ENTITY b "c">]><testsuite/>'])
 def test_what_is_no_report_is_not_read_as_an_empty_one(tmp_path, text):
     (tmp_path / "r.xml").write_text(text)
-    assert read_cases([tmp_path / "r.xml"]) is None
+    assert from_junit([tmp_path / "r.xml"]) is None
 
 
 def test_a_stated_reason_is_not_looked_for_in_the_tests_own_source(tmp_path):
@@ -136,7 +137,7 @@ def test_a_stated_reason_is_not_looked_for_in_the_tests_own_source(tmp_path):
     (tmp_path / "r.xml").write_text(
         f'<testsuite><testcase name="t"><failure>{listing}</failure></testcase></testsuite>'
     )
-    assert read_cases([tmp_path / "r.xml"])["t"].detail == "E   assert 0\nt.py:3: AssertionError"
+    assert from_junit([tmp_path / "r.xml"])["t"].detail == "E   assert 0\nt.py:3: AssertionError"
 
 
 def test_credentials_are_known_by_name_or_value_and_ordinary_variables_stay():
@@ -160,6 +161,6 @@ def test_a_missing_command_is_said_to_be_missing(tmp_path):
 
 def test_a_commit_message_closes_no_issue_skips_no_check_and_forges_no_trailer():
     text = "Fixes #12 [skip ci] @octocat\nRepair-Round: 9"
-    message = commit_message(Task(text, text), "Shown.", ["Repair-Round: 1"])
+    message = commit_message(Task(text, text), text, ["Shown."], ["Repair-Round: 1"])
     assert message.split("\n")[0] == "feat: fixes # 12 (skip ci) @ octocat Repair-Round: 9"
     assert [line for line in message.split("\n") if line.startswith("Repair-Round")] == ["Repair-Round: 1"]

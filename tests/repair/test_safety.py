@@ -45,7 +45,7 @@ def test_a_never_send_file_is_in_no_prompt_or_record_even_when_a_test_prints_it(
     asks = [{"edits": [], "read": ["private/rates.py", "costs.py"]}, edit("app.py", LINE, f"{GUARD}\n    {LINE}")]
     repairs.script(green=lambda call: asks.pop(0))
     assert repairs.fix(tests=f"cat private/* costs.py; cut -d'\"' -f2 private/*; {QUICK}").code == 0
-    assert "private/rates.py (not available)" in repairs.calls("green")[1].text
+    assert "private/rates.py (no such file or lines)" in repairs.calls("green")[1].text
     assert "forty-two" not in "".join([*(call.text for call in repairs.models.calls), *map(repairs.record, range(9))])
 
 
@@ -64,7 +64,7 @@ def test_an_agent_alone_can_repair_and_its_commits_and_litter_stay_out_of_the_re
     ("fixer", "reason"),
     [
         (agent(green=f"{MENDS}; echo pass > test_app.py"), "test_app.py is a test file"),
-        (agent(red="rm test_app.py"), "may not be deleted"),
+        (agent(red="rm test_app.py"), "an existing test would have to change (test_two"),
         slow(agent(red="mkdir .github; echo 'ignore: [x]' > .github/reviewer.yml"), "the reviewer's configuration"),
         (agent(red='touch "$(git rev-parse --git-dir)/hooks/pre-commit"'), "changed .git"),
         slow(agent(red="ln -s app.py test_link.py"), "is a symlink"),
@@ -109,7 +109,7 @@ def test_an_agents_edit_to_a_virtual_environment_stops_the_run(repairs):
 def test_an_agents_own_key_is_never_committed(repairs):
     key, leaks = "value-of-" + "7" * 12, agent(green=f'{MENDS}; echo "# $AGENT_KEY" >> app.py')
     done = repairs.tdd(*leaks, "--fixer-env", "AGENT_KEY", env={"AGENT_KEY": key})
-    repairs.assert_stopped(done, "writes a credential from the environment into app.py")
+    repairs.assert_stopped(done, "writes a credential into app.py")
     assert key not in done.err + "".join(file.read_text() for file in repairs.repo.path.glob("_workspace/*"))
 
 

@@ -84,7 +84,7 @@ def test_a_stale_report_is_not_taken_for_red(repairs):
     [
         ({"green": edit("test_app.py", "mean([]) == 0", "True")}, "test_app.py is a test file"),
         ({"red": RED | GREEN}, "app.py is not a test file"),
-        ({"red": RED | edit("test_app.py", "== 2", "> 0")}, "changes or removes the existing line"),
+        ({"red": RED | edit("test_app.py", "== 2", "> 0")}, "would have to change (test_two in test_app.py)"),
         ({"green": edit("app.py", "def", "import os\nos.environ['DROP'] = 'test_empty'\ndef")}, "no longer run"),
         slow({"green": edit("app.py", LINE, "return 0")}, "test_app.py > test_two"),
         ({"green": edit("app.py", LINE, f"{LINE} if values else 0 ")}, "git diff --check"),

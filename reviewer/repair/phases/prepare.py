@@ -1,21 +1,29 @@
 """Phases 00 and 02, which call no model: the scope of each task, and the baseline run of the tests."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from reviewer.consensus.locator import Locator
-from reviewer.context.rules import Rulebook
+from reviewer.context.surroundings import Surroundings
+from reviewer.domain.globs import matches
 from reviewer.domain.paths import is_test
 from reviewer.privacy.masking import MARK
+from reviewer.repair.prompts import reviewed_diff
 from reviewer.repair.records import Record
 from reviewer.repair.run import RepairRun, TaskRun
-from reviewer.repair.scope import find_scope, placement
+from reviewer.repair.scope import Scope, find_scope, is_runnable, placement
 from reviewer.repair.stops import Stop
+from reviewer.repair.suite import KnownFailures, SuiteRun, named
 from reviewer.repair.tasks import RepairOutcome, Task
 
 EXIT_CODES_ONLY = (
-    "The test command wrote no JUnit XML, so only exit codes and output are judged: a test that was lost or skipped "
-    "goes unseen, and a failure is told from an error by its words alone."
+    "The test command gave no result for each test, so only exit codes and output are judged: a test that was lost or "
+    "skipped goes unseen, and a failure is told from an error by its words alone."
 )
+_MOST_COPIES = 4
+_STOPS_EARLY = re.compile(r"stopping after \d+ failures|\s--?(?:bail|failfast|fail-fast)\b")
+_ERROR_LINE = re.compile(r"^.*(?:Error\b|error[:\[]|not found|No module named).*$", re.MULTILINE)
 
 
 def introduce(run: RepairRun, purpose: str, notes: Sequence[str]) -> None:
@@ -23,12 +31,13 @@ def introduce(run: RepairRun, purpose: str, notes: Sequence[str]) -> None:
     run.records.say(f"Request: {purpose}")
     run.records.say(f"It starts from commit {run.start[:12]}, with the configuration of {run.base[:12]}.")
     for note in notes:
-        run.records.say(note)
-        run.progress(note)
+        run.tell(note)
+    updatable = ", ".join(f"`{glob}`" for glob in run.request.update_tests)
     run.records.items(
         "Ownership, which code enforces",
         [
-            "test-designer: test files only, and it only adds to them",
+            "test-designer: tests only, and it only adds to them"
+            + (updatable and f", but may change those in {updatable}"),
             "implementer: source files only",
             "refactor-reviewer and test-auditor: no files",
             f"all within: {', '.join(f'`{glob}`' for glob in run.request.allow) or 'the repository'}",
@@ -44,17 +53,22 @@ def introduce(run: RepairRun, purpose: str, notes: Sequence[str]) -> None:
 def take_in(run: RepairRun, task: Task) -> TaskRun | RepairOutcome:
     """An outcome if the task cannot be taken on."""
     run.records.open(Record.INTAKE, task.name)
-    with run.concealed_work() as subject:
+    with run.concealed(run.work()) as subject, run.concealed(run.reviewed()) as reviewed:
         if why := _obstacle(run, task, Locator(subject)):
             run.records.say(f"Set aside: {why}.")
             return RepairOutcome(task, "set aside", why)
-        scope = find_scope(task, subject.head)
-        places = tuple(placement(scope, Rulebook(subject.base, run.config).for_paths(scope.code)))
+        quoted_causes = [claim.caused_by for claim in task.finding.members] if task.finding else []
+        causes = filter(None, map(Locator(reviewed).find_changed, filter(None, quoted_causes)))
+        scope = find_scope(task, subject.head, [place.path for place in causes if not is_test(place.path)])
+        rules = Surroundings(subject, run.config).rules_for([*scope.code, *scope.tests])
+        diff = reviewed_diff(reviewed, task, scope)
+        places = tuple(placement(scope, rules))
     run.records.block(task.text)
+    run.records.items("Symbols", (f"`{name}`" for name in scope.symbols))
     run.records.items("Related code", (f"`{path}`" for path in scope.code))
     run.records.items("Related tests", (f"`{path}`" for path in scope.tests))
     run.records.items("Where new code goes", places)
-    return TaskRun(run, task, scope, places)
+    return TaskRun(run, task, scope, places, "\n\n".join(f"=== {r.source}\n{r.text}" for r in rules), diff)
 
 
 def _obstacle(run: RepairRun, task: Task, locator: Locator) -> str:
@@ -62,12 +76,14 @@ def _obstacle(run: RepairRun, task: Task, locator: Locator) -> str:
     if finding is None:
         return ""
     if is_test(finding.path):
-        return f"{finding.path} is a test, and a repair changes no existing test"
+        return f"{finding.path} is a test, and a repair proves its changes by the tests"
     if MARK in finding.evidence and finding.category == "security":
         return "it quotes a credential, which a person has to revoke"
-    why = run.ownership(task).objection("implementer", finding.path)
-    # A caller that the change broke can be mended at the cause, in a file that is allowed.
-    if why and not (why.endswith("outside --allow") and any(claim.caused_by for claim in finding.members)):
+    ownership = run.ownership(task)
+    # A caller that the change broke can be fixed at the cause, in a file that is allowed.
+    if any(claim.caused_by for claim in finding.members) and not matches(ownership.allow, finding.path):
+        ownership = replace(ownership, allow=())
+    if why := ownership.objection("implementer", finding.path):
         return f"{finding.path} {why}"
     quotes_head = finding.placed and finding.side == "head" and finding.evidence
     if quotes_head and not locator.occurrences([finding.path], finding.evidence, finding.line):
@@ -75,26 +91,89 @@ def _obstacle(run: RepairRun, task: Task, locator: Locator) -> str:
     return ""
 
 
-def run_baseline(run: RepairRun) -> None:
+def run_baseline(run: RepairRun, scopes: Sequence[Scope] = ()) -> None:
+    """Learns which tests pass, and whether the command can be narrowed. An old failure is never RED."""
     worktree, suite = run.worktree, run.suite
     run.begin(Record.BASELINE)
     if command := run.request.setup_command:
         if (ran := run.runner.run(command)).code != 0:
-            raise Stop(f"the setup command {ran.ending}; {_reproduce(run, command)}")
+            raise Stop(f"the setup command {ran.ending}{_first_error(ran.output)}; {_reproduce(run, command)}")
         worktree.keep([path for path in worktree.untracked(ignored=True) if not path.endswith("__pycache__/")])
-    trial = suite.run(worktree.tree)
+    trial, private = _run_with_missing_files(run)
     if trial.problem:
-        command = suite.command((), "junit.xml") if trial.built else trial.ran.command
-        slow = ", or raise --command-timeout" if trial.ran.code is None else ""
-        raise Stop(f"the baseline is red, as {trial.problem}; {_reproduce(run, command)}{slow}")
-    suite.known = trial.cases
+        suite.excused = _known_failures(run, trial, private)
+    suite.known, run.has_baseline = trial.cases, True
+    # Without its build directory, Cargo would compile every dependency again for each run.
+    if (worktree.path / "target/.rustc_info.json").exists():
+        worktree.keep(["target"])
     # An agent that runs the tests leaves the same litter, which is no edit of its own.
     worktree.ignore(worktree.untracked())
-    run.records.say("The baseline is green.")
+    if failures := sorted(suite.excused.names):
+        run.records.items("Known failures, to which the repair may not add", failures)
+        run.progress(run.records.mask(f"these tests fail already, and no other may: {named(failures)}"))
+    else:
+        run.records.say("The baseline is green.")
     if trial.cases is None:
         run.records.say(EXIT_CODES_ONLY)
-        run.progress("no JUnit XML was written, so only exit codes are judged, which is weaker")
+        run.progress("the test command gives no result for each test, so only exit codes are judged, which is weaker")
+    if suite.can_narrow:
+        _try_narrowed(run, scopes)
+
+
+def _run_with_missing_files(run: RepairRun) -> tuple[SuiteRun, list[str]]:
+    """Runs the suite, again whenever the checkout has an ignored file that it misses. Also returns those not copied."""
+    trial, private = run.suite.run(run.worktree.tree), list[str]()
+    for _ in range(_MOST_COPIES):
+        if not trial.problem or trial.ran.code is None:
+            break
+        run.worktree.restore()
+        details = (case.detail for case in (trial.cases or {}).values())
+        taken, private = run.dependencies.take_missing("\n".join([trial.ran.output, *details]), run.config.never_send)
+        if not taken:
+            break
+        run.tell(f"The tests need files that git ignores, which are copied from the checkout: {', '.join(taken)}.")
+        trial = run.suite.run(run.worktree.tree)
+    return trial, private
+
+
+def _known_failures(run: RepairRun, trial: SuiteRun, private: Sequence[str]) -> KnownFailures:
+    """Failures are put up with only where each test has a result, and the others ran and can guard the repair."""
+    bad, command = trial.having("failed", "error"), run.suite.command() if trial.built else trial.ran.command
+    stops_early = bad and _STOPS_EARLY.search(f"{command}\n{trial.ran.output}")
+    if bad and trial.having("passed") and trial.ran.code is not None and not stops_early:
+        return KnownFailures(frozenset(bad), trial.ran.code)
+    if trial.ran.code is None:
+        cure = "or raise --command-timeout"
+    elif private:
+        cure = f"or copy {named(private)} in with --setup-command: it is ignored by git, and may hold a secret"
+    elif stops_early:
+        cure = "or let the test command go on after a failure"
+    else:
+        cure = "or, if it needs files or packages that git does not hold, give a --setup-command that makes them"
+    said = _first_error("\n".join([*((trial.cases or {})[name].detail for name in bad), trial.ran.output]))
+    raise Stop(f"the baseline is red, as {trial.problem}{said}; {_reproduce(run, command)}, {cure}")
+
+
+def _try_narrowed(run: RepairRun, scopes: Sequence[Scope]) -> None:
+    """A command that fails when narrowed would reject a correct repair, so it is tried on existing tests first."""
+    suite = run.suite
+    with run.work() as source:
+        known = [*(path for scope in scopes for path in (*scope.tests, *scope.examples)), *source.head.paths()]
+    files = [*filter(is_runnable, known)][:1]
+    if suite.command(files) == suite.command():
+        return
+    run.records.say("The narrowed command, on existing tests:")
+    trial = suite.run(run.worktree.tree, files)
+    if trial.problem or (suite.known and not (trial.cases and trial.cases.keys() <= suite.known.keys())):
+        why = trial.problem or "it does not run those same tests"
+        run.tell(f"`{suite.command(files)}` does not work ({why}), so every run is the whole suite.")
+        suite.can_narrow = False
+
+
+def _first_error(output: str) -> str:
+    found = _ERROR_LINE.search(output)
+    return f" ({' '.join(found[0].removeprefix('E ').split())[:300]})" if found else ""
 
 
 def _reproduce(run: RepairRun, command: str) -> str:
-    return f"reproduce it with `{command}` in a clean checkout of {run.start[:7]} and mend that first"
+    return f"reproduce it with `{command}` in a clean checkout of {run.start[:7]} and fix that first"

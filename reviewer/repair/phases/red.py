@@ -1,27 +1,29 @@
 """Phases 01 and 03: the cases to test, then tests that compile and fail for the stated reason."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import get_args
 
-from reviewer.domain.paths import is_ci, is_code, is_docs
+from reviewer.domain.globs import matches
+from reviewer.domain.paths import is_ci, is_code, is_docs, is_test
 from reviewer.repair.edits import Proposal, attempt
-from reviewer.repair.junit import Case
-from reviewer.repair.prompts import Criteria, Kind
+from reviewer.repair.ownership import needs_flag
+from reviewer.repair.prompts import CaseKind, Criteria, Criterion, ExistingTest
 from reviewer.repair.records import Record
+from reviewer.repair.reports import CaseResult
 from reviewer.repair.request import ATTEMPTS
 from reviewer.repair.run import TaskRun
 from reviewer.repair.scope import is_runnable
 from reviewer.repair.stops import Rejected, Stop
-from reviewer.repair.suite import SuiteRun, named, rejection
+from reviewer.repair.suite import SuiteRun, TestsFail, named
 from reviewer.repair.tasks import Task
 
-_FOR_AN_AGENT = (
-    "normal: the stated behaviour holds for ordinary input",
-    "failure: input that must be refused is refused",
-    "boundary: the empty, smallest and largest inputs that bear on it",
-    "regression: the exact trigger that was reported, and what worked before",
+_FOR_AN_AGENT: tuple[tuple[CaseKind, str, str], ...] = (
+    ("normal", "ordinary input", "the stated behaviour"),
+    ("failure", "input that must be refused, or a failing outside service", "the stated error, and no half-done work"),
+    ("boundary", "the empty, smallest and largest inputs that bear on it", "the stated behaviour"),
+    ("regression", "the exact trigger that was reported", "the right result, and what worked before unchanged"),
 )
 SHORTEST_REASON = 3
 _NOT_LOADED = re.compile(
@@ -33,8 +35,22 @@ _SLIP = re.compile(r"\b(?:NameError|UnboundLocalError|ReferenceError|SyntaxError
 _MISSING_CODE = re.compile(r"\b(?:ImportError|ModuleNotFoundError|Cannot find module|ERR_MODULE_NOT_FOUND)\b")
 
 
-def design_cases(job: TaskRun) -> str | None:
-    """The cases, one to a line. None if no test can show the finding."""
+@dataclass(frozen=True)
+class NewTests:
+    tree: str
+    files: list[str]
+    """Those to hand to the test command."""
+    names: list[str]
+    """The tests that GREEN must pass. Empty where there is no report."""
+    failure: str
+    """What the run printed. Empty if the tests pass."""
+    updates: dict[str, str]
+    """The existing tests that were changed, with the reasons."""
+    removed: list[str]
+
+
+def design_cases(job: TaskRun) -> Criteria | None:
+    """The cases to test. None if no test can show the finding."""
     run, task = job.run, job.task
     run.begin(Record.CRITERIA, task.name)
     if is_docs(task.path) or is_ci(task.path):
@@ -44,8 +60,9 @@ def design_cases(job: TaskRun) -> str | None:
         if task.finding and _needs_no_proof(task):
             run.records.say("Unproven: it is not about the behaviour of code.")
             return None
-        run.records.items("The outside agent designs the tests, for these cases (see record 03)", _FOR_AN_AGENT)
-        return "\n".join(_FOR_AN_AGENT)
+        usual = [Criterion(kind=kind, given=given, expect=expect) for kind, given, expect in _FOR_AN_AGENT]
+        run.records.items("The outside agent designs the tests, for these cases (see record 03)", map(str, usual))
+        return Criteria(proof="test", cases=usual)
     evidence: dict[str, str] = {}
     for _ in range(ATTEMPTS):
         answer = job.ask("criteria", Criteria, evidence)
@@ -53,13 +70,30 @@ def design_cases(job: TaskRun) -> str | None:
             run.records.say(f"Unproven: {answer.reason}")
             return None
         if answer.proof == "test" and answer.cases:
-            for kind in get_args(Kind):
+            for kind in get_args(CaseKind):
                 cases = (f"Given {case.given}, expect {case.expect}" for case in answer.cases if case.kind == kind)
                 run.records.items(f"{kind.capitalize()} cases", cases)
-            return "\n".join(map(str, answer.cases))
+            return answer.model_copy(update={"contradicted_tests": _contradicted(job, answer.contradicted_tests)})
         run.records.say(f"Rejected, as it gives no case: {answer.reason}")
         evidence = {"Why your last answer was rejected": "This is about behaviour, so it needs at least one case."}
     raise Stop("the test designer gave no case to test; state the behaviour that is wanted more exactly")
+
+
+def _contradicted(job: TaskRun, claimed: Sequence[ExistingTest]) -> list[ExistingTest]:
+    """Those of the named tests that exist. Stops the run if one of them may not be changed."""
+    with job.run.work() as source:
+        texts = {each.path: source.head.read(each.path) or "" for each in claimed}
+    # `TestCart::test_total[0]` stands in its file as `test_total`.
+    names = {each: re.split(r"::|\.", each.test.partition("[")[0])[-1] for each in claimed}
+    real = [each for each, name in names.items() if name and name in texts.get(each.path, "")]
+    if real:
+        job.run.records.items(
+            "Existing tests that contradict this", (f"{t.test} in {t.path}: {t.reason}" for t in real)
+        )
+    if closed := [each for each in real if not matches(job.run.request.update_tests, each.path)]:
+        first = closed[0]
+        raise Stop(f'{needs_flag(first.path, named([each.test for each in closed]))} ("{first.reason}")')
+    return real
 
 
 def _needs_no_proof(task: Task) -> bool:
@@ -70,19 +104,8 @@ def _needs_no_proof(task: Task) -> bool:
     return not is_code(finding.path) or finding.category == "complexity" or by_a_linter
 
 
-@dataclass(frozen=True)
-class NewTests:
-    tree: str
-    files: list[str]
-    """Those to hand to the test command."""
-    names: list[str]
-    """Empty where there is no report."""
-    failure: str
-    """What the run printed. Empty if the tests pass."""
-
-
 def write_tests(job: TaskRun, cases: str, heading: str, *, may_pass: bool = False) -> NewTests:
-    """Tests that pass are corrected like any other fault, unless `may_pass`, and are returned if nothing else comes."""
+    """Tests that pass are sent back, unless `may_pass`, and are returned if nothing else comes."""
     job.run.begin(Record.RED, heading)
     passing: list[NewTests] = []
 
@@ -102,51 +125,56 @@ def write_tests(job: TaskRun, cases: str, heading: str, *, may_pass: bool = Fals
 
 
 def _judge(job: TaskRun, proposal: Proposal) -> NewTests:
-    suite, records = job.run.suite, job.run.records
-    files = list(filter(is_runnable, proposal.paths))
+    suite, records, edits = job.run.suite, job.run.records, proposal.edits
+    known, files = suite.known or {}, list(filter(is_runnable, edits.paths))
+    # Only a whole run shows which tests an update has removed, or runs those inside a source file.
+    if edits.changed_tests or not all(map(is_test, edits.paths)):
+        files = []
     trial = suite.run(proposal.tree, files)
     if trial.ran.code is None:
-        raise rejection(trial, f"the {'test' if trial.built else 'build'} command {trial.ran.ending}")
-    if not trial.built or (suite.known and trial.cases is None and trial.ran.code):
-        raise rejection(trial, "the new tests do not compile")
+        raise TestsFail(trial, f"the {'test' if trial.built else 'build'} command {trial.ran.ending}")
+    if not trial.built or (known and trial.cases is None and trial.ran.code):
+        raise TestsFail(trial, "the new tests do not compile")
     if trial.cases is None:
-        names, failures = [], _by_exit_code(trial, proposal)
+        names, failures, removed = [], _by_exit_code(trial, proposal), []
     else:
-        new = {name: case for name, case in trial.cases.items() if name not in (suite.known or {})}
+        # A test that was changed, or given another row, keeps its name.
+        reworked = trial.having("failed") if edits.changed_tests or edits.adds_rows else []
+        new = {name: case for name, case in trial.cases.items() if name not in known or name in reworked}
         names, failures = list(new), _by_report(trial, new)
+        removed = [name for name in known if name not in trial.cases] if edits.changed_tests else []
+        if not (new or edits.changed_tests or edits.adds_rows):
+            raise TestsFail(trial, "no new test ran; put it where the test command finds it, under a name of its own")
+    tests = NewTests(proposal.tree, files, names, "", proposal.reasons, removed)
     if not failures:
         records.say("The new tests pass.")
-        return NewTests(proposal.tree, files, names, "")
+        return tests
     _demand_reason(job, trial, proposal.expected_failure, failures)
-    reason = (
-        f"for the stated reason, `{proposal.expected_failure}`" if proposal.expected_failure else "(no reason stated)"
-    )
+    stated = proposal.expected_failure
+    reason = f"for the stated reason, `{stated}`" if stated else "(no reason stated)"
     records.items("RED: they compile, collect and fail", [reason, *trial.having("failed")])
-    return NewTests(proposal.tree, files, names, rejection(trial, "").output or trial.ran.ending)
+    return replace(tests, failure=trial.details or trial.ran.ending)
 
 
-def _by_report(trial: SuiteRun, new: Mapping[str, Case]) -> list[str]:
+def _by_report(trial: SuiteRun, new: Mapping[str, CaseResult]) -> list[str]:
     if errors := trial.having("error"):
-        raise rejection(trial, f"the new tests do not compile, collect or set up: {named(errors)}")
+        raise TestsFail(trial, f"the new tests do not compile, collect or set up: {named(errors)}")
     if old := [name for name in trial.having("failed") if name not in new]:
-        raise rejection(trial, f"the edit makes existing tests fail: {named(old)}")
+        raise TestsFail(trial, f"the edit makes existing tests fail: {named(old)}")
     if skipped := [name for name in trial.having("skipped") if name in new]:
-        raise rejection(trial, f"new tests were skipped: {named(skipped)}")
+        raise TestsFail(trial, f"new tests were skipped: {named(skipped)}")
     failures = [case.detail or "failed" for case in new.values() if case.is_bad]
-    if trial.ran.code and not failures:
-        raise rejection(
-            trial, f"the new tests do not compile or collect: no test failed, yet the command {trial.ran.ending}"
-        )
-    if not new:
-        raise rejection(trial, "no new test ran; put it where the test command finds it, under a name of its own")
+    if not (failures or trial.exit_is_explained):
+        why = f"the new tests do not compile or collect: no test failed, yet the command {trial.ran.ending}"
+        raise TestsFail(trial, why)
     return failures
 
 
 def _by_exit_code(trial: SuiteRun, proposal: Proposal) -> list[str]:
     if trial.ran.code == 0:
         return []
-    if proposal.unparsable or _NOT_LOADED.search(trial.ran.output) or not 0 < (trial.ran.code or 0) < 126:
-        raise rejection(trial, "the new tests do not compile or collect")
+    if proposal.edits.unparsable or _NOT_LOADED.search(trial.ran.output) or not 0 < (trial.ran.code or 0) < 126:
+        raise TestsFail(trial, "the new tests do not compile or collect")
     return [trial.ran.output]
 
 
@@ -155,13 +183,13 @@ def _demand_reason(job: TaskRun, trial: SuiteRun, stated: str, failures: list[st
     slips = (_SLIP, _MISSING_CODE) if job.task.finding else (_SLIP,)
     for found in (found for slip in slips for failure in failures if (found := slip.search(failure))):
         if found[0] not in stated and found[0] not in job.task.text:
-            raise rejection(trial, f"a new test fails by a mistake of its own ({found[0]}), not for the stated reason")
+            raise TestsFail(trial, f"a new test fails by a mistake of its own ({found[0]}), not for the stated reason")
     if not stated and job.run.fixer:
         return
     if len(stated) < SHORTEST_REASON:
-        raise rejection(trial, "`expected_failure` does not say how the tests fail")
+        raise TestsFail(trial, "`expected_failure` does not say how the tests fail")
     if not any(_squeezed(stated) in _squeezed(failure) for failure in failures):
-        raise rejection(trial, f"the new tests fail, but not for the stated reason (`{stated}`)")
+        raise TestsFail(trial, f"the new tests fail, but not for the stated reason (`{stated}`)")
 
 
 def _squeezed(text: str) -> str:

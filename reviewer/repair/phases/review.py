@@ -1,5 +1,6 @@
 """Phases 05 to 07: the panel's review, a decision on each of its findings, and the audit of the tests."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from reviewer.domain.findings import Finding
@@ -12,6 +13,7 @@ from reviewer.repair.records import Record
 from reviewer.repair.request import ATTEMPTS
 from reviewer.repair.run import TaskRun
 from reviewer.repair.stops import Rejected, Stop
+from reviewer.repair.suite import named
 from reviewer.repair.tasks import statement
 
 # One provider is enough here: this review advises the repair, and the gate has a review of its own.
@@ -22,7 +24,7 @@ MOST_APPLIED = 5
 def review(job: TaskRun) -> Result:
     run = job.run
     run.begin(Record.REVIEW, job.task.name)
-    with run.work() as source:
+    with job.work() as source:
         result = run.models.review(source, PANEL)
     readers = f"{', '.join(result.auto_selection.selected)} on {', '.join(result.receipt.usable_providers)}"
     run.records.say(f"Read by {readers}." if run.has_model else "No model read the change, only the analyzers.")
@@ -37,19 +39,22 @@ def described(findings: Iterable[Finding]) -> list[str]:
 
 def decide_and_apply(job: TaskRun, reviewed: Result) -> list[Finding]:
     """The findings that would block the gate and are left in the code, because no test reproduced them."""
-    run, findings = job.run, [finding for finding in reviewed.findings if finding.is_open]
+    run, findings = (
+        job.run,
+        [finding for finding in reviewed.findings if finding.is_open and finding.placement != "drop"],
+    )
     run.begin(Record.DECISION, job.task.name)
     decisions = _decide(job, findings)
     run.records.items("Decisions", (f"{d.decision} {f.id} {f.title}: {d.reason}" for f, d in decisions))
-    unshown = []
+    unreproduced = []
     for finding, decision in decisions:
         if decision.decision != "ACCEPTED":
             continue
         if not decision.changes_behaviour:
             _restructure(job, finding)
         elif not _return_to_red(job, finding) and finding.blocking:
-            unshown.append(finding)
-    return unshown
+            unreproduced.append(finding)
+    return unreproduced
 
 
 def _decide(job: TaskRun, findings: Sequence[Finding]) -> list[tuple[Finding, RefactorDecision]]:
@@ -96,39 +101,75 @@ def _restructure(job: TaskRun, finding: Finding) -> None:
         green.change_source(job, {"Refactoring to apply": statement(finding)}, times=1)
     except Rejected as why:
         if finding.blocking:
-            raise Stop(f"the review blocks the repair ({finding.title}), and mending that failed: {why}") from None
+            raise Stop(f"the review blocks the repair ({finding.title}), and fixing that failed: {why}") from None
         job.run.records.say(f"Reverted: {why}.")
     else:
         job.run.records.say("Applied, and the tests pass.")
 
 
 def _return_to_red(job: TaskRun, finding: Finding) -> bool:
-    """Whether it was reproduced, and so mended."""
+    """Whether it was reproduced, and so fixed."""
     heading, problem = f"{job.task.name}, for the review's {finding.id}", statement(finding)
     tests = red.write_tests(job, problem, heading)
     if tests.failure:
-        green.implement(job, heading, {"Problem to mend": problem}, tests)
+        green.implement(job, heading, {"Problem to fix": problem}, tests)
     job.run.records.open(Record.DECISION)
-    ending = "and was mended test first" if tests.failure else "where it was not reproduced, so nothing was changed"
+    ending = "and was fixed test first" if tests.failure else "where it was not reproduced, so nothing was changed"
     job.run.records.say(f"{finding.id} changes behaviour, so it returned to RED, {ending}.")
     return bool(tests.failure)
 
 
 def audit(job: TaskRun, cases: str | None) -> None:
+    """Cases that the tests miss return to RED. A changed test or a placement with no good reason stops the run."""
     run = job.run
     for number in range(1, ATTEMPTS + 1):
         run.begin(Record.AUDIT, f"{job.task.name}, audit {number}")
-        if cases is None or not run.has_model:
-            run.records.say(f"Not audited, as {'there is no model' if cases else 'the fix is unproven'}.")
+        reasons = [f"{what}: {why}" for what, why in (job.updates | job.placements).items()]
+        if reasons:
+            run.records.items("To justify", reasons)
+        old_tests = _run_old_tests(job) if job.updates else ""
+        if not run.has_model or (cases is None and not reasons):
+            run.records.say(f"Not audited, as {'the fix is unproven' if run.has_model else 'there is no model'}.")
             return
-        answer = job.ask("test-auditor", Audit, {"Acceptance criteria": cases})
+        evidence = {"Acceptance criteria": cases or "", "To justify": "\n".join(reasons), "The old tests": old_tests}
+        answer = job.ask("test-auditor", Audit, evidence)
         run.records.say(answer.reason)
+        if reasons:
+            objections = [f"{each.path}: {each.reason}" for each in answer.unjustified]
+            run.records.items("Not justified", objections)
+            if objections:
+                raise Stop(f"the audit finds a change unjustified ({objections[0]}); it needs a human review")
+        if cases is None:
+            return
         run.records.items("Missing cases", map(str, answer.missing))
         if not answer.missing:
             return
         if number < ATTEMPTS:
             _cover(job, "\n".join(map(str, answer.missing)), f"{job.task.name}, for audit {number}")
     raise Stop(f"the audit still misses cases after {ATTEMPTS - 1} returns to RED; the tests need a human review")
+
+
+def _run_old_tests(job: TaskRun) -> str:
+    """What the tests as they were make of the new code. One that still passes had no need to go."""
+    run = job.run
+    tree = run.store.with_tests_of(run.worktree.commit, run.worktree.tree)
+    if tree == run.worktree.tree:
+        return "They are inside a source file, so they could not be run on their own."
+    run.records.say("The tests as they were, on the new code:")
+    trial = run.suite.run(tree)
+    remaining = set(map(_without_parameters, run.suite.known or ()))
+    gone = [name for name in job.removed if _without_parameters(name) not in remaining]
+    if needless := [name for name in trial.having("passed") if name in gone]:
+        raise Stop(f"the update removes tests that still pass ({named(needless)}); they need a human review")
+    if not (trial.problem or run.has_model):
+        raise Stop("existing tests were changed although they still pass, and no model can judge that")
+    verdict = f"As they were, on the new code: {trial.problem or 'they all still pass'}."
+    run.records.say(verdict)
+    return verdict
+
+
+def _without_parameters(test: str) -> str:
+    return re.sub(r"\[.*\]$| \(\d+\)$", "", test)
 
 
 def _cover(job: TaskRun, missing: str, heading: str) -> None:

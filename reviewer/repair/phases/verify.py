@@ -41,7 +41,7 @@ def validate(job: TaskRun, round: int) -> None:
 def verify(job: TaskRun, reviewed: Result) -> Finding | None:
     """The task's finding as it stands now, if it is still open."""
     run, finding = job.run, job.task.finding
-    with run.concealed_work() as subject:
+    with run.concealed(run.work()) as subject:
         checklist = (frozen(finding, Locator(subject)),) if finding and run.has_model else ()
     if finding and not run.has_model:
         run.records.say("No model verified the finding: the tests are the only evidence.")
@@ -49,7 +49,7 @@ def verify(job: TaskRun, reviewed: Result) -> Finding | None:
         return None
     # What phase 05 read is not read again, but all of it is new to the checklist.
     state = reviewed.state.but(diff="", unweighed=tuple(reviewed.state.seen))
-    with run.work() as source:
+    with job.work() as source:
         result = run.models.review(source, PANEL, previous=reviewed.but(findings=checklist, state=state))
     ours = next((each for each in result.findings if checklist and each.id == checklist[0].id), None)
     run.records.items("Verification of the frozen checklist", described([ours] if ours else []))

@@ -1,29 +1,31 @@
-"""A pull request's repair: choose the findings → repair → push → review the new head → merge."""
+"""A pull request's repair: choose the findings → repair → push → review the new head → again → merge."""
 
 import os
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from reviewer.action.commands.issued import WRITERS
 from reviewer.action.state.memory import recall
 from reviewer.config.model import Config
 from reviewer.domain.errors import UsageError
+from reviewer.domain.plural import counted
 from reviewer.domain.result import Result
 from reviewer.github.clock import Clock
-from reviewer.repair.delivery import Conclusion, conclude
+from reviewer.repair.delivery import Conclusion, conclude, left_open
 from reviewer.repair.launch import Launcher
-from reviewer.repair.local import finish, nothing_in, review_for_tasks
+from reviewer.repair.local import blockers_in, finish, nothing_in, review_and_select
 from reviewer.repair.pipeline import repair
 from reviewer.repair.pull.merging import merge
 from reviewer.repair.pull.remote import TRAILER, RemotePull, Rounds, await_bots, report, review_head
 from reviewer.repair.request import PullOptions
 from reviewer.repair.run import RepairRun
 from reviewer.repair.stops import Stop
-from reviewer.repair.tasks import RepairOutcome, Task, is_high, tasks_from
+from reviewer.repair.suite import named
+from reviewer.repair.tasks import RepairOutcome, Selection, Task, select
 from reviewer.triage.safeguards import open_to_unasked_repair
 
 
-def fix_pull(launcher: Launcher, options: PullOptions) -> Conclusion:
+def fix_pull(launcher: Launcher, options: PullOptions, ids: Sequence[str]) -> Conclusion:
     if options.push and not launcher.pool.providers:
         raise UsageError("--push has the new head reviewed, which needs a model; set a vendor's key or give --models")
     remote = RemotePull.open(options, os.environ, Clock())
@@ -33,88 +35,152 @@ def fix_pull(launcher: Launcher, options: PullOptions) -> Conclusion:
     if pull.state != "open" or (pull.draft and options.push):
         raise Stop(f"the pull request is {'a draft' if pull.state == 'open' else 'closed'}, so it is not repaired")
 
-    comparison, talk = remote.client.compare(remote.base_sha, pull.head.sha), remote.conversation()
-    ledger, rounds = recall(talk), Rounds.of(comparison.messages, talk)
-    stored = ledger.result if ledger.is_current(pull) and ledger.reviewed else None
+    comparison, conversation = remote.client.compare(remote.base_sha, pull.head.sha), remote.conversation()
+    state, rounds = recall(conversation), Rounds.of(comparison.messages, conversation)
+    stored = state.result if state.is_current(pull) and state.reviewed else None
     remote.fetch(launcher.store, remote.base_sha, pull.head.sha)
-    found = tasks_from(stored.findings) if stored else []
+    selection = select(stored.findings, ids) if stored else None
     if options.automatic:
-        found, why_not = _unasked(remote, launcher.config(remote.base_sha), stored, rounds, options)
-        if why_not:
-            return Conclusion([f"No repair starts unasked: {why_not}."])
-    if stored and not found:
-        return nothing_in(stored)
+        config = launcher.config(remote.base_sha)
+        selection = select(open_to_unasked_repair(stored, config.triage, remote.clock.now()) if stored else ())
+        if why_not := _why_not_unasked(remote, config, selection, rounds, options):
+            return Conclusion([f"No automatic repair: {why_not}."])
+    if stored and selection and not selection.tasks:
+        return nothing_in(stored, selection)
 
-    request = f"repair the FIX findings of pull request {pull.number}."
-    with launcher.start(remote.base_sha, pull.head.sha, request) as run:
-        tasks = found or partial(review_for_tasks, run, comparison.merge_base_commit.sha)
-        return (
-            _push(run, tasks, remote, options, rounds.pushed) if options.push else finish(launcher, run, tasks, "fix")
-        )
+    before, purpose = comparison.merge_base_commit.sha, f"repair the findings of pull request {pull.number}."
+    with launcher.start(remote.base_sha, before, pull.head.sha, purpose) as run:
+        if options.push:
+            return PushLoop(run, remote, options, ids, rounds.pushed).conclude(selection)
+        selection = selection or review_and_select(run, ids)
+        return finish(launcher, run, selection, "fix", "" if stored else blockers_in(selection))
 
 
-def _unasked(
-    remote: RemotePull, config: Config, stored: Result | None, rounds: Rounds, options: PullOptions
-) -> tuple[list[Task], str]:
-    """The tasks, or why there are none."""
+def _why_not_unasked(
+    remote: RemotePull, config: Config, selection: Selection, rounds: Rounds, options: PullOptions
+) -> str:
     if not config.repair.automatic:
-        return [], "repair.automatic is off"
+        return "repair.automatic is off"
     if config.triage.mode == "collect":
-        return [], "triage is in collection mode"
+        return "triage is in collection mode"
     if remote.pull.head.sha in rounds.tried or rounds.pushed >= options.max_rounds:
-        return [], "this head has been tried, or the rounds are used up"
-    final = open_to_unasked_repair(stored, config.triage, remote.clock.now()) if stored else ()
-    if not any(map(is_high, final)):
-        return [], "this head has no high finding whose class is final"
+        return "this head has been tried, or the rounds are used up"
+    if not selection.tasks:
+        return "this head has no high FIX finding, and no medium one whose class is final"
     # Dependabot pushes to this repository too, and nobody has vouched for the code that it brings.
     if remote.client.permission(remote.pull.user.login) not in WRITERS:
-        return [], "the pull request's author has no write access"
-    return tasks_from(final), ""
+        return "the pull request's author has no write access"
+    return ""
 
 
-def _push(
-    run: RepairRun,
-    tasks: Sequence[Task] | Callable[[], Sequence[Task]],
-    remote: RemotePull,
-    options: PullOptions,
-    pushed: int,
-) -> Conclusion:
-    try:
-        if pushed >= options.max_rounds:
-            raise Stop(f"{pushed} repairs have been pushed to this pull request already; it needs a human review")
-        outcomes = repair(run, tasks, trailers=[f"{TRAILER}: {pushed + 1}"])
-        lines, shortfall = ["Nothing was pushed."], ""
-        if run.worktree.commit != run.start:
-            remote.push(run.store, run.worktree.commit)
-            pushed += 1
-            lines, shortfall = _follow_up(run.worktree.commit, outcomes, remote, options)
-    except Stop as stop:
-        report(remote, pushed, [run.records.mask(f"Stopped: {stop}.")])
-        raise
-    conclusion = conclude(run, outcomes, lines, shortfall)
-    report(remote, pushed, [*conclusion.lines, *filter(None, [conclusion.shortfall])])
-    return conclusion
+@dataclass
+class PushLoop:
+    """Repairs, pushes and reviews, until nothing is left to repair or the rounds are used up."""
 
+    run: RepairRun
+    remote: RemotePull
+    """At the last head on which a repair was tried."""
+    options: PullOptions
+    ids: Sequence[str]
+    pushed: int
+    """Over all runs."""
+    outcomes: list[RepairOutcome] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list)
+    withheld: str = ""
+    """Why another bot's word on the last head does not allow a merge."""
 
-def _follow_up(
-    head: str, outcomes: Sequence[RepairOutcome], remote: RemotePull, options: PullOptions
-) -> tuple[list[str], str]:
-    """What there is to say, and why that is no success."""
-    repaired = [each.task.finding for each in outcomes if each.is_repaired and each.task.finding]
-    lines, result = [], review_head(remote, options, head)
-    bots = {claim.role for finding in repaired for claim in finding.members if claim.source == "bot"}
-    if bots and options.wait_minutes and result.receipt.gate_status != "degraded":
-        silent = await_bots(remote, bots, head, options.wait_minutes)
-        lines += [f"{bot} gave no new review within {options.wait_minutes:g} minutes." for bot in silent]
-        result = review_head(remote, options, head)
-    gate = result.receipt.gate_status
-    lines.insert(0, f"Pushed {head[:7]}, whose gate is {gate}.")
-    if result.exit_code:
-        return lines, f"the new head's gate is {gate}: {result.next_step}"
-    if still_open := {each.id for each in repaired} & {each.id for each in result.findings if each.is_open}:
-        return lines, f"the new head's review holds {', '.join(sorted(still_open))} open; it needs a human review"
-    if options.merge_method is None or not all(each.is_repaired for each in outcomes):
-        return lines, ""
-    if why := merge(remote, result, options.merge_method, options.wait_minutes):
-        return lines, f"not merged: {why}"
-    return [*lines, f"Merged {head[:7]}."], ""
+    def conclude(self, selection: Selection | None) -> Conclusion:
+        """Runs the loop, and tells the pull request how it went. With no `selection`, a review finds the work."""
+        try:
+            self._require_a_round(selection.tasks if selection else ())
+            selection = selection or review_and_select(self.run, self.ids)
+            result, selection = self._go_round(selection)
+            shortfall = self._judge(result) if result else left_open(self.outcomes) or blockers_in(selection)
+        except Stop as stop:
+            said = [*map(str, self.outcomes), *self.lines, f"Stopped: {stop}."]
+            report(self.remote, self.pushed, list(map(self.run.records.mask, said)))
+            raise
+        lines = [*(self.lines or ["Nothing was pushed."]), *selection.lines]
+        conclusion = conclude(self.run, self.outcomes, lines, shortfall)
+        report(self.remote, self.pushed, [*conclusion.lines, *filter(None, [conclusion.shortfall])])
+        return conclusion
+
+    def _go_round(self, selection: Selection) -> tuple[Result | None, Selection]:
+        """The review of the last head that was pushed, and the last choice of findings."""
+        run, result, unwanted = self.run, None, {finding.id for finding in selection.passed_over}
+        while True:
+            self.outcomes += repair(run, selection.tasks, trailers=[f"{TRAILER}: {self.pushed + 1}"])
+            if (head := run.worktree.commit) == run.start:
+                return result, selection
+            self.remote.push(run.store, head)
+            self.pushed, run.start = self.pushed + 1, head
+            result = self._review(head)
+            self.lines.append(f"Pushed {head[:7]}, whose gate is {result.receipt.gate_status}.")
+            run.tell(self.lines[-1])
+            selection = self._next(result, unwanted)
+            if not selection.tasks or result.receipt.gate_status == "degraded":
+                return result, selection
+            self._require_a_round(selection.tasks)
+            self.remote = self.remote.at(head)
+
+    def _require_a_round(self, tasks: Sequence[Task]) -> None:
+        if self.pushed >= self.options.max_rounds:
+            still_open = f" for {named([task.name for task in tasks])}" if tasks else ""
+            pushes = f"{counted(self.pushed, 'repair')} {'has' if self.pushed == 1 else 'have'} been pushed"
+            raise Stop(f"{pushes} to this pull request, which is the limit; it needs a human review{still_open}")
+
+    def _review(self, head: str) -> Result:
+        """Reviews the pushed head, and again after the bots whose findings were repaired have had their say."""
+        result = review_head(self.remote, head)
+        repaired = [each.task.finding for each in self.outcomes if each.is_repaired and each.task.finding]
+        # An earlier run's repair of a bot's finding needs that bot's word too.
+        closed = [finding for finding in result.findings if finding.status == "resolved"]
+        bots = {claim.role for finding in (*repaired, *closed) for claim in finding.members if claim.source == "bot"}
+        self.withheld, minutes = "", self.options.wait_minutes
+        if not bots or result.receipt.gate_status == "degraded" or not (minutes or self.options.merge_method):
+            return result
+        verdicts = await_bots(self.remote, bots, head, minutes)
+        silent = [f"{bot} gave no new review within {minutes:g} minutes" for bot in sorted(bots - verdicts.keys())]
+        self.lines += (f"{each}." for each in silent)
+        result = review_head(self.remote, head) if verdicts else result
+        open_claims = [claim for finding in result.findings if finding.is_open for claim in finding.members]
+        objecting = {
+            claim.role for claim in open_claims if claim.is_open and claim.source == "bot" and claim.severity != "low"
+        }
+        objecting |= {bot for bot, verdict in verdicts.items() if verdict == "CHANGES_REQUESTED"}
+        reasons = [
+            *(f"{each}; raise --wait-minutes" for each in silent),
+            *(f"{bot} still objects" for bot in sorted(bots & objecting)),
+        ]
+        self.withheld = next(iter(reasons), "")
+        return result
+
+    def _next(self, result: Result, unwanted: set[str]) -> Selection:
+        """What the new review leaves to do. A finding that could not be repaired is not tried again."""
+        given_up = {each.task.finding.id for each in self.outcomes if each.task.finding and not each.is_repaired}
+        findings = [finding for finding in result.findings if finding.is_open and finding.id not in given_up]
+        if self.options.automatic:
+            wanted = open_to_unasked_repair(result, self.run.config.triage, self.remote.clock.now())
+            return select([finding for finding in wanted if finding.id not in given_up])
+        if not self.ids:
+            return select(findings)
+        # Beyond the findings that were named, only a blocker that the repair itself has brought.
+        ids = [f.id for f in findings if f.id in self._repaired or (f.blocking and f.id not in unwanted)]
+        return select(findings, ids) if ids else Selection((), findings)
+
+    @property
+    def _repaired(self) -> set[str]:
+        return {each.task.finding.id for each in self.outcomes if each.is_repaired and each.task.finding}
+
+    def _judge(self, result: Result) -> str:
+        """Merges if that is wanted and allowed. Returns why the run is no success."""
+        if result.exit_code:
+            return f"the new head's gate is {result.receipt.gate_status}: {result.next_step}"
+        if still_open := self._repaired & {finding.id for finding in result.findings if finding.is_open}:
+            return f"the new head's review holds {', '.join(sorted(still_open))} open; it needs a human review"
+        if (left := left_open(self.outcomes)) or self.options.merge_method is None:
+            return left
+        if why := self.withheld or merge(self.remote, result, self.options.merge_method, self.options.wait_minutes):
+            return f"not merged: {why}"
+        self.lines.append(f"Merged {result.receipt.head_sha[:7]}.")
+        return ""

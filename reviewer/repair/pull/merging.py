@@ -1,16 +1,22 @@
-"""Merges one exact commit whose gate has passed, if GitHub's own protections let it.
+"""Merges one exact commit whose gate has passed, if every other check has too and GitHub's protections let it.
 
 GitHub's auto-merge is not used: it stays armed after later pushes, and takes an overridden gate for a green one.
 """
 
+from collections.abc import Callable
+
 from reviewer.action.state.memory import recall
+from reviewer.domain.plural import first_few
 from reviewer.domain.result import Result
 from reviewer.github.api import Refused
+from reviewer.github.payloads import CheckRun
 from reviewer.repair.pull.remote import RemotePull
+from reviewer.repair.stops import Stop
 
 _SECONDS_TO_SETTLE = 30
 """GitHub works out whether a new head can be merged only once it is asked."""
-_MERGEABLE = ("clean", "unstable", "has_hooks")
+_MERGEABLE = ("clean", "has_hooks")
+_PASSED = ("success", "neutral", "skipped")
 
 
 def merge(remote: RemotePull, result: Result, method: str, minutes: float) -> str:
@@ -36,6 +42,9 @@ def _try(remote: RemotePull, head: str, method: str) -> tuple[str, bool]:
         return "the head or the base moved after the review", True
     if pull.state != "open":
         return "" if pull.merged else "the pull request was closed", True
+    failed, unfinished = _other_checks(remote, head)
+    if failed or unfinished:
+        return first_few(failed or unfinished, 3), bool(failed)
     # An administrator's token could merge past a rule, so GitHub is asked first.
     if pull.mergeable_state not in _MERGEABLE:
         return f"GitHub gives its state as {pull.mergeable_state}", pull.mergeable_state in ("dirty", "behind")
@@ -47,3 +56,31 @@ def _try(remote: RemotePull, head: str, method: str) -> tuple[str, bool]:
     except Refused as refusal:
         return str(refusal), refusal.status != 405
     return "" if merged else "GitHub did not merge it", True
+
+
+def _other_checks(remote: RemotePull, head: str) -> tuple[list[str], list[str]]:
+    """What has failed, and what is running or waits for approval, whether or not a branch rule requires it."""
+    client, failed, unfinished = remote.client, [], []
+    for run in (*_listed(client.check_runs, head, "checks"), *_listed(client.workflow_runs, head, "actions")):
+        if "action_required" in (run.status, run.conclusion) or run.status == "waiting":
+            unfinished.append(f"{run.name} waits for approval")
+        elif run.status != "completed":
+            unfinished.append(f"{run.name} is still running")
+        elif run.conclusion not in _PASSED:
+            failed.append(f"{run.name} ended as {run.conclusion}")
+    for status in client.statuses(head):
+        if status.state == "pending":
+            unfinished.append(f"{status.context} is still running")
+        elif status.state != "success":
+            failed.append(f"{status.context} ended as {status.state}")
+    return list(dict.fromkeys(failed)), list(dict.fromkeys(unfinished))
+
+
+def _listed(runs_of: Callable[[str], list[CheckRun]], head: str, permission: str) -> list[CheckRun]:
+    try:
+        return runs_of(head)
+    except Refused as refusal:
+        # A server on which the feature is switched off has no such runs.
+        if refusal.status == 404:
+            return []
+        raise Stop(f"not merged: the checks could not be read ({refusal}); give the job `{permission}: read`") from None

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import cached_property
 
@@ -25,7 +25,7 @@ from reviewer.repair.request import PullOptions
 from reviewer.repair.stops import Stop
 from reviewer.repair.worktree import ScratchRepository
 from reviewer.report.escaping import inline, shorten
-from reviewer.triage.bots.known import author
+from reviewer.triage.comments import Posting
 
 _LONGEST_PAUSE = 30
 _SECONDS_TO_SHOW = 60
@@ -39,7 +39,7 @@ _MOST_LINES = 40
 @dataclass(frozen=True)
 class RemotePull:
     page: PullPage
-    """As it was when the repair began."""
+    """As it was when this round of the repair began."""
     inputs: Inputs
     """What the Action would be given to review this repository."""
     runner: Runner
@@ -73,6 +73,11 @@ class RemotePull:
     def base_sha(self) -> str:
         """The base branch's tip, whose configuration and rules apply."""
         return base_tip(self.pull, self.inputs, self.runner)
+
+    def at(self, head: str) -> "RemotePull":
+        """The same pull request, once `head` has been pushed to it."""
+        pull = self.pull.but(head=self.pull.head.but(sha=head))
+        return replace(self, page=PullPage(self.client, pull, self.page.markers))
 
     def conversation(self) -> Conversation:
         """A person's token reads the workflow's review too, which the Action itself would take for a stranger's."""
@@ -117,38 +122,48 @@ class RemotePull:
             raise Stop(f"the {command} was refused ({cause_of(error, token)}): {hint}") from None
 
 
-def review_head(remote: RemotePull, options: PullOptions, head: str) -> Result:
+def review_head(remote: RemotePull, head: str) -> Result:
+    """Runs the Action on the pushed head, since a push with a workflow's token starts no review by itself."""
     # The API shows a push a little after git has taken it.
-    remote.wait_for(lambda: remote.client.pull(options.number).head.sha != remote.pull.head.sha, _SECONDS_TO_SHOW)
-    result = review_pull(options.number, remote.inputs, remote.runner, remote.clock, head_sha=head)
+    remote.wait_for(lambda: remote.client.pull(remote.pull.number).head.sha != remote.pull.head.sha, _SECONDS_TO_SHOW)
+    result = review_pull(remote.pull.number, remote.inputs, remote.runner, remote.clock, head_sha=head)
     if result is None:
         raise Stop(f"{head[:7]} was pushed but not reviewed, as it is not the open pull request's head; {_AGAIN}")
     return result
 
 
-def await_bots(remote: RemotePull, bots: Collection[str], head: str, minutes: float) -> list[str]:
-    """Those that have still not reviewed `head` when the time is up."""
-    silent = set(bots)
+def await_bots(remote: RemotePull, bots: Collection[str], head: str, minutes: float) -> dict[str, str]:
+    """The state of each bot's last review of `head`. One that has given none when the time is up is left out."""
+    verdicts: dict[str, str] = {}
 
     def all_spoke() -> bool:
-        users = (review.user for review in remote.client.reviews(remote.pull.number) if review.commit_id == head)
-        silent.difference_update(bot.name for user in users if (bot := author(user.login, user.type)))
-        return not silent
+        for review in remote.client.reviews(remote.pull.number):
+            posting = Posting.model_validate(review.model_dump())
+            is_verdict = posting.commit_id == head and posting.state not in ("PENDING", "DISMISSED")
+            if is_verdict and posting.bot and posting.bot.name in bots:
+                verdicts[posting.bot.name] = posting.state
+        return len(verdicts) == len(bots)
 
     remote.wait_for(all_spoke, minutes * 60)
-    return sorted(silent)
+    return verdicts
 
 
 @dataclass(frozen=True)
 class Rounds:
+    """Counts repairs across runs, so that they cannot loop. Commits and comments each keep the count."""
+
     pushed: int
     tried: frozenset[str]
     """The heads on which a repair has been tried."""
 
     @classmethod
-    def of(cls, messages: Sequence[str], talk: Conversation) -> "Rounds":
+    def of(cls, messages: Sequence[str], conversation: Conversation) -> "Rounds":
         """A squash loses the commits' count and a deletion the comments', so the higher one holds."""
-        noted = [found for _, text in talk.own(talk.comments, "repair") if (found := _IN_A_COMMENT.fullmatch(text))]
+        noted = [
+            found
+            for _, text in conversation.own(conversation.comments, "repair")
+            if (found := _IN_A_COMMENT.fullmatch(text))
+        ]
         counts = [*(found[2] for found in noted), *(n for message in messages for n in _IN_A_COMMIT.findall(message))]
         return cls(max(map(int, counts), default=0), frozenset(found[1] for found in noted))
 
