@@ -8,7 +8,6 @@ from datetime import datetime
 
 from reviewer.analyzers.run import analyze
 from reviewer.config.model import Config
-from reviewer.consensus.checklist import absorb
 from reviewer.consensus.grounding import ground_reports
 from reviewer.consensus.locator import Locator
 from reviewer.context.surroundings import Surroundings
@@ -31,11 +30,11 @@ from reviewer.planning.estimate import summarise
 from reviewer.planning.plan import make_plan
 from reviewer.privacy.conceal import conceal, conceal_claim, hidden_paths
 from reviewer.privacy.masking import Masker
-from reviewer.tracking.follow import follow
+from reviewer.tracking.follow import Tracker
 from reviewer.triage.classify import triaged
 from reviewer.triage.safeguards import Rate
 from reviewer.verdict.gate import decide
-from reviewer.verdict.receipt import RunOutcome, dry_run, planned, written_up
+from reviewer.verdict.receipt import RunOutcome, dry_run, planned, policy_of, written_up
 
 
 @asynccontextmanager
@@ -82,49 +81,55 @@ async def review(
     started = time.monotonic()
     opening = open_change(subject, config, options, pool, secrets=secrets, progress=progress, allowance=allowance)
     async with opening as opened:
-        result = await _review(opened, options, pool, previous or Result(), outside, started)
+        result = await review_opened(opened, options, pool, previous or Result(), outside, started)
     return result if result.dry_run else triaged(result, config.triage, now=now(), recent=recent)
 
 
-async def _review(
+async def review_opened(
     opened: OpenChange, options: Options, pool: Pool, previous: Result, outside: Sequence[Claim], started: float
 ) -> Result:
+    """The stages of a review, on a change that is open."""
     config, analysis, session = opened.config, opened.analysis, opened.session
-    change, locator = opened.subject.change, opened.locator
+    change, head, policy = opened.subject.change, opened.code.head, policy_of(config)
 
     # Plan what is left to read, and brief the panel on what is already known.
-    plan = make_plan(opened.subject, config, options, pool, previous)
+    plan = make_plan(opened.subject, config, options, pool, previous, head.regions)
     session.tier = plan.tier
     opened.progress(plan.outline)
-    followed = follow(previous, plan, locator, analysis.ran, outside)
+    tracker = Tracker(previous, head, policy, analysis.ran, outside, ask_again=options.rediscover)
     reports = [conceal_claim(claim, opened.mask) for claim in (*analysis.claims, *outside)]
-    reported = ground_reports(reports, followed.findings, locator)
-    known = [*(claim for claim in reported if claim.source != "bot"), *followed.standing]
+    reported = ground_reports(reports, tracker.findings, head.locator)
+    known = [*(claim for claim in reported if claim.source != "bot"), *tracker.standing]
     briefing = Briefing(opened.subject, config, opened.code.surroundings, known, plan, previous.change_summary)
     result = planned(change, plan, summarise(plan, briefing.calls(), config, options), config, briefing.design.status)
     if options.dry_run:
         return dry_run(result, change, plan)
 
     # Discover what is new while verifying what is open; then ground, merge, edit and challenge.
-    discovery, policy = Discovery(opened, briefing, plan), result.receipt.policy
+    discovery = Discovery(opened, briefing, plan)
     (verified, verification_failed), _ = await asyncio.gather(
-        opened.unless_git_fails(verify(followed, opened, config), (list(followed.findings), True)),
+        opened.unless_git_fails(verify(tracker, opened), (list(tracker.findings), True)),
         discovery.run(tight_budget=result.plan.over_budget),
     )
     claims = await ground_all(discovery.claims, opened, policy)
-    findings, earlier = absorb(verified, [*reported, *claims]), {each.id for each in verified}
+    said = [*reported, *claims]
+    with opened.degrading_if_git_fails():
+        said = list(map(head.anchored, said))
+    findings, earlier = tracker.absorb(verified, said), {each.id for each in verified}
     if plan.strategy == "debate" and claims:
         findings = await opened.unless_git_fails(debate(findings, earlier, result.plan.providers, opened), findings)
     findings = await edit_and_challenge(findings, earlier, discovery, policy)
+    with opened.degrading_if_git_fails():
+        findings = tracker.recorded(findings)
 
     outcome = RunOutcome(
-        findings=findings,
+        findings=tracker.compared(findings),
         turnout=discovery.turnout,
         usage=session.usage.but(seconds=round(time.monotonic() - started, 2)),
         limits_reached=session.limits_reached,
         notes=[*session.notes, *opened.notes],
         failures=opened.failures,
-        unweighed=followed.unweighed(findings),
+        unweighed=tracker.unweighed(findings),
         verification_failed=verification_failed,
     )
     result = result.but(change_summary=discovery.summary)

@@ -1,7 +1,8 @@
 """Identity that comes from code, never from a line number or a reviewer's wording."""
 
 import hashlib
-from collections.abc import Container
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import count
 
 from reviewer.domain.digests import digest
@@ -16,7 +17,15 @@ def fingerprint(code: str) -> str:
     return digest(squeezed(code))
 
 
-def finding_id(path: str, code_fingerprint: str, taken: Container[str]) -> str:
-    """Short enough to type. Different problems in the same code take the next free id."""
-    ids = (hashlib.sha256(f"{path}\0{code_fingerprint}\0{n}".encode()).hexdigest()[:8] for n in count())
-    return next(candidate for candidate in ids if candidate not in taken)
+class FindingIds:
+    """Ids that are short enough to type. Different problems in the same code take the next free one."""
+
+    def __init__(self, taken: Iterable[str]) -> None:
+        self._taken = set(taken)
+        self._numbers: dict[str, Iterator[int]] = defaultdict(count)
+
+    def take(self, path: str, code_fingerprint: str) -> str:
+        place = f"{path}\0{code_fingerprint}"
+        ids = (hashlib.sha256(f"{place}\0{n}".encode()).hexdigest()[:8] for n in self._numbers[place])
+        self._taken.add(free := next(candidate for candidate in ids if candidate not in self._taken))
+        return free

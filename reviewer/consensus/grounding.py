@@ -33,12 +33,15 @@ def ground_reports(claims: Iterable[Claim], checklist: Iterable[Finding], locato
         if c.source == "bot" and c.tracking.state is not ClaimState.THREAD_CLOSED
     }
     return [
-        _by_line(claim, locator)
-        if claim.source == "bot"
-        else claim.but(tie="code", fingerprint=fingerprint(claim.evidence))
+        _by_line(claim, locator) if claim.source == "bot" else _reported(claim, locator)
         for claim in claims
         if claim.source != "bot" or (claim.url, claim.title) not in heard
     ]
+
+
+def _reported(claim: Claim, locator: Locator) -> Claim:
+    neighbours = locator.neighbours(claim.path, claim.line, claim.end_line)
+    return claim.but(tie="code", fingerprint=fingerprint(claim.evidence), neighbours=neighbours)
 
 
 def _by_line(claim: Claim, locator: Locator) -> Claim:

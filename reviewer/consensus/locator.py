@@ -6,11 +6,10 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from reviewer.config.spellings import repository_path
-from reviewer.consensus.quotes import Listing, QuoteSpan, spellings
+from reviewer.consensus.quotes import Listing, spellings
 from reviewer.domain.change import FileChange, Subject, split_lines
 from reviewer.domain.digests import digest
 from reviewer.domain.paths import is_notebook
-from reviewer.domain.tracking import Citation
 
 DISTINCTIVE = 8
 """Characters that a quote needs to be believed away from the line it names."""
@@ -29,6 +28,8 @@ class Place:
     """It touches an added line or the place of a removed one."""
     distance: int
     neighbours: tuple[str, ...]
+    head_line: int
+    """For removed code, the line of the head that follows it."""
 
 
 class _Row(NamedTuple):
@@ -58,7 +59,7 @@ class Locator:
         return (
             self.within([self.current_path(path)], quote, line)
             or self.within(changed, quote)
-            or self.within(self._files_holding(quote), quote)
+            or self.within(self.files_holding(quote), quote)
         )
 
     def find_changed(self, quote: str) -> Place | None:
@@ -86,8 +87,9 @@ class Locator:
                 return places
         return []
 
-    def cite(self, path: str, code: str) -> Citation:
-        return Citation(path=path, code=code, copies=len(self.occurrences([path], code, line=1)))
+    def neighbours(self, path: str, line: int, end_line: int) -> tuple[str, ...]:
+        """Digests of the lines of the head around these, as a place has them."""
+        return _neighbours(self._views_of(path)[0].rows, max(line - 1, 0), end_line - 1)
 
     def current_path(self, path: str) -> str:
         """The path at the head, for one that was renamed or written the way a diff or Windows writes it."""
@@ -118,8 +120,8 @@ class Locator:
                     distance = min(max(start - line, line - end, 0) for start, end in ranges)
                     code = "\n".join(row.text for row in rows)
                     end_line = max(first.number, last.number)
-                    around = _neighbours(view.rows, span)
-                    yield Place(path, first.number, end_line, view.side, code, span.whole, changed, distance, around)
+                    found = code, span.whole, changed, distance, _neighbours(view.rows, span.first, span.last)
+                    yield Place(path, first.number, end_line, view.side, *found, first.head_number)
 
     def _views_of(self, path: str) -> list[_View]:
         """The file at the head, then what only the diff shows of it."""
@@ -143,7 +145,7 @@ class Locator:
             self._views[path] = [_View(side, rows, Listing([row.text for row in rows])) for side, rows in runs]
         return self._views[path]
 
-    def _files_holding(self, quote: str) -> Iterator[str]:
+    def files_holding(self, quote: str) -> Iterator[str]:
         longest = max((line.strip() for line in quote.split("\n")), key=len)[:200]
         if len(longest) >= DISTINCTIVE and longest.isprintable():
             yield from dict.fromkeys(match.path for match in self.subject.head.search([longest], limit=20))
@@ -155,14 +157,14 @@ def _credible(place: Place, line: int) -> bool:
     return (line > 0 and place.distance <= NEAR) or (whole_line and (line > 0 or place.changed))
 
 
-def _neighbours(rows: Sequence[_Row], span: QuoteSpan) -> tuple[str, ...]:
+def _neighbours(rows: Sequence[_Row], first: int, last: int) -> tuple[str, ...]:
     """The nearest lines of code, above and below by turns."""
 
     def nearest(side: Iterable[_Row]) -> list[str]:
         texts = [text for row in side if (text := row.text.strip())]
         return [digest(text)[:4] for text in [*texts, *[""] * NEAR][:NEAR]]
 
-    above, below = rows[max(span.first - 12, 0) : span.first][::-1], rows[span.last + 1 : span.last + 13]
+    above, below = rows[max(first - 12, 0) : first][::-1], rows[last + 1 : last + 13]
     return tuple(mark for pair in zip(nearest(above), nearest(below), strict=True) for mark in pair)
 
 

@@ -13,6 +13,15 @@ class Reading(Value):
     passages: tuple[str, ...]
 
 
+class Reliance(Value):
+    """What the passages relied on when they were read."""
+
+    stamps: tuple[str, ...] = ()
+    """For each passage of source code, a digest of it, its definition and what that calls."""
+    growth: dict[str, int] = {}
+    """By file mark, the live lines that the change adds less those that it removes."""
+
+
 class State(Value):
     version: Literal[1] = 1
     diff: str = ""
@@ -21,6 +30,7 @@ class State(Value):
     """A digest of everything else that shapes what the panel is asked."""
     readings: tuple[Reading, ...] = ()
     """Every passage of the change, also those that nobody has read."""
+    reliance: Reliance | None = None
     unweighed: tuple[str, ...] = ()
     """Passages that came or went, and that a verification which got no answer was to weigh."""
     verification_failed: bool = False

@@ -113,13 +113,23 @@ class Basis(Value):
     lines: int = 0
     """How many lines all of those have. When they lose some, the fix may be a removal, which nothing can cite."""
     change: str = ""
-    """Every changed line that could bear on it."""
+    """Every passage of the change that could hold a fix."""
+    merge_base: str = ""
+    """Not compared as code: it tells whether a difference may have come from the base branch."""
+
+    def differs_from(self, other: "Basis") -> bool:
+        """In the claim's own code, its cause, or the related code where both have that on record."""
+        related = None not in (self.related, other.related) and self.related != other.related
+        mine, theirs = ((each.quote, each.own, each.cause, each.around_cause) for each in (self, other))
+        return related or mine != theirs
 
 
 class Whereabouts(Value):
     """The definitions that hold a claim's quote and its cause, by name. Code outside any has an empty one."""
 
     definition: str = ""
+    body: str = ""
+    """That definition's digest, by which it is known after a rename. Empty while the quote is not in it."""
     cause_path: str = ""
     cause_definition: str = ""
 

@@ -43,7 +43,7 @@ async def _challenged(finding: Finding, opened: OpenChange, policy: Policy) -> C
         opened.note_failure(f"The challenge of {finding.id} did not run", error)
         return Challenged(_marked(finding, due, "failed"))
     if answer.verdict == "refuted":
-        finding = await refute(finding, dissent_from(answer, provider.name, finding, opened.locator), opened)
+        finding = await refute(finding, dissent_from(answer, provider.name, finding, opened), opened)
     elif answer.verdict == "overrated":
         doubt = Dissent(provider=provider.name, reason=f"Overrated: {answer.reason}")
         finding = finding.but(dissent=(*finding.dissent, doubt))

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from reviewer.consensus.locator import Locator
 from reviewer.context import exhibits
+from reviewer.context.regions import Regions
 from reviewer.context.surroundings import Surroundings
 from reviewer.domain.change import FileChange, Hunk
 from reviewer.domain.findings import Claim
 from reviewer.domain.ranges import merged_ranges
 from reviewer.domain.tokens import estimate_tokens
 from reviewer.panel.answers import CodeRequest
+from reviewer.tracking.head import HeadCode
 
 AROUND = 30
 CONTEXT_TOKENS = 3000
@@ -23,6 +26,10 @@ MOST_MATCHES = 30
 class CodeReader:
     locator: Locator
     surroundings: Surroundings
+
+    @cached_property
+    def head(self) -> HeadCode:
+        return HeadCode(self.locator, Regions(self.locator.subject.head, self.surroundings.head))
 
     def about(self, claims: Sequence[Claim]) -> str:
         """The diff near the claims and their causes, the code around them, and its callers and callees."""

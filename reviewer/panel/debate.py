@@ -47,11 +47,11 @@ async def _argue(findings: Sequence[Finding], panel: Collection[str], opened: Op
     verdicts = {r.id: (name, r) for name, r in await rulings("judge", judges, rebuttals=heard or "None.")}
 
     async def judged(finding: Finding) -> Finding:
-        dissent = (dissent_from(r, name, finding, opened.locator) for name, r in rebuttals if r.id == finding.id)
+        dissent = (dissent_from(r, name, finding, opened) for name, r in rebuttals if r.id == finding.id)
         finding = finding.but(dissent=(*finding.dissent, *dissent))
         if finding.id not in verdicts:
             return finding
         judge, ruling = verdicts[finding.id]
-        return await refute(finding, dissent_from(ruling, judge, finding, opened.locator), opened)
+        return await refute(finding, dissent_from(ruling, judge, finding, opened), opened)
 
     return list(await asyncio.gather(*map(judged, findings)))

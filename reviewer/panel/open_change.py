@@ -1,6 +1,7 @@
 """A change that is ready for questions to models: its secrets masked, its code at hand and a session connected."""
 
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -61,11 +62,16 @@ class OpenChange:
 
     async def unless_git_fails(self, step: Awaitable[T], unchanged: T) -> T:
         """A step that cannot read the repository degrades the review, and what has been paid for is kept."""
-        try:
+        with self.degrading_if_git_fails():
             return await step
+        return unchanged
+
+    @contextmanager
+    def degrading_if_git_fails(self) -> Iterator[None]:
+        try:
+            yield
         except ReviewerError as error:
             self.failures.add(f"The repository could not be read ({self.mask(str(error))}): run the review again.")
-            return unchanged
 
     def note_failure(self, what: str, error: ProviderError | LimitReached) -> None:
         self.notes.append(f"{what} ({str(error) or 'a limit was reached'}).")

@@ -4,8 +4,6 @@ import asyncio
 from collections.abc import Sequence
 
 from reviewer.consensus.checklist import with_members
-from reviewer.consensus.locator import Locator
-from reviewer.consensus.quotes import is_comment
 from reviewer.context import exhibits
 from reviewer.domain.findings import Claim, Dissent, Finding
 from reviewer.domain.paths import is_docs
@@ -13,6 +11,7 @@ from reviewer.domain.tracking import ClaimEvent
 from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Challenge, Reconsideration, Ruling
 from reviewer.panel.open_change import OpenChange
+from reviewer.tracking.head import could_fix
 
 
 def open_to_doubt(finding: Finding) -> list[Claim]:
@@ -20,17 +19,15 @@ def open_to_doubt(finding: Finding) -> list[Claim]:
     return [c for c in finding.members if c.is_open and c.source in ("model", "bot") and c.challenge != "survived"]
 
 
-def dissent_from(answer: Challenge | Ruling, provider: str, finding: Finding, locator: Locator) -> Dissent:
-    """It carries evidence only if it quotes code that exists. A comment or a document proves nothing."""
-    place = locator.find(answer.evidence, answer.path)
-    if (
-        place is None
-        or place.side == "base"
-        or is_comment(place.code)
-        or (is_docs(place.path) and place.path != finding.path)
-    ):
-        return Dissent(provider=provider, reason=answer.reason)
-    return Dissent(provider=provider, reason=answer.reason, path=place.path, evidence=place.code)
+def dissent_from(answer: Challenge | Ruling, provider: str, finding: Finding, opened: OpenChange) -> Dissent:
+    """It carries evidence only if it quotes live code. A comment, a document or a test proves no guard."""
+    head = opened.code.head
+    place = head.locator.find(answer.evidence, answer.path, answer.line)
+    if place and place.side == "head" and (place.path == finding.path or not is_docs(place.path)):
+        code = head.live_code(place)
+        if code and all(could_fix(claim, place.path) for claim in open_to_doubt(finding)):
+            return Dissent(provider=provider, reason=answer.reason, path=place.path, evidence=code)
+    return Dissent(provider=provider, reason=answer.reason)
 
 
 async def refute(finding: Finding, dissent: Dissent, opened: OpenChange) -> Finding:
@@ -43,7 +40,7 @@ async def refute(finding: Finding, dissent: Dissent, opened: OpenChange) -> Find
     upheld = bool(dissent.evidence) and all(withdrawals)
     if upheld:
         event = ClaimEvent.WITHDRAWN if authors else ClaimEvent.REFUTED
-        cited = opened.locator.cite(dissent.path, dissent.evidence)
+        cited = opened.code.head.cite(dissent.path, dissent.evidence)
         members = (
             c.after(event, by=dissent.provider, detail=dissent.reason, citation=cited) if c in doubted else c
             for c in finding.members

@@ -1,126 +1,140 @@
-"""After a push: is each open finding still there? It looks at the checklist only, and raises nothing new."""
+"""Asks whether each finding whose code has changed is still there. It raises nothing new."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from reviewer.config.model import Config
 from reviewer.consensus.checklist import with_members
-from reviewer.consensus.fingerprint import squeezed
-from reviewer.consensus.grounding import at
-from reviewer.consensus.locator import Locator, Place
-from reviewer.consensus.quotes import is_comment
 from reviewer.context import exhibits
+from reviewer.context.regions import Region
 from reviewer.domain.findings import RANK, Claim, Finding
 from reviewer.domain.plural import counted
-from reviewer.domain.tracking import ClaimEvent
+from reviewer.domain.ranges import merged_ranges
 from reviewer.llm.answers import Unusable
 from reviewer.llm.session import Unanswered
-from reviewer.panel.answers import Check, Checks
+from reviewer.panel.answers import Checks
 from reviewer.panel.open_change import OpenChange
 from reviewer.planning.chunks import Chunk
 from reviewer.planning.passages import Passage
-from reviewer.planning.push import Push
-from reviewer.tracking.follow import Followed, verifiable
+from reviewer.tracking.follow import Tracker, verifiable
+from reviewer.tracking.verdicts import Verification, verified
 
 BATCH = 8
-REACH = 15
+REACH = 60
+"""Lines shown each way from a quote in a long definition. Of other code, twice that from its start."""
+RELATED_LINES = 200
+"""For each claim, of the definitions that call its code or that it calls."""
+
+Stretch = tuple[str, int, int]
 
 
-async def verify(followed: Followed, opened: OpenChange, config: Config) -> tuple[list[Finding], bool]:
-    """The checklist, and whether a call got no answer."""
+async def verify(tracker: Tracker, opened: OpenChange) -> tuple[list[Finding], bool]:
+    """The earlier findings, and whether a call got no answer."""
     by_author: dict[str, list[Finding]] = defaultdict(list)
-    for finding in followed.to_verify:
+    for finding in tracker.to_verify:
         if not opened.hidden(finding.path):
             gravest = max(verifiable(finding), key=lambda claim: RANK[claim.severity])
             by_author[gravest.provider or ""].append(finding)
     batches = await asyncio.gather(
         *(
-            _verify(findings[n : n + BATCH], author, followed.push, opened, config)
+            _verify(findings[n : n + BATCH], author, tracker, opened)
             for author, findings in by_author.items()
             for n in range(0, len(findings), BATCH)
         )
     )
     checked = {finding.id: finding for batch in batches for finding in batch or ()}
-    return [checked.get(finding.id, finding) for finding in followed.findings], None in batches
+    return [checked.get(finding.id, finding) for finding in tracker.findings], None in batches
 
 
-async def _verify(
-    findings: list[Finding], author: str, push: Push, opened: OpenChange, config: Config
-) -> list[Finding] | None:
-    """Those that got a verdict, or None if the call failed. The others go on awaiting one."""
+async def _verify(findings: list[Finding], author: str, tracker: Tracker, opened: OpenChange) -> list[Finding] | None:
+    """The findings after the answer, or None if none came."""
     opened.progress(f"verifying {counted(len(findings), 'open finding')}")
     claims = [claim for finding in findings for claim in verifiable(finding)]
-    paths = {claim.path for claim in claims}
-    undone = [
-        f"Part of the change to {exhibits.label(path)} was undone."
-        for path in sorted(paths)
-        if push.took_back_from(path)
-    ]
+    stretches = [stretch for claim in claims for stretch in _bearing_on(claim, tracker)]
     question = opened.question(
         "verify",
         Checks,
-        opened.code.around(claims, REACH),
-        new_in_this_push="\n".join(
-            [*undone, exhibits.diff(_most_relevant(push.fresh, paths, config.chunk_tokens).files)]
-        ),
-        checklist="\n\n".join(map(_entry, findings)),
+        _listed(stretches, opened),
+        **_changes(claims, {path for path, _, _ in stretches}, tracker, opened.config.chunk_tokens),
+        checklist="\n\n".join(_entry(finding, tracker) for finding in findings),
     )
+    verdicts: dict[str, Verification] = {}
     try:
         # Its author goes first: no other provider outvotes a critical.
         _, answer = await opened.session.ask_any(opened.session.providers(first=[author]), question, Checks)
+        verdicts = {c.id.strip(): Verification(c.status, c.reason, c.path, c.line, c.evidence) for c in answer.checks}
     except Unanswered as error:
-        opened.note_failure(
-            f"The verification of {', '.join(f.id for f in findings)} did not run, so each stays open", error
-        )
-        return [] if isinstance(error, Unusable) else None
-    checks = {check.id.strip(): check for check in answer.checks}
-    return [_checked(finding, checks[finding.id], push, opened.locator) for finding in findings if finding.id in checks]
+        ids = ", ".join(finding.id for finding in findings)
+        opened.note_failure(f"The verification of {ids} did not run, so each stays open", error)
+        if not isinstance(error, Unusable):
+            return None
+    return [
+        with_members(f, (verified(c, verdicts.get(f.id), tracker) if c in claims else c for c in f.members))
+        for f in findings
+    ]
 
 
-def _most_relevant(fresh: Sequence[Passage], paths: set[str], tokens: int) -> Chunk:
+def _bearing_on(claim: Claim, tracker: Tracker) -> Iterator[Stretch]:
+    """Its own code, its cause, what once closed it, and the related definitions: first those that have changed."""
+    head, then, citation = tracker.head, claim.tracking.judged, claim.tracking.citation
+    bearing = tracker.bearing(claim, head.place_of(claim))
+    yield from _stretches(bearing.own, bearing.place.head_line if bearing.place else claim.line)
+    yield from _stretches(bearing.around_cause, bearing.cause.head_line if bearing.cause else 0)
+    if citation:
+        within = (region for name in citation.within or () for region in head.last_seen(citation.path, name))
+        yield from _stretches(head.cited_regions(citation) or within)
+    known, spare = (then.related or ()) if then else (), RELATED_LINES
+    for path, start, end in _stretches(sorted(bearing.related or (), key=lambda region: region.digest in known)):
+        if spare > 0:
+            spare -= end - start + 1
+            yield path, start, end
+
+
+def _stretches(regions: Iterable[Region], line: int = 0) -> Iterator[Stretch]:
+    for region in regions:
+        if region.lines:
+            first, last = region.lines[0], region.lines[-1]
+            start = max(first, min(line, last) - REACH)
+            yield region.path, start, min(last, start + 2 * REACH)
+
+
+def _listed(stretches: Sequence[Stretch], opened: OpenChange) -> str:
+    return "\n".join(
+        exhibits.listing(path, start, opened.locator.lines(path)[start - 1 : end], "as it is now")
+        for path in dict.fromkeys(path for path, _, _ in stretches)
+        for start, end in merged_ranges((start, end) for each, start, end in stretches if each == path)
+    )
+
+
+def _changes(claims: Sequence[Claim], paths: set[str], tracker: Tracker, tokens: int) -> dict[str, str]:
+    """The diff of this push. The fix for a claim that was closed before may be older, so then the rest follows."""
+    push, head = tracker.push, tracker.head
+    notes = [f"Part of the change to {exhibits.label(p)} was undone." for p in sorted(paths) if push.took_back_from(p)]
+    if any(
+        claim.tracking.judged and claim.tracking.judged.merge_base != head.change.merge_base_sha for claim in claims
+    ):
+        notes.append("The base branch was merged in, so the code may have changed outside this diff.")
+    fresh = _most_relevant(push.fresh, paths, tokens)
+    sections = {"new_in_this_push": "\n".join([*notes, exhibits.diff(fresh.files)])}
+    if any(claim.tracking.rests_on for claim in claims) and fresh.tokens < tokens:
+        older = [passage for passage in head.passages if passage.id not in push.ids]
+        if rest := exhibits.diff(_most_relevant(older, paths, tokens - fresh.tokens).files):
+            sections["rest_of_the_change"] = rest
+    return sections
+
+
+def _most_relevant(passages: Sequence[Passage], paths: set[str], tokens: int) -> Chunk:
     kept: list[Passage] = []
-    for passage in sorted(fresh, key=lambda passage: passage.file.path not in paths):
+    for passage in sorted(passages, key=lambda passage: passage.file.path not in paths):
         if (tokens := tokens - Chunk((passage,)).tokens) < 0 and kept:
             break
         kept.append(passage)
     return Chunk(tuple(kept))
 
 
-def _entry(finding: Finding) -> str:
+def _entry(finding: Finding, tracker: Tracker) -> str:
     claims = verifiable(finding)
-    state = "has changed" if any(claim.awaiting == "judgement" for claim in claims) else "is unchanged"
+    pairs = [(tracker.basis(claim), claim.tracking.judged) for claim in claims]
+    edited = any(not now.quote or (then and (now.quote, now.cause) != (then.quote, then.cause)) for now, then in pairs)
+    state = "has changed" if edited else "is unchanged"
     return f"id {finding.id} (the code that it quotes {state})\n{exhibits.statements(claims)}"
-
-
-def _checked(finding: Finding, check: Check, push: Push, locator: Locator) -> Finding:
-    claims = verifiable(finding)
-    undone = [claim.path for claim in claims if push.took_back_from(claim.path)]
-    cited = locator.occurrences(dict.fromkeys([finding.path, *undone, *push.paths]), check.evidence, check.line)
-    fixes = (place for place in cited if place.path in undone or _is_fresh(place, push.fresh))
-    fix = next((place for place in fixes if _could_fix(place, claims)), None)
-    now = locator.find(check.evidence, check.path or finding.path, check.line)
-
-    def settled(claim: Claim) -> Claim:
-        # Code that nobody touched is not fixed on a model's word: the change that fixed it must be cited.
-        if check.status == "resolved" and (fix or claim.awaiting == "judgement"):
-            closed_by = fix and locator.cite(fix.path, fix.code)
-            due = claim.after(ClaimEvent.CONTEXT_CHANGED)
-            return due.after(ClaimEvent.FIXED, detail=check.reason, citation=closed_by)
-        if now and not claim.placed:
-            claim = at(claim, now).but(tie="code" if now.changed else "unknown", suggestion=None)
-        return claim.after(ClaimEvent.STANDS, regressed=claim.tracking.regressed or check.status == "regressed")
-
-    return with_members(finding, (settled(c) if c in claims else c for c in finding.members))
-
-
-def _could_fix(place: Place, claims: Sequence[Claim]) -> bool:
-    """Faulted code that was left alone is not its own fix, and a comment fixes only a comment."""
-    itself = any(claim.awaiting != "judgement" and squeezed(place.code) in squeezed(claim.evidence) for claim in claims)
-    return not itself and (not is_comment(place.code) or all(is_comment(claim.evidence) for claim in claims))
-
-
-def _is_fresh(place: Place, fresh: Sequence[Passage]) -> bool:
-    kind = "-" if place.side == "base" else "+"
-    lines = (line for passage in fresh if passage.file.path == place.path for line in passage.lines)
-    return any(x.kind == kind and place.line <= (x.old if kind == "-" else x.new) <= place.end_line for x in lines)

@@ -6,18 +6,20 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 from reviewer.config.model import Config
+from reviewer.context.regions import Regions
 from reviewer.context.rules import Rulebook
 from reviewer.domain.change import Subject
 from reviewer.domain.digests import digest
 from reviewer.domain.findings import RANK
 from reviewer.domain.options import Options, Strategy, Tier
 from reviewer.domain.result import Result, RoleSelection
+from reviewer.domain.state import Reliance
 from reviewer.llm.model import Kind, Pool, Provider
 from reviewer.llm.vendors import VENDORS
 from reviewer.planning.chunks import Chunk, pack
 from reviewer.planning.ledger import Ledger
 from reviewer.planning.passages import Passage, passages_of
-from reviewer.planning.push import Push
+from reviewer.planning.reliance import Rereading
 from reviewer.planning.roles import select_roles
 from reviewer.planning.tier import assess, file_tier
 
@@ -57,6 +59,7 @@ class Plan:
     passages: tuple[Passage, ...]
     ledger: Ledger
     """What needs no reading again."""
+    reliance: Reliance | None
     settings: str
     rediscover: bool
     assignments: tuple[Assignment, ...]
@@ -74,7 +77,9 @@ class Plan:
         )
 
 
-def make_plan(subject: Subject, config: Config, options: Options, pool: Pool, previous: Result) -> Plan:
+def make_plan(
+    subject: Subject, config: Config, options: Options, pool: Pool, previous: Result, regions: Regions
+) -> Plan:
     change = subject.change
     if options.dry_run and not pool.providers and not pool.analyzers_only:
         pool = _as_if_keyed(pool)
@@ -93,8 +98,8 @@ def make_plan(subject: Subject, config: Config, options: Options, pool: Pool, pr
     settings = _settings_digest(config, options, pool)
     still_valid = previous.state.settings == settings and RANK[tier] <= RANK[previous.risk_tier]
     names = {provider.name for provider in pool.providers}
-    undone = Push.since(previous.state.seen, passages).undone(passages, anywhere=previous.risk_tier == "critical")
-    ledger = Ledger.carried(passages, previous.state.readings if still_valid else (), names).without(undone)
+    rereading = Rereading(subject, regions, passages, previous)
+    ledger = Ledger.carried(passages, previous.state.readings if still_valid else (), names).without(rereading.stale)
 
     to_do = ledger.without(ledger.readers) if options.rediscover else ledger
     needed = _attainable(quorum, pool, options.strategy)
@@ -109,6 +114,7 @@ def make_plan(subject: Subject, config: Config, options: Options, pool: Pool, pr
         quorum,
         passages,
         ledger,
+        rereading.record if quorum and not options.dry_run else None,
         settings,
         options.rediscover,
         assignments,

@@ -21,7 +21,7 @@ class Push:
         fresh = tuple(passage for passage in passages if passage.id not in seen)
         return cls(fresh, frozenset(seen) - {passage.id for passage in passages})
 
-    @property
+    @cached_property
     def ids(self) -> frozenset[str]:
         return self.gone | {passage.id for passage in self.fresh}
 
@@ -30,14 +30,24 @@ class Push:
         """The number of fresh passages in each file that has any."""
         return Counter(passage.file.path for passage in self.fresh)
 
-    def took_back_from(self, path: str) -> bool:
-        """An edit swaps one passage for another; only a file that lost more than it gained had a change undone."""
-        return self._losses[file_mark(path)] > self.paths[path]
+    @cached_property
+    def taken_back(self) -> set[str]:
+        """The marks of the files that had a change undone. An edit only swaps one passage for another."""
+        return set(self._losses - Counter(passage.id[:MARK_LENGTH] for passage in self.fresh))
 
-    def undone(self, passages: Sequence[Passage], *, anywhere: bool) -> set[str]:
-        """Passages that were judged beside a change, perhaps their guard, that has been taken back without a trace."""
-        marks = self._losses.keys() - set(map(file_mark, self.paths))
-        return {passage.id for passage in passages if marks and (anywhere or passage.id[:MARK_LENGTH] in marks)}
+    def took_back_from(self, path: str) -> bool:
+        return file_mark(path) in self.taken_back
+
+    def lost_from(self, path: str) -> bool:
+        """Whether any of the file's passages was edited or undone."""
+        return file_mark(path) in self._losses
+
+    def wrote(self, path: str, side: str, line: int, end_line: int) -> bool:
+        """Whether a fresh passage adds one of these lines of the head, or removes one of these lines of the base."""
+        lines = (x for passage in self.fresh if passage.file.path == path for x in passage.lines)
+        if side == "base":
+            return any(x.kind == "-" and line <= x.old <= end_line for x in lines)
+        return any(x.kind == "+" and line <= x.new <= end_line for x in lines)
 
     def resembles(self, code: str) -> bool:
         """Whether a fresh line is much like the longest line of this code."""

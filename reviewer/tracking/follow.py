@@ -1,69 +1,295 @@
-"""Follows an earlier run's findings to the new head, by their content, and says which need a model's verification."""
+"""Carries an earlier run's findings to this head, and records at the end what each judgement of this run rests on.
 
-from collections.abc import Callable, Collection, Sequence
+A claim's state follows from what is stored with it and from the head's tree. Which commits led there plays no part.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from reviewer.consensus.checklist import with_members
 from reviewer.consensus.grounding import at
-from reviewer.consensus.locator import Locator, Place
-from reviewer.domain.blocking import serious
+from reviewer.consensus.locator import Place
+from reviewer.domain.blocking import can_block
 from reviewer.domain.change import Unread
+from reviewer.domain.digests import digest
 from reviewer.domain.findings import Claim, Finding
-from reviewer.domain.result import Result
-from reviewer.domain.tracking import OVERRULED, RESOLVED, ClaimEvent, ClaimState
-from reviewer.planning.plan import Plan
+from reviewer.domain.result import Policy, Result
+from reviewer.domain.tracking import OVERRULED, REVOCABLE, Basis, ClaimEvent, ClaimState, Whereabouts
+from reviewer.planning.passages import diff_digest
 from reviewer.planning.push import Push
+from reviewer.tracking.absorb import absorb, says_no_more
+from reviewer.tracking.head import Bearing, HeadCode
+from reviewer.tracking.locate import Relocation
 
 FEW_FINDINGS = 8
+UNKNOWN = "?"
+"""Stands for a digest that was never stored, where the code is known or must be assumed to differ."""
 
 
 @dataclass(frozen=True)
-class Followed:
-    findings: tuple[Finding, ...]
-    to_verify: tuple[Finding, ...]
-    push: Push
-    """What verification is to weigh: this push, and earlier ones about which it got no answer."""
+class Tracker:
+    """One run's tracking: `findings` first, `absorb` for what the run reports, then `recorded` and `compared`."""
+
+    previous: Result
+    head: HeadCode
+    policy: Policy
+    tools_run: Collection[str] = ()
+    outside: Sequence[Claim] = ()
+    """What other bots still stand by."""
+    rules: Collection[str] = ()
+    """The ids of the team's rules and lessons that are in force."""
+    ask_again: bool = False
+    """A person has asked for the review, so a verification that gave no verdict is repeated."""
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        """The earlier findings, in the state that this head puts them in."""
+        earlier = self.previous.findings
+        self._search_once([claim for finding in earlier for claim in finding.members])
+        return tuple(_updated(finding, map(self._followed, finding.members)) for finding in earlier)
+
+    @cached_property
+    def push(self) -> Push:
+        """What verification is to weigh: this push, and earlier ones on which it gave no verdict."""
+        state = self.previous.state
+        return Push.since(state.seen ^ set(state.unweighed), self.head.passages)
 
     @property
     def standing(self) -> list[Claim]:
         """One claim for each of the panel's findings that is still where it was."""
         return [claim for finding in self.findings for claim in verifiable(finding)[:1] if claim.placed]
 
+    @property
+    def to_verify(self) -> list[Finding]:
+        """A question that was answered without a verdict is not put again about the same code."""
+        again = self.ask_again or self._fell_short
+        due = ((finding, [claim for claim in verifiable(finding) if claim.is_due]) for finding in self.findings)
+        return [finding for finding, claims in due if any(again or c.tracking.asked != self.code(c) for c in claims)]
+
+    def absorb(self, findings: Sequence[Finding], claims: Sequence[Claim]) -> list[Finding]:
+        """With this run's claims, which `head.anchored` has tied to their definitions."""
+        dismissed = {finding.id for finding in self.previous.findings if finding.status == "dismissed"}
+        return absorb(findings, claims, dismissed)
+
+    def recorded(self, findings: Sequence[Finding]) -> list[Finding]:
+        """With the code behind each of this run's judgements on record."""
+        self._search_once([claim for finding in findings for claim in finding.members])
+        return [_updated(finding, map(self._recorded, finding.members)) for finding in findings]
+
+    def compared(self, findings: Sequence[Finding]) -> list[Finding]:
+        """With what has become of each since people last saw it."""
+        earlier = {finding.id: finding for finding in self.previous.findings}
+        return [_compared(finding, earlier[finding.id]) if finding.id in earlier else finding for finding in findings]
+
     def unweighed(self, findings: Sequence[Finding]) -> tuple[str, ...]:
         """The passages that the next run has to weigh, should any of these findings still await its verification."""
         return tuple(sorted(self.push.ids)) if any(map(awaits_verification, findings)) else ()
 
+    def bearing(self, claim: Claim, place: Place | None) -> Bearing:
+        """On a closed claim whose quote is gone, only its citation still bears."""
+        widely = can_block(claim, self.policy) and (claim.is_open or place is not None)
+        return self.head.bearing(claim, place, widely=widely)
 
-def follow(
-    previous: Result, plan: Plan, locator: Locator, tools_run: Collection[str], outside: Sequence[Claim]
-) -> Followed:
-    state = previous.state
-    push = Push.since(state.seen, plan.passages)
-    earlier = [claim for finding in previous.findings for claim in finding.members if claim.is_open]
-    few = sum(finding.is_open for finding in previous.findings) <= FEW_FINDINGS
-    tracker = _Tracker(
-        locator,
-        push,
-        Push.since((), plan.passages),
-        earlier,
-        bool(state.diff),
-        lambda c: few or serious(c, previous.receipt.policy),
-    )
-    threads = {claim.url for claim in outside}
-    # Calls that got no answer are missing work after a run that fell short. Otherwise a re-run asks nothing again.
-    fell_short = bool(previous.receipt.degraded_reasons)
+    def basis(self, claim: Claim) -> Basis:
+        return self.head.basis(claim, self.bearing(claim, self.head.place_of(claim)))
 
-    def followed(claim: Claim) -> Claim:
+    def code(self, claim: Claim) -> str:
+        """A digest of all that a verification of this claim would be shown."""
+        return digest(self.basis(claim).model_dump_json(exclude={"merge_base"}), self._diff)
+
+    def _followed(self, claim: Claim) -> Claim:
+        claim = self._relocation.renamed(claim)
         if claim.source in ("analyzer", "tool"):
-            return tracker.settle_report(claim, claim.role in tools_run)
-        if claim.is_open and not claim.is_trusted and claim.url not in threads:
+            return self._report(claim)
+        if claim.is_open and not claim.is_trusted and claim.url not in self._threads:
             return claim.after(ClaimEvent.THREAD_CLOSED)
-        return tracker.follow(claim.tracked(challenge="none") if fell_short and claim.challenge == "failed" else claim)
+        file = self.head.change.by_path.get(claim.path)
+        if (file and file.excluded) or not (claim.is_open or claim.tracking.state in REVOCABLE):
+            return claim
+        was, place = claim, self._relocation.find(claim)
+        claim = self._moved(claim, place)
+        if not claim.is_open:
+            if closed := self._still_closed(claim, place):
+                return closed
+            overruled = claim.tracking.state in OVERRULED
+            claim = claim.after(ClaimEvent.LAPSED, challenge="none" if overruled else claim.challenge)
+            # Its challenge will judge it anew.
+            if overruled and can_block(claim, self.policy) and self._is_in_the_change(claim, place):
+                return claim.tracked(judged=None)
+        return self._while_open(was, claim, place)
 
-    findings = tuple(with_members(f, map(followed, f.members)) if f.members else f for f in previous.findings)
-    due = push.ids or not state.diff or fell_short or state.verification_failed or plan.rediscover
-    to_verify = tuple(finding for finding in findings if due and awaits_verification(finding))
-    return Followed(findings, to_verify, Push.since(state.seen ^ set(state.unweighed), plan.passages))
+    def _report(self, claim: Claim) -> Claim:
+        """Closed for now. If its tool reports it again in this run, `absorb` puts that report in its place."""
+        file = self.head.change.by_path.get(claim.path)
+        if not claim.is_open:
+            return claim
+        if file is None or (claim.role in self.tools_run and not isinstance(file.excluded, Unread)):
+            return claim.after(ClaimEvent.UNREPORTED)
+        if file.excluded is not None and not file.hunks:
+            return claim
+        if place := self._relocation.find(claim):
+            return claim.but(path=place.path, line=place.line, end_line=place.end_line)
+        return claim.but(placed=False).after(ClaimEvent.UNREPORTED)
+
+    def _moved(self, claim: Claim, place: Place | None) -> Claim:
+        where = claim.tracking.where
+        if place is None:
+            return claim.tracked(where=where.but(body="")) if where and where.body else claim
+        return self.head.anchored(at(claim, place))
+
+    def _still_closed(self, claim: Claim, place: Place | None) -> Claim | None:
+        """The claim, if all that its closure rests on holds at this head."""
+        tracking = claim.tracking
+        if tracking.state is ClaimState.RULED_OUT:
+            return claim if tracking.rule in self.rules or not self._is_in_the_change(claim, place) else None
+        if tracking.state in (ClaimState.REVERTED, ClaimState.CODE_GONE):
+            return None if self._is_in_the_change(claim, place) else claim
+        if tracking.citation:
+            citation = self.head.completed(tracking.citation)
+            if not citation or not self.head.holds(citation):
+                return None
+            claim = claim if citation == tracking.citation else claim.tracked(citation=citation)
+        if place is None:
+            return claim
+        if (then := tracking.rests_on) is None:
+            return claim if tracking.citation or tracking.state in OVERRULED or self._is_unmoved else None
+        now, stood = self.head.basis(claim, self.bearing(claim, place)), tracking.judged
+        if now.differs_from(then) or now.cited != then.cited:
+            return None
+        if now.change == then.change:
+            return claim
+        # With nothing cited the fix may have been anywhere, and a citation that was beside the point can outlast it.
+        as_it_stood = stood and not now.differs_from(stood) and now.change == stood.change
+        return None if not tracking.citation or (as_it_stood and tracking.state is ClaimState.FIXED) else claim
+
+    def _while_open(self, was: Claim, claim: Claim, place: Place | None) -> Claim:
+        if not self.head.change.files:
+            return claim.after(ClaimEvent.REVERTED)
+        if claim.scope == "pre-existing":
+            return claim if place or not claim.placed else claim.after(ClaimEvent.CODE_GONE)
+        now = self.head.basis(claim, self.bearing(claim, place))
+        then = claim.tracking.judged or self._assumed_basis(was, now)
+        event = self._difference(claim, then, now)
+        if event is ClaimEvent.CODE_CHANGED and self._left_the_change(claim, place):
+            return claim.after(ClaimEvent.REVERTED)
+        lost_cause = claim.tie == "cause" and then.cause and not now.cause and claim.tracking.state is ClaimState.OPEN
+        edits = claim.edits + bool((claim.placed and not place) or lost_cause)
+        if not place:
+            claim = claim.but(placed=False, suggestion_applies=False)
+        # A challenge that got no answer is missing work. Only a plain re-run of a whole review leaves it at that.
+        missing = self._fell_short or claim.tracking.rests_on or event is not ClaimEvent.STANDS
+        challenge = "none" if claim.challenge == "failed" and missing else claim.challenge
+        return claim.after(event, judged=then, edits=edits, challenge=challenge)
+
+    def _difference(self, claim: Claim, then: Basis, now: Basis) -> ClaimEvent:
+        """How the code differs from that against which the claim was last held to stand."""
+        citation = claim.tracking.citation
+        if (now.quote, now.cause) != (then.quote, then.cause):
+            return ClaimEvent.CODE_CHANGED
+        if not now.differs_from(then) and not (now.change != then.change and self._looks_afar(claim)):
+            return ClaimEvent.STANDS
+        # In these cases no line of a push can be expected to show the fix.
+        moved = bool(then.neighbours) and all(a != b for a, b in zip(then.neighbours, now.neighbours, strict=False))
+        rewritten = now.own != then.own and (moved or not now.quote or claim.tracking.rests_on is not None)
+        merged_in = now.merge_base != then.merge_base and (now.own, now.around_cause) != (then.own, then.around_cause)
+        shrank = now.lines < then.lines and (now.related is None) == (then.related is None)
+        if rewritten or merged_in or shrank or (citation and citation.within is not None and self.head.holds(citation)):
+            return ClaimEvent.CODE_CHANGED
+        return ClaimEvent.CONTEXT_CHANGED
+
+    def _looks_afar(self, claim: Claim) -> bool:
+        """Whether a push to unrelated code is searched for its fix. On a long list only a blocker is worth that."""
+        pushed = claim.path in self.push.paths or self.push.took_back_from(claim.path)
+        return can_block(claim, self.policy) or pushed or (self._is_short and bool(self.push.ids))
+
+    def _assumed_basis(self, claim: Claim, now: Basis) -> Basis:
+        """For a claim stored with none: the head's, but for what the stored result shows to have changed since."""
+        remembers, merge_base = bool(self.previous.state.diff), self.previous.receipt.merge_base_sha
+        rebased = remembers and merge_base != now.merge_base
+        pushed = claim.path in self.push.paths or self.push.lost_from(claim.path)
+        lost_cause = claim.placed and claim.caused_by and claim.tie != "unknown" and not now.cause
+        quote = digest(claim.evidence) if claim.placed else now.quote
+        return now.but(
+            quote=UNKNOWN if claim.tracking.state is ClaimState.TO_JUDGE else quote,
+            neighbours=claim.neighbours[:2],
+            cause=UNKNOWN if lost_cause else now.cause,
+            own=UNKNOWN if claim.is_due or not claim.is_open or (remembers and pushed) else now.own,
+            change=UNKNOWN if remembers and self.push.ids else now.change,
+            related=(UNKNOWN,) if rebased and now.related is not None else now.related,
+        )
+
+    def _is_in_the_change(self, claim: Claim, place: Place | None) -> bool:
+        return bool(place and self.head.change.files and (claim.tie != "cause" or self.head.cause_of(claim)))
+
+    def _left_the_change(self, claim: Claim, place: Place | None) -> bool:
+        """No line of the changed code that it rests on is in the diff, and nothing could be standing in for that."""
+        if claim.tie == "unknown" or (self.head.cause_of(claim) if claim.tie == "cause" else place):
+            return False
+        where = claim.tracking.where or Whereabouts()
+        code, path, definition = (
+            (claim.caused_by, where.cause_path or claim.path, where.cause_definition)
+            if claim.tie == "cause"
+            else (claim.evidence, claim.path, where.definition)
+        )
+        locator = self.head.locator
+        paths = self.head.change.by_path if claim.tie == "cause" else [path]
+        return not (
+            locator.current_path(path) in self.push.paths
+            or (definition and self.head.has_changes(path, definition))
+            or any(locator.within(paths, line, changed=True, whole=True) for line in code.split("\n"))
+            or self._whole_change.resembles(code)
+        )
+
+    def _recorded(self, claim: Claim) -> Claim:
+        if claim.source in ("analyzer", "tool") or not (claim.is_open or claim.tracking.state in REVOCABLE):
+            return claim
+        claim = claim if claim.tracking.where else self.head.anchored(claim)
+        tracking = claim.tracking
+        if not claim.is_open:
+            return claim if tracking.rests_on else claim.tracked(rests_on=self.basis(claim))
+        # A lapsed closure stays on record until the claim has been judged anew.
+        if claim.is_due or (tracking.judged and (not tracking.rests_on or claim.challenge == "failed")):
+            return claim
+        if claim.challenge != "failed":
+            claim = claim.tracked(rests_on=None, citation=None, by="", detail="", rule="")
+        return claim.tracked(judged=self.basis(claim), asked="")
+
+    def _search_once(self, claims: Sequence[Claim]) -> None:
+        """Looks up the callers and callees of all these claims together, which spares a search for each."""
+        blockers = (claim for claim in claims if claim.source in ("model", "bot") and can_block(claim, self.policy))
+        bearings = (self.head.bearing(claim, None) for claim in blockers if claim.tracking.where)
+        self.head.regions.related([region for bearing in bearings for region in bearing.regions])
+
+    @cached_property
+    def _relocation(self) -> Relocation:
+        return Relocation(self.head, self.push, [c for finding in self.previous.findings for c in finding.members])
+
+    @cached_property
+    def _whole_change(self) -> Push:
+        return Push.since((), self.head.passages)
+
+    @cached_property
+    def _diff(self) -> str:
+        return diff_digest(self.head.passages)
+
+    @cached_property
+    def _threads(self) -> set[str]:
+        return {claim.url for claim in self.outside}
+
+    @cached_property
+    def _is_short(self) -> bool:
+        return sum(finding.is_open for finding in self.previous.findings) <= FEW_FINDINGS
+
+    @property
+    def _fell_short(self) -> bool:
+        return bool(self.previous.receipt.degraded_reasons)
+
+    @property
+    def _is_unmoved(self) -> bool:
+        """The stored result is of this very code, or does not say of which."""
+        stored = self.previous.state.diff, self.previous.receipt.merge_base_sha
+        return not self.previous.state.diff or stored == (self._diff, self.head.change.merge_base_sha)
 
 
 def verifiable(finding: Finding) -> list[Claim]:
@@ -72,128 +298,26 @@ def verifiable(finding: Finding) -> list[Claim]:
 
 
 def awaits_verification(finding: Finding) -> bool:
-    return any(claim.awaiting for claim in verifiable(finding))
+    return any(claim.is_due for claim in verifiable(finding))
 
 
-@dataclass(frozen=True)
-class _Tracker:
-    locator: Locator
-    push: Push
-    whole: Push
-    """All of the change, as if it were new."""
-    earlier: Sequence[Claim]
-    remembers: bool
-    """Without stored state nothing is known to be new, and deleting the state must not buy a second opinion."""
-    looks_afar: Callable[[Claim], bool]
-    """Whether a push to other files is searched for its fix: on a long checklist, only a blocker is worth the calls."""
+def regressed(claim: Claim) -> Claim:
+    """Marked as back after a fix, or as made worse by an attempt at one."""
+    return claim.tracked(regressed=True) if claim.is_open and not claim.tracking.regressed else claim
 
-    def settle_report(self, claim: Claim, ran_again: bool) -> Claim:
-        """Closed for now; if the tool reports it again in this run, that reopens it."""
-        path = self.locator.current_path(claim.path)
-        file = self.locator.subject.change.by_path.get(path)
-        place = self._relocate(claim)
-        claim = claim.but(path=path, line=place.line, end_line=place.end_line) if place else claim.but(path=path)
-        unseen = file is not None and file.excluded is not None and not file.hunks
-        settled = file is None or (ran_again and not isinstance(file.excluded, Unread)) or not (place or unseen)
-        if claim.is_open and settled:
-            return claim.but(placed=bool(place)).after(ClaimEvent.UNREPORTED)
-        return claim
 
-    def follow(self, was: Claim) -> Claim:
-        change = self.locator.subject.change
-        claim = was.but(path=self.locator.current_path(was.path))
-        if (file := change.by_path.get(claim.path)) and file.excluded:
-            return claim
-        if claim.is_open and not change.files:
-            return _reverted(claim)
-        if place := self._relocate(was):
-            # An edit that was undone before its verification has left nothing to judge.
-            undone = was.edits and was.awaiting and not was.placed
-            claim = at(claim.after(ClaimEvent.CONTEXT_CHANGED) if undone else claim, place)
-        if not self.push.ids:
-            return claim
-        if not claim.is_open:
-            return self._reopened(claim) if place and change.files else claim
-        if not place and self._edit_was_taken_back(claim):
-            return _reverted(claim)
-        if place or not claim.placed:
-            return self._undisturbed(was, claim)
-        if claim.scope == "pre-existing":
-            return claim.after(ClaimEvent.CODE_GONE)
-        if self._left_the_change(claim):
-            return _reverted(claim)
-        return claim.but(placed=False, suggestion_applies=False).after(ClaimEvent.CODE_CHANGED, edits=claim.edits + 1)
+def _updated(finding: Finding, members: Iterable[Claim]) -> Finding:
+    members = tuple(members)
+    return finding if members == finding.members else with_members(finding, members)
 
-    def _undisturbed(self, was: Claim, claim: Claim) -> Claim:
-        """Its quote is as it was. But respacing or moving a line can be the fix, and an unplaced claim has no quote."""
-        took_back = self.push.took_back_from(claim.path)
-        if claim.tie == "code" and claim.caused_by and not self.locator.find_changed(claim.caused_by):
-            return claim.but(caused_by="").after(ClaimEvent.CODE_CHANGED)
-        if not self.remembers or not (self.push.fresh or took_back):
-            return claim
-        moved = bool(was.neighbours) and all(a != b for a, b in zip(was.neighbours[:2], claim.neighbours, strict=False))
-        in_question = not claim.placed or moved or was.evidence != claim.evidence
-        if in_question and (took_back or claim.path in self.push.paths):
-            return claim.after(ClaimEvent.CODE_CHANGED)
-        if self.looks_afar(claim) or took_back or claim.path in self.push.paths:
-            return claim if claim.is_due else claim.after(ClaimEvent.CONTEXT_CHANGED)
-        return claim
 
-    def _reopened(self, claim: Claim) -> Claim:
-        """Its code is here, so it stays closed only while what closed it does."""
-        cited = claim.closed_by
-        if cited:
-            paths = (self.locator.current_path(cited.path), claim.path)
-            if any(self.locator.cite(path, cited.code).copies >= cited.copies for path in paths):
-                return claim
-        if claim.tracking.state in RESOLVED - {ClaimState.THREAD_CLOSED}:
-            claim = claim.after(ClaimEvent.LAPSED, regressed=True)
-            return claim.after(ClaimEvent.CONTEXT_CHANGED) if cited else claim
-        if claim.tracking.state in OVERRULED and cited:
-            return claim.after(ClaimEvent.LAPSED, challenge="none")
-        return claim
-
-    def _relocate(self, claim: Claim) -> Place | None:
-        """Where the very same code stands now, provided that it is still tied to the change as it was."""
-        if claim.tie == "cause" and not self.locator.find_changed(claim.caused_by):
-            return None
-        here = self.locator.occurrences([self.locator.current_path(claim.path)], claim.evidence, claim.line)
-        return self._best(claim, here) or self._best(
-            claim, [place for place in self.locator.occurrences(self.push.paths, claim.evidence) if place.changed]
-        )
-
-    def _best(self, claim: Claim, places: Sequence[Place]) -> Place | None:
-        """Of several copies, the one in the same surroundings, and never one that is another claim's."""
-        twins = [
-            other
-            for other in self.earlier
-            if other.fingerprint == claim.fingerprint and (other.path, other.line) != (claim.path, claim.line)
+def _compared(finding: Finding, earlier: Finding) -> Finding:
+    """One that was fixed has regressed. One that now says more than people saw is no longer what they dismissed."""
+    if not finding.is_open or not finding.members:
+        return finding
+    members = list(finding.members)
+    if seen := [now for now, then in zip(members, earlier.members, strict=False) if then.is_open]:
+        members = [
+            c if not c.is_open or c in seen or says_no_more(c, seen) else c.tracked(edits=c.edits + 1) for c in members
         ]
-        same = [
-            place
-            for place in places
-            if place.whole and place.side == claim.side and (place.changed or claim.tie != "code")
-            if all(_kinship(twin, place) <= _kinship(claim, place) for twin in twins)
-        ]
-        return min(same, key=lambda place: (-_kinship(claim, place), place.distance), default=None)
-
-    def _edit_was_taken_back(self, claim: Claim) -> bool:
-        """An edit cost it its place. Now its whole file has left the change, and nothing like its code is in it."""
-        lost = claim.tie == "code" and claim.edits > 0 and not claim.placed
-        left = claim.path not in self.locator.subject.change.by_path and self.push.took_back_from(claim.path)
-        return lost and left and not self.push.fresh and not self.whole.resembles(claim.evidence)
-
-    def _left_the_change(self, claim: Claim) -> bool:
-        """No line of the changed code that it rests on is in the diff, and nothing new stands in for that code."""
-        code = claim.caused_by if claim.tie == "cause" else claim.evidence
-        paths = self.locator.subject.change.by_path if claim.tie == "cause" else [claim.path]
-        remains = any(self.locator.within(paths, line, changed=True, whole=True) for line in code.split("\n"))
-        return not (claim.tie == "unknown" or remains or claim.path in self.push.paths or self.push.resembles(code))
-
-
-def _kinship(claim: Claim, place: Place) -> int:
-    return sum(a == b for a, b in zip(claim.neighbours, place.neighbours, strict=False))
-
-
-def _reverted(claim: Claim) -> Claim:
-    return claim.after(ClaimEvent.REVERTED)
+    return _updated(finding, map(regressed, members) if earlier.status in ("resolved", "regressed") else members)

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from pydantic import ValidationError
 
 from reviewer.config.model import TriageSettings
-from reviewer.consensus.checklist import absorb
 from reviewer.consensus.fingerprint import fingerprint
 from reviewer.domain.errors import UsageError
 from reviewer.domain.findings import RANK, Finding
 from reviewer.domain.result import Result
 from reviewer.report.escaping import loggable_json, one_line
+from reviewer.tracking.absorb import absorb
 from reviewer.triage.bots.known import BOTS
 from reviewer.triage.classify import triaged
 from reviewer.triage.comments import Posting, claims_in

@@ -75,7 +75,7 @@ def written_up(
 ) -> Result:
     turnout, pool, policy = outcome.turnout, plan.pool, result.receipt.policy
     ledger = plan.ledger.plus(turnout)
-    findings = _with_regressions(outcome.findings, previous.findings)
+    findings = tuple(outcome.findings)
     silent = shortfall.short_roles(plan, ledger, 1)
     rows = scorecard(
         change,
@@ -126,12 +126,8 @@ def written_up(
             diff=diff_digest(plan.passages),
             settings=plan.settings,
             readings=ledger.readings(),
+            reliance=plan.reliance,
             unweighed=outcome.unweighed,
             verification_failed=outcome.verification_failed,
         ),
     )
-
-
-def _with_regressions(findings: Sequence[Finding], earlier: Sequence[Finding]) -> tuple[Finding, ...]:
-    once_fixed = {finding.id for finding in earlier if finding.status in ("resolved", "regressed")}
-    return tuple(f.but(status="regressed") if f.is_open and f.id in once_fixed else f for f in findings)

@@ -17,7 +17,7 @@ def blocked(buggy):
 def test_the_same_change_again_costs_nothing_and_says_the_same(buggy, blocked):
     again = buggy.run(previous=blocked)
     assert (buggy.models.calls, again["findings"], again["receipt"]) == ([], blocked["findings"], blocked["receipt"])
-    assert (again["usage"]["calls"], again["totalUsage"]["calls"]) == (0, 2)
+    assert (again["usage"]["calls"], again["totalUsage"]["calls"]) == (0, 3)
 
 
 def test_after_a_degraded_run_only_the_missing_work_is_done(buggy):

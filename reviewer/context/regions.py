@@ -1,0 +1,172 @@
+"""The head's live code in regions, one for each definition, and which regions call which.
+
+A region is known by a digest that ignores comments, line numbers and its own name. Runs compare these digests to tell
+whether the code behind a judgement is still the same, whichever commit changed it.
+"""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import chain, islice
+from typing import NamedTuple
+
+from reviewer.context.callers import search_words
+from reviewer.context.codebase import Codebase, nearest
+from reviewer.context.name_heuristics import NameHeuristics, real_name
+from reviewer.context.outline import CONSTRUCTORS, Definition, FileOutline, Use
+from reviewer.context.resolver import Resolver
+from reviewer.domain.change import Tree, read_if_here, split_lines
+from reviewer.domain.digests import digest
+from reviewer.domain.paths import is_docs, is_test
+
+WINDOW = 10
+"""Outside any definition, a region reaches this many lines of code each way."""
+MOST_USES = 100
+MOST_FILES = 8
+"""The nearest files in which a name is looked for."""
+MOST_RELATED = 24
+_COMMENT = re.compile(r"\s*(?:#(?![\[!a-z])|//|--\s|$)")
+_QUOTES = ('"""', "'''")
+_CLOSERS = {"/*": "*/", "<!--": "-->", "=begin": "=end"} | {quotes: quotes for quotes in _QUOTES}
+_BLOCK = re.compile(rf"\s*r?({'|'.join(map(re.escape, _CLOSERS))})")
+
+
+class Region(NamedTuple):
+    path: str
+    name: str
+    """Empty outside any definition."""
+    lines: tuple[int, ...]
+    """The numbers of its live lines."""
+    digest: str
+    definition: Definition | None = None
+
+
+class Regions:
+    def __init__(self, tree: Tree, code: Codebase) -> None:
+        self._tree, self._code = tree, code
+        self._resolver = Resolver(code)
+        self._heuristics = NameHeuristics(code, self._resolver)
+        self.live = cache(self._live)
+        self._named = cache(self._find_named)
+        self._holders = cache(self._find_holders)
+        self._loose = cache(self._find_loose)
+        self._uses = cache(self._find_uses)
+        self._callees = cache(self._find_callees)
+        self._callers = cache(self._find_callers)
+
+    def at(self, path: str, line: int) -> Region:
+        if holder := self._holders(path).get(line):
+            return holder
+        loose = self._loose(path)
+        middle = bisect_left(loose, line)
+        return self.of_lines(path, loose[max(0, middle - WINDOW) : middle + WINDOW + 1])
+
+    def name_at(self, path: str, line: int) -> str:
+        holder = self._holders(path).get(line)
+        return holder.name if holder else ""
+
+    def of_lines(self, path: str, numbers: Iterable[int], definition: Definition | None = None) -> Region:
+        live = self.live(path)
+        lines = tuple(number for number in numbers if number in live)
+        name, named_at = (definition.name, definition.line) if definition else ("", 0)
+        texts = (live[number].replace(name, "", 1) if number == named_at else live[number] for number in lines)
+        return Region(path, definition.title if definition else "", lines, digest(*texts), definition)
+
+    def named(self, path: str, name: str) -> Sequence[Region]:
+        return self._named(path).get(name, ())
+
+    def callees(self, regions: Sequence[Region]) -> dict[Region, list[Region]]:
+        """The definitions that each region calls or mentions. The repository is searched once for all of them."""
+        calls = ((region.path, use) for region in regions for use in self._uses(region) if use.called)
+        self._code.look_up(real_name(self._code.outline(path), use) for path, use in calls)
+        return {region: self._callees(region) for region in regions}
+
+    def related(self, regions: Sequence[Region]) -> dict[Region, list[Region]]:
+        """Where a guard for each region could be: in its callers and callees, and in what those call."""
+        self._code.look_up(search_words(region.definition)[0] for region in regions if region.definition)
+        near = {region: [*self._callers(region), *found] for region, found in self.callees(regions).items()}
+        further = self.callees(list(dict.fromkeys(chain.from_iterable(near.values()))))
+
+        def around(region: Region) -> Iterator[Region]:
+            found = chain(near[region], *(further[each] for each in near[region]))
+            return (each for each in dict.fromkeys(found) if each != region)
+
+        return {region: list(islice(around(region), MOST_RELATED)) for region in regions}
+
+    def _live(self, path: str) -> dict[int, str]:
+        """By number, the lines that are neither blank nor a comment. In a document, all its text counts."""
+        lines = split_lines(read_if_here(self._tree, path) or "") if path else []
+        if is_docs(path):
+            return {number: line.rstrip() for number, line in enumerate(lines, 1) if line.strip()}
+        live: dict[int, str] = {}
+        closer = last = ""
+        quoted = False
+        for number, line in enumerate(lines, 1):
+            text = line
+            block = None if closer or quoted else _BLOCK.match(line)
+            # After `(` or `=`, triple quotes open a value and no docstring.
+            if block and not (block[1] in _QUOTES and last.endswith(("(", "=", ",", "\\"))):
+                closer, text = _CLOSERS[block[1]], line[block.end() :]
+            if closer:
+                _, closed, text = text.partition(closer)
+                closer = "" if closed else closer
+            if text.strip() and (quoted or not _COMMENT.match(text)):
+                live[number] = last = line.rstrip()
+                quoted ^= sum(map(text.count, _QUOTES)) % 2 == 1
+        return live
+
+    def _find_named(self, path: str) -> dict[str, list[Region]]:
+        named: dict[str, list[Region]] = {}
+        for region in {each.definition: each for each in self._holders(path).values()}.values():
+            named.setdefault(region.name, []).append(region)
+        return named
+
+    def _find_holders(self, path: str) -> dict[int, Region]:
+        """A function holds what is nested in it. A type holds its constructor and fields, and not its methods."""
+        owners: dict[int, Definition] = {}
+        for found in self._code.outline(path).definitions:
+            outer = owners.get(found.start)
+            if not outer or (outer.kind == "type" and found.kind != "value" and found.name not in CONSTRUCTORS):
+                owners.update(dict.fromkeys(range(found.start, found.end + 1), found))
+        held: dict[Definition, list[int]] = {}
+        for number in sorted(owners):
+            held.setdefault(owners[number], []).append(number)
+        regions = {found: self.of_lines(path, numbers, found) for found, numbers in held.items()}
+        return {number: regions[owners[number]] for number in sorted(owners)}
+
+    def _find_loose(self, path: str) -> list[int]:
+        return [number for number in self.live(path) if number not in self._holders(path)]
+
+    def _find_uses(self, region: Region) -> list[Use]:
+        file = self._code.outline(region.path)
+        uses = (use for number in region.lines if number not in file.import_lines for use in file.uses(number))
+        distinct = {(use.name, use.qualifier, use.called): use for use in uses}
+        return sorted(distinct.values(), key=lambda use: not use.called)[:MOST_USES]
+
+    def _find_callees(self, region: Region) -> list[Region]:
+        file = self._code.outline(region.path)
+        meant = (found for use in self._uses(region) for found in self._meanings(file, use))
+        return [each for each in dict.fromkeys(self.at(found.path, found.line) for found in meant) if each != region]
+
+    def _meanings(self, file: FileOutline, use: Use) -> list[Definition]:
+        certain = self._resolver.resolve(file, use)
+        if certain is None and use.called:
+            return [found for _, found in self._heuristics.guess(file, use, MOST_FILES)[:2]]
+        return (certain or [])[-2:]
+
+    def _find_callers(self, region: Region) -> list[Region]:
+        if not (target := region.definition):
+            return []
+        name = search_words(target)[0]
+        paths = [path for path in self._code.mentioning(name) if path == region.path or not is_test(path)]
+
+        def callers() -> Iterator[Region]:
+            for file in map(self._code.outline, nearest(paths, region.path, MOST_FILES)):
+                names = {name, *(alias for alias, imported in file.imports.items() if imported.name == name)}
+                for number in sorted({n for word in names for n in file.lines_with(word)} - file.import_lines):
+                    meanings = (self._resolver.resolve(file, use) for use in file.uses(number) if use.name in names)
+                    if any(meant is None or target in meant for meant in meanings):
+                        yield self.at(file.path, number)
+
+        return [each for each in dict.fromkeys(islice(callers(), MOST_USES)) if each != region][: MOST_RELATED // 2]

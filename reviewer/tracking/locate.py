@@ -1,0 +1,117 @@
+"""Finds each earlier claim's code at the head. A claim belongs to a definition, so that it keeps to its own copy."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from reviewer.consensus.locator import Place
+from reviewer.domain.findings import Claim
+from reviewer.planning.push import Push
+from reviewer.tracking.head import HeadCode
+
+Home = tuple[str, str]
+"""A path and the name of a definition."""
+
+
+class Relocation:
+    """Made for all claims at once, since a copy of some code that is one claim's cannot be another's."""
+
+    def __init__(self, head: HeadCode, push: Push, claims: Sequence[Claim]) -> None:
+        self._head, self._push = head, push
+        self._alike: dict[str, list[Claim]] = defaultdict(list)
+        self._taken: set[tuple[str, Home]] = set()
+        """Each fingerprint with the definitions whose copy of that code is some claim's."""
+        self._moves: dict[tuple[str, Home], Home] = {}
+        homeless: dict[tuple[str, Home], Claim] = {}
+        for claim in sorted(claims, key=lambda claim: not claim.is_open):
+            if claim.is_open:
+                self._alike[claim.fingerprint].append(claim)
+            if (home := self._home(claim)) and head.regions.named(*home):
+                self._taken.add((claim.fingerprint, home))
+            elif home and claim.side == "head":
+                homeless.setdefault((claim.fingerprint, home), claim)
+        self._rehouse(homeless)
+
+    def renamed(self, claim: Claim) -> Claim:
+        """Under the names that its file and its definition have now."""
+        where, home = claim.tracking.where, self._home(claim)
+        if where and home and (moved := self._moves.get((claim.fingerprint, home))):
+            # Code that has moved into other code is not in the place that a person may have dismissed.
+            same = any(region.digest == where.body for region in self._head.regions.named(*moved))
+            edits = claim.edits + (not same and moved[1] != where.definition)
+            return claim.but(path=moved[0]).tracked(where=where.but(definition=moved[1]), edits=edits)
+        path = self._head.locator.current_path(claim.path)
+        return claim if path == claim.path else claim.but(path=path)
+
+    def find(self, claim: Claim) -> Place | None:
+        """In its own definition. One that has none may have been moved to another file by this push."""
+        head, where = self._head, claim.tracking.where
+        here = head.copies_of(claim, [claim.path])
+        if where and claim.side == "head":
+            here = [place for place in here if head.region_of(place).name == where.definition]
+        if (place := self._best(claim, here)) or not claim.is_open or (self._home(claim) and claim.side == "head"):
+            return place
+        moved = (place for place in head.copies_of(claim, self._push.paths) if self._is_fresh(place))
+        return self._best(claim, [p for p in moved if (claim.fingerprint, self._home_of(p)) not in self._taken])
+
+    def _home(self, claim: Claim) -> Home | None:
+        where = claim.tracking.where
+        return (self._head.locator.current_path(claim.path), where.definition) if where and where.definition else None
+
+    def _home_of(self, place: Place) -> Home:
+        return place.path, self._head.region_of(place).name
+
+    def _is_fresh(self, place: Place) -> bool:
+        return self._push.wrote(place.path, place.side, place.line, place.end_line)
+
+    def _rehouse(self, homeless: dict[tuple[str, Home], Claim]) -> None:
+        """Finds new definitions for claims whose own is gone, by the surest signs first."""
+
+        def has_name(claim: Claim, place: Place) -> bool:
+            where = claim.tracking.where
+            return bool(where and where.body and self._home_of(place)[1] == where.definition)
+
+        def has_body(claim: Claim, place: Place) -> bool:
+            return bool(claim.tracking.where and self._head.region_of(place).digest == claim.tracking.where.body)
+
+        def is_new(claim: Claim, place: Place) -> bool:
+            return claim.is_open and claim.source in ("model", "bot") and self._is_fresh(place)
+
+        copies: dict[tuple[str, str, str], list[Place]] = {}
+        signs: tuple[Callable[[Claim, Place], bool], ...] = (has_name, has_body, is_new)
+        for sign in signs:
+            for (fingerprint, home), claim in homeless.items():
+                if (fingerprint, home) in self._moves:
+                    continue
+                if (key := (fingerprint, home[0], claim.tie)) not in copies:
+                    copies[key] = self._copies_anywhere(claim)
+                free = (place for place in copies[key] if (fingerprint, self._home_of(place)) not in self._taken)
+                if place := max((p for p in free if sign(claim, p)), key=lambda p: _kinship(claim, p), default=None):
+                    self._moves[fingerprint, home] = self._home_of(place)
+                    self._taken.add((fingerprint, self._home_of(place)))
+
+    def _copies_anywhere(self, claim: Claim) -> list[Place]:
+        paths = [self._head.locator.current_path(claim.path), *(file.path for file in self._head.change.reviewable)]
+        if claim.tie == "cause":
+            paths += self._head.locator.files_holding(claim.evidence)
+        return self._head.copies_of(claim, dict.fromkeys(paths))
+
+    def _best(self, claim: Claim, places: Sequence[Place]) -> Place | None:
+        """Of several copies, the one among the same lines, and never one that suits another claim better."""
+        if not places:
+            return None
+        twins = [other for other in self._alike[claim.fingerprint] if _are_twins(claim, other)]
+        own = [place for place in places if all(_kinship(twin, place) <= _kinship(claim, place) for twin in twins)]
+        return min(own, key=lambda place: (-_kinship(claim, place), place.distance), default=None)
+
+
+def _are_twins(claim: Claim, other: Claim) -> bool:
+    """They quote different copies of the same code, and no definition's name tells which is whose."""
+    mine, theirs = claim.tracking.where, other.tracking.where
+    named = mine and theirs and claim.side == "head" and (mine.definition or theirs.definition)
+    if named and mine and theirs and (claim.path, mine.definition) != (other.path, theirs.definition):
+        return False
+    return (other.line, other.neighbours) != (claim.line, claim.neighbours)
+
+
+def _kinship(claim: Claim, place: Place) -> int:
+    return sum(a == b for a, b in zip(claim.neighbours, place.neighbours, strict=False))

@@ -1,0 +1,87 @@
+"""What a verifier's verdict does to a claim. Code that nobody touched is not fixed on a model's word alone."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from reviewer.consensus.fingerprint import squeezed
+from reviewer.consensus.grounding import at
+from reviewer.consensus.locator import Place
+from reviewer.domain.findings import Claim
+from reviewer.domain.tracking import Basis, Citation, ClaimEvent, ClaimState
+from reviewer.tracking.follow import Tracker, regressed
+from reviewer.tracking.head import could_fix
+
+MOST_CITED_LINES = 20
+
+
+class Verification(NamedTuple):
+    """A verdict, and the code that it quotes: the fix, or where the problem is now."""
+
+    status: Literal["open", "resolved", "regressed"]
+    reason: str = ""
+    path: str = ""
+    line: int = 0
+    evidence: str = ""
+
+
+def verified(claim: Claim, verdict: Verification | None, tracker: Tracker) -> Claim:
+    """After an answer that gave this verdict, or none. A fix that had to be cited and was not is no verdict."""
+    if verdict and verdict.status != "resolved":
+        return _standing(claim, verdict, tracker)
+    if verdict and claim.is_due:
+        fix = next(_fixes(claim, verdict, tracker), None)
+        if fix or claim.tracking.state is ClaimState.TO_JUDGE:
+            return claim.after(ClaimEvent.FIXED, detail=verdict.reason, citation=fix, asked="")
+    return claim.tracked(asked=tracker.code(claim)) if claim.is_due else claim
+
+
+def _standing(claim: Claim, verdict: Verification, tracker: Tracker) -> Claim:
+    head, then = tracker.head, claim.tracking.judged
+    if not claim.placed and (now := head.locator.find(verdict.evidence, verdict.path or claim.path, verdict.line)):
+        tie = "code" if now.changed else "cause" if head.cause_of(claim) else "unknown"
+        claim = head.anchored(at(claim, now).but(tie=tie, suggestion=None))
+    same_code = then is not None and not tracker.basis(claim).differs_from(then)
+    claim = claim.after(ClaimEvent.STANDS, judged=None, reheard=claim.tracking.reheard if same_code else ())
+    return regressed(claim) if verdict.status == "regressed" else claim
+
+
+def _fixes(claim: Claim, verdict: Verification, tracker: Tracker) -> Iterator[Citation]:
+    """What the verdict quotes, where that is live code which can have fixed this claim since it was last judged."""
+    head, push = tracker.head, tracker.push
+    then = claim.tracking.judged or Basis()
+    bearing = tracker.bearing(claim, head.place_of(claim))
+    known = {then.own, then.around_cause, *(then.related or ())}
+    different = [region for region in bearing.regions if region.digest not in known]
+    # Once it has been closed, its fix may be of any age.
+    closed_before = claim.tracking.rests_on is not None or claim.tracking.citation is not None
+
+    def is_new(place: Place) -> bool:
+        if push.wrote(place.path, place.side, place.line, place.end_line) or push.took_back_from(place.path):
+            return True
+        region = head.region_of(place)
+        # A guard can be old, and only the call to it new.
+        if different and region in (bearing.related or ()):
+            return True
+        return region in different and (then.merge_base != head.change.merge_base_sha or push.lost_from(place.path))
+
+    named = head.locator.current_path(verdict.path)
+    paths = dict.fromkeys([named, claim.path, *(region.path for region in bearing.regions), *push.paths])
+    if closed_before:
+        paths |= dict.fromkeys(file.path for file in head.change.reviewable)
+    for place in _quoted(verdict, [path for path in paths if path and could_fix(claim, path)], tracker):
+        itself = claim.tracking.state is ClaimState.TO_VERIFY and squeezed(place.code) in squeezed(claim.evidence)
+        if itself or not (closed_before or is_new(place)):
+            continue
+        if code := head.live_code(place):
+            yield head.cite(place.path, code, removed_at=place if place.side == "base" else None)
+    if (earlier := claim.tracking.citation) and earlier.within is not None and head.holds(earlier):
+        yield earlier
+
+
+def _quoted(verdict: Verification, paths: list[str], tracker: Tracker) -> Iterator[Place]:
+    """Where the whole quote stands, or else where its lines do: a model may run old and new lines together."""
+    locator = tracker.head.locator
+    places = locator.occurrences(paths, verdict.evidence, verdict.line)
+    lines = () if places else verdict.evidence.split("\n")[:MOST_CITED_LINES]
+    places = places or [place for line in lines for place in locator.occurrences(paths, line) if place.whole]
+    yield from sorted(places, key=lambda place: (paths.index(place.path), place.distance))

@@ -1,0 +1,90 @@
+"""Reviews of trees that exist only in memory, by a model that is a function. No process starts and no socket opens."""
+
+import asyncio
+import json
+import re
+import time
+from dataclasses import dataclass
+from difflib import unified_diff
+
+from reviewer.analyzers.run import Analysis
+from reviewer.change.diff import parse_hunks
+from reviewer.config.model import Config
+from reviewer.consensus.locator import Locator
+from reviewer.context.surroundings import Surroundings
+from reviewer.domain.change import Change, FileChange, Match, Subject
+from reviewer.domain.digests import digest
+from reviewer.domain.options import Options
+from reviewer.domain.result import Result
+from reviewer.llm.budget import Allowance
+from reviewer.llm.model import Pool, Provider, Reply, Tokens
+from reviewer.llm.session import Session
+from reviewer.panel.code_reader import CodeReader
+from reviewer.panel.open_change import OpenChange
+from reviewer.pipeline import review_opened
+
+POOL = Pool(providers=(Provider("compatible", "a", ""),))
+CONFIG = Config(editor=False)
+OPTIONS = Options(risk_tier="medium", roles=("bug-hunter",))
+
+
+@dataclass(frozen=True)
+class MemoryTree:
+    files: dict
+
+    def paths(self):
+        return sorted(self.files)
+
+    def has(self, path):
+        return path in self.files
+
+    def read(self, path):
+        return self.files.get(path)
+
+    def search(self, needles, *, words=False, limit=200):
+        pattern = re.compile("|".join(rf"\b{re.escape(each)}\b" if words else re.escape(each) for each in needles))
+        lines = (Match(path, *line) for path in self.paths() for line in enumerate(self.files[path].splitlines(), 1))
+        return [line for line in lines if needles and pattern.search(line.text)][:limit]
+
+    def mentions(self, words, paths):
+        held = {path: set(re.findall(r"\w+", self.files[path])) for path in paths}
+        return {word: [path for path in paths if word in held[path]] for word in words}
+
+
+def subject_of(base, head):
+    """The change between two dictionaries of files. A file that only moves counts as renamed."""
+    gone = {text: path for path, text in base.items() if path not in head}
+    sources = {path: path if path in base else gone.pop(text, path) for path, text in head.items()}
+    files = []
+    for path, old in sorted((sources | {path: path for path in gone.values()}).items()):
+        before, after = base.get(old), head.get(path)
+        if (old, before) != (path, after):
+            status = "renamed" if old != path else "added" if before is None else "modified" if after else "deleted"
+            patch = unified_diff((before or "").splitlines(), (after or "").splitlines(), lineterm="")
+            files.append(FileChange(path, old, status, parse_hunks("\n".join(list(patch)[2:]))))
+    base_sha, head_sha = (digest(json.dumps(tree, sort_keys=True)) for tree in (base, head))
+    change = Change(tuple(files), base_sha=base_sha, merge_base_sha=base_sha, head_sha=head_sha)
+    return Subject(change, MemoryTree(head), MemoryTree(base), MemoryTree(base))
+
+
+@dataclass(frozen=True)
+class FunctionClient:
+    answer: object
+    """From the top-level keys of the wanted answer, and the prompt's text, to that answer. It may raise."""
+
+    async def complete(self, provider, prompt, stand_by):
+        text = "\n\n".join([prompt.system, prompt.shared, *(turn.text for turn in prompt.turns)])
+        return Reply(json.dumps(self.answer(prompt.schema["properties"], text)), Tokens(1, 1))
+
+    def output_cap(self, provider, prompt):
+        return prompt.max_output_tokens
+
+
+def review_in_memory(subject, answer, previous=None, claims=(), tools=()):
+    """`claims` are what the `tools` report."""
+    allowance = Allowance(OPTIONS.max_cost, CONFIG.max_tokens, OPTIONS.timeout_minutes)
+    session = Session(FunctionClient(answer), POOL, CONFIG, allowance, str, "medium")
+    code = CodeReader(Locator(subject), Surroundings(subject, CONFIG))
+    analysis = Analysis(claims=tuple(claims), ran=tools, tools=tools)
+    opened = OpenChange(session, code, CONFIG, analysis, str, lambda path: False, lambda message: None)
+    return asyncio.run(review_opened(opened, OPTIONS, POOL, previous or Result(), (), time.monotonic()))
