@@ -125,7 +125,7 @@ class Tracker:
         if not claim.is_open:
             return claim
         if file is None or (claim.role in self.tools_run and not isinstance(file.excluded, Unread)):
-            return claim.after(ClaimEvent.UNREPORTED)
+            return claim.but(placed=self.head.has_lines(claim.path, claim.evidence)).after(ClaimEvent.UNREPORTED)
         if file.excluded is not None and not file.hunks:
             return claim
         if place := self._relocation.find(claim):
@@ -169,7 +169,7 @@ class Tracker:
         if claim.scope == "pre-existing":
             return claim if place or not claim.placed else claim.after(ClaimEvent.CODE_GONE)
         now = self.head.basis(claim, self.bearing(claim, place))
-        then = claim.tracking.judged or self._assumed_basis(was, now)
+        then = claim.tracking.judged or self._assumed_basis(was, claim, now)
         event = self._difference(claim, then, now)
         if event is ClaimEvent.CODE_CHANGED and self._left_the_change(claim, place):
             return claim.after(ClaimEvent.REVERTED)
@@ -203,20 +203,20 @@ class Tracker:
         pushed = claim.path in self.push.paths or self.push.took_back_from(claim.path)
         return can_block(claim, self.policy) or pushed or (self._is_short and bool(self.push.ids))
 
-    def _assumed_basis(self, claim: Claim, now: Basis) -> Basis:
+    def _assumed_basis(self, claim: Claim, moved: Claim, now: Basis) -> Basis:
         """For a claim stored with none: the head's, but for what the stored result shows to have changed since."""
-        remembers, merge_base = bool(self.previous.state.diff), self.previous.receipt.merge_base_sha
-        rebased = remembers and merge_base != now.merge_base
+        remembers = bool(self.previous.state.diff)
         pushed = claim.path in self.push.paths or self.push.lost_from(claim.path)
+        disturbed = remembers and (pushed or claim.neighbours != moved.neighbours)
         lost_cause = claim.placed and claim.caused_by and claim.tie != "unknown" and not now.cause
         quote = digest(claim.evidence) if claim.placed else now.quote
         return now.but(
             quote=UNKNOWN if claim.tracking.state is ClaimState.TO_JUDGE else quote,
             neighbours=claim.neighbours[:2],
             cause=UNKNOWN if lost_cause else now.cause,
-            own=UNKNOWN if claim.is_due or not claim.is_open or (remembers and pushed) else now.own,
+            own=UNKNOWN if claim.is_due or not claim.is_open or disturbed else now.own,
             change=UNKNOWN if remembers and self.push.ids else now.change,
-            related=(UNKNOWN,) if rebased and now.related is not None else now.related,
+            merge_base=self.previous.receipt.merge_base_sha if disturbed and not pushed else now.merge_base,
         )
 
     def _is_in_the_change(self, claim: Claim, place: Place | None) -> bool:
@@ -287,9 +287,8 @@ class Tracker:
 
     @property
     def _is_unmoved(self) -> bool:
-        """The stored result is of this very code, or does not say of which."""
-        stored = self.previous.state.diff, self.previous.receipt.merge_base_sha
-        return not self.previous.state.diff or stored == (self._diff, self.head.change.merge_base_sha)
+        """The stored result is of this very change, or does not say of which."""
+        return self.previous.state.diff in ("", self._diff)
 
 
 def verifiable(finding: Finding) -> list[Claim]:

@@ -36,6 +36,7 @@ class HeadCode:
         self.change = locator.subject.change
         self._changed = cache(self._changed_definitions)
         self._squeezed = cache(self._squeezed_lines)
+        self._line_set = cache(lambda path: frozenset(map(squeezed, locator.lines(path))))
 
     @cached_property
     def passages(self) -> tuple[Passage, ...]:
@@ -103,6 +104,10 @@ class HeadCode:
             change=digest(*(ids for path, ids in self._live_changes.items() if could_fix(claim, path))),
             merge_base=self.change.merge_base_sha,
         )
+
+    def has_lines(self, path: str, code: str) -> bool:
+        """Whether each line of this code is somewhere in the file. It costs the same however many copies there are."""
+        return self._line_set(path).issuperset(filter(None, map(squeezed, code.split("\n"))))
 
     def has_changes(self, path: str, definition: str) -> bool:
         """Whether the change touches that definition, or with no name any code outside definitions."""
