@@ -82,7 +82,8 @@ RULES = {
 
 
 _ARGUMENTS = ("--offline", "--no-config", "--no-ignores", "--no-exit-codes", "--no-progress", "--format", "json-v1")
-_NO_INPUTS = 3
+_VALID = {".github/workflows/valid.yml": "on: push\npermissions: {}\njobs: {a: {uses: ./.github/workflows/a.yml}}\n"}
+"""Always audited too: given nothing that it can parse, zizmor fails instead of warning."""
 _ACTION = re.compile(r"(?:^|/)action\.ya?ml\Z")
 _GITHUBS_OWN = re.compile(r"uses: ['\"]?(?:actions|github)/")
 # Text that someone without write access chooses. zizmor also rates inputs and tag names high, which maintainers set.
@@ -120,9 +121,9 @@ def check(sources: Sequence[AnalyzedFile], program: Path, seconds: float) -> lis
         f".github/workflows/{index}.yml" if is_workflow(source.file.path) else f"{index}/action.yml": source
         for index, source in enumerate(sources)
     }
-    files = {name: source.text for name, source in named.items()}
-    output = run_on(files, program, (*_ARGUMENTS, *files), codes=(0, _NO_INPUTS), seconds=seconds)
-    findings = [] if output.code else TypeAdapter(list[_Finding]).validate_json(output.stdout)
+    files = {name: source.text for name, source in named.items()} | _VALID
+    output = run_on(files, program, (*_ARGUMENTS, *files), codes=(0,), seconds=seconds)
+    findings = TypeAdapter(list[_Finding]).validate_json(output.stdout)
     # zizmor passes over a file that it cannot read with only a warning, which must not look like a clean audit.
     unaudited = [source for name, source in named.items() if f"completed {name}".encode() not in output.stderr]
     if unaudited and b"failed to " not in output.stderr:
@@ -133,7 +134,7 @@ def check(sources: Sequence[AnalyzedFile], program: Path, seconds: float) -> lis
 def _claims(finding: _Finding, named: dict[str, AnalyzedFile]) -> Iterator[Claim]:
     audit = RULES.get(finding.ident)
     place = next((place for place in finding.locations if place.kind == "Primary"), None)
-    if audit is None or place is None:
+    if audit is None or place is None or place.file in _VALID:
         return
     source = named[place.file]
     lines = source.anchor(place.row + 1, place.end_row + (place.end_column > 0))

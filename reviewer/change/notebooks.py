@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 _DECODER = json.JSONDecoder()
@@ -11,6 +12,7 @@ _CELL_TYPES = ("code", "markdown", "raw", "heading")
 # Other metadata is left out, since editors keep outputs there too.
 _DECIDES_WHAT_RUNS = re.compile(r"^kernelspec\.name$|(?:^|\.)(?:dependencies|environment|environmentMetadata)(?:\.|$)")
 _DEEPEST_METADATA = 4
+_MOST_VALUES, _MOST_ROWS = 3_000_000, 100_000
 
 
 class Row(NamedTuple):
@@ -27,15 +29,19 @@ class NotebookError(ValueError):
 
 def notebook_rows(text: str) -> list[Row]:
     """Each cell's header and source, and the metadata that chooses the kernel and its packages. Formats 3 and 4."""
+    if sum(map(text.count, ",[{")) > _MOST_VALUES:
+        raise NotebookError(f"holds over {_MOST_VALUES:,} values")
     try:
         json.loads(text)
-        rows = sorted(_rows(text, _skip(text, 0)), key=lambda row: row.offset)
+        rows = sorted(islice(_rows(text, _skip(text, 0)), _MOST_ROWS + 1), key=lambda row: row.offset)
     except json.JSONDecodeError as error:
         raise NotebookError(f"is not valid JSON at line {error.lineno}") from None
     except NotebookError:
         raise
     except (ValueError, RecursionError):
         raise NotebookError("holds a value that is too long or too deeply nested") from None
+    if len(rows) > _MOST_ROWS:
+        raise NotebookError(f"has over {_MOST_ROWS:,} lines of source")
     numbered, line, counted = [], 1, 0
     for offset, row, section in rows:
         line += text.count("\n", counted, offset)

@@ -17,7 +17,8 @@ OMITTED = "[omitted:"
 ROW_SEPARATOR = "\u2028"
 """Between rows that share a line of the file. It is white space to a quote, and no line break to git."""
 
-_SHORTEST_DATA = 120
+_SHORTEST_DATA = 1000
+_MOST_LINES = 750_000
 _WRAPPED_ROWS = 20
 _ESCAPE = r"\\[nr/]|&#(?:1[03]|x[ADad]);|%(?:2[BFbf]|3[Dd]|0[Aa])"
 _EMBEDDED = re.compile(
@@ -46,7 +47,7 @@ def readable_rows(path: str, text: str) -> list[Row] | None:
             # A Git LFS pointer, a template or an empty file is read as the text that it is.
             if "output_type" in text or re.search(r'"outputs"\s*+:\s*+\[\s*+[^\]]', text):
                 raise
-    if not any(map(may_hold_data, split_lines(text))):
+    if text.count("\n") > _MOST_LINES or not any(map(may_hold_data, split_lines(text))):
         return None
     rows = plain_rows(text)
     kept = list(_without_embedded(rows))
@@ -73,7 +74,7 @@ def readable_text(path: str, text: str) -> str | None:
 
 def may_hold_data(line: str) -> bool:
     """A quick test that is true of every line from which anything is left out."""
-    return len(line) >= _SHORTEST_DATA or _wrapped_width(line) > 0
+    return len(line) >= _SHORTEST_DATA or ";base64," in line or _wrapped_width(line) > 0
 
 
 def without_data(text: str) -> str:
@@ -85,7 +86,7 @@ def without_data(text: str) -> str:
         # One letter over and over is a long line, not an encoding.
         return found[0] if found["base64"] and len(set(found[0])) < 8 else _placeholder(found[0])
 
-    return _EMBEDDED.sub(replacement, text) if len(text) >= _SHORTEST_DATA else text
+    return _EMBEDDED.sub(replacement, text) if may_hold_data(text) else text
 
 
 def _without_embedded(rows: Sequence[Row]) -> Iterator[Row]:

@@ -114,7 +114,7 @@ def _draft(objects: Objects, rules: Rules, delta: Delta) -> _Draft:
         rows = _rows(file, old if delta.old else None, new)
     except NotebookError as error:
         # Its lines are still scanned for credentials.
-        unread = _past_limit(file, f"is a notebook that {error}", f"repair it, or {_IGNORE_IT}")
+        unread = _past_limit(file, f"is a notebook that {error}", f"repair it or clear its outputs, or {_IGNORE_IT}")
         return _Draft(unread, delta if unread.excluded else None, size)
     return _Draft(file, delta, size, rows)
 

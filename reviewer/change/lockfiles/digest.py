@@ -15,6 +15,8 @@ NOTE = (
     "hash values, file lists, dependency lists and descriptive metadata"
 )
 _HUNK_LINES = 40
+_MOST_ITEMS = 500_000
+"""Lines or commas. Parsing millions would take minutes and gigabytes."""
 
 # A field that is not listed here is shown.
 _DETAIL = re.compile(
@@ -49,9 +51,9 @@ class _Row(NamedTuple):
 
 
 def digest(path: str, old_text: str, new_text: str, hunks: Sequence[Hunk]) -> tuple[Hunk, ...] | None:
-    """None where the plain hunks must serve: the file cannot be parsed, or nothing that was parsed differs."""
+    """None where the plain hunks must serve: the file is huge or malformed, or nothing that was parsed differs."""
     read = READERS.get(lockfile_format(path) or "")
-    if read is None:
+    if read is None or any(text.count(mark) > _MOST_ITEMS for text in (old_text, new_text) for mark in "\n,"):
         return None
     try:
         old, new = (read(text) if text.strip() else Contents() for text in (old_text, new_text))
