@@ -146,7 +146,7 @@ class ModelClient:
         lane, failures, since = self._lane(provider), 0, math.inf
         while True:
             try:
-                return await self._attempt(provider, prompt, dialect)
+                return await self._attempt(provider, prompt, dialect, stand_by)
             except ProviderError as error:
                 bill.append(error.tokens)
                 wasted = sum(bill, Tokens())
@@ -178,17 +178,22 @@ class ModelClient:
         if stand_by:
             give_up_at = min(give_up_at, since + STAND_BY_AFTER)
             if earliest >= give_up_at or isinstance(error, Stalled):
-                raise GaveWay("unavailable", str(error))
+                lane.throttle.hold(error)
+                raise GaveWay(str(error), back_at=earliest)
         return min(pause, give_up_at - now())
 
-    async def _attempt(self, provider: Provider, prompt: Prompt, dialect: Dialect) -> Reply:
+    async def _attempt(
+        self, provider: Provider, prompt: Prompt, dialect: Dialect, stand_by: Callable[[], bool]
+    ) -> Reply:
         route = _route(provider)
         lane, patience = self._lane(provider), self._patience
         try:
             async with lane.watch(patience.silence) as progressed, lane.throttle.slot():
-                return await _logged(
-                    route, Attempt(provider, prompt, dialect, self._http, patience.idle, progressed), lane
+                # A stream that only pings is worth all the time there is, unless another model could use it.
+                attempt = Attempt(
+                    provider, prompt, dialect, self._http, patience.idle, progressed, lambda: stand_by() or progressed()
                 )
+                return await _logged(route, attempt, lane)
         except TimeoutError:
             # Not tried again: the model may have run, and the time is better spent on a stand-by.
             raise ProviderError("unavailable", f"no answer within {patience.silence:g} seconds") from None

@@ -16,7 +16,7 @@ _READ = 8192
 """How much of an error's body is looked at."""
 
 _OVERFLOW = re.compile(
-    r"context[ _](length|window|size|limit)|(prompt|input) is too long|too many (input )?tokens"
+    r"context[ _]?(length|window|size|limit)|(prompt|input) is too long|too many (input )?tokens"
     r"|request[ _]too[ _]large|exceeds the maximum number of tokens|maximum model length"
 )
 _OUTPUT_CAP = re.compile(
@@ -44,7 +44,7 @@ _SUBJECTS: tuple[tuple[Subject, re.Pattern[str]], ...] = (
     (
         "form",
         re.compile(
-            r"response[_ ]?format|json[_ ]?(schema|object|mode)|structured[_ -]?output|output_config|output[_ ]format"
+            r"response[_ ]?format|\bjson|schema|structured[_ -]?output|output_config|output[_ ]format"
             r"|text\.format|mime_?type|grammar|guided|requested parameters"
         ),
     ),
@@ -110,6 +110,11 @@ class Unreachable(Transient):
 class GaveWay(ProviderError):
     """Still failing, but given up early only because another model can take over."""
 
+    def __init__(self, message: str, back_at: float) -> None:
+        super().__init__("unavailable", message)
+        self.back_at = back_at
+        """The earliest time, on the event loop's clock, at which the server will be asked again."""
+
 
 class Objection(ProviderError):
     """The server refuses some part of the request, so the same prompt may pass in a plainer one."""
@@ -162,12 +167,13 @@ def failure(provider: Provider, status: int, headers: Mapping[str, str], body: b
         about: tuple[Subject, ...] = ("window",) if _OUTPUT_CAP.search(said) or _WINDOW.search(said) else ()
         return Objection("overflow", f"{http}: the prompt is too large for the model", about, said)
     # 498 is Groq's "no capacity". LiteLLM and llama.cpp report some parameters that they do not take as 500.
-    about = _subjects(said, chat=provider.protocol == "compatible")
+    chat = provider.protocol == "compatible"
+    about = _subjects(said, chat=chat)
     if status in (408, 409, 498) or (status >= 500 and status != 501 and not (about and _NOT_TAKEN.search(said))):
         return Transient(f"{http}: the service is failing or overloaded; try again later", wait)
     message = f"{http}: the request was refused: {_complaint(error, provider.key) or 'no reason given'}"
-    # Effort is the one part that few servers know, so it is the suspect when none is named.
-    return Objection("rejected", message, about or ("effort",), said)
+    # Vendors name what they refuse. Where another server does not, effort is the part that fewest know.
+    return Objection("rejected", message, about or (("effort",) if chat else ()), said)
 
 
 def _subjects(said: str, *, chat: bool) -> tuple[Subject, ...]:

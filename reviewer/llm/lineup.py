@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from reviewer.llm.failures import GaveWay
 from reviewer.llm.model import Provider, ProviderError
+from reviewer.llm.throttle import now
 
 OUTAGE_AFTER = 5
 MOST_CUTS = 5
@@ -32,17 +33,20 @@ class Health:
 
     down: dict[Provider, ProviderError] = field(default_factory=dict)
     """Plainly out, and not waited for again."""
-    ailing: set[Provider] = field(default_factory=set)
-    """Gave way and has not answered since, so the others are asked first."""
+    ailing: dict[Provider, float] = field(default_factory=dict)
+    """Gave way and has not answered since, so the others are asked first. With when it may be asked again."""
     takeovers: dict[tuple[str, str], str] = field(default_factory=dict)
     """For the names of the one who answered and the one who failed, the cause."""
     _failures_in_a_row: dict[Provider, int] = field(default_factory=dict)
     _endless: bool = False
     """A seat has reached the bound on cut answers, and no model has finished one since."""
 
+    def is_ready(self, provider: Provider) -> bool:
+        return provider not in self.down and self.ailing.get(provider, 0) <= now()
+
     def answered(self, seat: Seat) -> None:
         self._failures_in_a_row[seat.provider] = 0
-        self.ailing.discard(seat.provider)
+        self.ailing.pop(seat.provider, None)
         seat.cuts.clear()
         self._endless = False
 
@@ -54,7 +58,7 @@ class Health:
 
     def failed(self, provider: Provider, error: ProviderError) -> None:
         if isinstance(error, GaveWay):
-            self.ailing.add(provider)
+            self.ailing[provider] = error.back_at
             return
         failures = self._failures_in_a_row.get(provider, 0) + (error.kind == "unavailable")
         self._failures_in_a_row[provider] = failures
@@ -90,4 +94,4 @@ class Lineup:
         raise failure
 
     def _has_stand_by(self) -> bool:
-        return any(provider not in self._health.down for provider in self._waiting)
+        return any(map(self._health.is_ready, self._waiting))

@@ -5,7 +5,7 @@ import random
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from reviewer.llm.failures import Throttled
+from reviewer.llm.failures import Throttled, Transient
 
 MAX_CONCURRENCY = 16
 FIRST_PAUSE = 0.5
@@ -60,10 +60,14 @@ class Throttle:
             self._running -= 1
             self._changed.set()
 
-    def _back_off(self, refusal: Throttled, began: int) -> None:
+    def hold(self, refusal: Transient) -> None:
+        """Admits no call before the time that the server named."""
         self._refusal = str(refusal)
         self._allowed_at = max(self._allowed_at, now() + (refusal.wait or 0))
         self.resume_at = max(self.resume_at, self._allowed_at)
+
+    def _back_off(self, refusal: Throttled, began: int) -> None:
+        self.hold(refusal)
         # Calls that were already under way report the same limit again, and must not halve it again.
         if began == self._round:
             self._round += 1

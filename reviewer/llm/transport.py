@@ -25,6 +25,7 @@ MAX_ANSWER_BYTES = 4 * 2**20
 MAX_STREAM_BYTES = 64 * 2**20
 """An event wraps each few characters in some hundred bytes."""
 
+_HEARTBEATS = ("ping", "keepalive", "response.in_progress")
 _EVENT_STREAM = "text/event-stream"
 # Runners drop a connection that is idle for four minutes. macOS calls the first of these TCP_KEEPALIVE.
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 30, "TCP_KEEPCNT": 4}
@@ -79,6 +80,8 @@ class Attempt:
     idle_seconds: float
     progressed: Callable[[], None]
     """Tells the client that the model is still writing."""
+    pinged: Callable[[], object]
+    """Tells it that a stream is alive, as it is for minutes while a model thinks."""
 
     async def post(self, request: Request, wire: Wire) -> Reply:
         """Sends the request, and reads a stream or a whole body, whichever comes back. Raises ProviderError."""
@@ -141,6 +144,7 @@ class Attempt:
                     piece = await anext(source, None)
                 if piece is None:
                     return
+                self.pinged()
                 yield piece
 
         watched = httpx.Response(200, headers={"content-type": _EVENT_STREAM}, content=pieces())
@@ -148,7 +152,7 @@ class Attempt:
             if message.data in ("", "[DONE]"):
                 continue
             event = _object(message.data)
-            if event.get("type") not in ("ping", "keepalive"):
+            if event.get("type") not in _HEARTBEATS:
                 self.progressed()
                 yield event
 

@@ -76,6 +76,7 @@ def settled(models, server, kind="compatible", effort="high"):
     "refusal",
     [
         bad("This response_format type is unavailable now"),
+        bad("deepseek-reasoner does not support Json Output."),
         bad("This model does not support response format `json_schema`."),
         bad("Failed to deserialize the JSON body: response_format.type: unknown variant `json_schema`", 422),
         bad("No endpoints found that can handle the requested parameters.", 404),
@@ -106,8 +107,10 @@ def test_a_vendor_that_will_not_enforce_the_schema_is_shown_it(models, kind, mes
     assert (later.fields, later.effort) == (("findings",), "high")
 
 
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("message", ["This model does not support the effort parameter.", "Bad request"])
+@pytest.mark.parametrize(
+    ("kind", "message"),
+    [*((kind, "This model does not support the effort parameter.") for kind in KINDS), ("compatible", "Bad request")],
+)
 def test_a_model_that_takes_no_effort_is_asked_without(models, kind, message):
     later = settled(models, lambda call: call.effort and bad(message), kind)
 
@@ -295,6 +298,7 @@ def test_an_unfinished_answer_in_each_of_its_shapes(models, reply, kind):
     "fault",
     [
         completion("error"),
+        completion("aborted"),
         completion("insufficient_system_resource"),
         raw({"error": {"code": "429", "message": "Rate limited upstream"}}),
         bad("Flex tier capacity exceeded", 498),

@@ -74,6 +74,24 @@ def test_an_outage_that_outlasts_a_fifth_of_the_time_limit_degrades(buggy, fast_
     assert 60 <= outage.last < 65 + 15 * (len(pool) - 1)
 
 
+@pytest.mark.parametrize("status", [429, 503])
+@pytest.mark.parametrize("other", [None, Status(401)], ids=["both name a time", "the stand-by is rejected"])
+def test_a_provider_that_gave_way_is_not_asked_again_before_the_time_it_named(buggy, fast_forward, status, other):
+    times = {}
+
+    def respond(call):
+        times.setdefault(call.model, []).append(fast_forward.now())
+        if len(times[call.model]) > 1:
+            return found()
+        return other if other and call.model == "b" else Status(status, {"retry-after": "50"})
+
+    buggy.script(discover=respond)
+    result = buggy.run()
+    [(first, second)] = [each for each in times.values() if len(each) > 1]
+    assert gate(result) == "passed" and second - first >= 50
+    assert result["usage"]["calls"] <= 3
+
+
 def test_later_questions_do_not_wait_for_a_provider_that_gave_way(buggy):
     def unless_a(answer):
         return lambda call: Status(529) if call.model == "a" else answer

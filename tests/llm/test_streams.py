@@ -1,11 +1,14 @@
+import asyncio
 import json
 import socket
+from dataclasses import replace
 
 import pytest
 
+from reviewer.llm.client import connect
 from reviewer.llm.model import Reply
 from reviewer.llm.transport import MAX_ANSWER_BYTES
-from tests.llm.calling import LARGE, ask, prompt, provider_at
+from tests.llm.calling import LARGE, PATIENCE, ask, prompt, provider_at
 from tests.support.models import (
     KINDS,
     NO_FINDINGS,
@@ -89,16 +92,30 @@ def test_a_stalled_stream_gives_way_to_a_stand_by_at_once(models):
     assert "silent for 0.1 seconds" in str(error)
 
 
-def test_pings_keep_a_stream_open_but_not_for_ever(models):
+def test_a_stream_that_only_pings_is_left_for_a_stand_by(models):
     models.respond = lambda call: Stream("ping")
 
-    assert str(ask(provider_at(models, "anthropic"), idle=0.4, silence=0.6)) == "no answer within 0.6 seconds"
+    assert (
+        str(ask(provider_at(models, "anthropic"), idle=0.4, silence=0.6, stand_by=True))
+        == "no answer within 0.6 seconds"
+    )
+
+
+def test_a_stream_that_only_pings_is_waited_for_when_there_is_no_stand_by(models):
+    models.respond = lambda call: Stream("ping")
+
+    async def run():
+        async with asyncio.timeout(0.7), connect(replace(PATIENCE, silence=0.4)) as client:
+            await client.complete(provider_at(models, "anthropic"), prompt())
+
+    with pytest.raises(TimeoutError):
+        asyncio.run(run())
 
 
 def test_a_model_that_keeps_writing_is_not_timed_out(models):
     models.respond = lambda call: Stream("finish", pause=0.06)
 
-    assert isinstance(ask(provider_at(models, "anthropic"), silence=0.5), Reply)
+    assert isinstance(ask(provider_at(models, "anthropic"), silence=0.5, stand_by=True), Reply)
 
 
 @every_stream

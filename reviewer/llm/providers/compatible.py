@@ -25,6 +25,7 @@ _ENDINGS: dict[str, wire.Ending] = {
     "refusal": "refused",
     "error": "interrupted",  # OpenRouter and Mistral
     "insufficient_system_resource": "interrupted",  # DeepSeek
+    "aborted": "interrupted",  # DeepSeek
     "abort": "interrupted",  # vLLM
 }
 
