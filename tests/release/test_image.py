@@ -6,6 +6,7 @@ import os
 import pytest
 
 from tests.release.project import INJECTION, LEAK, run, succeed
+from tests.support.clouds import FakeClouds
 from tests.support.github import TOKEN
 from tests.support.models import finding
 
@@ -31,12 +32,13 @@ def act(container, github, models, repo, tmp_path):
         succeed("chown", "-R", "1001", repo.path)
     entrypoint = json.loads(succeed("buildah", "inspect", container))["OCIv1"]["config"]["Entrypoint"]
 
-    def act(pull, **inputs):
+    def act(pull, step_env=None, **inputs):
         (tmp_path / "event.json").write_text(json.dumps(pull.event().payload))
         env = {
             **github.env,
             **{name: value for name, value in models.env.items() if name.endswith("_URL")},
             **{f"INPUT_{name.upper()}": value for name, value in {"github_token": TOKEN, **inputs}.items()},
+            **(step_env or {}),
             "HOME": "/github/home",
             "PYTHONPATH": WORKSPACE,
             "GITHUB_WORKSPACE": WORKSPACE,
@@ -75,6 +77,17 @@ def test_with_no_key_every_analyzer_runs_and_a_leak_blocks(act, github):
     assert (code, pull.status, result["receipt"]["degraded_reasons"]) == (1, "failure", [])
     assert {"ruff", "zizmor"} <= set(result["receipt"]["analyzers"])
     assert {found["path"] for found in result["findings"]} == {"settings.py", ".github/workflows/a.yml"}
+
+
+def test_a_request_to_bedrock_is_signed(act, github):
+    pull = github.open_pull({"README.md": "hello\n"}, {"app.py": MEAN})
+
+    with FakeClouds() as clouds:
+        entry, environ = clouds.route("bedrock signed")
+        code, _ = act(pull, environ, models=entry)
+
+    assert (code, pull.status) == (0, "success")
+    assert {request.headers["authorization"].split()[0] for request in clouds.received} == {"AWS4-HMAC-SHA256"}
 
 
 def test_a_cold_start_compiles_nothing(container):
