@@ -92,7 +92,7 @@ def make_plan(
         options = replace(options, extra_roles=(*options.extra_roles, "security-scanner"))
     roles = select_roles(change, tier, config, options, subject.head)
     quorum = 0 if pool.analyzers_only else QUORUM[tier]
-    panel = pool.providers if pool.exact else pool.providers[: RACERS if options.strategy == "fastest" else SEATS[tier]]
+    panel = pool.first(RACERS if options.strategy == "fastest" else SEATS[tier])
 
     passages = passages_of(change)
     settings = _settings_digest(config, options, pool)
@@ -130,7 +130,8 @@ def _as_if_keyed(pool: Pool) -> Pool:
     )
     named = (name.partition(":") for name in wanted)
     providers = (Provider(kind, model, "") for name, _, model in named for kind in get_args(Kind) if kind == name)
-    return replace(pool, providers=tuple(providers), unavailable=wanted)
+    reserves = pool.reserves if pool.unavailable else 1
+    return replace(pool, providers=tuple(providers), unavailable=wanted, reserves=reserves)
 
 
 def _attainable(quorum: int, pool: Pool, strategy: Strategy) -> int:

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from reviewer.domain.errors import UsageError
 from reviewer.llm.model import Pool
 from reviewer.llm.pool import resolve_pool
+from tests.support.models import Refusal
 
 KEYS = {"ANTHROPIC_API_KEY": "for-anthropic", "OPENAI_API_KEY": "for-openai", "GEMINI_API_KEY": "for-gemini"}
 PASTED_KEY = "sk-" + "a1B2" * 10
@@ -197,3 +198,17 @@ def test_any_text_gives_distinct_providers_or_one_line(models, providers):
         assert str(error).isprintable()
     else:
         assert len(set(names(pool))) == len(pool.providers)
+
+
+@pytest.mark.parametrize("tier", ["high", "critical"])
+def test_a_lone_keys_stand_by_is_called_only_when_a_seat_falls_empty(buggy, monkeypatch, tier):
+    for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"):
+        monkeypatch.setenv(name, buggy.models.env[name])
+
+    def asked():
+        result = buggy.run("--risk-tier", tier, "--roles", "bug-hunter", pool=[])
+        return result["exit"], {call.model for call in buggy.calls("discover")}
+
+    assert asked() == (0, {"claude-sonnet-5-6", "claude-opus-5-5"})
+    buggy.script(discover=lambda call: Refusal() if "opus" in call.model else {"findings": []})
+    assert asked() == (0, {"claude-sonnet-5-6", "claude-opus-5-5", "claude-sonnet-5-5"})
