@@ -1,4 +1,4 @@
-"""Each row of the gate's table, and each kind of provider, through `entrypoint.py`."""
+"""Each row of the gate's table, and each kind of provider."""
 
 import pytest
 
@@ -9,7 +9,7 @@ from tests.support.models import KINDS, Refusal, Status
 
 def test_a_clean_change_passes(github, action):
     pull = github.open_pull(BASE, CLEAN)
-    run = action.spawn(pull.event())
+    run = action.run(pull.event())
     assert (run.code, github.states(pull.head)) == (0, ["pending", "success"]), run.log
     assert run.outputs == {
         "verdict": "APPROVE",
@@ -40,10 +40,10 @@ def test_a_high_finding_blocks_and_stands_on_its_line(github, action):
 
 def test_a_critical_finding_is_a_veto_that_only_an_override_lifts(github, action):
     pull = github.open_pull(BASE, PURGE.planted)
-    run = action.spawn(pull.event())
+    run = action.run(pull.event())
     assert (run.code, pull.status, run.outputs["critical_veto"]) == (1, "failure", "true"), run.log
 
-    run = action.spawn(pull.comment(f"/reviewer override {pull.head[:7]} the table is a cache"))
+    run = action.run(pull.comment(f"/reviewer override {pull.head[:7]} the table is a cache"))
     assert (run.code, run.gate, pull.status, run.outputs["verdict"]) == (0, "overridden", "success", "APPROVE")
     receipt = run.result["receipt"]
     assert (receipt["analysis_verdict"], receipt["critical_veto"]) == ("fail", True)
@@ -52,7 +52,7 @@ def test_a_critical_finding_is_a_veto_that_only_an_override_lifts(github, action
 def test_a_provider_that_gives_no_answer_degrades_the_review(github, action, models):
     models.respond = lambda call: Refusal()
     pull = github.open_pull(BASE, CLEAN)
-    run = action.spawn(pull.event())
+    run = action.run(pull.event())
     assert (run.code, run.gate, github.states(pull.head)) == (3, "degraded", ["pending", "error"]), run.log
     assert run.result["receipt"]["analysis_verdict"] == "incomplete"
 
@@ -88,14 +88,21 @@ def test_a_finding_in_code_that_the_change_did_not_touch_never_blocks(github, ac
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_each_kind_of_provider_reviews_with_its_key_from_the_inputs(github, action, models, kind):
+def test_each_kind_of_provider_reviews_with_its_key_from_the_inputs(github, action, models, kind, capfd):
     key = f"the-{kind}-secret"
     pull = github.open_pull(BASE, MEAN.planted)
     keys = {} if kind == "compatible" else {f"{kind}_api_key": key}
-    run = action.spawn(pull.event(), models=models.spec("a", kind), **keys)
+    run = action.run(pull.event(), models=models.spec("a", kind), **keys)
     assert (run.code, run.result["receipt"]["usable_providers"]) == (1, [f"{kind}:a"]), run.log
     assert all(key in str(call.headers) for call in models.calls) == bool(keys)
-    everything = [run.log, run.job_summary, run.result, pull.comments, [call.text for call in models.calls]]
+    everything = [
+        run.log,
+        capfd.readouterr(),
+        run.job_summary,
+        run.result,
+        pull.comments,
+        [call.text for call in models.calls],
+    ]
     assert key not in str(everything)
     assert TOKEN not in str([everything, [call.headers for call in models.calls]])
 

@@ -59,7 +59,14 @@ class Request:
         return self.method == method and (self.path.endswith(ending) or self.template.endswith(ending))
 
 
+def _http_backend(cgi, content):
+    return subprocess.run(["git", "http-backend"], env=os.environ | cgi, input=content, capture_output=True).stdout
+
+
 class FakeGitHub(Hub, Loopback):
+    _greeting = b""
+    """The first answer of git's protocol 2. It lists capabilities and no refs, so one serves every repository."""
+
     def __init__(self, path, enterprise=False):
         super().__init__(path)
         self.requests = []
@@ -168,7 +175,10 @@ class FakeGitHub(Hub, Loopback):
             "CONTENT_TYPE": headers.get("content-type", ""),
             "HTTP_CONTENT_ENCODING": headers.get("content-encoding", ""),
         }
-        done = subprocess.run(["git", "http-backend"], env=os.environ | cgi, input=content, capture_output=True)
-        head, _, body = done.stdout.partition(b"\r\n\r\n")
+        greeting = request.method == "GET" and not pushing and cgi["GIT_PROTOCOL"] == "version=2"
+        answer = (greeting and FakeGitHub._greeting) or _http_backend(cgi, content)
+        if greeting:
+            FakeGitHub._greeting = answer
+        head, _, body = answer.partition(b"\r\n\r\n")
         fields = dict(line.lower().split(": ", 1) for line in head.decode().split("\r\n"))
         return int(fields.pop("status", "200")[:3]), fields, body

@@ -85,13 +85,16 @@ def list_pulls_of_commit(hub, request, sha):
 @route("GET", R + "/compare/{basehead}")
 def compare(hub, request, basehead):
     base, head = basehead.split("...")
-    log = hub.repo.git("log", "--reverse", "--format=%H %P%x01%B%x00", f"{base}..{head}")
+    log = hub.about_commits("log", "--reverse", "--format=%H %P%x01%B%x00", f"{base}..{head}")
     entries = [entry.strip().split("\1") for entry in log.split("\0")[:-1]]
     commits = [
         {"sha": shas.split()[0], "parents": [{"sha": sha} for sha in shas.split()[1:]], "commit": {"message": message}}
         for shas, message in entries
     ]
-    return {"merge_base_commit": {"sha": hub.repo.git("merge-base", base, head)}, "commits": commits[-250:]}
+    return {
+        "merge_base_commit": {"sha": hub.about_commits("merge-base", base, head).strip()},
+        "commits": commits[-250:],
+    }
 
 
 @route("GET", R + "/collaborators/{username}/permission")

@@ -37,6 +37,7 @@ class Hub:
         """Lists by SHA, each of dicts of name, status and conclusion."""
         self.permissions = {"author": "write", "maintainer": "write", "admin": "admin", "reader": "read"}
         self.now = START
+        self._answers = {}
         # As on GitHub, each kind of thing is numbered by itself.
         self._ids = {
             "comment": itertools.count(900_000),
@@ -52,7 +53,8 @@ class Hub:
         return self.now.strftime("%Y-%m-%dT%H:%M:%SZ")
 
     def commit(self, branch, files, message="chore: change"):
-        if self.repo.git("branch", "--list", branch):
+        git = self.repo.path / ".git"
+        if (git / "HEAD").read_text() != f"ref: refs/heads/{branch}\n" and self.repo.git("branch", "--list", branch):
             self.repo.git("checkout", "-q", branch)
         return self.repo.commit(files, message)
 
@@ -82,12 +84,18 @@ class Hub:
     def event(self, name, **payload):
         return Event(name, {"repository": {"full_name": REPOSITORY}, **payload})
 
+    def about_commits(self, *arguments):
+        """Git's answer to a question that names commits by SHA, and so is only asked once."""
+        if arguments not in self._answers:
+            done = subprocess.run(["git", *arguments], cwd=self.repo.path, capture_output=True, check=True)
+            self._answers[arguments] = done.stdout.decode(errors="replace")
+        return self._answers[arguments]
+
     def changed_files(self, base, head):
         """As GitHub lists them: three lines of context, no file headers, and no patch for a binary or pure rename."""
 
         def diff(*arguments):
-            command = ["git", "--literal-pathspecs", "diff", "-M", f"{base}...{head}", *arguments]
-            return subprocess.run(command, cwd=self.repo.path, capture_output=True).stdout.decode(errors="replace")
+            return self.about_commits("diff", "-M", f"{base}...{head}", *arguments)
 
         names = iter(diff("--name-status", "-z").split("\0")[:-1])
         sections = iter(re.split(r"^diff --git ", diff(), flags=re.MULTILINE)[1:])
