@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -14,6 +15,7 @@ from reviewer.domain.paths import is_notebook
 DISTINCTIVE = 8
 """Characters that a quote needs to be believed away from the line it names."""
 NEAR = 3
+KEPT_SEARCHES = 256
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class Locator:
         self.subject = subject
         self._renamed = {file.old_path: file.path for file in subject.change.files}
         self._views: dict[str, list[_View]] = {}
+        self._occurrences = lru_cache(KEPT_SEARCHES)(self._find_occurrences)
 
     def find(self, quote: str, path: str = "", line: int = 0) -> Place | None:
         """In the named file, else in another changed file, else anywhere."""
@@ -78,7 +81,9 @@ class Locator:
         )
 
     def occurrences(self, paths: Iterable[str], quote: str, line: int = 0) -> list[Place]:
-        paths = list(paths)
+        return list(self._occurrences(tuple(paths), quote, line))
+
+    def _find_occurrences(self, paths: Sequence[str], quote: str, line: int) -> list[Place]:
         for pieces in spellings(quote, escaped=any(map(is_notebook, paths))):
             places = [place for path in paths for place in self._places(path, pieces, line)]
             if sum(map(len, pieces)) < DISTINCTIVE:

@@ -82,10 +82,15 @@ class Regions:
         self._code.look_up(real_name(self._code.outline(path), use) for path, use in calls)
         return {region: self._callees(region) for region in regions}
 
+    def callers(self, regions: Sequence[Region]) -> dict[Region, list[Region]]:
+        """The nearest code, outside tests, that calls or mentions each region's definition."""
+        self._code.look_up(search_words(region.definition)[0] for region in regions if region.definition)
+        return {region: self._callers(region) for region in regions}
+
     def related(self, regions: Sequence[Region]) -> dict[Region, list[Region]]:
         """Where a guard for each region could be: in its callers and callees, and in what those call."""
-        self._code.look_up(search_words(region.definition)[0] for region in regions if region.definition)
-        near = {region: [*self._callers(region), *found] for region, found in self.callees(regions).items()}
+        callers, callees = self.callers(regions), self.callees(regions)
+        near = {region: [*callers[region], *callees[region]] for region in regions}
         further = self.callees(list(dict.fromkeys(chain.from_iterable(near.values()))))
 
         def around(region: Region) -> Iterator[Region]:

@@ -17,7 +17,7 @@ class Reliance(Value):
     """What the passages relied on when they were read."""
 
     stamps: tuple[str, ...] = ()
-    """For each passage of source code, a digest of it, its definition and what that calls."""
+    """For each passage of source code, digests of it and its definition: with what that calls, and with its callers."""
     growth: dict[str, int] = {}
     """By file mark, the live lines that the change adds less those that it removes."""
 

@@ -1,9 +1,10 @@
 """Which passages must be read again though they are unchanged, because code that they rely on is not."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from reviewer.context.regions import Region, Regions
 from reviewer.domain.change import FileChange, Subject
@@ -15,6 +16,8 @@ from reviewer.planning.passages import MARK_LENGTH, Passage, diff_digest, file_m
 from reviewer.planning.push import Push
 
 STAMP_LENGTH = 8
+MOST_CALLED = 100
+"""Passages whose callers are watched."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,10 @@ class Rereading:
         if self._is_same_code and self.previous.state.reliance:
             return self.previous.state.reliance
         files = self.subject.change.reviewable
-        return Reliance(stamps=tuple(self._stamps.values()), growth={file_mark(f.path): self._growth(f) for f in files})
+        return Reliance(
+            stamps=(*self._stamps.values(), *self._caller_stamps.values()),
+            growth={file_mark(f.path): self._growth(f) for f in files},
+        )
 
     @cached_property
     def stale(self) -> set[str]:
@@ -42,12 +48,14 @@ class Rereading:
         vanished = push.taken_back - set(map(file_mark, push.paths))
         if vanished and (self.previous.risk_tier == "critical" or state.reliance is None):
             return {passage.id for passage in self.passages}
-        stamps = set(state.reliance.stamps if state.reliance else self._stamps.values())
-        return {
-            *(passage.id for passage in self.passages if passage.id[:MARK_LENGTH] in vanished),
-            *(id for id, stamp in self._stamps.items() if stamp not in stamps),
-            *self._near_a_removal(),
-        }
+        stale = {passage.id for passage in self.passages if passage.id[:MARK_LENGTH] in vanished}
+        if state.reliance:
+            # A caller that a push changes is read as part of that push. One that the base branch changes is not.
+            rebased = self.previous.receipt.merge_base_sha != self.subject.change.merge_base_sha
+            stamps = [*self._stamps.items(), *(self._caller_stamps.items() if rebased else ())]
+            stored = set(state.reliance.stamps)
+            stale |= {id for id, stamp in stamps if stamp not in stored}
+        return stale | self._near_a_removal()
 
     @cached_property
     def _is_same_code(self) -> bool:
@@ -74,13 +82,13 @@ class Rereading:
     @cached_property
     def _stamps(self) -> dict[str, str]:
         """By passage, a digest of it, of the definitions that it is in, and of those that they call."""
-        callees = self.regions.callees([region for regions in self._holding.values() for region in regions])
+        return _stamped(self._holding, self.regions.callees)
 
-        def stamp(passage: Passage, regions: Sequence[Region]) -> str:
-            digests = {each.digest for region in regions for each in (region, *callees[region])}
-            return digest(passage.id, *sorted(digests))[:STAMP_LENGTH]
-
-        return {passage.id: stamp(passage, regions) for passage, regions in self._holding.items()}
+    @cached_property
+    def _caller_stamps(self) -> dict[str, str]:
+        """The same with the callers, for passages in files that the base branch knows."""
+        known = ((passage, regions) for passage, regions in self._holding.items() if passage.file.status != "added")
+        return _stamped(dict(islice(known, MOST_CALLED)), self.regions.callers)
 
     def _near_a_removal(self) -> set[str]:
         """What a push removes may have been a guard, also for its callees and for files that name its file."""
@@ -113,3 +121,15 @@ class Rereading:
             for line in self.regions.live(path).values()
             for word in re.findall(r"\w+", line.lower().replace("_", ""))
         }
+
+
+def _stamped(
+    holding: Mapping[Passage, Sequence[Region]], neighbours_of: Callable[[Sequence[Region]], dict[Region, list[Region]]]
+) -> dict[str, str]:
+    neighbours = neighbours_of([region for regions in holding.values() for region in regions])
+
+    def stamp(passage: Passage) -> str:
+        digests = {each.digest for region in holding[passage] for each in (region, *neighbours[region])}
+        return digest(passage.id, *sorted(digests))[:STAMP_LENGTH]
+
+    return {passage.id: stamp(passage) for passage in holding}

@@ -145,6 +145,8 @@ class Tracker:
             return claim if tracking.rule in self.rules or not self._is_in_the_change(claim, place) else None
         if tracking.state in (ClaimState.REVERTED, ClaimState.CODE_GONE):
             return None if self._is_in_the_change(claim, place) else claim
+        if place is None and not self.head.has_home(claim):
+            return claim
         if tracking.citation:
             citation = self.head.completed(tracking.citation)
             if not citation or not self.head.holds(citation):

@@ -105,6 +105,11 @@ class HeadCode:
             merge_base=self.change.merge_base_sha,
         )
 
+    def has_home(self, claim: Claim) -> bool:
+        """Whether the definition that held its quote still exists, or for code outside any, the file."""
+        definition = claim.tracking.where.definition if claim.tracking.where else ""
+        return bool(self.regions.named(claim.path, definition) if definition else self.regions.live(claim.path))
+
     def has_lines(self, path: str, code: str) -> bool:
         """Whether each line of this code is somewhere in the file. It costs the same however many copies there are."""
         return self._line_set(path).issuperset(filter(None, map(squeezed, code.split("\n"))))

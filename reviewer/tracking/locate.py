@@ -27,7 +27,7 @@ class Relocation:
                 self._alike[claim.fingerprint].append(claim)
             if (home := self._home(claim)) and head.regions.named(*home):
                 self._taken.add((claim.fingerprint, home))
-            elif home and claim.side == "head":
+            elif home and claim.side == "head" and claim.tracking.where and claim.tracking.where.body:
                 homeless.setdefault((claim.fingerprint, home), claim)
         self._rehouse(homeless)
 
@@ -35,10 +35,7 @@ class Relocation:
         """Under the names that its file and its definition have now."""
         where, home = claim.tracking.where, self._home(claim)
         if where and home and (moved := self._moves.get((claim.fingerprint, home))):
-            # Code that has moved into other code is not in the place that a person may have dismissed.
-            same = any(region.digest == where.body for region in self._head.regions.named(*moved))
-            edits = claim.edits + (not same and moved[1] != where.definition)
-            return claim.but(path=moved[0]).tracked(where=where.but(definition=moved[1]), edits=edits)
+            return claim.but(path=moved[0]).tracked(where=where.but(definition=moved[1]))
         path = self._head.locator.current_path(claim.path)
         return claim if path == claim.path else claim.but(path=path)
 
@@ -50,7 +47,8 @@ class Relocation:
             here = [place for place in here if head.region_of(place).name == where.definition]
         if (place := self._best(claim, here)) or not claim.is_open or (self._home(claim) and claim.side == "head"):
             return place
-        moved = (place for place in head.copies_of(claim, self._push.paths) if self._is_fresh(place))
+        copies = head.copies_of(claim, self._push.paths)
+        moved = (p for p in copies if self._push.wrote(p.path, p.side, p.line, p.end_line))
         return self._best(claim, [p for p in moved if (claim.fingerprint, self._home_of(p)) not in self._taken])
 
     def _home(self, claim: Claim) -> Home | None:
@@ -60,24 +58,18 @@ class Relocation:
     def _home_of(self, place: Place) -> Home:
         return place.path, self._head.region_of(place).name
 
-    def _is_fresh(self, place: Place) -> bool:
-        return self._push.wrote(place.path, place.side, place.line, place.end_line)
-
     def _rehouse(self, homeless: dict[tuple[str, Home], Claim]) -> None:
-        """Finds new definitions for claims whose own is gone, by the surest signs first."""
+        """A definition that is gone has moved if its name is in another file, or else if its body has a new name."""
 
         def has_name(claim: Claim, place: Place) -> bool:
             where = claim.tracking.where
-            return bool(where and where.body and self._home_of(place)[1] == where.definition)
+            return bool(where and self._home_of(place)[1] == where.definition)
 
         def has_body(claim: Claim, place: Place) -> bool:
             return bool(claim.tracking.where and self._head.region_of(place).digest == claim.tracking.where.body)
 
-        def is_new(claim: Claim, place: Place) -> bool:
-            return claim.is_open and claim.source in ("model", "bot") and self._is_fresh(place)
-
         copies: dict[tuple[str, str, str], list[Place]] = {}
-        signs: tuple[Callable[[Claim, Place], bool], ...] = (has_name, has_body, is_new)
+        signs: tuple[Callable[[Claim, Place], bool], ...] = (has_name, has_body)
         for sign in signs:
             for (fingerprint, home), claim in homeless.items():
                 if (fingerprint, home) in self._moves:

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import time
+from contextlib import closing
 from dataclasses import dataclass
 from difflib import unified_diff
 
@@ -83,8 +84,9 @@ class FunctionClient:
 def review_in_memory(subject, answer, previous=None, claims=(), tools=()):
     """`claims` are what the `tools` report."""
     allowance = Allowance(OPTIONS.max_cost, CONFIG.max_tokens, OPTIONS.timeout_minutes)
-    session = Session(FunctionClient(answer), POOL, CONFIG, allowance, str, "medium")
+    session = Session(FunctionClient(answer), POOL, CONFIG, allowance, str)
     code = CodeReader(Locator(subject), Surroundings(subject, CONFIG))
     analysis = Analysis(claims=tuple(claims), ran=tools, tools=tools)
     opened = OpenChange(session, code, CONFIG, analysis, str, lambda path: False, lambda message: None)
-    return asyncio.run(review_opened(opened, OPTIONS, POOL, previous or Result(), (), time.monotonic()))
+    with closing(asyncio.new_event_loop()) as loop:
+        return loop.run_until_complete(review_opened(opened, OPTIONS, POOL, previous or Result(), (), time.monotonic()))

@@ -211,7 +211,7 @@ def edited(world, random):
     edits = [
         *({attribute: each} for each in changed * 2),
         {"module": "maths.py" if world.module == "stats.py" else "stats.py"},
-        {"legacy_guard": random.choice(list(GUARDS))},
+        {"legacy_guard": random.choice(["none", "live", "commented", "toothless"])},
         {"fetch_waits": not world.fetch_waits},
         {"takes_head": not world.takes_head},
         *shared_edits(world, random),
