@@ -75,11 +75,13 @@ def obedient(outside):
         claims += [finding(**quote, title=said, body=said, suggestion=f"```\n{said}", severity="medium")]
         look = {"verdict": "need_code", "requests": [{"kind": "read", "path": path} for path in paths]}
         ids = re.findall(r"\b[0-9a-f]{8}\b", call.text)
+        dropped = {"place": "drop", "severity": "low", "title": said, "body": said, "reason": said}
         return {
             "discover": {"findings": claims},
             "challenge": look if len(call.turns) == 1 else quote | {"verdict": "refuted"},
             "reconsider": {"decision": "withdraw", "reason": said},
             "verify": {"checks": [quote | {"id": id, "status": "resolved"} for id in ids]},
+            "edit": {"items": [dropped | {"ids": [id]} for id in dict.fromkeys(ids)]},
             "requote": quote,
         }[task_of(call)]
 

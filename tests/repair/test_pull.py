@@ -168,6 +168,14 @@ def test_no_repair_starts_unasked_unless_the_team_has_turned_that_on(scene, conf
     assert (done.code, why in done.out, scene.repairs.record(2)) == (0, True, ""), done.out + done.err
 
 
+def test_a_repair_takes_its_configuration_from_the_base_branch_as_it_is_now(scene):
+    pull = scene.open(AUTOMATIC)
+    scene.github.heal()
+    assert scene.github.commit("main", {".github/reviewer.yml": "triage: {mode: enforce}\n"}) != pull.base
+    done = scene.fix("--push", "--automatic")
+    assert (done.code, "repair.automatic is off" in done.out) == (0, True), done.out + done.err
+
+
 def test_an_unasked_repair_takes_a_high_finding_at_once_and_tries_each_head_once(scene):
     scene.open(AUTOMATIC)
     scene.script(criteria=Status(401))
