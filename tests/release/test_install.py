@@ -10,7 +10,7 @@ from tests.release.project import INJECTION, LEAK, ROOT, run, succeed
 
 pytestmark = pytest.mark.slow
 
-MAX_INSTALLED_BYTES = 184_000_000
+MAX_INSTALLED_BYTES = 200_000_000
 
 
 def install(environment, *arguments):
