@@ -151,7 +151,7 @@ def plan_rows(result: Result) -> list[tuple[str, str]]:
         ("Estimate", _usage(plan.estimate)),
         ("Caps", f"{spend}, {plan.timeout_minutes:g} minutes"),
         *(("Warning", warning) for warning in dict.fromkeys(plan.warnings + receipt.degraded_reasons)),
-        *(("Note", note) for note in receipt.notes),
+        *(("Note", note) for note in receipt.notes if note not in plan.warnings),
     )
 
 
