@@ -90,9 +90,12 @@ def read_answer(text: str, answer: type[A], mask: Callable[[str], str]) -> A:
     try:
         thinking, final = _apart(text)
         value = _DECODER.decode(_unfenced(final))
-        if any(answer.is_written_as(draft) and draft != value for draft in _drafts(thinking)):
-            raise _ambiguous("its thinking holds another answer")
-        return answer.model_validate(_masked(value, mask))
+        read = answer.model_validate(_masked(value, mask))
+        # Models revise their drafts. But a stray end tag must not turn a list of findings into an empty one.
+        emptied = [name for name, field in answer.model_fields.items() if field.is_required() and value.get(name) == []]
+        if emptied and any(draft.get(name) for draft in _drafts(thinking) for name in emptied):
+            raise _ambiguous("its thinking holds a list that the answer leaves empty")
+        return read
     except ValidationError as error:
         first = error.errors()[0]
         field = next((part for part in reversed(first["loc"]) if isinstance(part, str)), "the answer")

@@ -39,6 +39,7 @@ def read(text, answer=Findings):
         "<thought>Hm.</thought>@",
         "[THINK]Hm.[/THINK]@",
         "<think>So I will say @</think>@",
+        '<think>At first I thought {"findings": []}.</think>@',
     ],
 )
 def test_a_whole_answer_is_unwrapped(wrapping):
