@@ -1,12 +1,17 @@
 # Save as .github/workflows/fix.yml, beside review.yml. This one RUNS the pull request's code: read docs/repair.md.
-# Set repair.test_command in .github/reviewer.yml, and adapt the three marked places to your project.
+# Adapt the three marked places to your project. The test command is detected, unless repair.test_command sets it.
 name: Fix
 
-on:
-  issue_comment: # zizmor: ignore[dangerous-triggers] only a writer's command counts, and only on a branch of this repository
+on: # zizmor: ignore[dangerous-triggers] only a writer's command or branch counts, and never a fork
+  issue_comment:
     types: [created]
-  # For unasked repairs. They also need the variable REVIEW_AUTOMATIC_REPAIR set to true, and in the configuration
-  # `repair.automatic: true` and `triage.mode: enforce`. A class is final after 15 minutes, hence a schedule.
+  pull_request_review_comment:
+    types: [created]
+  # For automatic repairs: of a high finding after each review, and of a medium one once its class is final. They also
+  # need the variable REVIEW_AUTOMATIC_REPAIR set to true, `repair.automatic: true` and `triage.mode: enforce`.
+  workflow_run:
+    workflows: [Review]
+    types: [completed]
   schedule:
     - cron: "7,37 * * * *"
 
@@ -16,38 +21,38 @@ jobs:
   choose:
     name: Choose the pull requests
     if: >-
-      (github.event.issue.pull_request && startsWith(github.event.comment.body, '/reviewer fix'))
-      || (github.event_name == 'schedule' && vars.REVIEW_AUTOMATIC_REPAIR == 'true')
+      ((startsWith(github.event.comment.body, '/reviewer fix') || contains(github.event.comment.body, fromJSON('"\n/reviewer fix"')))
+      && github.event.comment.user.type != 'Bot' && (github.event.issue.pull_request || github.event.pull_request))
+      || (vars.REVIEW_AUTOMATIC_REPAIR == 'true' && (github.event.schedule || github.event.workflow_run.pull_requests[0]))
     runs-on: ubuntu-latest
     timeout-minutes: 5
     permissions:
-      pull-requests: read # see where the branch lives
+      contents: read # see that a repair workflow is installed
+      pull-requests: write # answer the command
     outputs:
-      numbers: ${{ steps.asked.outputs.numbers || steps.recent.outputs.numbers }}
+      numbers: ${{ steps.choice.outputs.numbers }}
+      findings: ${{ steps.asked.outputs.fix_findings }}
     steps:
-      - name: Check the commenter's write access
+      # Checks the commenter's write access, the ids, and that the branch is no fork. In a thread, it names that finding.
+      - name: Read the command
         id: asked
-        if: github.event_name == 'issue_comment'
+        if: github.event.comment
+        uses: OWNER/quorum-review@v1 # zizmor: ignore[unpinned-uses] pin it to a release's commit
+      - name: List the pull requests
+        id: choice
         env:
           GH_TOKEN: ${{ github.token }}
-          COMMENTER: ${{ github.event.comment.user.login }}
-          NUMBER: ${{ github.event.issue.number }}
+          COMMAND: ${{ steps.asked.outputs.command }}
+          NUMBER: ${{ github.event.issue.number || github.event.pull_request.number || github.event.workflow_run.pull_requests[0].number }}
         run: |
-          permission=$(gh api "repos/$GITHUB_REPOSITORY/collaborators/$COMMENTER/permission" --jq .permission)
-          home=$(gh api "repos/$GITHUB_REPOSITORY/pulls/$NUMBER" --jq .head.repo.full_name)
-          if [[ ($permission == admin || $permission == write) && $home == "$GITHUB_REPOSITORY" ]]; then
+          if [[ $COMMAND == fix || $GITHUB_EVENT_NAME == workflow_run ]]; then
             echo "numbers=[$NUMBER]" >> "$GITHUB_OUTPUT"
+          elif [[ $GITHUB_EVENT_NAME == schedule ]]; then
+            numbers=$(gh api "repos/$GITHUB_REPOSITORY/pulls?sort=updated&direction=desc&per_page=20" --jq '
+              map(select(.head.repo.id == .base.repo.id and (.draft | not) and (.updated_at | fromdate) > now - 7200))
+              | map(.number) | tojson')
+            echo "numbers=$numbers" >> "$GITHUB_OUTPUT"
           fi
-      - name: List this repository's recently active pull requests
-        id: recent
-        if: github.event_name == 'schedule'
-        env:
-          GH_TOKEN: ${{ github.token }}
-        run: |
-          numbers=$(gh api "repos/$GITHUB_REPOSITORY/pulls?sort=updated&direction=desc&per_page=20" --jq '
-            map(select(.head.repo.id == .base.repo.id and (.draft | not) and (.updated_at | fromdate) > now - 7200))
-            | map(.number) | tojson')
-          echo "numbers=$numbers" >> "$GITHUB_OUTPUT"
 
   fix:
     name: Repair
@@ -64,6 +69,8 @@ jobs:
       pull-requests: write # say how it went, and review the new head
       statuses: write # set the new head's gate
       issues: read # the tracking issue, for that review's triage
+      actions: read # with --auto-merge, see the other checks
+      checks: read # likewise
     concurrency:
       group: fix-${{ matrix.number }}
       cancel-in-progress: false
@@ -71,6 +78,7 @@ jobs:
       # The default branch. The pull request itself is fetched into a scratch worktree.
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+          ref: ${{ github.event.repository.default_branch }}
           fetch-depth: 0
           persist-credentials: false
       # 1. Your project's toolchain. Leave caching off: the pull request's code must not write the default branch's.
@@ -85,11 +93,13 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
           NUMBER: ${{ matrix.number }}
+          FINDINGS: ${{ needs.choose.outputs.findings }}
           # 3. Installs the pull request's dependencies, without the token or the key.
           SETUP: python -m pip install --editable . pytest
         run: |
-          options=(--push) # add --auto-merge, or --wait-minutes 10 for another bot's re-review
-          if [[ $GITHUB_EVENT_NAME == schedule ]]; then options+=(--automatic); fi
+          options=(--push) # add --auto-merge --wait-minutes 20 to merge once every check has passed
+          if [[ $GITHUB_EVENT_NAME != *comment ]]; then options+=(--automatic); fi
+          if [[ $FINDINGS ]]; then options+=(--finding "$FINDINGS"); fi
           reviewer fix --pr "$NUMBER" --setup-command "$SETUP" "${options[@]}"
       - name: Show the records
         if: always()

@@ -51,7 +51,13 @@ class RepairModels:
         """The first usable answer to a question about `source`, after any look-ups."""
         subject = source.subject(self.config)
         async with pipeline.open_change(
-            subject, self.config, Options(), self.pool, secrets=self.secrets, allowance=self.allowance
+            subject,
+            self.config,
+            Options(),
+            self.pool,
+            secrets=self.secrets,
+            progress=self.progress,
+            allowance=self.allowance,
         ) as opened:
             providers, fetch = opened.session.providers(first=self._answered), partial(look_up, opened.code)
             try:

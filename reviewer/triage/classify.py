@@ -102,6 +102,8 @@ def _outcome(finding: Finding, record: TriageRecord, held: str) -> tuple[TriageC
         why = f'it matches "{record.pattern}"'
     if record.corrected_to:
         return record.corrected_to, f"Set by {record.corrected_by}. The rules give {record.by_rule}, as {why}."
+    if finding.scope == "pre-existing":
+        return "SKIP", "SKIP, as this change did not bring it."
     if finding.placement == "drop":
         return "SKIP", "SKIP, as the editor dropped it."
     if finding.members and all(claim.is_unconfirmed for claim in finding.members if claim.is_open):

@@ -134,11 +134,21 @@ def test_more_than_30_percent_of_at_least_ten_falls_back(classes, corrected, wan
     assert bool(fallback_notice(ENFORCE, recent)) == (wanted == "DEFER")
 
 
-def test_an_unasked_repair_waits_for_confirmed_rules_and_a_final_class():
-    result = triaged(result_of(claim(severity="high")), ENFORCE, now=NOW)
-    assert open_to_unasked_repair(result, ENFORCE, JUST_BEFORE) == ()
-    assert open_to_unasked_repair(result, ENFORCE, FINAL) == result.findings
-    assert open_to_unasked_repair(result, COLLECT, FINAL) == ()
+def test_once_the_rules_are_confirmed_an_unasked_repair_takes_a_high_at_once_and_a_medium_when_final():
+    high, medium = (triaged(result_of(each), ENFORCE, now=NOW) for each in (claim(severity="high"), claim("XSS")))
+    assert open_to_unasked_repair(high, ENFORCE, NOW) == high.findings
+    assert open_to_unasked_repair(high, COLLECT, FINAL) == ()
+    assert open_to_unasked_repair(medium, ENFORCE, JUST_BEFORE) == ()
+    assert open_to_unasked_repair(medium, ENFORCE, FINAL) == medium.findings
+
+
+@pytest.mark.parametrize("severity", ["critical", "medium"])
+def test_a_pre_existing_finding_is_not_to_fix_until_a_person_says_so(severity):
+    old = result_of(claim("XSS", severity=severity, scope="pre-existing"))
+    left = triaged(old, ENFORCE, now=NOW)
+    assert (left.findings[0].triage, open_to_unasked_repair(left, ENFORCE, FINAL)) == ("SKIP", ())
+    asked = triaged(old, ENFORCE, now=NOW, corrections={"f1": Correction("FIX", "admin")})
+    assert open_to_unasked_repair(asked, ENFORCE, NOW) == asked.findings
 
 
 def test_a_final_class_outlasts_a_change_of_rules_and_a_provisional_one_does_not():

@@ -30,6 +30,8 @@ def fix_pull(launcher: Launcher, options: PullOptions, ids: Sequence[str]) -> Co
         raise UsageError("--push has the new head reviewed, which needs a model; set a vendor's key or give --models")
     remote = RemotePull.open(options, os.environ, Clock())
     pull = remote.pull
+    if options.automatic and (pull.from_fork or pull.draft or pull.state != "open"):
+        return Conclusion(["No automatic repair: the pull request is closed, a draft or from a fork."])
     if pull.from_fork:
         raise Stop("a repair runs the project's code, so it is only for branches of this repository, not for forks")
     if pull.state != "open" or (pull.draft and options.push):
