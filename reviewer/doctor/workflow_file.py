@@ -74,6 +74,7 @@ class WorkflowJob(Value):
     permissions: Permissions = None
     concurrency: Group | None = None
     env: Settings = {}
+    outputs: Settings = {}
     steps: tuple[Step, ...] = ()
 
 
@@ -140,6 +141,9 @@ def parse_workflow(text: str | None) -> Workflow:
 def action_steps(workflows: Mapping[str, Workflow], tree: Tree) -> Iterator[ActionStep]:
     for path, workflow in workflows.items():
         for job_id, job in workflow.jobs.items():
+            # The repair workflow runs the Action only to read `/reviewer fix`, and needs nothing that a review does.
+            if "outputs.fix_findings" in " ".join(job.outputs.values()) and "pull_request" not in workflow.on:
+                continue
             yield from (ActionStep(path, workflow, job_id, job, step) for step in job.steps if _is_ours(step, tree))
 
 

@@ -27,10 +27,10 @@ _WORD = re.compile(r"[\w./]+")
 _AUTOUSE = re.compile(r"\bautouse *= *True")
 _TITLED_TEST = re.compile(r"""\b(?:test|it)\b.{0,200}?\(\s*(["'`])(.+?)\1\s*,""")
 _RUST_TESTS = re.compile(r"^#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*(?:pub )?mod \w+ \{.*?^\}", re.MULTILINE | re.DOTALL)
-# What the rows of a parametrised test follow: a runner's own call, a variable named for them, or a loop.
+# What the rows of a parametrised test follow: a runner's own call, a variable or type named for them, or a loop.
 _ROWS_FOLLOW = re.compile(
     r"\b(?:parametrize|parameterized(?:\.expand)?|each|(?:Value|Csv|Enum)Source|Stream\.of)\("
-    r"|\b\w{0,40}(?i:case|param|row|example|table|test|scenario)\w{0,40} *(?::[^=\n]{0,100})?:?=(?!=)"
+    r"|\b\w{0,40}(?i:case|param|row|example|table|test|scenario)\w{0,40}(?: *(?::[^=\n]{0,100})?:?=(?!=)|(?=\{))"
     r"|\bfor\b[^\n]{0,80}?\b(?:in|of|range) (?=[\[(])"
 )
 _TOKEN = re.compile(

@@ -218,3 +218,38 @@ def test_a_fix_that_rewrites_the_quoted_code_is_verified_and_not_just_assumed(re
     assert repairs.fix().code == 0
     (call,) = repairs.calls("verify")
     assert "the code that it quotes has changed" in call.text and "+    return sum(values) / max(" in call.text
+
+
+def test_a_named_finding_is_repaired_by_models_that_see_the_reviewed_change_and_know_the_task(bare):
+    secret = "q7Rv" + "2LmX9aKd" + "T4wZp1Hs"
+    bare.repo.propose(PROJECT | {"app.py": ""}, {"app.py": SOURCE, "other.py": f'api_key = "{secret}"\nLIMIT = 41\n'})
+    findings = [found(triage="SKIP", scope="pre-existing"), found("0000bbbb", "FIX", title="Another")]
+    done = bare.fix("--finding", "0000aaaa", findings=findings)
+    assert (done.code, "passed over: 0000bbbb Another (high, FIX)" in done.out) == (0, True), done.err
+    assert all("+LIMIT = 41" in bare.calls(task)[0].text for task in ("criteria", "red", "green", "audit"))
+    assert all("Division by zero on an empty list" in call.text for call in bare.calls("discover"))
+    assert not any(secret in call.text for call in bare.models.calls)
+
+
+def test_a_pre_existing_finding_is_only_listed(repairs):
+    done = repairs.fix(findings=[found(triage="FIX", scope="pre-existing")])
+    assert (done.code, repairs.models.calls, repairs.branches) == (0, [], [])
+    assert "passed over: 0000aaaa Division by zero on an empty list (high, pre-existing)" in done.out
+
+
+def test_a_test_that_fails_already_is_recorded_and_an_ignored_file_that_the_tests_need_is_brought_along(repairs):
+    broken = "\n\ndef test_broken():\n    assert False\n"
+    tests = f"import _version\n{PROJECT['test_app.py']}{broken}"
+    repairs.repo.commit({"test_app.py": tests, ".gitignore": "_version.py\nnotes.py\n"})
+    repairs.repo.write({"_version.py": "VERSION = 1\n", "notes.py": ""})
+    done = repairs.fix(tests=f"test ! -e notes.py && {QUICK}")
+    assert done.code == 0, done.err
+    assert "copied from the checkout: _version.py" in done.err and "test_broken" in repairs.record(2).split("Known")[1]
+    assert repairs.repo.git("diff", "--name-only", "HEAD", *repairs.branches).split() == ["app.py", "test_app.py"]
+
+
+@pytest.mark.slow
+def test_a_command_that_fails_when_narrowed_is_found_out_before_any_model_call_and_run_whole(repairs):
+    done = repairs.fix(tests=f'test -z "{{tests}}" && {QUICK}')
+    assert done.code == 0, done.err
+    assert done.err.index("so every run is the whole suite") < done.err.index("acceptance criteria")

@@ -5,13 +5,17 @@ from functools import partial
 
 import pytest
 
+from reviewer.domain.result import Receipt, Result
 from reviewer.github.clock import Clock
-from tests.repair.scenes import GREEN, GUARD, LINE, PROJECT, SOURCE, Repairs, slow
+from reviewer.repair.pull.merging import merge
+from reviewer.repair.pull.remote import RemotePull
+from reviewer.repair.request import PullOptions
+from tests.repair.scenes import GREEN, GUARD, LINE, PROJECT, RED, SOURCE, Repairs, adds_test, edit, slow, verdict
 from tests.support.github import FakeGitHub
 from tests.support.github_action import Action
 from tests.support.github_api import R, demand, pull_of, route
 from tests.support.github_state import Pull
-from tests.support.models import Status, finding
+from tests.support.models import Status, finding, in_turn
 
 AUTOMATIC = "repair: {automatic: true}\ntriage: {mode: enforce}\n"
 GEMINI = "gemini-code-assist[bot]"
@@ -26,8 +30,8 @@ def merge_pull(hub, request, number):
 
 
 class Scene:
-    def __init__(self, github, repairs, directory):
-        self.github, self.repairs, self.directory = github, repairs, directory
+    def __init__(self, github, repairs, directory, clock):
+        self.github, self.repairs, self.directory, self.clock = github, repairs, directory, clock
         github.merged, github.mergeable_state = None, "clean"
         self.script()
 
@@ -74,8 +78,9 @@ def scene(tmp_path, repo, models, monkeypatch):
             github.now += timedelta(seconds=seconds)
 
         monkeypatch.setattr(Pull, "json", lambda pull: as_listed(pull) | {"mergeable_state": github.mergeable_state})
-        monkeypatch.setattr("reviewer.repair.pull.flow.Clock", partial(Clock, lambda: github.now, sleep))
-        yield Scene(github, Repairs(repo, models), tmp_path)
+        clock = partial(Clock, lambda: github.now, sleep)
+        monkeypatch.setattr("reviewer.repair.pull.flow.Clock", clock)
+        yield Scene(github, Repairs(repo, models), tmp_path, clock)
 
 
 def test_a_blocked_pull_request_is_repaired_pushed_reviewed_and_merged_at_that_commit(scene):
@@ -144,15 +149,6 @@ def test_only_a_passed_gate_is_merged(scene, monkeypatch, outage):
     assert pull.status == ("success" if outage else "error")
 
 
-@pytest.mark.slow
-def test_a_merge_that_githubs_rules_block_is_not_tried(scene):
-    scene.open()
-    scene.github.mergeable_state = "blocked"
-    done = scene.fix("--push", "--auto-merge")
-    assert (done.code, scene.github.merged) == (1, None)
-    assert "not merged: GitHub gives its state as blocked" in done.reason
-
-
 @pytest.mark.parametrize(
     ("config", "author", "why"),
     [
@@ -183,20 +179,73 @@ def test_an_unasked_repair_takes_a_high_finding_at_once_and_tries_each_head_once
     assert "this head has been tried" in scene.fix("--push", "--automatic").out
 
 
-@pytest.mark.parametrize("answers", [True, slow(False)])
-def test_another_bots_finding_is_repaired_and_its_new_review_awaited_for_a_bounded_time(scene, answers):
+@pytest.mark.parametrize(
+    ("state", "said"),
+    [
+        slow("COMMENTED", "Merged"),
+        (None, "not merged: gemini-code-assist gave no new review within 10 minutes"),
+        slow("CHANGES_REQUESTED", "not merged: gemini-code-assist still objects"),
+    ],
+)
+def test_a_bot_whose_finding_was_repaired_must_review_again_and_pass_before_a_merge(scene, state, said):
     scene.script(discover={"findings": []})
     pull = scene.open(f"bots: ['{GEMINI}']\n")
-    said = "![high](https://www.gstatic.com/codereviewagent/high-priority.svg)\n\nAn empty list divides by zero."
-    scene.review(pull.review("", [{"path": "app.py", "line": 2, "body": said}], by=GEMINI))
+    comment = "![high](https://www.gstatic.com/codereviewagent/high-priority.svg)\n\nAn empty list divides by zero."
+    scene.review(pull.review("", [{"path": "app.py", "line": 2, "body": comment}], by=GEMINI))
     began = scene.github.now
 
     def review_again():
-        if answers and pull.head != scene.head and scene.github.now > began + timedelta(minutes=2):
-            pull.review("Looks fine.", by=GEMINI)
+        if state and pull.head != scene.head and scene.github.now > began + timedelta(minutes=2):
+            pull.review("Read again.", by=GEMINI)
+            pull.reviews[-1]["state"] = state
 
     scene.github.on("GET", "/reviews", review_again, times=None)
-    done = scene.fix("--push", "--wait-minutes", "10")
-    assert done.code == 0, done.err
-    assert ("gave no new review within 10 minutes" in done.out) != answers
-    assert (2 if answers else 10) <= (scene.github.now - began) / timedelta(minutes=1) < (4 if answers else 11)
+    done = scene.fix("--push", "--auto-merge", "--wait-minutes", "10")
+    assert said in done.out + done.reason, done.err
+    assert (done.code, bool(scene.github.merged)) == ((0, True) if said == "Merged" else (1, False))
+    assert (2 if state else 10) <= (scene.github.now - began) / timedelta(minutes=1) < (4 if state else 11)
+
+
+@pytest.mark.parametrize(
+    ("listing", "status", "conclusion", "mergeable_state", "why"),
+    [
+        ("check_runs", "completed", "failure", "clean", "ci ended as failure"),
+        ("check_runs", "in_progress", None, "clean", "ci is still running"),
+        ("workflow_runs", "completed", "action_required", "clean", "ci waits for approval"),
+        ("workflow_runs", "completed", "success", "unstable", "GitHub gives its state as unstable"),
+        ("check_runs", "completed", "skipped", "blocked", "GitHub gives its state as blocked"),
+    ],
+)
+def test_nothing_is_merged_while_a_check_fails_runs_or_waits(scene, listing, status, conclusion, mergeable_state, why):
+    github, pull = scene.github, scene.github.open_pull({"a.txt": "a\n"}, {"a.txt": "b\n"}, "docs: b")
+    getattr(github, listing)[pull.head] = [{"name": "ci", "status": status, "conclusion": conclusion}]
+    github.mergeable_state = mergeable_state
+    options = PullOptions(github.env["GITHUB_REPOSITORY"], 1, True, "merge", False, 3, 0, "", "")
+    remote = RemotePull.open(options, github.env | {"GITHUB_TOKEN": github.token()}, scene.clock())
+    passed = Result(receipt=Receipt(gate_status="passed", head_sha=pull.head))
+    assert (merge(remote, passed, "merge", 1), github.merged) == (why, None)
+
+
+@pytest.mark.parametrize("rounds", [2, slow(1)])
+def test_one_run_repairs_what_the_new_review_finds_until_the_rounds_are_used_up(scene, rounds):
+    pull, second = scene.open(), "return sum(values) / len(list(values))"
+    later = finding(line=4, title="An iterator is used up", body="An iterator is read twice.", evidence=second)
+
+    def discover(call):
+        is_the_gate = "Repair of a finding" not in call.text
+        return {"findings": [later] if is_the_gate and "values = list" not in call.text else []}
+
+    scene.script(
+        discover=discover,
+        red=in_turn(RED, adds_test("assert mean(iter([2])) == 2", "test_iterator")),
+        green=in_turn(
+            edit("app.py", LINE, f"{GUARD}\n    {second}"),
+            edit("app.py", "    if not", "    values = list(values)\n    if not"),
+        ),
+        verify=lambda call: verdict("resolved", "values = list(values)" if "= list" in call.text else GUARD)(call),
+    )
+    done = scene.fix("--push", "--max-rounds", rounds)
+    trailers = scene.github.repo.git("log", "--format=%(trailers:key=Repair-Round,valueonly)", f"main..{pull.head}")
+    assert trailers.split() == ["2", "1"][-rounds:], done.err
+    assert (done.code, pull.status) == ((0, "success") if rounds == 2 else (1, "failure")), done.err
+    assert ("it needs a human review for" in pull.comments[-1]["body"]) == (rounds == 1)

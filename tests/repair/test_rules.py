@@ -1,19 +1,23 @@
 """The rules that judge an edit, a report or a variable."""
 
+import json
 import os
+from contextlib import nullcontext
 
 import pytest
 
+from reviewer.domain.errors import UsageError
 from reviewer.repair import shell
 from reviewer.repair.delivery import commit_message
+from reviewer.repair.dependencies import refuse_outside_installs
 from reviewer.repair.edits import apply
 from reviewer.repair.environment import Environment
 from reviewer.repair.ownership import Ownership
 from reviewer.repair.prompts import Edit
-from reviewer.repair.reports import from_junit
+from reviewer.repair.reports import from_junit, from_output, readable
 from reviewer.repair.stops import Rejected
 from reviewer.repair.tasks import Task
-from reviewer.repair.weakening import compare_tests
+from reviewer.repair.weakening import compare_tests, split_inline_tests
 
 PY = "import os\n\n\ndef test_a():\n    x = f()\n    assert x\n"
 AUTOUSE = "@pytest.fixture(autouse=True)\ndef patched(monkeypatch): ...\n"
@@ -164,3 +168,99 @@ def test_a_commit_message_closes_no_issue_skips_no_check_and_forges_no_trailer()
     message = commit_message(Task(text, text), text, ["Shown."], ["Repair-Round: 1"])
     assert message.split("\n")[0] == "feat: fixes # 12 (skip ci) @ octocat Repair-Round: 9"
     assert [line for line in message.split("\n") if line.startswith("Repair-Round")] == ["Repair-Round: 1"]
+
+
+ROWS = '@pytest.mark.parametrize("n", [1, 2], ids=["a", "b"])\ndef test_a(n):\n    assert f(n) in [1, 2]\n'
+EACH = 'test.each([[1, "a, b"]])("maps %i", (n, text) => {\n  expect(f(n)).toEqual([text]);\n});\n'
+TABLE = "package a\n\nfunc TestA(t *testing.T) {\n\ttests := []struct{ in, want int }{{1, 2}}\n\twant := []int{1}\n}\n"
+JAVA = "class T {\n  @ValueSource(ints = {1})\n  void a(int n) {\n    check(n, 1);\n  }\n}\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "old", "new", "changed"),
+    [
+        ("t.py", ROWS, '2], ids=["a", "b"]', '2, 3], ids=["a", "b", "c"]', ()),
+        ("t.py", ROWS, '"n", [1, 2]', '"n", [\n    0,  # the least\n    1,\n    2,\n]', ()),
+        ("t.py", "CASES = [1]\n", "1", "1, 2", ()),
+        ("t.js", EACH, '"]]', '"], [2, "c"]]', ()),
+        ("a_test.go", TABLE, "{{1, 2}}", "{\n\t\t{1, 2},\n\t\t{3, 4},\n\t}", ()),
+        ("a_test.go", "func TestA() {\n\ttestList{{1}}.check()\n}\n", "{1}", "{1}, {2}", ()),
+        ("T.java", JAVA, "{1}", "{1, 2}", ()),
+        ("t.py", ROWS, '"n", [1, 2]', '"n", [1, 3]', ("test_a",)),
+        ("t.py", ROWS, '"n", [1, 2]', '"n", [1]', ("test_a",)),
+        ("t.py", ROWS, "in [1, 2]", "in [1, 2, 3]", ("test_a",)),
+        ("t.py", "CASES = load(1)\n", "1", "1, 2", ("CASES",)),
+        ("t.js", EACH, '"a, b"]', '"a, b", 1]', ("maps %i",)),
+        ("t.js", EACH, "[text]", "[text, 1]", ("maps %i",)),
+        ("a_test.go", TABLE, "[]int{1}", "[]int{1, 2}", ("TestA",)),
+        ("T.java", JAVA, "n, 1", "n, 1, 2", ("T.a",)),
+    ],
+)
+def test_more_rows_are_an_addition_and_any_other_edit_names_its_test(path, before, old, new, changed):
+    changes = compare_tests(path, before, before.replace(old, new))
+    assert (changes.forbidden, changes.changed, changes.adds_rows) == ("", changed, not changed)
+
+
+def test_a_row_that_is_marked_to_be_skipped_is_no_addition():
+    after = ROWS.replace("2], ids", "2, pytest.param(3, marks=pytest.mark.skip)], ids")
+    assert "switches tests off" in compare_tests("t.py", ROWS, after).forbidden
+
+
+def test_a_rust_files_tests_are_told_from_its_code():
+    text = "fn a() {}\n\n#[cfg(test)]\nmod tests {\n    fn t() {\n    }\n}\n\nfn b() {}\n"
+    code, tests = split_inline_tests("src/lib.rs", text)
+    assert (code, len(tests)) == (["fn a() {}", "fn b() {}"], 5)
+
+
+def test_gos_events_give_each_tests_result_and_a_package_that_does_not_build_is_an_error():
+    events = [
+        ("pass", "a", "TestOk", ""),
+        ("output", "a", "TestRows/two", "a_test.go:9: got 1\n"),
+        ("fail", "a", "TestRows/two", ""),
+        ("fail", "a", "TestRows", ""),
+        ("run", "a", "TestExits", ""),
+        ("fail", "a", "", ""),
+        ("fail", "b", "", ""),
+        ("skip", "c", "", ""),
+    ]
+    log = "\n".join(
+        json.dumps(dict(zip(("Action", "Package", "Test", "Output"), each, strict=True))) for each in events
+    )
+    cases = from_output(f"go: downloading\n{log}")
+    outcomes = {"a > TestOk": "passed", "a > TestRows/two": "failed", "a > TestExits": "failed", "b": "error"}
+    assert {name: case.outcome for name, case in cases.items()} == outcomes
+    assert readable(log) == cases["a > TestRows/two"].detail == "a_test.go:9: got 1\n"
+
+
+def test_cargos_output_gives_names_that_outlast_a_rebuild_or_nothing_if_it_is_not_all_there():
+    log = (
+        "     Running unittests src/lib.rs (target/debug/deps/shop-12ab)\n"
+        "test a ... ok\ntest b - should panic ... FAILED\ntest c ... ignored, slow\n\nfailures:\n\n"
+        "---- b stdout ----\ndid not panic\n\nfailures:\n    b\n\ntest result: FAILED. 1 passed; 1 failed; 1 ignored;\n"
+        "   Doc-tests shop\ntest src/lib.rs - a (line 3) ... ok\ntest result: ok. 1 passed; 0 failed; 0 ignored;\n"
+    )
+    cases = from_output(log)
+    assert [case.outcome for case in cases.values()] == ["passed", "failed", "skipped", "passed"]
+    assert cases["unittests src/lib.rs shop > b"].detail == "did not panic"
+    assert from_output(log.replace("12ab", "34cd").replace("line 3", "line 9")) == cases
+    assert from_output(log.replace("test a ... ok", "test a ... printed\nok")) is None
+
+
+@pytest.mark.parametrize(
+    ("command", "refused"),
+    [
+        ("uv pip install -e .", False),
+        ("$VIRTUAL_ENV/bin/python -m pip install -e .", False),
+        ("/usr/bin/python3 -m venv .venv && .venv/bin/pip install -e .", False),
+        ("/opt/env/bin/uv pip install -e . && npm ci", False),
+        ("/opt/env/bin/python -m pip install -e .", True),
+        ("uv pip install --python=$HOME/env/bin/python -e .", True),
+        (". ~/env/bin/activate; pip install -e .", True),
+        ("pip install --user -e .", True),
+        ("conda install numpy", True),
+    ],
+)
+def test_an_install_that_names_a_place_of_the_users_is_refused_except_on_a_runner(command, refused):
+    refuse_outside_installs([command], {"GITHUB_ACTIONS": "true"})
+    with pytest.raises(UsageError, match="your own environment") if refused else nullcontext():
+        refuse_outside_installs([command], {"HOME": "/home/me", "VIRTUAL_ENV": "/opt/env"})

@@ -1,5 +1,8 @@
 """What commands, prompts and records may see, and what an outside agent may do."""
 
+import os
+import venv
+
 import pytest
 
 from reviewer.change.git import Git
@@ -126,3 +129,19 @@ def test_records_are_never_written_through_a_link_or_over_a_tracked_file(repairs
     (repairs.repo.path / "_workspace").unlink()
     repairs.repo.commit({"_workspace/.gitignore": "mine\n"})
     assert "git tracks _workspace/.gitignore" in repairs.tdd().reason
+
+
+def test_a_setup_command_installs_into_an_environment_of_its_own_that_sees_the_users(repairs, tmp_path):
+    active = tmp_path / "active"
+    venv.create(active, symlinks=True)
+    (packages,) = active.glob("lib/*/site-packages")
+    (packages / "tool-1.dist-info").mkdir()
+    (packages / "tool-1.dist-info/METADATA").write_text("Name: tool\n")
+    (packages / "tool-1.dist-info/entry_points.txt").write_text("[console_scripts]\ntool = tool:main\n")
+    (packages / "tool.py").write_text("import site\ndef main(): open(site.getsitepackages()[0] + '/new.py', 'w')\n")
+    before = sorted(active.rglob("*"))
+    env = {"VIRTUAL_ENV": str(active), "PATH": f"{active}/bin:{os.environ['PATH']}"}
+    setup = 'tool && touch "$VIRTUAL_ENV/marker"'
+    done = repairs.tdd("--setup-command", setup, tests="python -c 'import new, tool' && exit 7", env=env)
+    assert "the test command exited 7" in done.reason, done.err
+    assert sorted(active.rglob("*")) == before

@@ -185,3 +185,27 @@ def test_a_review_that_failed_is_not_taken_for_nothing_to_repair(repairs):
     repairs.repo.propose({}, {"other.py": "x = 1\n"})
     repairs.script(discover=Status(401))
     repairs.assert_stopped(repairs.run("fix"), "the review is incomplete")
+
+
+def test_known_failures_may_not_grow(repairs):
+    repairs.repo.commit({"test_old.py": "def test_broken():\n    assert False\n"})
+    repairs.script(green=edit("app.py", LINE, "return 0"))
+    repairs.assert_stopped(repairs.fix(), "these tests fail: test_app.py > test_two. If")
+
+
+@pytest.mark.parametrize(
+    ("name", "cure"),
+    [("_version", "give a --setup-command that makes them"), ("secrets_", "copy secrets_.py in with --setup-command")],
+)
+def test_an_ignored_file_that_cannot_be_brought_along_is_named_with_the_cure(repairs, name, cure):
+    repairs.repo.commit({"app.py": f"import {name}\n{SOURCE}", ".gitignore": f"{name}.py\n"})
+    repairs.repo.write({} if name == "_version" else {f"{name}.py": ""})
+    done = repairs.tdd()
+    repairs.assert_stopped(done, cure)
+    assert f"No module named '{name}'" in done.reason
+
+
+def test_with_no_test_command_and_no_known_runner_nothing_starts(bare):
+    bare.repo.commit({"app.py": SOURCE})
+    done = bare.tdd(tests="")
+    assert (done.code, "there is no test command" in done.reason) == (2, True)

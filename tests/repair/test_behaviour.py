@@ -1,0 +1,100 @@
+"""Changes of behaviour: existing tests that a task contradicts, and new code outside the chosen place."""
+
+import pytest
+
+from tests.repair.scenes import CASE, GREEN, LINE, PYTEST, RED, TESTS, edit
+from tests.support.models import in_turn
+
+OLD_BODY = "    try:\n        mean([])\n    except ZeroDivisionError:\n        return\n    assert False\n"
+RAISES = f"\n\ndef test_empty():\n{OLD_BODY}"
+REASON = {"reason": "An empty list no longer raises.", "test": "test_empty", "path": "test_app.py"}
+UPDATE = RED | edit("test_app.py", OLD_BODY, "    assert mean([]) == 0\n") | {"updated_tests": [REASON]}
+ADDITION = RED | edit("test_app.py", "", "\n\ndef test_zero():\n    assert mean([]) == 0\n")
+ELSEWHERE = {
+    "edits": [
+        {"path": "lib/zero.py", "search": "", "replace": "def zero():\n    return 0\n"},
+        *GREEN["edits"],
+    ]
+}
+
+
+@pytest.fixture
+def contradicted(repairs):
+    repairs.repo.commit({"test_app.py": TESTS + RAISES})
+    return repairs
+
+
+def test_a_contradicted_test_is_changed_with_its_reason_in_the_record_the_audit_and_the_commit(contradicted):
+    contradicted.script(red=UPDATE)
+    done = contradicted.tdd("--update-tests", "test_*.py")
+    assert (done.code, "it changes 1 existing test" in done.out) == (0, True), done.err
+    said = "Changed test test_empty in test_app.py: An empty list no longer raises."
+    (audit,) = contradicted.calls("audit")
+    assert said in audit.text and "on the new code: these tests fail: test_app.py > test_empty" in audit.text
+    assert REASON["reason"] in contradicted.record(3) and "ZeroDivisionError" not in contradicted.show("test_app.py")
+    assert said in contradicted.repo.git("log", "-1", "--format=%b", *contradicted.branches)
+
+
+@pytest.mark.parametrize(
+    ("answers", "calls"),
+    [
+        ({"criteria": {"proof": "test", "cases": [CASE], "contradicted_tests": [REASON]}}, 1),
+        ({"red": UPDATE}, 2),
+    ],
+    ids=["foreseen", "edited"],
+)
+def test_without_leave_for_its_file_the_run_stops_at_once_and_names_the_test_and_the_flag(contradicted, answers, calls):
+    contradicted.script(**answers)
+    done = contradicted.tdd("--update-tests", "other/**")
+    contradicted.assert_stopped(done, "(test_empty in test_app.py); to allow that, give --update-tests test_app.py")
+    assert len(contradicted.models.calls) == calls
+
+
+def test_an_implementer_that_finds_a_test_wrong_is_quoted_and_not_asked_again(contradicted):
+    contradicted.script(red=ADDITION, green=in_turn(GREEN, {"edits": [], "summary": "The two tests disagree."}))
+    done = contradicted.tdd()
+    contradicted.assert_stopped(done, 'changed nothing, and says: "The two tests disagree."')
+    assert "If test_app.py > test_empty is meant to change, give --update-tests" in done.reason
+    assert len(contradicted.calls("green")) == 2
+
+
+@pytest.mark.slow
+def test_a_contradiction_that_only_green_shows_returns_to_red_when_tests_may_change(contradicted):
+    contradicted.script(red=in_turn(ADDITION, UPDATE))
+    done = contradicted.tdd("--update-tests", "test_app.py")
+    assert done.code == 0, done.err
+    assert "test_app.py > test_empty" in contradicted.calls("red")[1].text
+
+
+def test_an_update_that_the_audit_does_not_accept_stops_the_run(contradicted):
+    objection = {"reason": "It asserts less.", "path": "test_app.py"}
+    contradicted.script(red=UPDATE, audit={"missing": [], "unjustified": [objection]})
+    contradicted.assert_stopped(contradicted.tdd("--update-tests", "*"), "unjustified (test_app.py: It asserts less.)")
+
+
+def test_leave_to_update_tests_is_no_leave_to_remove_one_that_still_passes(contradicted):
+    removal = edit("test_app.py", "def test_two():\n    assert mean([1, 3]) == 2\n\n\n", "")["edits"]
+    contradicted.script(red=UPDATE | {"edits": [*removal, *UPDATE["edits"]], "summary": "Tidier."})
+    done = contradicted.tdd("--update-tests", "*")
+    contradicted.assert_stopped(done, "removes tests that still pass (test_app.py > test_two)")
+
+
+@pytest.mark.slow
+def test_a_row_added_to_a_parametrised_test_needs_no_flag(repairs):
+    rows = "@pytest.mark.parametrize(('values', 'wanted'), [([1, 3], 2)])\n"
+    body = "def test_mean(values, wanted):\n    assert mean(values) == wanted\n"
+    repairs.repo.commit({"test_app.py": f"import pytest\nfrom app import mean\n\n\n{rows}{body}"})
+    repairs.script(red=RED | edit("test_app.py", "[([1, 3], 2)]", "[([1, 3], 2), ([], 0)]"))
+    done = repairs.tdd(tests=PYTEST)
+    assert done.code == 0, done.err
+
+
+def test_new_code_outside_the_chosen_place_is_sent_back_until_it_has_a_reason(repairs):
+    repairs.script(green=in_turn(ELSEWHERE, ELSEWHERE | {"placement_reason": "Other modules share it."}))
+    done = repairs.tdd()
+    assert done.code == 0, done.err
+    assert "lib/zero.py has new code outside the chosen place" in repairs.calls("green")[1].text
+    assert (
+        "Other modules share it." in repairs.record(4) and "Other modules share it." in repairs.calls("audit")[0].text
+    )
+    assert LINE in repairs.show("app.py")

@@ -1,0 +1,91 @@
+"""What a repair takes on, where it puts the work, and what it calls the commit."""
+
+import pytest
+
+from reviewer.domain.errors import UsageError
+from reviewer.repair.delivery import commit_message
+from reviewer.repair.scope import find_scope
+from reviewer.repair.tasks import Task, select
+from tests.repair.scenes import found
+
+FINDINGS = [
+    found("aaaa0001", "SKIP", severity="low"),
+    found("aaaa0002", "FIX"),
+    found("bbbb0003", "FIX", severity="critical", scope="pre-existing"),
+    found("cccc0004", "DEFER", severity="medium"),
+    found("dddd0005", status="resolved"),
+    found("eeee0006", severity="critical"),
+]
+
+
+@pytest.mark.parametrize(
+    ("ids", "taken"),
+    [
+        ((), ["eeee0006", "aaaa0002"]),
+        (("aaaa0001", "BBBB"), ["bbbb0003", "aaaa0001"]),
+        (("`cccc0004`", "#cccc0004"), ["cccc0004"]),
+    ],
+)
+def test_findings_are_taken_by_class_or_by_name_and_the_other_open_ones_are_listed(ids, taken):
+    selection = select(FINDINGS, ids)
+    assert [task.finding.id for task in selection.tasks] == taken
+    listed = {line.split()[2] for line in selection.lines[:-1]}
+    assert listed == {each.id for each in FINDINGS if each.is_open} - set(taken)
+
+
+@pytest.mark.parametrize(
+    ("id", "said"),
+    [("aaaa", "several findings; open: aaaa0001, aaaa0002$"), ("e", "no finding"), ("dddd0005", "is resolved")],
+)
+def test_an_id_that_names_no_one_open_finding_is_refused(id, said):
+    with pytest.raises(UsageError, match=said):
+        select(FINDINGS, [id])
+
+
+class Files(dict):
+    paths, read = dict.keys, dict.get
+
+    def mentions(self, words, paths):
+        return {word: held for word in words if (held := [path for path in paths if word in self[path]])}
+
+
+SHOP = Files(
+    {
+        "shop/cart.py": "class Cart:\n    def total(self):\n        return round_price(1)\n",
+        "shop/invoice.py": "class Invoice:\n    def total(self):\n        return 0\n",
+        "shop/money/exact.py": "def round_price(value):\n    return value\n\n\ndef slugify(text):\n    return text\n",
+        "shop/negative_value_error.py": "# raises an error for a negative value\n",
+        "examples/demo.py": "def round_price(value):\n    return 0\n",
+        "tests/test_numbers.py": "def test_it():\n    assert round_price(1) and slugify('a')\n",
+        "tests/test_invoice.py": "def test_it():\n    assert Invoice().total()\n",
+        "tests/test_errors.py": "def test_negative_value():\n    pass\n",
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("requirement", "code", "tests"),
+    [
+        ("round_price raises an error for a negative value", "shop/money/exact.py", "tests/test_numbers.py"),
+        ("Slugify raises an error for a negative value", "shop/money/exact.py", "tests/test_numbers.py"),
+        ("`Invoice.total()` is never negative", "shop/invoice.py", "tests/test_invoice.py"),
+        ("Add a discount to shop/invoice.py", "shop/invoice.py", "tests/test_invoice.py"),
+    ],
+)
+def test_a_requirement_is_placed_by_where_its_symbol_and_that_symbols_tests_are(requirement, code, tests):
+    scope = find_scope(Task(requirement, requirement), SHOP)
+    assert (scope.code, scope.tests) == ((code,), (tests,))
+
+
+@pytest.mark.parametrize(
+    ("change", "subject"),
+    [
+        ("fix(mean): Return 0 for an empty list. It raised before.", "fix(app): return 0 for an empty list"),
+        ("Guard " + "every division " * 9, "fix(app): guard every division every division every division every…"),
+        ("空" * 90, "fix(app): " + "空" * 61 + "…"),
+    ],
+)
+def test_the_subject_says_what_changed_and_is_never_cut_inside_a_word(change, subject):
+    finding = found()
+    first, _, body = commit_message(Task(finding.title, "", finding), change, [], []).partition("\n")
+    assert (first, finding.title in body) == (subject, True)
