@@ -24,6 +24,7 @@ _KEY_NAME = re.compile(
 )
 _FIREBASE_SETTING = r"(?:auth[_.-]?domain|messaging[_.-]?sender[_.-]?id|(?:mobilesdk|google)_app_id|GcmSenderId)"
 _OTHER_SERVICE = re.compile(r"gemini|genai|palm|vertex|server|admin|fcm", re.IGNORECASE)
+_IN_DOC_COMMENT = re.compile(r"\n[ \t]*+(\*|//[/!]) -----BEGIN [A-Z ]++-----\n[ \t]*+\1 \Z")
 _MAPS_CLIENT = re.compile(
     r"(?:maps\.googleapis\.com/maps/api/js\?[^\s\"']*key=|google\.com/maps/embed/[^\s\"']*key=|provideAPIKey\W{1,4}"
     r"|com\.google\.android\.(?:geo|maps\.v2)\.API_KEY\W+android:value\W{1,3})\Z"
@@ -93,6 +94,8 @@ def _doubt(format: Format, path: str, before: str, whole_file: Callable[[], str]
         return "Its form alone does not show that it is live."
     if format is PRIVATE_KEY and is_sample(path):
         return "It is among tests or examples, where throwaway keys are common."
+    if format is PRIVATE_KEY and _IN_DOC_COMMENT.search(before):
+        return "It is in a documentation comment, where throwaway keys are common."
     if format is GOOGLE_KEY and _is_firebase_client_key(before, whole_file):
         return "It looks like a Firebase client key, which is public by design and needs API restrictions instead."
     if format is GOOGLE_KEY and _MAPS_CLIENT.search(before):

@@ -14,16 +14,18 @@ class PythonHost(NamedTuple):
     """What it defines. None where that is open-ended, and where the language itself is extended."""
 
 
-# No ordinary module uses these without defining them, so each is its own sign.
-_TELLING_NAMES = vocabulary(
-    "_ N_ gettext ngettext pgettext get_ipython display get_config snakemake spark sc sqlContext dbutils displayHTML"
-    " getArgument mssparkutils notebookutils glueContext gdb lldb lit_config Import Export Return SConscript"
-    " DefaultEnvironment ARGUMENTS COMMAND_LINE_TARGETS currentProgram currentAddress getFunctionManager"
-    " AdminConfig AdminTask AdminApp AdminControl FreeCAD FreeCADGui iface pya nuke hou ghenv UnwrapElement SPECPATH"
+# Nothing but a host's script uses these without defining them, so a hit is not reported at all.
+_CERTAIN_NAMES = vocabulary(
+    "snakemake get_ipython dbutils displayHTML mssparkutils notebookutils lit_config currentProgram currentAddress"
+    " ghenv SPECPATH AdminConfig AdminTask AdminApp AdminControl __salt__ __opts__ __grains__ __pillar__ __utils__"
+    " __context__ __states__ __env__ __proxy__ __runner__ __revit__"
+)
+# These may be a host's, or a forgotten import.
+_LIKELY_NAMES = vocabulary(
+    "_ N_ gettext ngettext pgettext display get_config spark sc sqlContext getArgument glueContext gdb lldb Import"
+    " Export Return SConscript DefaultEnvironment ARGUMENTS COMMAND_LINE_TARGETS FreeCAD FreeCADGui iface pya nuke hou"
     " micropython reveal_type"
 )
-_DUNDER = re.compile(r"__(?:salt|opts|grains|pillar|utils|context|states|env|proxy|runner|low|sls|revit|window)__")
-"""Salt's and pyRevit's."""
 _PATH = r"\A[^\n]*"
 _HOSTS = (
     PythonHost("Databricks", r"^# (?:Databricks notebook source|MAGIC %|COMMAND -----)"),
@@ -39,6 +41,7 @@ _HOSTS = (
     PythonHost(
         "Home Assistant", _PATH + r"/python_scripts/|\bhass\.(?:states|services|bus)\.", "hass data logger output"
     ),
+    PythonHost("Snakemake", r"\bsnakemake\.(?:input|output|log|params|config|wildcards|threads)\b", "sys pickle"),
     PythonHost("Sphinx", _PATH + r"/conf\.py$"),
     PythonHost(
         "Jupyter", _PATH + r"/(?:jupyter|ipython)\w*_config\.py$|" + _PATH + r"_(?:notebook|server)_config\.py$"
@@ -73,5 +76,9 @@ def hosts_of(path: str, text: str) -> list[PythonHost]:
     return [host for host in _HOSTS if re.search(host.sign, marked, re.MULTILINE)]
 
 
-def is_host_name(name: str) -> bool:
-    return name in _TELLING_NAMES or _DUNDER.fullmatch(name) is not None
+def is_surely_provided(name: str) -> bool:
+    return name in _CERTAIN_NAMES
+
+
+def is_often_provided(name: str) -> bool:
+    return name in _LIKELY_NAMES

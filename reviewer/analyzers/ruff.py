@@ -11,6 +11,7 @@ from posixpath import dirname
 from pydantic import TypeAdapter
 
 from reviewer.analyzers.linters import AnalyzedFile, AnalyzerError, run_on
+from reviewer.analyzers.python_hosts import is_surely_provided
 from reviewer.analyzers.ruff_false_positives import RuffFalsePositives
 from reviewer.analyzers.ruff_rules import RULES, SYNTAX, UNDEFINED
 from reviewer.domain.change import Tree, read_if_here
@@ -92,7 +93,7 @@ def _diagnose(files: Mapping[str, str], program: Path, seconds: float) -> defaul
 def _added_undefined(source: AnalyzedFile, found: Sequence[_Diagnostic]) -> set[str]:
     """Less the names that nearly always mean a forgotten import or Python 2, however many files have the fault."""
     names = {each.quoted for each in found if each.code == UNDEFINED and each.location.row in source.file.added}
-    return names - sys.stdlib_module_names - _NEVER_PROVIDED
+    return {name for name in names - sys.stdlib_module_names - _NEVER_PROVIDED if not is_surely_provided(name)}
 
 
 def _undefined_nearby(
@@ -140,7 +141,9 @@ def _claims(
 
 
 def _is_noise(diagnostic: _Diagnostic, path: str) -> bool:
-    """Tests do unsafe things with inputs of their own."""
+    """A host defines its own names, and tests do unsafe things with inputs of their own."""
+    if diagnostic.code == UNDEFINED:
+        return is_surely_provided(diagnostic.quoted)
     rule = RULES[diagnostic.code]
     unsafe = rule.category == "security" or rule.severity == "low" or rule.topic == "mutable default"
     return (unsafe and is_sample(path)) or _HARMLESS.search(diagnostic.message) is not None

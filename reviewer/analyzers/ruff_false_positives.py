@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from reviewer.analyzers.linters import AnalyzedFile
-from reviewer.analyzers.python_hosts import PythonHost, hosts_of, is_host_name
+from reviewer.analyzers.python_hosts import PythonHost, hosts_of, is_often_provided
 from reviewer.domain.change import read_if_here
 from reviewer.domain.paths import is_example
 
@@ -83,7 +83,7 @@ class RuffFalsePositives:
             return "Other files of this project use it undefined too, so whatever runs them may define it."
         if host := next((each for each in self._hosts if each.names is None or name in each.names.split()), None):
             return f"The file is written for {host.name}, which may define it."
-        if is_host_name(name) or child or self._makes_names:
+        if is_often_provided(name) or child or self._makes_names:
             return "Whatever runs this file may define it."
         if name in self._declared_builtins:
             return "The base branch's lint settings list it among the built-in names."
@@ -127,7 +127,18 @@ class RuffFalsePositives:
     @cached_property
     def _lazy_annotations(self) -> list["SgNode"]:
         postponed = "from __future__ import annotations" in self._source.text
-        return [node for node in self._root.find_all(kind="type") if postponed or node.find(kind="string")]
+        return [
+            node
+            for node in self._root.find_all(kind="type")
+            if postponed or node.find(kind="string") or _annotates_a_local(node)
+        ]
+
+
+def _annotates_a_local(annotation: "SgNode") -> bool:
+    """Python never evaluates the annotation of an assignment in a function."""
+    kinds = [node.kind() for node in annotation.ancestors()]
+    scope = next((kind for kind in kinds if kind in ("function_definition", "class_definition")), None)
+    return kinds[0] == "assignment" and scope == "function_definition"
 
 
 def _holds(node: "SgNode", row: int) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import yaml
 from pydantic import AliasPath, Field, TypeAdapter
 
 from reviewer.analyzers.linters import AnalyzedFile, AnalyzerError, AnalyzerRule, run_on
@@ -82,8 +83,8 @@ RULES = {
 
 
 _ARGUMENTS = ("--offline", "--no-config", "--no-ignores", "--no-exit-codes", "--no-progress", "--format", "json-v1")
-_VALID = {".github/workflows/valid.yml": "on: push\npermissions: {}\njobs: {a: {uses: ./.github/workflows/a.yml}}\n"}
-"""Always audited too: given nothing that it can parse, zizmor fails instead of warning."""
+_FAILED, _NO_INPUTS = 1, 3
+_DEEPEST_INDENT = 80
 _ACTION = re.compile(r"(?:^|/)action\.ya?ml\Z")
 _GITHUBS_OWN = re.compile(r"uses: ['\"]?(?:actions|github)/")
 # Text that someone without write access chooses. zizmor also rates inputs and tag names high, which maintainers set.
@@ -121,9 +122,15 @@ def check(sources: Sequence[AnalyzedFile], program: Path, seconds: float) -> lis
         f".github/workflows/{index}.yml" if is_workflow(source.file.path) else f"{index}/action.yml": source
         for index, source in enumerate(sources)
     }
-    files = {name: source.text for name, source in named.items()} | _VALID
-    output = run_on(files, program, (*_ARGUMENTS, *files), codes=(0,), seconds=seconds)
-    findings = TypeAdapter(list[_Finding]).validate_json(output.stdout)
+    files = {name: _strict_yaml(source.text) for name, source in named.items()}
+    output = run_on(files, program, (*_ARGUMENTS, *files), codes=(0, _FAILED, _NO_INPUTS), seconds=seconds)
+    if output.code == _FAILED:
+        unloaded = [
+            source.file.path for name, source in named.items() if f"load file://{name}".encode() in output.stderr
+        ]
+        cause = f"it cannot load {unloaded[0]}; write that file in plainer YAML, or `ignore` it" if unloaded else ""
+        raise AnalyzerError(cause or f"it crashed with exit code {_FAILED}")
+    findings = [] if output.code else TypeAdapter(list[_Finding]).validate_json(output.stdout)
     # zizmor passes over a file that it cannot read with only a warning, which must not look like a clean audit.
     unaudited = [source for name, source in named.items() if f"completed {name}".encode() not in output.stderr]
     if unaudited and b"failed to " not in output.stderr:
@@ -131,10 +138,33 @@ def check(sources: Sequence[AnalyzedFile], program: Path, seconds: float) -> lis
     return [*(claim for finding in findings for claim in _claims(finding, named)), *map(_unaudited, unaudited)]
 
 
+def _strict_yaml(text: str) -> str:
+    """The same document on the same lines, with the spaces that YAML asks for and GitHub does without.
+
+    zizmor gives up on a `]` that is not indented past its key, and on a comment with no space before it.
+    """
+    try:
+        tokens = list(yaml.scan(text, yaml.BaseLoader))
+    except yaml.YAMLError:
+        return text
+    pieces, done, depth = [], 0, 0
+    for token in tokens:
+        if depth == 0:
+            start = token.start_mark
+        closes = isinstance(token, yaml.FlowSequenceEndToken | yaml.FlowMappingEndToken)
+        depth += isinstance(token, yaml.FlowSequenceStartToken | yaml.FlowMappingStartToken) - closes
+        if depth == 0 and (closes or (isinstance(token, yaml.ScalarToken) and token.style in ("'", '"'))):
+            end = token.end_mark.index
+            value = text[start.index : end].replace("\n", "\n" + " " * min(start.column + 1, _DEEPEST_INDENT))
+            pieces += [text[done : start.index], value, " " if text.startswith("#", end) else ""]
+            done = end
+    return "".join([*pieces, text[done:]])
+
+
 def _claims(finding: _Finding, named: dict[str, AnalyzedFile]) -> Iterator[Claim]:
     audit = RULES.get(finding.ident)
     place = next((place for place in finding.locations if place.kind == "Primary"), None)
-    if audit is None or place is None or place.file in _VALID:
+    if audit is None or place is None:
         return
     source = named[place.file]
     lines = source.anchor(place.row + 1, place.end_row + (place.end_column > 0))

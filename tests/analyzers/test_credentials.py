@@ -129,3 +129,9 @@ def test_a_google_key_that_ships_to_clients_does_not_block(analyzed):
 
 def test_a_prefix_that_an_encoded_image_spells_by_chance_is_no_key(analyzed):
     assert analyzed({"a.css": f"url(data:image/png;base64,{noise(90)}/{KEYS['aws']}+{noise(91)})"}).claims == ()
+
+
+def test_a_private_key_in_a_documentation_comment_does_not_block_and_one_commented_out_does(analyzed):
+    rows = private_key(key_rows()).splitlines(keepends=True)
+    files = {path: "\n" + "".join(mark + row for row in rows) for path, mark in (("Pem.kt", "   * "), ("a.sh", "# "))}
+    assert rated(analyzed(files)) == {("Pem.kt", 3): "medium", ("a.sh", 3): "critical"}

@@ -89,6 +89,7 @@ def test_code_that_is_not_meant_to_run_as_it_is_does_not_block(analyzed):
         'def f(a: "Missing") -> None: ...\n',
         "import sys\nif sys.version_info[0] == 2:\n    text = unicode\n",
         "from __future__ import annotations\ndef f(a: Missing): ...\n",
+        "def f(self):\n    self.a: Missing = 1\n",
         "globals().update(a=1)\nprint(a)\n",
         "def greet():\n    return _('Hello')\n",
         "import pytest\nwith pytest.raises(NameError):\n    missing()\n",
@@ -126,14 +127,13 @@ def test_a_key_in_a_message_is_masked(analyzed):
 
 def test_python_that_a_host_runs_with_its_own_names_or_syntax_does_not_block(analyzed):
     hosted = {
-        "workflow/scripts/plot.py": "print(snakemake.input[0])\n",
+        "workflow/scripts/log.py": "sys.stderr = open(snakemake.log[0], 'w')\n",
         "jobs/load.py": "# Databricks notebook source\n# MAGIC %run ./shared\nload_table('a')\n",
         "jobs/glue.py": "frame = spark.read.json(sc.parallelize([]))\n",
         "explore.py": "# %%\n%matplotlib inline\nfiles = !ls\n",
         "install.py": "!pip install pandas\n",
         "fetch.py": "# %%\nimport asyncio\nawait asyncio.sleep(1)\n",
         "firmware/extra.py": 'Import("env")\nenv.Append(A=1)\n',
-        "salt/_modules/web.py": "def run():\n    return __salt__['cmd.run']('ls')\n",
         "test/lit.cfg.py": "config.name = 'a'\n",
         "ghidra/list.py": "# @category Analysis\nprint(getFunctionAt(toAddr(0)))\n",
         "python_scripts/lights.py": "hass.services.call('light', data.get('a'))\n",
@@ -159,3 +159,8 @@ def test_python_that_a_host_runs_with_its_own_names_or_syntax_does_not_block(ana
     claims = analyzed(hosted | mistakes | {"own/.flake8": "[flake8]\nbuiltins = declared\n"}, base).claims
     assert {claim.path for claim in claims if claim.severity == "high"} == mistakes.keys()
     assert {claim.path for claim in claims if claim.severity == "medium"} >= hosted.keys()
+
+
+def test_a_name_that_only_a_host_uses_is_not_reported(analyzed):
+    files = {"plot.py": "print(snakemake.input[0])\n", "web.py": "def run():\n    return __salt__['cmd.run']('ls')\n"}
+    assert hits(analyzed(files)) == set()
