@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from reviewer.analyzers.linters import AnalyzedFile
 from reviewer.analyzers.python_hosts import PythonHost, hosts_of, is_often_provided
 from reviewer.domain.change import read_if_here
-from reviewer.domain.paths import is_example
+from reviewer.domain.paths import is_example, is_manifest, vendor_directories
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -64,8 +64,11 @@ class RuffFalsePositives:
         return f"The file is written for {host.name}, which may allow it." if host else self.for_error(row)
 
     def for_error(self, row: int) -> str:
-        if is_example(self._source.file.path):
+        path = self._source.file.path
+        if is_example(path):
             return "It is in an example, which may not be meant to run as it stands."
+        if vendor_directories(path) and (self._source.text.startswith("#!") or is_manifest(path)):
+            return "It is in a vendored project's own script, which may never run here."
         if self.is_guarded(row):
             return "It stands where it is expected to fail, or is not reached by this version of Python."
         return ""

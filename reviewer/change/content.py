@@ -19,7 +19,6 @@ _DATA = vocabulary(
     " .mp4 .m4a .aac .caf .flac .wav .ogg .webm .mov .avi .doc .docx .xls .xlsx .ppt .pptx .db .sqlite .sqlite3 .mo"
     " .npy .npz .pkl .parquet .feather .h5 .mat .rds .rda"
 )
-"""Never run, whatever their mode: a checkout on Windows or a shared drive marks every file executable."""
 _CONTAINERS = vocabulary(".zip .tar .gz .tgz .bz2 .xz .zst .7z .bin .dat")
 _PROGRAMS = vocabulary(
     ".exe .dll .sys .msi .so .dylib .a .o .lib .ko .node .pyd .pyc .pyz .pex .whl .egg .jar .war .ear .aar .apk .dex"
@@ -30,7 +29,7 @@ _PROGRAM_MAGIC = re.compile(
     rb"\x7fELF|\xfe\xed\xfa[\xce\xcf]|[\xce\xcf]\xfa\xed\xfe|\xca\xfe\xba\xbe|\0asm|dex\n|!<arch>\n|MZ.{0,1024}?PE\0\0",
     re.DOTALL,
 )
-_SCRIPTS = vocabulary(".sh .bash .zsh .ksh .fish .command .bat .cmd .ps1")
+_COMMANDS = vocabulary(".bin .run .out .com .sh .bash .zsh .ksh .fish .command .bat .cmd .ps1")
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 _PIN = re.compile(rb"^[A-Za-z][\w.\[\],-]{0,100} ?(?:==\d| @ )", re.MULTILINE)
 
@@ -86,10 +85,12 @@ def passes_for_source(path: str, blob: Blob) -> bool:
 
 def is_program(entry: TreeEntry, blob: Blob) -> bool:
     """Compiled code or a package of it, or a file that is marked executable and could be run."""
-    ending, executable = suffix(entry.path), entry.mode == "100755"
-    if not is_binary(entry.path, blob):
-        return executable and (blob.content.startswith(b"#!") or not ending or ending in _SCRIPTS)
-    return ending in _PROGRAMS or bool(_PROGRAM_MAGIC.match(blob.content)) or (executable and ending not in _DATA)
+    ending = suffix(entry.path)
+    # The mode alone says little: a checkout on a shared drive marks every file executable.
+    runnable = entry.mode == "100755" and (not ending or ending in _COMMANDS or blob.content.startswith(b"#!"))
+    if runnable or not is_binary(entry.path, blob):
+        return runnable
+    return ending in _PROGRAMS or _PROGRAM_MAGIC.match(blob.content) is not None
 
 
 def holds_pins(path: str, blob: Blob) -> bool:

@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -14,16 +14,12 @@ from reviewer.change.tree import GitTree
 from reviewer.config.model import CONFIG_PATH, Config
 from reviewer.domain.change import Skipped, Unread
 from reviewer.domain.globs import matches
-from reviewer.domain.paths import is_attributes, steers_code_or_review
+from reviewer.domain.paths import is_attributes, steers_code_or_review, vendor_directories
 
 Marks = dict[tuple[str, str], bool]
 """By path and `generated` or `vendored`. A path that no pattern covers is absent."""
 
 
-_VENDOR_DIRECTORY = re.compile(
-    r"(?:^|(?<=/))(?:_?vendor|vendored|third[_-]?party|3rdparty|node_modules|bower_components|Pods"
-    r"|\.yarn/(?:releases|plugins|sdks))/"
-)
 # Elsewhere such a name may be the project's own word, so a new directory is not taken at its name.
 _ALWAYS_VENDORED = re.compile(r"^(?:vendor|third_party)/|(?:^|/)node_modules/")
 _BUILT_NAME = re.compile(r"\.(min\.([cm]?js|css)|([cm]?js|css)\.map)$")
@@ -41,7 +37,7 @@ class Rules:
         self._config = config
         self._base = base
         self._marks = marks
-        self._vendored = {directory for path in base.entries for directory in _vendor_directories(path)}
+        self._vendored = {directory for path in base.entries for directory in vendor_directories(path)}
 
     def judge(self, delta: Delta, old: Blob | None, new: Blob | None) -> Exclusion:
         """`old` and `new` are the contents, where that side is a regular file."""
@@ -75,7 +71,7 @@ class Rules:
 
     def _guess(self, path: str, blob: Blob | None) -> Skipped | None:
         """Whether the file seems to be somebody else's work or a tool's."""
-        by_name = bool(_ALWAYS_VENDORED.search(path)) or not self._vendored.isdisjoint(_vendor_directories(path))
+        by_name = bool(_ALWAYS_VENDORED.search(path)) or not self._vendored.isdisjoint(vendor_directories(path))
         if self._marks.get((path, "vendored"), by_name):
             return Skipped("vendored")
         marked = self._marks.get((path, "generated"))
@@ -114,10 +110,6 @@ def _binary(delta: Delta, old: Blob | None, latest: Blob) -> Skipped | Unread | 
     if was_text and not (delta.old_path == delta.path and is_data(delta.path)):
         return Unread(f"was text and is now binary; {_CHECK_IT}")
     return Skipped("binary")
-
-
-def _vendor_directories(path: str) -> Iterator[str]:
-    return (path[: found.end()] for found in _VENDOR_DIRECTORY.finditer(path))
 
 
 def linguist_marks(base: GitTree, names: Iterable[bytes]) -> Marks:

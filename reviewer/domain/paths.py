@@ -99,6 +99,10 @@ _LOCKFILE = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _L
 _ALSO_STEERS = re.compile(
     r"\.(?:lock|freeze)$|[./-]lock\.(?:json|ya?ml|toml)$|(?:^|/)(?:Manifest\.toml|WORKSPACE|CODEOWNERS)$"
 )
+_VENDOR_DIRECTORY = re.compile(
+    r"(?:^|(?<=/))(?:_?vendor|vendored|third[_-]?party|3rdparty|node_modules|bower_components|Pods"
+    r"|\.yarn/(?:releases|plugins|sdks))/"
+)
 _FIXTURES = re.compile(r"(?:^|/)_{0,2}(?:fixtures?|test[_-]?data|test[_-]?cases|snapshots?|corpus)_{0,2}/", re.I)
 _EXAMPLES = re.compile(r"(?:^|/)_?(?:examples?|samples?|demos?|docs?|docs_src)/|\.(?:example|sample)\b", re.I)
 _TEMPLATES = re.compile(r"(?:^|/)[\w.-]{0,40}templates?/|\{\{|\{%", re.I)
@@ -136,6 +140,11 @@ def is_manifest(path: str) -> bool:
     if f"/{path}".endswith("/vendor/modules.txt"):
         return True
     return suffix(path) in (".txt", ".in", ".pip") and bool(words(path) & {"requirements", "constraints"})
+
+
+def vendor_directories(path: str) -> list[str]:
+    """The directories above the file whose names are usual for other people's code."""
+    return [path[: found.end()] for found in _VENDOR_DIRECTORY.finditer(path)]
 
 
 def is_notebook(path: str) -> bool:

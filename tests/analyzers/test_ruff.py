@@ -74,12 +74,14 @@ def test_code_that_is_not_meant_to_run_as_it_is_does_not_block(analyzed):
         "types.pyi": "def f() -> Missing: ...\n",
         "pkg/__init__.py": "__all__ = ['child']\nprint(__path__)\n",
         "modern.py": "type Pair[T] = tuple[T, T]\ntry:\n    pass\nexcept* OSError:\n    pass\n",
+        "third_party/lib/setup.py": 'print "a"\n',
         "skipped/a.py": "print(missing)\n",
     }
     assert hits(analyzed(head, base, Config(ignore=("skipped/",)))) == {
         ("build.py", 2, "F821", "medium"),
         ("old.py", 2, "invalid-syntax", "medium"),
         ("skeleton.py", 1, "invalid-syntax", "medium"),
+        ("third_party/lib/setup.py", 1, "invalid-syntax", "medium"),
     }
 
 

@@ -213,6 +213,7 @@ def test_an_executable_is_read_or_unread_and_never_skipped(repo):
         "configure": (HEADER, HEADER + "more\n", "read"),
         "vendor/mode.go": ("a\n", "b\n", "vendored"),
         "mode.png": (None, PNG, "binary"),
+        "mode.csv.gz": (None, b"\x1f\x8b\0", "binary"),
     }
     cases = executable | {
         "tool": (None, ELF + b"1", "unread"),
