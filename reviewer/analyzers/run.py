@@ -79,7 +79,6 @@ def _built_in(subject: Subject, seconds: float) -> Analysis:
         running: dict[str, Future[list[Claim]]] = {}
         for name, wants, check in _LINTERS:
             try:
-                # Git is read from this thread alone.
                 if sources := changed_sources(subject, wants):
                     running[name] = pool.submit(_lint, check, sources, installed(name), seconds)
             except AnalyzerError as error:

@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -45,6 +46,7 @@ def applied(old, file):
     return new + old[taken:]
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(trees, trees)
 def test_the_hunks_turn_the_old_files_into_the_new_ones_and_count_as_git_counts(before, after):
