@@ -172,14 +172,15 @@ def look_up(code: CodeReader, answer: Answer) -> str:
 
 
 def _focus(subject: Subject, path: str, task: Task, scope: Scope) -> list[tuple[int, int]]:
-    """The lines of a file that bear on the task: its symbols or their first uses, the finding, and the work so far."""
+    """The lines of a file that bear on the task: its symbols, their tests, the finding, and the work so far."""
     outline = outline_of(path, subject.head.read(path) or "")
-    if is_test(path):
-        uses = (line for name in scope.symbols for line in outline.lines_with(name)[:_MOST_USES])
-        spans = [(line, line) for line in uses]
-    else:
-        named = (each for name in scope.symbols for each in outline.named.get(name, ()))
-        spans = [(each.start, min(each.end, each.start + MOST_LINES)) for each in named]
+    named = (each for name in scope.symbols for each in outline.named.get(name, ()))
+    spans = [(each.start, min(each.end, each.start + MOST_LINES)) for each in named]
+    if _holds_tests(path):
+        # The whole of each test, so that its rows are seen too. Those inside a source file come last in it.
+        for line in (line for name in scope.symbols for line in outline.lines_with(name)[-_MOST_USES:]):
+            test = outline.around(line)
+            spans.append((max(test.start, line - 2 * _EDGE), min(test.end, line + _EDGE)) if test else (line, line))
     if task.finding and path == task.path:
         spans.append((task.finding.line, min(task.finding.end_line, task.finding.line + MOST_LINES)))
     if file := subject.change.by_path.get(path):
@@ -187,12 +188,16 @@ def _focus(subject: Subject, path: str, task: Task, scope: Scope) -> list[tuple[
     return spans
 
 
+def _holds_tests(path: str) -> bool:
+    return is_test(path) or path.endswith(".rs")
+
+
 def _excerpts(path: str, lines: Sequence[str], focus: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
     """A long file's imports, its focus, and its end if tests are added there."""
     if estimate_tokens("\n".join(lines)) <= FILE_TOKENS:
         return [(1, len(lines))]
     spans = [(1, _EDGE if focus else 3 * _EDGE), *((start - _MARGIN, end + _MARGIN) for start, end in focus)]
-    if is_test(path) or path.endswith(".rs"):
+    if _holds_tests(path):
         spans.append((len(lines) - _EDGE, len(lines)))
     return list(merged_ranges((max(start, 1), min(end, len(lines))) for start, end in spans if start <= len(lines)))
 

@@ -17,6 +17,7 @@ from defusedxml.ElementTree import fromstring
 Outcome = Literal["passed", "skipped", "failed", "error"]
 MOST_BYTES = 64 * 1024 * 1024
 Stamps = Mapping[Path, tuple[int, int]]
+_ESCAPED_COLOUR = re.compile(r"#x1B\[[0-9;]*m")
 _GO_EVENT = re.compile(r'\{"(?:Time|Action|ImportPath)":')
 _GO_OUTCOMES: dict[str, Outcome] = {"pass": "passed", "skip": "skipped"}
 _GO_CHATTER = re.compile(r"\s*(?:=== |--- PASS)")
@@ -171,7 +172,7 @@ def _case(element: Element) -> CaseResult:
 
 def _detail(problem: Element) -> str:
     """What went wrong. pytest also lists the test's source, in which any stated reason could be found."""
-    lines = (problem.text or "").strip().split("\n")
+    lines = _ESCAPED_COLOUR.sub("", problem.text or "").strip().split("\n")
     if said := [line for line in lines if line.startswith("E  ")]:
         lines = [*said, lines[-1]]
     return "\n".join(filter(None, [problem.get("type"), problem.get("message"), *lines[:60]]))

@@ -180,6 +180,8 @@ class TaskRun:
     rules: str
     reviewed_diff: str
     subject: str = ""
+    has_tests: bool = False
+    """New tests have been accepted, so code may change even for a finding that is not in code."""
     updates: dict[str, str] = field(default_factory=dict)
     """The existing tests that were changed, with the reasons."""
     removed: list[str] = field(default_factory=list)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from reviewer.repair.records import Record
-from tests.repair.scenes import GUARD, LINE, PYTEST, RED, SOURCE, TESTS, edit, found, verdict
+from tests.repair.scenes import CASE, GUARD, LINE, PYTEST, RED, SOURCE, TESTS, edit, found, verdict
 from tests.support.models import in_turn
 
 JS_LINE = "return values.reduce((a, b) => a + b, 0) / values.length;"
@@ -120,26 +120,12 @@ def test_a_vitest_or_jest_project_goes_from_finding_to_verified_commit(bare, hea
     repair_javascript(bare, header, command)
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(
-    not (shutil.which("mvn") and (DEBIAN_REPOSITORY / "org/apache/maven/plugins/maven-surefire-plugin").exists()),
-    reason="needs Debian's maven, junit4, libsurefire-java and libmaven-{compiler,resources}-plugin-java",
-)
-def test_a_maven_project_goes_from_finding_to_verified_commit(bare, tmp_path):
-    def plugin(name):
-        version = min(each.name for each in (DEBIAN_REPOSITORY / f"org/apache/maven/plugins/{name}").iterdir())
-        return f"<plugin><artifactId>{name}</artifactId><version>{version}</version></plugin>"
-
-    plugins = "".join(plugin(f"maven-{name}-plugin") for name in ("resources", "compiler", "surefire"))
+def repair_java(bare, build, command, env=None):
     source, tests = "src/main/java/shop/sales/domain/order/Stats.java", "src/test/java/shop/StatsTest.java"
     first = "  @Test public void two() { assertEquals(2, Stats.mean(new int[] {1, 3})); }\n"
     bare.repo.commit(
         {
-            "pom.xml": "<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><artifactId>shop</artifactId>"
-            "<version>1</version><properties><maven.compiler.source>11</maven.compiler.source>"
-            "<maven.compiler.target>11</maven.compiler.target></properties><dependencies><dependency>"
-            "<groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency></dependencies>"
-            f"<build><plugins>{plugins}</plugins></build></project>\n",
+            **build,
             source: "package shop.sales.domain.order;\npublic class Stats {\n"
             f"  public static int mean(int[] values) {{\n    {JAVA_LINE}\n  }}\n}}\n",
             tests: "package shop;\nimport static org.junit.Assert.*;\nimport org.junit.Test;\n"
@@ -157,12 +143,84 @@ def test_a_maven_project_goes_from_finding_to_verified_commit(bare, tmp_path):
         green=edit(source, JAVA_LINE, f"{guard}\n    {JAVA_LINE}"),
         verify=verdict("resolved", guard),
     )
-    subprocess.run(["cp", "-rs", DEBIAN_REPOSITORY, tmp_path / "m2"], check=True)
-
-    command = f"mvn --offline --batch-mode --quiet -Dmaven.repo.local={tmp_path / 'm2'} test"
-    done = bare.fix(findings=[found(path=source, line=4, evidence=JAVA_LINE)], tests=command)
+    done = bare.fix(findings=[found(path=source, line=4, evidence=JAVA_LINE)], tests=command, env=env)
 
     assert done.code == 0, done.err + bare.record(2) + bare.record(3)
     assert "Bounded context: `sales`" in bare.record(0)
     assert "Rejected: the new tests do not compile" in bare.record(3)
     assert "Tests: 2 passed" in bare.record(8)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(
+    not (shutil.which("mvn") and (DEBIAN_REPOSITORY / "org/apache/maven/plugins/maven-surefire-plugin").exists()),
+    reason="needs Debian's maven, junit4, libsurefire-java and libmaven-{compiler,resources}-plugin-java",
+)
+def test_a_maven_project_goes_from_finding_to_verified_commit(bare, tmp_path):
+    def plugin(name):
+        version = min(each.name for each in (DEBIAN_REPOSITORY / f"org/apache/maven/plugins/{name}").iterdir())
+        return f"<plugin><artifactId>{name}</artifactId><version>{version}</version></plugin>"
+
+    plugins = "".join(plugin(f"maven-{name}-plugin") for name in ("resources", "compiler", "surefire"))
+    pom = (
+        "<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><artifactId>shop</artifactId>"
+        "<version>1</version><properties><maven.compiler.source>11</maven.compiler.source>"
+        "<maven.compiler.target>11</maven.compiler.target></properties><dependencies><dependency>"
+        "<groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version></dependency></dependencies>"
+        f"<build><plugins>{plugins}</plugins></build></project>\n"
+    )
+    subprocess.run(["cp", "-rs", DEBIAN_REPOSITORY, tmp_path / "m2"], check=True)
+    command = f"mvn --offline --batch-mode --quiet -Dmaven.repo.local={tmp_path / 'm2'} test {{tests}}"
+    repair_java(bare, {"pom.xml": pom}, command)
+    assert "-Dtest=StatsTest" in bare.record(3)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("go"), reason="needs Go")
+def test_a_go_project_with_a_failing_test_gets_a_function_that_is_declared_before_red(bare):
+    tests = (
+        'package stats\n\nimport "testing"\n\nfunc TestOk(t *testing.T) {}\n\nfunc TestOld(t *testing.T) { t.Fail() }\n'
+    )
+    source = "package stats\n\nfunc Sum(a, b int) int { return a + b }\n"
+    bare.repo.commit({"go.mod": "module shop\n", "stats/sum.go": source, "stats/sum_test.go": tests})
+    test = '\nfunc TestMean(t *testing.T) {\n\tif Mean(1, 3) != 2 {\n\t\tt.Error("no mean")\n\t}\n}\n'
+    bare.script(
+        criteria={"proof": "test", "cases": [CASE], "declarations": ["func Mean(a, b int) int"]},
+        red=edit("stats/sum_test.go", "", test) | {"expected_failure": "no mean"},
+        green=in_turn(
+            edit("stats/sum.go", "", "\nfunc Mean(a, b int) int { return 0 }\n"),
+            edit("stats/sum.go", "return 0", "return Sum(a, b) / 2"),
+        ),
+    )
+    done = bare.run("tdd", "Mean is half of Sum", tests="")
+    assert done.code == 0, done.err
+    assert "`go test -json ./stats` exited 1" in bare.record(3) and "Tests: 2 passed, 1 failed" in bare.record(8)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("cargo"), reason="needs Cargo")
+def test_a_rust_files_own_tests_are_the_designers_and_its_code_is_the_implementers(bare):
+    line, guard = "values.iter().sum::<usize>() / values.len()", "if values.is_empty() { return 0; }"
+    tests = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn two() { assert_eq!(super::mean(&[1, 3]), 2); }\n}\n"
+    source = f"pub fn mean(values: &[usize]) -> usize {{\n    {line}\n}}\n\n{tests}"
+    bare.repo.commit({"Cargo.toml": '[package]\nname = "shop"\nedition = "2021"\n', "src/lib.rs": source})
+    test = "mod tests {\n    #[test]\n    fn empty() { assert_eq!(super::mean(&[]), 0); }\n"
+    fix, failure = edit("src/lib.rs", line, f"{guard}\n    {line}"), {"expected_failure": "divide by zero"}
+    bare.script(
+        red=in_turn(fix | failure, edit("src/lib.rs", "mod tests {\n", test) | failure),
+        green=in_turn(edit("src/lib.rs", "&[]), 0", "&[0]), 0"), fix),
+        verify=verdict("resolved", guard),
+    )
+    done = bare.fix(findings=[found(path="src/lib.rs", evidence=line)], tests="")
+    assert done.code == 0, done.err
+    assert "only its `#[cfg(test)]` module" in done.err and "are not the implementer's" in done.err
+    assert "Tests: 2 passed" in bare.record(8)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not (shutil.which("gradle") and os.environ.get("JUNIT_JARS")), reason="needs Gradle and JUNIT_JARS")
+def test_a_gradle_project_goes_from_finding_to_verified_commit(bare, tmp_path):
+    jars = f"fileTree(dir: '{os.environ['JUNIT_JARS']}', include: ['junit4.jar', 'hamcrest.jar'])"
+    build = f"plugins {{ id 'java' }}\ndependencies {{ testImplementation {jars} }}\n"
+    repair_java(bare, {"build.gradle": build}, "", {"GRADLE_USER_HOME": str(tmp_path / "gradle")})
+    assert "gradle test --continue --tests 'StatsTest*'` exited 1" in bare.record(3)

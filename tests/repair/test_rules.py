@@ -137,7 +137,9 @@ def test_what_is_no_report_is_not_read_as_an_empty_one(tmp_path, text):
 
 
 def test_a_stated_reason_is_not_looked_for_in_the_tests_own_source(tmp_path):
-    listing = "def test():\n    # raises KeyError\n&gt;   assert f()\nE   assert 0\n\nt.py:3: AssertionError"
+    listing = (
+        "def test():\n    # raises KeyError\n&gt;   assert f()\n#x1B[31mE   assert 0#x1B[0m\n\nt.py:3: AssertionError"
+    )
     (tmp_path / "r.xml").write_text(
         f'<testsuite><testcase name="t"><failure>{listing}</failure></testcase></testsuite>'
     )

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from reviewer.domain.paths import is_code, is_test, suffix, vocabulary
+from reviewer.domain.paths import is_code, suffix, vocabulary
 from reviewer.repair.edits import Proposal, attempt
 from reviewer.repair.phases.red import NewTests, write_tests
 from reviewer.repair.prompts import Criteria
@@ -85,7 +85,9 @@ def change_source(job: TaskRun, evidence: dict[str, str], tests: NewTests | None
 
     def judge(proposal: Proposal) -> None:
         # A finding in a document is excused from RED. The code beside it is not.
-        if (code := next(filter(is_code, proposal.edits.paths), "")) and not (tests or _is_about_code(job)):
+        if (code := next(filter(is_code, proposal.edits.paths), "")) and not (
+            tests or job.has_tests or is_code(job.task.path)
+        ):
             raise Rejected(f"{code} is code, which may not change without a failing test; fix {job.task.path} itself")
         # A selection that is no narrower than another, or than the whole suite, is not run twice.
         narrowed = {suite.command(files): files for files in (new_files, related) if not (tests and tests.updates)}
@@ -99,18 +101,13 @@ def change_source(job: TaskRun, evidence: dict[str, str], tests: NewTests | None
     attempt(job, "implementer", evidence, judge, times)
 
 
-def _is_about_code(job: TaskRun) -> bool:
-    """Also once a test has shown the task, as that of a finding in a settings file may."""
-    worktree = job.run.worktree
-    return is_code(job.task.path) or any(map(is_test, job.run.store.changed(worktree.commit, worktree.tree)))
-
-
 def accept(job: TaskRun, tree: str, tests: NewTests | None) -> None:
     """Makes the tree the work so far, if the whole suite passes on it."""
     suite = job.run.suite
     suite.known = suite.demand_green(tree, *((tests.names, tests.removed) if tests else ())).cases
     job.run.worktree.tree = tree
     if tests:
+        job.has_tests = True
         job.updates |= tests.updates
         job.removed += tests.removed
 
