@@ -25,6 +25,7 @@ from reviewer.panel.discover import Discovery
 from reviewer.panel.edit import edit_and_challenge
 from reviewer.panel.open_change import OpenChange
 from reviewer.panel.reground import ground_all
+from reviewer.panel.rehear import rehear
 from reviewer.panel.verify import verify
 from reviewer.planning.estimate import summarise
 from reviewer.planning.plan import make_plan
@@ -96,7 +97,8 @@ async def review_opened(
     plan = make_plan(opened.subject, config, options, pool, previous, head.regions)
     session.tier = plan.tier
     opened.progress(plan.outline)
-    tracker = Tracker(previous, head, policy, analysis.ran, outside, ask_again=options.rediscover)
+    rules = opened.code.surroundings.rulebook.ids
+    tracker = Tracker(previous, head, policy, analysis.ran, outside, rules, ask_again=options.rediscover)
     reports = [conceal_claim(claim, opened.mask) for claim in (*analysis.claims, *outside)]
     reported = ground_reports(reports, tracker.findings, head.locator)
     known = [*(claim for claim in reported if claim.source != "bot"), *tracker.standing]
@@ -119,6 +121,7 @@ async def review_opened(
     if plan.strategy == "debate" and claims:
         findings = await opened.unless_git_fails(debate(findings, earlier, result.plan.providers, opened), findings)
     findings = await edit_and_challenge(findings, earlier, discovery, policy)
+    findings = await rehear(findings, previous, options.dispute, opened)
     with opened.degrading_if_git_fails():
         findings = tracker.recorded(findings)
 

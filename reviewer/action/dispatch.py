@@ -1,7 +1,5 @@
 """What a run does for each kind of event."""
 
-from dataclasses import replace
-
 from reviewer.action.commands.handlers import handle_comment
 from reviewer.action.events import Arrival, BotReviewed, Changed, Commented, Queued
 from reviewer.action.publish.publisher import Published
@@ -36,15 +34,7 @@ def _take_in_bot_review(run: ActionRun, arrival: BotReviewed) -> None:
         # A fork's run has no keys, and a review that is under way listens again before it posts.
         run.runner.log("this bot's review joins the next review")
     else:
-        # With whatever a command had added, so that nothing is read again and the panel does not shrink.
-        last = state.result
-        as_before = replace(
-            run.options,
-            strategy=last.receipt.strategy,
-            least_tier=last.risk_tier,
-            extra_roles=last.auto_selection.selected,
-        )
-        run.review(page, as_before, conversation)
+        run.review_again(page, state, conversation)
 
 
 def _answer_merge_group(run: ActionRun, arrival: Queued) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import AliasPath, Field, ValidationError
 
-from reviewer.action.commands.parse import parse
+from reviewer.action.commands.parse import is_acknowledgement, parse
 from reviewer.domain.errors import UsageError
 from reviewer.domain.values import Value
 from reviewer.github.payloads import Comment, LineComment, Post, Sha, User
@@ -103,7 +103,9 @@ def _comment(event: Event) -> Commented | None:
         number, comment = event.issue.number, Comment.model_validate(event.comment)
     else:
         return None
-    return Commented(number, comment) if not comment.user.is_bot and parse(comment.body) else None
+    # Whether a reply is in a finding's thread takes a request to find out.
+    may_ask = isinstance(comment, LineComment) and comment.in_reply_to_id and not is_acknowledgement(comment.body)
+    return Commented(number, comment) if not comment.user.is_bot and (may_ask or parse(comment.body)) else None
 
 
 def _review(event: Event) -> BotReviewed | None:

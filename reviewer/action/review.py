@@ -18,6 +18,7 @@ from reviewer.change.fetch import branch_tip, fetched_source
 from reviewer.config.file import load_config
 from reviewer.config.model import Config
 from reviewer.domain.change import Subject
+from reviewer.domain.lessons import Lesson
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
 from reviewer.github.clock import Clock
@@ -56,7 +57,9 @@ def base_tip(pull: PullRequest, inputs: Inputs, runner: Runner) -> str:
 
 
 @contextmanager
-def fetched_pull(page: PullPage, inputs: Inputs, runner: Runner) -> Iterator[FetchedPull]:
+def fetched_pull(
+    page: PullPage, inputs: Inputs, runner: Runner, lessons: tuple[Lesson, ...] = ()
+) -> Iterator[FetchedPull]:
     """The pull request's change, with the configuration at its base branch's tip. The block runs under a deadline."""
     pull, seconds = page.pull, inputs.timeout_minutes * 60
     environ = {**runner.environ, **inputs.keys}
@@ -78,7 +81,7 @@ def fetched_pull(page: PullPage, inputs: Inputs, runner: Runner) -> Iterator[Fet
             )
             source = stack.enter_context(fetching)
             config = load_config(source.base)
-            subject = source.subject(config)
+            subject = replace(source.subject(config), lessons=lessons)
         with deadline(seconds + GRACE):
             yield FetchedPull(subject, config, pool)
 
@@ -99,6 +102,7 @@ def examine(
     page: PullPage,
     conversation: Conversation,
     start: PullState,
+    lessons: tuple[Lesson, ...],
     options: Options,
     inputs: Inputs,
     runner: Runner,
@@ -106,7 +110,7 @@ def examine(
     allowance: Allowance | None,
 ) -> Examined:
     """Reviews the head, carrying on from `start`. It writes nothing to GitHub."""
-    with fetched_pull(page, inputs, runner) as (subject, config, pool):
+    with fetched_pull(page, inputs, runner, lessons) as (subject, config, pool):
         allowance = allowance or Allowance(options.max_cost, config.max_tokens, options.timeout_minutes)
         recent, notices = recent_rate(page, config.triage, start.triage.recent)
 

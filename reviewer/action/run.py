@@ -11,11 +11,12 @@ from reviewer.action.publish.status import Status
 from reviewer.action.runner import Runner
 from reviewer.action.shared_status import held_back
 from reviewer.action.state.conversation import Conversation, PullPage, Superseded
+from reviewer.action.state.lessons import LessonStore, Taught
 from reviewer.action.state.markers import Markers
 from reviewer.action.state.memory import loss, recall
 from reviewer.action.state.model import PullState
 from reviewer.domain.errors import ReviewerError, UsageError
-from reviewer.domain.options import Options
+from reviewer.domain.options import DisputeRequest, Options
 from reviewer.domain.result import Result
 from reviewer.github.api import Api, is_token
 from reviewer.github.client import Client
@@ -81,6 +82,8 @@ class ActionRun:
         self.published: Published | None = None
         """What the job should show: the latest result, whether or not it reached the pull request."""
         self.superseded = False
+        self.known_lessons: Taught | None = None
+        """Set by a command that has just changed them, as GitHub's listing of issues may lag."""
         self._bad_inputs, self._allowance = bad_inputs, allowance
         self._status: Status | None = None
         """Set once this run answers for a commit's status."""
@@ -126,6 +129,20 @@ class ActionRun:
         conversation = conversation or page.read()
         self._examine(page, conversation, options)
         self.publish(page, conversation)
+
+    def review_again(
+        self, page: PullPage, state: PullState, conversation: Conversation, dispute: DisputeRequest | None = None
+    ) -> None:
+        """Carries on with whatever a command had added, so that nothing is read again and the panel does not shrink."""
+        options = replace(self.options, dispute=dispute)
+        if state.reviewed and (last := state.result):
+            roles, strategy = last.auto_selection.selected, last.receipt.strategy
+            options = replace(options, strategy=strategy, least_tier=last.risk_tier, extra_roles=roles)
+        self.review(page, options, conversation)
+
+    def taught(self, conversation: Conversation, state: PullState) -> Taught:
+        expected = any(claim.tracking.by_lesson for finding in state.findings.values() for claim in finding.members)
+        return self.known_lessons or LessonStore(self.client, conversation.is_me).read(expected=expected)
 
     def record_command(self, state: PullState, record: dict[str, str]) -> None:
         """What this run publishes will also store that the command was carried out."""
@@ -177,8 +194,8 @@ class ActionRun:
         self._ours = replace(self._ours, start=recall(conversation), notices=notices)
         if self._bad_inputs:
             raise UsageError(self._bad_inputs)
-        found = examine(
-            page, conversation, self._ours.start, options, self.inputs, self.runner, self.clock, self._allowance
-        )
-        notices = (*self._ours.notices, *found.notices)
+        start, inputs, allowance = self._ours.start, self.inputs, self._allowance
+        taught = self.taught(conversation, start)
+        found = examine(page, conversation, start, taught.lessons, options, inputs, self.runner, self.clock, allowance)
+        notices = (*self._ours.notices, *taught.notices, *found.notices)
         self._ours = replace(self._ours, result=found.result, terms=found.terms, notices=notices)

@@ -1,6 +1,7 @@
 """Code and claims as models are shown them: with their paths and line numbers."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from reviewer.context.rules import TeamRule
 from reviewer.domain.change import Change, FileChange, Line
@@ -47,6 +48,11 @@ def intent(change: Change, commits: int = 5) -> str:
 
 def rules(team_rules: Iterable[TeamRule]) -> str:
     return "\n\n".join(f"=== {label(rule.source)}\n{rule.text}" for rule in team_rules)
+
+
+def citable_rules(team_rules: Iterable[TeamRule]) -> str:
+    """Each with the id by which an answer can name it."""
+    return rules(dict.fromkeys(replace(rule, source=f"{rule.source} [{rule.id}]") for rule in team_rules))
 
 
 def statement(claim: Claim) -> str:

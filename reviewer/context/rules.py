@@ -1,11 +1,13 @@
-"""The team's rules for the files under review, from the base commit."""
+"""The team's rules for the files under review, from the base commit, and the lessons that it has taught."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from hashlib import sha256
 from posixpath import dirname, join, normpath
 
-from reviewer.config.model import CONFIG_PATH, Config
+from reviewer.config.model import CONFIG_PATH, Config, Instruction
 from reviewer.context.rule_formats import (
     RuleFileError,
     RuleScope,
@@ -16,6 +18,7 @@ from reviewer.context.rule_formats import (
 )
 from reviewer.domain.change import MissingObject, Tree
 from reviewer.domain.globs import matches
+from reviewer.domain.lessons import Lesson
 from reviewer.domain.paths import is_docs
 from reviewer.domain.plural import first_few
 from reviewer.domain.rule_files import RuleFile, is_rules, rule_file
@@ -25,6 +28,8 @@ MAX_TOTAL_CHARACTERS = 30_000
 MAX_IMPORT_DEPTH = 5
 MAX_IMPORTS = 50
 """For one rule file, through all levels."""
+MAX_LESSONS = 20
+"""In one prompt."""
 
 _MAX_NAMED = 10
 _FIRST_SHARE = 1_000
@@ -36,6 +41,16 @@ _ABSENT = "[Left out: this clone lacks its content.]"
 class TeamRule:
     source: str
     text: str
+    id: str = field(default="", compare=False)
+    """It changes with the rule's text or scope. A note on what was left out has none."""
+    path: str = field(default="", compare=False)
+    """The file that holds it."""
+    lesson: Lesson | None = None
+
+    @property
+    def name(self) -> str:
+        """How a finding that it closes refers to it."""
+        return f"lesson {self.id}, taught by {self.lesson.by}" if self.lesson else f"the rule in {self.source}"
 
 
 @dataclass
@@ -51,22 +66,32 @@ class RuleIndex:
 
 
 class Rulebook:
-    def __init__(self, base: Tree, config: Config) -> None:
+    def __init__(self, base: Tree, config: Config, lessons: Sequence[Lesson] = ()) -> None:
         self._base = base
+        self._lessons = lessons
         self._config = config
 
-    def for_paths(self, paths: Sequence[str]) -> tuple[TeamRule, ...]:
-        """The configured instructions, then the rule files, nearest directory first. What is cut says so."""
+    def for_paths(self, paths: Sequence[str], topics: Sequence[str] = ()) -> tuple[TeamRule, ...]:
+        """The configured instructions, the rule files, nearest directory first, and lessons. What is cut says so."""
         shares = _shares(self._applying(paths))
         kept = [_cut(rule, share) for rule, share in shares.items() if share]
         if dropped := [rule.source for rule, share in shares.items() if not share]:
             kept.append(TeamRule("left out", f"[{len(dropped)} more did not fit: {first_few(dropped, _MAX_NAMED)}]"))
-        return tuple(kept)
+        return *kept, *map(_from_lesson, self._lessons_for(paths, topics)[:MAX_LESSONS])
+
+    @cached_property
+    def ids(self) -> frozenset[str]:
+        """Those of all rules and lessons in force, for whatever path."""
+        from_files = (_from_file(rule) for rule in self.index.rules if rule.automatic)
+        rules = (*map(_from_instruction, self._config.instructions), *from_files, *map(_from_lesson, self._lessons))
+        return frozenset(rule.id for rule in rules)
 
     def warnings(self, prompts: Iterable[Sequence[str]]) -> tuple[str, ...]:
         """What the team should know of rules that do not reach a prompt whole. Each prompt is given by its paths."""
         problems, cut = list[str](), list[str]()
         for paths in prompts:
+            if len(self._lessons_for(paths, ())) > MAX_LESSONS:
+                problems.append(f"Over {MAX_LESSONS} lessons apply; a prompt gets those nearest in path and topic.")
             problems += (problem for scope, problem in self.index.problems if any(map(scope.covers, paths)))
             cut += (rule.source for rule, share in _shares(self._applying(paths)).items() if share < len(rule.text))
         problems = list(dict.fromkeys(problems))
@@ -105,7 +130,7 @@ class Rulebook:
 
     def _applying(self, paths: Sequence[str]) -> list[TeamRule]:
         rules = [
-            TeamRule(f"{CONFIG_PATH}, for {', '.join(each.paths)}" if each.paths else CONFIG_PATH, each.text)
+            _from_instruction(each)
             for each in self._config.instructions
             if not each.paths or any(matches(each.paths, path) for path in paths)
         ]
@@ -114,7 +139,18 @@ class Rulebook:
             if rule.automatic and any(map(rule.scope.covers, paths)):
                 # CLAUDE.md is often a copy of AGENTS.md, or imports it.
                 distinct.setdefault((rule.scope, rule.text), rule)
-        return rules + [TeamRule(_source(rule), rule.text) for rule in distinct.values()]
+        return rules + [_from_file(rule) for rule in distinct.values()]
+
+    def _lessons_for(self, paths: Sequence[str], topics: Sequence[str]) -> list[Lesson]:
+        """Those about these very files first, then those that share the most words with them, then the newest."""
+        wanted = _long_words(*paths, *topics)
+
+        def nearness(lesson: Lesson) -> tuple[object, ...]:
+            shared = (len(wanted & _long_words(*texts)) for texts in (lesson.topics, [lesson.text]))
+            return bool(lesson.paths), *shared, lesson.at, lesson.id
+
+        covering = (lesson for lesson in self._lessons if not lesson.paths or any(map(lesson.covers, paths)))
+        return sorted(covering, key=nearness, reverse=True)
 
     def _files(self) -> list[tuple[str, RuleFile]]:
         found = {}
@@ -184,6 +220,29 @@ class Rulebook:
             raise RuleFileError(f"is past the limit of {MAX_IMPORT_DEPTH} levels or {MAX_IMPORTS} files")
 
 
+def _rule(source: str, text: str, path: str) -> TeamRule:
+    return TeamRule(source, text, sha256(f"{source}\0{text}".encode(errors="replace")).hexdigest()[:8], path)
+
+
+def _from_instruction(instruction: Instruction) -> TeamRule:
+    scope = f", for {', '.join(instruction.paths)}" if instruction.paths else ""
+    return _rule(CONFIG_PATH + scope, instruction.text, CONFIG_PATH)
+
+
+def _from_file(rule: ScopedRule) -> TeamRule:
+    return _rule(_source(rule), rule.text, rule.path)
+
+
+def _from_lesson(lesson: Lesson) -> TeamRule:
+    scope = f", for {first_few(lesson.paths, _MAX_NAMED)}" if lesson.paths else ""
+    about = f", about {first_few(lesson.topics, _MAX_NAMED)}" if lesson.topics else ""
+    return TeamRule(f"lesson {lesson.id}{scope}{about}", lesson.text, lesson.id, lesson=lesson)
+
+
+def _long_words(*texts: str) -> set[str]:
+    return set(re.findall(r"[^\W_]{4,}", " ".join(texts).casefold()))
+
+
 def _source(rule: ScopedRule) -> str:
     """Its path, and its scope where the path does not tell."""
     is_plain = not rule.scope.globs and rule.path.startswith(rule.scope.directory)
@@ -206,4 +265,4 @@ def _shares(rules: Sequence[TeamRule]) -> dict[TeamRule, int]:
 
 def _cut(rule: TeamRule, share: int) -> TeamRule:
     cut = len(rule.text) - share
-    return TeamRule(rule.source, f"{rule.text[:share]}\n[Cut for length: {cut:,} more characters.]") if cut else rule
+    return replace(rule, text=f"{rule.text[:share]}\n[Cut for length: {cut:,} more characters.]") if cut else rule

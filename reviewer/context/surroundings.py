@@ -33,11 +33,11 @@ class Surroundings:
         self._known_edits: dict[tuple[object, ...], list[EditedDefinition]] = {}
         self._resolver = Resolver(self.head)
         self._heuristics = NameHeuristics(self.head, self._resolver)
-        self._rules = Rulebook(subject.base, config)
+        self.rulebook = Rulebook(subject.base, config, subject.lessons)
         self._searched = False
 
-    def rules_for(self, paths: Sequence[str]) -> tuple[TeamRule, ...]:
-        return self._rules.for_paths(paths)
+    def rules_for(self, paths: Sequence[str], topics: Sequence[str] = ()) -> tuple[TeamRule, ...]:
+        return self.rulebook.for_paths(paths, topics)
 
     def for_chunk(self, files: Sequence[FileChange], tokens: int) -> tuple[Snippet, ...]:
         """The files' imports, then what else fits. `files` may hold only some of a file's hunks.

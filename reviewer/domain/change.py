@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
 from reviewer.domain.errors import ReviewerError
+from reviewer.domain.lessons import Lesson
 
 
 class Line(NamedTuple):
@@ -137,6 +138,8 @@ class Subject:
     head: Tree
     merge_base: Tree
     base: Tree
+    lessons: tuple[Lesson, ...] = ()
+    """What the team has taught. Like the rules in `base`, they are not the change's to give."""
 
 
 def split_lines(text: str) -> list[str]:

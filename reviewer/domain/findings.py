@@ -17,6 +17,8 @@ Source = Literal["model", "analyzer", "tool", "bot"]
 ConsensusLevel = Literal["consensus", "multi", "single"]
 ComplexityTag = Literal["delete", "stdlib", "native", "yagni", "shrink", "existing-helper", "existing-dependency"]
 Placement = Literal["comment", "note", "drop"]
+HearingOutcome = Literal["stands", "overrated", "unproven", "maintained", "refuted", "ruled_out"]
+"""`unproven` is a refutation that rests on nothing real, and `maintained` one that a critical's reporter rejects."""
 TriageClass = Literal["FIX", "SKIP", "DEFER"]
 
 RANK: dict[str, int] = {"low": 0, "medium": 1, "high": 2, "critical": 3}
@@ -166,6 +168,24 @@ class Dissent(Value):
     upheld: bool = False
 
 
+class Hearing(Value):
+    """A person's dispute of a finding, and what came of it."""
+
+    command: str
+    """The key of the comment that gave it."""
+    by: str
+    url: str = ""
+    outcome: HearingOutcome
+    provider: str
+    reason: str = ""
+    looked_up: tuple[str, ...] = ()
+    """The files and searches that the challenger asked for."""
+    rule: str = ""
+    path: str = ""
+    line: int = 0
+    """The rule, by name, and the code that closed it."""
+
+
 class TriageRecord(Value):
     """How a finding was classed, for the correction rate and the weekly report."""
 
@@ -220,6 +240,7 @@ class Finding(Value):
     providers: tuple[str, ...] = ()
     consensus_level: ConsensusLevel = Field(default="single", alias="consensusLevel")
     dissent: tuple[Dissent, ...] = ()
+    disputes: tuple[Hearing, ...] = ()
     members: tuple[Claim, ...] = ()
     placement: Placement | None = None
     """Where it is shown: on its line, as one folded line of the summary, or only in the result."""
@@ -236,6 +257,17 @@ class Finding(Value):
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+
+def contestable(finding: Finding) -> list[Claim]:
+    """Its open claims that a model may judge. None can lift an analyzer's or a tool's."""
+    return [claim for claim in finding.members if claim.is_open and claim.source in ("model", "bot")]
+
+
+def is_disputable(finding: Finding) -> bool:
+    """A finding gets one dispute until its code changes."""
+    claims = contestable(finding)
+    return finding.is_open and bool(claims) and not any(claim.tracking.reheard for claim in claims)
 
 
 def consensus_level(voices: int) -> ConsensusLevel:

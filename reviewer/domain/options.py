@@ -16,6 +16,16 @@ DEFAULT_STATUS_NAME = "Quorum Review"
 
 
 @dataclass(frozen=True)
+class DisputeRequest:
+    ids: tuple[str, ...]
+    argument: str
+    command: str
+    """The key of the comment that gave it."""
+    by: str
+    url: str = ""
+
+
+@dataclass(frozen=True)
 class Options:
     risk_tier: Tier | None = None
     strategy: Strategy = "consensus"
@@ -32,6 +42,7 @@ class Options:
     """Roles on top of those chosen or named."""
     least_tier: Tier | None = None
     """A floor under the tier, which can only raise it."""
+    dispute: DisputeRequest | None = None
 
 
 def split_list(text: str) -> tuple[str, ...]:

@@ -151,6 +151,7 @@ class Tracking(Value):
     citation: Citation | None = None
     rule: str = ""
     """The id of the team's rule or lesson that closed it."""
+    by_lesson: bool = False
     where: Whereabouts | None = None
     judged: Basis | None = None
     """The code against which it was last held to stand."""
@@ -159,7 +160,9 @@ class Tracking(Value):
     asked: str = ""
     """A digest of the code about which a verification answered, yet gave no verdict on this claim."""
     reheard: tuple[str, ...] = ()
-    """The grounds on which it has had a further challenge since its code last changed."""
+    """The disputes that it has had since its code last changed."""
+    heard_rules: tuple[str, ...] | None = None
+    """The ids of the rules and lessons under which it was last held to stand."""
     edits: int = 0
     """How often it has become something other than what a person may have dismissed."""
 

@@ -104,6 +104,10 @@ class Client:
     def comments(self, number: int) -> list[Comment]:
         return self._all(Comment, self._repo.get_issue(number).get_comments)
 
+    def first_comments(self, number: int, since: datetime | None) -> list[Comment]:
+        """The oldest page of those that were updated since then."""
+        return self._first_page(Comment, lambda: self._repo.get_issue(number).get_comments(since or NotSet))
+
     def comment_pages(self, number: int) -> Iterator[list[Comment]]:
         return self._pages(Comment, self._repo.get_issue(number).get_comments())
 
@@ -202,16 +206,18 @@ class Client:
     # Issues
 
     def labelled_issues(self, label: str) -> list[Issue]:
-        """Open and closed, the oldest first. GitHub lists pull requests among issues."""
-        return self._all(
+        """The oldest page of them, open and closed. GitHub lists pull requests among issues."""
+        return self._first_page(
             Issue, lambda: self._repo.get_issues(state="all", labels=[label], sort="created", direction="asc")
         )
 
     def recent_issue_pages(self) -> Iterator[list[Issue]]:
         return self._pages(Issue, self._repo.get_issues(state="all", sort="updated", direction="desc"))
 
-    def add_issue(self, title: str, body: str, labels: Sequence[str], arrived: Callable[[], bool]) -> None:
-        self._api.create(lambda: _read(Issue, self._repo.create_issue(title, body, labels=list(labels))), arrived)
+    def add_issue(self, title: str, body: str, labels: Sequence[str], arrived: Callable[[], bool]) -> Issue | None:
+        return self._api.create(
+            lambda: _read(Issue, self._repo.create_issue(title, body, labels=list(labels))), arrived
+        )
 
     def edit_issue(self, number: int, body: str, labels: Sequence[str] | None = None) -> None:
         """`labels` replaces all of them."""
@@ -234,12 +240,11 @@ class Client:
 
     def is_me(self, user: User, sha: str, context: str) -> bool:
         """Whether the token writes as `user`. The status `context` on `sha` may show who it is."""
-        if user.login and user.login == self._writer:
-            return True
+        if self._writer:
+            return user.login == self._writer
         if not user.is_bot:
             return bool(user.login) and user.login == self._person
-        if not self._writer:
-            self._writer = self._person or self._status_setter(sha, context) or self._app()
+        self._writer = self._person or self._status_setter(sha, context) or self._app()
         return user.login == self._writer
 
     @cached_property
@@ -289,6 +294,9 @@ class Client:
 
     def _all(self, shape: type[V], listing: Callable[[], PaginatedList[Any]]) -> list[V]:
         return self._api.call(lambda: list(chain.from_iterable(self._pages(shape, listing()))))
+
+    def _first_page(self, shape: type[V], listing: Callable[[], PaginatedList[Any]]) -> list[V]:
+        return self._api.call(lambda: next(self._pages(shape, listing()), []))
 
     def _pages(self, shape: type[V], listing: PaginatedList[Any]) -> Iterator[list[V]]:
         with self._api.reading():

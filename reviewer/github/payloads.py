@@ -109,6 +109,10 @@ class LineComment(Comment):
     """A comment in a review thread. These are numbered apart from the conversation's."""
 
     in_reply_to_id: int | None = None
+    path: Text = ""
+    line: int | None = None
+    original_line: int | None = None
+    """Where it was written. An outdated comment has no `line`."""
 
 
 class ChangedFile(Value):

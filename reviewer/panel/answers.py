@@ -100,8 +100,17 @@ class Requote(Quote):
     evidence: Code
 
 
-class Challenge(Quote):
+class Explanation(Inquiry):
+    answer: Prose = ""
+    citations: list[Quote] = []
+
+
+class Appeal(Quote):
+    rule: Short = ""
     reason: Prose = ""
+
+
+class Challenge(Appeal):
     verdict: Annotated[Literal["stands", "overrated", "refuted", "need_code"], _AnyCase]
     requests: list[CodeRequest] = []
 
@@ -121,9 +130,8 @@ class Rulings(Answer):
     rulings: list[Ruling]
 
 
-class Check(Quote):
+class Check(Appeal):
     id: Short
-    reason: Prose = ""
     status: Annotated[Literal["open", "resolved", "regressed"], _AnyCase]
 
 

@@ -52,6 +52,7 @@ async def _argue(findings: Sequence[Finding], panel: Collection[str], opened: Op
         if finding.id not in verdicts:
             return finding
         judge, ruling = verdicts[finding.id]
-        return await refute(finding, dissent_from(ruling, judge, finding, opened), opened)
+        ruled = await refute(finding, open_to_doubt(finding), dissent_from(ruling, judge, finding, opened), opened)
+        return ruled.finding
 
     return list(await asyncio.gather(*map(judged, findings)))

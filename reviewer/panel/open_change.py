@@ -1,6 +1,6 @@
 """A change that is ready for questions to models: its secrets masked, its code at hand and a session connected."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -56,9 +56,10 @@ class OpenChange:
             answer, system, fenced({"Code": code or "None."}), f"{sections}\n\nAnswer as instructed, in JSON."
         )
 
-    def rules_for(self, claims: Iterable[Claim]) -> str:
-        """The team's rules that cover these claims' files."""
-        return exhibits.rules(self.code.surroundings.rules_for(list(dict.fromkeys(claim.path for claim in claims))))
+    def rules_for(self, claims: Sequence[Claim]) -> str:
+        """The team's rules and lessons that cover these claims' files."""
+        paths, topics = list(dict.fromkeys(c.path for c in claims)), [f"{c.topic} {c.title}" for c in claims]
+        return exhibits.rules(self.code.surroundings.rules_for(paths, topics))
 
     async def unless_git_fails(self, step: Awaitable[T], unchanged: T) -> T:
         """A step that cannot read the repository degrades the review, and what has been paid for is kept."""

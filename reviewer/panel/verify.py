@@ -7,13 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from reviewer.consensus.checklist import with_members
 from reviewer.context import exhibits
 from reviewer.context.regions import Region
+from reviewer.context.rules import TeamRule
 from reviewer.domain.findings import RANK, Claim, Finding
+from reviewer.domain.paths import is_docs
 from reviewer.domain.plural import counted
 from reviewer.domain.ranges import merged_ranges
 from reviewer.llm.answers import Unusable
 from reviewer.llm.session import Unanswered
-from reviewer.panel.answers import Checks
+from reviewer.panel.answers import Check, Checks
 from reviewer.panel.open_change import OpenChange
+from reviewer.panel.team_rules import appealed_to, claims_a_rule, covering, is_critical, ruled_out
 from reviewer.planning.chunks import Chunk
 from reviewer.planning.passages import Passage
 from reviewer.tracking.follow import Tracker, verifiable
@@ -51,27 +54,47 @@ async def _verify(findings: list[Finding], author: str, tracker: Tracker, opened
     opened.progress(f"verifying {counted(len(findings), 'open finding')}")
     claims = [claim for finding in findings for claim in verifiable(finding)]
     stretches = [stretch for claim in claims for stretch in _bearing_on(claim, tracker)]
+    rules = {finding.id: covering(finding, opened) for finding in findings}
+    shown = [rule for each in rules.values() for rule in each]
     question = opened.question(
         "verify",
         Checks,
         _listed(stretches, opened),
         **_changes(claims, {path for path, _, _ in stretches}, tracker, opened.config.chunk_tokens),
+        rules_of_the_team=exhibits.citable_rules(shown),
         checklist="\n\n".join(_entry(finding, tracker) for finding in findings),
     )
-    verdicts: dict[str, Verification] = {}
+    checks: dict[str, Check] = {}
     try:
         # Its author goes first: no other provider outvotes a critical.
         _, answer = await opened.session.ask_any(opened.session.providers(first=[author]), question, Checks)
-        verdicts = {c.id.strip(): Verification(c.status, c.reason, c.path, c.line, c.evidence) for c in answer.checks}
+        checks = {check.id.strip(): check for check in answer.checks}
     except Unanswered as error:
         ids = ", ".join(finding.id for finding in findings)
         opened.note_failure(f"The verification of {ids} did not run, so each stays open", error)
         if not isinstance(error, Unusable):
             return None
-    return [
-        with_members(f, (verified(c, verdicts.get(f.id), tracker) if c in claims else c for c in f.members))
-        for f in findings
-    ]
+
+    def checked(claim: Claim, finding: Finding) -> Claim:
+        if (check := checks.get(finding.id)) is None:
+            return verified(claim, None, tracker)
+        if check.status == "resolved" and _rests_on_a_rule(check, shown, opened):
+            # That is no fix. A critical is left to the challenge, which asks its reporter.
+            rule = None if is_critical(finding) else appealed_to(check, rules[finding.id], opened)
+            return ruled_out(claim, rule, check.reason) if rule else verified(claim, Verification("open"), tracker)
+        return verified(
+            claim, Verification(check.status, check.reason, check.path, check.line, check.evidence), tracker
+        )
+
+    return [with_members(f, (checked(c, f) if c in claims else c for c in f.members)) for f in findings]
+
+
+def _rests_on_a_rule(check: Check, rules: Sequence[TeamRule], opened: OpenChange) -> bool:
+    """A fix may be the very code that a rule prescribes, so a quote of real code is no appeal to that rule."""
+    if claims_a_rule(check) or (rule := appealed_to(check, rules, opened)) is None:
+        return claims_a_rule(check)
+    place = opened.locator.find(check.evidence, check.path, check.line)
+    return place is None or place.path == rule.path or is_docs(place.path)
 
 
 def _bearing_on(claim: Claim, tracker: Tracker) -> Iterator[Stretch]:

@@ -83,7 +83,7 @@ def make_plan(
     change = subject.change
     if options.dry_run and not pool.providers and not pool.analyzers_only:
         pool = _as_if_keyed(pool)
-    rules = Rulebook(subject.base, config)
+    rules = Rulebook(subject.base, config, subject.lessons)
     risk = assess(change, config, options.risk_tier, rules.rule_file_test())
     tier, reasons = risk.tier, tuple(risk.reasons)
     if options.least_tier and RANK[options.least_tier] > RANK[tier]:

@@ -97,7 +97,8 @@ def conceal(subject: Subject, hidden: Callable[[str], bool], mask: Mask) -> Subj
         description=without_data(mask(change.description)),
         commits=tuple(map(mask, change.commits)),
     )
-    return Subject(change, *(_ConcealedTree(t, hidden, mask) for t in (subject.head, subject.merge_base, subject.base)))
+    head, merge_base, base = (_ConcealedTree(t, hidden, mask) for t in (subject.head, subject.merge_base, subject.base))
+    return Subject(change, head, merge_base, base, tuple(each.but(text=mask(each.text)) for each in subject.lessons))
 
 
 def _masked_hunk(hunk: Hunk, mask: Mask) -> Hunk:

@@ -5,7 +5,8 @@ from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from reviewer.domain.findings import Finding
-from reviewer.domain.plural import counted
+from reviewer.domain.lessons import LONGEST_LESSON, Lesson
+from reviewer.domain.plural import counted, first_few
 from reviewer.domain.result import Waiver
 from reviewer.report import wording
 from reviewer.report.escaping import (
@@ -49,11 +50,17 @@ def place(finding: Finding, blob_url: str, length: int = 300) -> str:
     """A long path loses its start, since the file's name and line say most."""
     text = wording.place(finding)
     label = code_span(text if len(text) <= length else f"…{text[1 - length :]}")
+    return lines(finding.path, finding.line, finding.end_line, blob_url if wording.in_head(finding) else "", label)
+
+
+def lines(path: str, first: int, last: int, blob_url: str, label: str = "") -> str:
+    """A link to those lines of the head."""
+    label = label or name(f"{path}:{first}" + (f"-{last}" if last > first else ""))
     # A model may name any path, and dots would walk the link out of the repository.
-    if not blob_url or not wording.in_head(finding) or ".." in finding.path.split("/"):
+    if not blob_url or ".." in path.split("/"):
         return label
-    lines = f"L{finding.line}" + (f"-L{finding.end_line}" if finding.end_line > finding.line else "")
-    return link(label, f"{blob_url.rstrip('/')}/{quote(finding.path, errors='replace')}#{lines}")
+    anchor = f"L{first}" + (f"-L{last}" if last > first else "")
+    return link(label, f"{blob_url.rstrip('/')}/{quote(path, errors='replace')}#{anchor}")
 
 
 def other_places(findings: Sequence[Finding], blob_url: str) -> list[str]:
@@ -126,6 +133,15 @@ def waiver(record: Waiver, length: int = 1000) -> str:
     head = f"{act} by {name(record.by)} on {wording.waiver_time(record)}, at commit {name(record.commit[:7])}"
     covers = sentence(wording.waiver_covers(record), length)
     return f"{head}<br>Reason: {sentence(record.reason, length)}" + (f"<br>Covers: {covers}" if covers else "")
+
+
+def lesson(taught: Lesson) -> str:
+    scope = first_few([name(path) for path in taught.paths], _MOST_PLACES) or "every file"
+    about = f", about {sentence(', '.join(taught.topics), 300)}" if taught.topics else ""
+    origin = f"{link('taught', taught.url)} by {name(taught.by)} on {taught.at:%Y-%m-%d}"
+    return (
+        f"**Lesson {name(taught.id)}** for {scope}{about}, {origin}:\n\n> {sentence(taught.text, 2 * LONGEST_LESSON)}"
+    )
 
 
 def file_note(path: str, note: str) -> str:

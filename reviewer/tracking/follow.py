@@ -142,7 +142,12 @@ class Tracker:
         """The claim, if all that its closure rests on holds at this head."""
         tracking = claim.tracking
         if tracking.state is ClaimState.RULED_OUT:
-            return claim if tracking.rule in self.rules or not self._is_in_the_change(claim, place) else None
+            if not self._is_in_the_change(claim, place):
+                return claim
+            if tracking.rule not in self.rules:
+                return None
+            if not tracking.citation:
+                return claim
         if tracking.state in (ClaimState.REVERTED, ClaimState.CODE_GONE):
             return None if self._is_in_the_change(claim, place) else claim
         if place is None and not self.head.has_home(claim):

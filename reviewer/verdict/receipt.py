@@ -1,6 +1,6 @@
 """Writes up a run: what was planned, who answered, what is missing. The gate then decides it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from reviewer.config.model import Config
@@ -10,6 +10,7 @@ from reviewer.domain.findings import Finding
 from reviewer.domain.measurements import Measurements
 from reviewer.domain.result import PlanSummary, Policy, Receipt, Result, TeamLeadReport, Usage
 from reviewer.domain.state import State
+from reviewer.domain.tracking import ClaimState
 from reviewer.llm.prices import assumed_price
 from reviewer.planning.ledger import Turnout
 from reviewer.planning.passages import diff_digest
@@ -111,7 +112,7 @@ def written_up(
         analyzers=tuple(ran.analyzers),
         degraded_reasons=tuple(reasons),
         limit_reached=bool(outcome.limits_reached),
-        notes=(*result.receipt.notes, *sorted(set(outcome.notes))),
+        notes=(*result.receipt.notes, *sorted({*outcome.notes, *_closed_by_rule(findings)})),
     )
     return result.but(
         findings=findings,
@@ -131,3 +132,10 @@ def written_up(
             verification_failed=outcome.verification_failed,
         ),
     )
+
+
+def _closed_by_rule(findings: Sequence[Finding]) -> Iterator[str]:
+    for finding in findings:
+        for claim in () if finding.is_open else finding.members:
+            if claim.tracking.state is ClaimState.RULED_OUT:
+                yield f"Finding {finding.id} is closed by {claim.tracking.by}."

@@ -56,4 +56,4 @@ def test_a_pull_request_from_opening_to_the_merge_queue(github, action, models):
     queued = pull.enqueue()
     step(queued, status="success", code=0, asked=[], marks=marks)
     assert github.states(queued.payload["merge_group"]["head_sha"]) == ["success"]
-    assert len(pull.comments) == 5
+    assert len(pull.comments) == 6

@@ -50,10 +50,21 @@ def pull_of(hub, number):
     return hub.pulls[int(number)]
 
 
+def discussion_of(hub, request, number):
+    """A pull request or an issue. Writing on each takes its own permission."""
+    is_issue = int(number) in hub.issue_discussions
+    if request.is_write:
+        needed = "issues" if is_issue else "pull-requests"
+        demand(needed in request.token.writes, "Resource not accessible by integration", 403)
+    return hub.issue_discussions[int(number)] if is_issue else pull_of(hub, number)
+
+
 def comment_of(hub, request, id):
     kind = "line_comments" if "/pulls/" in request.path else "comments"
-    found = [(pull, each) for pull in hub.pulls.values() for each in getattr(pull, kind) if each["id"] == int(id)]
+    places = (*hub.pulls.values(), *hub.issue_discussions.values())
+    found = [(pull, each) for pull in places for each in getattr(pull, kind) if each["id"] == int(id)]
     demand(found, "Not Found", 404)
+    discussion_of(hub, request, found[0][0].number)
     return found[0]
 
 
@@ -124,12 +135,13 @@ def create_status(hub, request, sha):
 
 @route("GET", R + "/issues/{issue_number}/comments")
 def list_comments(hub, request, number):
-    return pull_of(hub, number).comments
+    since = request.query.get("since", "")
+    return [each for each in discussion_of(hub, request, number).comments if each["updated_at"] >= since]
 
 
-@route("POST", R + "/issues/{issue_number}/comments", writes="pull-requests")
+@route("POST", R + "/issues/{issue_number}/comments")
 def create_comment(hub, request, number):
-    return pull_of(hub, number).comment(text_of(request.body), request.token.login).payload["comment"]
+    return discussion_of(hub, request, number).comment(text_of(request.body), request.token.login).payload["comment"]
 
 
 @route("GET", R + "/pulls/{pull_number}/comments")
@@ -144,7 +156,7 @@ def create_reply(hub, request, number, id):
     return pull.reply(first, text_of(request.body), request.token.login).payload["comment"]
 
 
-@route("PATCH", R + "/issues/comments/{comment_id}", writes="pull-requests")
+@route("PATCH", R + "/issues/comments/{comment_id}")
 @route("PATCH", R + "/pulls/comments/{comment_id}", writes="pull-requests")
 def edit_comment(hub, request, id):
     pull, comment = comment_of(hub, request, id)
@@ -152,7 +164,7 @@ def edit_comment(hub, request, id):
     return comment
 
 
-@route("DELETE", R + "/issues/comments/{comment_id}", writes="pull-requests")
+@route("DELETE", R + "/issues/comments/{comment_id}")
 @route("DELETE", R + "/pulls/comments/{comment_id}", writes="pull-requests")
 def delete_comment(hub, request, id):
     pull, comment = comment_of(hub, request, id)

@@ -31,6 +31,8 @@ class Hub:
         self.url = ""
         self.pulls = {}
         self.issues = []
+        self.issue_discussions = {}
+        """By number. Each is a `Pull` of which only the comments are used."""
         self.statuses = []
         """Oldest first, each with its `sha`."""
         self.check_runs, self.workflow_runs = {}, {}
@@ -71,6 +73,7 @@ class Hub:
     def open_issue(self, body, by=ACTIONS_BOT, labels=(), title="An issue"):
         issue = {"number": 10_000 + len(self.issues), "title": title, "body": body, "user": user(by), "state": "open"}
         self.issues.append(issue | {"labels": [{"name": name} for name in labels]})
+        self.issue_discussions[issue["number"]] = Pull(self, issue["number"])
         return self.issues[-1]
 
     def set_status(self, sha, state, context="Quorum Review", by=ACTIONS_BOT, description=None, target_url=None):

@@ -6,9 +6,24 @@ To add a command: give it a type and a row of `VERBS` in parse.py, a case in `_c
 
 from dataclasses import replace
 
+from reviewer.action.commands.dispute import dispute
 from reviewer.action.commands.issued import WRITERS, IssuedCommand, command_in, objection, standing_commands
-from reviewer.action.commands.parse import Dismiss, Fix, Help, Misplaced, Override, Reclassify, Review, help_text
+from reviewer.action.commands.parse import (
+    Ask,
+    Dismiss,
+    Dispute,
+    Fix,
+    Forget,
+    Help,
+    Misplaced,
+    Override,
+    Reclassify,
+    Remember,
+    Review,
+    help_text,
+)
 from reviewer.action.commands.replies import Responder
+from reviewer.action.commands.teach import forget, offer_to_remember, remember
 from reviewer.action.run import ActionRun
 from reviewer.action.state.conversation import Conversation
 from reviewer.action.state.memory import recall
@@ -21,12 +36,17 @@ def handle_comment(run: ActionRun, number: int, comment: Comment) -> None:
     conversation = page.read()
     state = recall(conversation)
     issued = command_in(comment, conversation, state)
-    if issued is None or page.pull.state != "open" or not _still_stands(issued, conversation, state):
+    # A lesson is the repository's, so it can still be taught or ended once the pull request is merged.
+    in_time = page.pull.state == "open" or (issued and isinstance(issued.command, Remember | Forget))
+    if issued is None or not in_time or not _still_stands(issued, conversation, state):
         run.runner.log("the comment holds no command that is still to be answered")
         return
     respond, permission = Responder(page, conversation, issued), run.client.permission(issued.by)
-    if isinstance(issued.command, Misplaced) and permission not in WRITERS:
-        run.runner.log("the comment only mentions a command, which its author could not give")
+    unasked = isinstance(issued.command, Misplaced) or (isinstance(issued.command, Ask) and issued.command.is_reply)
+    if unasked and permission not in WRITERS:
+        run.runner.log("the comment gives no command, and its author has no write access")
+    elif isinstance(issued.command, Dispute) and respond.is_answered:
+        run.runner.log("the dispute has its answer")
     elif why := objection(issued, permission, page.pull, state):
         run.runner.log(f"refused: {why}")
         respond.refuse(why)
@@ -50,13 +70,23 @@ def _carry_out(run: ActionRun, respond: Responder, state: PullState) -> None:
             options = replace(asked.widen(run.options), rediscover=issued.key not in state.handled)
             run.review(page, options, conversation)
         case Fix(findings):
-            # Only this command needs git without a review.
+            # Most commands need neither git nor a model, and are quicker for not importing them.
             from reviewer.action.commands.fix import start_repair
 
             if why_not := start_repair(run, page.pull, state, issued.comment, findings):
                 respond.answer(why_not)
             else:
                 respond.acknowledge()
+        case Ask() as question:
+            from reviewer.action.commands.ask import answer_question
+
+            answer_question(run, respond, state, question)
+        case Dispute() as disputed:
+            dispute(run, respond, state, disputed)
+        case Remember(text):
+            remember(run, respond, state, text)
+        case Forget(lesson):
+            forget(run, respond, state, lesson)
         case Override() | Dismiss() | Reclassify():
             respond.acknowledge()
             if state.is_current(page.pull):
@@ -64,11 +94,13 @@ def _carry_out(run: ActionRun, respond: Responder, state: PullState) -> None:
                 run.publish(page, conversation)
             else:
                 run.runner.log("the command takes effect with the next review")
+            if isinstance(issued.command, Dismiss):
+                offer_to_remember(respond, (issued.command.finding, *issued.command.others))
 
 
 def _still_stands(issued: IssuedCommand, conversation: Conversation, state: PullState) -> bool:
     """The event holds the comment as it was written; it may have been refused, edited or deleted since."""
     listed = standing_commands(conversation, state.but(handled=state.handled | issued.record))
-    if isinstance(issued.command, Override | Dismiss | Reclassify):
+    if isinstance(issued.command, Override | Dismiss | Reclassify | Ask | Dispute | Remember | Forget):
         return any(each.key == issued.key for each in listed)
     return issued.key not in conversation.answers("refused")

@@ -3,13 +3,26 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from reviewer.action.commands.parse import Command, Dismiss, Fix, Malformed, Override, Reclassify, Review, parse
+from reviewer.action.commands.parse import (
+    Command,
+    Dismiss,
+    Dispute,
+    Fix,
+    Forget,
+    Malformed,
+    Override,
+    Reclassify,
+    Remember,
+    Review,
+    parse,
+)
 from reviewer.action.state.conversation import Conversation
 from reviewer.action.state.markers import is_marked
 from reviewer.action.state.model import PullState
 from reviewer.config.model import BUILT_IN_ROLES
 from reviewer.config.spellings import role_name
 from reviewer.domain.digests import digest
+from reviewer.domain.findings import contestable, is_disputable
 from reviewer.github.payloads import Comment, LineComment, PullRequest
 from reviewer.report.escaping import code_span
 
@@ -21,6 +34,8 @@ AUTHOR_RULE = "the pull request's author may lift a block only as a repository a
 class IssuedCommand:
     comment: Comment
     command: Command
+    thread: tuple[str, ...] = ()
+    """The findings in whose thread it stands: the open ones, if there are any."""
 
     @property
     def by(self) -> str:
@@ -43,7 +58,10 @@ class IssuedCommand:
         return vouched or self.comment.updated_at in (None, self.comment.created_at)
 
     def may_override(self, permission: str, pull: PullRequest) -> bool:
-        return permission == "admin" or (permission in WRITERS and self.by.casefold() != pull.user.login.casefold())
+        return permission == "admin" or (permission in WRITERS and not self.is_authors(pull))
+
+    def is_authors(self, pull: PullRequest) -> bool:
+        return self.by.casefold() == pull.user.login.casefold()
 
 
 def command_in(comment: Comment, conversation: Conversation, state: PullState) -> IssuedCommand | None:
@@ -51,8 +69,9 @@ def command_in(comment: Comment, conversation: Conversation, state: PullState) -
         return None
     parent = comment.in_reply_to_id if isinstance(comment, LineComment) else None
     thread = next((trace.ids for first, trace in conversation.posted if first.id == parent), ())
-    command = parse(comment.body, state.findings, tuple(id for id in thread if id in state.sightings) or thread)
-    return IssuedCommand(comment, command) if command else None
+    thread = tuple(id for id in thread if id in state.sightings) or thread
+    command = parse(comment.body, state.findings, thread)
+    return IssuedCommand(comment, command, thread) if command else None
 
 
 def standing_commands(conversation: Conversation, state: PullState) -> list[IssuedCommand]:
@@ -69,12 +88,16 @@ def standing_commands(conversation: Conversation, state: PullState) -> list[Issu
 
 def objection(issued: IssuedCommand, permission: str, pull: PullRequest, state: PullState) -> str:
     """Why a new command is refused, in Markdown that repeats nothing from it. Empty if it is accepted."""
+    if isinstance(issued.command, Dispute) and (permission in WRITERS or issued.is_authors(pull)):
+        return _dispute_objection(issued, issued.command, permission, pull, state)
     if permission not in WRITERS:
         return "commands need write access to this repository"
     head = f"`{pull.head.sha[:7]}`"
     match issued.command:
         case Malformed(why):
             return why
+        case Remember() | Forget() if not issued.may_override(permission, pull):
+            return "lessons are for those who may dismiss a blocker here: the author only as a repository admin"
         case Fix() if pull.draft:
             return "this pull request is a draft; mark it ready for review first"
         case Review(sha) | Override(sha) if not pull.head.sha.startswith(sha):
@@ -97,6 +120,26 @@ def objection(issued: IssuedCommand, permission: str, pull: PullRequest, state: 
             return "a repair runs the project's code, so it is only for branches of this repository"
         case Fix(findings) if not set(findings) <= set(state.sightings):
             return "no open finding has that id" if len(findings) == 1 else "one of those ids is no open finding's"
+    return ""
+
+
+def _dispute_objection(
+    issued: IssuedCommand, dispute: Dispute, permission: str, pull: PullRequest, state: PullState
+) -> str:
+    if not state.is_current(pull):
+        return f"no review of `{pull.head.sha[:7]}` has been published; wait for it, then repeat the command"
+    if any(each.command == issued.key for finding in state.findings.values() for each in finding.disputes):
+        return ""  # It was judged, and only its status or reply is missing.
+    if permission not in WRITERS and (state.result is None or state.result.receipt.degraded_reasons):
+        return "the review is incomplete, and only someone with write access can have it finished"
+    findings = [finding for id in dispute.findings if (finding := state.findings.get(id)) and finding.is_open]
+    dismissal = "someone with write access can `/reviewer dismiss` it, but the author a blocker only as an admin"
+    if not findings:
+        return "no open finding has that id; write `/reviewer dispute ID ARGUMENT`, or leave the id out in its thread"
+    if not any(map(contestable, findings)):
+        return f"an analyzer or tool reported that finding, and no model can lift it; {dismissal}"
+    if not any(map(is_disputable, findings)):
+        return f"that finding has already had its one dispute, and gets another when its code changes; {dismissal}"
     return ""
 
 

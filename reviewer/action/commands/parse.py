@@ -7,7 +7,9 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
 from reviewer.domain.findings import TriageClass
+from reviewer.domain.lessons import LONGEST_LESSON
 from reviewer.domain.options import Options, Strategy, Tier, split_list
+from reviewer.domain.paths import vocabulary
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -19,6 +21,17 @@ FINDING_ID = re.compile(r"[0-9a-f]{8,64}")
 MENTION = re.compile(rf"(?<![\w/.-]){PREFIX}\s+(\w+)", re.IGNORECASE)
 ROLE = re.compile(r"[\w-]{1,60}")
 LONGEST_REASON = 500
+LONGEST_TEXT = 4000
+"""Of a question or an argument."""
+NOT_WORDS = re.compile(r"^\s*>.*|https?://\S+|[@#:][\w+-]+:?|\b[0-9a-f]{7,64}\b", re.MULTILINE)
+ACKNOWLEDGING = vocabulary(
+    "done fixed fix fixing addressed resolved updated changed removed corrected applied pushed handled thanks thank "
+    "thx ty tks cheers ok okay k yes yep yeah sure right true agreed agree ack acknowledged noted got understood lgtm "
+    "good nice great fair catch point spot find call makes sense indeed sorry oops will do on it this that that's i "
+    "i'll i've have you you're a lot much very many so for the in now and too all latest last next commit push 1 "
+    "merci danke gracias obrigado 谢谢 已修复 감사합니다 고맙습니다 수정했습니다 반영했습니다 완료 "
+    "ありがとう ありがとうございます 修正しました 対応しました"
+)
 # `fastest` is left out because it shrinks the panel to one.
 STRATEGIES: tuple[Strategy, ...] = ("consensus", "debate", "pipeline")
 
@@ -68,6 +81,29 @@ class Fix:
 
 
 @dataclass(frozen=True)
+class Ask:
+    question: str
+    is_reply: bool = False
+    """It is a plain reply in a finding's thread, which may want no answer."""
+
+
+@dataclass(frozen=True)
+class Dispute:
+    findings: tuple[str, ...]
+    argument: str
+
+
+@dataclass(frozen=True)
+class Remember:
+    text: str
+
+
+@dataclass(frozen=True)
+class Forget:
+    lesson: str
+
+
+@dataclass(frozen=True)
 class Help:
     pass
 
@@ -85,7 +121,9 @@ class Misplaced:
     verb: str
 
 
-Command = Review | Override | Dismiss | Reclassify | Fix | Help | Malformed | Misplaced
+Command = (
+    Review | Override | Dismiss | Reclassify | Fix | Ask | Dispute | Remember | Forget | Help | Malformed | Misplaced
+)
 
 
 class CommandText(NamedTuple):
@@ -93,6 +131,8 @@ class CommandText(NamedTuple):
     """Those after the verb."""
     ids: Collection[str]
     thread: tuple[str, ...]
+    rest: str
+    """All of the comment after the verb, as it was typed."""
 
 
 class Verb(NamedTuple):
@@ -103,25 +143,41 @@ class Verb(NamedTuple):
 
 def parse(body: str, ids: Collection[str] = (), thread: tuple[str, ...] = ()) -> Command | None:
     """`ids` are the findings that exist, and `thread` are those in whose thread the comment stands."""
-    if PREFIX not in body.lower():
-        return None
-    blocks = _markdown().parse(body.lstrip("\ufeff"))
-    given = [words[1:] for line in _spoken_lines(blocks) if (words := line.split()) and words[0].lower() == PREFIX]
+    body = re.sub(r"\r\n?", "\n", body.lstrip("\ufeff"))
+    if command := _command(body, ids, thread) if PREFIX in body.lower() else None:
+        return command
+    return Ask(body.strip()[:LONGEST_TEXT], is_reply=True) if thread and not is_acknowledgement(body) else None
+
+
+def is_acknowledgement(body: str) -> bool:
+    """Whether it says no more than "done" or "thanks". Whatever this misses, a model can still leave unanswered."""
+    own = NOT_WORDS.sub(" ", body.lower().replace("\u2019", "'"))
+    return "?" not in own and ACKNOWLEDGING.issuperset(re.findall(r"\w[\w']*", own))
+
+
+def _command(body: str, ids: Collection[str], thread: tuple[str, ...]) -> Command | None:
+    blocks = _markdown().parse(body)
+    given = [
+        (words[1:], start)
+        for line, start in _spoken_lines(blocks)
+        if (words := line.split()) and words[0].lower() == PREFIX
+    ]
     if not given:
         mentioned = (verb.lower() for text in _prose(blocks) for verb in MENTION.findall(text))
         return next((Misplaced(verb) for verb in mentioned if verb in VERBS), None)
     if len(given) > 1:
         return Malformed("write one command per comment")
-    name, *words = given[0] or ["help"]
+    (name, *words), start = given[0][0] or ["help"], given[0][1]
     if verb := VERBS.get(name.lower()):
-        return verb.read(CommandText(words, ids, thread))
+        typed = re.split(rf"(?im)^[^\S\n]*{PREFIX}\s+\w+", body.split("\n", start)[-1], maxsplit=1)
+        return verb.read(CommandText(words, ids, thread, typed[1].strip() if typed[1:] else " ".join(words)))
     return Malformed("there is no such command; `/reviewer help` lists them")
 
 
 def help_text() -> str:
     usages = {name: f"{PREFIX} {name} {verb.arguments}".strip().replace("|", "\\|") for name, verb in VERBS.items()}
     rows = "".join(f"| `{usages[name]}` | {verb.does} |\n" for name, verb in VERBS.items())
-    access = "Commands need write access. The author may lift a block only as a repository admin."
+    access = "Commands need write access. The author may lift a block or teach a lesson only as a repository admin."
     return f"| Command | What it does |\n|---|---|\n{rows}\n{access}"
 
 
@@ -133,16 +189,15 @@ def _markdown() -> "MarkdownIt":
     return MarkdownIt("commonmark").disable(["emphasis", "link", "image", "autolink", "entity", "escape", "reference"])
 
 
-def _spoken_lines(blocks: list["Token"]) -> list[str]:
-    """The lines that the writer says in their own voice: outside quotations, lists, code and HTML."""
-    text = ""
+def _spoken_lines(blocks: list["Token"]) -> Iterator[tuple[str, int]]:
+    """The lines outside quotations, lists, code and HTML, each with the line at which its paragraph starts."""
     for block in blocks:
         if block.type == "inline" and block.level == 1:
+            text = ""
             for piece in block.children or ():
                 breaks = piece.type in ("softbreak", "hardbreak")
                 text += "\n" if breaks else piece.markup + piece.content.replace("\n", " ") + piece.markup
-            text += "\n"
-    return text.split("\n")
+            yield from ((line, block.map[0] if block.map else 0) for line in text.split("\n"))
 
 
 def _prose(blocks: list["Token"]) -> Iterator[str]:
@@ -194,6 +249,34 @@ def _fix(text: CommandText) -> Fix | Malformed:
     return Fix(tuple(dict.fromkeys(ids)))
 
 
+def _ask(text: CommandText) -> Ask | Malformed:
+    return _unfit(text.rest, LONGEST_TEXT, "ask QUESTION") or Ask(text.rest)
+
+
+def _dispute(text: CommandText) -> Dispute | Malformed:
+    ids, words = _findings(text)
+    argument = text.rest if words == text.words else text.rest.removeprefix(text.words[0]).strip()
+    usage = "dispute ID ARGUMENT"
+    return _unfit(argument if ids[0] else "", LONGEST_TEXT, usage) or Dispute(ids, argument)
+
+
+def _remember(text: CommandText) -> Remember | Malformed:
+    # A reply by email ends in a quotation of the thread.
+    lesson = " ".join(re.sub(r"\n\s*>.*", "", text.rest).split())
+    return _unfit(lesson, LONGEST_LESSON, "remember TEXT") or Remember(lesson)
+
+
+def _forget(text: CommandText) -> Forget | Malformed:
+    id = _bare(text.words[0].rstrip(".")) if text.words else ""
+    return Forget(id) if FINDING_ID.fullmatch(id) else Malformed("write `/reviewer forget ID`, with a lesson's id")
+
+
+def _unfit(text: str, longest: int, usage: str) -> Malformed | None:
+    if len(text) > longest:
+        return Malformed(f"`/reviewer {usage}` takes at most {longest:,} characters; say it in fewer")
+    return None if text else Malformed(f"write `/reviewer {usage}`")
+
+
 def _override(text: CommandText) -> Override | Malformed:
     words = text.words
     if len(words) < 2 or not SHA.fullmatch(_bare(words[0])):
@@ -235,6 +318,12 @@ VERBS = {
     "dismiss": Verb(
         _dismiss, "ID REASON", "Closes one finding until its code changes. In its thread, leave out the id."
     ),
+    "ask": Verb(_ask, "QUESTION", "Answers from the code. In a finding's thread, a plain reply is enough."),
+    "dispute": Verb(_dispute, "[ID] ARGUMENT", "Checks a finding again, once. The author may do this."),
+    "remember": Verb(
+        _remember, "TEXT", "Teaches later reviews a lesson; in a finding's thread, for its file and topic."
+    ),
+    "forget": Verb(_forget, "ID", "Ends a lesson."),
     "override": Verb(_override, "SHA REASON", "Lets this commit past what fails the gate now. A push voids it."),
     "triage": Verb(_triage, "ID fix|skip|defer", "Corrects what the repair loop does with a finding."),
     "fix": Verb(_fix, "[ID...]", "Repairs those findings test-first. With no id: the thread's, or all classed FIX."),

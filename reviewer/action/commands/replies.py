@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from reviewer.action.commands.issued import IssuedCommand
 from reviewer.action.state.conversation import Conversation, PullPage
-from reviewer.action.state.markers import Kind
+from reviewer.action.state.markers import ReplyKind
 from reviewer.github.api import GitHubError
 from reviewer.github.payloads import Comment, LineComment
 
@@ -16,19 +16,24 @@ class Responder:
     conversation: Conversation
     issued: IssuedCommand
 
-    def acknowledge(self) -> None:
+    @property
+    def is_answered(self) -> bool:
+        return self.issued.key in self.conversation.answers("answered")
+
+    def acknowledge(self, reaction: str = "+1") -> None:
         with suppress(GitHubError):
-            self.page.client.react(self.issued.comment, "+1")
+            self.page.client.react(self.issued.comment, reaction)
 
     def refuse(self, why: str) -> None:
         """The reply is also the record: a refused command stays refused, whatever changes later."""
-        self._reply("refused", f"Refused: {why}.")
+        self.reply("refused", f"Refused: {why}.")
 
     def answer(self, markdown: str) -> None:
         """Once, however often the job is run."""
-        self._reply("answered", markdown)
+        self.reply("answered", markdown)
 
-    def _reply(self, kind: Kind, text: str) -> None:
+    def reply(self, kind: ReplyKind, text: str) -> None:
+        """A command gets at most one reply of each kind."""
         page, key, comment = self.page, self.issued.key, self.issued.comment
         if key in self.conversation.answers(kind):
             return
@@ -43,7 +48,7 @@ class Responder:
             for twin in self._replies(kind)[1:]:
                 page.client.delete(twin)
 
-    def _replies(self, kind: Kind) -> list[Comment]:
+    def _replies(self, kind: ReplyKind) -> list[Comment]:
         """The replies that the command has now, oldest first."""
         client, in_thread = self.page.client, isinstance(self.issued.comment, LineComment)
         listed = (client.line_comments if in_thread else client.comments)(self.page.pull.number)

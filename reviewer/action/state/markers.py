@@ -17,7 +17,12 @@ OPENING = "<!-- quorum-review "
 BODY_LIMIT = 65_000
 """Characters in a comment, a little under GitHub's 65,536."""
 
-Kind = Literal["summary", "state", "overflow", "finding", "review", "refused", "answered", "stats", "repair"]
+ReplyKind = Literal["refused", "answered", "explained", "unanswered", "limit"]
+"""`explained` holds a model's answer to a question. After `unanswered`, the same job may try again."""
+Kind = (
+    Literal["summary", "state", "overflow", "finding", "review", "stats", "repair", "lessons", "lesson", "forgotten"]
+    | ReplyKind
+)
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,9 @@ class Trace(Value):
     @property
     def standing(self) -> str:
         """Changes when the comment has to, and not when the code merely moves."""
-        return digest(self.model_dump_json(include={"id", "status", "sighting"}))
+        # With its disputes, so that deleting the summary does not buy another.
+        disputes = sorted({key for claim in self.members for key in claim.tracking.reheard})
+        return digest(self.model_dump_json(include={"id", "status", "sighting"}), *disputes)
 
 
 class Traces(Value):

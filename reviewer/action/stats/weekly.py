@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from reviewer.action.state.markers import Markers
-from reviewer.action.stats.issue import Tracked, Tracker
+from reviewer.action.stats.issue import StatsIssue, Tracked
 from reviewer.action.stats.survey import Authors, recent_pulls, survey
 from reviewer.domain.errors import UsageError
 from reviewer.github.client import Client
@@ -21,7 +21,7 @@ from reviewer.triage.stats.report import report
 class Weekly:
     report: str
     tracked: Tracked
-    tracker: Tracker
+    tracker: StatsIssue
     issue: Issue | None
 
     @classmethod
@@ -35,8 +35,8 @@ class Weekly:
         figures = Figures(replace(found, cut_short=True) if len(pulls) > limit else found, now - period, now)
         _write_log(log, earlier.including(figures.all_entries))
 
-        tracker = Tracker(client, markers, authors.trusts)
-        issue = tracker.search()
+        tracker = StatsIssue(client, markers, authors.trusts)
+        issue = tracker.home.search()
         before = tracker.read(issue)
         began = min(filter(None, [figures.first_class_at, before.collecting_since if before else None]), default=None)
         return cls(report(figures, began), Tracked(recent=figures.recent, collecting_since=began), tracker, issue)

@@ -1,0 +1,126 @@
+"""`/reviewer ask`, and a plain reply in a finding's thread: one short answer, and nothing else changes."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+
+from reviewer import pipeline
+from reviewer.action.commands.parse import Ask
+from reviewer.action.commands.replies import Responder
+from reviewer.action.review import fetched_pull
+from reviewer.action.run import ActionRun
+from reviewer.action.state.markers import is_marked
+from reviewer.action.state.model import PullState
+from reviewer.context.exhibits import shortened
+from reviewer.domain.errors import ReviewerError
+from reviewer.domain.findings import is_disputable
+from reviewer.domain.lessons import Lesson
+from reviewer.domain.options import Options
+from reviewer.github.payloads import Comment, LineComment
+from reviewer.llm.budget import Allowance
+from reviewer.llm.model import ProviderError
+from reviewer.llm.session import LimitReached
+from reviewer.panel.answer import Answered, Question, answer
+from reviewer.report import entries
+from reviewer.report.escaping import plain, prose, shorten
+
+MOST_ANSWERS = 20
+"""For one pull request, failed ones included."""
+MOST_DOLLARS = 1.0
+MOST_TOKENS = 200_000
+MOST_MINUTES = 5.0
+LONGEST_ANSWER = 2000
+MOST_EARLIER = 12
+LONGEST_EARLIER = 2000
+MARKER_LINE = re.compile(r"^<!-- quorum-review .*", re.MULTILINE)
+DISPUTE_HINT = (
+    "An answer changes no finding. If you think this one is wrong, `/reviewer dispute ARGUMENT` has it checked again."
+)
+
+
+class NoModel(Exception):
+    """Why no model may or can be asked."""
+
+
+def answer_question(run: ActionRun, respond: Responder, state: PullState, asked: Ask) -> None:
+    conversation, key = respond.conversation, respond.issued.key
+    if key in conversation.answers("explained"):
+        run.runner.log("the question has its answer")
+        return
+    if len((conversation.answers("explained") | conversation.answers("unanswered")) - {key}) >= MOST_ANSWERS:
+        # People who merely talk in a thread are told once.
+        if not asked.is_reply or not conversation.answers("limit"):
+            respond.reply("limit", f"No answer: this pull request has reached its limit of {MOST_ANSWERS} questions.")
+        return
+    question = _question(respond, state, asked)
+    try:
+        said = _ask(run, respond, question, run.taught(conversation, state).lessons)
+    except (NoModel, ProviderError, LimitReached, ReviewerError) as error:
+        why = run.mask(str(error)) or "it would pass the limit on one answer's cost or time"
+        run.runner.annotate("warning", f"the question got no answer: {why}")
+        if not (asked.is_reply and isinstance(error, NoModel)):
+            respond.reply("unanswered", f"No answer: {entries.sentence(why.rstrip('.'))}.")
+        return
+    if said.text:
+        in_thread = (state.findings[id] for id in respond.issued.thread if id in state.findings)
+        text = _worded(said, run.runner.blob_url(respond.page.pull.head.sha))
+        respond.reply(
+            "explained", text + (f"\n\n<sub>{DISPUTE_HINT}</sub>" if any(map(is_disputable, in_thread)) else "")
+        )
+    elif asked.is_reply:
+        run.runner.log("the reply wants no answer")
+    else:
+        respond.reply("unanswered", "No answer: the model found no question about this change. Ask in other words.")
+
+
+def _question(respond: Responder, state: PullState, asked: Ask) -> Question:
+    comment, conversation = respond.issued.comment, respond.conversation
+    if not isinstance(comment, LineComment):
+        answers = {each.id for each, _ in conversation.own(conversation.comments, "explained")}
+        people = (c for c in conversation.comments if c.id in answers or not (c.user.is_bot or is_marked(c.body)))
+        return Question(asked.question, _transcript(list(people), comment), list(state.findings.values()))
+    first = comment.in_reply_to_id or comment.id
+    thread = [each for each in conversation.line_comments if first in (each.id, each.in_reply_to_id)]
+    findings = [state.findings[id] for id in respond.issued.thread if id in state.findings]
+    line = comment.line or comment.original_line or 1
+    return Question(asked.question, _transcript(thread, comment), findings, comment.path, line)
+
+
+def _transcript(comments: Sequence[Comment], until: Comment) -> str:
+    """The first comment, which says what a thread is about, and the latest."""
+    before = sorted((each for each in comments if each.id < until.id), key=lambda each: each.id)
+    kept = [*before[:1], *before[1:][1 - MOST_EARLIER :]]
+    return "\n\n".join(
+        f"{c.user.login}: {shortened(MARKER_LINE.sub('', c.body).strip(), LONGEST_EARLIER)}" for c in kept
+    )
+
+
+def _ask(run: ActionRun, respond: Responder, question: Question, lessons: tuple[Lesson, ...]) -> Answered:
+    inputs = run.inputs
+    with fetched_pull(respond.page, inputs, run.runner, lessons) as (subject, config, pool):
+        if not pool.providers:
+            raise NoModel(
+                "this run has no keys; ask in the conversation" if pool.keys_withheld else "no model is set up"
+            )
+        dollars, minutes = min(inputs.max_cost, MOST_DOLLARS), min(inputs.timeout_minutes, MOST_MINUTES)
+        allowance = Allowance(dollars, min(config.max_tokens, MOST_TOKENS), minutes)
+
+        async def conversation() -> Answered:
+            opening = pipeline.open_change(
+                subject, config, Options(), pool, secrets=inputs.secrets, allowance=allowance
+            )
+            async with opening as opened:
+                if question.path and opened.hidden(question.path):
+                    raise NoModel("this file is under `never_send`, so no model may see it")
+                return await answer(question, opened)
+
+        return asyncio.run(conversation())
+
+
+def _worded(said: Answered, blob_url: str) -> str:
+    places = [
+        f"{entries.name(f'{path}:{line}')} (removed)" if removed else entries.lines(path, line, end_line, blob_url)
+        for path, line, end_line, removed in said.cited
+    ]
+    basis = f"Relies on {', '.join(places)}." if places else "It cites no line that is in the repository, so check it."
+    return f"{prose(shorten(plain(said.text), LONGEST_ANSWER))}\n\n{basis}"

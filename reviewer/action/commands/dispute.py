@@ -1,0 +1,76 @@
+"""`/reviewer dispute`: the review carries on with one more challenge, and the reply says how that went."""
+
+from reviewer.action.commands.parse import Dispute
+from reviewer.action.commands.replies import Responder
+from reviewer.action.run import ActionRun
+from reviewer.action.state.model import PullState
+from reviewer.domain.findings import Finding, Hearing, HearingOutcome, is_disputable
+from reviewer.domain.options import DisputeRequest
+from reviewer.report import entries
+
+MOST_IN_FULL = 5
+MOST_FAILURES = 20
+"""A dispute that fails is not used up, but it may have cost money."""
+OUTCOMES: dict[HearingOutcome, str] = {
+    "refuted": "The code refutes it.",
+    "ruled_out": "The team allows it.",
+    "stands": "Nothing in the code rules it out.",
+    "overrated": "The challenger finds it overrated, which in a dispute lifts nothing.",
+    "unproven": "The challenger agreed with you, but showed no code or rule in force that rules it out.",
+    "maintained": "The challenger agreed with you, but a critical needs its reporter's withdrawal, which it refused.",
+}
+NOT_HEARD = (
+    "no model could judge it, or may see its file; the summary's receipt names a call that failed. "
+    "The dispute is not used up: run this job again, or repeat the command."
+)
+
+
+def dispute(run: ActionRun, respond: Responder, state: PullState, disputed: Dispute) -> None:
+    issued, page = respond.issued, respond.page
+    if len(respond.conversation.answers("unanswered") - {issued.key}) >= MOST_FAILURES:
+        respond.refuse(f"{MOST_FAILURES} commands have failed on this pull request, so no more disputes are heard")
+        return
+    request = DisputeRequest(disputed.findings, disputed.argument, issued.key, issued.by, issued.comment.html_url)
+    respond.acknowledge("eyes")
+    run.review_again(page, state, respond.conversation, request)
+    if run.superseded or run.published is None:
+        respond.reply("unanswered", "Not judged: the pull request moved on. Repeat the command after its review.")
+        return
+    findings, blob_url = run.published.result.findings, run.runner.blob_url(page.pull.head.sha)
+    heard = [(finding, each) for finding in findings for each in finding.disputes if each.command == issued.key]
+    parts = [_told(finding, hearing, blob_url) for finding, hearing in heard[:MOST_IN_FULL]]
+    if rest := heard[MOST_IN_FULL:]:
+        parts.append(", ".join(f"{entries.name(each.id)} {_state(each)}" for each, _ in rest[:200]) + ".")
+    if unheard := [each for each in findings if each.id in disputed.findings and is_disputable(each)]:
+        parts.append(f"Not judged: {', '.join(entries.name(each.id) for each in unheard[:200])}, as {NOT_HEARD}")
+    if standing := [finding for finding, _ in heard if finding.is_open]:
+        parts.append(f"A finding gets one dispute until its code changes. {_who_can_dismiss(standing)}")
+    respond.reply("unanswered" if unheard else "answered", "\n\n".join(parts) or "It is no longer open.")
+
+
+def _state(finding: Finding) -> str:
+    return "stands" if finding.is_open else "is closed"
+
+
+def _told(finding: Finding, hearing: Hearing, blob_url: str) -> str:
+    checked = [
+        f"{entries.place(finding, blob_url)} with its callers and callees",
+        *map(entries.name, hearing.looked_up),
+    ]
+    lines = [
+        f"**{entries.name(finding.id)} {_state(finding)}.** {OUTCOMES[hearing.outcome]}",
+        f"{entries.name(hearing.provider)} checked your argument against {', '.join(checked)}.",
+        entries.sentence(hearing.reason),
+    ]
+    if hearing.outcome in ("refuted", "ruled_out"):
+        where = entries.lines(hearing.path, hearing.line, hearing.line, blob_url) if hearing.path else ""
+        lines.append(f"Closed by {' and '.join(filter(None, [entries.sentence(hearing.rule), where]))}.")
+        lines += ["An analyzer or tool reports it too, which no model can lift."] if finding.is_open else []
+    return "\n\n".join(filter(None, lines))
+
+
+def _who_can_dismiss(findings: list[Finding]) -> str:
+    who = "Anyone with write access"
+    if any(finding.blocking for finding in findings):
+        who = "A maintainer with write access other than the author, or a repository admin,"
+    return f"{who} can close it with `/reviewer dismiss {findings[0].id if len(findings) == 1 else 'ID'} REASON`."

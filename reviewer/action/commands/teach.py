@@ -1,0 +1,115 @@
+"""`/reviewer remember` and `/reviewer forget`, and the offer to remember that follows a dismissal."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
+
+from reviewer.action.commands.replies import Responder
+from reviewer.action.run import ActionRun
+from reviewer.action.state.lessons import MOST_LESSONS, LessonStore, StoreFull, cannot_use_issues
+from reviewer.action.state.model import PullState
+from reviewer.config.model import CONFIG_PATH
+from reviewer.domain.findings import Finding
+from reviewer.domain.lessons import Lesson
+from reviewer.github.api import GitHubError
+from reviewer.report import entries
+from reviewer.report.escaping import code_block
+
+LIMITS = "No lesson lifts a critical or an analyzer's finding."
+NEEDS_PERMISSION = "lessons are kept in an issue, so the job needs `issues: write` and the repository needs issues"
+
+
+def remember(run: ActionRun, respond: Responder, state: PullState, text: str) -> None:
+    issued, page = respond.issued, respond.page
+    findings = [state.findings[id] for id in issued.thread if id in state.findings]
+    lesson = Lesson(
+        # The same comment always gives the same id, so a job that is run again teaches nothing twice.
+        id=sha256(f"{page.pull.number} {issued.key}".encode()).hexdigest()[:8],
+        text=run.mask(text),
+        paths=tuple(dict.fromkeys(finding.path for finding in findings)),
+        topics=tuple(dict.fromkeys(filter(None, map(_topic, findings)))),
+        by=issued.by,
+        at=issued.comment.created_at or run.clock.now(),
+        url=issued.comment.html_url,
+    )
+    if not respond.is_answered:
+        try:
+            number, run.known_lessons = _store(respond).add(lesson)
+        except StoreFull:
+            respond.refuse(f"the repository has its limit of {MOST_LESSONS} lessons; `/reviewer forget ID` makes room")
+            return
+        except GitHubError as error:
+            if not cannot_use_issues(error):
+                raise
+            respond.reply("unanswered", _as_configuration(lesson))
+            return
+        home = entries.link("the lessons' issue", f"{run.runner.repository_url}/issues/{number}")
+        respond.answer(
+            f"Remembered, in {home}. To end it, write `/reviewer forget {lesson.id}`.\n\n"
+            f"{entries.lesson(lesson)}\n\nThe open findings that it covers are judged again, once. {LIMITS}"
+        )
+    _judge_again(run, respond, state, [f for f in state.findings.values() if f.is_open and lesson.covers(f.path)])
+
+
+def forget(run: ActionRun, respond: Responder, state: PullState, id: str) -> None:
+    issued = respond.issued
+    when = f"{issued.comment.created_at or run.clock.now():%Y-%m-%d}"
+    record = f"**{entries.link('Forgotten', issued.comment.html_url)}** by {entries.name(issued.by)} on {when}."
+    try:
+        left = _store(respond).forget(id, record)
+    except GitHubError as error:
+        if not cannot_use_issues(error):
+            raise
+        respond.reply("unanswered", f"Not forgotten: {NEEDS_PERMISSION}. Deleting the lesson's comment also ends it.")
+        return
+    if left is None:
+        respond.refuse("no lesson has that id")
+        return
+    run.known_lessons = left
+    respond.answer(f"Forgot lesson `{id}`. What it closed counts again: here now, and elsewhere from the next review.")
+    _judge_again(
+        run, respond, state, [f for f in state.findings.values() if any(c.tracking.rule == id for c in f.members)]
+    )
+
+
+def offer_to_remember(respond: Responder, ids: Iterable[str]) -> None:
+    where = "here" if respond.issued.thread else "in the finding's thread (or here, for every file)"
+    respond.answer(
+        f"Dismissed {', '.join(map(entries.name, ids))} on this pull request only. To teach later reviews the reason, "
+        f"someone who may dismiss a blocker can write `/reviewer remember TEXT` {where}. {LIMITS}"
+    )
+
+
+def _store(respond: Responder) -> LessonStore:
+    return LessonStore(respond.page.client, respond.conversation.is_me)
+
+
+def _topic(finding: Finding) -> str:
+    return next((claim.topic for claim in finding.members if claim.topic), finding.title)[:80]
+
+
+def _judge_again(run: ActionRun, respond: Responder, state: PullState, affected: Sequence[Finding]) -> None:
+    pull = respond.page.pull
+    # A job that is run again may have stored its result and then failed to set the status.
+    if (affected or respond.issued.key in state.handled) and pull.state == "open" and state.is_current(pull):
+        run.review_again(respond.page, state, respond.conversation)
+
+
+def _glob(path: str) -> str:
+    """For this one file. In the configuration a backslash escapes only brackets, so `?` stands for other specials."""
+    return "/" + re.sub(r"[\[\]]", r"\\\g<0>", re.sub(r"[\\*{}\n]", "?", path))
+
+
+def _as_configuration(lesson: Lesson) -> str:
+    def quoted(value: object) -> str:
+        # JSON is YAML. `<` is escaped because a code block splits an HTML comment's opening with an unseen character.
+        return json.dumps(value, ensure_ascii=False).replace("<!--", "\\u003c!--")
+
+    about = f"About {', '.join(lesson.topics)}: " if lesson.topics else ""
+    lines = ["instructions:", f"  - text: {quoted(about + lesson.text)}"]
+    lines += [f"    paths: {quoted([_glob(path) for path in lesson.paths])}"] if lesson.paths else []
+    return (
+        f"Not remembered: {NEEDS_PERMISSION}. Give it that, or put these lines in `{CONFIG_PATH}` on the base branch:"
+        f"\n\n{code_block(chr(10).join(lines), 'yaml')}"
+    )

@@ -1,0 +1,52 @@
+"""An issue in which the Action keeps something for the whole repository."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+from reviewer.action.state.markers import BODY_LIMIT, Kind, Markers
+from reviewer.github.client import Client
+from reviewer.github.payloads import Issue, User
+
+PAGES_UNLABELLED = 5
+
+
+@dataclass(frozen=True)
+class OwnIssue:
+    client: Client
+    markers: Markers
+    kind: Kind
+    label: str
+    trusts: Callable[[User], bool]
+
+    def find(self) -> Issue | None:
+        """One request. A closed issue still counts, and of several the oldest does."""
+        return self._oldest(each for each in self.client.labelled_issues(self.label) if self._is_marked(each))
+
+    def search(self) -> Issue | None:
+        """Also among the latest issues, in case the label has been taken off."""
+        pages = islice(self.client.recent_issue_pages(), PAGES_UNLABELLED)
+        marked = ([each for each in page if self.payload(each) is not None] for page in pages)
+        return self.find() or next(filter(None, map(self._oldest, marked)), None)
+
+    def payload(self, issue: Issue) -> str | None:
+        return self.markers.closing(issue.body, self.kind)
+
+    def write(self, issue: Issue | None, title: str, text: str, payload: str) -> Issue | None:
+        """Edits `issue` and gives it its label back, or opens one. Returns the issue, if GitHub has shown it."""
+        marker = self.markers.line(self.kind, payload)
+        body = f"{text[: BODY_LIMIT - len(marker) - 2]}\n\n{marker}"
+        if issue is None:
+            return self.client.add_issue(title, body, [self.label], lambda: self.search() is not None)
+        labels = issue.label_names
+        self.client.edit_issue(issue.number, body, None if self.label in labels else [*labels, self.label])
+        return issue.but(body=body)
+
+    def _is_marked(self, issue: Issue) -> bool:
+        """On any line: a note that someone adds below the marker must not lose the issue."""
+        return any(self.markers.closing(line, self.kind) is not None for line in issue.body.split("\n"))
+
+    def _oldest(self, issues: Iterable[Issue]) -> Issue | None:
+        """Anyone can type the marker, and an issue template can add the label."""
+        ours = (each for each in issues if each.pull_request is None and self.trusts(each.user))
+        return min(ours, key=lambda each: each.number, default=None)

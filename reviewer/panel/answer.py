@@ -1,0 +1,106 @@
+"""Answers a person's question about a change. It judges nothing, so it has no way to the gate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from reviewer.context import exhibits
+from reviewer.domain.change import FileChange
+from reviewer.domain.findings import Finding
+from reviewer.domain.plural import first_few
+from reviewer.domain.tokens import estimate_tokens
+from reviewer.panel.answers import CodeRequest, Explanation, Quote
+from reviewer.panel.code_reader import AROUND
+from reviewer.panel.open_change import OpenChange
+
+LOOKUPS = 2
+DIFF_TOKENS = 20_000
+MOST_FINDINGS = 20
+MOST_CITATIONS = 5
+MOST_OTHER_FILES = 100
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    earlier: str = ""
+    """What was said before it, in the same place."""
+    findings: Sequence[Finding] = ()
+    """Those of its thread, or else the pull request's."""
+    path: str = ""
+    line: int = 0
+    """Where its thread stands."""
+
+
+class CitedLines(NamedTuple):
+    path: str
+    line: int
+    end_line: int
+    removed: bool = False
+
+
+class Answered(NamedTuple):
+    text: str
+    """Empty if the message wants no answer."""
+    cited: tuple[CitedLines, ...]
+    """Only what was found in the repository."""
+
+
+async def answer(question: Question, opened: OpenChange) -> Answered:
+    """Raises one of `Unanswered` if no provider gives an answer."""
+    findings = [finding for finding in question.findings if not opened.hidden(finding.path)][:MOST_FINDINGS]
+    paths = [*filter(None, [question.path]), *(finding.path for finding in findings)]
+    shown, others = _diff_that_fits(question, paths, opened)
+    here = CodeRequest(
+        kind="read", path=question.path, start_line=question.line - AROUND, end_line=question.line + AROUND
+    )
+    claims = [finding.members[0] for finding in findings if finding.members and question.path]
+    code = [exhibits.diff(shown), opened.code.about(claims) if claims else opened.code.fetch([here] * bool(here.path))]
+    asking = opened.question(
+        "answer",
+        Explanation,
+        "\n".join(filter(None, code)),
+        changed_files_not_shown=first_few([exhibits.label(file.path) for file in others], MOST_OTHER_FILES),
+        rules_of_the_team=exhibits.rules(opened.code.surroundings.rules_for([*paths, *(f.path for f in shown)])),
+        what_the_author_says=exhibits.intent(opened.subject.change),
+        findings=opened.mask("\n\n".join(map(_entry, findings))),
+        where_the_thread_stands=question.path and f"{exhibits.label(question.path)}:{question.line}",
+        said_before=opened.mask(question.earlier),
+        the_message=opened.mask(question.text),
+    )
+    _, said = await opened.session.ask_any(
+        opened.session.providers(),
+        asking,
+        Explanation,
+        look_up=lambda said: opened.code.fetch(said.requests),
+        rounds=LOOKUPS,
+    )
+    cited = (_found(quote, opened) for quote in said.citations[:MOST_CITATIONS])
+    return Answered(said.answer.strip(), tuple(dict.fromkeys(filter(None, cited))))
+
+
+def _diff_that_fits(
+    question: Question, paths: Sequence[str], opened: OpenChange
+) -> tuple[list[FileChange], list[FileChange]]:
+    """The files to show, those that the question is about first, and the rest."""
+    shown: list[FileChange] = []
+    others: list[FileChange] = []
+    left = min(DIFF_TOKENS, opened.config.chunk_tokens)
+    files = (file for file in opened.subject.change.reviewable if not opened.hidden(file.path))
+    for file in sorted(files, key=lambda f: (f.path.rpartition("/")[2] not in question.text, f.path not in paths)):
+        if (size := estimate_tokens(exhibits.diff([file]))) <= left:
+            left -= size
+            shown.append(file)
+        else:
+            others.append(file)
+    return shown, others
+
+
+def _entry(finding: Finding) -> str:
+    state = f"{finding.status}{', blocking' if finding.blocking else ''}. {finding.reason}".strip()
+    return f"id {finding.id} ({state})\n{exhibits.statements(finding.members[:2])}"
+
+
+def _found(quote: Quote, opened: OpenChange) -> CitedLines | None:
+    place = opened.locator.find(quote.evidence, quote.path, quote.line)
+    return CitedLines(place.path, place.line, place.end_line, place.side == "base") if place else None
