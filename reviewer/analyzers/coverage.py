@@ -2,84 +2,153 @@
 
 import posixpath
 import re
-from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
+from urllib.parse import unquote
 
-from defusedxml import DefusedXmlException
-
-from reviewer.analyzers.coverage_formats import CoveredRange, FileRuns, parse_coverage
-from reviewer.analyzers.report_files import locate, read_report
-from reviewer.domain.change import FileChange, Subject, Tree
+from reviewer.analyzers.coverage_formats import CoverageReport, FileRecord, UnusableReport
+from reviewer.analyzers.report_files import ReportPaths, RepositoryPaths, excerpt, module_of, read_report
+from reviewer.domain.change import FileChange, Subject, Tree, read_if_here
 from reviewer.domain.errors import UsageError
 from reviewer.domain.measurements import LineCoverage
 from reviewer.domain.paths import is_code, is_sample, is_test
 
-_GO_MODULE = re.compile(r'^module[ \t]+"?([^\s"]+)', re.M)
+_GO_MODULE = re.compile(r'^[ \t]*module[ \t]+"?([^\s"]+)', re.M)
+_DART_PACKAGE = re.compile(r"""^name:[ \t]*["']?(\w+)""", re.M)
+_JVM_PACKAGE = re.compile(r"^\ufeff?[ \t]*package[ \t]+([\w.`]+)", re.M)
+_INSTALLED_PYTHON = re.compile(r"(?:^|/)(?:site|dist)-packages/(.+)")
+_IMPORT_PATH = re.compile(r"[\w-]+\.[\w.-]+/")
+_PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 def measure(reports: Sequence[Path], subject: Subject) -> LineCoverage:
     """A line is covered if any report says that it ran. Tests are left out: they would count as covering themselves."""
-    changed = {file.path: file for file in subject.change.reviewable if file.added and not is_test(file.path)}
-    runs: dict[str, list[CoveredRange]] = {}
+    changed = {f.path: _statements(f) for f in subject.change.reviewable if f.added and not is_test(f.path)}
+    by_name: dict[str, set[int]] = defaultdict(set)
+    for path, added in changed.items():
+        # Line 0 keeps the record of a file that gained only braces, which the report does mention.
+        by_name[posixpath.basename(path)] |= added or {0}
+    wanted = {name: sorted(added) for name, added in by_name.items()}
+    layout = _Layout(subject.head)
+    lines: dict[str, dict[int, bool]] = {}
+    unclear: set[str] = set()
     for report in reports:
-        for path, found in _by_path(report, subject.head):
-            if path in changed:
-                runs.setdefault(path, []).extend(found)
-    lines = {path: _added_lines(changed[path], found) for path, found in sorted(runs.items())}
-    missed = {path: tuple(line for line in sorted(hits) if not hits[line]) for path, hits in lines.items()}
+        for paths, record in layout.sources_of(_read(report, wanted, layout.files), report):
+            if len(paths) > 1:
+                unclear.update(paths)
+            elif paths and paths[0] in changed:
+                hits, added = lines.setdefault(paths[0], {}), changed[paths[0]]
+                hits.update({line: ran or hits.get(line, False) for line, ran in record.hits() if line in added})
+    missed = {path: tuple(line for line in sorted(hits) if not hits[line]) for path, hits in sorted(lines.items())}
+    absent = [path for path in changed if path not in lines]
     return LineCoverage(
         covered=sum(sum(hits.values()) for hits in lines.values()),
         total=sum(map(len, lines.values())),
         missed={path: numbers for path, numbers in missed.items() if numbers},
-        unreported=tuple(path for path in changed if path not in runs and is_code(path) and not is_sample(path)),
+        unreported=tuple(path for path in absent if path not in unclear and is_code(path) and not is_sample(path)),
+        ambiguous=tuple(path for path in absent if path in unclear),
     )
 
 
-def _by_path(report: Path, head: Tree) -> Iterator[tuple[str, list[CoveredRange]]]:
-    files = _read(report)
-    if any(file.names[0].endswith(".go") for file in files):
-        modules = _go_modules(head)
-        files = [FileRuns((*_in_module(file.names[0], modules), *file.names), file.runs) for file in files]
-    places = locate({name for file in files for name in file.names}, head.paths(), report)
-    for file in files:
-        paths = next((places[name] for name in file.names if places[name]), ())
-        if len(paths) == 1:
-            yield paths[0], file.runs
-
-
-def _read(report: Path) -> list[FileRuns]:
-    try:
-        files = parse_coverage(read_report(report, "coverage"))
-    except DefusedXmlException:
-        cause = "it declares XML entities, which are never expanded"
-    except (ValueError, SyntaxError, LookupError) as error:
-        cause = str(error)
-    else:
-        if files:
-            return files
-        cause = "it names no source file"
-    raise UsageError(f"The coverage report {report} cannot be used ({cause}): give the file as the tool wrote it.")
-
-
-def _go_modules(head: Tree) -> dict[str, str]:
-    """A Go profile names files by import path. This is each module's folder."""
-    manifests = (path for path in head.paths() if posixpath.basename(path) == "go.mod")
-    found = ((path, _GO_MODULE.search(head.read(path) or "")) for path in manifests)
-    return {match[1]: posixpath.dirname(path) for path, match in found if match}
-
-
-def _in_module(name: str, modules: dict[str, str]) -> tuple[str, ...]:
-    module = max((module for module in modules if name.startswith(f"{module}/")), key=len, default=None)
-    return () if module is None else (f"/{modules[module]}{name.removeprefix(module)}",)
-
-
-def _added_lines(file: FileChange, runs: Sequence[CoveredRange]) -> dict[int, bool]:
+def _statements(file: FileChange) -> frozenset[int]:
     # A Go block spans the blank lines, comments and braces between its statements.
     idle = (line for line in file.lines("+") if not line.text.strip("{}() \t") or line.text.lstrip().startswith("//"))
-    added = sorted(file.added - {line.new for line in idle})
-    hits: dict[int, bool] = {}
-    for run in set(runs):
-        for line in added[bisect_left(added, run.first) : bisect_right(added, run.last)]:
-            hits[line] = hits.get(line, False) or run.hit
-    return hits
+    return file.added - {line.new for line in idle}
+
+
+def _read(report: Path, wanted: dict[str, list[int]], files: RepositoryPaths) -> CoverageReport:
+    try:
+        return CoverageReport(read_report(report, "coverage"), wanted, files.by_name)
+    except UnusableReport as error:
+        cause = excerpt(str(error))
+        raise UsageError(f"The coverage report {report} cannot be used ({cause}): {error.cure}.") from None
+
+
+class _Layout:
+    """Finds a report's source files, each by its ecosystem's way of naming them."""
+
+    def __init__(self, head: Tree) -> None:
+        self._head = head
+        self.files = RepositoryPaths(head.paths())
+        self._jvm_packages: dict[str, str] = {}
+
+    def sources_of(self, report: CoverageReport, place: Path) -> Iterator[tuple[tuple[str, ...], FileRecord]]:
+        """Each record of wanted lines, with the paths that it can be about."""
+        modules: dict[str, dict[str, FileRecord]] = defaultdict(dict)
+        for (module, name), record in report.records.items():
+            modules[module][unquote(name.removeprefix("file:")) if name.startswith("file:") else name] = record
+        for module, records in modules.items():
+            joined = {name: [posixpath.join(source, name) for source in report.sources] for name in records}
+            paths = ReportPaths([*records, *(each for names in joined.values() for each in names)], self.files, place)
+            for name, record in records.items():
+                if record.lines and report.by_package:
+                    yield self._by_jvm_package(name, module, paths), record
+                elif record.lines:
+                    yield self._by_path(name, joined[name], record, paths), record
+
+    def _by_path(self, name: str, joined: Sequence[str], record: FileRecord, paths: ReportPaths) -> tuple[str, ...]:
+        if (imported := self._by_import(name)) is not None:
+            return imported
+        under_sources = (path for each in joined for path in self._by_import(each) or paths.meant_by(each))
+        if found := tuple(dict.fromkeys(under_sources)):
+            return found
+        if record.repeated and name not in self.files.known and (folders := self.files.folders_with(name)):
+            return paths.choose({folder + name: module_of(folder) for folder in folders}, by_others=False)
+        return tuple(path for path in paths.meant_by(name) if not paths.is_stray(name, path))
+
+    def _by_import(self, name: str) -> tuple[str, ...] | None:
+        """For a name that says how the file is imported, not where it is. None for any other."""
+        if name.startswith("package:"):
+            package, _, rest = name.removeprefix("package:").partition("/")
+            return self._existing(self._dart_packages.get(package, ()), f"lib/{rest}")
+        if name.endswith(".go") and self._go_modules:
+            modules = sorted((each for each in self._go_modules if name.startswith(f"{each}/")), key=len, reverse=True)
+            found = (self._existing(self._go_modules[each], name[len(each) + 1 :]) for each in modules)
+            foreign = _IMPORT_PATH.match(name) and not self.files.folders_with(name)
+            return next(filter(None, found), () if foreign else None)
+        # tox and nox test the installed copy of the project.
+        if name not in self.files.known and (installed := _INSTALLED_PYTHON.search(name)):
+            return self._existing([*filter(self._is_python_root, self.files.folders_with(installed[1]))], installed[1])
+        return None
+
+    def _is_python_root(self, folder: str) -> bool:
+        project = re.sub(r"(?<![^/])(?:src|lib|python)/$", "", folder)
+        return not project or any(project + name in self.files.known for name in _PYTHON_PROJECT)
+
+    def _by_jvm_package(self, name: str, module: str, paths: ReportPaths) -> tuple[str, ...]:
+        """Kotlin and Scala files need not lie in their package's folder, so the file's own declaration counts too."""
+        package, _, base = name.rpartition("/")
+        found = [
+            path
+            for path in self.files.by_name.get(base, ())
+            if (package and f"/{path}".endswith(f"/{name}")) or self._jvm_package(path) == package
+        ]
+        named = [path for path in found if module and f"/{module_of(path)}".endswith(f"/{module}/")]
+        return paths.choose({path: module_of(path.removesuffix(name)) for path in named or found})
+
+    def _jvm_package(self, path: str) -> str:
+        if path not in self._jvm_packages:
+            declared = _JVM_PACKAGE.search(read_if_here(self._head, path) or "")
+            self._jvm_packages[path] = declared[1].replace("`", "").replace(".", "/") if declared else ""
+        return self._jvm_packages[path]
+
+    def _existing(self, folders: Sequence[str], rest: str) -> tuple[str, ...]:
+        return tuple(folder + rest for folder in folders if folder + rest in self.files.known)
+
+    @cached_property
+    def _go_modules(self) -> dict[str, list[str]]:
+        return self._declared("go.mod", _GO_MODULE)
+
+    @cached_property
+    def _dart_packages(self) -> dict[str, list[str]]:
+        return self._declared("pubspec.yaml", _DART_PACKAGE)
+
+    def _declared(self, manifest: str, name: re.Pattern[str]) -> dict[str, list[str]]:
+        """The folders of these manifests, by the name that each declares."""
+        folders: dict[str, list[str]] = {}
+        for folder in self.files.folders_with(manifest):
+            if found := name.search(read_if_here(self._head, folder + manifest) or ""):
+                folders.setdefault(found[1], []).append(folder)
+        return folders

@@ -1,108 +1,201 @@
-"""Cobertura, JaCoCo, LCOV and Go profiles, each read as which lines of which files ran."""
+"""Cobertura, JaCoCo, LCOV and Go profiles, read as a stream. Only the lines that were asked for are kept."""
 
+import io
 import re
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
-from xml.etree.ElementTree import Element
+from bisect import bisect_left, bisect_right
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from xml.parsers import expat
 
-from defusedxml import ElementTree
+from reviewer.analyzers.report_files import tidy
 
-_GO_BLOCK = re.compile(r"(\d+)\.\d+,(\d+)\.\d+ +(\d+) +(\d+)")
-
-
-class CoveredRange(NamedTuple):
-    """Executable lines, and whether a test reached them."""
-
-    first: int
-    last: int
-    hit: bool
+_GO_BLOCK = re.compile(r"(\d{1,9})\.\d+,(\d{1,9})\.\d+ +(\d{1,9}) +(\d{1,20})")
+_LONGEST_ROW, _DEEPEST, _MOST_NAMES, _MOST_WITNESSES = 1_000_000, 100, 50_000, 5_000
+_EXPORT = "have the tool write Cobertura or JaCoCo XML, LCOV or a Go profile"
 
 
-class FileRuns(NamedTuple):
-    names: tuple[str, ...]
-    """What the file may be called, the fullest name first."""
-    runs: list[CoveredRange]
+class UnusableReport(Exception):
+    def __init__(self, cause: str, cure: str = "give the file as the tool wrote it") -> None:
+        super().__init__(cause)
+        self.cure = cure
 
 
-def parse_coverage(content: bytes) -> list[FileRuns]:
-    """Raises ValueError, or the XML parser's SyntaxError, saying what is wrong."""
-    text = content.decode("utf-8-sig", errors="replace")
-    rows = [(number, row.strip()) for number, row in enumerate(text.splitlines(), 1)]
-    rows = [(number, row) for number, row in rows if row and not row.startswith("#")]
-    first = rows[0][1] if rows else ""
-    if first.startswith("mode:"):
-        return _go(rows)
-    if first.startswith(("TN:", "SF:")):
-        return list(_lcov(rows))
-    if "<" not in first[:4]:
-        raise ValueError("it is not Cobertura or JaCoCo XML, or LCOV or a Go profile in UTF-8")
-    # A DOCTYPE is allowed, as JaCoCo writes one; entities and outside references are not.
-    root = ElementTree.fromstring(content.lstrip())
-    if root.tag == "report":
-        return list(_jacoco(root))
-    if root.tag == "coverage" and root.find("project") is None:
-        return list(_cobertura(root))
-    raise ValueError("it is XML, but neither Cobertura nor JaCoCo")
+@dataclass(slots=True)
+class FileRecord:
+    """What a report says of one name. Bit n of `executable` and `ran` stands for `lines[n]`."""
+
+    lines: Sequence[int]
+    executable: int = 0
+    ran: int = 0
+    repeated: bool = False
+    """LCOV has several records of this name, which may come from several packages."""
+
+    def add(self, first: int, last: int, ran: bool) -> None:
+        start, end = bisect_left(self.lines, first), bisect_right(self.lines, last)
+        if start < end:
+            bits = (1 << end) - (1 << start)
+            self.executable |= bits
+            self.ran |= bits if ran else 0
+
+    def hits(self) -> Iterator[tuple[int, bool]]:
+        executable, ran = (f"{bits:0{len(self.lines)}b}"[::-1] for bits in (self.executable, self.ran))
+        return ((line, ran[n] == "1") for n, line in enumerate(self.lines) if executable[n] == "1")
 
 
-def _cobertura(root: Element) -> Iterator[FileRuns]:
-    sources = [text for source in root.iterfind("sources/source") if (text := (source.text or "").strip())]
-    for file in root.iter("class"):
-        name = _attribute(file, "filename")
-        runs = [_line(_attribute(line, "number"), _attribute(line, "hits")) for line in file.iterfind("lines/line")]
-        yield FileRuns((*(f"{source}/{name}" for source in sources[:50]), name), runs)
+class CoverageReport:
+    """Raises UnusableReport. `wanted` has sorted line numbers by base name, and `tracked` every base name."""
+
+    def __init__(self, content: bytes, wanted: Mapping[str, Sequence[int]], tracked: Container[str]) -> None:
+        self.records: dict[tuple[str, str], FileRecord] = {}
+        """By JaCoCo's module, if any, and name. A record with no lines only helps to tell where the tool ran."""
+        self.sources: list[str] = []
+        """The folders that Cobertura's names start from."""
+        self.by_package = False
+        """A name is a JVM package and a file name, not a path."""
+        self._wanted, self._tracked = wanted, tracked
+        self._named_any = False
+        self._read(content)
+        if not self._named_any:
+            raise UnusableReport("it names no source file", "check that the tests ran with coverage switched on")
+
+    def record(self, name: str, module: str = "") -> FileRecord:
+        self._named_any = True
+        base = tidy(name).rpartition("/")[2]
+        record = FileRecord(self._wanted.get(base, ()))
+        size = len(self.records) * max(1, len(self.sources))
+        if not record.lines and (base not in self._tracked or size >= _MOST_WITNESSES):
+            return record
+        if size >= _MOST_NAMES:
+            raise UnusableReport(f"it has over {_MOST_NAMES:,} paths named like changed files", "split it into several")
+        return self.records.setdefault((module[:200], tidy(name)), record)
+
+    def _read(self, content: bytes) -> None:
+        text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace")
+        numbered = enumerate(map(str.strip, iter(partial(text.readline, _LONGEST_ROW), "")), 1)
+        rows = (each for each in numbered if each[1] and each[1][0] != "#")
+        number, first = next(rows, (0, ""))
+        if first.startswith("mode:"):
+            self._go(rows)
+        elif first.startswith(("TN:", "SF:")):
+            self._lcov(chain([(number, first)], rows))
+        elif "<" in first[:4]:
+            _XmlReader(self).read(content)
+        else:
+            raise UnusableReport("it is not Cobertura or JaCoCo XML, or LCOV or a Go profile in UTF-8", _EXPORT)
+
+    def _lcov(self, rows: Iterable[tuple[int, str]]) -> None:
+        file = None
+        for number, row in rows:
+            kind, _, value = row.partition(":")
+            if kind == "DA" and file:
+                line, _, rest = value.partition(",")
+                _add_line(file, line, rest.partition(",")[0])
+            elif kind == "SF" and file is None:
+                file = self.record(value.strip())
+                file.repeated = bool(file.executable)
+            elif kind == "end_of_record" and file:
+                file = None
+            elif kind in ("SF", "DA") or not (kind.isupper() and kind.isalpha()):
+                raise UnusableReport(f"line {number} does not belong in an LCOV record")
+        if file:
+            raise UnusableReport("it is cut off before the last `end_of_record`")
+
+    def _go(self, rows: Iterable[tuple[int, str]]) -> None:
+        current, file = None, FileRecord(())
+        for number, row in rows:
+            # Profiles joined with `cat` repeat the header.
+            if row.startswith("mode:"):
+                continue
+            name, _, block = row.rpartition(":")
+            match = _GO_BLOCK.fullmatch(block)
+            if match is None:
+                raise UnusableReport(f"line {number} is not a block of a Go profile")
+            if name != current:
+                current, file = name, self.record(name)
+            first, last, statements, count = map(int, match.groups())
+            if statements:
+                file.add(first, last, count > 0)
 
 
-def _jacoco(root: Element) -> Iterator[FileRuns]:
-    for package in root.iter("package"):
-        for file in package.iterfind("sourcefile"):
-            name = f"{_attribute(package, 'name')}/{_attribute(file, 'name')}".lstrip("/")
-            yield FileRuns(
-                (name,), [_line(_attribute(line, "nr"), _attribute(line, "ci")) for line in file.iter("line")]
-            )
+class _XmlReader:
+    def __init__(self, report: CoverageReport) -> None:
+        self._report = report
+        self._open: list[str] = []
+        self._modules: list[str] = []
+        self._package = self._source = ""
+        self._file = FileRecord(())
+
+    def read(self, content: bytes) -> None:
+        parser = expat.ParserCreate()
+        parser.StartDoctypeDeclHandler = self._doctype
+        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
+        parser.CharacterDataHandler, parser.buffer_text = self._text, True
+        blank = re.match(rb"\s*", content)
+        try:
+            parser.Parse(memoryview(content)[blank.end() if blank else 0 :], True)
+        except (expat.ExpatError, ValueError, LookupError) as error:
+            raise UnusableReport(str(error)) from None
+
+    def _doctype(self, name: str, system: str | None, public: str | None, has_declarations: bool) -> None:
+        """JaCoCo names a DTD, which is never fetched."""
+        if has_declarations:
+            raise UnusableReport("it declares XML entities or defaults, which are never expanded")
+
+    def _start(self, tag: str, attributes: dict[str, str]) -> None:
+        if not self._open:
+            self._report.by_package = tag == "report"
+        # Clover and SonarQube call their root `coverage` too.
+        if (tag in ("project", "file")) if self._open else (tag not in ("report", "coverage")):
+            raise UnusableReport("it is XML, but neither Cobertura nor JaCoCo", _EXPORT)
+        if len(self._open) > _DEEPEST:
+            raise UnusableReport(f"it is nested over {_DEEPEST} levels deep")
+        try:
+            (self._jacoco if self._report.by_package else self._cobertura)(tag, attributes)
+        except KeyError as missing:
+            raise UnusableReport(f"a <{tag}> has no `{missing.args[0]}`") from None
+        self._open.append(tag)
+
+    def _cobertura(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag == "line" and self._open[-2:] == ["class", "lines"]:
+            _add_line(self._file, attributes["number"], attributes["hits"])
+        elif tag == "class":
+            self._file = self._report.record(attributes["filename"])
+
+    def _jacoco(self, tag: str, attributes: dict[str, str]) -> None:
+        if tag == "line" and self._open[-1] == "sourcefile":
+            if "ci" not in attributes and "mi" not in attributes:
+                cure = "use gcovr's Cobertura (`--cobertura`) or LCOV (`--lcov`) output instead"
+                raise UnusableReport("it is JaCoCo XML with no hits per line, as gcovr writes it", cure)
+            _add_line(self._file, attributes["nr"], attributes.get("ci", "0"))
+        elif tag == "sourcefile":
+            self._file = self._report.record(f"{self._package}/{attributes['name']}".lstrip("/"), self._modules[-1])
+        elif tag == "package":
+            self._package = tidy(attributes["name"])
+        elif tag in ("report", "group"):
+            self._modules.append(attributes.get("name", ""))
+
+    def _text(self, text: str) -> None:
+        if self._open[-1] == "source" and len(self._source) < _MOST_WITNESSES:
+            self._source += text
+
+    def _end(self, tag: str) -> None:
+        self._open.pop()
+        if tag == "group" and self._report.by_package:
+            self._modules.pop()
+        elif tag == "source":
+            source, self._source, sources = self._source.strip(), "", self._report.sources
+            if source and tidy(source) not in sources:
+                sources.append(tidy(source))
+            if len(sources) > 500 or len(sources) * len(self._report.records) > _MOST_NAMES:
+                raise UnusableReport("it has too many <source> folders", "split it into several")
 
 
-def _attribute(element: Element, name: str) -> str:
-    if name not in element.attrib:
-        raise ValueError(f"a <{element.tag}> has no `{name}`")
-    return element.attrib[name]
-
-
-def _line(number: str, hits: str) -> CoveredRange:
+def _add_line(file: FileRecord, number: str, hits: str) -> None:
     try:
-        return CoveredRange(int(number), int(number), float(hits) > 0)
+        line, ran = int(number), float(hits) > 0
     except ValueError:
-        raise ValueError(f"{number[:20]!r} and {hits[:20]!r} are not a line number and a count") from None
-
-
-def _lcov(rows: Iterable[tuple[int, str]]) -> Iterator[FileRuns]:
-    file = None
-    for number, row in rows:
-        kind, _, value = row.partition(":")
-        if kind == "SF" and file is None:
-            file = FileRuns((value.strip(),), [])
-        elif kind == "DA" and file:
-            line, _, rest = value.partition(",")
-            file.runs.append(_line(line, rest.partition(",")[0]))
-        elif kind == "end_of_record" and file:
-            yield file
-            file = None
-        elif kind in ("SF", "DA") or not (kind.isupper() and kind.isalpha()):
-            raise ValueError(f"line {number} does not belong in an LCOV record")
-    if file:
-        raise ValueError("it is cut off before the last `end_of_record`")
-
-
-def _go(rows: Iterable[tuple[int, str]]) -> list[FileRuns]:
-    files: dict[str, list[CoveredRange]] = {}
-    for number, row in rows:
-        # Profiles joined with `cat` repeat the header.
-        if row.startswith("mode:"):
-            continue
-        name, _, block = row.rpartition(":")
-        match = _GO_BLOCK.fullmatch(block)
-        if match is None:
-            raise ValueError(f"line {number} is not a block of a Go profile")
-        first, last, statements, count = map(int, match.groups())
-        files.setdefault(name, []).extend([CoveredRange(first, last, count > 0)] if statements else [])
-    return [FileRuns((name,), runs) for name, runs in files.items()]
+        raise UnusableReport(f"{number[:20]!r} and {hits[:20]!r} are not a line number and a count") from None
+    if file.lines:
+        file.add(line, line, ran)

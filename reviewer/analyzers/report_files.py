@@ -1,73 +1,161 @@
-"""A report that another tool wrote: reading it, and finding the repository's files that it names."""
+"""A report that another tool wrote: reading it, and finding the repository's files that it names.
+
+The tool ran in a checkout whose place is unknown, perhaps in one package of it, perhaps with only that package mounted.
+"""
 
 import posixpath
+import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from reviewer.domain.named_file import read_named
+from reviewer.domain.paths import is_test
+from reviewer.privacy.masking import Masker
 
-_INSTALLED = ("/node_modules/", "/site-packages/", "/dist-packages/")
-_LONGEST_PATH = 4096
+_INSTALLED = re.compile(
+    r"/(?:node_modules|site-packages|dist-packages|\.cargo|rustc|pkg/mod|\.pub-cache|\.build/checkouts|vendor/bundle)/"
+)
+_SOURCE_ROOT = re.compile(r"(?<![^/])src/.*", re.DOTALL)
+_LONGEST_PATH, _DEEPEST, _MOST_MOUNTS = 1024, 40, 50
 
 
 def read_report(path: Path, kind: str) -> bytes:
     return read_named(path, f"The {kind} report {path}", "check the path, and that the tool that writes it finished")
 
 
-def locate(names: Collection[str], paths: Sequence[str], report: Path) -> dict[str, tuple[str, ...]]:
-    """The repository paths that each name can mean: usually one, none for a foreign file, several if it is unclear.
-
-    The tool ran in a checkout whose place is unknown, and perhaps in a subfolder of it.
-    """
-    by_name = defaultdict(list)
-    for path in paths:
-        by_name[posixpath.basename(path)].append(path)
-    known = frozenset(paths)
-    cleaned = {name: posixpath.normpath(name[:_LONGEST_PATH].replace("\\", "/")) for name in names}
-    splits = {name: dict(_splits(clean, known)) for name, clean in cleaned.items()}
-    votes = Counter(root for roots in splits.values() for root in roots)
-    folder = f"/{report.absolute().parent.as_posix()}/"
-    found = {}
-    for name, clean in cleaned.items():
-        tail = "/" + clean.lstrip("/").replace("../", "")
-        relative = not clean.startswith("/") and clean[1:2] != ":"
-        below = [path for path in by_name[posixpath.basename(clean)] if relative and f"/{path}".endswith(tail)]
-        found[name] = _nearest(below, tail, folder) or _under_checkout(splits[name], votes)
-    return found
+def excerpt(text: str, length: int = 200) -> str:
+    """A report's own words, fit for a one-line message. Masked first: a key that is cut short is not recognised."""
+    words = "".join(each if each.isprintable() else " " for each in Masker()(text[:20_000])).split()
+    line = " ".join(words)
+    return line if len(line) <= length else f"{line[: length - 1]}…"
 
 
-def _splits(name: str, known: Collection[str]) -> Iterator[tuple[str, str]]:
-    """Each way to read `name` as a checkout's place followed by a repository path."""
-    parts = name.split("/")
-    for cut in range(max(0, len(parts) - 64), len(parts)):
-        if (path := "/".join(parts[cut:])) in known:
-            yield name.removesuffix(path), path
+def tidy(name: str) -> str:
+    return posixpath.normpath(name[:_LONGEST_PATH].replace("\\", "/"))
 
 
-def _nearest(paths: Sequence[str], tail: str, folder: str) -> tuple[str, ...]:
-    """In a monorepo, a report lies inside the package that it describes."""
-
-    def closeness(path: str) -> int:
-        package = f"/{path}".removesuffix(tail)
-        parts = package.split("/")
-        shared = [size for size in range(2, len(parts) + 1) if "/".join(parts[:size]) + "/" in folder]
-        if not package:
-            return 1
-        # A source root such as `src/main/java` lies beside the report, so a part of the way is a weaker sign.
-        return 1 + len(parts) if len(parts) in shared else max(shared, default=0) - len(folder)
-
-    best = max(map(closeness, paths), default=0)
-    return tuple(path for path in paths if closeness(path) == best)
+def module_of(path: str) -> str:
+    """The folder that holds a path's `src`, with its slash."""
+    return _SOURCE_ROOT.sub("", path)
 
 
-def _under_checkout(splits: dict[str, str], votes: Counter[str]) -> tuple[str, ...]:
-    """The checkout is the place that explains most names; a name further down it is of an untracked file."""
-    if not splits:
-        return ()
-    root = max(splits, key=lambda root: (votes[root], -len(root)))
-    above = (root[: cut + 1] for cut, character in enumerate(root[:-1]) if character == "/")
-    outvoted = any(votes[other] >= votes[root] for other in above) or (
-        root[:1] not in ("", "/") and votes[""] >= votes[root]
-    )
-    return () if outvoted or any(mark in f"/{root}" for mark in _INSTALLED) else (splits[root],)
+class RepositoryPaths:
+    """The files of a commit, found by how their paths end."""
+
+    def __init__(self, paths: Sequence[str]) -> None:
+        self.known = frozenset(paths)
+        self.by_name: dict[str, list[str]] = {}
+        for path in paths:
+            self.by_name.setdefault(path.rpartition("/")[2], []).append(path)
+        self._endings: dict[str, dict[str, list[str]]] = {}
+
+    def folders_with(self, tail: str) -> Sequence[str]:
+        """Each folder, with its slash, from which `tail` leads to a file. The root is ``."""
+        name = tail.rpartition("/")[2]
+        if name not in self._endings and name in self.by_name:
+            self._endings[name] = defaultdict(list)
+            for path in self.by_name[name]:
+                for folder, ending in _cuts(path):
+                    self._endings[name][ending].append(folder)
+        return self._endings.get(name, {}).get(tail, ())
+
+
+class ReportPaths:
+    """What the names in one report mean. Each name is read in the light of the others and of where the report lies."""
+
+    def __init__(self, names: Iterable[str], files: RepositoryPaths, report: Path) -> None:
+        self._files, self._folder = files, _folder_in_checkout(report)
+        self._checkouts: Counter[str] = Counter()
+        self._mounts: Counter[tuple[str, str]] = Counter()
+        self._modules: Counter[str] = Counter()
+        self._relative = 0
+        for name in set(map(tidy, names)):
+            self._checkouts.update(root for root, tail in _cuts(name) if tail in files.known)
+            if folders := self._folders(name):
+                self._relative += not name.startswith("../")
+                self._modules.update({module_of(folder) for folder in folders if not name.startswith("../")})
+            else:
+                root, _, folders = self._longest_ending(name)
+                self._mounts.update((root, folder) for folder in folders if folder)
+        self._homes = [module for module in self._modules if self._holds_report(module)]
+
+    def meant_by(self, name: str) -> tuple[str, ...]:
+        """Usually one path; none for a foreign file, and several if it is unclear."""
+        name = tidy(name)
+        if folders := self._folders(name):
+            tail = name.replace("../", "")
+            return self.choose({folder + tail: module_of(folder) for folder in folders}, exact=tail)
+        return self._mounted(name) or self._under_checkout(name)
+
+    def is_stray(self, name: str, path: str) -> bool:
+        """Whether a package's own report names an untracked file that only another package has a namesake of."""
+        name = tidy(name)
+        elsewhere = path.endswith(f"/{name}") and not path.startswith(tuple(self._homes))
+        return bool(self._homes) and elsewhere and max(self._modules[home] for home in self._homes) * 2 > self._relative
+
+    def choose(self, modules: dict[str, str], *, exact: str = "", by_others: bool = True) -> tuple[str, ...]:
+        """Among paths, each with its module: the one whose module holds the report, or alone has all that it names."""
+        holding = [path for path, module in modules.items() if self._holds_report(module)]
+        deepest = max((len(modules[path]) for path in holding), default=0)
+        complete = [path for path, module in modules.items() if by_others and self._modules[module] == self._relative]
+        paths = [path for path in holding if len(modules[path]) == deepest] or complete or list(modules)
+        if exact in paths:
+            return (exact,)
+        if self._folder.startswith(("/target/", "/build/")) and len(complete) == len(modules):
+            paths = [path for path in paths if not modules[path]] or paths
+        return tuple([path for path in paths if not is_test(path)] or paths)
+
+    def _holds_report(self, module: str) -> bool:
+        return bool(module) and f"/{module}" in self._folder
+
+    def _folders(self, name: str) -> Sequence[str]:
+        return () if name.startswith("/") else self._files.folders_with(name.replace("../", ""))
+
+    def _longest_ending(self, name: str) -> tuple[str, str, Sequence[str]]:
+        for root, tail in _cuts(name):
+            if folders := self._files.folders_with(tail):
+                return root, tail, () if len(folders) > _MOST_MOUNTS or _INSTALLED.search(f"/{root}") else folders
+        return name, "", ()
+
+    def _mounted(self, name: str) -> tuple[str, ...]:
+        """`/app/src/a.js` for `api/src/a.js`, where that explains more names than any place for the whole checkout."""
+        root, tail, folders = self._longest_ending(name)
+        best = max((self._mounts[root, folder] for folder in folders), default=0)
+        if best <= max(self._checkouts[above] for above, _ in _cuts(name)):
+            return ()
+        likely = [folder for folder in folders if self._mounts[root, folder] == best]
+        # A file's name alone could be anybody's.
+        credible = (folder for folder in likely if best > 1 or "/" in tail or self._holds_report(module_of(folder)))
+        return self.choose({folder + tail: module_of(folder) for folder in credible}, by_others=False)
+
+    def _under_checkout(self, name: str) -> tuple[str, ...]:
+        """The checkout is the place that explains most names; a name further down it is of an untracked file."""
+        votes = self._checkouts
+        splits = {root: tail for root, tail in _cuts(name) if tail in self._files.known}
+        if not splits:
+            return ()
+        root = max(splits, key=lambda root: (votes[root], -len(root)))
+        above = (other for other, _ in _cuts(root[:-1]) if other or not root.startswith("/"))
+        outvoted = any(votes[other] >= votes[root] for other in above)
+        return () if outvoted or _INSTALLED.search(f"/{root}") else (splits[root],)
+
+
+def locate(names: Collection[str], files: RepositoryPaths, report: Path) -> dict[str, tuple[str, ...]]:
+    paths = ReportPaths(names, files, report)
+    return {name: paths.meant_by(name) for name in names}
+
+
+def _cuts(path: str) -> Iterator[tuple[str, str]]:
+    """Each way to read a path as a folder and the rest, the longest rest first."""
+    parts = path.split("/")
+    for cut in range(max(0, len(parts) - _DEEPEST), len(parts)):
+        tail = "/".join(parts[cut:])
+        yield path[: len(path) - len(tail)], tail
+
+
+def _folder_in_checkout(report: Path) -> str:
+    """Without the checkout's own place, which may be named like one of its packages."""
+    folder = report.absolute().parent
+    top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), Path(folder.anchor))
+    return f"/{folder.relative_to(top).as_posix()}/"

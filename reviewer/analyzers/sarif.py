@@ -1,25 +1,40 @@
 """Other tools' SARIF results that touch the change, as claims."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from textwrap import shorten
-from urllib.parse import unquote
+from typing import NamedTuple
 
-from reviewer.analyzers.linters import AnalyzedFile, anchor
-from reviewer.analyzers.report_files import locate
-from reviewer.analyzers.sarif_log import Artifact, Location, SarifResult, SarifRule, SarifRun, read_runs
-from reviewer.analyzers.sarif_rating import rate, score_of
-from reviewer.domain.change import Subject
+from reviewer.analyzers.linters import anchor
+from reviewer.analyzers.report_files import RepositoryPaths, excerpt, locate
+from reviewer.analyzers.sarif_log import Location, SarifResult, SarifRule, SarifRun, read_runs
+from reviewer.analyzers.sarif_outcome import outcome_of
+from reviewer.analyzers.sarif_packages import (
+    Brought,
+    ChangedPackages,
+    NamedPackage,
+    Origin,
+    is_dockerfile,
+    named_packages,
+)
+from reviewer.analyzers.sarif_rating import Rating, advisory_id, full_rule, rate, score_of
+from reviewer.domain.change import FileChange, Subject, read_if_here, split_lines
 from reviewer.domain.errors import UsageError
-from reviewer.domain.findings import Claim
+from reviewer.domain.findings import RANK, Claim
+from reviewer.domain.measurements import SECURITY_TOOLS
+from reviewer.domain.plural import first_few
 from reviewer.privacy.masking import Masker
 
-_ABSOLUTE = re.compile(r"/|\\|[A-Za-z][\w+.-]{0,20}:")
 _LINK = re.compile(r"\[([^\[\]]{1,200})\]\(\d+\)")
+_QUOTED = re.compile(r"""(?<!\w)['"`]([\w./:@-]{3,100})['"`]""")
+_INSTRUCTION = re.compile(r"\b(?:USER|HEALTHCHECK|FROM|WORKDIR|ENTRYPOINT|EXPOSE)\b")
+_ALWAYS_HAS_A_LINE = ("bandit", "brakeman", "codeql", "gitleaks", "gosec", "semgrep", "snykcode", "zizmor")
 _CONFIDENCE = {"very-high": 0.95, "high": 0.85, "medium": 0.7, "low": 0.5}
-_LONGEST_TITLE, _LONGEST_BODY, _DEEPEST_BASE = 120, 2000, 10
+_LONGEST_TITLE, _LONGEST_BODY, _MOST_LISTED = 120, 2000, 30
 
 
 @dataclass(frozen=True)
@@ -31,103 +46,249 @@ class SarifFindings:
 
 
 def read_sarif(reports: Sequence[Path], subject: Subject) -> SarifFindings:
-    runs = [(report, run) for report in reports for run in read_runs(report)]
-    unfinished = dict.fromkeys(_tool(run) for _, run in runs if not run.finished)
+    code = _ChangedCode(subject)
+    claims: list[Claim] = []
+    tools: dict[str, None] = {}
+    causes: dict[str, str] = {}
+    for report in reports:
+        for run in read_runs(report):
+            reader = _RunReader(run, report, code)
+            claims += reader.claims()
+            tools[run.tool] = None
+            if cause := reader.failure():
+                causes.setdefault(run.tool, cause)
     return SarifFindings(
-        claims=tuple(claim for report, run in runs for claim in _claims(run, report, subject)),
-        tools=tuple(dict.fromkeys(_tool(run) for _, run in runs if _tool(run) not in unfinished)),
-        failures=tuple(f"analyzer {tool} failed: its SARIF report says that it did not finish" for tool in unfinished),
+        claims=tuple(claims),
+        tools=tuple(tool for tool in tools if tool not in causes),
+        failures=tuple(f"analyzer {tool} failed: {cause}" for tool, cause in causes.items()),
     )
 
 
-def _tool(run: SarifRun) -> str:
-    """`Semgrep OSS` and `CodeQL command-line toolchain` are known by their first word."""
-    name = "-".join(re.findall(r"[\w.]+", run.driver.name.lower()[:60])) or "sarif"
-    return next((short for short in ("semgrep", "codeql") if name.startswith(short)), name)
+class _Spot(NamedTuple):
+    path: str
+    line: int = 0
+    """0 where it cannot be told whether the change brought the result."""
+    end_line: int = 0
+    package: NamedPackage | None = None
 
 
-def _claims(run: SarifRun, report: Path, subject: Subject) -> Iterator[Claim]:
-    rules = {rule.id: rule for component in (*run.extensions, run.driver) for rule in component.rules}
-    results = [(result, _rule(result, run, rules)) for result in run.results or () if result.stands]
-    names = {place.artifact: _name(place.artifact, run) for result, rule in results for place in _places(result, rule)}
-    paths = locate(set(names.values()), subject.head.paths(), report)
-    changed = {file.path: file for file in subject.change.reviewable if file.added}
-    sources: dict[str, AnalyzedFile] = {}
-    for result, rule in results:
-        for place in _places(result, rule):
-            meant = paths[names[place.artifact]]
-            file = next((changed[path] for path in meant if path in changed), None)
-            # A result with no line is about the whole file, which is the change's doing only if the file is new.
-            if file is None or (place.line is None and file.status not in ("added", "whole")):
-                continue
-            line = place.line or 1
-            if (lines := anchor(file, line, place.end_line or line)) is None:
-                continue
-            if len(meant) > 1:
-                raise UsageError(
-                    f"The SARIF report {report} names a file that could be {meant[0]} or {meant[1]}: "
-                    "run the tool from the repository's root."
-                )
-            if file.path not in sources:
-                sources[file.path] = AnalyzedFile(file, subject.head.read(file.path) or "", None, subject.base)
-            yield _claim(_tool(run), rule, result, sources[file.path], *lines)
-            break
+@dataclass(frozen=True)
+class _Hit:
+    result: SarifResult
+    rule: SarifRule
+    tool: str
+
+    @cached_property
+    def text(self) -> str:
+        message = self.result.message
+        text = message.text or self.rule.message_strings.get(message.id, message).text or self.rule.summary
+        arguments = {f"{{{index}}}": value for index, value in enumerate(message.arguments[:100])}
+        return re.sub(r"\{\d\d?\}", lambda slot: arguments.get(slot[0], slot[0]), text[:20_000], count=20)
+
+    @cached_property
+    def body(self) -> str:
+        # Masked first: a key that is cut short is no longer recognised.
+        return _LINK.sub(r"\1", Masker()(self.text[:20_000] or self.rule.id)[:_LONGEST_BODY]).strip()
+
+    @cached_property
+    def rating(self) -> Rating:
+        return rate(self.tool, self.rule, self.result)
+
+    @cached_property
+    def packages(self) -> list[NamedPackage]:
+        return named_packages(self.result, self.rule, self.text, advisory=bool(self.advisory))
+
+    @cached_property
+    def advisory(self) -> str:
+        return advisory_id(self.tool, self.rule)
+
+    def title(self, package: NamedPackage | None = None) -> str:
+        if package := package or next((each for each in self.packages if each.certain), None):
+            return excerpt(f"{self.advisory or self.rule.id} in {package.name} {package.version}", _LONGEST_TITLE)
+        # Trivy's message opens with the file's name.
+        text = excerpt(self.rule.summary) if self.rule.summary and self.body.startswith("Artifact: ") else self.body
+        text = text if self.advisory in text[:40] else f"{self.advisory}: {text}"
+        return shorten(re.split(r"\n|\. ", text)[0], _LONGEST_TITLE, placeholder="…").removesuffix(".")
+
+    def places(self) -> Iterator[Location]:
+        yield from self.result.locations
+        # A change that feeds untrusted data to an old sink is the cause of that vulnerability.
+        if self.result.code_flows and score_of(self.rule, self.result) is not None:
+            yield from (step.location for flow in self.result.code_flows for step in flow.steps)
+
+    def has_line(self, place: Location) -> bool:
+        """Code scanning demands a line, so scanners that have none write 1. A linter's line 1 is real."""
+        if place.line != 1 or (place.end_line or 1) > 1:
+            return (place.line or 0) > 0
+        exact = (place.end_column or 1) > 1 or self.tool.startswith(_ALWAYS_HAS_A_LINE)
+        scanned = self.tool.startswith(SECURITY_TOOLS) or score_of(self.rule, self.result) is not None
+        return not (self.advisory or self.packages) and (exact or not scanned)
 
 
-def _rule(result: SarifResult, run: SarifRun, rules: dict[str, SarifRule]) -> SarifRule:
-    name = result.rule_id or result.referenced_id
-    if not name and 0 <= result.rule_index < len(run.driver.rules):
-        return run.driver.rules[result.rule_index]
-    return rules.get(name) or SarifRule(id=name)
+class _ChangedCode:
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self.files = {file.path: file for file in subject.change.reviewable if file.hunks and file.status != "deleted"}
+        self.paths = RepositoryPaths(subject.head.paths())
+        self.packages = ChangedPackages(subject)
+        self._rows: dict[str, list[str]] = {}
+
+    def rows(self, path: str) -> list[str]:
+        if path not in self._rows:
+            self._rows[path] = split_lines(read_if_here(self._subject.head, path) or "")
+        return self._rows[path]
+
+    def by_line(self, hit: _Hit, file: FileChange, line: int, end_line: int) -> _Spot | None:
+        if lines := anchor(file, line, end_line):
+            return _Spot(file.path, *lines)
+        # A block of configuration also turns unsafe by losing a line.
+        if end_line > line and hit.tool.startswith(SECURITY_TOOLS) and not hit.packages:
+            return next((_Spot(file.path, x.new, x.new) for x in file.lines("-") if line < x.new <= end_line), None)
+        return None
+
+    def by_name(self, hit: _Hit, file: FileChange, place: Location) -> _Spot | None:
+        """For a result about a whole file: where the change brings or removes something that the result names."""
+        if file.status in ("added", "whole"):
+            return _Spot(file.path, 1, 1)
+        text, rows = hit.text[:_LONGEST_BODY], self.rows(file.path)
+        instructions = _INSTRUCTION.findall(text) if is_dockerfile(file.path) else []
+        words = [*instructions, *_QUOTED.findall(text)]
+        names = [re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])") for word in dict.fromkeys(words[:10])]
+        if place.line == 1 and rows and any(name.search(rows[0]) for name in names):
+            return self.by_line(hit, file, 1, 1)
+        for name in names:
+            added, removed = ([line.new for line in file.lines(kind) if name.search(line.text)] for kind in "+-")
+            if bool(added) != bool(removed) and sum(bool(name.search(row)) for row in rows) == len(added):
+                line = max(1, min((added or removed)[0], len(rows)))
+                return _Spot(file.path, line, line)
+        return _Spot(file.path, 1, 1) if place.line == 1 and 1 in file.added and not instructions else _Spot(file.path)
 
 
-def _places(result: SarifResult, rule: SarifRule) -> Iterator[Location]:
-    yield from result.locations
-    # A change that feeds untrusted data to an old sink is the cause of that vulnerability.
-    if score_of(rule, result) is not None:
-        yield from (step.location for flow in result.code_flows for step in flow.steps)
+class _RunReader:
+    def __init__(self, run: SarifRun, report: Path, code: _ChangedCode) -> None:
+        self._run, self._report, self._code = run, report, code
+        self._outcome = outcome_of(run)
+        names = {run.name_of(place.artifact) for hit in self._hits() for place in hit.places()}
+        self._paths = locate(names | self._outcome.unread.keys(), code.paths, report)
 
+    def failure(self) -> str:
+        """Why the run says too little about the change, if it does."""
+        unread = (
+            f"it could not read {path} ({cause})" for path, cause in self._unread() if not self._outcome.claims_success
+        )
+        return self._outcome.crash or next(unread, "")
 
-def _name(artifact: Artifact, run: SarifRun) -> str:
-    if not artifact.uri and 0 <= artifact.index < len(run.artifacts):
-        artifact = run.artifacts[artifact.index].location
-    uri = artifact.uri
-    for _ in range(_DEEPEST_BASE):
-        if _ABSOLUTE.match(uri) or artifact.uri_base_id not in run.original_uri_base_ids:
-            break
-        artifact = run.original_uri_base_ids[artifact.uri_base_id]
-        uri = f"{artifact.uri.removesuffix('/')}/{uri}" if artifact.uri else uri
-    return unquote(uri.removeprefix("file:"))
+    def claims(self) -> Iterator[Claim]:
+        together: dict[_Spot, list[_Hit]] = defaultdict(list)
+        for hit in self._hits():
+            if spot := self._spot(hit):
+                if spot.package or not spot.line:
+                    together[spot].append(hit)
+                else:
+                    yield self._claim(hit, spot)
+        for spot, hits in together.items():
+            yield self._joint_claim(sorted(hits, key=lambda hit: (-RANK[hit.rating.severity], hit.rule.id)), spot)
+        for path, cause in self._unread() if self._outcome.claims_success else ():
+            yield self._remark(path, f"{self._run.tool} could not read this file", cause)
+        if self._outcome.complaint:
+            yield self._remark(self._report.name, f"{self._run.tool} finished with an error", self._outcome.complaint)
 
+    def _hits(self) -> Iterator[_Hit]:
+        run = self._run
+        return (_Hit(result, run.rule_of(result), run.tool) for result in run.results or () if result.stands)
 
-def _text(result: SarifResult, rule: SarifRule) -> str:
-    message = result.message
-    text = message.text or rule.message_strings.get(message.id, message).text or rule.id
-    arguments = {f"{{{index}}}": value for index, value in enumerate(message.arguments)}
-    text = re.sub(r"\{\d\d?\}", lambda slot: arguments.get(slot[0], slot[0]), text, count=20)
-    # Masked first: a key that is cut short is no longer recognised.
-    return _LINK.sub(r"\1", Masker()(text)[:_LONGEST_BODY]).strip()
+    def _unread(self) -> Iterator[tuple[str, str]]:
+        unread = self._outcome.unread.items()
+        return ((path, cause) for name, cause in unread for path in self._paths[name] if path in self._code.files)
 
+    def _spot(self, hit: _Hit) -> _Spot | None:
+        """None for a result that the change did not bring."""
+        untied = None
+        for place in list(hit.places()) or [Location()]:
+            name = self._run.name_of(place.artifact)
+            meant = self._paths.get(name, ())
+            for path in meant or [None]:
+                spot = self._spot_in(hit, place, path, name)
+                if spot and spot.line and len(meant) > 1 and not spot.package:
+                    raise UsageError(
+                        f"The SARIF report {self._report} names a file that could be {meant[0]} or {meant[1]}: "
+                        "run the tool from the repository's root."
+                    )
+                if spot and spot.line:
+                    return spot
+                untied = untied or spot
+        return untied
 
-def _claim(tool: str, rule: SarifRule, result: SarifResult, source: AnalyzedFile, line: int, end_line: int) -> Claim:
-    rating, text = rate(tool, rule, result), _text(result, rule)
-    title = shorten(re.split(r"\n|\. ", text)[0], _LONGEST_TITLE, placeholder="…").removesuffix(".")
-    end_line = max(line, min(end_line, len(source.rows)))
-    return Claim(
-        source="tool",
-        role=tool,
-        path=source.file.path,
-        line=line,
-        end_line=end_line,
-        severity=rating.severity,
-        category=rating.category,
-        title=title or f"Reported by {tool}",
-        body="" if text.removesuffix(".") == title else text,
-        evidence=source.quote(line, end_line),
-        confidence=_CONFIDENCE.get(rule.properties.precision),
-        topic=rating.topic,
-        rule=rule.id,
-        cwe=rating.cwe,
-        url=rule.help_uri if rule.help_uri and rule.help_uri.startswith("https://") else "",
-        placed=True,
-    )
+    def _spot_in(self, hit: _Hit, place: Location, path: str | None, name: str) -> _Spot | None:
+        file, has_line = self._code.files.get(path or ""), hit.has_line(place)
+        if has_line and file is None and not hit.advisory:
+            return None
+        stated = next((each for each in hit.packages if each.certain), None)
+        line = place.line or 1
+        if has_line and file and (spot := self._code.by_line(hit, file, line, place.end_line or line)):
+            return spot._replace(package=stated)
+        if hit.packages or hit.advisory:
+            origin = self._code.packages.origin(hit.packages, path)
+            if isinstance(origin, Brought):
+                return _Spot(origin.path, origin.line, origin.line, origin.package)
+            if file and file.status in ("added", "whole"):
+                return _Spot(file.path, 1, 1, stated)
+            return None if has_line or origin is Origin.EARLIER else _Spot(path or self._report.name)
+        if has_line or (path and not file):
+            return None
+        if file:
+            return self._code.by_name(hit, file, place)
+        # An image, a setting or the repository as a whole. A linter's foreign file is build output.
+        return _Spot(self._report.name) if not name or hit.rating.category == "security" else None
+
+    def _joint_claim(self, hits: Sequence[_Hit], spot: _Spot) -> Claim:
+        """One upgrade answers all of a package's advisories, and results that may be old get one line between them."""
+        lead = hits[0]
+        claim = self._claim(lead, spot)
+        if len(hits) > 1:
+            listed = list(dict.fromkeys(f"{hit.title(spot.package)} ({hit.rating.severity})" for hit in hits[1:1000]))
+            names = [excerpt(name, 40) for name in dict.fromkeys(hit.advisory or hit.rule.id for hit in hits[1:])]
+            claim = claim.but(
+                title=f"{claim.title}; also {first_few(names, 2)}",
+                body=f"{lead.body}\n\nAlso reported: {first_few(listed, _MOST_LISTED)}.",
+            )
+        if spot.line:
+            return claim
+        doubt = "The report gives no line, and it could not be told whether this change brought it."
+        return claim.but(body=f"{claim.body}\n\n{doubt}".lstrip(), suspected=True)
+
+    def _claim(self, hit: _Hit, spot: _Spot) -> Claim:
+        rows = self._code.rows(spot.path) if spot.line else []
+        title, end_line = hit.title(spot.package), max(spot.line, min(spot.end_line, len(rows)))
+        return Claim(
+            source="tool",
+            role=hit.tool,
+            path=spot.path,
+            line=spot.line,
+            end_line=end_line,
+            severity=hit.rating.severity,
+            category=hit.rating.category,
+            title=title or f"Reported by {hit.tool}",
+            body="" if hit.body.removesuffix(".") == title else hit.body,
+            evidence="\n".join(rows[spot.line - 1 : end_line]),
+            confidence=_CONFIDENCE.get(hit.rule.properties.precision),
+            topic=hit.rating.topic,
+            rule=full_rule(hit.tool, hit.rule, hit.result),
+            cwe=hit.rating.cwe,
+            url=hit.rule.help_uri if hit.rule.help_uri.startswith("https://") else "",
+            placed=spot.line > 0,
+        )
+
+    def _remark(self, path: str, title: str, cause: str) -> Claim:
+        tool = self._run.tool
+        return Claim(
+            source="tool",
+            role=tool,
+            path=path,
+            line=0,
+            end_line=0,
+            severity="medium",
+            category="security" if tool.startswith(SECURITY_TOOLS) or tool in ("semgrep", "codeql") else "correctness",
+            title=f"{title}: {cause}",
+            suspected=True,
+        )

@@ -1,21 +1,31 @@
 """The parts of SARIF 2.1.0 that a review reads."""
 
 import json
+import re
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
+from urllib.parse import unquote
 
-from pydantic import AliasPath, ConfigDict, Field, ValidationError
+from pydantic import AliasPath, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from reviewer.analyzers.report_files import read_report
+from reviewer.analyzers.report_files import excerpt, read_report
 from reviewer.domain.errors import UsageError
 from reviewer.domain.values import Value
 
-Level = Literal["error", "warning", "note", "none"]
+_ABSOLUTE = re.compile(r"/|\\|[A-Za-z][\w+.-]{0,20}:")
+_DEEPEST_BASE, _LONGEST_URI = 10, 2000
+_LEVELS = {"error": "error", "warning": "warning", "note": "note", "none": "none", "info": "note"}
+
+Level = Annotated[
+    Literal["error", "warning", "note", "none"] | None, BeforeValidator(lambda level: _LEVELS.get(str(level).lower()))
+]
+_Int32 = Annotated[int, Field(gt=-(1 << 31), lt=1 << 32)]
 
 
 class _Part(Value):
-    model_config = ConfigDict(alias_generator=to_camel)
+    model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
 
 
 class Message(_Part):
@@ -27,12 +37,23 @@ class Message(_Part):
 class Properties(_Part):
     tags: tuple[str, ...] = ()
     precision: str = ""
+    category: Any = ""
+    ruleset: Any = ""
+    purls: tuple[str, ...] = ()
     security_severity: float | str | None = Field(default=None, alias="security-severity")
+
+
+class _Relationship(_Part):
+    id: str = Field(default="", validation_alias=AliasPath("target", "id"))
+    taxonomy: str = Field(default="", validation_alias=AliasPath("target", "toolComponent", "name"))
 
 
 class SarifRule(_Part):
     id: str = ""
-    help_uri: str | None = None
+    help_uri: str = ""
+    summary: str = Field(default="", validation_alias=AliasPath("shortDescription", "text"))
+    description: str = Field(default="", validation_alias=AliasPath("fullDescription", "text"))
+    relationships: tuple[_Relationship, ...] = ()
     level: Level = Field(default="warning", validation_alias=AliasPath("defaultConfiguration", "level"))
     message_strings: dict[str, Message] = {}
     properties: Properties = Properties()
@@ -51,8 +72,12 @@ class Artifact(_Part):
 
 class Location(_Part):
     artifact: Artifact = Field(default=Artifact(), validation_alias=AliasPath("physicalLocation", "artifactLocation"))
-    line: int | None = Field(default=None, validation_alias=AliasPath("physicalLocation", "region", "startLine"))
-    end_line: int | None = Field(default=None, validation_alias=AliasPath("physicalLocation", "region", "endLine"))
+    line: _Int32 | None = Field(default=None, validation_alias=AliasPath("physicalLocation", "region", "startLine"))
+    end_line: _Int32 | None = Field(default=None, validation_alias=AliasPath("physicalLocation", "region", "endLine"))
+    end_column: int | None = Field(default=None, validation_alias=AliasPath("physicalLocation", "region", "endColumn"))
+    snippet: str = Field(default="", validation_alias=AliasPath("physicalLocation", "region", "snippet", "text"))
+    logical_name: str = Field(default="", validation_alias=AliasPath("logicalLocations", 0, "fullyQualifiedName"))
+    note: str = Field(default="", validation_alias=AliasPath("message", "text"))
 
 
 class _Located(_Part):
@@ -72,9 +97,9 @@ class SarifResult(_Part):
     rule_index: int = -1
     referenced_id: str = Field(default="", validation_alias=AliasPath("rule", "id"))
     kind: str = "fail"
-    level: Level | None = None
+    level: Level = None
     baseline_state: str = "new"
-    message: Message
+    message: Message = Message()
     locations: tuple[Location, ...] = ()
     code_flows: tuple[_Flow, ...] = ()
     suppressions: tuple[_Suppression, ...] | None = None
@@ -90,8 +115,38 @@ class _Listed(_Part):
     location: Artifact = Artifact()
 
 
-class _Invocation(_Part):
-    execution_successful: bool = True
+class Notification(_Part):
+    id: str = Field(default="", validation_alias=AliasPath("descriptor", "id"))
+    level: Level = None
+    message: Message = Message()
+    exception: str = Field(default="", validation_alias=AliasPath("exception", "message"))
+    locations: tuple[Location, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return self.message.text or self.exception or self.id
+
+
+class Invocation(_Part):
+    execution_successful: bool | None = None
+    exit_code: _Int32 | None = None
+    exit_code_description: str = ""
+    exit_signal_name: str = ""
+    exit_signal_number: _Int32 | None = None
+    process_start_failure_message: str = ""
+    tool_execution_notifications: tuple[Notification, ...] = ()
+    tool_configuration_notifications: tuple[Notification, ...] = ()
+
+    @property
+    def notifications(self) -> tuple[Notification, ...]:
+        return self.tool_execution_notifications + self.tool_configuration_notifications
+
+    @property
+    def stopped_by(self) -> str:
+        """What killed the process or kept it from starting. Some tools put their verdict in the signal's name."""
+        name = self.exit_signal_name if self.exit_signal_name.startswith("SIG") else ""
+        number = f"signal {self.exit_signal_number}" if self.exit_signal_number else ""
+        return self.process_start_failure_message or name or number
 
 
 class SarifRun(_Part):
@@ -99,13 +154,43 @@ class SarifRun(_Part):
     extensions: tuple[Component, ...] = Field(default=(), validation_alias=AliasPath("tool", "extensions"))
     original_uri_base_ids: dict[str, Artifact] = {}
     artifacts: tuple[_Listed, ...] = ()
-    invocations: tuple[_Invocation, ...] = ()
+    invocations: tuple[Invocation, ...] = ()
     results: tuple[SarifResult, ...] | None = None
 
-    @property
-    def finished(self) -> bool:
-        """A run that found nothing has an empty list of results; one with no list did not get that far."""
-        return self.results is not None and all(each.execution_successful for each in self.invocations)
+    @cached_property
+    def tool(self) -> str:
+        """`Semgrep OSS` is known by its first word, and `Ruff (MegaLinter PYTHON_RUFF)` without who ran it."""
+        own = re.sub(r" \((?:megalinter|reported by) .*", "", self.driver.name.lower()[:60])
+        name = "-".join(re.findall(r"[\w.]+", own)) or "sarif"
+        return next((short for short in ("semgrep", "codeql") if name.startswith(short)), name)
+
+    def rule_of(self, result: SarifResult) -> SarifRule:
+        name = result.rule_id or result.referenced_id
+        if not name and 0 <= result.rule_index < len(self.driver.rules):
+            return self.driver.rules[result.rule_index]
+        if name not in self._rules:
+            self._rules[name] = SarifRule(id=name)
+        return self._rules[name]
+
+    def name_of(self, artifact: Artifact) -> str:
+        """The file's path where the tool ran."""
+        if not artifact.uri and 0 <= artifact.index < len(self.artifacts):
+            artifact = self.artifacts[artifact.index].location
+        uri = artifact.uri[:_LONGEST_URI]
+        for _ in range(_DEEPEST_BASE):
+            if _ABSOLUTE.match(uri) or artifact.uri_base_id not in self.original_uri_base_ids:
+                break
+            artifact = self.original_uri_base_ids[artifact.uri_base_id]
+            base = artifact.uri[:_LONGEST_URI].removesuffix("/")
+            # Trivy, given one file, makes that file the base.
+            base = base.removesuffix(f"/{uri}") if self.tool == "trivy" else base
+            uri = f"{base}/{uri}" if artifact.uri else uri
+        # Dependency-Check writes `package-lock.json?lodash`.
+        return unquote(uri.removeprefix("file:").partition("?")[0] if uri.startswith("file:") else uri)
+
+    @cached_property
+    def _rules(self) -> dict[str, SarifRule]:
+        return {rule.id: rule for component in (*self.extensions, self.driver) for rule in component.rules}
 
 
 class _Log(_Part):
@@ -115,10 +200,16 @@ class _Log(_Part):
 
 def read_runs(report: Path) -> tuple[SarifRun, ...]:
     try:
-        return _Log.model_validate(json.loads(read_report(report, "SARIF"))).runs
+        return _Log.model_validate(json.loads(read_report(report, "SARIF"), object_pairs_hook=_without_nulls)).runs
     except ValidationError as error:
         first = error.errors()[0]
-        cause = f"is not SARIF 2.1.0 (`{'.'.join(map(str, first['loc'])) or 'top level'}`: {first['msg']})"
+        where = excerpt(".".join(map(str, first["loc"])), 100) or "top level"
+        cause = f"is not SARIF 2.1.0 (`{where}`: {first['msg']})"
     except (ValueError, RecursionError) as error:
         cause = f"is not valid JSON ({error})"
     raise UsageError(f"The SARIF report {report} {cause}: give the file as the tool wrote it, in its SARIF format.")
+
+
+def _without_nulls(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """The standard leaves out what has no value, but many tools write null."""
+    return {key: value for key, value in pairs if value is not None}

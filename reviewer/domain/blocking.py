@@ -21,3 +21,8 @@ def blockers(finding: Finding, policy: Policy) -> list[Claim]:
 
 def vetoes(finding: Finding, policy: Policy) -> bool:
     return any(claim.severity == "critical" and claim.category != "complexity" for claim in blockers(finding, policy))
+
+
+def is_untied(finding: Finding) -> bool:
+    """A tool gave no line, and it could not be told whether the change brought it. It is shown, and never blocks."""
+    return bool(finding.members) and all(claim.source == "tool" and claim.suspected for claim in finding.members)

@@ -3,7 +3,12 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
-SECURITY_TOOLS = ("bandit", "brakeman", "checkov", "gitleaks", "gosec", "grype", "snyk", "trivy", "zizmor")
+SECURITY_TOOLS = (
+    *("bandit", "bearer", "brakeman", "cargo-audit", "checkov", "dependency-check", "detect-secrets", "devskim"),
+    *("dockle", "flawfinder", "gitleaks", "gosec", "govulncheck", "grype", "kics", "kubescape", "mobsfscan"),
+    *("njsscan", "npm-audit", "osv-scanner", "pip-audit", "scorecard", "secretlint", "snyk", "terrascan", "tfsec"),
+    *("defsec", "trivy", "trufflehog", "zizmor"),
+)
 """Those whose every result is about security."""
 
 
@@ -17,6 +22,8 @@ class LineCoverage:
     missed: dict[str, tuple[int, ...]]
     unreported: tuple[str, ...]
     """Changed source files that no report mentions."""
+    ambiguous: tuple[str, ...] = ()
+    """Changed files that got no credit because a report's name for them fits another file as well."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,6 @@ def read_named(path: Path, label: str, cure: str) -> bytes:
         raise UsageError(f"{label} cannot be read ({error.strerror}): {cure}.") from None
     if len(content) > MOST_BYTES:
         raise UsageError(f"{label} is over {MOST_BYTES // 10**6} MB: split it into several.")
-    if not content.strip():
+    if not content or content.isspace():
         raise UsageError(f"{label} is empty: {cure}.")
     return content

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC
 
+from reviewer.domain.blocking import is_untied
 from reviewer.domain.findings import Dissent, Finding
 from reviewer.domain.plural import counted, first_few
 from reviewer.domain.result import Result, Usage, Waiver
@@ -41,9 +42,10 @@ def place(finding: Finding) -> str:
 
 def labels(finding: Finding) -> list[str]:
     """What sets a finding apart from the usual open one on an added line."""
+    unplaced = "not tied to the change" if is_untied(finding) else "quoted code not found"
     found = [
         "regressed" if finding.status == "regressed" else "",
-        "quoted code not found" if not finding.placed else "removed code" if finding.side == "base" else "",
+        unplaced if not finding.placed else "removed code" if finding.side == "base" else "",
         "pre-existing" if finding.scope == "pre-existing" else "",
         finding.tag or "",
         finding.cwe,

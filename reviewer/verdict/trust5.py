@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Collection, Sequence
 
 from reviewer.config.model import Trust5
+from reviewer.domain.blocking import is_untied
 from reviewer.domain.change import Change
 from reviewer.domain.findings import RANK, Claim, Finding
 from reviewer.domain.measurements import SECURITY_TOOLS, LineCoverage, Measurements
 from reviewer.domain.options import TrustRowName
-from reviewer.domain.plural import counted
+from reviewer.domain.plural import counted, first_few
 from reviewer.domain.result import TrustRow
 
 _CONVENTIONAL = re.compile(
@@ -49,7 +50,7 @@ def scorecard(
 
 
 def _counts(claim: Claim) -> bool:
-    return claim.is_open and claim.scope == "in-diff" and not claim.is_unconfirmed
+    return claim.is_open and claim.scope == "in-diff" and (not claim.is_unconfirmed or claim.source == "tool")
 
 
 def _is_test_gap(claim: Claim) -> bool:
@@ -69,6 +70,9 @@ def _breaks_unity(claim: Claim) -> bool:
 
 def _tested(coverage: LineCoverage | None, gaps: Sequence[Finding], target: float) -> TrustRow:
     noted = f"; {counted(len(gaps), 'test gap')}" if gaps else ""
+    if coverage and coverage.ambiguous:
+        files = first_few(coverage.ambiguous, 3)
+        noted += f"; no credit for {files}: the report's path is ambiguous, so write it from the repository's root"
     if coverage is None or not coverage.total:
         cause = (
             "no coverage report was given" if coverage is None else "the coverage report has none of the changed lines"
@@ -95,8 +99,10 @@ def _by_linters(findings: Sequence[Finding], noun: str, linters: Sequence[str]) 
 def _by_findings(findings: Sequence[Finding], noun: str, measured_by: Sequence[str], lacking: str) -> TrustRow:
     if findings:
         classes = ", ".join(sorted({finding.cwe for finding in findings if finding.cwe})[:6])
-        grave = any(RANK[finding.severity] >= RANK["high"] for finding in findings)
+        tied = [finding for finding in findings if not is_untied(finding)]
+        grave = any(RANK[finding.severity] >= RANK["high"] for finding in tied)
         evidence = counted(len(findings), noun) + (f" ({classes})" if classes else "")
+        evidence += f"; {untied} could not be tied to the change" if (untied := len(findings) - len(tied)) else ""
         return TrustRow(status="fail" if grave else "warn", evidence=evidence)
     if measured_by:
         return TrustRow(status="pass", evidence=f"no {noun} from {', '.join(measured_by)}")

@@ -75,3 +75,27 @@ public class Fee {
 }
 """,
 }
+SCANNED = {
+    "Dockerfile": "FROM alpine:3.20\nRUN apk add curl\n",
+    "web/broken.js": "function (\n",
+    "web/run.js": 'const cp = require("child_process");\ncp.exec(process.argv[2]);\n',
+    "pay/run.go": """\
+package pay
+
+import (
+\t"crypto/md5"
+\t"os"
+\t"os/exec"
+)
+
+func Run(name string) [16]byte {
+\tos.Remove(name)
+\t_ = exec.Command("sh", "-c", name+os.Getenv("X")).Run()
+\t_ = os.Chmod(name, 0o777)
+\tunused := 1
+\tunused = 2
+\treturn md5.Sum([]byte{byte(unused)})
+}
+""",
+}
+"""What Trivy, golangci-lint and ESLint's security plug-in were run on."""

@@ -29,7 +29,8 @@ def report(tmp_path):
 
 
 def test_the_real_tools_reports_are_placed_and_rated(analyzed):
-    analysis = analyzed(SHOP, sarif=tuple(sorted(REPORTS.glob("*.sarif"))))
+    reports = tuple(REPORTS / f"{name}.sarif" for name in ("eslint", "ruff", "semgrep", "zizmor"))
+    analysis = analyzed(SHOP, sarif=reports)
     assert analysis.tools == ("eslint", "ruff", "semgrep", "zizmor")
     assert analysis.ran == ("credentials", "ruff", "zizmor", "eslint", "semgrep")
     told = [claim for claim in analysis.claims if claim.source == "tool"]
@@ -91,7 +92,6 @@ def test_only_standing_results_on_added_lines_are_kept(analyzed, report):
         result("old-line", locations=[place(line=1)]),
         result("past-the-end", locations=[place(line=99)]),
         result("other-file", locations=[place("src/other.js")]),
-        result("nowhere", locations=[]),
         result("suppressed", suppressions=[{"kind": "external"}]),
         result("passed", kind="pass"),
         result("gone", baselineState="absent"),
@@ -118,10 +118,9 @@ def test_a_key_in_a_message_is_masked_even_where_the_title_is_cut(analyzed, repo
 def test_a_tool_that_found_nothing_ran_and_one_that_gave_up_failed(analyzed, report):
     clean = analyzed(CODE, sarif=report())
     assert (clean.ran, clean.tools, clean.failures) == (("credentials", "lint"), ("lint",), ())
-    for run in ({"results": None}, {"invocations": [{"executionSuccessful": False}]}):
-        analysis = analyzed(sarif=report(**run))
-        assert analysis.tools == ()
-        assert analysis.failures == ("analyzer lint failed: its SARIF report says that it did not finish",)
+    analysis = analyzed(sarif=report(invocations=[{"executionSuccessful": False}]))
+    assert analysis.tools == ()
+    assert analysis.failures == ("analyzer lint failed: its SARIF report says that it did not finish",)
 
 
 def test_a_name_that_fits_two_files_is_refused(analyzed, report):

@@ -1,0 +1,80 @@
+"""Whether the tool behind a SARIF run finished, and if not, why.
+
+`executionSuccessful` alone does not say: some tools clear it when they have findings, and others never clear it.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from reviewer.analyzers.report_files import excerpt
+from reviewer.analyzers.sarif_log import Invocation, Notification, SarifRun
+
+# Go writes an empty list as null, or leaves it out.
+_NO_LIST_WHEN_CLEAN = (
+    *("actionlint", "dockle", "gitleaks", "golangci-lint", "gosec", "govulncheck", "grype", "kics", "kube"),
+    *("osv-scanner", "revive", "scorecard", "staticcheck", "terrascan", "tflint", "tfsec", "trivy"),
+)
+_FAILS_ON_FINDINGS = ("gnu-c", "clang", "verilator")
+_SKIPS_BAD_FILES = ("eslint", "pmd")
+_SPOTBUGS_FINISHED = (1, 2, 3)
+"""Its exit code is a sum: 1 for bugs found, 2 for library classes not on the path, 4 for an error."""
+_SEMGREP_FILE = re.compile(r"\bat line (\S{1,500}):\d|\bwhen running \S{1,500} on (\S{1,500}):")
+
+
+@dataclass(frozen=True)
+class ToolOutcome:
+    crash: str = ""
+    """Why the run did not finish."""
+    complaint: str = ""
+    """An error of a run that finished all the same."""
+    unread: dict[str, str] = field(default_factory=dict)
+    """Why it skipped single files, by the report's names for them."""
+    claims_success: bool = True
+
+
+def outcome_of(run: SarifRun) -> ToolOutcome:
+    unread: dict[str, str] = {}
+    crashes, complaints, claims_success = [], [], True
+    for invocation in run.invocations:
+        failed = invocation.execution_successful is False
+        notes = [note for note in invocation.notifications if note.id != "spotbugs-missing-classes"]
+        # PMD gives its errors no level.
+        errors = [note for note in notes if note.level == "error" or (failed and note.level is None)]
+        by_file = {name: note for note in errors if (name := _file_of(note, run))}
+        general = [note for note in errors if not _file_of(note, run)]
+        unread |= {name: excerpt(note.text) for name, note in by_file.items()}
+        claims_success &= not failed
+        skipped_files = bool(by_file) and not general and run.tool.startswith(_SKIPS_BAD_FILES)
+        explained = skipped_files or (not errors and _failed_on_findings(run, invocation))
+        if invocation.stopped_by or (failed and not explained) or (general and not run.results):
+            crashes.append(_cause(invocation, general or errors or notes))
+        elif general:
+            complaints.append(excerpt(general[0].text))
+    # TFLint reports its own failures as the results of a second run.
+    if run.tool == "tflint-errors" and run.results:
+        crashes.append(f"it did not finish ({excerpt(run.results[0].message.text)})")
+    vouched = run.tool.startswith(_NO_LIST_WHEN_CLEAN) or any(each.execution_successful for each in run.invocations)
+    if run.results is None and not vouched:
+        crashes.append("its SARIF report has no list of results, so it did not finish")
+    return ToolOutcome(next(iter(crashes), ""), next(iter(complaints), ""), unread, claims_success)
+
+
+def _failed_on_findings(run: SarifRun, invocation: Invocation) -> bool:
+    if run.tool.startswith("spotbugs"):
+        return invocation.exit_code in _SPOTBUGS_FINISHED
+    return bool(run.results) and (invocation.exit_code == 1 or run.tool.startswith(_FAILS_ON_FINDINGS))
+
+
+def _file_of(note: Notification, run: SarifRun) -> str:
+    if note.locations:
+        return run.name_of(note.locations[0].artifact)
+    named = _SEMGREP_FILE.search(note.text[:2000]) if run.tool == "semgrep" else None
+    return named[1] or named[2] if named else ""
+
+
+def _cause(invocation: Invocation, notes: Sequence[Notification]) -> str:
+    code = f"exit code {invocation.exit_code}" if invocation.exit_code else ""
+    parts = (next((note.text for note in notes), ""), invocation.stopped_by, invocation.exit_code_description, code)
+    cause = "; ".join(excerpt(part).removesuffix(".") for part in parts if part.strip())
+    return f"it did not finish ({cause})" if cause else "its SARIF report says that it did not finish"

@@ -1,0 +1,228 @@
+"""Which package a dependency scanner's result is about, and whether the change brought that package.
+
+Such scanners seldom know a line. They write none, or line 1.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from posixpath import dirname
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from reviewer.analyzers.sarif_log import SarifResult, SarifRule
+from reviewer.change.lockfiles.readers import READERS
+from reviewer.domain.change import FileChange, Subject, read_if_here, split_lines
+from reviewer.domain.paths import is_lockfile, is_manifest, lockfile_format
+
+_NAME, _VERSION = r"(?P<name>@?\w[\w./:+-]{0,200}+)", r"(?P<version>v?\d[\w.:+~-]{0,80}+)"
+_STATED = tuple(
+    re.compile(pattern)
+    for pattern in (
+        rf"^Package: {_NAME}\s+Installed Version: (?:{_VERSION})?",  # Trivy
+        rf"\nPkgName: {_NAME}",  # Trivy, of a licence
+        rf"^Package '{_NAME}@(?:{_VERSION})?",  # OSV-Scanner
+        rf" package: {_NAME}, version (?:{_VERSION})?",  # Grype
+        rf" reports {_NAME} at version (?:{_VERSION})?",  # Grype, in older versions
+        rf"^This file introduces a vulnerable {_NAME} ",  # Snyk
+    )
+)
+_PURL = re.compile(r"\bpkg:(\w{1,20})/([^\s?#]{1,300})@([^\s?#@]{1,80})")
+_PAIR = re.compile(rf"""(?<![\w./:@+-]){_NAME}['"`]?(?:@|==| \(| version | )['"`]?{_VERSION}""")
+_MENTION = re.compile(rf"""(?:\b(?:in|[Pp]ackage|[Cc]rate|[Mm]odule|[Dd]ependency):? |(?<!\w)['"`]){_NAME}""")
+_TOKEN = re.compile(r"@?\w[\w./+-]*+")
+_COMMENT = re.compile(r"(?:^|\s)(?:#|//|<!--).*")
+_INSTALLS = re.compile(r"\b(?:install|add)\b|^\s+[\w.=+~-]+\s*\\?$")
+_INDIRECT = re.compile(r"\$|version\.ref")
+_LONGEST_TEXT, _MOST_GUESSES = 2000, 12
+
+
+class NamedPackage(NamedTuple):
+    name: str
+    version: str = ""
+    certain: bool = True
+    """False for words of a message that only look like a package."""
+
+
+class Origin(Enum):
+    EARLIER = auto()
+    """It was there before the change."""
+    UNKNOWN = auto()
+
+
+class Brought(NamedTuple):
+    """The changed line that brings a package."""
+
+    path: str
+    line: int
+    package: NamedPackage
+
+
+def is_dockerfile(path: str) -> bool:
+    return re.search("(?:docker|container)file[^/]*$", path, re.I) is not None
+
+
+def named_packages(result: SarifResult, rule: SarifRule, text: str, *, advisory: bool) -> list[NamedPackage]:
+    """The one package that the result states. Failing that, for an advisory, whatever it mentions that could be one."""
+    text = text[:_LONGEST_TEXT]
+    own = [text, *(each for place in result.locations[:3] for each in (place.logical_name, place.note, place.snippet))]
+    about = "\n".join(each[:_LONGEST_TEXT] for each in (*own, rule.summary, rule.description))
+    if stated := next(filter(None, (pattern.search(text) for pattern in _STATED)), None):
+        name = stated["name"]
+        # Snyk has the version in the rule's description.
+        versions = (pair["version"] for pair in _PAIR.finditer(about) if f"{name}@" in pair[0])
+        return [NamedPackage(name, stated.groupdict().get("version") or next(versions, ""))]
+    if not advisory:
+        return []
+    if purl := _PURL.search(" ".join([*own, *rule.properties.purls[:1]])):
+        name = unquote(purl[2])
+        bare = name.replace("/", ":") if purl[1] == "maven" else name
+        return [NamedPackage(bare.rpartition("/")[2] if purl[1] in ("deb", "rpm", "apk") else bare, unquote(purl[3]))]
+    pairs = [(found["name"], found["version"].rstrip(".:")) for found in _PAIR.finditer(about)][:_MOST_GUESSES]
+    names = [(found["name"], "") for found in _MENTION.finditer(about)][:_MOST_GUESSES]
+    return [NamedPackage(name.rstrip(".:"), version, False) for name, version in dict.fromkeys([*pairs, *names])]
+
+
+class ChangedPackages:
+    """The packages of a change's manifests, lockfiles and Dockerfiles, before and after."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._changed = {file.path: file for file in subject.change.reviewable if file.status != "deleted"}
+        self._manifests = [path for path in self._changed if is_manifest(path) or is_dockerfile(path)]
+        self._listings: dict[str, _Listing] = {}
+
+    def origin(self, packages: Sequence[NamedPackage], path: str | None) -> Brought | Origin:
+        """`path` is the file that the scanner read, or None for one outside the repository, such as an image."""
+        paths = self._manifests if path is None else [path, *self._beside(path)]
+        if path is not None and self._changed.keys().isdisjoint(paths):
+            return Origin.EARLIER
+        earlier = False
+        for package in packages:
+            for each in paths:
+                found = self._listing(each).origin(package, own=each == path)
+                if isinstance(found, Brought):
+                    return found
+                if found is Origin.EARLIER and package.version and each == path:
+                    return found
+                earlier |= found is Origin.EARLIER and (package.certain or bool(package.version))
+        return Origin.EARLIER if earlier else Origin.UNKNOWN
+
+    def _beside(self, path: str) -> list[str]:
+        """A lockfile has the last word. A manifest's versions may be set by a lockfile, a parent or a catalog."""
+        if is_lockfile(path) or not is_manifest(path):
+            return []
+        folders = ((each, f"/{dirname(each)}/".removesuffix("gradle/").replace("//", "/")) for each in self._manifests)
+        return [
+            each for each, folder in folders if each != path and f"/{path}".startswith(folder) and is_manifest(each)
+        ]
+
+    def _listing(self, path: str) -> "_Listing":
+        if path not in self._listings:
+            file, new = self._changed.get(path), read_if_here(self._subject.head, path) or ""
+            if file is None or file.status in ("added", "whole"):
+                old = "" if file else new
+            else:
+                old = read_if_here(self._subject.merge_base, file.old_path) or ""
+            self._listings[path] = _Listing(file or FileChange(path, path, "modified"), old, new)
+        return self._listings[path]
+
+
+class _Entry(NamedTuple):
+    """One place where a file lists a package."""
+
+    statement: tuple[str, ...]
+    """Its version in a lockfile, and elsewhere its words, whatever their layout."""
+    lines: tuple[int, ...]
+    indirect: bool = False
+    """Its version is a variable."""
+
+
+class _Text:
+    """A file of any format, in which a package is a line that names it and perhaps a `version` line below."""
+
+    def __init__(self, path: str, text: str) -> None:
+        self.rows = [_COMMENT.sub("", row[:_LONGEST_TEXT]) for row in split_lines(text)]
+        self.lines_with: dict[str, list[int]] = defaultdict(list)
+        container = is_dockerfile(path)
+        for number, row in enumerate(self.rows, 1):
+            if not container or _INSTALLS.search(row):
+                for word in set(map(_folded, _TOKEN.findall(row))):
+                    self.lines_with[word].append(number)
+
+    def entries(self, name: str) -> Iterator[_Entry]:
+        for number in self.lines_with.get(name, ())[:100]:
+            below = enumerate(self.rows[number : number + 2], number + 1)
+            lines = (number, *[n for n, row in below if re.match(r"\W*version\b", row, re.I)][:1])
+            text = " ".join(self.rows[line - 1] for line in lines)
+            words = tuple(_folded(word.removeprefix("@")) for word in _TOKEN.findall(text))
+            yield _Entry(words, lines, bool(_INDIRECT.search(text)))
+
+
+@dataclass(frozen=True)
+class _Listing:
+    file: FileChange
+    old: str
+    new: str
+
+    def origin(self, package: NamedPackage, *, own: bool) -> Brought | Origin:
+        """`own` says that the scanner read this very file, so that the name alone is enough."""
+        name, version = _folded(package.name), _folded(package.version)
+        before, after = (
+            [side.get(name, []) for side in self._locked]
+            if self._locked
+            else [list(side.entries(name)) for side in self._texts]
+        )
+        if version and (exact := [entry for entry in after if version in entry.statement]):
+            known = any(version in entry.statement for entry in before)
+            return Origin.EARLIER if known else self._brought(exact[0].lines, package)
+        if version and package.certain and any(entry.indirect for entry in after):
+            was, now = (side.lines_with.get(version) for side in self._texts)
+            if now:
+                return Origin.EARLIER if was else self._brought(now, package)
+        by_name = own or is_dockerfile(self.file.path)
+        if not after or (version and (self._locked or not by_name or not package.certain)):
+            return Origin.UNKNOWN
+        statements = {entry.statement for entry in before}
+        fresh = [entry for entry in after if entry.statement not in statements]
+        if len(fresh) == len(after):
+            return self._brought(fresh[0].lines, package)
+        # An unchanged range or variable may stand for a version that has changed.
+        pinned = self._locked or not (version or any(entry.indirect for entry in after))
+        return Origin.EARLIER if pinned and not fresh else Origin.UNKNOWN
+
+    def _brought(self, lines: Sequence[int], package: NamedPackage) -> Brought:
+        return Brought(self.file.path, next((line for line in lines if line in self.file.added), lines[0]), package)
+
+    @cached_property
+    def _texts(self) -> tuple[_Text, _Text]:
+        return _Text(self.file.path, self.old), _Text(self.file.path, self.new)
+
+    @cached_property
+    def _locked(self) -> list[dict[str, list[_Entry]]]:
+        """Both sides of a lockfile that can be parsed. Its text would mistake a package's dependencies for entries."""
+        read = READERS.get(lockfile_format(self.file.path) or "")
+        if read is None:
+            return []
+        try:
+            sides = [read(text).packages if text.strip() else {} for text in (self.old, self.new)]
+        except (ValueError, RecursionError):
+            return []
+        rows, locked = split_lines(self.new), [defaultdict[str, list[_Entry]](list) for _ in sides]
+        for entries, packages in zip(locked, sides, strict=True):
+            for (name, version), package in packages.items():
+                # A package's line is that of its version, which its name is on or just above.
+                near = range(min(package.line, len(rows)), max(package.line - 3, 0), -1)
+                telling = [line for line in near if name in rows[line - 1]][:1]
+                # pnpm adds a package's peers to its version, Bundler its platform, and go.sum `/go.mod`.
+                versions = (_folded(version), _folded(re.split(r"[(/_]|-(?=x86|arm|aarch|java)", version)[0]))
+                entries[_folded(name)].append(_Entry(versions, (*telling, package.line, *package.fields.values())))
+        return list(locked) if sides[1] else []
+
+
+def _folded(word: str) -> str:
+    """Spelt one way: `PyYAML` as `pyyaml`, `v1.2` as `1-2`, and a Maven package without its group."""
+    return re.sub(r"[-_.]+", "-", re.sub(r"^v(?=\d)", "", word.rpartition(":")[2].lower()))
