@@ -17,9 +17,13 @@ from reviewer.config.model import TriageSettings
 from reviewer.consensus.checklist import finding_from
 from reviewer.domain.errors import UsageError
 from reviewer.domain.findings import Claim
-from reviewer.domain.result import Result, Usage
+from reviewer.domain.result import Receipt, Result, Usage, Waiver
+from reviewer.domain.tracking import Tracking
 from reviewer.triage.classify import Correction, triaged
+from reviewer.triage.stats.figures import Figures, ReviewedPull, Survey
+from reviewer.triage.stats.history import History
 from reviewer.triage.stats.log import Log
+from reviewer.triage.stats.report import report as weekly_report
 from tests.support.github import Fault
 from tests.support.github_scenes import BASE, MEAN, PURGE, id_of, reviewer
 from tests.support.github_state import ACTIONS_BOT, REPOSITORY, Pull
@@ -63,8 +67,61 @@ def test_the_report_counts_outcomes_and_the_overrides_and_degraded_runs_that_lat
     for name in ("bug-hunter", "compatible:a", "single"):
         assert f"| {name} | 1 | 1 | 0 | 0 |" in report
     assert "| critical | 1 | 0 | 0 |\n| high | 1 | 0 | 0 |" in report
-    assert "Commits reviewed: 2\n- Degraded runs, at most one a commit: 1, in `#1`\n- Overrides: 2, in `#1`" in report
+    opening = report.partition("###")[0].splitlines()
+    assert opening[2].endswith("1 reviewed pull request · 2 commits")
+    assert opening[4].startswith("- **Bugs fixed before merging:** 1 (")
+    assert opening[6:10] == [
+        "- **Blocks dismissed or overridden:** 2",
+        "  - `#1` dismissed by `admin`: intended",
+        "  - `#1` overridden by `maintainer`: urgent",
+        "- **Degraded runs,** at most one a commit: 1, in `#1`",
+    ]
     assert f"{last.result['totalUsage']['calls']} model calls" in report
+
+
+def opening(*findings, history=None, waivers=(), abandoned=False):
+    now = datetime(2026, 12, 1, tzinfo=UTC)
+    result = Result(findings=findings, receipt=Receipt(waivers=waivers))
+    pull = ReviewedPull(7, result, history or History(), False, now, abandoned)
+    return weekly_report(Figures(Survey([pull]), now - timedelta(days=28), now), None).partition("###")[0]
+
+
+def bug(state="fixed", id="f", group=None, placement=None, **fields):
+    said = {"source": "model", "role": "bug-hunter", "severity": "high", "category": "correctness", "title": "Bad"}
+    claim = Claim(**said | fields, path="a.py", line=1, end_line=1, tracking=Tracking(state=state))
+    return finding_from([claim], id).but(group=group, placement=placement)
+
+
+@pytest.mark.parametrize(
+    ("findings", "count"),
+    [
+        ([bug(), bug(id="g", severity="critical")], "2 (1 critical, 1 high)"),
+        ([bug(group="f"), bug(id="g", group="f"), bug("refuted", id="h", group="f")], "1 (1 high)"),
+        ([bug(group="f"), bug("open", id="g", group="f")], "0"),
+        ([bug("reverted")], "0; 1 more went away with no verified fix, as by a revert"),
+        ([bug(placement="drop", severity="medium")], "0"),
+        ([bug(severity="low"), bug(id="g", severity="low", placement="comment")], "1 (1 low)"),
+        *(([bug(**fields)], "0") for fields in ({"category": "complexity"}, {"role": "test-gap"}, {"suspected": True})),
+        ([bug(scope="pre-existing"), bug("refuted", id="g")], "0"),
+    ],
+)
+def test_a_bug_counts_as_fixed_once_and_only_when_it_was_one_and_a_fix_was_found(findings, count):
+    assert f"**Bugs fixed before merging:** {count}\n" in opening(*findings)
+
+
+def test_a_fix_in_a_pull_request_that_was_closed_unmerged_does_not_count():
+    assert "merging:** 0\n" in opening(bug(), abandoned=True)
+
+
+def test_a_state_that_kept_no_reasons_shows_those_that_its_result_still_holds_as_text():
+    at, hostile = datetime(2026, 11, 30, tzinfo=UTC), "ask @admin <img src=a>\n# [z](https://example.invalid) <!-- y"
+    waiver = Waiver(kind="dismiss", by="lead", at=at, reason=hostile, commit="a" * 40, url="u#issuecomment-1")
+    keys = (f"dismiss {'a' * 12} lead", f"override {'b' * 12} admin", f"outage {'c' * 12} allow_degraded_until")
+    text = opening(bug(title=hostile), history=History(overrides=dict.fromkeys(keys, at)), waivers=[waiver])
+    assert "overridden:** 2\n  - `#7` dismissed by `lead`: ask" in text and "1 let through" in text
+    assert "overridden by `admin`; the reason is in their comment" in text
+    html = cmarkgfm.github_flavored_markdown_to_html(text)
+    assert not any(bad in html for bad in ("<img", "<a ", "<h1", "@admin", "raw HTML omitted"))
 
 
 def test_the_report_gives_rates_by_pattern_a_chart_costs_and_proposals(github, stats):

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from reviewer.domain.findings import Finding
+from reviewer.domain.findings import RANK, Finding
 from reviewer.domain.result import Result
 from reviewer.domain.tracking import ClaimState
 from reviewer.triage.safeguards import RECENT, Rate
-from reviewer.triage.stats.history import History
+from reviewer.triage.stats.history import GrantedWaiver, History
 from reviewer.triage.stats.log import LogEntry, entries_of, rate_of
 
 WEEK = timedelta(days=7)
-OUTCOMES = ("fixed", "dismissed", "refuted", "open")
+OUTCOMES = ("fixed", "dismissed", "refuted", "open", "dropped")
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class ReviewedPull:
     history: History
     enforced: bool
     stored_at: datetime
+    abandoned: bool = False
+    """It was closed without being merged."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,14 @@ class Survey:
     unreadable: Sequence[int] = ()
     cut_short: bool = False
     """More pull requests were active than were read."""
+
+
+@dataclass(frozen=True)
+class ClosedBug:
+    pull_request: int
+    finding: Finding
+    fixed: bool
+    """A verification found the fix. Otherwise its code was reverted, or its tool or bot no longer reports it."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +76,25 @@ class Figures:
     def enforced(self) -> bool:
         """As the latest review was configured."""
         return bool(self.survey.pulls) and max(self.survey.pulls, key=lambda pull: pull.stored_at).enforced
+
+    @cached_property
+    def closed_bugs(self) -> list[ClosedBug]:
+        """The gravest first. Findings with one root cause are one bug, which is closed when all of them are."""
+        groups: dict[tuple[int, str], list[Finding]] = defaultdict(list)
+        for pull in self.pulls:
+            for finding in filter(_is_bug, () if pull.abandoned else pull.result.findings):
+                groups[pull.number, finding.group or finding.id].append(finding)
+        bugs = []
+        for (number, _), group in groups.items():
+            if all(finding.status == "resolved" for finding in group):
+                fixed = [finding for finding in group if ClaimState.FIXED in _states(finding)]
+                bugs.append(ClosedBug(number, max(fixed or group, key=lambda f: RANK[f.severity]), bool(fixed)))
+        return sorted(bugs, key=lambda bug: (-RANK[bug.finding.severity], -bug.pull_request))
+
+    def waivers(self) -> list[tuple[int, GrantedWaiver]]:
+        """Each with its pull request, the latest first."""
+        granted = ((pull.number, waiver) for pull in self.pulls for waiver in pull.history.granted(pull.result))
+        return sorted((each for each in granted if each[1].at >= self.since), key=lambda each: each[1].at, reverse=True)
 
     def classes(self) -> dict[str, Counter[str]]:
         """The rules' classes by severity."""
@@ -109,11 +138,28 @@ class Figures:
                     yield finding
 
 
+def _is_bug(finding: Finding) -> bool:
+    """A defect that the change brought, was put to its author, and is more than a remark or a missing test."""
+    stood = finding.status not in ("refuted", "ungrounded", "rejected") and finding.placement != "drop"
+    matters = RANK[finding.severity] >= RANK["medium"] or finding.placement == "comment"
+    defects = (
+        claim.scope == "in-diff" and claim.category != "complexity" and claim.role != "test-gap"
+        for claim in finding.members
+        if not claim.is_unconfirmed
+    )
+    return stood and matters and any(defects)
+
+
+def _states(finding: Finding) -> set[ClaimState]:
+    return {claim.tracking.state for claim in finding.members}
+
+
 def _outcome(finding: Finding) -> str:
+    if finding.placement == "drop":
+        return "dropped"
     if finding.is_open:
         return "open"
     if finding.status == "resolved":
-        # That someone closed another bot's thread does not say whether they fixed anything.
-        states = {claim.tracking.state for claim in finding.members}
-        return "" if states == {ClaimState.THREAD_CLOSED} else "fixed"
+        # A revert, or another bot's thread being closed, does not say that anyone fixed anything.
+        return "fixed" if _states(finding) & {ClaimState.FIXED, ClaimState.UNREPORTED} else ""
     return finding.status if finding.status in OUTCOMES else ""

@@ -1,10 +1,24 @@
 """What a pull request's last result no longer shows, and the statistics still count."""
 
+from collections.abc import Iterator
 from datetime import datetime
-from typing import Self
+from typing import NamedTuple, Self
 
 from reviewer.domain.result import Result, Waiver
 from reviewer.domain.values import Value
+from reviewer.report.escaping import shorten
+
+REASON_CHARACTERS = 300
+
+
+class GrantedWaiver(NamedTuple):
+    """One time that something which failed the gate was let past it."""
+
+    kind: str
+    by: str
+    at: datetime
+    reason: str
+    """Empty where a state from before reasons were kept no longer holds the waiver."""
 
 
 class History(Value):
@@ -13,19 +27,33 @@ class History(Value):
     reviewed: dict[str, datetime] = {}
     """By commit."""
     degraded: dict[str, datetime] = {}
-    """Commits with a run that fell short, even if a later one mended it."""
+    """Commits with a run that fell short, even if a later one was complete."""
     overrides: dict[str, datetime] = {}
     """Waivers that lifted something that failed the gate, by kind, person and the commit they were given at."""
+    reasons: dict[str, str] = {}
+    """Those waivers' reasons, under the same keys."""
 
     def including(self, result: Result, now: datetime) -> Self:
         receipt = result.receipt
-        commit = receipt.head_sha[:12]
-        lifted = (w for w in receipt.waivers if w == receipt.override or (w.kind == "dismiss" and w.may_lift_blockers))
+        commit, reasons = receipt.head_sha[:12], self._reasons_in(result)
         return self.but(
             reviewed={commit: now} | self.reviewed,
             degraded=({commit: now} if receipt.degraded_reasons else {}) | self.degraded,
-            overrides={self._key(waiver): now for waiver in lifted} | self.overrides,
+            overrides=dict.fromkeys(reasons, now) | self.overrides,
+            reasons=self.reasons | reasons,
         )
+
+    def granted(self, last: Result) -> Iterator[GrantedWaiver]:
+        """One for each command, however many findings it covered."""
+        reasons = self._reasons_in(last) | self.reasons
+        for key, at in self.overrides.items():
+            kind, _, by, *_ = f"{key}  ".split(" ")
+            yield GrantedWaiver(kind, by, at, reasons.get(key, ""))
+
+    def _reasons_in(self, result: Result) -> dict[str, str]:
+        receipt = result.receipt
+        lifted = (w for w in receipt.waivers if w == receipt.override or (w.kind == "dismiss" and w.may_lift_blockers))
+        return {self._key(waiver): shorten(waiver.reason, REASON_CHARACTERS) for waiver in lifted}
 
     def _key(self, waiver: Waiver) -> str:
         """Each dismissal counts, so its key ends in its comment. A stored key that lacks that ending still holds."""

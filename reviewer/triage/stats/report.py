@@ -1,21 +1,24 @@
 """The weekly report in Markdown. The template lays out text that is already escaped."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice
 
 from reviewer.domain.findings import Finding
 from reviewer.domain.plural import counted, first_few
 from reviewer.domain.templating import render
-from reviewer.report.escaping import cell, shorten
+from reviewer.report.escaping import cell, code_span, inline, shorten
+from reviewer.triage.classify import LOW_CONFIDENCE
 from reviewer.triage.safeguards import COLLECTION, FEWEST_CLASSES, MOST_CORRECTED_PERCENT, RECENT
 from reviewer.triage.stats.figures import OUTCOMES, Figures
-from reviewer.triage.stats.log import rate_of
-from reviewer.triage.stats.proposals import proposals
+from reviewer.triage.stats.log import LogEntry, rate_of
 
 MOST_ROWS = 30
 """Of each table and list, which keeps the report within an issue's body."""
+MOST_HIGHLIGHTS = 10
+"""Of the fixed bugs that the report opens with."""
+FEWEST_CORRECTIONS = 3
 _GROUPS: dict[str, Callable[[Finding], Iterable[str]]] = {
     "Role": lambda finding: finding.agreement,
     "Provider": lambda finding: finding.providers,
@@ -27,6 +30,8 @@ def report(figures: Figures, collecting_since: datetime | None) -> str:
     """No text from a finding enters a chart: its labels are dates and class names."""
     weeks, patterns = figures.weeks(), figures.patterns()
     outcomes = {group: figures.outcomes(names) for group, names in _GROUPS.items()}
+    fixed = [bug for bug in figures.closed_bugs if bug.fixed]
+    by_people = [(number, waiver) for number, waiver in figures.waivers() if waiver.kind != "outage"]
     return render(
         "stats/report.md.j2",
         since=figures.since,
@@ -34,6 +39,12 @@ def report(figures: Figures, collecting_since: datetime | None) -> str:
         pulls=counted(len(figures.pulls), "reviewed pull request"),
         cut_short=figures.survey.cut_short,
         unreadable=_named(figures.survey.unreadable),
+        fixed=[(bug.pull_request, bug.finding.severity, inline(shorten(bug.finding.title, 120))) for bug in fixed],
+        severities=Counter(bug.finding.severity for bug in fixed),
+        gone=len(figures.closed_bugs) - len(fixed),
+        waivers=[(number, waiver.kind, code_span(waiver.by), inline(waiver.reason)) for number, waiver in by_people],
+        outages=len(figures.waivers()) - len(by_people),
+        most_highlights=MOST_HIGHLIGHTS,
         standing=_standing(figures, collecting_since),
         recent=figures.recent,
         recent_days=RECENT.days,
@@ -52,11 +63,10 @@ def report(figures: Figures, collecting_since: datetime | None) -> str:
         },
         clipped=max(len(patterns), *map(len, outcomes.values())) > MOST_ROWS,
         most_rows=MOST_ROWS,
-        commits=figures.events(lambda history: history.reviewed).total(),
+        commits=counted(figures.events(lambda history: history.reviewed).total(), "commit"),
         degraded=_events(figures.events(lambda history: history.degraded)),
-        overrides=_events(figures.events(lambda history: history.overrides)),
         cost=_cost(figures),
-        proposals=list(islice(proposals(figures.entries), MOST_ROWS)),
+        proposals=list(islice(_proposals(figures.entries), MOST_ROWS)),
     )
 
 
@@ -76,6 +86,27 @@ def _standing(figures: Figures, collecting_since: datetime | None) -> str:
         f"**The rules can be confirmed:** there are {days} days of data. "
         f"Set `triage.mode: enforce` in `.github/reviewer.yml`.{caution}"
     )
+
+
+def _proposals(entries: Sequence[LogEntry]) -> Iterator[str]:
+    """Changes to the rules that the corrections speak for, in Markdown, the best supported first. None is applied."""
+    groups = defaultdict(list)
+    for entry in entries:
+        # A finding that matched no pattern is known by its topic, which could become one.
+        words = entry.pattern or " ".join(entry.topic.lower().split())
+        if words and words != LOW_CONFIDENCE:
+            groups[words, entry.by_rule].append(entry)
+    for (words, now), group in sorted(groups.items(), key=lambda item: (-rate_of(item[1]).corrected, item[0])):
+        rate = rate_of(group)
+        if rate.corrected < FEWEST_CORRECTIONS or not rate.above_limit:
+            continue
+        ((wanted, votes),) = Counter(str(entry.corrected_to) for entry in group if entry.corrected).most_common(1)
+        pattern, old, new = code_span(shorten(words, 80)), f"`triage.{now.lower()}`", f"`triage.{wanted.lower()}`"
+        if now == "DEFER":
+            change = f"Add {pattern} to {new}"
+        else:
+            change = f"Remove {pattern} from {old}" if wanted == "DEFER" else f"Move {pattern} from {old} to {new}"
+        yield f"{change}: {rate} were corrected, {votes} of them to {wanted}."
 
 
 def _cost(figures: Figures) -> str:
