@@ -44,7 +44,7 @@ def named_span(git: Git, text: str) -> RevisionRange:
     left, right = left or "HEAD", right or "HEAD"
     base, head = _commit(git, left), _commit(git, right)
     merge_base = _merge_base(git, base, head)
-    if not merge_base and (dots == "..." or _is_shallow(git)):
+    if not merge_base and (dots == "..." or is_shallow(git)):
         raise _unrelated(git, left, right)
     if merge_base == head != base:
         raise UsageError(f"{right} has no commit that {left} lacks; put the older one first, as in {right}..{left}")
@@ -64,14 +64,19 @@ def uncommitted_span(git: Git) -> RevisionRange:
     return RevisionRange(head, head, head, uncommitted=True)
 
 
+def default_branch(git: Git) -> tuple[str | None, dict[str, str]]:
+    """Its full name, if it can be told, and the commit of every branch."""
+    listed = git.text("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes")
+    branches = dict(line.rsplit(" ", 1) for line in listed.split("\n") if line)
+    return next((name for name in _DEFAULT_BRANCHES if name in branches), None), branches
+
+
 def default_span(git: Git, *, required: bool) -> RevisionRange:
     """From where the branch left the default branch. Unless that is `required`, HEAD stands in when it is unknown."""
     span = uncommitted_span(git)
     if not span.head:
         return span
-    listed = git.text("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes")
-    branches = dict(line.rsplit(" ", 1) for line in listed.split("\n") if line)
-    default = next((name for name in _DEFAULT_BRANCHES if name in branches), None)
+    default, branches = default_branch(git)
     if default and (merge_base := _merge_base(git, branches[default], span.head)):
         return span._replace(base=branches[default], merge_base=merge_base)
     if not required or list(branches) == [git.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))]:
@@ -92,7 +97,7 @@ def _since(git: Git, name: str) -> RevisionRange:
 def _commit(git: Git, name: str) -> str:
     if commit := find_commit(git, name):
         return commit
-    cure = f"check the name, or {_DEEPEN}" if _is_shallow(git) else "check the name with `git log`, or fetch it"
+    cure = f"check the name, or {_DEEPEN}" if is_shallow(git) else "check the name with `git log`, or fetch it"
     raise UsageError(f"there is no commit {name!r} in this repository; {cure}")
 
 
@@ -100,11 +105,11 @@ def _merge_base(git: Git, one: str, other: str) -> str:
     return git.text("merge-base", one, other, ok=(0, 1))
 
 
-def _is_shallow(git: Git) -> bool:
+def is_shallow(git: Git) -> bool:
     return git.text("rev-parse", "--is-shallow-repository") == "true"
 
 
 def _unrelated(git: Git, one: str, other: str) -> UsageError:
-    if _is_shallow(git):
+    if is_shallow(git):
         return UsageError(f"this shallow clone lacks the commit where {one} and {other} part; {_DEEPEN}")
     return UsageError(f"{one} and {other} share no history; compare them directly with {one}..{other}")

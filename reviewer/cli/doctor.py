@@ -16,6 +16,11 @@ def doctor(
     offline: Annotated[bool, typer.Option("--offline", help="Call no model.")] = False,
 ) -> None:
     """Check the configuration, the workflows, the keys and the models."""
+    raise typer.Exit(1 if print_checks(models, providers, offline=offline) else 0)
+
+
+def print_checks(models: str | None, providers: str, *, offline: bool) -> int:
+    """Returns how many failed."""
     from reviewer.doctor.run import examine
     from reviewer.report.escaping import one_line
 
@@ -24,4 +29,4 @@ def doctor(
         counts[check.level] += 1
         print(f"{check.level:<4}  {one_line(f'{check.subject}: {check.text}')}", flush=True)
     print(f"\n{counts['fail']} failed, {counts['warn']} to look at, {counts['ok']} ok.")
-    raise typer.Exit(1 if counts["fail"] else 0)
+    return counts["fail"]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
-from reviewer.change.local import local_source
+from reviewer.change.local import local_source, repository
 from reviewer.config.file import load_config
 from reviewer.config.model import CONFIG_PATH, Config
 from reviewer.doctor import Diagnosis
@@ -21,10 +21,11 @@ from reviewer.domain.paths import is_workflow
 from reviewer.llm.pool import resolve_pool
 
 
-def examine(cwd: Path, models: str, providers: str, *, offline: bool, now: datetime) -> Iterator[Diagnosis]:
+def examine(cwd: Path, models: str | None, providers: str, *, offline: bool, now: datetime) -> Iterator[Diagnosis]:
+    """With `models` None the files alone are checked, and not the keys in this shell."""
     config = Config()
     # Through git, so that the files are read exactly as a review will read them once they are merged.
-    with local_source(cwd, ["."]) as source:
+    with local_source(repository(cwd)[0].cwd, ["."]) as source:
         try:
             config = load_config(source.head)
         except UsageError as error:
@@ -35,6 +36,8 @@ def examine(cwd: Path, models: str, providers: str, *, offline: bool, now: datet
         yield from _check_workflows(source.head, config, now)
         yield from check_rules(source.head, config)
 
+    if models is None:
+        return
     try:
         pool = resolve_pool(models, providers, os.environ)
     except UsageError as error:
@@ -63,4 +66,4 @@ def _check_workflows(tree: Tree, config: Config, now: datetime) -> Iterator[Diag
     for name, uses in by_status.items():
         yield from [*trigger_problems(name, uses, queued=queued)] or [Diagnosis("ok", f"status {name}", "triggers")]
     if not by_status:
-        yield Diagnosis("warn", ".github/workflows", "no step uses Quorum Review; add the workflow from its README")
+        yield Diagnosis("warn", ".github/workflows", "no step uses Quorum Review; `reviewer init` writes one")

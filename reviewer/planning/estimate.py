@@ -10,6 +10,8 @@ from reviewer.llm.prices import EXPECTED_OUTPUT, assumed_price, price_of, usage_
 from reviewer.llm.prompts import prompt_tokens
 from reviewer.planning.plan import Plan, Seats
 
+OVER_CAP = "The estimate is over the cap: the riskiest files are read first, and the rest may go unread."
+
 
 def summarise(plan: Plan, calls: Iterable[tuple[Prompt, Seats]], config: Config, options: Options) -> PlanSummary:
     """The estimate takes no credit for the vendors' caches."""
@@ -30,7 +32,7 @@ def summarise(plan: Plan, calls: Iterable[tuple[Prompt, Seats]], config: Config,
     ]
     warnings += filter(None, (assumed_price(provider, config.prices) for provider in plan.panel))
     if over_budget:
-        warnings.append("The estimate is over the cap: the riskiest files are read first, and the rest may go unread.")
+        warnings.append(OVER_CAP)
     return PlanSummary(
         providers=tuple(provider.name for provider in plan.panel),
         standby=tuple(provider.name for provider in plan.pool.providers if provider not in plan.panel),

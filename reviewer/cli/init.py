@@ -1,0 +1,138 @@
+"""`reviewer init`: writes the workflow and the configuration, checks them, and lists the steps that remain."""
+
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from reviewer.change.local import local_source, repository
+from reviewer.cli.doctor import print_checks
+from reviewer.cli.flags import items
+from reviewer.domain.errors import UsageError
+from reviewer.domain.plural import counted
+from reviewer.domain.templating import render
+from reviewer.llm.pool import resolve_pool
+from reviewer.onboarding import files
+from reviewer.onboarding.routes import DEFAULT_ROUTE, ROUTE_NAMES, ModelAccess, model_access, routes_seen
+from reviewer.report.escaping import one_line
+
+
+def init(
+    route: Annotated[
+        list[str] | None,
+        Option(help=f"How to reach models, in place of what the shell shows: {', '.join(ROUTE_NAMES)}."),
+    ] = None,
+    models: Annotated[str, Option(help="The workflow's pool: KIND:MODEL[@BASE_URL][#KEY_ENV], ...")] = "",
+    action: Annotated[str, Option(help="The Action, as OWNER/REPOSITORY@REF.")] = "",
+    skill: Annotated[bool | None, Option(help="Install the skill file for coding agents.", show_default=False)] = None,
+    test_call: Annotated[bool, Option("--test-call", help="Make one tiny, paid call to each model.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Ask nothing, as when there is no terminal.")] = False,
+) -> None:
+    """Set this repository up: write the workflow and a short configuration, and check them.
+
+    It overwrites nothing, and writes the names of keys, never their values. Exits 1 if a check fails.
+    """
+    git, bare, _ = repository(Path.cwd())
+    if bare:
+        raise UsageError("there is no working tree here; run this in a checkout")
+    root, action = git.cwd, files.action_reference(action)
+    asking = not yes and all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
+    config_path = files.config_path(root)
+
+    with local_source(root, ["."]) as source:
+        # Every question and refusal comes before the first file is written.
+        if workflow := files.existing_workflow(root, source.head):
+            access = ModelAccess(())
+            if route or models:
+                _say(f"--route and --models were not used, since {workflow[0]} reviews already.")
+        else:
+            access = _choose_access(items(route), models, asking=asking)
+            workflow = files.free_workflow_path(root), files.workflow_text(access, action)
+        wanted = dict([workflow, (config_path, files.config_text(source.head))])
+        for path in wanted:
+            if not os.path.lexists(root / path) and (link := files.linked_folder(root, path)):
+                raise UsageError(f"{link} is a link, and nothing is written through one; make it a folder")
+        if skill is None and asking and not any(os.path.lexists(root / path) for path in files.SKILL_PATHS):
+            skill = _confirm("Install the skill file that teaches coding agents to review and fix?")
+        if skill:
+            wanted |= dict.fromkeys(files.SKILL_PATHS, render("skills/quorum-review/SKILL.md"))
+        pool = _callable_here(access)
+        if asking and pool is not None and not test_call:
+            test_call = _confirm("Test this shell's keys with one tiny, paid call to each model?")
+        advice = [sentence for each in access.routes for sentence in each.advice]
+        steps = list(files.remaining_steps(*workflow, advice, source.head))
+
+    for path, text in wanted.items():
+        if not os.path.lexists(root / path) and (link := files.linked_folder(root, path)):
+            _say(f"skipped {path}, since {link} is a link")
+        else:
+            _say(f"wrote {path}" if files.create(root, path, text) else f"kept {path}, which was there")
+    for path in git.text("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--", *wanted).split("\0"):
+        if path:
+            steps.insert(0, f"Git ignores {path}, so the checks do not see it; add it with `git add -f`.")
+    if test_call and pool is None:
+        _say("No test call was made, since this shell cannot sign in to the workflow's models.")
+
+    print("\nreviewer doctor:")
+    if failed := print_checks(pool, "", offline=not test_call):
+        steps.insert(0, f"Fix the {counted(failed, 'failed check')} above, and run `reviewer doctor` again.")
+    print("\nWhat remains, unless you have done it:")
+    for number, step in enumerate(steps, 1):
+        _say(f"{number}. {step}")
+    print("\n`reviewer estimate` shows what reviews would cost, with no key.")
+    raise typer.Exit(1 if failed else 0)
+
+
+def _choose_access(named: tuple[str, ...], models: str, *, asking: bool) -> ModelAccess:
+    if named or models.strip():
+        return model_access(named, models, os.environ)
+    seen = routes_seen(os.environ)
+    for name, sign in seen.chosen.items():
+        _say(f"Found {sign}, for the route {name}.")
+    for name, sign in seen.passed_over.items():
+        _say(f"Also found {sign}; `--route {name}` would use that.")
+    if not seen.chosen:
+        _say(f"Found no key or cloud in this shell, so the default route is {DEFAULT_ROUTE}; --route names another.")
+    if os.environ.get("REVIEWER_MODELS", "").strip():
+        _say("REVIEWER_MODELS is not copied into the workflow; give --models for that.")
+    default = tuple(seen.chosen) or (DEFAULT_ROUTE,)
+    if asking:
+        _say(f"The routes are {', '.join(ROUTE_NAMES)}.")
+    while asking:
+        typed = _answer(f"Which should the workflow use? [{', '.join(default)}]").replace(",", " ").split()
+        try:
+            return model_access(typed or default, "", os.environ)
+        except UsageError as error:
+            _say(str(error))
+    return model_access(default, "", os.environ)
+
+
+def _callable_here(access: ModelAccess) -> str | None:
+    """The workflow's `models`, if this shell can sign in to them all. A job's own sign-in cannot be tried here."""
+    models = ",".join(access.models)
+    with suppress(UsageError):
+        pool = resolve_pool(models, "", os.environ)
+        kinds = {provider.kind for provider in pool.providers}
+        if kinds and not pool.unavailable and (models or not access.routes or kinds == {r.kind for r in access.routes}):
+            return models
+    return None
+
+
+def _confirm(question: str) -> bool:
+    return _answer(f"{question} [y/N]").lower() in ("y", "yes")
+
+
+def _answer(question: str) -> str:
+    try:
+        return input(f"{question} ").strip()
+    except (EOFError, KeyboardInterrupt):
+        print()
+        raise UsageError("stopped, and nothing was written") from None
+
+
+def _say(line: str) -> None:
+    print(one_line(line))

@@ -1,0 +1,153 @@
+"""The files that `reviewer init` writes, how it writes them without replacing any, and the steps that remain."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import metadata
+from os.path import lexists
+from pathlib import Path
+
+import yaml
+
+from reviewer.config.model import CONFIG_PATH, Config
+from reviewer.context.rules import Rulebook
+from reviewer.context.runners import detect_test_command
+from reviewer.doctor.workflow_file import ACTION_NAME, action_steps, parse_workflow
+from reviewer.domain.change import Tree
+from reviewer.domain.errors import UsageError
+from reviewer.domain.options import DEFAULT_STATUS_NAME
+from reviewer.domain.templating import render
+from reviewer.llm.vendors import VENDORS
+from reviewer.onboarding.routes import ModelAccess
+
+PLACEHOLDER = "OWNER/quorum-review@v1"
+SKILL_PATHS = tuple(f"{home}/skills/quorum-review/SKILL.md" for home in (".agents", ".claude"))
+_WORKFLOWS = ".github/workflows"
+_ACTION = re.compile(r"\w[\w.-]*/[\w.-]+@\w[\w./+-]*", re.ASCII)
+_TOKENS = {"google": "steps.google.outputs.access_token", "azure": "steps.entra.outputs.token"}
+_DOCUMENT = r"(?:docs?/|\.github/)?(?:{})\.(?:md|rst|txt)"
+_GUIDE = re.compile(
+    _DOCUMENT.format("(?:cod(?:e|ing)[-_]?)?(?:style(?:[-_]?guide)?|conventions)|coding[-_](?:standards|guidelines)"),
+    re.IGNORECASE,
+)
+_CONTRIBUTING = re.compile(_DOCUMENT.format("contributing"), re.IGNORECASE)
+_MOST_LISTED = 10
+_SETTING = re.compile(r"\$\{\{ *(secrets|vars)\.(?!GITHUB_TOKEN\b|REVIEW_DEGRADED_UNTIL\b)(\w+) *\}\}", re.ASCII)
+
+
+def action_reference(given: str) -> str:
+    """What `uses` names: as given, or the GitHub commit that this program was installed from, or a placeholder."""
+    reference = given.strip() or _installed_from() or PLACEHOLDER
+    if not (_ACTION.fullmatch(reference) and ACTION_NAME.search(reference.partition("@")[0])):
+        raise UsageError("--action must be OWNER/REPOSITORY@REF, with quorum-review in the repository's name")
+    return reference
+
+
+def _installed_from() -> str:
+    with suppress(metadata.PackageNotFoundError, KeyError):
+        origin = json.loads(metadata.distribution("quorum-review").read_text("direct_url.json") or "{}")
+        if found := re.search(r"[/@]github\.com/([\w.-]+/quorum-review)(\.git)?/?$", origin["url"]):
+            return f"{found[1]}@{origin['vcs_info']['commit_id']}"
+    return ""
+
+
+def workflow_text(access: ModelAccess, action: str) -> str:
+    inputs = {vendor.key_names[0] for vendor in VENDORS.values()}
+    secrets = [*(route.secret for route in access.routes if route.secret), *access.own_keys]
+    env = {name: f"secrets.{name}" for name in secrets if name not in inputs}
+    for route in access.routes:
+        env |= {name: f"vars.{name}" for name in route.variables}
+        env |= {route.token_name: _TOKENS[route.sign_in]} if route.token_name else {}
+    return render(
+        "init/workflow.yml.j2",
+        action=action,
+        pinned=re.search(r"@[0-9a-f]{40}$", action),
+        needs_oidc=any(not route.secret for route in access.routes),
+        sign_ins={route.sign_in for route in access.routes},
+        keys={name.lower(): f"secrets.{name}" for name in secrets if name in inputs},
+        models=access.models and _quoted(", ".join(access.models)),
+        env={_quoted(name) if name in access.own_keys else name: source for name, source in env.items()},
+    )
+
+
+def config_text(tree: Tree) -> str:
+    """A contributors' guide is only suggested: it is mostly about process, and every prompt would pay for it."""
+    in_force = list(dict.fromkeys(rule.path for rule in Rulebook(tree, Config()).index.rules if rule.automatic))
+    others = [path for path in tree.paths() if path not in in_force]
+    detected = detect_test_command(tree)
+    return render(
+        "init/reviewer.yml.j2",
+        in_force=[_quoted(path) for path in in_force[:_MOST_LISTED]],
+        more=len(in_force[_MOST_LISTED:]),
+        guides=[_quoted(f"/{path}") for path in filter(_GUIDE.fullmatch, others)],
+        contributing=next((_quoted(f"/{path}") for path in filter(_CONTRIBUTING.fullmatch, others)), ""),
+        test_command=detected and _quoted(detected.command),
+    )
+
+
+def _quoted(text: str) -> str:
+    """One line of YAML, so that it is safe in a comment too."""
+    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=float("inf")).strip()
+
+
+def existing_workflow(root: Path, tree: Tree) -> tuple[str, str] | None:
+    """The path and text of a workflow that reviews already. Read from disk, where git may be ignoring it."""
+    for file in sorted((root / _WORKFLOWS).glob("*.y*ml")):
+        with suppress(OSError):
+            path, text = f"{_WORKFLOWS}/{file.name}", file.read_text(encoding="utf-8-sig", errors="replace")
+            try:
+                reviews = any(action_steps({path: parse_workflow(text)}, tree))
+            except UsageError:
+                reviews = bool(ACTION_NAME.search(text))
+            if reviews:
+                return path, text
+    return None
+
+
+def free_workflow_path(root: Path) -> str:
+    paths = [f"{_WORKFLOWS}/{name}.yml" for name in ("review", "quorum-review")]
+    if path := next((path for path in paths if not lexists(root / path)), None):
+        return path
+    raise UsageError(f"{' and '.join(paths)} both exist, and neither runs Quorum Review; rename one")
+
+
+def config_path(root: Path) -> str:
+    """A file with the other extension counts as there: a new one would hide it, and with it its `never_send`."""
+    misspelt = CONFIG_PATH.replace(".yml", ".yaml")
+    return misspelt if lexists(root / misspelt) and not lexists(root / CONFIG_PATH) else CONFIG_PATH
+
+
+def linked_folder(root: Path, path: str) -> str:
+    """The first folder on the way to `path` that is a link, if any. Nothing is written through one."""
+    return next((str(folder) for folder in reversed(Path(path).parents[:-1]) if (root / folder).is_symlink()), "")
+
+
+def create(root: Path, path: str, text: str) -> bool:
+    """False if anything stands at that path, be it a link that leads nowhere."""
+    file = root / path
+    if lexists(file):
+        return False
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        with file.open("x", encoding="utf-8", newline="\n") as stream:
+            stream.write(f"{text}\n")
+    except OSError as error:
+        raise UsageError(f"{path} cannot be written ({error.strerror}); check its folder and run this again") from None
+    return True
+
+
+def remaining_steps(path: str, workflow: str, advice: list[str], tree: Tree) -> Iterator[str]:
+    """What the workflow at `path` needs from outside the repository."""
+    if re.search(r"uses: *[\"']?OWNER/", workflow):
+        yield f"In {path}, replace {PLACEHOLDER} with the Action's repository and the commit of a release."
+    yield from dict.fromkeys(advice)
+    has_dependabot = any(tree.has(f".github/dependabot.{extension}") for extension in ("yml", "yaml"))
+    for store, name in dict.fromkeys(_SETTING.findall(workflow)):
+        if store == "vars":
+            yield f"Set the variable: `gh variable set {name}`"
+        else:
+            too = f", and for Dependabot's runs `gh secret set {name} --app dependabot`" if has_dependabot else ""
+            yield f"Add the secret: `gh secret set {name}`{too}"
+    yield "Commit the new files and merge them: reviews read their configuration from the base branch."
+    yield f'Once you trust its reviews, require the commit status "{DEFAULT_STATUS_NAME}" in the branch\'s ruleset.'

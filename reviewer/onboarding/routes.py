@@ -1,0 +1,230 @@
+"""The ways in which a workflow reaches models, and which of them an environment shows. Only names leave this module."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from reviewer.domain.errors import UsageError
+from reviewer.llm.model import Kind, Provider
+from reviewer.llm.spec import Spec, entries_of, parse_spec, quoted, unpadded
+from reviewer.llm.vendors import VENDORS
+
+_CLAUDE, _GPT, _GEMINI = (VENDORS[kind].models for kind in ("anthropic", "openai", "gemini"))
+_OIDC_ADVICE = "admit this repository's pull_request runs and its default branch"
+_DEPLOYMENTS = "On Azure a model is a deployment's name: write yours under `models` in the workflow."
+_ENTRA = f"Give the Entra application access to the resource, and have its federated credentials {_OIDC_ADVICE}."
+
+
+@dataclass(frozen=True)
+class Route:
+    kind: Kind
+    models: tuple[str, ...]
+    signs: tuple[str, ...]
+    """The variables that show it in a shell, any one being enough."""
+    secret: str = ""
+    """With none, the job signs in with its OIDC token."""
+    variables: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+    """Variables that are passed on only if the shell has them."""
+    sign_in: Literal["", "aws", "google", "azure"] = ""
+    token_name: str = ""
+    """The variable that takes the sign-in step's token."""
+    advice: tuple[str, ...] = ()
+    weak_signs: tuple[str, ...] = ()
+    """Variables that count only after all routes' `signs`, since they may be there for something else."""
+
+    @property
+    def serves(self) -> tuple[Kind, str]:
+        """Routes that agree in this are two ways of signing in to one service."""
+        return _service(self.kind, self.models[0])
+
+
+def _by_key(kind: Kind) -> Route:
+    vendor = VENDORS[kind]
+    return Route(kind, vendor.models, vendor.key_names, vendor.key_names[0], optional=(vendor.url_name,))
+
+
+def _by_oidc(kind: Kind, ids: tuple[str, ...], optional: tuple[str, ...]) -> Route:
+    vendor = VENDORS[kind]
+    advice = (f"In the federation rule at {kind}, {_OIDC_ADVICE}.",)
+    return Route(kind, vendor.models, ids[:1], variables=ids, optional=(*optional, vendor.url_name), advice=advice)
+
+
+_BEDROCK = Route(
+    "bedrock",
+    tuple(f"global.anthropic.{model}" for model in _CLAUDE),
+    ("AWS_BEARER_TOKEN_BEDROCK",),
+    "AWS_BEARER_TOKEN_BEDROCK",
+    ("AWS_REGION",),
+    ("ANTHROPIC_BEDROCK_BASE_URL",),
+)
+_AZURE_CLAUDE = Route(
+    "azure",
+    _CLAUDE[:2],
+    ("ANTHROPIC_FOUNDRY_API_KEY",),
+    "ANTHROPIC_FOUNDRY_API_KEY",
+    ("ANTHROPIC_FOUNDRY_RESOURCE",),
+    ("ANTHROPIC_FOUNDRY_BASE_URL",),
+    advice=(_DEPLOYMENTS,),
+)
+_AZURE_OPENAI = Route(
+    "azure",
+    _GPT[:2],
+    ("AZURE_OPENAI_API_KEY",),
+    "AZURE_OPENAI_API_KEY",
+    ("AZURE_OPENAI_ENDPOINT",),
+    advice=(_DEPLOYMENTS,),
+)
+
+
+def _by_entra(route: Route, token_name: str) -> Route:
+    route = replace(route, signs=(token_name,), weak_signs=route.variables, advice=(_ENTRA, _DEPLOYMENTS))
+    return replace(route, secret="", sign_in="azure", token_name=token_name)
+
+
+ROUTES: dict[str, Route] = {
+    **{kind: _by_key(kind) for kind in VENDORS},
+    "anthropic-oidc": _by_oidc(
+        "anthropic",
+        ("ANTHROPIC_FEDERATION_RULE_ID", "ANTHROPIC_ORGANIZATION_ID"),
+        ("ANTHROPIC_SERVICE_ACCOUNT_ID", "ANTHROPIC_WORKSPACE_ID", "ANTHROPIC_OIDC_AUDIENCE"),
+    ),
+    "openai-oidc": _by_oidc(
+        "openai",
+        ("OPENAI_IDENTITY_PROVIDER_ID", "OPENAI_SERVICE_ACCOUNT_ID"),
+        ("OPENAI_WIF_AUDIENCE", "OPENAI_TOKEN_EXCHANGE_URL"),
+    ),
+    "bedrock-key": _BEDROCK,
+    "bedrock": replace(
+        _BEDROCK,
+        signs=("CLAUDE_CODE_USE_BEDROCK",),
+        weak_signs=("AWS_ACCESS_KEY_ID", "AWS_PROFILE", "AWS_ROLE_ARN"),
+        secret="",
+        variables=(),
+        sign_in="aws",
+        advice=(
+            "Give the role bedrock:InvokeModel and bedrock:InvokeModelWithResponseStream, "
+            f"and have its trust policy {_OIDC_ADVICE}.",
+        ),
+    ),
+    "vertex": Route(
+        "vertex",
+        (_CLAUDE[0], _GEMINI[0], _CLAUDE[1]),
+        ("ANTHROPIC_VERTEX_PROJECT_ID", "CLAUDE_CODE_USE_VERTEX", "GOOGLE_GENAI_USE_VERTEXAI"),
+        weak_signs=(
+            *("GOOGLE_CLOUD_PROJECT", "GOOGLE_APPLICATION_CREDENTIALS"),
+            *("GOOGLE_OAUTH_ACCESS_TOKEN", "CLOUDSDK_AUTH_ACCESS_TOKEN"),
+        ),
+        variables=("GOOGLE_CLOUD_PROJECT",),
+        optional=("GOOGLE_CLOUD_LOCATION", "CLOUD_ML_REGION"),
+        sign_in="google",
+        token_name="GOOGLE_OAUTH_ACCESS_TOKEN",
+        advice=(f"Give the service account roles/aiplatform.user, and have the identity provider {_OIDC_ADVICE}.",),
+    ),
+    "azure-claude-key": _AZURE_CLAUDE,
+    "azure-openai-key": _AZURE_OPENAI,
+    "azure-claude": _by_entra(_AZURE_CLAUDE, "ANTHROPIC_FOUNDRY_AUTH_TOKEN"),
+    "azure-openai": _by_entra(_AZURE_OPENAI, "AZURE_OPENAI_AD_TOKEN"),
+}
+"""Of two ways to one service, the first that the shell shows is taken, as in a review."""
+_REPLACES = {"ANTHROPIC_FOUNDRY_BASE_URL": "ANTHROPIC_FOUNDRY_RESOURCE"}
+_BUNDLES = {"azure": ("azure-claude", "azure-openai"), "oidc": ("anthropic-oidc", "openai-oidc")}
+ROUTE_NAMES = (*ROUTES, *_BUNDLES, "none")
+DEFAULT_ROUTE = "anthropic"
+
+
+@dataclass(frozen=True)
+class ModelAccess:
+    """All that a workflow says about models."""
+
+    routes: tuple[Route, ...]
+    models: tuple[str, ...] = ()
+    """The input `models`; empty where the keys imply it."""
+    own_keys: tuple[str, ...] = ()
+    """The variables that those entries name after `#`."""
+
+
+@dataclass(frozen=True)
+class RoutesSeen:
+    """Each route by name, with the variable that showed it."""
+
+    chosen: dict[str, str]
+    passed_over: dict[str, str]
+
+
+def routes_seen(environ: Mapping[str, str]) -> RoutesSeen:
+    """Every vendor that is set up; or else one cloud, since its credentials may be there for something else."""
+    by_service: dict[tuple[Kind, str], tuple[str, str]] = {}
+    for weak in (False, True):
+        for name, route in ROUTES.items():
+            if signs := _present(route.weak_signs if weak else route.signs, environ):
+                by_service.setdefault(route.serves, (name, signs[0]))
+    seen = dict(by_service.values())
+    kinds = [ROUTES[name].kind for name in seen]
+    wanted = set(kinds) & set(VENDORS) or set(kinds[:1])
+    chosen = {name: sign for name, sign in seen.items() if ROUTES[name].kind in wanted}
+    return RoutesSeen(chosen, {name: sign for name, sign in seen.items() if name not in chosen})
+
+
+def model_access(names: Sequence[str], models: str, environ: Mapping[str, str]) -> ModelAccess:
+    """For these routes, or these entries of `models`. An entry with no route named takes the shell's, or the usual."""
+    entries = entries_of(models)
+    if "none" in (words := {word.lower() for word in (*names, *entries)}):
+        if len(words) > 1:
+            raise UsageError("none stands beside a route or model; keep none for the analyzers alone, or remove it")
+        return ModelAccess((), ("none",))
+    specs = [_writable(entry, position) for position, entry in enumerate(entries, 1)]
+    routes = _named(names)
+    for spec in sorted(specs, key=lambda spec: bool(spec.key_name)):
+        service = _service(spec.kind, spec.model, spec.url)
+        if spec.kind != "compatible" and all(route.serves != service for route in routes):
+            routes += _route_for(spec, service, environ)
+    if not specs and any(route.kind not in VENDORS for route in routes):
+        entries = tuple(f"{r.kind}:{model}" for r in routes for model in r.models[: 1 if routes[1:] else None])
+    routes = [_with_optional(route, environ) for route in routes]
+    return ModelAccess(tuple(routes), entries, tuple(dict.fromkeys(spec.key_name for spec in specs if spec.key_name)))
+
+
+def _with_optional(route: Route, environ: Mapping[str, str]) -> Route:
+    optional = _present(route.optional, environ)
+    replaced = {_REPLACES.get(name) for name in optional}
+    return replace(route, variables=tuple(name for name in (*route.variables, *optional) if name not in replaced))
+
+
+def _named(names: Sequence[str]) -> list[Route]:
+    if unknown := [name for name in names if name.lower() not in ROUTE_NAMES]:
+        raise UsageError(f"there is no such route{quoted(unknown[0])}; choose from {', '.join(ROUTE_NAMES)}")
+    by_service: dict[tuple[Kind, str], str] = {}
+    for name in (each for word in map(str.lower, names) for each in _BUNDLES.get(word, (word,))):
+        if (other := by_service.setdefault(ROUTES[name].serves, name)) != name:
+            raise UsageError(f"{other} and {name} are two ways of signing in to one service; keep one")
+    return [ROUTES[name] for name in by_service.values()]
+
+
+def _route_for(spec: Spec, service: tuple[Kind, str], environ: Mapping[str, str]) -> list[Route]:
+    ways = [route for route in ROUTES.values() if route.serves == service]
+    if not spec.key_name:
+        shown = (route for route in ways if _present((*route.signs, *route.weak_signs), environ))
+        return [next(shown, ways[0])]
+    # The entry brings its own key, so it needs the address alone.
+    return [] if spec.url else [replace(ways[0], secret=spec.key_name, sign_in="", token_name="", advice=())]
+
+
+def _writable(entry: str, position: int) -> Spec:
+    spec = parse_spec(entry, position, {})
+    if spec.kind == "claude-cli":
+        raise UsageError("the Action's image has no Claude Code; start from examples/routes/claude-cli.yml")
+    if "${{" in entry or not entry.isprintable():
+        raise UsageError(f"Entry {position} of models holds an expression or a control character; remove it")
+    if "@" in spec.url.partition("//")[2].partition("/")[0]:
+        raise UsageError(f"Entry {position} of models holds a user name or password; name its key with #KEY_ENV")
+    return spec
+
+
+def _service(kind: Kind, model: str, url: str = "") -> tuple[Kind, str]:
+    """Azure serves Claude and OpenAI's models from different resources."""
+    return kind, Provider(kind, model, url).protocol if kind == "azure" else ""
+
+
+def _present(names: Sequence[str], environ: Mapping[str, str]) -> list[str]:
+    return [name for name in names if unpadded(environ.get(name, "")).lower() not in ("", "0", "false")]
