@@ -46,6 +46,8 @@ class Examined(NamedTuple):
     result: Result
     terms: Terms
     notices: tuple[str, ...]
+    allowance: Allowance
+    """What is left of the limits."""
 
 
 def base_tip(pull: PullRequest, inputs: Inputs, runner: Runner) -> str:
@@ -138,4 +140,5 @@ def examine(
             if set(later.claims) - set(heard.claims):
                 again, heard = review(replace(options, rediscover=False), result, later), later
                 result = again.but(plan=result.plan, usage=result.usage + again.usage)
-    return Examined(result, Terms(rules=config.triage, recent=recent, bots=config.bots), (*heard.notices, *notices))
+    terms = Terms(rules=config.triage, recent=recent, bots=config.bots)
+    return Examined(result, terms, (*heard.notices, *notices), allowance)

@@ -135,10 +135,7 @@ class ActionRun:
     ) -> None:
         """Carries on with whatever a command had added, so that nothing is read again and the panel does not shrink."""
         options = replace(self.options, dispute=dispute)
-        if state.reviewed and (last := state.result):
-            roles, strategy = last.auto_selection.selected, last.receipt.strategy
-            options = replace(options, strategy=strategy, least_tier=last.risk_tier, extra_roles=roles)
-        self.review(page, options, conversation)
+        self.review(page, _as_before(options, state.result) if state.reviewed else options, conversation)
 
     def taught(self, conversation: Conversation, state: PullState) -> Taught:
         expected = any(claim.tracking.by_lesson for finding in state.findings.values() for claim in finding.members)
@@ -152,7 +149,8 @@ class ActionRun:
         """Decides the gate and writes it. With no review in this run, the stored result is decided again."""
         status, sha = self._status or self._status_of(page), page.pull.head.sha
         until = self.inputs.allow_degraded_until
-        publisher = Publisher(page, status, self.clock, self.mask, self.runner.blob_url(sha), until)
+        recheck = partial(self._recheck, page, status)
+        publisher = Publisher(page, status, self.clock, self.mask, self.runner.blob_url(sha), until, recheck)
         try:
             self.published = publisher.publish(conversation, self._ours)
         except Superseded as moved:
@@ -186,16 +184,42 @@ class ActionRun:
         return Status(self.client, page.pull.head.sha, name, url, partial(held_back, page))
 
     def _examine(self, page: PullPage, conversation: Conversation, options: Options) -> None:
-        # Commands that only decide again never load git, the analyzers or the model clients.
-        from reviewer.action.review import examine
-
         self._conversation = conversation
         notices = (*self._ours.notices, *filter(None, [loss(conversation)]))
         self._ours = replace(self._ours, start=recall(conversation), notices=notices)
+        self._carry_on(page, conversation, self._ours.start, options)
+
+    def _recheck(
+        self, page: PullPage, status: Status, conversation: Conversation, state: PullState, merged: Result
+    ) -> Contribution:
+        """Holds the findings that another run has stored against this head, within this run's limits."""
+        self.runner.log("another run has stored findings meanwhile; checking them against this head")
+        if not status.touched:
+            self._page = page
+            status.begin()
+        earlier = self._ours.result
+        self._ours = replace(self._ours, start=state, result=merged)
+        result = self._carry_on(page, conversation, state.but(result=merged), _as_before(self.options, merged))
+        if earlier:
+            self._ours = replace(self._ours, result=result.but(plan=earlier.plan, usage=earlier.usage + result.usage))
+        return self._ours
+
+    def _carry_on(self, page: PullPage, conversation: Conversation, start: PullState, options: Options) -> Result:
+        # Commands that only decide again never load git, the analyzers or the model clients.
+        from reviewer.action.review import examine
+
         if self._bad_inputs:
             raise UsageError(self._bad_inputs)
-        start, inputs, allowance = self._ours.start, self.inputs, self._allowance
-        taught = self.taught(conversation, start)
+        inputs, allowance, taught = self.inputs, self._allowance, self.taught(conversation, start)
         found = examine(page, conversation, start, taught.lessons, options, inputs, self.runner, self.clock, allowance)
-        notices = (*self._ours.notices, *taught.notices, *found.notices)
+        notices = tuple(dict.fromkeys((*self._ours.notices, *taught.notices, *found.notices)))
         self._ours = replace(self._ours, result=found.result, terms=found.terms, notices=notices)
+        self._allowance = found.allowance
+        return found.result
+
+
+def _as_before(options: Options, last: Result | None) -> Options:
+    if last is None:
+        return options
+    roles, strategy = last.auto_selection.selected, last.receipt.strategy
+    return replace(options, strategy=strategy, least_tier=last.risk_tier, extra_roles=roles)

@@ -24,8 +24,9 @@ class FindingIds:
         self._taken = set(taken)
         self._numbers: dict[str, Iterator[int]] = defaultdict(count)
 
-    def take(self, path: str, code_fingerprint: str) -> str:
-        place = f"{path}\0{code_fingerprint}"
+    def take(self, path: str, definition: str | None, code_fingerprint: str) -> str:
+        """Runs that cannot see each other give one place one id, and copies in two definitions two."""
+        place = "\0".join(filter(None, (path, definition, code_fingerprint)))
         ids = (hashlib.sha256(f"{place}\0{n}".encode()).hexdigest()[:8] for n in self._numbers[place])
         self._taken.add(free := next(candidate for candidate in ids if candidate not in self._taken))
         return free

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from reviewer.context.callers import search_words
 from reviewer.context.codebase import Codebase, nearest
 from reviewer.context.name_heuristics import NameHeuristics, real_name
-from reviewer.context.outline import CONSTRUCTORS, Definition, FileOutline, Use
+from reviewer.context.outline import CONSTRUCTORS, MAX_LINE, Definition, FileOutline, Use
 from reviewer.context.resolver import Resolver
 from reviewer.domain.change import Tree, read_if_here, split_lines
 from reviewer.domain.digests import digest
@@ -51,6 +51,7 @@ class Regions:
         self._named = cache(self._find_named)
         self._holders = cache(self._find_holders)
         self._loose = cache(self._find_loose)
+        self._words = cache(self._find_words)
         self._uses = cache(self._find_uses)
         self._callees = cache(self._find_callees)
         self._callers = cache(self._find_callers)
@@ -143,6 +144,14 @@ class Regions:
     def _find_loose(self, path: str) -> list[int]:
         return [number for number in self.live(path) if number not in self._holders(path)]
 
+    def _find_words(self, path: str) -> dict[str, list[int]]:
+        """The lines on which each word stands in code. One pass serves a file with thousands of definitions."""
+        lines: dict[str, list[int]] = {}
+        for number, text in enumerate(self._code.outline(path).code, 1):
+            for word in set(re.findall(r"\w+", text[:MAX_LINE])):
+                lines.setdefault(word, []).append(number)
+        return lines
+
     def _find_uses(self, region: Region) -> list[Use]:
         file = self._code.outline(region.path)
         uses = (use for number in region.lines if number not in file.import_lines for use in file.uses(number))
@@ -169,7 +178,8 @@ class Regions:
         def callers() -> Iterator[Region]:
             for file in map(self._code.outline, nearest(paths, region.path, MOST_FILES)):
                 names = {name, *(alias for alias, imported in file.imports.items() if imported.name == name)}
-                for number in sorted({n for word in names for n in file.lines_with(word)} - file.import_lines):
+                words = self._words(file.path)
+                for number in sorted({n for word in names for n in words.get(word, ())} - file.import_lines):
                     meanings = (self._resolver.resolve(file, use) for use in file.uses(number) if use.name in names)
                     if any(meant is None or target in meant for meant in meanings):
                         yield self.at(file.path, number)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+from reviewer.config.model import CONFIG_PATH
 from reviewer.consensus.checklist import with_members
 from reviewer.context.rules import TeamRule
 from reviewer.domain.findings import Finding, Hearing, contestable, is_disputable
@@ -49,6 +50,7 @@ def _has_news(finding: Finding, rules: Sequence[TeamRule], same_base: bool) -> b
     """Whether one of the rules came after the finding was last judged."""
     known = [claim.tracking.heard_rules for claim in finding.members if claim.tracking.heard_rules is not None]
     if not known:
-        # The first release kept no such record. Its rule files are the present ones if the base has not moved.
-        return any(rule.lesson or not same_base for rule in rules)
+        # The first release kept no such record. It read the configured instructions, and these rule files too
+        # unless the base has moved.
+        return any(rule.lesson or (rule.path not in ("", CONFIG_PATH) and not same_base) for rule in rules)
     return any(all(rule.id not in ids for ids in known) for rule in rules)

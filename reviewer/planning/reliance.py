@@ -42,7 +42,7 @@ class Rereading:
     def stale(self) -> set[str]:
         """The ids of the passages whose earlier reading no longer counts."""
         state, push = self.previous.state, self._push
-        if self._is_same_code or not state.readings:
+        if self._is_same_code or not any(reading.readers for reading in state.readings):
             return set()
         # With no trace of what was taken back, nothing tells what relied on it.
         vanished = push.taken_back - set(map(file_mark, push.paths))

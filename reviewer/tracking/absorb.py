@@ -12,7 +12,7 @@ from reviewer.domain.tracking import OVERRULED
 
 
 def absorb(findings: Sequence[Finding], claims: Sequence[Claim], dismissed: Collection[str] = ()) -> list[Finding]:
-    """A finding whose id is in `dismissed` takes in only what says no more than it did."""
+    """A finding whose id is in `dismissed` takes in only its own problem, on its own lines."""
     members = [list(finding.members) for finding in findings]
     claims = _without_repeats(members, sorted(claims, key=_content_order))
     earlier = [(home, claim) for home, group in enumerate(members) for claim in group] if claims else []
@@ -21,7 +21,8 @@ def absorb(findings: Sequence[Finding], claims: Sequence[Claim], dismissed: Coll
 
     def join(group: list[Claim], homes: Iterable[int]) -> bool:
         for home in homes:
-            if findings[home].id not in dismissed or all(says_no_more(claim, members[home]) for claim in group):
+            sealed = findings[home].id in dismissed
+            if not sealed or all(any(_same_problem(old, new) for old in members[home]) for new in group):
                 members[home] += group
                 renewed.add(home)
                 return True
@@ -44,21 +45,22 @@ def absorb(findings: Sequence[Finding], claims: Sequence[Claim], dismissed: Coll
     for group in sorted(strays, key=lambda group: _content_order(group[0])):
         homes = (home for home in quoting[group[0].fingerprint] if home not in renewed)
         if not join(group, (home for home in homes if _rewords(group, members[home]))):
-            added.append(finding_from(group, ids.take(group[0].path, group[0].fingerprint)))
+            added.append(finding_from(group, ids.take(group[0].path, _definition(group[0]), group[0].fingerprint)))
     return [*(with_members(f, group) if group else f for f, group in zip(findings, members, strict=True)), *added]
 
 
 def says_no_more(new: Claim, claims: Iterable[Claim]) -> bool:
     """Whether an open one of these claims faults the same lines in the same way, and at least as gravely."""
     return any(
-        old.is_open
-        and _overlap(old, new)
-        and old.category == new.category
+        _same_problem(old, new)
         and RANK[new.reported_severity] <= max(RANK[old.reported_severity], RANK[old.severity])
         and weight(new) <= weight(old)
-        and not _plainly_differ(old, new)
         for old in claims
     )
+
+
+def _same_problem(old: Claim, new: Claim) -> bool:
+    return old.is_open and _overlap(old, new) and old.category == new.category and not _plainly_differ(old, new)
 
 
 def _content_order(claim: Claim) -> tuple[object, ...]:
@@ -147,7 +149,7 @@ def _has_room(members: Sequence[Claim], claims: Sequence[Claim]) -> bool:
     """A tool that reports two places, or a bot that makes two comments, means two things, however alike they read."""
 
     def report(claim: Claim) -> object:
-        return (claim.url, claim.title) if claim.source == "bot" else claim.line
+        return (claim.url, claim.title) if claim.source == "bot" else claim.line or (claim.path, claim.title)
 
     reports = [(claim.role, report(claim)) for claim in claims if claim.source != "model"]
     return not any(old.is_open and old.role == role and report(old) != new for old in members for role, new in reports)

@@ -15,7 +15,7 @@ from reviewer.domain.change import Unread
 from reviewer.domain.digests import digest
 from reviewer.domain.findings import Claim, Finding
 from reviewer.domain.result import Policy, Result
-from reviewer.domain.tracking import OVERRULED, REVOCABLE, Basis, ClaimEvent, ClaimState, Whereabouts
+from reviewer.domain.tracking import OVERRULED, REVOCABLE, Basis, Citation, ClaimEvent, ClaimState, Whereabouts
 from reviewer.planning.passages import diff_digest
 from reviewer.planning.push import Push
 from reviewer.tracking.absorb import absorb, says_no_more
@@ -134,9 +134,9 @@ class Tracker:
 
     def _moved(self, claim: Claim, place: Place | None) -> Claim:
         where = claim.tracking.where
-        if place is None:
-            return claim.tracked(where=where.but(body="")) if where and where.body else claim
-        return self.head.anchored(at(claim, place))
+        if place is None and where:
+            return claim.tracked(where=where.but(body="")) if where.body else claim
+        return self.head.anchored(at(claim, place) if place else claim)
 
     def _still_closed(self, claim: Claim, place: Place | None) -> Claim | None:
         """The claim, if all that its closure rests on holds at this head."""
@@ -153,7 +153,7 @@ class Tracker:
         if place is None and not self.head.has_home(claim):
             return claim
         if tracking.citation:
-            citation = self.head.completed(tracking.citation)
+            citation = self._completed(claim, tracking.citation)
             if not citation or not self.head.holds(citation):
                 return None
             claim = claim if citation == tracking.citation else claim.tracked(citation=citation)
@@ -169,6 +169,22 @@ class Tracker:
         # With nothing cited the fix may have been anywhere, and a citation that was beside the point can outlast it.
         as_it_stood = stood and not now.differs_from(stood) and now.change == stood.change
         return None if not tracking.citation or (as_it_stood and tracking.state is ClaimState.FIXED) else claim
+
+    def _completed(self, claim: Claim, citation: Citation) -> Citation | None:
+        """The first release did not record whether it cited live code or a removal. None if that cannot be told now."""
+        if citation.within is not None:
+            return citation
+        head, path = self.head, self.head.locator.current_path(citation.path)
+        places = [place for place in head.locator.occurrences([path], citation.code, line=1) if head.live_code(place)]
+        if claim.tracking.state in OVERRULED:
+            places = [place for place in places if place.side == "head"]
+        elif not self._is_unmoved and (path in self.push.paths or self.push.lost_from(path)):
+            # This push may have removed the line, or put it back.
+            places = [place for place in places if place.side == "head" and place.line in head.added(path)]
+        if len(places) < max(citation.copies, 1):
+            return None
+        removed = next((place for place in places if place.side == "base"), None)
+        return head.cite(path, head.live_code(removed or places[0]), removed_at=removed)
 
     def _while_open(self, was: Claim, claim: Claim, place: Place | None) -> Claim:
         if not self.head.change.files:
@@ -201,7 +217,9 @@ class Tracker:
         rewritten = now.own != then.own and (moved or not now.quote or claim.tracking.rests_on is not None)
         merged_in = now.merge_base != then.merge_base and (now.own, now.around_cause) != (then.own, then.around_cause)
         shrank = now.lines < then.lines and (now.related is None) == (then.related is None)
-        if rewritten or merged_in or shrank or (citation and citation.within is not None and self.head.holds(citation)):
+        adrift = not now.quote and not self.head.has_home(claim)
+        still_cited = citation and citation.within is not None and self.head.holds(citation)
+        if rewritten or merged_in or shrank or adrift or still_cited:
             return ClaimEvent.CODE_CHANGED
         return ClaimEvent.CONTEXT_CHANGED
 

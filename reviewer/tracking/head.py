@@ -52,8 +52,9 @@ class HeadCode:
         place = self.place_of(claim) if claim.source in ("model", "bot") else None
         region = self.region_of(place) if place else self._spanned(claim.path, claim.line, claim.end_line)
         where = claim.tracking.where or Whereabouts()
-        if claim.placed or claim.tracking.where is None:
-            where = where.but(definition=region.name, body=region.digest if claim.placed and region.name else "")
+        found = bool(place) if claim.source in ("model", "bot") else claim.placed
+        if found or claim.tracking.where is None:
+            where = where.but(definition=region.name, body=region.digest if found and region.name else "")
         if cause := self.cause_of(claim):
             where = where.but(cause_path=cause.path, cause_definition=self.region_of(cause).name)
         return claim if where == claim.tracking.where else claim.tracked(where=where)
@@ -114,6 +115,9 @@ class HeadCode:
         """Whether each line of this code is somewhere in the file. It costs the same however many copies there are."""
         return self._line_set(path).issuperset(filter(None, map(squeezed, code.split("\n"))))
 
+    def added(self, path: str) -> Collection[int]:
+        return file.added if (file := self.change.by_path.get(path)) else ()
+
     def has_changes(self, path: str, definition: str) -> bool:
         """Whether the change touches that definition, or with no name any code outside definitions."""
         return definition in self._changed(self.locator.current_path(path))
@@ -131,20 +135,6 @@ class HeadCode:
         names = [self.region_of(removed_at).name] if removed_at else [self.regions.name_at(path, n) for n in starts]
         within = tuple(dict.fromkeys(names))
         return Citation(path=path, code=code, copies=len(starts), absent=bool(removed_at), within=within)
-
-    def completed(self, citation: Citation) -> Citation | None:
-        """One stored by the first release, which told neither removed code from live nor where it stood, as this head
-        bears it out. None if it does not.
-        """
-        if citation.within is not None:
-            return citation
-        path = self.locator.current_path(citation.path)
-        places = self.locator.occurrences([path], citation.code, line=1)
-        live = [place for place in places if self.live_code(place)]
-        if not live or len(live) < citation.copies:
-            return None
-        removed = next((place for place in live if place.side == "base"), None)
-        return self.cite(path, self.live_code(removed or live[0]), removed_at=removed)
 
     def holds(self, citation: Citation) -> bool:
         path = self.locator.current_path(citation.path)

@@ -1,5 +1,6 @@
 """Finds each earlier claim's code at the head. A claim belongs to a definition, so that it keeps to its own copy."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
@@ -7,6 +8,8 @@ from reviewer.consensus.locator import Place
 from reviewer.domain.findings import Claim
 from reviewer.planning.push import Push
 from reviewer.tracking.head import HeadCode
+
+NEAR_COPIES = 4
 
 Home = tuple[str, str]
 """A path and the name of a definition."""
@@ -21,6 +24,7 @@ class Relocation:
         self._taken: set[tuple[str, Home]] = set()
         """Each fingerprint with the definitions whose copy of that code is some claim's."""
         self._moves: dict[tuple[str, Home], Home] = {}
+        self._copies: dict[tuple[str, str], list[Place]] = {}
         homeless: dict[tuple[str, Home], Claim] = {}
         for claim in sorted(claims, key=lambda claim: not claim.is_open):
             if claim.is_open:
@@ -41,6 +45,8 @@ class Relocation:
 
     def find(self, claim: Claim) -> Place | None:
         """In its own definition. One that has none may have been moved to another file by this push."""
+        if claim.source in ("analyzer", "tool"):
+            return self._nearest_copy(claim)
         head, where = self._head, claim.tracking.where
         here = head.copies_of(claim, [claim.path])
         if where and claim.side == "head":
@@ -50,6 +56,16 @@ class Relocation:
         copies = head.copies_of(claim, self._push.paths)
         moved = (p for p in copies if self._push.wrote(p.path, p.side, p.line, p.end_line))
         return self._best(claim, [p for p in moved if (claim.fingerprint, self._home_of(p)) not in self._taken])
+
+    def _nearest_copy(self, claim: Claim) -> Place | None:
+        """For a report whose tool has not run again. There may be thousands on like lines, so those are found once."""
+        if (key := (claim.path, claim.evidence)) not in self._copies:
+            places = self._head.copies_of(claim, [claim.path]) or self._head.copies_of(claim, self._push.paths)
+            self._copies[key] = sorted(places, key=lambda place: place.line)
+        copies = self._copies[key]
+        middle = bisect_left(copies, claim.line, key=lambda place: place.line)
+        near = copies[max(middle - NEAR_COPIES, 0) : middle + NEAR_COPIES]
+        return min(near, key=lambda place: (-_kinship(claim, place), abs(place.line - claim.line)), default=None)
 
     def _home(self, claim: Claim) -> Home | None:
         where = claim.tracking.where

@@ -4,7 +4,7 @@ Runs race, and GitHub cannot make a write conditional. So each run merges what i
 looks again afterwards: whichever writes last sees everything, and mends what it may have overwritten.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -16,7 +16,7 @@ from reviewer.action.publish import inline
 from reviewer.action.publish.status import Status
 from reviewer.action.state import storage
 from reviewer.action.state.conversation import Conversation, PullPage
-from reviewer.action.state.memory import recall, reconcile
+from reviewer.action.state.memory import recall, reconcile, stored_result, unchecked
 from reviewer.action.state.model import PullState
 from reviewer.domain.result import Result
 from reviewer.github.api import GitHubError, Refused
@@ -28,6 +28,7 @@ from reviewer.triage.safeguards import Terms, fallback_notice
 from reviewer.verdict.gate import decide, failed
 
 ROUNDS = 3
+RECHECKS = 2
 CANNOT_COMMENT = "The token may not comment, so nothing was posted or stored; give the job `pull-requests: write`."
 
 
@@ -58,11 +59,12 @@ class Publisher:
     mask: Masker
     blob_url: str
     allow_degraded_until: datetime | None
+    recheck: Callable[[Conversation, PullState, Result], Contribution]
+    """Reviews this head again, in that state, carrying on from that result. Nothing is read twice."""
 
     def publish(self, conversation: Conversation, ours: Contribution) -> Published:
         for _ in range(ROUNDS):
-            conversation = self.page.with_line_comments(self.page.with_comments(conversation))
-            self.page.ensure_current()
+            conversation, ours = self._up_to_date(conversation, ours)
             state, result = self._decide(conversation, ours)
             try:
                 after, notices = self._write(conversation, state, result, ours)
@@ -79,6 +81,27 @@ class Publisher:
         if result.verdict == "APPROVE":
             raise GitHubError("other runs kept changing this review while it was published; run the job again")
         return published
+
+    def _up_to_date(self, conversation: Conversation, ours: Contribution) -> tuple[Conversation, Contribution]:
+        """Reads what stands now. Another run's findings may be of another head, so they are checked against this one.
+
+        Any that still come in after the last check count as open.
+        """
+        for checks_left in range(RECHECKS, -1, -1):
+            conversation = self.page.with_line_comments(self.page.with_comments(conversation))
+            self.page.ensure_current()
+            state = recall(conversation, ours.start)
+            is_reviewed = state.reviewed and state.is_current(self.page.pull)
+            checked = ours.result or (stored_result(conversation) if is_reviewed else None)
+            if not checks_left or ours.failure or checked is None:
+                break
+            merged = reconcile(ours.start.result if ours.result else None, checked, state.result)
+            if not unchecked(checked, merged):
+                break
+            # All of the change is new to those findings.
+            merged = merged.but(state=merged.state.but(unweighed=tuple(sorted(merged.state.seen))))
+            ours = self.recheck(conversation, state, merged)
+        return conversation, ours
 
     def _decide(self, conversation: Conversation, ours: Contribution) -> tuple[PullState, Result]:
         pull, now = self.page.pull, self.clock.now()

@@ -1,13 +1,13 @@
 """What earlier runs left behind, and how it joins what this run found."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 from reviewer.action.state.conversation import Conversation
 from reviewer.action.state.markers import Unreadable
 from reviewer.action.state.model import PullState
 from reviewer.action.state.storage import load, stored_states
 from reviewer.consensus.checklist import finding_from, with_members
-from reviewer.domain.findings import Finding
+from reviewer.domain.findings import Claim, Finding
 from reviewer.domain.result import Result
 
 
@@ -38,18 +38,39 @@ def loss(conversation: Conversation) -> str:
 
 
 def reconcile(start: Result | None, ours: Result, theirs: Result | None) -> Result:
-    """Ours, with what other runs have stored since it set out from `start`. In doubt, a claim stays open."""
-    before = _by_id(start)
-    findings = _by_id(ours)
+    """Ours, with what other runs have stored since it set out from `start`.
+
+    They may have seen another head, so their open claims are added and their closures close nothing of ours.
+    """
+    before, findings = _by_id(start), _by_id(ours)
     for other in theirs.findings if theirs else ():
-        mine, was = findings.get(other.id), before.get(other.id)
-        if was and was.members == other.members:
-            continue
-        if mine is None or (was and was.members == mine.members):
-            findings[other.id] = other
-        elif extra := [claim for claim in other.members if claim.is_open and claim not in mine.members]:
+        mine, was = findings.setdefault(other.id, other), before.get(other.id)
+        known = {*_open_claims(mine), *(_open_claims(was) if was else ())}
+        if extra := [claim for key, claim in _open_claims(other).items() if key not in known]:
             findings[other.id] = with_members(mine, (*mine.members, *extra))
     return ours.but(findings=tuple(findings.values()))
+
+
+def unchecked(checked: Result, result: Result) -> bool:
+    """Whether `result` holds an open claim that the review behind `checked` has not held against its head."""
+    known = {key for finding in checked.findings for key in _open_claims(finding)}
+    return any(key not in known for finding in result.findings for key in _open_claims(finding))
+
+
+def stored_result(conversation: Conversation) -> Result | None:
+    """The summary's own result, without what `recall` adds to it."""
+    return next((state.result for state in stored_states(conversation)), None)
+
+
+def _open_claims(finding: Finding) -> dict[Hashable, Claim]:
+    """By what each says and of which definition, which two runs agree on wherever its lines have moved."""
+
+    def key(claim: Claim) -> Hashable:
+        where = claim.tracking.where
+        said = claim.role, claim.provider, claim.title, claim.reported_severity, claim.is_unconfirmed, claim.scope
+        return finding.id, *said, claim.fingerprint, where.definition if where else None
+
+    return {key(claim): claim for claim in finding.members if claim.is_open}
 
 
 def _by_id(result: Result | None) -> dict[str, Finding]:

@@ -1,0 +1,248 @@
+"""What a closure rests on, what a dismissal covers and what is read again, on trees in memory."""
+
+import re
+from datetime import UTC, datetime
+
+import pytest
+
+from reviewer.domain.findings import Claim
+from reviewer.domain.result import Waiver
+from reviewer.domain.tracking import TRANSITIONS, ClaimEvent, ClaimState, Tracking
+from reviewer.verdict.gate import decide
+from tests.support.memory import review_in_memory, subject_of
+from tests.support.models import finding
+
+DIVIDE = "    return sum(values) / len(values)\n"
+MEAN = f"from load import load\n\n\ndef mean(rows):\n    values = load(rows)\n{DIVIDE}"
+GUARD = "    if not rows:\n        raise ValueError(rows)\n"
+BUG = finding(line=6)
+
+
+def load(guard="", rest=""):
+    return {"load.py": f"def load(rows):\n{guard}    return rows\n{rest}"}
+
+
+class Pull:
+    """Each review finds nothing, upholds every challenge and sees no fix, unless it is told otherwise."""
+
+    def __init__(self, base, head, **said):
+        self.base, self.head, self.result, self.waivers = base, base, None, []
+        self.push(head, **said)
+
+    def push(self, files, found=(), verdict=None, check=None, reports=None):
+        self.head = {path: text for path, text in (self.head | files).items() if text is not None}
+        self.asked = {}
+
+        def answer(keys, text):
+            task = next(key for key in ("findings", "checks", "verdict") if key in keys)
+            self.asked[task] = text
+            ids = re.findall(r"^id (\w{8})", text, re.M)
+            return {
+                "findings": {"findings": list(found)},
+                "checks": {"checks": [{"id": id, "status": "open"} | (check or {}) for id in ids]},
+                "verdict": verdict or {"verdict": "stands"},
+            }[task]
+
+        tools = () if reports is None else ("lint",)
+        reviewed = review_in_memory(subject_of(self.base, self.head), answer, self.result, reports or (), tools)
+        self.result = decide(reviewed, self.waivers)
+        return self.statuses
+
+    def merge(self, files, **said):
+        self.base = self.base | files
+        return self.push(files, **said)
+
+    def dismiss(self, index=0):
+        chosen = self.result.findings[index]
+        covers = {chosen.id: chosen.fingerprint}
+        self.waivers.append(Waiver(kind="dismiss", by="m", at=datetime.now(UTC), reason="", commit="", findings=covers))
+        self.result = decide(self.result, self.waivers)
+
+    @property
+    def statuses(self):
+        return [each.status for each in sorted(self.result.findings, key=lambda each: (each.path, each.line))]
+
+
+def refuted_by(path, code="if not rows:"):
+    return {"verdict": "refuted", "path": path, "evidence": code}
+
+
+def fixed_by(path, code="if not rows:"):
+    return {"status": "resolved", "path": path, "evidence": code}
+
+
+def test_every_event_has_a_transition_and_any_other_move_is_refused():
+    assert set(TRANSITIONS) == set(ClaimEvent) and {state for _, state in TRANSITIONS.values()} == set(ClaimState)
+    with pytest.raises(ValueError, match="cannot take the event fixed"):
+        Tracking().after(ClaimEvent.FIXED)
+
+
+UNDONE_GUARDS = {
+    "deleted": load(),
+    "commented out": load("    # if not rows:\n    #     raise ValueError(rows)\n"),
+    "in a docstring": load(f'    """\n{GUARD}    """\n'),
+    "in another function": load(rest=f"\n\ndef other(rows):\n{GUARD}"),
+    "in a test": load() | {"tests/test_load.py": f"def load(rows):\n{GUARD}"},
+    "without its raise": load("    if not rows:\n        pass\n"),
+    "no longer called": {"app.py": MEAN.replace("load(rows)", "list(rows)")},
+}
+
+
+@pytest.mark.parametrize("how", UNDONE_GUARDS)
+def test_a_closure_ends_with_the_guard_that_it_cites(how):
+    refuted = Pull(load(GUARD), {"app.py": MEAN}, found=[BUG], verdict=refuted_by("load.py"))
+    fixed = Pull(load(), {"app.py": MEAN}, found=[BUG])
+    assert (refuted.statuses, fixed.push(load(GUARD), check=fixed_by("load.py"))) == (["refuted"], ["resolved"])
+    assert (refuted.push(UNDONE_GUARDS[how]), fixed.push(UNDONE_GUARDS[how])) == (["open"], ["regressed"])
+
+
+def test_a_guard_inside_a_block_comment_no_longer_holds():
+    guard = "  if (!rows.length) throw new Error();\n"
+    source = "function mean(rows) {{\n{}  return sum(rows) / rows.length;\n}}\n".format
+    pull = Pull({}, {"a.js": source("")}, found=[finding(path="a.js", line=2, evidence="sum(rows) / rows.length")])
+    assert pull.push({"a.js": source(guard)}, check=fixed_by("a.js", guard)) == ["resolved"]
+    assert pull.push({"a.js": source(f"  /*\n{guard}  */\n")}, check=fixed_by("a.js", guard)) == ["regressed"]
+
+
+def test_the_base_branch_taking_a_guard_away_ends_a_refutation():
+    pull = Pull(load(GUARD), {"app.py": MEAN}, found=[BUG], verdict=refuted_by("load.py"))
+    assert pull.merge(load()) == ["open"]
+
+
+@pytest.mark.parametrize(
+    "files", [load(f"    # Checked.\n{GUARD}", "\n\ndef other():\n    pass\n"), {"b.py": "B = 1\n"}]
+)
+def test_a_closure_is_not_judged_again_while_its_code_is_the_same(files):
+    pull = Pull(load(GUARD), {"app.py": MEAN}, found=[BUG], verdict=refuted_by("load.py"))
+    assert (pull.push(files), list(pull.asked)) == (["refuted"], ["findings"])
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [("tests/test_load.py", f"def test(rows):\n{GUARD}"), ("notes.md", GUARD), ("b.py", f'"""\n{GUARD}"""\n')],
+)
+def test_a_test_a_document_or_a_docstring_closes_no_blocker(path, text):
+    refuted = Pull(load() | {path: text}, {"app.py": MEAN}, found=[BUG], verdict=refuted_by(path))
+    fixed = Pull(load(), {"app.py": MEAN}, found=[BUG])
+    assert (refuted.statuses, fixed.push({path: text, "c.py": "C = 1\n"}, check=fixed_by(path))) == (["open"], ["open"])
+
+
+@pytest.mark.parametrize("files", [{"README.md": "Hello\n"}, {"tests/test_app.py": "def test():\n    pass\n"}])
+def test_a_push_that_cannot_fix_a_blocker_buys_no_verification(files):
+    pull = Pull(load(), {"app.py": MEAN}, found=[BUG])
+    assert (pull.push(files, check={"status": "resolved"}), "checks" in pull.asked) == (["open"], False)
+
+
+def test_a_guard_that_the_base_branch_adds_to_a_callee_is_shown_and_can_be_cited():
+    pull = Pull(load(), {"app.py": MEAN}, found=[BUG])
+    assert pull.merge(load(GUARD), check=fixed_by("load.py")) == ["resolved"]
+    assert "raise ValueError(rows)" in pull.asked["checks"]
+
+
+@pytest.mark.parametrize(
+    "cited",
+    [
+        {"path": "wrong.py", "line": 99, "evidence": "if not rows:"},
+        {"evidence": "2 +    if not rows:\n3 +        raise ValueError(rows)"},
+        {"evidence": f"if not rows:\n{DIVIDE}"},
+    ],
+)
+def test_a_sloppy_citation_still_finds_the_fix(cited):
+    pull = Pull(load(), {"app.py": MEAN}, found=[BUG])
+    assert pull.push(load(GUARD), check={"status": "resolved"} | cited) == ["resolved"]
+
+
+def test_a_fix_in_a_file_that_is_not_code_holds_only_while_it_is_there():
+    pull = Pull(load() | {"settings.yml": "strict: false\n"}, {"app.py": MEAN}, found=[BUG])
+    assert pull.push({"settings.yml": "strict: true\n"}, check=fixed_by("settings.yml", "strict: true")) == ["resolved"]
+    assert pull.push({"settings.yml": "# strict: true\n"}) == ["regressed"]
+
+
+def test_a_dismissal_survives_renames_and_a_rewording_but_covers_no_graver_claim():
+    pull = Pull(load(), {"app.py": MEAN}, found=[BUG])
+    pull.dismiss()
+    reworded = BUG | {"path": "stats.py", "title": "Crash for no input", "body": "Nothing handles []."}
+    assert pull.push({"app.py": None, "stats.py": MEAN.replace("mean(", "average(")}, found=[reworded]) == ["dismissed"]
+    graver = BUG | {"path": "stats.py", "severity": "critical"}
+    assert pull.push({"stats.py": MEAN + "\n\nX = 1\n"}, found=[graver]) == ["open"]
+
+
+def test_a_dismissal_that_is_still_on_its_way_does_not_cover_a_claim_that_has_joined():
+    pull = Pull(load(), {"app.py": MEAN}, found=[BUG])
+    seen = pull.result.findings[0]
+    pull.push({"app.py": MEAN + "\n\nX = 1\n"}, found=[BUG | {"severity": "critical"}])
+    (now,) = pull.result.findings
+    assert now.id == seen.id and now.fingerprint != seen.fingerprint
+
+
+def reports(text):
+    said = {
+        "source": "tool",
+        "role": "lint",
+        "path": "a.py",
+        "severity": "high",
+        "category": "security",
+        "placed": True,
+    }
+    lines = (n for n, line in enumerate(text.splitlines(), 1) if "eval" in line)
+    return [Claim(**said, title="Use of eval", line=n, end_line=n, evidence=text.splitlines()[n - 1]) for n in lines]
+
+
+def evaluating(*names):
+    return "".join(f"def {name}(text):\n    {name}_hook()\n    eval(text)\n" for name in names)
+
+
+def test_a_tools_dismissed_report_keeps_to_its_own_function():
+    pull = Pull({}, {"a.py": evaluating("one", "two")}, reports=reports(evaluating("one", "two")))
+    pull.dismiss(0)
+    text = evaluating("zero", "one", "two")
+    assert pull.push({"a.py": text}, reports=reports(text)) == ["open", "dismissed", "open"]
+    text = evaluating("zero", "new", "two")
+    assert sorted(pull.push({"a.py": text}, reports=reports(text))) == ["open", "open", "open", "resolved"]
+
+
+def test_many_reports_on_identical_lines_keep_their_ids_with_or_without_their_tool():
+    def identities():
+        return {(each.id, each.fingerprint, each.status) for each in pull.result.findings}
+
+    text = "eval(text)\n" * 300
+    pull = Pull({}, {"a.py": text}, reports=reports(text))
+    first = identities()
+    pull.push({"a.py": f"import os\n{text}"}, reports=reports(f"import os\n{text}"))
+    assert (len(first), identities(), {each.line for each in pull.result.findings}) == (300, first, set(range(2, 302)))
+    pull.push({"a.py": text})
+    assert identities() == first
+
+
+HANDLER = (
+    "from app import mean\nfrom checks import check\n\n\ndef handle(rows):\n    check(rows)\n    return mean(rows)\n"
+)
+UNRELATED = {"other.py": "def other():\n    return 'unrelated'\n"}
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "push"),
+    [
+        (load(), load(GUARD), load()),
+        (load(GUARD), {}, load()),
+        (load(), {"handler.py": HANDLER}, {"handler.py": HANDLER.replace("    check(rows)\n", "")}),
+        (
+            load() | {"handler.py": HANDLER},
+            {"checks.py": f"def check(rows):\n{GUARD}"},
+            {"checks.py": "def check(rows):\n    pass\n"},
+        ),
+    ],
+    ids=["a callee's guard is taken back", "a callee loses its guard", "a caller does", "what a caller calls does"],
+)
+def test_what_relied_on_changed_code_is_read_again_and_nothing_else(base, head, push):
+    pull = Pull(base, {"app.py": MEAN} | UNRELATED | head)
+    pull.push(push)
+    assert f"+{DIVIDE}" in pull.asked["findings"] and "+    return 'unrelated'" not in pull.asked["findings"]
+
+
+def test_a_merge_of_the_base_branch_is_read_only_where_it_changes_what_the_change_uses():
+    pull = Pull(load(GUARD), {"app.py": MEAN} | UNRELATED)
+    pull.merge(load(GUARD, "\n\ndef count(rows):\n    return len(rows)\n"))
+    assert pull.asked == {}
+    pull.merge(load())
+    assert f"+{DIVIDE}" in pull.asked["findings"] and "+    return 'unrelated'" not in pull.asked["findings"]
