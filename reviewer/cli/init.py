@@ -113,11 +113,10 @@ def _choose_access(named: tuple[str, ...], models: str, *, asking: bool) -> Mode
 
 def _callable_here(access: ModelAccess) -> str | None:
     """The workflow's `models`, if this shell can sign in to them all. A job's own sign-in cannot be tried here."""
-    models = ",".join(access.models)
+    models = ",".join(access.pool)
     with suppress(UsageError):
         pool = resolve_pool(models, "", os.environ)
-        kinds = {provider.kind for provider in pool.providers}
-        if kinds and not pool.unavailable and (models or not access.routes or kinds == {r.kind for r in access.routes}):
+        if pool.providers and not pool.unavailable:
             return models
     return None
 

@@ -60,6 +60,13 @@ class ListedPull(Value):
     number: int
     head_sha: str = Field(validation_alias=AliasPath("head", "sha"))
     updated_at: datetime | None = None
+    state: str = "open"
+    merged_at: datetime | None = None
+
+    @property
+    def abandoned(self) -> bool:
+        """GitHub says that it was closed and not merged."""
+        return self.state == "closed" and "merged_at" in self.model_fields_set and self.merged_at is None
 
 
 class Merge(Value):

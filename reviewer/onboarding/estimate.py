@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import fmean, median
@@ -23,6 +24,7 @@ from reviewer.domain.values import Value
 from reviewer.llm.model import Pool
 from reviewer.llm.prices import EXPECTED_OUTPUT
 from reviewer.planning.estimate import OVER_CAP
+from reviewer.planning.plan import as_if_keyed
 from reviewer.report.escaping import one_line, shorten
 
 MONTH = timedelta(days=30)
@@ -84,6 +86,9 @@ def estimate_history(
     if len(listed) < last:
         cause = f"This clone is shallow, and {_UNSHALLOW}" if shallow else "The first commit is not counted"
         notes.append(f"{branch} has only {counted(len(listed), 'change')} here. {cause}.")
+    if not (pool.providers or pool.analyzers_only):
+        notes.append("No key was found, so these models are assumed; --models names others.")
+        pool = replace(as_if_keyed(pool), unavailable={})
     changes: list[MergedChange] = []
     providers: list[str] = []
     for number, change in enumerate(listed, 1):

@@ -150,4 +150,5 @@ def remaining_steps(path: str, workflow: str, advice: list[str], tree: Tree) -> 
             too = f", and for Dependabot's runs `gh secret set {name} --app dependabot`" if has_dependabot else ""
             yield f"Add the secret: `gh secret set {name}`{too}"
     yield "Commit the new files and merge them: reviews read their configuration from the base branch."
-    yield f'Once you trust its reviews, require the commit status "{DEFAULT_STATUS_NAME}" in the branch\'s ruleset.'
+    status = "that `status_name` names" if "status_name:" in workflow else f'"{DEFAULT_STATUS_NAME}"'
+    yield f"Once you trust its reviews, require the commit status {status} in the branch's ruleset."

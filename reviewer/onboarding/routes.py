@@ -8,6 +8,7 @@ from reviewer.domain.errors import UsageError
 from reviewer.llm.model import Kind, Provider
 from reviewer.llm.spec import Spec, entries_of, parse_spec, quoted, unpadded
 from reviewer.llm.vendors import VENDORS
+from reviewer.report.debug import environment_mask
 
 _CLAUDE, _GPT, _GEMINI = (VENDORS[kind].models for kind in ("anthropic", "openai", "gemini"))
 _OIDC_ADVICE = "admit this repository's pull_request runs and its default branch"
@@ -143,6 +144,11 @@ class ModelAccess:
     own_keys: tuple[str, ...] = ()
     """The variables that those entries name after `#`."""
 
+    @property
+    def pool(self) -> tuple[str, ...]:
+        """The models that the workflow will use, named or implied."""
+        return self.models or _default_models(self.routes)
+
 
 @dataclass(frozen=True)
 class RoutesSeen:
@@ -168,6 +174,8 @@ def routes_seen(environ: Mapping[str, str]) -> RoutesSeen:
 
 def model_access(names: Sequence[str], models: str, environ: Mapping[str, str]) -> ModelAccess:
     """For these routes, or these entries of `models`. An entry with no route named takes the shell's, or the usual."""
+    if environment_mask(environ)(models) != models:
+        raise UsageError("--models holds a key; remove it, and name its variable with #KEY_ENV")
     entries = entries_of(models)
     if "none" in (words := {word.lower() for word in (*names, *entries)}):
         if len(words) > 1:
@@ -180,9 +188,14 @@ def model_access(names: Sequence[str], models: str, environ: Mapping[str, str]) 
         if spec.kind != "compatible" and all(route.serves != service for route in routes):
             routes += _route_for(spec, service, environ)
     if not specs and any(route.kind not in VENDORS for route in routes):
-        entries = tuple(f"{r.kind}:{model}" for r in routes for model in r.models[: 1 if routes[1:] else None])
+        entries = _default_models(routes)
     routes = [_with_optional(route, environ) for route in routes]
     return ModelAccess(tuple(routes), entries, tuple(dict.fromkeys(spec.key_name for spec in specs if spec.key_name)))
+
+
+def _default_models(routes: Sequence[Route]) -> tuple[str, ...]:
+    """One model from each route, or all of a lone route's, so that a risky change has its second opinion."""
+    return tuple(f"{route.kind}:{model}" for route in routes for model in route.models[: 1 if routes[1:] else None])
 
 
 def _with_optional(route: Route, environ: Mapping[str, str]) -> Route:

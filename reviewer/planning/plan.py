@@ -82,7 +82,7 @@ def make_plan(
 ) -> Plan:
     change = subject.change
     if options.dry_run and not pool.providers and not pool.analyzers_only:
-        pool = _as_if_keyed(pool)
+        pool = as_if_keyed(pool)
     rules = Rulebook(subject.base, config, subject.lessons)
     risk = assess(change, config, options.risk_tier, rules.rule_file_test())
     tier, reasons = risk.tier, tuple(risk.reasons)
@@ -122,7 +122,7 @@ def make_plan(
     )
 
 
-def _as_if_keyed(pool: Pool) -> Pool:
+def as_if_keyed(pool: Pool) -> Pool:
     """An estimate needs no key: what a review would cost is asked before one is bought."""
     vendor = VENDORS["anthropic"]
     wanted = pool.unavailable or dict.fromkeys(

@@ -106,3 +106,4 @@ def test_a_shallow_clone_gives_what_it_holds_and_says_how_to_get_more(repo, tmp_
     clone.git("fetch", "-q", "--depth=2", repo.path.as_uri(), "main")
     found = estimate(clone)
     assert (found.planned, found.median_usd > 0, "unshallow" in found.notes[0]) == (1, True, True)
+    assert found.notes[1:] == ("No key was found, so these models are assumed; --models names others.",)

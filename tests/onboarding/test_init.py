@@ -111,11 +111,12 @@ def test_models_that_are_named_stay_one_string_and_their_keys_become_secrets():
         ([], "claude-cli:sonnet", "no Claude Code"),
         ([], "openai:${{secrets.X}}", "an expression"),
         ([], "compatible:m@https://me:word@host.invalid", "password"),
+        ([], f"compatible:m@https://host.invalid/?key={'k1' * 12}", "holds a key"),
     ],
 )
 def test_a_choice_that_cannot_be_written_is_refused(names, models, cause):
     with pytest.raises(UsageError, match=cause):
-        model_access(names, models, {})
+        model_access(names, models, {"MY_KEY": "k1" * 12})
 
 
 @pytest.mark.parametrize(

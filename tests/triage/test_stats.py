@@ -19,6 +19,7 @@ from reviewer.domain.errors import UsageError
 from reviewer.domain.findings import Claim
 from reviewer.domain.result import Receipt, Result, Usage, Waiver
 from reviewer.domain.tracking import Tracking
+from reviewer.github.payloads import ListedPull
 from reviewer.triage.classify import Correction, triaged
 from reviewer.triage.stats.figures import Figures, ReviewedPull, Survey
 from reviewer.triage.stats.history import History
@@ -109,8 +110,12 @@ def test_a_bug_counts_as_fixed_once_and_only_when_it_was_one_and_a_fix_was_found
     assert f"**Bugs fixed before merging:** {count}\n" in opening(*findings)
 
 
-def test_a_fix_in_a_pull_request_that_was_closed_unmerged_does_not_count():
-    assert "merging:** 0\n" in opening(bug(), abandoned=True)
+@pytest.mark.parametrize(
+    ("state", "merged_at", "count"), [("open", None, 1), ("closed", "2026-11-30T00:00:00Z", 1), ("closed", None, 0)]
+)
+def test_a_fix_does_not_count_in_a_pull_request_that_was_closed_unmerged(state, merged_at, count):
+    listed = ListedPull.model_validate({"number": 7, "head": {"sha": "a"}, "state": state, "merged_at": merged_at})
+    assert f"merging:** {count}" in opening(bug(), abandoned=listed.abandoned)
 
 
 def test_a_state_that_kept_no_reasons_shows_those_that_its_result_still_holds_as_text():

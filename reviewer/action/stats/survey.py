@@ -71,7 +71,7 @@ def survey(client: Client, markers: Markers, authors: Authors, pulls: Sequence[L
         if state and state.result:
             stored_at = max([conversation.summaries[0].updated_at or since, *state.history.reviewed.values()])
             enforced = state.triage.rules.mode == "enforce"
-            found.append(ReviewedPull(pull.number, state.result, state.history, enforced, stored_at))
+            found.append(ReviewedPull(pull.number, state.result, state.history, enforced, stored_at, pull.abandoned))
         elif conversation.summaries:
             unreadable.append(pull.number)
     return Survey(found, unreadable)
