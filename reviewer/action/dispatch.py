@@ -23,7 +23,7 @@ def perform(run: ActionRun, arrival: Arrival) -> None:
 
 
 def _take_in_bot_review(run: ActionRun, arrival: BotReviewed) -> None:
-    from reviewer.triage.bots.known import author, named
+    from reviewer.triage.bots import author, named
 
     page = run.open(arrival.number)
     conversation, pull, bot = page.read(), page.pull, author(arrival.author.login, arrival.author.type)

@@ -15,7 +15,7 @@ from reviewer.domain.result import Result
 from reviewer.github.api import GitHubError
 
 if TYPE_CHECKING:
-    from reviewer.triage.bots.known import Bot
+    from reviewer.triage.bots import Bot
     from reviewer.triage.comments import Posting
 
 
@@ -29,7 +29,7 @@ def hear(page: PullPage, conversation: Conversation, logins: Sequence[str], prev
     """The claims of the bots that the configuration lists. Its one request is for the state of their threads."""
     if not logins:
         return Heard()
-    from reviewer.triage.bots.known import BOTS, named
+    from reviewer.triage.bots import BOTS, named
 
     known = ", ".join(f"`{bot.logins[-1]}`" for bot in BOTS)
     notices = [f"`bots` in {CONFIG_PATH} lists {each}, which is none of {known}." for each in logins if not named(each)]
@@ -57,7 +57,7 @@ def unlisted_notice(conversation: Conversation, logins: Sequence[str], head_sha:
     posts = (*conversation.reviews, *conversation.line_comments)
     if not any(post.user.is_bot and not is_marked(post.body) for post in posts):
         return ""
-    from reviewer.triage.bots.known import BOTS, named
+    from reviewer.triage.bots import BOTS, named
 
     said = _said(conversation, set(BOTS) - set(map(named, logins)))
     current = (claim for posting, claim in said if posting.path or posting.commit_id in ("", head_sha))

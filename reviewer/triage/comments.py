@@ -9,9 +9,8 @@ from pydantic import AliasPath, BeforeValidator, Field
 from reviewer.domain.findings import Claim, Severity
 from reviewer.domain.values import Value
 from reviewer.triage import patterns
-from reviewer.triage.bots.known import Bot, author
-from reviewer.triage.bots.said import Said, Spot
-from reviewer.triage.markup import LONGEST_BODY
+from reviewer.triage.bots import Bot, author
+from reviewer.triage.markup import LONGEST_BODY, Said, Spot
 
 UNRATED: Severity = "medium"
 """Neither dropped as a nit nor grave enough to block by default."""

@@ -13,7 +13,7 @@ from reviewer.domain.findings import RANK, Finding
 from reviewer.domain.result import Result
 from reviewer.report.escaping import loggable_json, one_line
 from reviewer.tracking.absorb import absorb
-from reviewer.triage.bots.known import BOTS
+from reviewer.triage.bots import BOTS
 from reviewer.triage.classify import triaged
 from reviewer.triage.comments import Posting, claims_in
 

@@ -1,9 +1,12 @@
-"""A bot's Markdown as the lines that a reader sees, each with the collapsed blocks that it stands in."""
+"""A bot's Markdown as the lines that a reader sees, and those lines as a title, a text, a rating and a place."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
+
+from reviewer.domain.findings import Category, Severity
+from reviewer.report.escaping import shorten
 
 LONGEST_BODY = 262_144
 MOST_LINES = 20_000
@@ -16,6 +19,23 @@ _TAGS = "details|summary|blockquote|img|picture|source|a|div|dl|dd|p|br|sub|sup|
 _TOKEN = re.compile(rf"`[^`]*+`|<!--|<(/?)({_TAGS})(?=[\s/>])([^<>]*+)>")
 _ALT = re.compile(r'\balt="([^"]*+)"')
 _MARKS = {"code": "`", "strong": "**", "b": "**", "br": " "}
+
+LONGEST_TITLE, LONGEST_TEXT = 160, 4000
+SEVERITIES: dict[str, Severity] = {"critical": "critical", "high": "high", "medium": "medium", "low": "low"}
+LOW_CONFIDENCE = 0.5
+"""For a bot that says "low" and gives no number."""
+LINES = r"L?(?P<line>\d{1,9})(?: ?[-–] ?L?(?P<end>\d{1,9}))?"
+
+_IMAGE = re.compile(r"!\[[^\[\]]*+\]\([^()]*+\)")
+_TITLE = re.compile(r"#{1,6} (.+)|\*\*((?:(?!\*\*).)+)\*\*")
+_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?:\*\*)?(?= )|。")
+_BOLD = re.compile(r"(?<![\w`])\*\*([^*]++)\*\*")
+_CONFIDENCE = re.compile(
+    r"\bconfidence(?: level| score)?[*_]*+(?P<colon> ?:)?[ *_(]{0,6}+"
+    r"(?:(?P<low>low)\b|(?P<number>\d{1,3}(?:\.\d{1,6})?) ?(?P<scale>%|/ ?(?:100|10|5)\b)?)"
+    r"|(?<![\d.])(?P<percent>\d{1,3}(?:\.\d{1,6})?) ?% confiden(?:t|ce)\b(?! interval| level)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(eq=False)
@@ -121,3 +141,69 @@ def _shown(token: re.Match[str]) -> str:
     if token[2] == "img" and (alt := _ALT.search(token[3])):
         return f"![{alt[1]}]()"
     return _MARKS.get(token[2], "")
+
+
+@dataclass(frozen=True)
+class Spot:
+    path: str
+    line: int
+    end_line: int
+
+
+@dataclass(frozen=True)
+class Said:
+    title: str
+    text: str
+    severity: Severity | None
+    category: Category | None
+    confidence: float | None
+    spot: Spot | None
+    """Where the text itself says that it belongs."""
+
+
+def said(
+    lines: Sequence[MarkupLine], severity: Severity | None, category: Category | None = None, spot: Spot | None = None
+) -> Said:
+    """A suggestion is left in the bot's own thread, where its anchor makes it work."""
+    kept = [line for line in lines if line.fence != "suggestion" and line.prose != "---"]
+    texts = [line.text if line.fence is not None else without_images(line.text) for line in kept]
+    first = next((n for n, line in enumerate(kept) if line.prose and texts[n]), None)
+    opening = "" if first is None else texts[first][:LONGEST_TEXT]
+    if first is not None and (titled := _TITLE.fullmatch(opening)):
+        title = (titled[1] or titled[2]).strip("* ")
+        del texts[first]
+    else:
+        end = _SENTENCE_END.search(opening)
+        title = _BOLD.sub(r"\1", opening[: end.end() if end else None])
+    text = re.sub(r"\n{3,}", "\n\n", "\n".join(texts)).strip()
+    confidence = _confidence("\n".join(line.prose for line in lines))
+    return Said(shorten(title, LONGEST_TITLE), shorten(text, LONGEST_TEXT), severity, category, confidence, spot)
+
+
+def spot_of(path: str, lines: re.Match[str]) -> Spot:
+    """`lines` is a match that holds LINES."""
+    first = int(lines["line"] or 0)
+    return Spot(path.strip("` "), first, max(first, int(lines["end"] or 0)))
+
+
+def opening_of(lines: Sequence[MarkupLine]) -> str:
+    """The first line of text, which is where a badge counts. One further down is only being talked about."""
+    return next((line.prose for line in lines if line.text), "")
+
+
+def without_images(text: str) -> str:
+    return _IMAGE.sub("", text).strip()
+
+
+def _confidence(text: str) -> float | None:
+    for found in _CONFIDENCE.finditer(text):
+        if found["percent"]:
+            return min(float(found["percent"]) / 100, 1)
+        # Without a colon or a scale, it is more likely the code's own `confidence`.
+        if found["low"] and found["colon"]:
+            return LOW_CONFIDENCE
+        if found["number"] and (found["colon"] or found["scale"]):
+            number = float(found["number"])
+            scale = (found["scale"] or ("1" if number <= 1 else "%")).replace("%", "100").strip("/ ")
+            return min(number / int(scale), 1)
+    return None

@@ -178,3 +178,14 @@ def test_a_brought_package_blocks_and_keeps_its_id_and_an_untied_one_only_warns(
         assert (gate(first), gate(again), again["trust5"]["secured"]["status"]) == (status, status, row)
         assert (only(again)["id"], only(again)["status"]) == (only(first)["id"], "open")
     assert again["trust5"]["secured"]["evidence"] == "1 security finding; 1 could not be tied to the change"
+
+
+def test_the_action_comments_on_the_package_and_lists_what_is_untied(github, action):
+    runs = trivy("poetry.lock", "yaml", "5.3"), trivy("library/app", "zlib", "1.2", "CVE-2099-0002")
+    (action.workspace / "scan.sarif").write_text(log_of(*runs))
+    pull = github.open_pull({"poetry.lock": poetry(*OLD)}, {"poetry.lock": poetry(*OLD, ("yaml", "5.3"))})
+    run = action.run(pull.event(), sarif="scan.sarif", models="none")
+    assert (run.gate, pull.status) == ("blocked", "failure")
+    (review,) = [r.body for r in github.requests if r.method == "POST" and r.path.endswith("/reviews")]
+    assert [(each["path"], each["line"]) for each in review["comments"]] == [("poetry.lock", 16)]
+    assert "CVE-2099-0002 in zlib 1.2" in run.job_summary and "not tied to the change" in run.job_summary

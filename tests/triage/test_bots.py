@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewer.triage.bots.known import BOTS, named
+from reviewer.triage.bots import BOTS, named
 from reviewer.triage.comments import Posting, claims_in
 from tests.support import bots
 from tests.support.bots import CODERABBIT, CODEX, COPILOT, COPILOT_REVIEW, CURSOR, GEMINI, comment, review

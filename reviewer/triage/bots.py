@@ -1,0 +1,247 @@
+"""The review bots whose formats are known: how each writes a comment and a review, and the accounts it writes from."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from urllib.parse import unquote
+
+from reviewer.domain.findings import RANK, Category, Severity
+from reviewer.triage.markup import (
+    LINES,
+    LOW_CONFIDENCE,
+    SEVERITIES,
+    MarkupLine,
+    Said,
+    Spot,
+    entries,
+    lines_of,
+    opening_of,
+    said,
+    spot_of,
+    unfolded,
+    without_images,
+)
+
+# Gemini Code Assist: leading badge images, and in a review's body `### path (lines)` headings.
+
+_GEMINI_BADGE = re.compile(r"!\[(security-)?(critical|high|medium|low)\]\([^()]*+\) *+", re.IGNORECASE)
+_GEMINI_HEADING = re.compile(rf"### (?P<path>.{{1,1000}}) \({LINES}\)")
+
+
+def _gemini_comment(body: str) -> Said:
+    return _gemini_rated(unfolded(lines_of(body)), None)
+
+
+def _gemini_review(body: str) -> Iterator[Said]:
+    for heading, _, lines in entries(lines_of(body), _GEMINI_HEADING.fullmatch):
+        if (found := _gemini_rated(lines, spot_of(heading["path"], heading))).severity:
+            yield found
+
+
+def _gemini_rated(lines: Sequence[MarkupLine], spot: Spot | None) -> Said:
+    opening, badges = opening_of(lines), list[re.Match[str]]()
+    while badge := _GEMINI_BADGE.match(opening, badges[-1].end() if badges else 0):
+        badges.append(badge)
+    # A security badge says what kind it is. It rates the comment only where no plain badge does.
+    rating = [badge for badge in badges if not badge[1]] or badges
+    severity = max((SEVERITIES[badge[2].lower()] for badge in rating), key=RANK.__getitem__, default=None)
+    return said(lines, severity, "security" if any(badge[1] for badge in badges) else None, spot)
+
+
+# CodeRabbit: a line of emphasised fields, then a bold title. A review's body folds findings by section.
+
+_CODERABBIT_SEVERITIES: dict[str, Severity] = {
+    "critical": "critical",
+    "major": "high",
+    "minor": "medium",
+    "trivial": "low",
+}
+# One bold field alone would be the title.
+_CODERABBIT_FIELDS = re.compile(r"_[^_|]++_(?: *+[|·] *+_[^_|]++_)*+|\*\*[^*|]++\*\*(?: *+[|·] *+\*\*[^*|]++\*\*)++")
+_CODERABBIT_HEADING = re.compile(
+    rf"(?:Line range hint )?`(?:(?P<path>[^`]{{1,1000}}):)?{LINES}`(?(path)|:)(?P<rest>(?(path)|.*))"
+    r"|\*\*(?P<section>[^*]{1,60} comments) \(\d{1,4}\)\*\*"
+)
+_CODERABBIT_FILE = re.compile(r"(.+?)(?:-\d{1,9}-\d{1,9})? \(\d{1,4}\)")
+# "Additional comments" are praise, and "Duplicate comments" already have threads.
+_CODERABBIT_NOT_FINDINGS = ("additional comments", "duplicate comments")
+
+
+def _coderabbit_comment(body: str) -> Said | None:
+    lines = unfolded(lines_of(body))
+    addressed = any(line.prose.startswith("✅ Addressed in commit") for line in lines)
+    return None if addressed else _coderabbit_rated(lines, None, nitpick=False)
+
+
+def _coderabbit_review(body: str) -> Iterator[Said]:
+    """A section is a fold or a bold line. An entry names its own file, or stands in a fold that does."""
+    announced = ""
+    for entry, heading, lines in entries(lines_of(body), _CODERABBIT_HEADING.fullmatch):
+        if entry["section"]:
+            announced = entry["section"]
+        elif heading.folds:
+            *outer, own = (fold.summary.strip()[:1000] for fold in heading.folds)
+            section = (" ".join(outer) or announced).lower()
+            path = entry["path"] or (file[1] if (file := _CODERABBIT_FILE.fullmatch(own)) else "")
+            if path and not any(name in section for name in _CODERABBIT_NOT_FINDINGS):
+                opening = MarkupLine(entry["rest"].strip(), heading.folds)
+                yield _coderabbit_rated([opening, *lines], spot_of(path, entry), nitpick="nitpick" in section)
+
+
+def _coderabbit_rated(lines: Sequence[MarkupLine], spot: Spot | None, *, nitpick: bool) -> Said:
+    lines = [line for line in lines if not line.prose.startswith(("_Source: ", "_Sources: "))]
+    start = next((index for index, line in enumerate(lines) if line.text), 0)
+    fields = _CODERABBIT_FIELDS.match(lines[start].prose) if lines else None
+    words = re.findall("[a-z]+", fields[0].lower()) if fields else []
+    if fields:
+        lines = [MarkupLine(lines[start].text[fields.end() :].strip(), ()), *lines[start + 1 :]]
+    nitpick = nitpick or "nitpick" in words
+    unrated: Severity | None = "low" if nitpick else None
+    severity = next((_CODERABBIT_SEVERITIES[word] for word in words if word in _CODERABBIT_SEVERITIES), unrated)
+    return said(lines, severity, _coderabbit_category(words, nitpick), spot)
+
+
+def _coderabbit_category(words: Sequence[str], nitpick: bool) -> Category | None:
+    if "security" in words:
+        return "security"
+    return "complexity" if nitpick or "maintainability" in words or "refactor" in words else None
+
+
+# Codex: a P0 to P3 badge inside the bold title. In a review's body, a link to the lines comes before it.
+
+_CODEX_SEVERITIES: tuple[Severity, ...] = ("critical", "high", "medium", "low")
+_CODEX_BADGE = re.compile(r"[* ]*+!\[P([0-3]) Badge\]")
+_CODEX_LINK = re.compile(rf"https?://[^/ ]++/[^/ ]++/[^/ ]++/blob/[^/ ]++/(?P<path>[^#? ]++)(?:\?[^# ]*+)?#{LINES}")
+
+
+def _codex_comment(body: str) -> Said:
+    return _codex_rated(unfolded(lines_of(body)), None)
+
+
+def _codex_review(body: str) -> Iterator[Said]:
+    for link, _, lines in entries(lines_of(body), _CODEX_LINK.fullmatch):
+        if (found := _codex_rated(lines, spot_of(unquote(link["path"]), link))).severity:
+            yield found
+
+
+def _codex_rated(lines: Sequence[MarkupLine], spot: Spot | None) -> Said:
+    badge = _CODEX_BADGE.match(opening_of(lines))
+    own = [line for line in lines if not line.prose.startswith("Useful? React with")]
+    return said(own, _CODEX_SEVERITIES[int(badge[1])] if badge else None, spot=spot)
+
+
+# Cursor Bugbot: a heading, a bold severity, and its locations in an HTML comment.
+
+_CURSOR_SEVERITY = re.compile(r"\*\*(critical|high|medium|low) severity\*\*", re.IGNORECASE)
+_CURSOR_LOCATION = re.compile(rf"\s*+(?P<path>[^\r\n]{{1,1000}}?)#{LINES}")
+_CURSOR_TITLE = re.compile(r"^(?=### )", re.MULTILINE)
+_CURSOR_FOOTERS = ("Reviewed by [Cursor", "Was this report helpful", "![Fix in")
+
+
+def _cursor_comment(body: str) -> Said:
+    # After the description come only its id, buttons and a footer.
+    described = body.partition("<!-- DESCRIPTION END -->")[0]
+    lines = unfolded(lines_of(described))
+    ratings = [found[1].lower() for line in lines if (found := _CURSOR_SEVERITY.fullmatch(line.prose))]
+    own = [
+        line
+        for line in lines
+        if not _CURSOR_SEVERITY.fullmatch(line.prose) and not line.prose.startswith(_CURSOR_FOOTERS)
+    ]
+    return said(own, SEVERITIES[ratings[0]] if ratings else None, spot=_cursor_first_location(body))
+
+
+def _cursor_review(body: str) -> Iterator[Said]:
+    for part in _CURSOR_TITLE.split(body)[1:]:
+        if (found := _cursor_comment(part)).severity and found.spot:
+            yield found
+
+
+def _cursor_first_location(body: str) -> Spot | None:
+    found = _CURSOR_LOCATION.match(body.partition("LOCATIONS START")[2].partition("LOCATIONS END")[0].lstrip("-> "))
+    return spot_of(found["path"], found) if found else None
+
+
+# Copilot: plain comments, which the review's body rates. That body also holds findings that have no thread.
+
+_COPILOT_BADGE = r"!\[(high|medium|low) severity\]"
+_COPILOT_BADGE_OR_THREAD = re.compile(rf"{_COPILOT_BADGE}|#discussion_r(\d{{1,20}})", re.IGNORECASE)
+_COPILOT_HEADING = re.compile(
+    rf"(?P<mark>\*\*|`)(?P<path>[^*`]{{1,1000}}):{LINES}(?P=mark)|### (?P<section>.{{1,100}})"
+)
+
+
+def _copilot_comment(body: str) -> Said:
+    lines = unfolded(lines_of(body))
+    return said(lines, "low" if opening_of(lines).lower().startswith("[nitpick]") else None)
+
+
+def _copilot_review(body: str) -> Iterator[Said]:
+    """A section is a fold or a heading. An entry is a bold place and a bullet, or a fold that its summary titles."""
+    announced = ""
+    for entry, heading, lines in entries(lines_of(body), _COPILOT_HEADING.fullmatch):
+        if entry["section"]:
+            announced = entry["section"]
+            continue
+        spot, section = (
+            spot_of(entry["path"], entry),
+            " ".join([announced, *(f.summary for f in heading.folds)]).lower(),
+        )
+        if entry["mark"] == "**" and ("suppressed" in section or "previously missed" in section):
+            text = takewhile(lambda line: not line.prose.startswith("- **Files reviewed"), lines)
+            found = said([replace(n, text=n.text.removeprefix("* ")) if n.prose else n for n in text], None, spot=spot)
+            yield replace(found, confidence=LOW_CONFIDENCE) if "suppressed" in section else found
+        elif heading.folds and "previously missed" in section:
+            summary = heading.folds[-1].summary
+            badge = re.search(_COPILOT_BADGE, summary, re.IGNORECASE)
+            title = MarkupLine(f"### {without_images(summary)}", ())
+            yield said([title, *lines], SEVERITIES[badge[1].lower()] if badge else None, spot=spot)
+
+
+def _copilot_ratings(body: str) -> Iterator[tuple[int, Severity]]:
+    """Comment ids, each with the badge that stands before the link to it on the same line."""
+    for line in lines_of(body):
+        rating = ""
+        for found in _COPILOT_BADGE_OR_THREAD.finditer(line.prose):
+            if found[2] and rating:
+                yield int(found[2]), SEVERITIES[rating]
+            rating = (found[1] or "").lower()
+
+
+@dataclass(frozen=True)
+class Bot:
+    name: str
+    """Its role in a finding."""
+    logins: tuple[str, ...]
+    comment: Callable[[str], Said | None]
+    review: Callable[[str], Iterable[Said]]
+    ratings: Callable[[str], Iterable[tuple[int, Severity]]] = lambda body: ()
+    """Severities that a review's body gives to its comments, by their ids."""
+
+
+BOTS = (
+    Bot("gemini-code-assist", ("gemini-code-assist[bot]",), _gemini_comment, _gemini_review),
+    Bot("coderabbit", ("coderabbitai[bot]",), _coderabbit_comment, _coderabbit_review),
+    Bot("codex", ("chatgpt-codex-connector[bot]",), _codex_comment, _codex_review),
+    Bot("cursor", ("cursor[bot]",), _cursor_comment, _cursor_review),
+    Bot(
+        "copilot",
+        ("copilot", "copilot-pull-request-reviewer[bot]"),
+        _copilot_comment,
+        _copilot_review,
+        _copilot_ratings,
+    ),
+)
+
+
+def author(login: str, kind: str) -> Bot | None:
+    """A person can hold a bot's login without `[bot]`, so that spelling counts only for an account of type Bot."""
+    spellings = {login.lower(), f"{login.lower()}[bot]"} if kind == "Bot" else {login.lower()}
+    return next((bot for bot in BOTS if spellings.intersection(bot.logins)), None)
+
+
+def named(setting: str) -> Bot | None:
+    """The bot that an entry of `bots` in the configuration means."""
+    name = setting.strip().removeprefix("@").lower()
+    return next((bot for bot in BOTS if bot.name == name), None) or author(name, "Bot")
