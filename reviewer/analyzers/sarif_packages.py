@@ -67,7 +67,7 @@ def is_dockerfile(path: str) -> bool:
 
 def named_packages(result: SarifResult, rule: SarifRule, text: str, *, advisory: bool) -> list[NamedPackage]:
     """The one package that the result states. Failing that, for an advisory, whatever it mentions that could be one."""
-    text = text[:_LONGEST_TEXT]
+    text = text[:_LONGEST_TEXT].replace("\xa0", " ")
     own = [text, *(each for place in result.locations[:3] for each in (place.logical_name, place.note, place.snippet))]
     about = "\n".join(each[:_LONGEST_TEXT] for each in (*own, rule.summary, rule.description))
     if stated := next(filter(None, (pattern.search(text) for pattern in _STATED)), None):

@@ -103,7 +103,7 @@ def test_a_comma_does_not_make_a_package_new(read):
         (
             {"poetry.lock": poetry(*OLD)},
             {"poetry.lock": poetry(*OLD, ("yaml", "5.3"))},
-            run_of("pip-audit", "1234", "Code execution in yaml", at("poetry.lock")),
+            run_of("pip-audit", "1234", "Code execution in\xa0yaml", at("poetry.lock")),
             'name = "yaml"',
         ),
     ],
