@@ -1,0 +1,96 @@
+import pytest
+
+from reviewer.action.commands.ask import MOST_ANSWERS
+from tests.support.github_scenes import BASE, BUGS, LAST, MEAN, reviewer, visible
+from tests.support.models import Refusal, in_turn
+
+CITED = {"path": "mean.py", "line": 40, "evidence": MEAN.line}
+SAID = {"answer": "An empty list reaches the division.", "citations": [CITED]}
+
+
+def answering(*answers):
+    next_answer = in_turn(*answers)
+    return lambda call: next_answer(call) if "citations" in call.fields else reviewer(*BUGS)(call)
+
+
+@pytest.fixture
+def pull(github, action, models):
+    base = BASE | {"caller.py": "REPORT = 'calls mean with no rows'\n", ".github/reviewer.yml": "never_send: [vault.py]"}
+    pull = github.open_pull(base, MEAN.planted | LAST.planted | {"vault.py": "COMBINATION = 'left right left'\n"})
+    action.run(pull.event())
+    models.respond = answering(SAID)
+    models.calls.clear()
+    return pull
+
+
+def test_a_question_gets_one_answer_with_checked_citations_and_nothing_else_is_written(github, pull, action, models):
+    invented = {"path": "mean.py", "line": 1, "evidence": "if not values: raise Empty"}
+    look_up = {"requests": [{"kind": "read", "path": "caller.py"}, {"kind": "read", "path": "vault.py"}]}
+    models.respond = answering(look_up, SAID | {"citations": [CITED, invented]})
+    event = pull.comment("/reviewer ask Who calls this?\n\n```py\nmean([])\n```", "author")
+    runs = [action.run(event) for _ in range(2)]
+    assert [(run.code, len(run.writes), run.outputs) for run in runs] == [(0, 1, {}), (0, 0, {})]
+    link = f"[`mean.py:2`]({github.url}/acme/shop/blob/{pull.head}/mean.py#L2)"
+    assert visible(pull.comments[-1]) == f"{SAID['answer']}\n\nRelies on {link}."
+    first, second = models.calls
+    assert all(text in first.text for text in ("Who calls this?", "mean([])", MEAN.line, MEAN.title))
+    assert ("calls mean with no rows" in second.text, "left right left" in second.text) == (True, False)
+
+
+def test_a_plain_reply_is_answered_in_its_thread_and_told_about_disputes(pull, action, models):
+    thread = pull.threads[0]
+    action.run(pull.reply(thread, "The gateway never sends an empty list.", "author"))
+    reply = pull.line_comments[-1]
+    assert (reply["in_reply_to_id"], "/reviewer dispute" in reply["body"]) == (thread["id"], True)
+    action.run(pull.reply(thread, "Why not?"))
+    assert all(text in models.calls[-1].text for text in (MEAN.body, "never sends", SAID["answer"], "Why not?"))
+    assert ("quorum-review" in models.calls[-1].text, pull.status) == (False, "failure")
+
+
+def test_thanks_bots_readers_and_other_peoples_threads_get_silence(pull, action, models):
+    pull.review("", [{"path": "mean.py", "line": 2, "body": "Hm."}])
+    ours, theirs = pull.threads[0], pull.threads[-1]
+    assert action.run(pull.reply(ours, "Done, thanks!")).requests == []
+    assert action.run(pull.reply(ours, "/reviewer ask why?", "other[bot]")).requests == []
+    assert action.run(pull.reply(ours, "Why?", "reader")).writes == action.run(pull.reply(theirs, "Why?")).writes == []
+    assert models.calls == []
+    models.respond = answering({"answer": ""})
+    assert action.run(pull.reply(ours, "@author shall we pair on this tomorrow")).writes == []
+
+    models.respond = answering(SAID)
+    action.run(pull.reply(theirs, "/reviewer ask why?"))
+    assert (pull.line_comments[-1]["in_reply_to_id"], "mean.py:2" in models.calls[-1].text) == (theirs["id"], True)
+
+
+def test_no_model_is_asked_about_a_file_that_is_never_sent_or_for_a_reader(pull, action, models):
+    pull.review("", [{"path": "vault.py", "line": 1, "body": "It says left right left."}])
+    action.run(pull.reply(pull.threads[-1], "/reviewer ask is that safe?"))
+    action.run(pull.comment("/reviewer ask is that safe?", "reader"))
+    assert ("never_send" in visible(pull.line_comments[-1]), "write access" in visible(pull.comments[-1])) == (True, True)
+    assert models.calls == []
+
+
+def test_a_failed_answer_says_so_and_the_same_job_can_still_give_one(github, pull, action, models):
+    models.respond, statuses = answering(Refusal()), len(github.statuses)
+    event = pull.comment("/reviewer ask why?")
+    assert [len(action.run(event).writes) for _ in range(2)] == [1, 0]
+    assert visible(pull.comments[-1]).startswith("No answer")
+    models.respond = answering(SAID)
+    action.run(event)
+    assert (SAID["answer"] in pull.comments[-1]["body"], len(github.statuses)) == (True, statuses)
+
+
+def test_an_answer_has_a_cost_cap_below_the_reviews(github, pull, action, models):
+    github.commit("main", {".github/reviewer.yml": "prices: {a: {input: 2000, output: 2000}}"})
+    action.run(pull.comment("/reviewer ask why?"), max_cost=500)
+    assert (models.calls, "limit on one answer's cost" in visible(pull.comments[-1])) == ([], True)
+
+
+def test_a_pull_request_has_a_limit_of_questions(pull, action, models):
+    action.run(pull.comment("/reviewer ask why?"))
+    answer = pull.comments[-1]["body"]
+    for number in range(MOST_ANSWERS - 1):
+        pull.comment(answer.replace("explained comment-", f"explained comment-{number}"), "github-actions[bot]")
+    action.run(pull.comment("/reviewer ask and why?"))
+    assert (len(models.calls), f"limit of {MOST_ANSWERS}" in visible(pull.comments[-1])) == (1, True)
+    assert action.run(pull.reply(pull.threads[0], "But why?")).writes == []

@@ -1,0 +1,84 @@
+import re
+
+import pytest
+
+from tests.support.reviews import BUGGY, START, bug, checks, found, gate, only
+
+RULE = "Means are only taken of lists that the gateway has filled."
+GUIDE = {"AGENTS.md": f"# Rules\n\n- Use short names.\n- {RULE}\n"}
+
+
+def refuted(**fields):
+    return {"verdict": "refuted", "reason": "The team allows it."} | fields
+
+
+def by_id(call):
+    return refuted(rule=re.search(r"AGENTS.md \[(\w+)\]", call.text)[1])
+
+
+def on_main(repo, files):
+    branch = repo.git("branch", "--show-current")
+    repo.git("checkout", "-q", "main")
+    repo.commit(files)
+    repo.git("checkout", "-q", branch)
+
+
+@pytest.mark.parametrize("appeal", [by_id, refuted(rule="AGENTS.md"), refuted(path="AGENTS.md", evidence=RULE.upper())])
+def test_the_challenger_closes_a_finding_by_a_rules_id_file_or_words(reviews, appeal):
+    reviews.repo.propose({"app.py": START} | GUIDE, {"app.py": BUGGY})
+    reviews.script(discover=found(bug()), challenge=appeal)
+    result = reviews.run()
+    assert (gate(result), only(result)["reason"]) == ("passed", "Covered by the rule in AGENTS.md: The team allows it.")
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "appeal"),
+    [
+        ({}, GUIDE, refuted(path="AGENTS.md", evidence=RULE)),
+        ({"AGENTS.md": "Use short names.\n"}, GUIDE, by_id),
+        ({"AGENTS.md": "Use short names.\n"}, {}, refuted(path="AGENTS.md", evidence=RULE)),
+        ({"web/AGENTS.md": RULE}, {}, refuted(rule="web/AGENTS.md", evidence=RULE)),
+        ({}, {}, refuted(rule="0123abcd", path="app.py", evidence=bug()["evidence"])),
+    ],
+)
+def test_a_rule_that_the_change_adds_or_that_is_invented_or_out_of_scope_closes_nothing(reviews, base, head, appeal):
+    reviews.repo.propose({"app.py": START} | base, {"app.py": BUGGY} | head)
+    reviews.script(discover=found(bug()), challenge=appeal)
+    assert gate(reviews.run()) == "blocked"
+
+
+@pytest.mark.parametrize(("decision", "status"), [("maintain", "open"), ("withdraw", "refuted")])
+def test_a_rule_closes_a_critical_only_with_its_reporters_withdrawal(reviews, decision, status):
+    reviews.repo.propose({"app.py": START} | GUIDE, {"app.py": BUGGY})
+    reviews.script(discover=found(bug(severity="critical")), challenge=by_id, reconsider={"decision": decision})
+    assert only(reviews.run())["status"] == status
+    assert RULE in reviews.calls("reconsider")[0].text
+
+
+def test_a_new_rule_costs_one_challenge_and_deleting_it_brings_the_finding_back(buggy):
+    buggy.script(discover=found(bug()))
+    first = buggy.run()
+    on_main(buggy.repo, GUIDE)
+    buggy.script(challenge=by_id)
+    closed = buggy.run(previous=first)
+    assert (gate(closed), len(buggy.models.calls)) == ("passed", 1)
+    assert (gate(buggy.run(previous=closed)), buggy.models.calls) == ("passed", [])
+    on_main(buggy.repo, {"AGENTS.md": "Use short names.\n"})
+    buggy.script()
+    back = buggy.run(previous=closed)
+    assert (gate(back), len(buggy.models.calls)) == ("blocked", 1)
+    assert (gate(buggy.run(previous=back)), buggy.models.calls) == ("blocked", [])
+
+
+@pytest.mark.parametrize(
+    ("severity", "rule", "status"),
+    [("high", "AGENTS.md", "refuted"), ("critical", "AGENTS.md", "open"), ("high", "REVIEW.md", "open")],
+)
+def test_the_verifier_closes_by_a_rule_in_force_and_never_calls_that_a_fix(reviews, severity, rule, status):
+    reviews.repo.propose({"app.py": START} | GUIDE, {"app.py": BUGGY})
+    reviews.script(discover=found(bug(severity=severity)))
+    first = reviews.run()
+    reviews.repo.commit({"app.py": BUGGY.replace("/ len(values)", "/ len(set(values))")})
+    reviews.script(verify=checks("resolved", rule=rule))
+    assert only(reviews.run(previous=first))["status"] == status
+    assert RULE in reviews.calls("verify")[0].text
