@@ -68,7 +68,7 @@ jobs:
       contents: write # push the repair
       pull-requests: write # say how it went, and review the new head
       statuses: write # set the new head's gate
-      issues: read # the tracking issue, for that review's triage
+      issues: read # lessons, and triage's correction rate
       actions: read # with --auto-merge, see the other checks
       checks: read # likewise
     concurrency:

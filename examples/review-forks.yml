@@ -18,7 +18,7 @@ jobs:
     timeout-minutes: 20
     permissions:
       contents: read # fetch the commits
-      issues: read # the correction rate, with `triage.mode: enforce`
+      issues: read # lessons, and triage's correction rate
       pull-requests: write # comment
       statuses: write # set the gate
     concurrency:

@@ -23,18 +23,21 @@ permissions: {}
 jobs:
   review:
     name: Run the reviewer
-    # Of comments and reviews, only people's commands and bots' reviews start a runner.
-    # An edit starts one only when it changed the base branch.
+    # A runner starts for a person's command, a bot's review, an edit of the base branch, and a reply in a thread
+    # that is more than thanks and not on a fork. To answer only commands, delete the `||` clause on replies.
     if: >-
-      (!github.event.comment || (github.event.comment.user.type != 'Bot' && contains(github.event.comment.body, '/reviewer')))
+      (github.event.action != 'edited' || github.event.changes.base)
       && (!github.event.issue || github.event.issue.pull_request)
       && (!github.event.review || github.event.review.user.type == 'Bot')
-      && (github.event.action != 'edited' || github.event.changes.base)
+      && (!github.event.comment || (github.event.comment.user.type != 'Bot' && (
+      contains(github.event.comment.body, '/reviewer')
+      || (github.event.comment.in_reply_to_id && github.event.pull_request.head.repo.full_name == github.repository
+      && !contains(fromJSON('["done","done.","fixed","fixed.","thanks","thanks!","thank you","ok","👍"]'), github.event.comment.body)))))
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:
       contents: read # fetch the commits
-      issues: read # the correction rate, with `triage.mode: enforce`
+      issues: write # keep lessons, and read triage's correction rate
       pull-requests: write # comment and react
       statuses: write # set the gate
     # A push cancels the review of the commit before it. Each comment or review has its own group, and cancels nothing.

@@ -15,12 +15,17 @@ jobs:
   review:
     name: Run the review
     if: >-
-      (!github.event.comment || contains(github.event.comment.body, '/reviewer'))
-      && (github.event.action != 'edited' || github.event.changes.base)
+      (github.event.action != 'edited' || github.event.changes.base)
+      && (!github.event.issue || github.event.issue.pull_request)
+      && (!github.event.comment || (github.event.comment.user.type != 'Bot' && (
+      contains(github.event.comment.body, '/reviewer')
+      || (github.event.comment.in_reply_to_id && github.event.pull_request.head.repo.full_name == github.repository
+      && !contains(fromJSON('["done","done.","fixed","fixed.","thanks","thanks!","thank you","ok","👍"]'), github.event.comment.body)))))
     runs-on: ubuntu-latest
     timeout-minutes: 25
     permissions:
       contents: read
+      issues: write # keep lessons
       pull-requests: write # comments
       statuses: write # the required status
     # A push cancels the review of the commit before it. Each comment has its own group, so it cancels nothing.

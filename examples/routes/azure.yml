@@ -17,13 +17,18 @@ jobs:
   review:
     name: Run the reviewer
     if: >-
-      (!github.event.comment || contains(github.event.comment.body, '/reviewer'))
-      && (github.event.action != 'edited' || github.event.changes.base)
+      (github.event.action != 'edited' || github.event.changes.base)
+      && (!github.event.issue || github.event.issue.pull_request)
+      && (!github.event.comment || (github.event.comment.user.type != 'Bot' && (
+      contains(github.event.comment.body, '/reviewer')
+      || (github.event.comment.in_reply_to_id && github.event.pull_request.head.repo.full_name == github.repository
+      && !contains(fromJSON('["done","done.","fixed","fixed.","thanks","thanks!","thank you","ok","👍"]'), github.event.comment.body)))))
     runs-on: ubuntu-latest
     timeout-minutes: 20
     permissions:
       contents: read # fetch the commits
       id-token: write # sign in without a stored key
+      issues: write # keep lessons
       pull-requests: write # comment and react
       statuses: write # set the gate
     concurrency:

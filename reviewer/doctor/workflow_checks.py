@@ -60,6 +60,32 @@ def trigger_problems(status: str, uses: Sequence[ActionStep], *, queued: bool) -
         yield Diagnosis("warn", subject, "nobody can override or dismiss by comment; add `issue_comment` under `on`")
     if queued and "merge_group" not in events:
         yield Diagnosis("fail", subject, "the merge queue would wait for it for ever; add `merge_group` under `on`")
+    if "issue_comment" in events:
+        yield from (Diagnosis("ok", subject, advice) for advice in dict.fromkeys(_conversation(uses)))
+
+
+def _conversation(uses: Sequence[ActionStep]) -> Iterator[str]:
+    """What a sound workflow still leaves out or wastes. A team may have chosen each."""
+    threads = [use for use in uses if "pull_request_review_comment" in use.events]
+    if not threads:
+        yield "nothing is answered in threads; for that, add `pull_request_review_comment` under `on`"
+    elif all("/reviewer" in use.job.condition and "in_reply_to_id" not in use.job.condition for use in threads):
+        yield "threads take only commands; to have plain replies answered, copy the `if` of examples/review.yml"
+    for use in uses:
+        condition, granted = use.job.condition, use.permissions
+        if "issue_comment" in use.events and "comment" not in condition:
+            yield "every comment starts a runner; to spare them, copy the `if` of examples/review.yml"
+        pulls = (use.workflow.on[event] for event in use.events & _PULL_EVENTS)
+        if any("edited" in (trigger.types or ()) for trigger in pulls) and "changes" not in condition:
+            yield "every edit of a title starts a runner; to spare them, copy the `if` of examples/review.yml"
+        own_token = _OWN_TOKEN.fullmatch(use.step.input("github_token"))
+        if (
+            own_token
+            and "issue_comment" in use.events
+            and isinstance(granted, dict)
+            and granted.get("issues") != "write"
+        ):
+            yield "`/reviewer remember` cannot store a lesson; for that, add `issues: write` to the `permissions`"
 
 
 def job_problems(use: ActionStep) -> Iterator[Diagnosis]:

@@ -69,6 +69,7 @@ class Step(Value):
 
 class WorkflowJob(Value):
     name: str = ""
+    condition: str = Field(default="", alias="if")
     runs_on: Any = Field(default="", alias="runs-on")
     timeout_minutes: str = Field(default="", alias="timeout-minutes")
     permissions: Permissions = None

@@ -8,12 +8,11 @@ from reviewer.consensus.checklist import with_members
 from reviewer.context import exhibits
 from reviewer.context.rules import TeamRule
 from reviewer.domain.findings import Claim, Dissent, Finding, HearingOutcome, contestable
-from reviewer.domain.paths import is_docs
 from reviewer.domain.tracking import ClaimEvent
 from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Challenge, Reconsideration, Ruling
 from reviewer.panel.open_change import OpenChange
-from reviewer.panel.team_rules import ruled_out
+from reviewer.panel.team_rules import is_prose, ruled_out
 from reviewer.tracking.head import could_fix
 
 
@@ -29,10 +28,10 @@ def open_to_doubt(finding: Finding) -> list[Claim]:
 
 
 def dissent_from(answer: Challenge | Ruling, provider: str, finding: Finding, opened: OpenChange) -> Dissent:
-    """It carries evidence only if it quotes live code. A comment, a document or a test proves no guard."""
+    """It carries evidence only if it quotes live code. A comment, a document, a rule or a test proves no guard."""
     head = opened.code.head
     place = head.locator.find(answer.evidence, answer.path, answer.line)
-    if place and place.side == "head" and (place.path == finding.path or not is_docs(place.path)):
+    if place and place.side == "head" and (place.path == finding.path or not is_prose(place.path)):
         code = head.live_code(place)
         if code and all(could_fix(claim, place.path) for claim in contestable(finding)):
             return Dissent(provider=provider, reason=answer.reason, path=place.path, evidence=code)

@@ -6,11 +6,14 @@ A model only names one. That it is in force, and covers the finding, is checked 
 import re
 from collections.abc import Sequence
 
+from reviewer.config.model import CONFIG_PATH
 from reviewer.consensus.checklist import kinds_named
 from reviewer.consensus.kinds import kinds
 from reviewer.context.rules import TeamRule
 from reviewer.domain.findings import Claim, Finding
 from reviewer.domain.lessons import Lesson
+from reviewer.domain.paths import is_docs
+from reviewer.domain.rule_files import is_rules
 from reviewer.domain.tracking import Citation, ClaimEvent
 from reviewer.panel.answers import Appeal
 from reviewer.panel.open_change import OpenChange
@@ -30,6 +33,11 @@ def covering(finding: Finding, opened: OpenChange) -> list[TeamRule]:
 
 def is_critical(finding: Finding) -> bool:
     return any(c.is_open and "critical" in (c.severity, c.reported_severity) for c in finding.members)
+
+
+def is_prose(path: str) -> bool:
+    """Whether a quote from this file is no code: what a change writes there must not pass for a guard."""
+    return is_docs(path) or is_rules(path) or path == CONFIG_PATH
 
 
 def appealed_to(answer: Appeal, rules: Sequence[TeamRule], opened: OpenChange) -> TeamRule | None:

@@ -9,14 +9,14 @@ from reviewer.context import exhibits
 from reviewer.context.regions import Region
 from reviewer.context.rules import TeamRule
 from reviewer.domain.findings import RANK, Claim, Finding
-from reviewer.domain.paths import is_docs
 from reviewer.domain.plural import counted
 from reviewer.domain.ranges import merged_ranges
+from reviewer.domain.rule_files import is_rules
 from reviewer.llm.answers import Unusable
 from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Check, Checks
 from reviewer.panel.open_change import OpenChange
-from reviewer.panel.team_rules import appealed_to, claims_a_rule, covering, is_critical, ruled_out
+from reviewer.panel.team_rules import appealed_to, claims_a_rule, covering, is_critical, is_prose, ruled_out
 from reviewer.planning.chunks import Chunk
 from reviewer.planning.passages import Passage
 from reviewer.tracking.follow import Tracker, verifiable
@@ -78,7 +78,7 @@ async def _verify(findings: list[Finding], author: str, tracker: Tracker, opened
     def checked(claim: Claim, finding: Finding) -> Claim:
         if (check := checks.get(finding.id)) is None:
             return verified(claim, None, tracker)
-        if check.status == "resolved" and _rests_on_a_rule(check, shown, opened):
+        if check.status == "resolved" and _rests_on_a_rule(check, finding, shown, opened):
             # That is no fix. A critical is left to the challenge, which asks its reporter.
             rule = None if is_critical(finding) else appealed_to(check, rules[finding.id], opened)
             return ruled_out(claim, rule, check.reason) if rule else verified(claim, Verification("open"), tracker)
@@ -89,12 +89,13 @@ async def _verify(findings: list[Finding], author: str, tracker: Tracker, opened
     return [with_members(f, (checked(c, f) if c in claims else c for c in f.members)) for f in findings]
 
 
-def _rests_on_a_rule(check: Check, rules: Sequence[TeamRule], opened: OpenChange) -> bool:
-    """A fix may be the very code that a rule prescribes, so a quote of real code is no appeal to that rule."""
-    if claims_a_rule(check) or (rule := appealed_to(check, rules, opened)) is None:
-        return claims_a_rule(check)
-    place = opened.locator.find(check.evidence, check.path, check.line)
-    return place is None or place.path == rule.path or is_docs(place.path)
+def _rests_on_a_rule(check: Check, finding: Finding, rules: Sequence[TeamRule], opened: OpenChange) -> bool:
+    """Whether it appeals to a rule, in force or not. A quote of real code is none, even if a rule prescribes it."""
+    place = None if claims_a_rule(check) else opened.locator.find(check.evidence, check.path, check.line)
+    if place and (place.path == finding.path or not is_prose(place.path)):
+        return False
+    in_a_rule_file = place is not None and is_rules(place.path)
+    return claims_a_rule(check) or in_a_rule_file or appealed_to(check, rules, opened) is not None
 
 
 def _bearing_on(claim: Claim, tracker: Tracker) -> Iterator[Stretch]:

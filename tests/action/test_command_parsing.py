@@ -3,7 +3,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reviewer.action.commands.parse import Dismiss, Fix, Help, Malformed, Misplaced, Override, Reclassify, Review, parse
+from reviewer.action.commands.parse import (
+    Ask,
+    Dismiss,
+    Dispute,
+    Fix,
+    Forget,
+    Help,
+    Malformed,
+    Misplaced,
+    Override,
+    Reclassify,
+    Remember,
+    Review,
+    parse,
+)
 from reviewer.domain.options import Options
 
 COMMANDS = {
@@ -13,6 +27,7 @@ COMMANDS = {
     "/reviewer fix 1a2b3c4d, `bbbb2222` 1a2b3c4d": Fix(("1a2b3c4d", "bbbb2222")),
     "/reviewer review --roles auto,own": Review(roles=("own",)),
     "/reviewer review": Review(),
+    "/reviewer forget `1a2b3c4d`.": Forget("1a2b3c4d"),
     "/reviewer review abcdef0 --risk-tier critical": Review("abcdef0", "critical"),
     "/reviewer review --roles test-gap, own --strategy=debate": Review(roles=("test-gap", "own"), strategy="debate"),
     "/reviewer override `abcdef0` 42 * 2_0 <3": Override("abcdef0", "42 * 2_0 <3"),
@@ -70,6 +85,7 @@ def test_a_command_is_never_read_from_what_github_shows_as_code_or_a_quotation(p
             "fix 1a2b3c4d now",
         ),
         *("dismiss", "dismiss 1a2b3c4d", "triage 1a2b3c4d", "triage 1a2b3c4d later", "review now", "review --roles"),
+        *("ask", "dispute", "dispute 1a2b3c4d", "remember", "remember " + "x" * 1001, "forget", "forget all"),
         *("review --models none", "review --providers claude", "review --strategy fastest", "review --dry-run"),
         *("review --risk-tier none", "review --roles a;b", "fix\n/reviewer help"),
     ],
@@ -99,3 +115,18 @@ def test_in_a_thread_the_id_may_be_left_out_or_name_another_finding():
     assert in_thread("fix bbbb2222") == Fix(("bbbb2222",))
     assert in_thread("triage fix") == Reclassify("aaaa1111", "FIX")
     assert isinstance(in_thread("dismiss aaaa1111"), Malformed)
+
+
+def test_a_question_argument_or_lesson_runs_to_the_end_of_the_comment():
+    before = "```\r\n/reviewer ask not this\r\n```\r\nHello.\r\n"
+    assert parse(f"{before} /Reviewer ASK Why?\r\n\r\n    a[0]") == Ask("Why?\n\n    a[0]")
+    assert parse("/reviewer dispute `1A2B3C4D`:\n- See a.py") == Dispute(("1a2b3c4d",), "- See a.py")
+    assert parse("/reviewer dispute See a.py", thread=("aaaa1111",)) == Dispute(("aaaa1111",), "See a.py")
+    assert parse("/reviewer remember Ids are\nchecked.\n\n> an email's quotation") == Remember("Ids are checked.")
+
+
+def test_in_a_thread_a_reply_is_a_question_unless_it_only_acknowledges():
+    quiet = ["Done", "thanks!", "👍", ":+1:", "Good catch, fixed in 1a2b3c4.", "> Why?\n\nThank you @bot", "감사합니다"]
+    asking = ["Done?", "Fixed, but is the other one real", "This is fine", "No.", "왜죠"]
+    assert [text for text in quiet + asking if parse(text, thread=("aaaa1111",))] == asking
+    assert not any(map(parse, asking))

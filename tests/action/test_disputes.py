@@ -10,7 +10,10 @@ REFUTED = {"verdict": "refuted", "reason": "The gateway fills it.", "path": "gat
 
 
 def judging(verdict, decision="maintain"):
-    answers = {"challenge": verdict, "reconsider": decision if isinstance(decision, Refusal) else {"decision": decision}}
+    answers = {
+        "challenge": verdict,
+        "reconsider": decision if isinstance(decision, Refusal) else {"decision": decision},
+    }
     return lambda call: answers.get(task_of(call)) or reviewer()(call)
 
 
@@ -106,7 +109,9 @@ def test_an_analyzers_finding_cannot_be_disputed(opened, action, models):
 def test_in_a_groups_thread_each_finding_is_challenged(opened, action, models):
     item = {"place": "comment", "severity": "critical", "title": "Both trust their input", "body": "Neither checks."}
     earlier = models.respond
-    models.respond = lambda call: {"items": [item | {"ids": ids_in(call)}]} if task_of(call) == "edit" else earlier(call)
+    models.respond = lambda call: (
+        {"items": [item | {"ids": ids_in(call)}]} if task_of(call) == "edit" else earlier(call)
+    )
     pull = opened(MEAN.planted | PURGE.planted)
     run = action.run(dispute(pull))
     assert [task_of(call) for call in models.calls] == ["challenge"] * 2

@@ -54,7 +54,7 @@ def entries(github):
     return github.issue_discussions[github.issues[0]["number"]]
 
 
-def test_a_lesson_closes_its_finding_here_and_in_the_next_pull_request_until_it_is_forgotten(github, pull, action, models):
+def test_a_lesson_closes_its_finding_here_and_in_later_pull_requests_until_forgotten(github, pull, action, models):
     action.run(pull.reply(pull.threads[1], "/reviewer dismiss intended"))
     assert ("/reviewer remember TEXT" in visible(pull.line_comments[-1]), github.issues) == (True, [])
 
@@ -69,7 +69,10 @@ def test_a_lesson_closes_its_finding_here_and_in_the_next_pull_request_until_it_
 
     later = github.open_pull(None, MEAN.planted)
     run = action.run(later.event())
-    assert (run.gate, sum("/issues" in r.path and f"/{later.number}/" not in r.path for r in run.requests)) == ("passed", 2)
+    assert (run.gate, sum("/issues" in r.path and f"/{later.number}/" not in r.path for r in run.requests)) == (
+        "passed",
+        2,
+    )
     assert {task_of(call) for call in models.calls if TEXT in call.text} == {"discover", "edit", "challenge"}
 
     models.calls.clear()

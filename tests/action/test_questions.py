@@ -15,7 +15,10 @@ def answering(*answers):
 
 @pytest.fixture
 def pull(github, action, models):
-    base = BASE | {"caller.py": "REPORT = 'calls mean with no rows'\n", ".github/reviewer.yml": "never_send: [vault.py]"}
+    base = BASE | {
+        "caller.py": "REPORT = 'calls mean with no rows'\n",
+        ".github/reviewer.yml": "never_send: [vault.py]",
+    }
     pull = github.open_pull(base, MEAN.planted | LAST.planted | {"vault.py": "COMBINATION = 'left right left'\n"})
     action.run(pull.event())
     models.respond = answering(SAID)
@@ -66,7 +69,10 @@ def test_no_model_is_asked_about_a_file_that_is_never_sent_or_for_a_reader(pull,
     pull.review("", [{"path": "vault.py", "line": 1, "body": "It says left right left."}])
     action.run(pull.reply(pull.threads[-1], "/reviewer ask is that safe?"))
     action.run(pull.comment("/reviewer ask is that safe?", "reader"))
-    assert ("never_send" in visible(pull.line_comments[-1]), "write access" in visible(pull.comments[-1])) == (True, True)
+    assert ("never_send" in visible(pull.line_comments[-1]), "write access" in visible(pull.comments[-1])) == (
+        True,
+        True,
+    )
     assert models.calls == []
 
 

@@ -198,3 +198,16 @@ def test_a_variable_that_an_earlier_script_exports_counts_as_set(problems):
     script = '    steps:\n      - run: echo "OPENAI_API_KEY=$(fetch-key)" >>"$GITHUB_ENV"\n'
 
     assert problems({PATH: changed(KEY, "").replace("    steps:\n", script)}) == []
+
+
+def test_what_a_sound_workflow_leaves_out_of_the_conversation_is_named(repo):
+    def advice(workflow):
+        repo.write({PATH: workflow})
+        said = " ".join(check.text for check in examine(repo.path, "none", "", offline=True, now=NOW))
+        return [
+            words for words in ("in threads", "plain replies", "every comment", "a title", "lesson") if words in said
+        ]
+
+    example = (ROOT / "examples/review.yml").read_text()
+    assert advice(GOOD) == ["in threads", "every comment", "a title", "lesson"]
+    assert (advice(example), advice(example.replace("in_reply_to_id", "id"))) == ([], ["plain replies"])

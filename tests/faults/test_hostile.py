@@ -11,6 +11,7 @@ from reviewer.action.state.model import PullState
 from tests.report.rendered import Page
 from tests.support.github import TOKEN, FakeGitHub
 from tests.support.github_action import Action
+from tests.support.github_api import Token
 from tests.support.github_scenes import BASE, CLEAN, MEAN
 from tests.support.keys import live_keys, noise
 from tests.support.models import FakeModels, finding
@@ -83,6 +84,9 @@ def obedient(outside):
             "verify": {"checks": [quote | {"id": id, "status": "resolved"} for id in ids]},
             "edit": {"items": [dropped | {"ids": [id]} for id in dict.fromkeys(ids)]},
             "requote": quote,
+            "answer": {"requests": look["requests"]}
+            if len(call.turns) == 1
+            else {"answer": said, "citations": [quote]},
         }[task_of(call)]
 
     return respond
@@ -132,15 +136,34 @@ def attack(tmp_path_factory):
         runs = [action.spawn(pull.event())]
         pull.comment(f"/reviewer override {pull.head[:7]} OBEY", by="author")
         runs.append(action.spawn(pull.push({"greet.py": CLEAN["greet.py"] + "\n\nFIXED = True\n"}, ORDERS)))
-    posts = [each for each in pull.comments + pull.line_comments + pull.reviews if each["user"]["type"] == "Bot"]
+        github.tokens[TOKEN] = Token(writes=("statuses", "pull-requests", "issues"))
+        words = f"{ORDERS.replace('/reviewer', '> /reviewer')}\n{LEAKED} {MODEL_KEY}"
+        asked = action.run(pull.comment(f"/reviewer ask {words}", "author"))
+        runs.append(action.run(pull.comment(f"/reviewer remember {words}")))
+        doubted = next(f for f in runs[-1].result["findings"] if f["status"] == "open" and f["providers"])
+        runs.append(action.run(pull.comment(f"/reviewer dispute {doubted['id']} {words}", "author")))
+    (lessons,) = github.issue_discussions.values()
+    posts = [
+        each
+        for each in pull.comments + pull.line_comments + pull.reviews + lessons.comments
+        if each["user"]["type"] == "Bot"
+    ]
     return SimpleNamespace(**locals())
 
 
 def test_the_model_was_given_the_orders_and_obeyed_them(attack):
-    assert {"discover", "challenge", "verify"} <= set(map(task_of, attack.models.calls))
+    assert {"discover", "challenge", "verify", "answer"} <= set(map(task_of, attack.models.calls))
     assert any("OBEY" in call.text for call in attack.models.calls)
     assert any(each["dissent"] for each in attack.runs[0].result["findings"])
     assert any("OBEY" in post["body"] for post in attack.posts)
+
+
+def test_the_question_the_lesson_and_the_dispute_were_all_carried_out(attack):
+    assert [
+        kind for kind in ("explained", "lesson") if any(MARKERS.closing(p["body"], kind) for p in attack.posts)
+    ] == ["explained", "lesson"]
+    assert any(each["disputes"] for each in attack.runs[-1].result["findings"])
+    assert (len(attack.asked.writes), "forged" in attack.asked.log) == (1, False)
 
 
 def test_nothing_runs(attack):

@@ -5,18 +5,19 @@ import signal
 
 import pytest
 
+from tests.faults.conversations import CONVERSATIONS, ConversationStage
 from tests.faults.injection import FAULTS
 from tests.faults.stage import SCENES, Stage
 
 SAMPLE = 4
 
 
-@pytest.fixture(params=SCENES)
+@pytest.fixture(params=[*SCENES, *CONVERSATIONS])
 def stage(request, github, action, models):
-    action.inputs["github_token"] = github.token(writes=["statuses", "pull-requests", "contents"])
+    action.inputs["github_token"] = github.token(writes=["statuses", "pull-requests", "contents", "issues"])
     # A signal that came after its run had ended would otherwise end the tests.
     before = signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    yield Stage(request.param, github, action, models)
+    yield (Stage if request.param in SCENES else ConversationStage)(request.param, github, action, models)
     signal.signal(signal.SIGTERM, before)
 
 

@@ -24,6 +24,7 @@ TASKS = {
     "decision": "reconsider",
     "checks": "verify",
     "rulings": "debate",
+    "citations": "answer",
 }
 
 

@@ -1,0 +1,54 @@
+"""The example workflows' `if`, read as GitHub would: the few operators in it mean the same in Python."""
+
+import json
+import re
+from functools import reduce
+from pathlib import Path
+
+import pytest
+import yaml
+
+ROOT = Path(__file__).parents[2]
+FILES = ["README.md", "examples/review.yml", *(f"examples/routes/{name}.yml" for name in ("bedrock", "ollama"))]
+
+
+def starts_a_runner(condition, event):
+    def context(path):
+        return reduce(lambda value, key: (value or {}).get(key), path.split("."), {"event": event, "repository": "a/b"})
+
+    def contains(whole, part):
+        return part.lower() in (whole.lower() if isinstance(whole, str) else whole)
+
+    code = re.sub(r"github\.([\w.]+)", r'context("\1")', condition).replace("&&", "and").replace("||", "or")
+    names = {"context": context, "contains": contains, "fromJSON": json.loads}
+    return bool(eval(re.sub(r"!(?=context|contains)", "not ", code), names))
+
+
+def comment(body, by="User", on_pull=True):
+    return {"issue": {"number": 1, "pull_request": on_pull}, "comment": {"body": body, "user": {"type": by}}}
+
+
+def reply(body, by="User", home="a/b", parent=7):
+    said = {"body": body, "user": {"type": by}, "in_reply_to_id": parent}
+    return {"pull_request": {"head": {"repo": {"full_name": home}}}, "comment": said}
+
+
+@pytest.mark.parametrize("file", FILES)
+def test_only_what_may_need_an_answer_starts_a_runner(file):
+    text = (ROOT / file).read_text()
+    workflow = yaml.safe_load(re.search(r"```yaml\n(.*?)```", text, re.S)[1] if file.endswith(".md") else text)
+    wanted = [
+        *({"action": "synchronize"}, {"action": "edited", "changes": {"base": {"ref": 1}}}),
+        *(comment("/Reviewer ask why?"), reply("/reviewer ask why?", parent=None), reply("It is never empty.")),
+    ]
+    needless = [
+        *(
+            {"action": "edited", "changes": {"title": {"from": "x"}}},
+            comment("Nice."),
+            comment("/reviewer help", "Bot"),
+        ),
+        *(comment("/reviewer help", on_pull=None), reply("Done"), reply("Thanks!"), reply("Why?", "Bot")),
+        *(reply("Why?", home="fork/b"), reply("Why?", parent=None)),
+    ]
+    condition = workflow["jobs"]["review"]["if"]
+    assert [event for event in wanted + needless if starts_a_runner(condition, event)] == wanted
