@@ -20,7 +20,10 @@ from reviewer.repair.worktree import Worktree
 
 _COPIED = ("node_modules", "vendor")
 _CACHES = (".cache", ".vite", ".vite-temp", ".tmp", "__pycache__")
-_INSTALLS = re.compile(r"\b(?:install|uninstall|develop|sync|link)\b|--active\b")
+# The tests must not run against an old build of the source that is being changed.
+_NEVER_TAKEN = (*_COPIED, *_CACHES, DIRECTORY, "build", "dist", "out", "target", "lib")
+_INSTALLS = re.compile(r"\s(?:install|uninstall|develop|sync|link|--active)(?![\w/.-])")
+_PYTHON_INSTALLS = re.compile(r"\b(?:pip[\d.]*|uv|setup\.py|poetry|pdm|flit|maturin)\s.*(?:install|develop|sync)\b")
 _MACHINE_WIDE = re.compile(
     r"\b(?:pip[\d.]*|uv|setup\.py)\b.*\s--(?:system|user)\b"
     r"|\b(?:yarn|pnpm) +(?:global|link)\b|\bpnpm\b.*\s(?:-g|--global)\b"
@@ -66,11 +69,12 @@ class Dependencies:
 
     def take_missing(self, output: str, never_send: tuple[str, ...]) -> tuple[list[str], list[str]]:
         """Copies the ignored files that a failed run misses. Returns those, and the ones that may hold a secret."""
-        missed = set(re.findall(r"[\w-]+", "\n".join(filter(_NOT_FOUND.search, output.split("\n")))))
+        lines = filter(_NOT_FOUND.search, output.replace(str(self.worktree.path), "").split("\n"))
+        missed = set(re.findall(r"[\w-]+", "\n".join(lines)))
         taken, private = [], []
         for name in self._listed("--others", "--ignored", "--exclude-standard"):
             theirs = self.user.cwd / name
-            if theirs.name in (*_COPIED, *_CACHES, DIRECTORY) or theirs.is_symlink() or _is_environment(theirs):
+            if theirs.name in _NEVER_TAKEN or theirs.is_symlink() or _is_environment(theirs):
                 continue
             if self._is_free(name) and (theirs.name.lstrip(".").partition(".")[0] in missed or _is_generated(theirs)):
                 inside = [name, *(str(file.relative_to(self.user.cwd)) for file in theirs.rglob("*"))]
@@ -162,7 +166,8 @@ def refuse_outside_installs(commands: Sequence[str], environ: Mapping[str, str])
             paths = [Path(os.path.expanduser(_expanded(word, environ))) for word in re.split(r"[\s='\"]+", step)]  # noqa: PTH111 - Path raises for an unknown user
             theirs = [path for path in paths if path.is_absolute() and _belongs_to_python(path)]
             activates = any(path.name == "activate" for path in theirs)
-            if _MACHINE_WIDE.search(step) or activates or (theirs and installs(step) and "--target" not in step):
+            into_theirs = theirs and "--target" not in step and _PYTHON_INSTALLS.search(command if activates else step)
+            if into_theirs or _MACHINE_WIDE.search(step):
                 raise UsageError(
                     f"`{step}` would install outside the scratch worktree, and change your own environment; "
                     "use plain `pip install` or `uv pip install`, which get an environment of their own"

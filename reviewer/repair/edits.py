@@ -79,8 +79,7 @@ def _propose(job: TaskRun, role: RepairRole, evidence: dict[str, str]) -> Propos
             run.records.say(f"The {role} says: {answer.summary}")
     written = apply(answer.edits, worktree.path, partial(ownership.objection, role))
     tree, said = worktree.capture(), answer.summary.strip()
-    with run.store.source(run.base, worktree.tree, tree) as source:
-        edits = check_edits(source, role, ownership, run.models.secrets)
+    edits = check_edits(run.store.source(run.base, worktree.tree, tree), role, ownership, run.models.secrets)
     if ignored := [path for path in written if path not in edits.paths]:
         raise Rejected(f"git ignores {ignored[0]}, so it could not be committed")
     if not edits.paths and said and not answer.edits:
@@ -187,8 +186,7 @@ def _delegate(
 def _withheld(run: RepairRun) -> Iterator[str]:
     """What the agent must not read, and the links through which it could write outside the worktree."""
     root = run.worktree.path
-    with run.work() as source:
-        entries = source.head.entries
+    entries = run.work().head.entries
     for path, entry in entries.items():
         leads_out = entry.is_symlink and (root / path).exists() and not (root / path).resolve().is_relative_to(root)
         dangles = entry.is_symlink and not (root / path).exists()

@@ -29,7 +29,7 @@ from reviewer.repair.run import RepairModels, RepairRun
 from reviewer.repair.shell import CommandRunner
 from reviewer.repair.stops import Interrupted, RepairAllowance, Stop, interruptible, signals_deferred
 from reviewer.repair.suite import Suite
-from reviewer.repair.worktree import ScratchRepository, Worktree, literal_glob
+from reviewer.repair.worktree import ScratchRepository, Worktree, literal_glob, open_scratch_repository
 from reviewer.report.escaping import one_line
 
 
@@ -69,8 +69,7 @@ class Launcher:
     progress: Callable[[str], None]
 
     def config(self, base: str) -> Config:
-        with self.store.source(base, base, base) as source:
-            return load_config(source.base)
+        return load_config(self.store.source(base, base, base).base)
 
     @contextmanager
     def start(self, base: str, before: str, start: str, purpose: str, notes: Sequence[str] = ()) -> Iterator[RepairRun]:
@@ -78,8 +77,7 @@ class Launcher:
         # A scorecard row that the team requires is about a pull request, not about one step of a repair.
         config = self.config(base).but(trust5=Trust5())
         config = config.but(never_send=(*config.never_send, *self._moved_out(config.never_send, base, start)))
-        with self.store.source(base, start, start) as source:
-            commands, marker = self.request.commands(config.repair, source.head)
+        commands, marker = self.request.commands(config.repair, self.store.source(base, start, start).head)
         config, pool = config.but(repair=commands), self._usable_pool()
         refuse_outside_installs(self._commands(config), os.environ)
         with workspace(self.user) as directory:
@@ -119,11 +117,11 @@ class Launcher:
         environment = Environment(dict(os.environ), self.pool.secrets)
         # Some tools name a project after its directory.
         worktree = Worktree(self.store, scratch / "worktree" / (self.user.cwd.name or "project"), start)
-        with self.store.source(base, before, start) as source:
-            # What the review masked in the change stays masked in the repair.
-            secrets = (*environment.secrets, *find_leaks(source.subject(config)).values)
-            redact = output_mask(source.head, config.never_send, secrets)
-            submodules = [path for path, entry in source.head.entries.items() if entry.is_submodule]
+        source = self.store.source(base, before, start)
+        # What the review masked in the change stays masked in the repair.
+        secrets = (*environment.secrets, *find_leaks(self.store.subject(source, config)).values)
+        redact = output_mask(source.head, config.never_send, secrets)
+        submodules = [path for path, entry in source.head.entries.items() if entry.is_submodule]
         dependencies = Dependencies(self.user, worktree, {"CI": "true"} | environment.keeping(request.passed))
         isolated = bool(request.setup_command) or any(map(installs, self._commands(config)))
         environ = dependencies.prepare(submodules, installed=not request.setup_command, isolated=isolated)
@@ -158,9 +156,8 @@ class Launcher:
 def open_launcher(user: Git, request: RepairRequest, pool: Pool, progress: Callable[[str], None]) -> Iterator[Launcher]:
     scratch = TemporaryDirectory(prefix="reviewer-repair-", ignore_cleanup_errors=True)
     try:
-        yield Launcher(
-            user, ScratchRepository.borrowing(user, Path(scratch.name).resolve() / "store"), request, pool, progress
-        )
+        with open_scratch_repository(user, Path(scratch.name).resolve() / "store") as store:
+            yield Launcher(user, store, request, pool, progress)
     finally:
         with signals_deferred():
             scratch.cleanup()

@@ -70,8 +70,7 @@ def review_and_select(run: RepairRun, ids: Sequence[str], paths: Sequence[str] =
     """Finds the work with a review, which is paid for only once the baseline holds."""
     run_baseline(run)
     run.begin(Record.INTAKE, "The review that finds the work")
-    with run.reviewed() as source:
-        result = run.models.try_review(replace(source, paths=paths), Options())
+    result = run.models.try_review(run.subject(replace(run.reviewed(), paths=paths)), Options())
     run.records.items("What the review lacks", result.receipt.degraded_reasons)
     # What an incomplete review found is worth repairing, but its silence means nothing.
     if not (selection := select(result.findings, ids)).tasks:

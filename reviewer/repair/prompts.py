@@ -92,7 +92,7 @@ class Decisions(Answer):
     decisions: list[RefactorDecision]
 
 
-class Objection(Answer):
+class UnjustifiedChange(Answer):
     reason: Short = ""
     path: Short = ""
 
@@ -100,7 +100,7 @@ class Objection(Answer):
 class Audit(Answer):
     reason: Prose = ""
     missing: list[Criterion] = Field(max_length=30)
-    unjustified: list[Objection] = Field(default=[], max_length=100)
+    unjustified: list[UnjustifiedChange] = Field(default=[], max_length=100)
 
 
 def shown_code(opened: OpenChange, task: Task, scope: Scope, rules: str) -> str:

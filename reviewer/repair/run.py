@@ -1,8 +1,7 @@
 """One repair run, and one task within it: what every phase works with, and how it asks a model."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from posixpath import normpath
@@ -47,9 +46,8 @@ class RepairModels:
     progress: Callable[[str], None]
     _answered: list[str] = field(default_factory=list)
 
-    async def ask(self, source: Source, question: Callable[[OpenChange], Prompt], answer: type[A]) -> A:
-        """The first usable answer to a question about `source`, after any look-ups."""
-        subject = source.subject(self.config)
+    async def ask(self, subject: Subject, question: Callable[[OpenChange], Prompt], answer: type[A]) -> A:
+        """The first usable answer to a question about `subject`, after any look-ups."""
         async with pipeline.open_change(
             subject,
             self.config,
@@ -71,15 +69,15 @@ class RepairModels:
         self._answered = [provider.name]
         return said
 
-    def review(self, source: Source, options: Options, previous: Result | None = None) -> Result:
+    def review(self, subject: Subject, options: Options, previous: Result | None = None) -> Result:
         """A review that is complete: an incomplete one stops the run."""
-        return require_complete(self.try_review(source, options, previous))
+        return require_complete(self.try_review(subject, options, previous))
 
-    def try_review(self, source: Source, options: Options, previous: Result | None = None) -> Result:
+    def try_review(self, subject: Subject, options: Options, previous: Result | None = None) -> Result:
         """A review that may be incomplete, for any reason but the allowance."""
         self.allowance.seconds()
         review = pipeline.review(
-            source.subject(self.config),
+            subject,
             self.config,
             options,
             self.pool,
@@ -137,26 +135,26 @@ class RepairRun:
         self.records.say(note)
         self.progress(self.records.mask(note))
 
-    def work(self) -> AbstractContextManager[Source]:
+    def work(self) -> Source:
         """What has been accepted since the last commit."""
         return self.store.source(self.base, self.worktree.commit, self.worktree.tree)
 
-    def reviewed(self) -> AbstractContextManager[Source]:
+    def reviewed(self) -> Source:
         """The change that the findings are about."""
         return self.store.source(self.base, self.before, self.start)
 
-    @contextmanager
-    def concealed(self, change: AbstractContextManager[Source]) -> Iterator[Subject]:
+    def subject(self, source: Source) -> Subject:
+        return self.store.subject(source, self.config)
+
+    def concealed(self, source: Source) -> Subject:
         """The view that a model gets, for the phases that read code without asking one."""
-        with change as source:
-            subject = source.subject(self.config)
-            yield conceal(subject, hidden_paths(subject.change, self.config.never_send), self.records.mask)
+        subject = self.subject(source)
+        return conceal(subject, hidden_paths(subject.change, self.config.never_send), self.records.mask)
 
     def ownership(self, task: Task) -> Ownership:
         commands = f"{self.suite.commands.test_command} {self.suite.commands.build_command or ''}"
         scripts = frozenset(normpath(word.strip("'\";")) for word in commands.split())
-        with self.work() as source:
-            is_rule_file = Rulebook(source.base, self.config).rule_file_test()
+        is_rule_file = Rulebook(self.work().base, self.config).rule_file_test()
         installed = tuple(self.worktree.kept)
         return Ownership(
             self.request.allow,
@@ -189,14 +187,12 @@ class TaskRun:
     placements: dict[str, str] = field(default_factory=dict)
     """The new code outside the chosen place, with the reasons."""
 
-    @contextmanager
-    def work(self) -> Iterator[Source]:
+    def work(self) -> Subject:
         """The work so far, with the task as its description, so that reviewers know what it is for."""
-        finding = self.task.finding
+        finding, work = self.task.finding, self.run.subject(self.run.work())
         title = f"Repair of a finding: {finding.title}" if finding else "A change to meet the requirement below"
-        with self.run.work() as source:
-            described = replace(source.history, title=title, description=finding.body if finding else self.task.text)
-            yield replace(source, history=described)
+        description = finding.body if finding else self.task.text
+        return replace(work, change=replace(work.change, title=title, description=description))
 
     def ask(self, role: str, answer: type[A], evidence: dict[str, str]) -> A:
         def question(opened: OpenChange) -> Prompt:
@@ -204,8 +200,7 @@ class TaskRun:
             request = f"{self.brief(evidence)}\n\nAnswer as instructed, in JSON."
             return prompt(answer, self.instructions(role, agent=False), code, request)
 
-        with self.work() as source:
-            return asyncio.run(self.run.models.ask(source, question, answer))
+        return asyncio.run(self.run.models.ask(self.work(), question, answer))
 
     def instructions(self, role: str, *, agent: bool) -> str:
         request, language = self.run.request, self.run.config.language

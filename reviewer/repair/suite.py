@@ -19,8 +19,9 @@ _NAMED = 3
 _PYTEST_FOUND_NO_TESTS = 5
 _LONGEST_OUTPUT = 6000
 # With these options Go and Cargo tell each test's result, and go on after a failure.
-_GO = re.compile(r"\bgo +test\b(?![^;&|]*\s--?json\b)")
-_CARGO = re.compile(r"\bcargo +(?:\+\S+ +)?test\b(?![^;&|]*--no-fail-fast)")
+# Output that is piped or redirected is left in the form that its reader expects.
+_GO = re.compile(r"\bgo +test(?!\S)(?!.*(?:\s--?json\b|[|>]))")
+_CARGO = re.compile(r"\bcargo +(?:\+\S+ +)?test(?!\S)(?![^;&|]*--no-fail-fast)")
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,14 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from reviewer.context.syntax import outline_of
 from reviewer.domain.change import split_lines
+from reviewer.domain.paths import vocabulary, words
 
 _SWITCHED_OFF = re.compile(
     r"\b(?:pytest|mark|unittest|self|test|it|describe|suite|context|this|t|ctx)\.(?:skip|Skip|xfail|only\b|todo\b|fail[si])"
@@ -30,9 +31,11 @@ _RUST_TESTS = re.compile(r"^#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*(?:pub )?mod \w+
 # What the rows of a parametrised test follow: a runner's own call, a variable or type named for them, or a loop.
 _ROWS_FOLLOW = re.compile(
     r"\b(?:parametrize|parameterized(?:\.expand)?|each|(?:Value|Csv|Enum)Source|Stream\.of)\("
-    r"|\b\w{0,40}(?i:case|param|row|example|table|test|scenario)\w{0,40}(?: *(?::[^=\n]{0,100})?:?=(?!=)|(?=\{))"
+    r"|\b(?P<name>\w{1,60})(?: *(?::[^=\n]{0,100})?:?=(?!=)|(?=\{))"
     r"|\bfor\b[^\n]{0,80}?\b(?:in|of|range) (?=[\[(])"
 )
+_ROWS = vocabulary("cases testcase params rows examples table tests scenarios testdata testlist")
+_RESULTS = vocabulary("expected expect want wanted actual result results got")
 _TOKEN = re.compile(
     r"""(?:#|//) [^\n]*|"{3}.*?"{3}|'{3}.*?'{3}|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`]*`|\w+|\S|\n""", re.DOTALL
 )
@@ -62,19 +65,21 @@ def compare_tests(path: str, before: str, after: str) -> TestChanges:
         return TestChanges(f"switches tests off with `{off.strip()[:80]}`")
     if (before or path.endswith("conftest.py")) and len(_AUTOUSE.findall(after)) > len(_AUTOUSE.findall(before)):
         return TestChanges("adds an autouse fixture, which the existing tests would get too")
-    touched: list[int] = []
+    # Where a new test resembles an old one, the matcher may take a pure addition for a move.
+    only_adds, touched = _is_within(old, new), list[int]()
     for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if kind == "equal":
             continue
         added = new[new_start:new_end]
-        words = set(_WORD.findall("\n".join(added)))
-        lost = [n for n in range(start, end) if old[n].strip() and not _is_extended_import(old[n], words)]
+        names = set(_WORD.findall("\n".join(added)))
+        replaced = () if only_adds else range(start, end)
+        lost = [n for n in replaced if old[n].strip() and not _is_extended_import(old[n], names)]
         if not lost and end < len(old) and not path.endswith(".py") and _bypasses(added):
             return TestChanges("adds a way around the rest of an existing test")
         touched += lost
     forbidden, rebound = _python_changes(before, after) if path.endswith(".py") else ("", [])
-    names = dict.fromkeys([*_tests_at(path, before, touched), *rebound])
-    changed = tuple(sorted(names, key=lambda name: "test" not in name.lower()))
+    tests = dict.fromkeys([*_tests_at(path, before, touched), *rebound])
+    changed = tuple(sorted(tests, key=lambda name: "test" not in name.lower()))
     return TestChanges(forbidden, changed, adds_rows=after != whole)
 
 
@@ -107,22 +112,26 @@ def _tests_at(path: str, text: str, indexes: list[int]) -> Iterator[str]:
 def _without_new_rows(before: str, after: str) -> str:
     """`after`, with each table of cases that has only gained rows put back as it was."""
     pieces, done, candidates = list[str](), 0, list(_tables(after))
-    for old in _tables(before):
-        if new := next((new for new in candidates if new.start >= done and _holds(new.rows, old.rows)), None):
+    for old in (table for table in _tables(before) if table.rows):
+        if new := next((new for new in candidates if new.start >= done and _is_within(old.rows, new.rows)), None):
             pieces += after[done : new.start], before[old.start : old.end]
             done = new.end
     return "".join([*pieces, after[done:]])
 
 
-def _holds(rows: list[list[str]], old_rows: list[list[str]]) -> bool:
-    remaining = iter(rows)
-    return all(row in remaining for row in old_rows) and bool(old_rows) == bool(rows)
+def _is_within(part: Sequence[object], whole: Sequence[object]) -> bool:
+    """Whether `whole` is `part` with only insertions."""
+    remaining = iter(whole)
+    return all(item in remaining for item in part)
 
 
 def _tables(text: str) -> Iterator[_Table]:
     """Each bracketed list in a statement that gives a test its cases."""
     position = 0
     while lead := _ROWS_FOLLOW.search(text, position):
+        if lead["name"] and (not words(lead["name"]) & _ROWS or words(lead["name"]) & _RESULTS):
+            position = lead.end("name")
+            continue
         # The arguments of `Stream.of` are themselves the rows.
         begin = lead.end() - (lead[0] == "Stream.of(")
         depth, start, previous, position = 0, 0, "", lead.end()
@@ -154,10 +163,7 @@ def _bypasses(added: list[str]) -> bool:
 def _python_changes(before: str, after: str) -> tuple[str, list[str]]:
     """What is forbidden, and the names whose definition has changed or gone."""
     try:
-        old, new = (
-            list(_bindings(ast.parse(before.lstrip("\ufeff")))),
-            list(_bindings(ast.parse(after.lstrip("\ufeff")))),
-        )
+        old, new = list(_bindings(ast.parse(before))), list(_bindings(ast.parse(after)))
     except (SyntaxError, ValueError, RecursionError):
         # The run will show that it does not compile.
         return "", []

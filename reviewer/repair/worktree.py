@@ -5,47 +5,46 @@ import re
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 from reviewer.change.git import Git, scratch_repository
-from reviewer.change.objects import open_objects, path_of
+from reviewer.change.objects import Objects, open_objects, path_of
 from reviewer.change.snapshot import git_path
 from reviewer.change.source import Source
 from reviewer.change.tree import GitTree
-from reviewer.domain.change import Change
+from reviewer.config.model import Config
+from reviewer.domain.change import Change, FileChange, Subject
 from reviewer.domain.paths import is_test
 from reviewer.repair.stops import Stop
 
+_REMEMBERED = 6
 _STAND_IN = {"name": "Quorum Review", "email": "quorum-review@noreply.invalid"}
 # This outranks every `.gitattributes`: a file is committed with exactly the bytes that were tested.
 _ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
 _LITTER = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".aider*")
 
 
-@dataclass(frozen=True)
 class ScratchRepository:
-    git: Git
+    """Borrows the user's objects. All of a repair's commits are made here."""
 
-    @classmethod
-    def borrowing(cls, user: Git, directory: Path) -> "ScratchRepository":
-        directory.mkdir()
-        git = scratch_repository(directory, user.text("rev-parse", "--show-object-format"))
-        lend(git_path(user, "objects").parent, directory)
-        tags = user.run("for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags")
-        git.run("update-ref", "--stdin", stdin=tags)
-        identity = {
-            f"user.{part}": user.text("config", f"user.{part}", ok=(0, 1)) or stand_in
-            for part, stand_in in _STAND_IN.items()
-        }
-        return cls(git.with_config(identity | {"core.whitespace": "cr-at-eol", "core.quotePath": "false"}))
+    def __init__(self, git: Git, objects: Objects) -> None:
+        self.git = git
+        # The phases read the same few trees and changes again and again.
+        self._tree = lru_cache(maxsize=_REMEMBERED)(partial(GitTree, objects))
+        self._files: dict[tuple[str, ...], tuple[FileChange, ...]] = {}
 
-    @contextmanager
-    def source(self, base: str, before: str, after: str) -> Iterator[Source]:
+    def source(self, base: str, before: str, after: str) -> Source:
         """The change between two commits or trees, with `base` as the home of the configuration."""
-        with open_objects(self.git) as objects:
-            home, old, new = (GitTree(objects, oid) for oid in (base, before, after))
-            yield Source(home, old, new, Change((), base, before, after))
+        return Source(self._tree(base), self._tree(before), self._tree(after), Change((), base, before, after))
+
+    def subject(self, source: Source, config: Config) -> Subject:
+        """`source.subject`, read once. A run has only one configuration."""
+        key = (source.base.oid, source.merge_base.oid, source.head.oid, *source.paths)
+        if key not in self._files:
+            self._files[key] = source.subject(config).change.files
+        return Subject(replace(source.history, files=self._files[key]), source.head, source.merge_base, source.base)
 
     def tree_of(self, commit: str) -> str:
         return self.git.text("rev-parse", f"{commit}^{{tree}}")
@@ -76,6 +75,22 @@ class ScratchRepository:
         return self.git.text("diff", "--check", before, after, ok=(0, 2))
 
 
+@contextmanager
+def open_scratch_repository(user: Git, directory: Path) -> Iterator[ScratchRepository]:
+    directory.mkdir()
+    git = scratch_repository(directory, user.text("rev-parse", "--show-object-format"))
+    lend(git_path(user, "objects").parent, directory)
+    tags = user.run("for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags")
+    git.run("update-ref", "--stdin", stdin=tags)
+    identity = {
+        f"user.{part}": user.text("config", f"user.{part}", ok=(0, 1)) or stand_in
+        for part, stand_in in _STAND_IN.items()
+    }
+    git = git.with_config(identity | {"core.whitespace": "cr-at-eol", "core.quotePath": "false"})
+    with open_objects(git) as objects:
+        yield ScratchRepository(git, objects)
+
+
 def lend(lender: Path, borrower: Path) -> None:
     """Lets one git directory read another's objects."""
     (borrower / "objects/info/alternates").write_bytes(os.fsencode(lender / "objects") + b"\n")
@@ -84,6 +99,8 @@ def lend(lender: Path, borrower: Path) -> None:
 
 
 class Worktree:
+    """Its state is a git tree, so that anything a command does to it can be seen and undone."""
+
     def __init__(self, store: ScratchRepository, path: Path, commit: str) -> None:
         self.path, self.commit = path, commit
         self.tree = store.tree_of(commit)

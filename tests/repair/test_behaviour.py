@@ -66,6 +66,7 @@ def test_a_contradiction_that_only_green_shows_returns_to_red_when_tests_may_cha
     assert "test_app.py > test_empty" in contradicted.calls("red")[1].text
 
 
+@pytest.mark.slow
 def test_an_update_that_the_audit_does_not_accept_stops_the_run(contradicted):
     objection = {"reason": "It asserts less.", "path": "test_app.py"}
     contradicted.script(red=UPDATE, audit={"missing": [], "unjustified": [objection]})
@@ -89,6 +90,7 @@ def test_a_row_added_to_a_parametrised_test_needs_no_flag(repairs):
     assert done.code == 0, done.err
 
 
+@pytest.mark.slow
 def test_new_code_outside_the_chosen_place_is_sent_back_until_it_has_a_reason(repairs):
     repairs.script(green=in_turn(ELSEWHERE, ELSEWHERE | {"placement_reason": "Other modules share it."}))
     done = repairs.tdd()
@@ -98,3 +100,15 @@ def test_new_code_outside_the_chosen_place_is_sent_back_until_it_has_a_reason(re
         "Other modules share it." in repairs.record(4) and "Other modules share it." in repairs.calls("audit")[0].text
     )
     assert LINE in repairs.show("app.py")
+
+
+@pytest.mark.slow
+def test_an_outside_agent_states_its_reasons_and_subject_in_its_output(contradicted, tmp_path):
+    (tmp_path / "tests").write_text(TESTS + "\n\ndef test_empty():\n    assert mean([]) == 0\n")
+    red = f"cp {tmp_path}/tests test_app.py; echo 'UPDATED TESTS: It no longer raises.'"
+    green = "echo 'def mean(v):\n    return sum(v) / max(len(v), 1)' > app.py; echo 'SUBJECT: Floor the divisor'"
+    agent = f'if [ "$REVIEWER_ROLE" = test-designer ]; then {red}; else {green}; fi'
+    done = contradicted.tdd("--update-tests", "test_app.py", "--fixer-command", agent, pool="")
+    assert done.code == 0, done.err
+    message = contradicted.repo.git("log", "-1", "--format=%B", *contradicted.branches)
+    assert message.startswith("feat: floor the divisor\n") and "test_app.py: It no longer raises." in message

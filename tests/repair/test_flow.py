@@ -17,7 +17,6 @@ from tests.repair.scenes import (
     adds_test,
     edit,
     found,
-    slow,
     verdict,
 )
 from tests.support.models import Status, finding, in_turn
@@ -50,6 +49,7 @@ def test_tdd_builds_a_requirement_running_the_new_test_then_the_related_then_all
     assert repairs.repo.git("diff", "--name-only", "HEAD", *repairs.branches).split() == ["app.py", "test_new.py"]
 
 
+@pytest.mark.slow
 def test_a_local_review_finds_the_work_with_the_base_commits_test_command(bare):
     base = PROJECT | {".github/reviewer.yml": f'repair:\n  test_command: "{QUICK}"\n', "app.py": ""}
     bare.repo.propose(base, {"app.py": SOURCE})
@@ -120,6 +120,7 @@ def in_turn_with_call(*answers):
     return lambda call: (queue.pop(0) if queue[1:] else queue[0])(call)
 
 
+@pytest.mark.slow
 def test_accepted_refactorings_are_applied_one_at_a_time_and_reverted_if_red(repairs):
     repairs.script(
         discover=reviewing(
@@ -141,7 +142,8 @@ def test_accepted_refactorings_are_applied_one_at_a_time_and_reverted_if_red(rep
     assert "Applied, and the tests pass" in repairs.record(6) and "Reverted: these tests fail" in repairs.record(6)
 
 
-@pytest.mark.parametrize("decision", ["REJECTED", slow("DEFERRED")])
+@pytest.mark.slow
+@pytest.mark.parametrize("decision", ["REJECTED", "DEFERRED"])
 def test_a_finding_that_is_not_accepted_is_recorded_with_its_reason(repairs, decision):
     repairs.script(
         discover=reviewing(remark("Needless guard", "if not values:")), decide=deciding(Needless={"decision": decision})
@@ -172,6 +174,7 @@ def test_a_blocking_finding_of_the_review_returns_to_red_without_a_models_leave(
     assert "its review objects, though no test reproduced that: Tuples overflow)" in done.out
 
 
+@pytest.mark.slow
 def test_the_audit_and_then_the_verification_each_send_the_work_back_to_red(repairs):
     repairs.script(
         audit=in_turn({"missing": [CASE]}, {"missing": []}),

@@ -1,5 +1,6 @@
 """From a finding to a verified commit, with each real test runner."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -65,10 +66,17 @@ def test_an_editable_install_does_not_lead_the_tests_back_to_the_checkout(bare):
     assert not list(bare.repo.path.glob("src/__pycache__"))
 
 
-def repair_javascript(bare, header, command, *arguments, env=None):
+def repair_javascript(bare, header, command, package=None):
     """The first RED does not compile and the second misspells a name, so the runner's own report must tell."""
     tests = f'{header}\n\ntest("two", () => assert.equal(mean([1, 3]), 2));\n'
-    bare.repo.commit({"mean.js": JS_SOURCE, "mean.test.js": tests, "package.json": "{}", ".gitignore": "node_modules"})
+    bare.repo.commit(
+        {
+            "mean.js": JS_SOURCE,
+            "mean.test.js": tests,
+            "package.json": json.dumps(package or {}),
+            ".gitignore": "node_modules",
+        }
+    )
 
     def adding(text):
         return edit("mean.test.js", "", text) | {"expected_failure": "NaN"}
@@ -82,7 +90,7 @@ def repair_javascript(bare, header, command, *arguments, env=None):
         green=edit("mean.js", JS_LINE, f"{JS_GUARD}\n  {JS_LINE}"),
         verify=verdict("resolved", JS_GUARD),
     )
-    done = bare.fix(*arguments, findings=[found(path="mean.js", evidence=JS_LINE)], tests=command, env=env)
+    done = bare.fix(findings=[found(path="mean.js", evidence=JS_LINE)], tests=command)
     assert done.code == 0, done.err + bare.record(2) + bare.record(3)
     assert "Rejected: the new tests do not compile" in bare.record(3)
     assert "mistake of its own" in bare.record(3)
@@ -91,33 +99,34 @@ def repair_javascript(bare, header, command, *arguments, env=None):
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node 20.8 or later")
+@pytest.mark.slow
 def test_a_node_project_with_an_untracked_workspace_link_goes_from_finding_to_verified_commit(bare):
     (bare.repo.path / "node_modules").mkdir()
     (bare.repo.path / "node_modules/stats.js").symlink_to("../mean.js")
     header = 'const test = require("node:test");\nconst assert = require("assert");\nconst { mean } = require("stats");'
-    repair_javascript(bare, header, "node --test --test-reporter=junit --test-reporter-destination=report.xml")
+    repair_javascript(bare, header, "", {"scripts": {"test": "node --test"}})
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("header", "command"),
+    ("header", "package"),
     [
         (
             'import { test } from "vitest";\nimport assert from "assert";\nimport { mean } from "./mean.js";',
-            "node_modules/.bin/vitest run --reporter=junit --outputFile={junit} {tests}",
+            {"scripts": {"test": "vitest"}},
         ),
         (
             'const assert = require("assert");\nconst { mean } = require("./mean");',
-            "node_modules/.bin/jest --reporters=default --reporters=jest-junit",
+            {"scripts": {"test": "jest"}, "devDependencies": {"jest-junit": "*"}},
         ),
     ],
     ids=["vitest", "jest"],
 )
-def test_a_vitest_or_jest_project_goes_from_finding_to_verified_commit(bare, header, command):
+def test_a_vitest_or_jest_project_goes_from_finding_to_verified_commit(bare, header, package):
     if not (modules := os.environ.get("JS_RUNNERS")):
         pytest.skip("set JS_RUNNERS to a node_modules that holds vitest, jest and jest-junit")
     (bare.repo.path / "node_modules").symlink_to(modules)
-    repair_javascript(bare, header, command)
+    repair_javascript(bare, header, "", package)
 
 
 def repair_java(bare, build, command, env=None):

@@ -96,7 +96,8 @@ def test_a_blocked_pull_request_is_repaired_pushed_reviewed_and_merged_at_that_c
     assert scene.repairs.branches == []
 
 
-@pytest.mark.parametrize("reviewed", [True, slow(False)])
+@pytest.mark.parametrize("reviewed", [True, False])
+@pytest.mark.slow
 def test_without_push_a_person_gets_a_branch_and_github_is_not_written_to(scene, reviewed):
     scene.open(reviewed=reviewed)
     first = len(scene.github.requests)

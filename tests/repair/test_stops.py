@@ -117,6 +117,7 @@ def test_a_hanging_test_is_killed_with_all_that_it_started(repairs, tmp_path):
     assert not any(map(is_running, pids))
 
 
+@pytest.mark.slow
 def test_the_deadline_ends_a_hanging_baseline(repairs):
     repairs.assert_stopped(repairs.tdd("--timeout-minutes", "0.01", tests="sleep 600"), "the deadline of 0.01 minutes")
 
@@ -136,6 +137,7 @@ def test_a_signal_leaves_no_process_branch_or_worktree(repairs, tmp_path, scratc
     assert f"stopped by {number.name}" in repairs.record(2)
 
 
+@pytest.mark.slow
 def test_no_progress_asks_for_a_human_review_with_the_open_checklist(repairs):
     repairs.script(verify=verdict("open", LINE), red=in_turn(RED, adds_test("assert mean(()) == 0", "test_tuple")))
     done = repairs.fix()
@@ -144,6 +146,7 @@ def test_no_progress_asks_for_a_human_review_with_the_open_checklist(repairs):
     assert len(repairs.calls("verify")) == 1
 
 
+@pytest.mark.slow
 def test_the_loop_ends_after_two_retries_and_logs_the_diff_of_each(repairs):
     repairs.repo.commit({"README.md": "Run `make old`.\n"})
     repairs.script(green=edit("README.md", "", "More.\n"), verify=verdict("open", ""))
@@ -158,6 +161,7 @@ def test_a_finding_in_a_document_does_not_excuse_code_from_red(repairs):
     repairs.assert_stopped(done, "app.py is code, which may not change without a failing test")
 
 
+@pytest.mark.slow
 def test_a_review_that_meets_the_budget_names_the_repairs_whole_budget(repairs):
     repairs.repo.commit({".github/reviewer.yml": "prices:\n  a: {input: 1000, output: 1000}\n"})
     repairs.repo.propose({}, {"other.py": "x = 1\n"})
@@ -170,6 +174,7 @@ def test_a_linters_finding_is_not_closed_by_the_linters_silence(repairs):
     repairs.assert_stopped(repairs.fix(findings=[found(source="analyzer", role="ruff")]), "no progress")
 
 
+@pytest.mark.slow
 def test_an_audit_that_never_ends_is_cut_short(repairs):
     repairs.script(audit={"missing": [CASE]}, red=in_turn(RED, *(adds_test("mean([1])", f"test_{n}") for n in "ab")))
     repairs.assert_stopped(repairs.fix(), "after 2 returns to RED")
@@ -195,7 +200,10 @@ def test_known_failures_may_not_grow(repairs):
 
 @pytest.mark.parametrize(
     ("name", "cure"),
-    [("_version", "give a --setup-command that makes them"), ("secrets_", "copy secrets_.py in with --setup-command")],
+    [
+        ("_version", "give a --setup-command or --build-command that makes it"),
+        ("secrets_", "copy secrets_.py in with --setup-command"),
+    ],
 )
 def test_an_ignored_file_that_cannot_be_brought_along_is_named_with_the_cure(repairs, name, cure):
     repairs.repo.commit({"app.py": f"import {name}\n{SOURCE}", ".gitignore": f"{name}.py\n"})

@@ -22,7 +22,7 @@ EXIT_CODES_ONLY = (
     "skipped goes unseen, and a failure is told from an error by its words alone."
 )
 _MOST_COPIES = 4
-_STOPS_EARLY = re.compile(r"stopping after \d+ failures|\s--?(?:bail|failfast|fail-fast)\b")
+_STOPS_EARLY = re.compile(r"stopping after \d+ failures|\s--?(?:bail|failfast|fail-fast)\b|\.{5} SKIPPED\n")
 _ERROR_LINE = re.compile(r"^.*(?:Error\b|error[:\[]|not found|No module named).*$", re.MULTILINE)
 
 
@@ -53,16 +53,16 @@ def introduce(run: RepairRun, purpose: str, notes: Sequence[str]) -> None:
 def take_in(run: RepairRun, task: Task) -> TaskRun | RepairOutcome:
     """An outcome if the task cannot be taken on."""
     run.records.open(Record.INTAKE, task.name)
-    with run.concealed(run.work()) as subject, run.concealed(run.reviewed()) as reviewed:
-        if why := _obstacle(run, task, Locator(subject)):
-            run.records.say(f"Set aside: {why}.")
-            return RepairOutcome(task, "set aside", why)
-        quoted_causes = [claim.caused_by for claim in task.finding.members] if task.finding else []
-        causes = filter(None, map(Locator(reviewed).find_changed, filter(None, quoted_causes)))
-        scope = find_scope(task, subject.head, [place.path for place in causes if not is_test(place.path)])
-        rules = Surroundings(subject, run.config).rules_for([*scope.code, *scope.tests])
-        diff = reviewed_diff(reviewed, task, scope)
-        places = tuple(placement(scope, rules))
+    subject, reviewed = run.concealed(run.work()), run.concealed(run.reviewed())
+    if why := _obstacle(run, task, Locator(subject)):
+        run.records.say(f"Set aside: {why}.")
+        return RepairOutcome(task, "set aside", why)
+    quoted_causes = [claim.caused_by for claim in task.finding.members] if task.finding else []
+    causes = filter(None, map(Locator(reviewed).find_changed, filter(None, quoted_causes)))
+    scope = find_scope(task, subject.head, [place.path for place in causes if not is_test(place.path)])
+    rules = Surroundings(subject, run.config).rules_for([*scope.code, *scope.tests])
+    diff = reviewed_diff(reviewed, task, scope)
+    places = tuple(placement(scope, rules))
     run.records.block(task.text)
     run.records.items("Symbols", (f"`{name}`" for name in scope.symbols))
     run.records.items("Related code", (f"`{path}`" for path in scope.code))
@@ -149,7 +149,7 @@ def _known_failures(run: RepairRun, trial: SuiteRun, private: Sequence[str]) -> 
     elif stops_early:
         cure = "or let the test command go on after a failure"
     else:
-        cure = "or, if it needs files or packages that git does not hold, give a --setup-command that makes them"
+        cure = "or, for what git does not hold, give a --setup-command or --build-command that makes it"
     said = _first_error("\n".join([*((trial.cases or {})[name].detail for name in bad), trial.ran.output]))
     raise Stop(f"the baseline is red, as {trial.problem}{said}; {_reproduce(run, command)}, {cure}")
 
@@ -157,8 +157,7 @@ def _known_failures(run: RepairRun, trial: SuiteRun, private: Sequence[str]) -> 
 def _try_narrowed(run: RepairRun, scopes: Sequence[Scope]) -> None:
     """A command that fails when narrowed would reject a correct repair, so it is tried on existing tests first."""
     suite = run.suite
-    with run.work() as source:
-        known = [*(path for scope in scopes for path in (*scope.tests, *scope.examples)), *source.head.paths()]
+    known = [*(path for scope in scopes for path in (*scope.tests, *scope.examples)), *run.work().head.paths()]
     files = [*filter(is_runnable, known)][:1]
     if suite.command(files) == suite.command():
         return
@@ -176,4 +175,4 @@ def _first_error(output: str) -> str:
 
 
 def _reproduce(run: RepairRun, command: str) -> str:
-    return f"reproduce it with `{command}` in a clean checkout of {run.start[:7]} and fix that first"
+    return f"reproduce it with `{command}` in a clean checkout of {run.start[:7]} and fix it"

@@ -81,8 +81,7 @@ def design_cases(job: TaskRun) -> Criteria | None:
 
 def _contradicted(job: TaskRun, claimed: Sequence[ExistingTest]) -> list[ExistingTest]:
     """Those of the named tests that exist. Stops the run if one of them may not be changed."""
-    with job.run.work() as source:
-        texts = {each.path: source.head.read(each.path) or "" for each in claimed}
+    texts = {each.path: job.run.work().head.read(each.path) or "" for each in claimed}
     # `TestCart::test_total[0]` stands in its file as `test_total`.
     names = {each: re.split(r"::|\.", each.test.partition("[")[0])[-1] for each in claimed}
     real = [each for each, name in names.items() if name and name in texts.get(each.path, "")]

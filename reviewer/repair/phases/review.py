@@ -24,8 +24,7 @@ MOST_APPLIED = 5
 def review(job: TaskRun) -> Result:
     run = job.run
     run.begin(Record.REVIEW, job.task.name)
-    with job.work() as source:
-        result = run.models.review(source, PANEL)
+    result = run.models.review(job.work(), PANEL)
     readers = f"{', '.join(result.auto_selection.selected)} on {', '.join(result.receipt.usable_providers)}"
     run.records.say(f"Read by {readers}." if run.has_model else "No model read the change, only the analyzers.")
     run.records.items("Files", (f"`{path}`" for path in result.coverage.read))

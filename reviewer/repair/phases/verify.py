@@ -41,16 +41,14 @@ def validate(job: TaskRun, round: int) -> None:
 def verify(job: TaskRun, reviewed: Result) -> Finding | None:
     """The task's finding as it stands now, if it is still open."""
     run, finding = job.run, job.task.finding
-    with run.concealed(run.work()) as subject:
-        checklist = (frozen(finding, Locator(subject)),) if finding and run.has_model else ()
+    checklist = (frozen(finding, Locator(run.concealed(run.work()))),) if finding and run.has_model else ()
     if finding and not run.has_model:
         run.records.say("No model verified the finding: the tests are the only evidence.")
     if not checklist and reviewed.receipt.head_sha == run.worktree.tree:
         return None
     # What phase 05 read is not read again, but all of it is new to the checklist.
     state = reviewed.state.but(diff="", unweighed=tuple(reviewed.state.seen))
-    with job.work() as source:
-        result = run.models.review(source, PANEL, previous=reviewed.but(findings=checklist, state=state))
+    result = run.models.review(job.work(), PANEL, previous=reviewed.but(findings=checklist, state=state))
     ours = next((each for each in result.findings if checklist and each.id == checklist[0].id), None)
     run.records.items("Verification of the frozen checklist", described([ours] if ours else []))
     if ours and awaits_verification(ours):
