@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from reviewer.config.spellings import repository_path
-from reviewer.consensus.quotes import Listing, spellings
+from reviewer.consensus.quotes import Listing, is_comment, spellings
 from reviewer.domain.change import FileChange, Subject, split_lines
 from reviewer.domain.digests import digest
 from reviewer.domain.paths import is_notebook
@@ -73,12 +73,7 @@ class Locator:
         self, paths: Iterable[str], quote: str, line: int = 0, *, changed: bool = False, whole: bool = False
     ) -> Place | None:
         places = [p for p in self.occurrences(paths, quote, line) if p.changed >= changed and p.whole >= whole]
-        # Where the line does not settle it, the changed occurrence wins: a wrong guess must not excuse a blocker.
-        return min(
-            places,
-            key=lambda p: (p.distance > 0, not p.changed, p.distance, p.side == "base", len(p.code)),
-            default=None,
-        )
+        return min(places, key=_preference, default=None)
 
     def occurrences(self, paths: Iterable[str], quote: str, line: int = 0) -> list[Place]:
         return list(self._occurrences(tuple(paths), quote, line))
@@ -154,6 +149,12 @@ class Locator:
         longest = max((line.strip() for line in quote.split("\n")), key=len)[:200]
         if len(longest) >= DISTINCTIVE and longest.isprintable():
             yield from dict.fromkeys(match.path for match in self.subject.head.search([longest], limit=20))
+
+
+def _preference(place: Place) -> tuple[bool | int, ...]:
+    """If the line does not settle it, code beats a comment, and changed code wins: no guess may excuse a blocker."""
+    guessed = place.distance > 0, is_comment(place.code), not place.changed
+    return *guessed, place.distance, place.side == "base", len(place.code)
 
 
 def _credible(place: Place, line: int) -> bool:

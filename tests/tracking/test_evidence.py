@@ -104,6 +104,11 @@ def test_a_guard_inside_a_block_comment_no_longer_holds():
     assert pull.push({"a.js": source(f"  /*\n{guard}  */\n")}, check=fixed_by("a.js", guard)) == ["regressed"]
 
 
+def test_a_refutation_finds_its_guard_past_a_comment_that_holds_the_same_text():
+    base = {"load.py": f"# if not rows:\n{load(GUARD)['load.py']}"}
+    assert Pull(base, {"app.py": MEAN}, found=[BUG], verdict=refuted_by("load.py")).statuses == ["refuted"]
+
+
 def test_the_base_branch_taking_a_guard_away_ends_a_refutation():
     pull = Pull(load(GUARD), {"app.py": MEAN}, found=[BUG], verdict=refuted_by("load.py"))
     assert pull.merge(load()) == ["open"]

@@ -178,8 +178,8 @@ class RightModel:
 
     @staticmethod
     def _is_shown(site, text):
-        if site.cause:
-            return re.search(rf"^[ \d]+ [+-]\s*{re.escape(site.cause)}$", text, re.M)
+        if site.cause and re.search(rf"^[ \d]+ [+-]\s*{re.escape(site.cause)}$", text, re.M):
+            return True
         in_file = re.findall(
             rf"^=== {re.escape(site.path)} \((?:added|modified|renamed).*?(?=^===|\Z)", text, re.M | re.S
         )
