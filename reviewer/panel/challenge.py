@@ -95,12 +95,12 @@ async def hear(
     elif answer.verdict == "overrated":
         doubt = Dissent(provider=provider.name, reason=f"Overrated: {answer.reason}")
         finding, outcome = finding.but(dissent=(*finding.dissent, doubt)), "overrated"
-    return Heard(under_rules(finding, rules), outcome, record | {"outcome": outcome})
+    return Heard(under_rules(finding, claims, rules), outcome, record | {"outcome": outcome})
 
 
-def under_rules(finding: Finding, rules: Sequence[TeamRule]) -> Finding:
-    """On record as standing in spite of exactly these rules."""
-    ids, judged = tuple(sorted(rule.id for rule in rules)), contestable(finding)
+def under_rules(finding: Finding, claims: Sequence[Claim], rules: Sequence[TeamRule]) -> Finding:
+    """With those of the claims that still stand on record as doing so in spite of exactly these rules."""
+    ids, judged = tuple(sorted(rule.id for rule in rules)), [c for c in contestable(finding) if c in claims]
     if all(claim.tracking.heard_rules == ids for claim in judged):
         return finding
     return with_members(finding, (c.tracked(heard_rules=ids) if c in judged else c for c in finding.members))

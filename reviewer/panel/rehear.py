@@ -29,7 +29,7 @@ async def rehear(
         asked = dispute if dispute and finding.id in dispute.ids and is_disputable(finding) else None
         on_show = finding.id in earlier and finding.placement != "drop"
         if not asked and not (on_show and _has_news(finding, rules, same_base)):
-            return under_rules(finding, rules)
+            return under_rules(finding, finding.members, rules)
         try:
             heard = await hear(finding, contestable(finding), opened, asked.argument if asked else "", optional=True)
         except Unanswered as error:
@@ -48,9 +48,9 @@ async def rehear(
 
 def _has_news(finding: Finding, rules: Sequence[TeamRule], same_base: bool) -> bool:
     """Whether one of the rules came after the finding was last judged."""
-    known = [claim.tracking.heard_rules for claim in finding.members if claim.tracking.heard_rules is not None]
+    known = [claim.tracking.heard_rules for claim in contestable(finding) if claim.tracking.heard_rules is not None]
     if not known:
         # The first release kept no such record. It read the configured instructions, and these rule files too
         # unless the base has moved.
         return any(rule.lesson or (rule.path not in ("", CONFIG_PATH) and not same_base) for rule in rules)
-    return any(all(rule.id not in ids for ids in known) for rule in rules)
+    return any(rule.id not in ids for ids in known for rule in rules)

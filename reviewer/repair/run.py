@@ -11,6 +11,7 @@ from reviewer.change.source import Source
 from reviewer.config.model import Config
 from reviewer.context.rules import Rulebook
 from reviewer.domain.change import Subject
+from reviewer.domain.lessons import Lesson
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
 from reviewer.domain.templating import render
@@ -121,6 +122,8 @@ class RepairRun:
     models: RepairModels
     progress: Callable[[str], None]
     has_baseline: bool = False
+    lessons: tuple[Lesson, ...] = ()
+    """The repository's, which only the repair of a pull request can read."""
 
     @property
     def has_model(self) -> bool:
@@ -144,7 +147,7 @@ class RepairRun:
         return self.store.source(self.base, self.before, self.start)
 
     def subject(self, source: Source) -> Subject:
-        return self.store.subject(source, self.config)
+        return replace(self.store.subject(source, self.config), lessons=self.lessons)
 
     def concealed(self, source: Source) -> Subject:
         """The view that a model gets, for the phases that read code without asking one."""

@@ -82,3 +82,12 @@ def test_the_verifier_closes_by_a_rule_in_force_and_never_calls_that_a_fix(revie
     reviews.script(verify=checks("resolved", rule=rule))
     assert only(reviews.run(previous=first))["status"] == status
     assert RULE in reviews.calls("verify")[0].text
+
+
+def test_an_instruction_clears_a_finding_that_the_new_reading_reports_in_other_words(buggy):
+    buggy.script(discover=found(bug()))
+    first = buggy.run()
+    on_main(buggy.repo, {".github/reviewer.yml": f"instructions: {RULE}"})
+    buggy.script(discover=found(bug(title="Division by zero when the list is empty")), challenge=refuted(evidence=RULE))
+    result = buggy.run(previous=first)
+    assert (gate(result), [claim["status"] for claim in only(result)["members"]]) == ("passed", ["refuted"] * 2)

@@ -86,8 +86,13 @@ def scene(tmp_path, repo, models, monkeypatch):
 def test_a_blocked_pull_request_is_repaired_pushed_reviewed_and_merged_at_that_commit(scene):
     pull = scene.open()
     assert pull.status == "failure"
+    teacher = Action(scene.github, scene.directory, github_token=scene.github.token(writes=["pull-requests", "issues"]))
+    pull.state = "closed"  # So that teaching starts no review.
+    teacher.run(pull.comment("/reviewer remember Guard clauses come first."))
+    pull.state = "open"
     done = scene.fix("--push", "--auto-merge")
     assert done.code == 0, done.err
+    assert "Guard clauses come first." in scene.repairs.models.calls[0].text
     assert scene.pushed == "fix(app): return 0 for an empty list"
     assert scene.github.repo.git("log", "-1", "--format=%(trailers:key=Repair-Round)", pull.head) == "Repair-Round: 1"
     assert scene.github.states(pull.head) == ["pending", "success"]

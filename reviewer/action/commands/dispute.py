@@ -30,7 +30,8 @@ def dispute(run: ActionRun, respond: Responder, state: PullState, disputed: Disp
     if len(respond.conversation.answers("unanswered") - {issued.key}) >= MOST_FAILURES:
         respond.refuse(f"{MOST_FAILURES} commands have failed on this pull request, so no more disputes are heard")
         return
-    request = DisputeRequest(disputed.findings, disputed.argument, issued.key, issued.by, issued.comment.html_url)
+    ids = state.still_open(disputed.findings)
+    request = DisputeRequest(ids, disputed.argument, issued.key, issued.by, issued.comment.html_url)
     respond.acknowledge("eyes")
     run.review_again(page, state, respond.conversation, request)
     if run.superseded or run.published is None:

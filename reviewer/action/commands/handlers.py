@@ -73,7 +73,8 @@ def _carry_out(run: ActionRun, respond: Responder, state: PullState) -> None:
             # Most commands need neither git nor a model, and are quicker for not importing them.
             from reviewer.action.commands.fix import start_repair
 
-            if why_not := start_repair(run, page.pull, state, issued.comment, findings):
+            ids = (state.still_open(findings) or findings) if findings == issued.thread else findings
+            if why_not := start_repair(run, page.pull, state, issued.comment, ids):
                 respond.answer(why_not)
             else:
                 respond.acknowledge()

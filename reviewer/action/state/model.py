@@ -101,6 +101,11 @@ class PullState(Value):
     def findings(self) -> dict[str, Finding]:
         return {finding.id: finding for finding in self.result.findings} if self.result else {}
 
+    def still_open(self, ids: Iterable[str]) -> tuple[str, ...]:
+        """Without those that are closed or dismissed."""
+        findings = self.findings
+        return tuple(id for id in ids if id in findings and findings[id].is_open)
+
     def trace(self, finding: Finding) -> Trace:
         sighting = self.sightings.get(finding.id)
         return Trace(id=finding.id, status=finding.status, members=finding.members, sighting=sighting)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from reviewer.action.commands.issued import WRITERS
+from reviewer.action.state.lessons import LessonStore
 from reviewer.action.state.memory import recall
 from reviewer.config.model import Config
 from reviewer.domain.errors import UsageError
@@ -52,6 +53,10 @@ def fix_pull(launcher: Launcher, options: PullOptions, ids: Sequence[str]) -> Co
 
     before, purpose = comparison.merge_base_commit.sha, f"repair the findings of pull request {pull.number}."
     with launcher.start(remote.base_sha, before, pull.head.sha, purpose) as run:
+        taught = LessonStore(remote.client, conversation.is_me).read()
+        run.lessons = taught.lessons
+        for notice in taught.notices:
+            run.tell(notice)
         if options.push:
             return PushLoop(run, remote, options, ids, rounds.pushed).conclude(selection)
         selection = selection or review_and_select(run, ids)
