@@ -117,11 +117,11 @@ def _without_repeats(members: list[list[Claim]], claims: Sequence[Claim]) -> lis
 
 def _same_place(old: Claim, new: Claim) -> bool:
     """The same mistake made again elsewhere is a new finding, or one judgement would cover code that it never saw."""
-    if (old.is_open and old.placed) or old.tracking.state in OVERRULED:
+    if old.is_open and old.placed:
         return _overlap(old, new)
     # Its line numbers may be out of date, so its definition stands for its place.
     together = old.path == new.path and _definition(old) in (None, _definition(new))
-    same_code = old.fingerprint == new.fingerprint or _overlap(old, new)
+    same_code = _overlap(old, new) or (old.fingerprint == new.fingerprint and old.tracking.state not in OVERRULED)
     return together and (same_code or old.is_open or old.source != "model")
 
 

@@ -15,16 +15,15 @@ from reviewer.domain.change import Unread
 from reviewer.domain.digests import digest
 from reviewer.domain.findings import Claim, Finding
 from reviewer.domain.result import Policy, Result
-from reviewer.domain.tracking import OVERRULED, REVOCABLE, Basis, Citation, ClaimEvent, ClaimState, Whereabouts
+from reviewer.domain.tracking import OVERRULED, REVOCABLE, Basis, ClaimEvent, ClaimState, Whereabouts
 from reviewer.planning.passages import diff_digest
 from reviewer.planning.push import Push
 from reviewer.tracking.absorb import absorb, says_no_more
 from reviewer.tracking.head import Bearing, HeadCode
 from reviewer.tracking.locate import Relocation
+from reviewer.tracking.unrecorded import Unrecorded
 
 FEW_FINDINGS = 8
-UNKNOWN = "?"
-"""Stands for a digest that was never stored, where the code is known or must be assumed to differ."""
 
 
 @dataclass(frozen=True)
@@ -153,14 +152,14 @@ class Tracker:
         if place is None and not self.head.has_home(claim):
             return claim
         if tracking.citation:
-            citation = self._completed(claim, tracking.citation)
+            citation = self._unrecorded.citation(claim, tracking.citation)
             if not citation or not self.head.holds(citation):
                 return None
             claim = claim if citation == tracking.citation else claim.tracked(citation=citation)
         if place is None:
             return claim
         if (then := tracking.rests_on) is None:
-            return claim if tracking.citation or tracking.state in OVERRULED or self._is_unmoved else None
+            return claim if tracking.citation or tracking.state in OVERRULED or self._unrecorded.is_unmoved else None
         now, stood = self.head.basis(claim, self.bearing(claim, place)), tracking.judged
         if now.differs_from(then) or now.cited != then.cited:
             return None
@@ -170,29 +169,13 @@ class Tracker:
         as_it_stood = stood and not now.differs_from(stood) and now.change == stood.change
         return None if not tracking.citation or (as_it_stood and tracking.state is ClaimState.FIXED) else claim
 
-    def _completed(self, claim: Claim, citation: Citation) -> Citation | None:
-        """The first release did not record whether it cited live code or a removal. None if that cannot be told now."""
-        if citation.within is not None:
-            return citation
-        head, path = self.head, self.head.locator.current_path(citation.path)
-        places = [place for place in head.locator.occurrences([path], citation.code, line=1) if head.live_code(place)]
-        if claim.tracking.state in OVERRULED:
-            places = [place for place in places if place.side == "head"]
-        elif not self._is_unmoved and (path in self.push.paths or self.push.lost_from(path)):
-            # This push may have removed the line, or put it back.
-            places = [place for place in places if place.side == "head" and place.line in head.added(path)]
-        if len(places) < max(citation.copies, 1):
-            return None
-        removed = next((place for place in places if place.side == "base"), None)
-        return head.cite(path, head.live_code(removed or places[0]), removed_at=removed)
-
     def _while_open(self, was: Claim, claim: Claim, place: Place | None) -> Claim:
         if not self.head.change.files:
             return claim.after(ClaimEvent.REVERTED)
         if claim.scope == "pre-existing":
             return claim if place or not claim.placed else claim.after(ClaimEvent.CODE_GONE)
         now = self.head.basis(claim, self.bearing(claim, place))
-        then = claim.tracking.judged or self._assumed_basis(was, claim, now)
+        then = claim.tracking.judged or self._unrecorded.basis(was, claim, now)
         event = self._difference(claim, then, now)
         if event is ClaimEvent.CODE_CHANGED and self._left_the_change(claim, place):
             return claim.after(ClaimEvent.REVERTED)
@@ -227,22 +210,6 @@ class Tracker:
         """Whether a push to unrelated code is searched for its fix. On a long list only a blocker is worth that."""
         pushed = claim.path in self.push.paths or self.push.took_back_from(claim.path)
         return can_block(claim, self.policy) or pushed or (self._is_short and bool(self.push.ids))
-
-    def _assumed_basis(self, claim: Claim, moved: Claim, now: Basis) -> Basis:
-        """For a claim stored with none: the head's, but for what the stored result shows to have changed since."""
-        remembers = bool(self.previous.state.diff)
-        pushed = claim.path in self.push.paths or self.push.lost_from(claim.path)
-        disturbed = remembers and (pushed or claim.neighbours != moved.neighbours)
-        lost_cause = claim.placed and claim.caused_by and claim.tie != "unknown" and not now.cause
-        quote = digest(claim.evidence) if claim.placed else now.quote
-        return now.but(
-            quote=UNKNOWN if claim.tracking.state is ClaimState.TO_JUDGE else quote,
-            neighbours=claim.neighbours[:2],
-            cause=UNKNOWN if lost_cause else now.cause,
-            own=UNKNOWN if claim.is_due or not claim.is_open or disturbed else now.own,
-            change=UNKNOWN if remembers and self.push.ids else now.change,
-            merge_base=self.previous.receipt.merge_base_sha if disturbed and not pushed else now.merge_base,
-        )
 
     def _is_in_the_change(self, claim: Claim, place: Place | None) -> bool:
         return bool(place and self.head.change.files and (claim.tie != "cause" or self.head.cause_of(claim)))
@@ -291,6 +258,10 @@ class Tracker:
         return Relocation(self.head, self.push, [c for finding in self.previous.findings for c in finding.members])
 
     @cached_property
+    def _unrecorded(self) -> Unrecorded:
+        return Unrecorded(self.previous, self.head, self.push)
+
+    @cached_property
     def _whole_change(self) -> Push:
         return Push.since((), self.head.passages)
 
@@ -309,11 +280,6 @@ class Tracker:
     @property
     def _fell_short(self) -> bool:
         return bool(self.previous.receipt.degraded_reasons)
-
-    @property
-    def _is_unmoved(self) -> bool:
-        """The stored result is of this very change, or does not say of which."""
-        return self.previous.state.diff in ("", self._diff)
 
 
 def verifiable(finding: Finding) -> list[Claim]:

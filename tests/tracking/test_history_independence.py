@@ -10,7 +10,7 @@ from reviewer.domain.result import Result, Waiver
 from reviewer.llm.model import ProviderError
 from reviewer.verdict.gate import decide
 from tests.support.memory import review_in_memory, subject_of
-from tests.tracking.world import Function, RightModel, World, bugs, edited, shared_edits, sites, sites_named
+from tests.tracking.world import SLOTS, Function, RightModel, World, bugs, edited, shared_edits, sites, sites_named
 
 
 def differences(world):
@@ -27,6 +27,7 @@ class Life:
         start = {"first": Function("mean", loads=random.random() < 0.6), "takes_head": random.random() < 0.3}
         self.head = replace(self.base, **start, fetch_waits=random.random() < 0.3)
         self.manner = {"hasty": random.random() < 0.5, "cites": random.random() < 0.7}
+        self.terse, self.sites = random.random() < 0.7, {}
         self.result, self.history, self.story = None, [], []
         self.waivers, self.dismissed = [], {}
         """The sites that a person has dismissed, and whether that is still certain to hold."""
@@ -76,7 +77,7 @@ class Life:
             self.random.choice([self.push, self.revert])()
 
     def review(self, failing=()):
-        model = RightModel(self.base, self.head, **self.manner)
+        model = RightModel(self.base, self.head, **self.manner, silent_on=self.already_said())
 
         def answer(keys, text):
             if any(task in keys for task in failing):
@@ -94,7 +95,21 @@ class Life:
         self.history.append((self.base, self.head))
         return model
 
+    def already_said(self):
+        """The sites with a finding on their present code. A terse model does not repeat those, so tracking must."""
+        if not (self.terse and self.history):
+            return set()
+        before, now = sites(*self.history[-1]), sites(self.base, self.head)
+        names = {(slot, each.name) for slot, each in self.history[-1][1].functions.items()}
+        renamed = {SLOTS[slot] for slot, each in self.head.functions.items() if (slot, each.name) not in names}
+        places = {(claim.path, claim.line) for finding in self.result.findings for claim in finding.members}
+        said = {name for name, site in before.items() if (site.path, site.line) in places}
+        return (said & set(self.sites.values()) & now.keys()) - renamed
+
     def check(self, failing):
+        for finding in self.result.findings:
+            for name in (name for claim in finding.members for name in sites_named(claim.body)):
+                assert self.sites.setdefault(finding.id, name) == name, "\n".join(["two bugs share an id", *self.story])
         live = bugs(self.base, self.head)
         if self.history and (self.base, self.head) != self.history[-1]:
             before, now = sites(*self.history[-1]), sites(self.base, self.head)
