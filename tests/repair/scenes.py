@@ -170,7 +170,7 @@ class Repairs:
         return self.repo.git("show", f"{branch}:{path}")
 
     def assert_stopped(self, done, reason):
-        assert (done.code, reason in done.reason) == (1, True), done.err
+        assert (done.code, reason in done.reason) == (1, True), f"{done.reason}\n{done.err}"
         assert self.branches == []
         assert self.repo.git("worktree", "list").count("\n") == 0
         assert self.repo.git("status", "--porcelain") == ""

@@ -123,8 +123,12 @@ def test_a_head_that_moved_during_the_repair_is_not_pushed_to(scene):
 @pytest.mark.slow
 def test_a_rewind_in_the_last_moment_is_not_undone(scene):
     pull = scene.open()
-    rewind = partial(scene.github.repo.git, "branch", "-f", pull.branch, "main")
-    scene.github.on("GET", "/info/refs", rewind, skip=1)
+
+    def rewind():
+        if scene.github.requests[-1].query.get("service") == "git-receive-pack":
+            scene.github.repo.git("branch", "-f", pull.branch, "main")
+
+    scene.github.on("GET", "/info/refs", rewind, times=None)
     scene.repairs.assert_stopped(scene.fix("--push"), "the push was refused")
     assert scene.github.repo.git("rev-parse", pull.branch) == pull.base
 
@@ -255,3 +259,15 @@ def test_one_run_repairs_what_the_new_review_finds_until_the_rounds_are_used_up(
     assert trailers.split() == ["2", "1"][-rounds:], done.err
     assert (done.code, pull.status) == ((0, "success") if rounds == 2 else (1, "failure")), done.err
     assert ("it needs a human review for" in pull.comments[-1]["body"]) == (rounds == 1)
+
+
+@pytest.mark.slow
+def test_a_command_in_a_thread_reaches_the_repair_through_a_job_with_no_key_and_no_status(scene):
+    pull = scene.open()
+    event = pull.reply(pull.threads[0], "/reviewer fix")
+    scene.review(event)
+    chooser = Action(scene.github, scene.directory, github_token=scene.github.token(writes=["pull-requests"]))
+    run = chooser.run(event)
+    assert (run.code, run.outputs["command"]) == (0, "fix")
+    done = scene.fix("--push", "--finding", run.outputs["fix_findings"])
+    assert (done.code, pull.status) == (0, "success"), done.err
