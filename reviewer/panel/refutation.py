@@ -30,8 +30,8 @@ def open_to_doubt(finding: Finding) -> list[Claim]:
 def dissent_from(answer: Challenge | Ruling, provider: str, finding: Finding, opened: OpenChange) -> Dissent:
     """It carries evidence only if it quotes live code. A comment, a document, a rule or a test proves no guard."""
     head = opened.code.head
-    place = head.locator.find(answer.evidence, answer.path, answer.line)
-    if place and place.side == "head" and (place.path == finding.path or not is_prose(place.path)):
+    place = head.find_live(answer.evidence, answer.path, answer.line)
+    if place and (place.path == finding.path or not is_prose(place.path)):
         code = head.live_code(place)
         if code and all(could_fix(claim, place.path) for claim in contestable(finding)):
             return Dissent(provider=provider, reason=answer.reason, path=place.path, evidence=code)

@@ -122,6 +122,13 @@ class HeadCode:
         """Whether the change touches that definition, or with no name any code outside definitions."""
         return definition in self._changed(self.locator.current_path(path))
 
+    def find_live(self, quote: str, path: str, line: int) -> Place | None:
+        """Where a quote stands as live code, though a docstring or block comment in that file may hold it too."""
+        if (found := self.locator.find(quote, path, line)) is None:
+            return None
+        copies = sorted(self.locator.occurrences([found.path], quote, line), key=lambda place: place.distance)
+        return next((place for place in (found, *copies) if place.side == "head" and self.live_code(place)), None)
+
     def live_code(self, place: Place) -> str:
         """Without its comments. For removed code, the first of the removed lines that was live."""
         if place.side == "head":

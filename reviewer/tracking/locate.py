@@ -29,6 +29,8 @@ class Relocation:
         for claim in sorted(claims, key=lambda claim: not claim.is_open):
             if claim.is_open:
                 self._alike[claim.fingerprint].append(claim)
+            if _is_dormant(claim):
+                continue
             if (home := self._home(claim)) and head.regions.named(*home):
                 self._taken.add((claim.fingerprint, home))
             elif home and claim.side == "head" and claim.tracking.where and claim.tracking.where.body:
@@ -38,7 +40,7 @@ class Relocation:
     def renamed(self, claim: Claim) -> Claim:
         """Under the names that its file and its definition have now."""
         where, home = claim.tracking.where, self._home(claim)
-        if where and home and (moved := self._moves.get((claim.fingerprint, home))):
+        if where and home and not _is_dormant(claim) and (moved := self._moves.get((claim.fingerprint, home))):
             return claim.but(path=moved[0]).tracked(where=where.but(definition=moved[1]))
         path = self._head.locator.current_path(claim.path)
         return claim if path == claim.path else claim.but(path=path)
@@ -47,6 +49,8 @@ class Relocation:
         """In its own definition. One that has none may have been moved to another file by this push."""
         if claim.source in ("analyzer", "tool"):
             return self._nearest_copy(claim)
+        if _is_dormant(claim) and (claim.fingerprint, self._home(claim)) in self._taken:
+            return None
         head, where = self._head, claim.tracking.where
         here = head.copies_of(claim, [claim.path])
         if where and claim.side == "head":
@@ -110,6 +114,11 @@ class Relocation:
         twins = [other for other in self._alike[claim.fingerprint] if _are_twins(claim, other)]
         own = [place for place in places if all(_kinship(twin, place) <= _kinship(claim, place) for twin in twins)]
         return min(own, key=lambda place: (-_kinship(claim, place), place.distance), default=None)
+
+
+def _is_dormant(claim: Claim) -> bool:
+    """Closed, and its code was gone when last looked for. A copy that a later claim has is then not its own."""
+    return not claim.is_open and claim.tracking.where is not None and not claim.tracking.where.body
 
 
 def _are_twins(claim: Claim, other: Claim) -> bool:

@@ -102,7 +102,8 @@ class Life:
         before, now = sites(*self.history[-1]), sites(self.base, self.head)
         names = {(slot, each.name) for slot, each in self.history[-1][1].functions.items()}
         renamed = {SLOTS[slot] for slot, each in self.head.functions.items() if (slot, each.name) not in names}
-        places = {(claim.path, claim.line) for finding in self.result.findings for claim in finding.members}
+        claims = (claim for finding in self.result.findings for claim in finding.members)
+        places = {(claim.path, claim.line) for claim in claims if claim.tracking.where.body}
         said = {name for name, site in before.items() if (site.path, site.line) in places}
         return (said & set(self.sites.values()) & now.keys()) - renamed
 
