@@ -41,7 +41,8 @@ def test_code_that_the_argument_points_to_closes_the_finding_until_that_code_goe
     assert (run.gate, pull.status) == ("passed", "success")
     assert [(each["by"], each["outcome"]) for each in run.result["findings"][0]["disputes"]] == [("author", "refuted")]
     assert all(text in visible(pull.line_comments[-1]) for text in ("is closed", "gateway.py#L3", "gateway fills it"))
-    assert action.run(event).writes == []
+    replies = len(pull.line_comments)
+    assert (action.run(event).gate, len(pull.line_comments), models.calls) == ("passed", replies, [call])
     models.respond = judging(STANDS)
     assert action.run(pull.push({"gateway.py": "def route(rows):\n    return rows\n"})).gate == "blocked"
 

@@ -56,7 +56,8 @@ class ConversationStage:
         self.scene, self.github, self.action, self.models = scene, github, action, models
         github.arm(models, listening)
         self.pull, self.event = scene(github, action)
-        lists = {name: getattr(self.pull, name) for name in ("comments", "line_comments", "reviews", "reactions")}
+        names = ("comments", "line_comments", "reviews", "resolved", "reactions")
+        lists = {name: getattr(self.pull, name) for name in names}
         entries = {number: each.comments for number, each in github.issue_discussions.items()}
         self._start = deepcopy((lists, github.statuses, github.issues, entries))
         self._statuses = len(github.statuses)

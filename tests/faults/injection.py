@@ -98,7 +98,8 @@ class Wires(FakeGitHub):
         return strikes
 
     def _cancel_if_due(self):
-        if self._cancel.due:
+        # A git that outlived the cancelled run may still be served while the next run is under way.
+        if self._cancel.due and self._case:
             signal.pthread_kill(threading.main_thread().ident, signal.SIGTERM)
 
     def _fault(self, channel):

@@ -45,7 +45,7 @@ def handle_comment(run: ActionRun, number: int, comment: Comment) -> None:
     unasked = isinstance(issued.command, Misplaced) or (isinstance(issued.command, Ask) and issued.command.is_reply)
     if unasked and permission not in WRITERS:
         run.runner.log("the comment gives no command, and its author has no write access")
-    elif isinstance(issued.command, Dispute) and respond.is_answered:
+    elif isinstance(issued.command, Dispute) and respond.is_answered and not issued.was_heard(page.pull, state):
         run.runner.log("the dispute has its answer")
     elif why := objection(issued, permission, page.pull, state):
         run.runner.log(f"refused: {why}")
@@ -90,13 +90,13 @@ def _carry_out(run: ActionRun, respond: Responder, state: PullState) -> None:
             forget(run, respond, state, lesson)
         case Override() | Dismiss() | Reclassify():
             respond.acknowledge()
+            if isinstance(issued.command, Dismiss):
+                offer_to_remember(respond, (issued.command.finding, *issued.command.others))
             if state.is_current(page.pull):
                 # No pending: until this writes a status, the one that stands is still an earned one.
                 run.publish(page, conversation)
             else:
                 run.runner.log("the command takes effect with the next review")
-            if isinstance(issued.command, Dismiss):
-                offer_to_remember(respond, (issued.command.finding, *issued.command.others))
 
 
 def _still_stands(issued: IssuedCommand, conversation: Conversation, state: PullState) -> bool:

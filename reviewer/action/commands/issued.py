@@ -60,6 +60,11 @@ class IssuedCommand:
     def may_override(self, permission: str, pull: PullRequest) -> bool:
         return permission == "admin" or (permission in WRITERS and not self.is_authors(pull))
 
+    def was_heard(self, pull: PullRequest, state: PullState) -> bool:
+        """Whether this head's result holds this dispute. Running its job again then only mends the status or reply."""
+        disputes = (each for finding in state.findings.values() for each in finding.disputes)
+        return state.is_current(pull) and any(each.command == self.key for each in disputes)
+
     def is_authors(self, pull: PullRequest) -> bool:
         return self.by.casefold() == pull.user.login.casefold()
 
@@ -128,8 +133,8 @@ def _dispute_objection(
 ) -> str:
     if not state.is_current(pull):
         return f"no review of `{pull.head.sha[:7]}` has been published; wait for it, then repeat the command"
-    if any(each.command == issued.key for finding in state.findings.values() for each in finding.disputes):
-        return ""  # It was judged, and only its status or reply is missing.
+    if issued.was_heard(pull, state):
+        return ""
     if permission not in WRITERS and (state.result is None or state.result.receipt.degraded_reasons):
         return "the review is incomplete, and only someone with write access can have it finished"
     findings = [finding for id in dispute.findings if (finding := state.findings.get(id)) and finding.is_open]

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from hashlib import sha256
 
 from reviewer.action.commands.replies import Responder
@@ -75,10 +76,13 @@ def forget(run: ActionRun, respond: Responder, state: PullState, id: str) -> Non
 
 def offer_to_remember(respond: Responder, ids: Iterable[str]) -> None:
     where = "here" if respond.issued.thread else "in the finding's thread (or here, for every file)"
-    respond.answer(
+    offer = (
         f"Dismissed {', '.join(map(entries.name, ids))} on this pull request only. To teach later reviews the reason, "
         f"someone who may dismiss a blocker can write `/reviewer remember TEXT` {where}. {LIMITS}"
     )
+    # The dismissal must take effect even if this cannot be posted.
+    with suppress(GitHubError):
+        respond.answer(offer)
 
 
 def _store(respond: Responder) -> LessonStore:
