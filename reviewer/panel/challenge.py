@@ -85,11 +85,10 @@ async def hear(
     outcome: HearingOutcome | Literal["unheard"] = "stands"
     if answer.verdict == "refuted":
         dissent, rule = dissent_from(answer, provider.name, finding, opened), appealed_to(answer, rules, opened)
-        if rule or not claims_a_rule(answer) or dissent.evidence.split() != finding.evidence.split():
-            finding, outcome = await refute(finding, claims, dissent, opened, rule)
-        else:
-            # It appeals to a rule that is not in force, and the only code that it shows is what the finding faults.
-            finding, outcome = await refute(finding, claims, dissent.but(path="", evidence=""), opened)
+        if (rule or claims_a_rule(answer)) and dissent.evidence.split() == finding.evidence.split():
+            # The only code that it shows is what the finding faults, so all rests on the rule, if that is in force.
+            dissent = dissent.but(path="", evidence="")
+        finding, outcome = await refute(finding, claims, dissent, opened, rule)
         place = opened.locator.find(dissent.evidence, dissent.path, answer.line) if dissent.evidence else None
         record |= {"rule": rule.name if rule else ""} | ({"path": place.path, "line": place.line} if place else {})
     elif answer.verdict == "overrated":
