@@ -89,10 +89,15 @@ def frozen(finding: Finding, locator: Locator) -> Finding:
 
     def awaiting(claim: Claim) -> Claim:
         quoted = claim.placed and claim.side == "head"
-        stands = quoted and any(p.side == "head" for p in locator.occurrences([claim.path], claim.evidence, claim.line))
+        places = locator.occurrences([claim.path], claim.evidence, claim.line) if quoted else []
+        stands = min(
+            (place for place in places if place.side == "head"), key=lambda place: place.distance, default=None
+        )
+        # Another tool's quote may differ from the file in its spacing, which must not pass for an edit.
+        claim = claim.but(evidence=stands.code) if stands else claim
         due = ClaimState.TO_JUDGE if quoted and not stands else ClaimState.TO_VERIFY
         tracking = Tracking(state=due, challenge="survived", confirmed=True, severity=claim.tracking.severity)
-        return claim.but(source="model", scope="in-diff", tie="unknown", placed=stands, tracking=tracking)
+        return claim.but(source="model", scope="in-diff", tie="unknown", placed=bool(stands), tracking=tracking)
 
     return finding_from(list(map(awaiting, _claims(finding))), finding.id)
 

@@ -91,7 +91,7 @@ def test_a_stale_report_is_not_taken_for_red(repairs):
         ({"criteria": {"proof": "none", "cases": []}}, "gave no case"),
         slow({"criteria": "I would rather write a poem."}, "the answer is not JSON"),
         slow({"criteria": Status(401)}, "no model gave a usable answer"),
-        slow({"verify": verdict("resolved", "code that is not there")}, "RED was not reached"),
+        slow({"verify": verdict("resolved", "code that is not there")}, "or quoted no real fix"),
         ({"discover": Status(401)}, "the review is incomplete"),
         slow({"verify": Status(401)}, "the verification gave no verdict"),
     ],

@@ -52,7 +52,9 @@ def verify(job: TaskRun, reviewed: Result) -> Finding | None:
     ours = next((each for each in result.findings if checklist and each.id == checklist[0].id), None)
     run.records.items("Verification of the frozen checklist", described([ours] if ours else []))
     if ours and awaits_verification(ours):
-        raise Stop(" ".join(["the verification gave no verdict.", *result.receipt.notes]))
+        raise Stop(
+            " ".join(["the verification gave no verdict, or quoted no real fix.", *result.receipt.notes]).rstrip(".")
+        )
     if blockers := [each for each in result.findings if each.blocking and each is not ours]:
         run.records.items("New since the review", described(blockers))
         raise Stop(f"the repair brings a blocking finding ({blockers[0].title}); it needs a human review")
