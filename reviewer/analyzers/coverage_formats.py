@@ -129,7 +129,7 @@ class _XmlReader:
 
     def read(self, content: bytes) -> None:
         parser = expat.ParserCreate()
-        parser.StartDoctypeDeclHandler = self._doctype
+        parser.EntityDeclHandler = parser.AttlistDeclHandler = self._declaration
         parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
         parser.CharacterDataHandler, parser.buffer_text = self._text, True
         blank = re.match(rb"\s*", content)
@@ -138,10 +138,9 @@ class _XmlReader:
         except (expat.ExpatError, ValueError, LookupError) as error:
             raise UnusableReport(str(error)) from None
 
-    def _doctype(self, name: str, system: str | None, public: str | None, has_declarations: bool) -> None:
-        """JaCoCo names a DTD, which is never fetched."""
-        if has_declarations:
-            raise UnusableReport("it declares XML entities or defaults, which are never expanded")
+    def _declaration(self, *_: object) -> None:
+        """JaCoCo only names a DTD, which is never fetched."""
+        raise UnusableReport("it declares XML entities or defaults, which are never expanded")
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         if not self._open:

@@ -16,14 +16,17 @@ NAME = "credentials"
 _SHORTEST_LITERAL = 16
 _KEY_ROW = re.compile(r"[A-Za-z0-9+/]{40}")
 _LABEL_ROOM = 120
-# The name that a key is given, as what stands before "API key" in it: `VITE_FIREBASE_`, `google_` or nothing.
+# The name that a key is given, as what stands before "key" or "API key" in it: `VITE_FIREBASE_`, `google_` or nothing.
 _KEY_NAME = re.compile(
-    r"(?<![\w.-])(?P<owner>[\w.-]*?)(?:api[_.-]?key|current_key)(?P<after>[\w.-]*+)"
+    r"(?<![\w.-])(?P<owner>[\w.-]*?)(?:api[_.-]?|current_)?key(?P<after>[\w.-]*+)"
     r"(?:</key>\s*+<string|[\"']\s++(?:android:value|translatable=\"false\")|\s*+:\s*+string)?\W{1,24}\Z",
     re.IGNORECASE,
 )
 _FIREBASE_SETTING = r"(?:auth[_.-]?domain|messaging[_.-]?sender[_.-]?id|(?:mobilesdk|google)_app_id|GcmSenderId)"
-_OTHER_SERVICE = re.compile(r"gemini|genai|palm|vertex|server|admin|fcm", re.IGNORECASE)
+# Bundlers copy variables with these prefixes into the code that they ship.
+_PUBLIC_MAPS_NAME = re.compile(r"(?:\w+_PUBLIC|PUBLIC|VITE|REACT_APP|VUE_APP|GATSBY)_\w*MAPS?_")
+_FIREBASE_SECTION = re.compile(r"firebase(?:_?config)?\W{1,40}(?:api[_.-]?key)\W{1,8}\Z", re.IGNORECASE)
+_OTHER_SERVICE = re.compile(r"gemini|genai|palm|vertex|server|admin|secret|private|fcm", re.IGNORECASE)
 _IN_DOC_COMMENT = re.compile(r"\n[ \t]*+(\*|//[/!]) -----BEGIN [A-Z ]++-----\n[ \t]*+\1 \Z")
 _MAPS_CLIENT = re.compile(
     r"(?:maps\.googleapis\.com/maps/api/js\?[^\s\"']*key=|google\.com/maps/embed/[^\s\"']*key=|provideAPIKey\W{1,4}"
@@ -98,7 +101,7 @@ def _doubt(format: Format, path: str, before: str, whole_file: Callable[[], str]
         return "It is in a documentation comment, where throwaway keys are common."
     if format is GOOGLE_KEY and _is_firebase_client_key(before, whole_file):
         return "It looks like a Firebase client key, which is public by design and needs API restrictions instead."
-    if format is GOOGLE_KEY and _MAPS_CLIENT.search(before):
+    if format is GOOGLE_KEY and _is_maps_client_key(before):
         return "It is a Maps key for an app or a page, which is public by design and needs API restrictions instead."
     if format is AWS_KEY_ID and before.endswith(("Credential=", "Credential%3D", "AWSAccessKeyId=")):
         return "It is the public half of a signed request."
@@ -106,16 +109,21 @@ def _doubt(format: Format, path: str, before: str, whole_file: Callable[[], str]
 
 
 def _is_firebase_client_key(before: str, whole_file: Callable[[], str]) -> bool:
-    """Its name says so, or the file has Firebase's other settings under names of the same pattern."""
+    """Its name or section says so, or the file has Firebase's other settings under names of the same pattern."""
     name = _KEY_NAME.search(before)
     if name is None or _OTHER_SERVICE.search(name["owner"] + name["after"]):
         return False
-    if "firebase" in (name["owner"] + name["after"]).lower():
+    if "firebase" in (name["owner"] + name["after"]).lower() or _FIREBASE_SECTION.search(before):
         return True
-    # Android's resources name the key apart from its fellows.
+    # Android's resources name the key apart from its other settings.
     owner = "" if name["owner"] in ("google_", "google_crash_reporting_") else name["owner"]
     sibling = rf"(?<![A-Za-z0-9_]){re.escape(owner)}{_FIREBASE_SETTING}"
     return re.search(sibling, whole_file(), re.IGNORECASE) is not None
+
+
+def _is_maps_client_key(before: str) -> bool:
+    name = _KEY_NAME.search(before)
+    return bool(_MAPS_CLIENT.search(before) or (name and _PUBLIC_MAPS_NAME.match(name["owner"])))
 
 
 def _claim(path: str, line: int, row: str, format: Format, doubt: str) -> Claim:

@@ -42,6 +42,9 @@ _HOSTS = (
         "Home Assistant", _PATH + r"/python_scripts/|\bhass\.(?:states|services|bus)\.", "hass data logger output"
     ),
     PythonHost("Snakemake", r"\bsnakemake\.(?:input|output|log|params|config|wildcards|threads)\b", "sys pickle"),
+    PythonHost("Starlark", r"^load\(\s*[\"']|" + _PATH + r"/(?:Tiltfile|BUILD|BUCK)\.py$"),
+    PythonHost("PyInstaller", r"^\w+ = Analysis\(", "Analysis PYZ EXE COLLECT BUNDLE MERGE Tree TOC Splash DISTPATH"),
+    PythonHost("dmgbuild", r"\bdefines\.get\(", "defines"),
     PythonHost("Sphinx", _PATH + r"/conf\.py$"),
     PythonHost(
         "Jupyter", _PATH + r"/(?:jupyter|ipython)\w*_config\.py$|" + _PATH + r"_(?:notebook|server)_config\.py$"

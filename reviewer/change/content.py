@@ -31,7 +31,9 @@ _PROGRAM_MAGIC = re.compile(
 )
 _COMMANDS = vocabulary(".bin .run .out .com .sh .bash .zsh .ksh .fish .command .bat .cmd .ps1")
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
-_PIN = re.compile(rb"^[A-Za-z][\w.\[\],-]{0,100} ?(?:==\d| @ )", re.MULTILINE)
+_REQUIREMENT = re.compile(rb"^[A-Za-z][\w.\[\],-]{0,100} ?(?:==\d| @ )", re.MULTILINE)
+# A container's image, a job's action, or a package of a conda environment.
+_YAML_PIN = re.compile(rb"^[ -]*+(?:(?:image|uses): ++[\"']?\w|(?<=- )[\w.-]++==?\d)", re.MULTILINE)
 
 _HEADER_LINES = 30
 _COMMENT_MARKS = ("#", "//", "/*", "*", "<!--", "--", ";", "%", '"""', "'''", "(*")
@@ -73,6 +75,8 @@ def is_data(path: str) -> bool:
 def passes_for_source(path: str, blob: Blob) -> bool:
     """Whether a tool might still run or read this binary-looking file as text."""
     start = blob.content[:SNIFFED_BYTES]
+    if _PROGRAM_MAGIC.match(start):
+        return False
     if _SOURCE.search(path) or start.startswith(b"#!"):
         return True
     if suffix(path) in _DATA | _CONTAINERS | _PROGRAMS:
@@ -94,8 +98,10 @@ def is_program(entry: TreeEntry, blob: Blob) -> bool:
 
 
 def holds_pins(path: str, blob: Blob) -> bool:
-    """A requirements file, which may have any name."""
-    return suffix(path) in (".txt", ".in", ".pip", ".pins") and _PIN.search(blob.content[:SNIFFED_BYTES]) is not None
+    """Whether it pins packages or images. Such files may have any name."""
+    if suffix(path) in (".yml", ".yaml"):
+        return _YAML_PIN.search(blob.content) is not None
+    return suffix(path) in (".txt", ".in", ".pip", ".pins") and _REQUIREMENT.search(blob.content) is not None
 
 
 def has_generated_header(blob: Blob) -> bool:

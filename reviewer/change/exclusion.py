@@ -23,7 +23,8 @@ Marks = dict[tuple[str, str], bool]
 # Elsewhere such a name may be the project's own word, so a new directory is not taken at its name.
 _ALWAYS_VENDORED = re.compile(r"^(?:vendor|third_party)/|(?:^|/)node_modules/")
 _BUILT_NAME = re.compile(r"\.(min\.([cm]?js|css)|([cm]?js|css)\.map)$")
-_CHECK_IT = "check where it came from and override, or list it under `ignore` on the base branch"
+_OVERRIDE = "comment `/reviewer override REASON`"
+_CHECK_IT = f"check where it came from and {_OVERRIDE}, or list it under `ignore` on the base branch"
 
 
 class Exclusion(NamedTuple):
@@ -32,7 +33,7 @@ class Exclusion(NamedTuple):
     """The old version was out of review's sight, so all of the new one is shown as added."""
 
 
-class Rules:
+class SkipRules:
     def __init__(self, config: Config, base: GitTree, marks: Marks) -> None:
         self._config = config
         self._base = base
@@ -58,9 +59,9 @@ class Rules:
         before, after = (matches(self._config.never_send, path) for path in (delta.old_path, delta.path))
         if before != after:
             direction = "out of" if before else "into"
-            return Unread(f"renamed {direction} `never_send`, so no model may read it; check it by hand and override")
+            return Unread(f"renamed {direction} `never_send`, so no model may read it; check it and {_OVERRIDE}")
         if after and CONFIG_PATH in (delta.path, delta.old_path):
-            return Unread("`never_send` covers the reviewer's own configuration; check it by hand and override")
+            return Unread(f"`never_send` covers the reviewer's own configuration; check it and {_OVERRIDE}")
         return Skipped("never_send") if after else None
 
     def _skipped(self, entry: TreeEntry, blob: Blob | None) -> Skipped | None:
@@ -100,11 +101,7 @@ def _binary(delta: Delta, old: Blob | None, latest: Blob) -> Skipped | Unread | 
         return Unread(f"looks like source but holds NUL bytes or is UTF-16; {cure}") if delta.new else None
     if is_program(delta.latest, latest) and delta.old != delta.new:
         is_new = delta.new is not None and (delta.old is None or delta.old.oid != delta.new.oid)
-        return (
-            Unread(f"is a binary that decides which code runs, and no model can read it; {_CHECK_IT}")
-            if is_new
-            else None
-        )
+        return Unread(f"is compiled code, which no model can read; {_CHECK_IT}") if is_new else None
     # An image may replace its Git LFS pointer, but no file leaves review by turning binary.
     was_text = delta.old is not None and (old is None or (old.size > 0 and not is_binary(delta.old_path, old)))
     if was_text and not (delta.old_path == delta.path and is_data(delta.path)):

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from reviewer.change.content import is_binary
 from reviewer.change.diff import DIFF_BYTES, DIFF_LINES, Delta, compare_rows, deltas, read_hunks
-from reviewer.change.exclusion import Rules, linguist_marks
+from reviewer.change.exclusion import SkipRules, linguist_marks
 from reviewer.change.notebooks import NotebookError, Row
 from reviewer.change.objects import FILE_BYTES, Blob, Objects, TreeEntry, text_of
 from reviewer.change.readable import plain_rows, readable_rows
@@ -71,7 +71,8 @@ def _read_files(
     base: GitTree, config: Config, changed: Sequence[Delta], whole: Sequence[TreeEntry]
 ) -> tuple[FileChange, ...]:
     deltas = [*changed, *(Delta(entry, entry) for entry in whole)]
-    rules = Rules(config, base, linguist_marks(base, {entry.name for delta in deltas for entry in delta if entry}))
+    marks = linguist_marks(base, {entry.name for delta in deltas for entry in delta if entry})
+    rules = SkipRules(config, base, marks)
     drafts = [_draft(base.objects, rules, delta) for delta in deltas]
     files = [draft.file for draft in drafts if not draft.compared]
     # Reviewable and small files first, so that a huge one cannot use up the limits for the rest.
@@ -88,7 +89,7 @@ def _read_files(
     return tuple(sorted(files, key=lambda file: file.path))
 
 
-def _draft(objects: Objects, rules: Rules, delta: Delta) -> _Draft:
+def _draft(objects: Objects, rules: SkipRules, delta: Delta) -> _Draft:
     old, new = _content(objects, delta.old), _content(objects, delta.new)
     excluded, unseen = rules.judge(delta, old, new)
     notes = tuple(_notes(delta, old, new))

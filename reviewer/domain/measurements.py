@@ -7,7 +7,7 @@ SECURITY_TOOLS = (
     *("bandit", "bearer", "brakeman", "cargo-audit", "checkov", "dependency-check", "detect-secrets", "devskim"),
     *("dockle", "flawfinder", "gitleaks", "gosec", "govulncheck", "grype", "kics", "kubescape", "mobsfscan"),
     *("njsscan", "npm-audit", "osv-scanner", "pip-audit", "scorecard", "secretlint", "snyk", "terrascan", "tfsec"),
-    *("defsec", "trivy", "trufflehog", "zizmor"),
+    *("defsec", "trivy", "trufflehog", "zizmor", "nodejsscan", "anchore", "docker-scout", "checkmarx", "horusec"),
 )
 """Those whose every result is about security."""
 

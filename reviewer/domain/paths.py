@@ -50,6 +50,7 @@ _MANIFESTS = vocabulary(
     " .tool-versions mise.toml .mise.toml .nvmrc .python-version .ruby-version rust-toolchain rust-toolchain.toml"
     " global.json dotnet-tools.json directory.build.props workspace.bazel maven_install.json gomod2nix.toml .yarnrc"
     " pip.conf uv.toml requirements.yml requirements.yaml brewfile mintfile jsonnetfile.json importmap.json"
+    " gopkg.toml .node-version .bazelversion .terraform-version .sdkmanrc"
 )
 _MANIFEST_SUFFIXES = vocabulary(".csproj .fsproj .vbproj .nuspec .gemspec .podspec .cabal .opam .rockspec")
 _WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
@@ -58,16 +59,12 @@ _CI = (
     *("action.yaml", "*.gitlab-ci.yml", "/.gitlab/ci/", ".circleci/", ".buildkite/", ".ci/", "/ci/", ".tekton/"),
     *("jenkinsfile*", "*.jenkinsfile", "azure-pipelines*", ".azure-pipelines/", "bitbucket-pipelines.yml"),
     *(".travis.yml", ".drone.yml", ".woodpecker*", "*appveyor.yml", "cloudbuild*.y*ml", "buildspec*.y*ml"),
-    *(".goreleaser.y*ml", ".cirrus.yml"),
-)
-_CONTAINERS = (
-    *("dockerfile", "dockerfile[._-]*", "*.dockerfile", "containerfile", "docker-compose*.y*ml", "compose.y*ml"),
-    "compose.*.y*ml",
+    *(".goreleaser.y*ml", ".cirrus.yml", ".semaphore/", "bitrise.y*ml", "codemagic.y*ml"),
 )
 _BUNDLES = vocabulary(".js .mjs .cjs .ts .map .md .txt")
 _DEPLOYMENT = (
-    *_CONTAINERS,
-    *("*.tf", "*.tfvars", "*.bicep", "*.nomad", "terragrunt.hcl", "procfile", "fly.toml"),
+    *("dockerfile", "dockerfile[._-]*", "*.dockerfile", "containerfile", "docker-compose*.y*ml", "compose.y*ml"),
+    *("compose.*.y*ml", "*.tf", "*.tfvars", "*.bicep", "*.nomad", "terragrunt.hcl", "procfile", "fly.toml"),
     *("serverless.y*ml", "vercel.json", "netlify.toml", "wrangler.toml", "render.yaml", "skaffold.yaml", "cdk.json"),
     *("**/charts/**/*.y*ml", "**/infra/**/*.y*ml", "chart.yaml", "!**/.devcontainer/**"),
 )
@@ -96,8 +93,13 @@ _LOCKFILE_NAMES = {
     "plain": r"(?:flake|conan|paket|rebar|Chart|Gopkg|stack\.yaml)\.lock|\.terraform\.lock\.hcl|Cartfile\.resolved",
 }
 _LOCKFILE = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _LOCKFILE_NAMES.items()))
+# Pins in formats that have no reader, build definitions (which fetch and pin too), scripts, hooks and owners.
 _ALSO_STEERS = re.compile(
-    r"\.(?:lock|freeze)$|[./-]lock\.(?:json|ya?ml|toml)$|(?:^|/)(?:Manifest\.toml|WORKSPACE|CODEOWNERS)$"
+    r"\.(?:lock|lockfile|freeze|bzl|bazel|bzlmod|cmake|mk|nix|wrap|gradle|patch|pth|(?:ba|z)?sh|bat|cmd|ps1)$"
+    r"|[./-]lock\.(?:json|ya?ml|toml)$|(?:^|/)(?:\.husky|\.githooks|\.devcontainer|\.cargo|\.mvn)/"
+    r"|(?:^|/)(?:Manifest\.toml|Package@swift-[\d.]+\.swift|WORKSPACE|BUILD|BUCK|DEPS|CMakeLists\.txt|meson\.build"
+    r"|(?:GNUm|[Mm])akefile|[Jj]ustfile|Tiltfile|build\.rs|binding\.gyp|\.bazelrc|gradle\.properties|tox\.ini"
+    r"|kustomization\.ya?ml|dependabot\.ya?ml|CODEOWNERS)$"
 )
 _VENDOR_DIRECTORY = re.compile(
     r"(?:^|(?<=/))(?:_?vendor|vendored|third[_-]?party|3rdparty|node_modules|bower_components|Pods"
@@ -156,11 +158,11 @@ def is_attributes(path: str) -> bool:
 
 
 def steers_code_or_review(path: str) -> bool:
-    """Says which dependencies, jobs or images run, or how changes are reviewed, whoever or whatever wrote it."""
+    """Whether it says which dependencies, builds, jobs or images run, or how changes are reviewed."""
     if is_manifest(path) or is_rules(path) or is_attributes(path) or _ALSO_STEERS.search(path):
         return True
     # An action's own bundle and its `node_modules` lie among the CI's files, and are built like any other.
-    return (is_ci(path) and suffix(path) not in _BUNDLES) or matches(_CONTAINERS, path.lower())
+    return (is_ci(path) and suffix(path) not in _BUNDLES) or _deploys(path)
 
 
 def is_docs(path: str) -> bool:
@@ -215,7 +217,11 @@ def is_workflow(path: str) -> bool:
 
 
 def is_deployment(path: str) -> bool:
-    return bool(words(path) & _DEPLOYMENT_WORDS) or (not is_code(path) and matches(_DEPLOYMENT, path.lower()))
+    return bool(words(path) & _DEPLOYMENT_WORDS) or _deploys(path)
+
+
+def _deploys(path: str) -> bool:
+    return not is_code(path) and matches(_DEPLOYMENT, path.lower())
 
 
 def stem(path: str) -> str:

@@ -122,3 +122,11 @@ def test_the_tested_row_names_an_ambiguous_file(reviews, tmp_path):
 def test_gcovrs_jacoco_is_refused_with_the_formats_that_work():
     with pytest.raises(UsageError, match=r"no hits per line.*: use gcovr's Cobertura .* or LCOV"):
         measure([REPORTS / "gcovr-jacoco.xml"], subject_of({}, {"a.c": "a\n"}))
+
+
+def test_pesters_jacoco_has_an_empty_list_of_declarations(tmp_path):
+    (tmp_path / "report").write_text(
+        '<!DOCTYPE report PUBLIC "-//JACOCO//DTD Report 1.1//EN" "report.dtd"[]><report><package name="Public">'
+        '<sourcefile name="Get-Item.ps1"><line nr="1" mi="0" ci="1"/></sourcefile></package></report>'
+    )
+    assert measure([tmp_path / "report"], subject_of({}, {"src/Public/Get-Item.ps1": "a\n"})).covered == 1

@@ -110,6 +110,9 @@ def test_a_google_key_that_ships_to_clients_does_not_block(analyzed):
         "vite.env": f'export VITE_FIREBASE_APIKEY="{key}"\r\n',
         "react.env": f"REACT_APP_AUTH_DOMAIN=shop.firebaseapp.com\n{padding}REACT_APP_API_KEY={key}\n",
         "app.yml": f"firebase:\n  api_key: {key}\n  auth_domain: shop.firebaseapp.com\n",
+        "short.env": f"REACT_APP_FIREBASE_KEY={key}\n",
+        "section.json": f'{{"firebase": {{\n  "apiKey": "{key}"}}}}\n',
+        "maps.env": f"NEXT_PUBLIC_GOOGLE_MAPS_API_KEY={key}\n",
         "options.dart": f"apiKey: '{key}',\nmessagingSenderId: '1',\n",
         "google-services.json": f'"mobilesdk_app_id": "1",\n{padding}"current_key": "{key}"\n',
         "Info.plist": f"\t<key>API_KEY</key>\n\t<string>{key}</string>\n\t<key>GOOGLE_APP_ID</key>\n",
@@ -122,6 +125,7 @@ def test_a_google_key_that_ships_to_clients_does_not_block(analyzed):
         f"{name}.env": f"{name}={key}\nFIREBASE_AUTH_DOMAIN=shop.firebaseapp.com\n"
         for name in ("GEMINI_API_KEY", "GOOGLE_API_KEY", "FIREBASE_SERVER_KEY", "FIREBASE_GEMINI_API_KEY", "API_KEY")
     }
+    private |= {f"{name}.env": f"{name}={key}\n" for name in ("GOOGLE_MAPS_API_KEY", "VITE_GEMINI_KEY")}
     analysis = analyzed(public | private, base={"react.env": f"REACT_APP_AUTH_DOMAIN=shop.firebaseapp.com\n{padding}"})
     severities = {claim.path: claim.severity for claim in analysis.claims}
     assert severities == dict.fromkeys(public, "medium") | dict.fromkeys(private, "critical")

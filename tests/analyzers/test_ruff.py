@@ -142,6 +142,8 @@ def test_python_that_a_host_runs_with_its_own_names_or_syntax_does_not_block(ana
         "skins/view.py": "##parameters=a\nreturn context.title\n",
         "game.py": "import pgzrun\ndef draw():\n    screen.clear()\n",
         "rules/align.py": 'rule align:\n    input: "a"\n',
+        "defs.py": 'load("a", "b")\nb(name="c")\n',
+        "bundle.py": "a = Analysis(['app.py'])\nPYZ(a.pure)\n",
         "version.py": "MAJOR = @VERSION_MAJOR@\n",
         "plugins/new.py": "host_api.register('b')\n",
         "service/app.py": "print(declared)\n",

@@ -58,6 +58,7 @@ def test_golangci_lints_real_report_is_rated_by_the_linter_inside():
         ("csc", "CA9999", {"properties": {"category": "Security"}}, "medium security"),
         ("QDJVM", "A", {"relationships": [{"target": {"id": "Java/Security"}}]}, "medium security"),
         ("QDJVM", "B", {"relationships": [{"target": {"id": "Java/Probable bugs"}}]}, "medium correctness"),
+        ("nodejsscan", "node_insecure_random_generator", {}, "medium security"),
         ("SpotBugs", "SQL_INJECTION_JDBC", {"properties": {"tags": ["SECURITY"]}}, "high security"),
         ("SpotBugs", "NP_ALWAYS_NULL", {"properties": {"tags": ["CORRECTNESS"]}}, "medium correctness"),
     ],
