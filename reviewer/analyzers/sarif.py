@@ -195,7 +195,7 @@ class _RunReader:
 
     def _hits(self) -> Iterator[_Hit]:
         run = self._run
-        return (_Hit(result, run.rule_of(result), run.tool) for result in run.results or () if result.stands)
+        return (_Hit(result, run.rule_of(result), run.tool) for result in run.results() if result.stands)
 
     def _unread(self) -> Iterator[tuple[str, str]]:
         unread = self._outcome.unread.items()

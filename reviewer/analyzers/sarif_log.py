@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -16,6 +17,7 @@ from reviewer.domain.values import Value
 
 _ABSOLUTE = re.compile(r"/|\\|[A-Za-z][\w+.-]{0,20}:")
 _DEEPEST_BASE, _LONGEST_URI = 10, 2000
+_MOST_OBJECTS = 3_000_000
 _LEVELS = {"error": "error", "warning": "warning", "note": "note", "none": "none", "info": "note"}
 
 Level = Annotated[
@@ -111,6 +113,20 @@ class SarifResult(_Part):
         return not suppressed and self.kind not in ("pass", "notApplicable") and self.baseline_state != "absent"
 
 
+def _checked(result: Any) -> bytes:
+    packed = result if isinstance(result, bytes) else _pack(result)
+    _unpack(packed)
+    return packed
+
+
+def _pack(result: Any) -> bytes:
+    return json.dumps(result, separators=(",", ":"), default=json.loads).encode()
+
+
+def _unpack(packed: bytes) -> SarifResult:
+    return SarifResult.model_validate(json.loads(packed))
+
+
 class _Listed(_Part):
     location: Artifact = Artifact()
 
@@ -155,7 +171,11 @@ class SarifRun(_Part):
     original_uri_base_ids: dict[str, Artifact] = {}
     artifacts: tuple[_Listed, ...] = ()
     invocations: tuple[Invocation, ...] = ()
-    results: tuple[SarifResult, ...] | None = None
+    packed_results: tuple[Annotated[bytes, BeforeValidator(_checked)], ...] | None = Field(None, alias="results")
+    """Each as JSON text: as objects they would take fifteen times the memory."""
+
+    def results(self) -> Iterator[SarifResult]:
+        return map(_unpack, self.packed_results or ())
 
     @cached_property
     def tool(self) -> str:
@@ -199,8 +219,11 @@ class _Log(_Part):
 
 
 def read_runs(report: Path) -> tuple[SarifRun, ...]:
+    content = read_report(report, "SARIF")
+    if content.count(b"{") + content.count(b"[") > _MOST_OBJECTS:
+        raise UsageError(f"The SARIF report {report} has over {_MOST_OBJECTS:,} objects: split it into several.")
     try:
-        return _Log.model_validate(json.loads(read_report(report, "SARIF"), object_pairs_hook=_without_nulls)).runs
+        return _Log.model_validate(json.loads(content, object_pairs_hook=_slimmed)).runs
     except ValidationError as error:
         first = error.errors()[0]
         where = excerpt(".".join(map(str, first["loc"])), 100) or "top level"
@@ -210,6 +233,8 @@ def read_runs(report: Path) -> tuple[SarifRun, ...]:
     raise UsageError(f"The SARIF report {report} {cause}: give the file as the tool wrote it, in its SARIF format.")
 
 
-def _without_nulls(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """The standard leaves out what has no value, but many tools write null."""
-    return {key: value for key, value in pairs if value is not None}
+def _slimmed(pairs: list[tuple[str, Any]]) -> dict[str, Any] | bytes:
+    """An object without its nulls, which many tools write for what has no value. A result is packed at once."""
+    fields = {key: value for key, value in pairs if value is not None}
+    is_result = "message" in fields and ("ruleId" in fields or "ruleIndex" in fields)
+    return _pack(fields) if is_result else fields

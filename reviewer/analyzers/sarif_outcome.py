@@ -47,15 +47,15 @@ def outcome_of(run: SarifRun) -> ToolOutcome:
         claims_success &= not failed
         skipped_files = bool(by_file) and not general and run.tool.startswith(_SKIPS_BAD_FILES)
         explained = skipped_files or (not errors and _failed_on_findings(run, invocation))
-        if invocation.stopped_by or (failed and not explained) or (general and not run.results):
+        if invocation.stopped_by or (failed and not explained) or (general and not run.packed_results):
             crashes.append(_cause(invocation, general or errors or notes))
         elif general:
             complaints.append(excerpt(general[0].text))
     # TFLint reports its own failures as the results of a second run.
-    if run.tool == "tflint-errors" and run.results:
-        crashes.append(f"it did not finish ({excerpt(run.results[0].message.text)})")
+    if run.tool == "tflint-errors" and (error := next(run.results(), None)):
+        crashes.append(f"it did not finish ({excerpt(error.message.text)})")
     vouched = run.tool.startswith(_NO_LIST_WHEN_CLEAN) or any(each.execution_successful for each in run.invocations)
-    if run.results is None and not vouched:
+    if run.packed_results is None and not vouched:
         crashes.append("its SARIF report has no list of results, so it did not finish")
     return ToolOutcome(next(iter(crashes), ""), next(iter(complaints), ""), unread, claims_success)
 
@@ -63,7 +63,7 @@ def outcome_of(run: SarifRun) -> ToolOutcome:
 def _failed_on_findings(run: SarifRun, invocation: Invocation) -> bool:
     if run.tool.startswith("spotbugs"):
         return invocation.exit_code in _SPOTBUGS_FINISHED
-    return bool(run.results) and (invocation.exit_code == 1 or run.tool.startswith(_FAILS_ON_FINDINGS))
+    return bool(run.packed_results) and (invocation.exit_code == 1 or run.tool.startswith(_FAILS_ON_FINDINGS))
 
 
 def _file_of(note: Notification, run: SarifRun) -> str:

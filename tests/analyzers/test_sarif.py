@@ -144,6 +144,8 @@ def test_a_bad_report_names_the_file_and_the_cause(analyzed, tmp_path):
         b'{"runs": [': "not valid JSON .* line 1",
         b"// note\n{}": "not valid JSON",
         b"[" * 100_000: "not valid JSON",
+        b"[" + b"{}," * 3_000_000: "over 3,000,000 objects",
+        b'{"runs": [{"tool": {"driver": {"name": "a"}}, "results": [{"ruleId": "a", "message": 1}]}]}': "0.message`",
         b"[]": "not SARIF 2.1.0",
         b"{}": "`runs`: Field required",
         b'{"version": "1.0.0", "runs": []}': "`version`",

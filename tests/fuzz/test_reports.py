@@ -10,7 +10,7 @@ from reviewer.config.model import Config
 from reviewer.domain.errors import UsageError
 from reviewer.domain.named_file import MOST_BYTES
 from reviewer.triage.exchange import as_json, as_text, findings_in, parse
-from tests.analyzers.scanners import SCANNERS, log_of
+from tests.analyzers.scanners import LINE_ONE, SCANNERS, at, log_of, run_of
 from tests.analyzers.shop import REPORTS, SCANNED, SHOP
 from tests.fuzz.harness import failures, floods, mutants
 from tests.support import bots
@@ -108,3 +108,16 @@ def test_coverage_at_the_size_limit_takes_little_more_memory_than_the_file(tmp_p
         assert measure([tmp_path / "report"], subject).covered == 9
 
     assert failures(read, [""], seconds=30, megabytes=100) == []
+
+
+def test_sarif_at_the_size_limit_is_not_held_as_objects(tmp_path):
+    run = run_of("ruff", "E501", "Line too long", at("a.py", LINE_ONE))
+    other = run["results"][0] | {"locations": [at("b.py", LINE_ONE)]}
+    run["results"] += [other] * (MOST_BYTES // (len(json.dumps(other)) + 3))
+    (tmp_path / "report").write_text(log_of(run))
+    subject = subject_of({"b.py": "b\n"}, {"a.py": "a\n"})
+
+    def read(_):
+        assert [claim.path for claim in read_sarif([tmp_path / "report"], subject).claims] == ["a.py"]
+
+    assert failures(read, [""], seconds=60, megabytes=200) == []
