@@ -23,15 +23,15 @@ def resolve_pool(models: str, providers: str, environ: Mapping[str, str], *, in_
     configured = listed or _from_keys(environ)
     names, absent = _panel(requested, listed or _defaults()) if requested else (_names(configured), {})
     ready, unavailable = _locate_each(names, listed or _defaults(), environ)
-    lone_key = not (listed or requested) and len({spec.kind for spec in configured}) == 1
+    keys = 0 if listed or requested else len({spec.kind for spec in configured})
     return Pool(
         providers=tuple(replace(provider, in_container=in_container) for provider in ready),
-        reserves=1 if lone_key else 0,
+        reserves=max(0, len(ready or configured) - 2) if keys in (1, 2) else 0,
         exact=bool(requested),
         configured=_names(configured),
         requested=requested,
         unavailable=absent | unavailable,
-        notes=(_lone_key_note(ready),) if lone_key and ready else tuple(_repeats(listed, ready)),
+        notes=(_lone_key_note(ready),) if keys == 1 and ready else tuple(_repeats(listed, ready)),
         secrets=(*credentials_in(environ), *(provider.key for provider in ready if provider.key)),
     )
 
@@ -48,9 +48,11 @@ def _defaults() -> list[Spec]:
 
 
 def _from_keys(environ: Mapping[str, str]) -> list[Spec]:
-    """A cloud joins only by name: its credentials may be in the job for something else."""
+    """Two opinions and a stand-by. A cloud joins only by name: its credentials may be there for something else."""
     kinds = [kind for kind in VENDORS if is_set_up(kind, environ)]
-    return [Spec(kind, model) for kind in kinds for model in VENDORS[kind].models[: 1 if kinds[1:] else None]]
+    # With two keys each vendor has a stand-by, as either may be the one that is out.
+    places = {1: (0, 1, 2), 2: (0, 2)}.get(len(kinds), (0,))
+    return [Spec(kind, VENDORS[kind].models[place]) for place in places for kind in kinds]
 
 
 def _names(specs: Sequence[Spec]) -> tuple[str, ...]:

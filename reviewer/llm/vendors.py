@@ -13,7 +13,7 @@ class Vendor:
     """The variable with which the vendor's own SDK is pointed elsewhere."""
     url: str
     models: tuple[str, str, str]
-    """The default; then, when this vendor's key is the only one, a second opinion and a stand-by."""
+    """The default, a second opinion for when this is the only key, and a stand-by for when there are one or two."""
 
 
 VENDORS: dict[Kind, Vendor] = {

@@ -41,6 +41,19 @@ def test_a_lone_key_yields_two_models_a_stand_by_and_a_note(name):
     assert "Only one vendor's key" in pool.notes[0]
 
 
+def test_two_keys_yield_a_stand_by_of_each_vendor():
+    pool = resolve_pool("", "", KEYS | {"GEMINI_API_KEY": ""})
+
+    assert [provider.name for provider in pool.first(3)] == ["anthropic:claude-sonnet-5-6", "openai:gpt-6.2-sol"]
+    assert (names(pool)[2:], pool.notes) == (["anthropic:claude-sonnet-5-5", "openai:gpt-6.1-sol"], ())
+
+
+def test_stand_bys_are_seated_in_place_of_a_vendor_whose_key_is_garbled():
+    pool = resolve_pool("", "", {"ANTHROPIC_API_KEY": "k…", "OPENAI_API_KEY": "key"})
+
+    assert [provider.name for provider in pool.first(2)] == ["openai:gpt-6.2-sol", "openai:gpt-6.1-sol"]
+
+
 def test_no_key_is_an_empty_pool_and_not_a_choice_of_analyzers():
     assert resolve_pool("", "", {}) == Pool()
 
