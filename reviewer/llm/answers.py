@@ -15,9 +15,12 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, V
 
 from reviewer.llm.model import ProviderError
 
-_THINKING = r"think|thinking|thought|reasoning|seed:think"
-_THINKING_START = re.compile(rf"<({_THINKING})>|\[think\]", re.IGNORECASE)
-_THINKING_END = re.compile(rf"</({_THINKING})>|\[/think\]", re.IGNORECASE)
+_THINK_TAG = r"(?:[a-z]{1,12}:)?think"
+_TAGS = rf"{_THINK_TAG}|thinking|thought|reasoning"
+# The last two forms are Magistral's and Gemma's.
+_THINKING_START = re.compile(rf"\s*+(?:<(?:{_TAGS})>|\[think\]|<\|channel>thought)", re.IGNORECASE)
+_THINKING_END = re.compile(rf"</(?:{_TAGS})>|\[/think\]|<channel\|>", re.IGNORECASE)
+_LONE_END = re.compile(rf"</{_THINK_TAG}>")
 _FENCED = re.compile(r"(`{3,8}+|~{3,8}+)[ \t]*+(?:json[5c]?)?+(.*)\1", re.IGNORECASE | re.DOTALL)
 _OBJECT_START = re.compile(r'\{\s*"')
 _MOST_DRAFTS = 2000
@@ -88,7 +91,7 @@ A = TypeVar("A", bound=Answer)
 def read_answer(text: str, answer: type[A], mask: Callable[[str], str]) -> A:
     """The answer in `text`, with every string in it masked. Raises Unusable."""
     try:
-        thinking, final = _apart(text)
+        thinking, final = _split_thinking(text)
         value = _DECODER.decode(_unfenced(final))
         read = answer.model_validate(_masked(value, mask))
         # Models revise their drafts. But a stray end tag must not turn a list of findings into an empty one.
@@ -104,14 +107,16 @@ def read_answer(text: str, answer: type[A], mask: Callable[[str], str]) -> A:
         raise Unusable("malformed", "the answer is not JSON") from None
 
 
-def _apart(text: str) -> tuple[str, str]:
+def _split_thinking(text: str) -> tuple[str, str]:
     """The thinking that comes first, and the rest. Where a chat template opens the block, only its end is seen."""
     text = text.removeprefix("\ufeff").strip()
     # Inside an answer such a tag is only text, such as a quote from the change.
-    end = None if text.startswith(("{", "`", "~")) else _THINKING_END.search(text)
-    if end is None or not (_THINKING_START.match(text) or end[1] == "think"):
-        return "", text
-    return text[: end.start()], text[end.end() :].strip()
+    starts_plainly = text.startswith(("{", "`", "~")) or _THINKING_START.match(text)
+    lone_end = None if starts_plainly else _LONE_END.search(text)
+    at = lone_end.end() if lone_end else 0
+    while _THINKING_START.match(text, at) and (end := _THINKING_END.search(text, at)):
+        at = end.end()
+    return text[:at], text[at:].strip()
 
 
 def _unfenced(text: str) -> str:

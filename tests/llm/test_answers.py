@@ -38,6 +38,10 @@ def read(text, answer=Findings):
         "The template opened this block.\n</think>\n@",
         "<thought>Hm.</thought>@",
         "[THINK]Hm.[/THINK]@",
+        "<mm:think>Hm.</mm:think>@",
+        "</mm:think>@",
+        "<|channel>thought\nHm.<channel|>@",
+        "<think>Hm.</think>\n<think>And yet.</think>\n@",
         "<think>So I will say @</think>@",
         '<think>At first I thought {"findings": []}.</think>@',
     ],
@@ -66,6 +70,7 @@ def test_wrappers_inside_an_answer_are_only_text(quoted):
         f"<think>{FOUND}</think>{CLEAN}",
         f"<think>```json\n{FOUND}\n```</think>```json\n{CLEAN}\n```",
         f"Perhaps {FOUND}</think>{CLEAN}",
+        f"<think>Hm.</think><think>{FOUND}</think>{CLEAN}",
     ],
 )
 def test_an_answer_that_could_be_read_in_two_ways_is_malformed(text):
