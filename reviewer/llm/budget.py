@@ -3,9 +3,8 @@
 import asyncio
 import time
 from bisect import bisect_right
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from reviewer.domain.result import Usage
 from reviewer.llm.model import Tokens
@@ -40,11 +39,25 @@ class BudgetSpent(Exception):
     pass
 
 
-@dataclass
-class Grant:
-    max_output: int
-    used: Tokens
-    """Until the provider says otherwise, a call that was sent is charged for its input."""
+@dataclass(eq=False)
+class Reservation:
+    """What one call holds of a budget, over all its attempts."""
+
+    wanted: Tokens
+    charge: Callable[[Tokens], float]
+    share: bool
+    """It takes a smaller cap so that others can run. If not, it waits for its full cap, or for all that is left."""
+    optional: bool
+    max_output: int = 0
+    used: Tokens = field(default_factory=Tokens)
+    """Until the provider says otherwise, an attempt that was sent is charged for its input."""
+    held: float = 0
+
+    def worst_case(self, output: int) -> float:
+        return self.charge(replace(self.wanted, output=output))
+
+    def most_output_for(self, amount: float) -> int:
+        return bisect_right(range(1, self.wanted.output + 1), amount, key=self.worst_case)
 
 
 class Budget:
@@ -56,47 +69,41 @@ class Budget:
 
     def __init__(self, balance: Balance) -> None:
         self._balance = balance
-        self._running = 0
+        self._running: set[Reservation] = set()
         self._waiting = 0
         self._spent = False
         self._queue = asyncio.Lock()
         self._released = asyncio.Event()
 
-    @asynccontextmanager
-    async def spend(
-        self, wanted: Tokens, charge: Callable[[Tokens], float], *, share: bool = True, optional: bool = False
-    ) -> AsyncIterator[Grant]:
-        """A call that does not `share` waits for its full cap, or for all that is left. Raises BudgetSpent."""
-
-        def worst(output: int) -> float:
-            return charge(Tokens(wanted.input, output, cache_write=wanted.cache_write))
-
-        def most_within(amount: float) -> int:
-            return bisect_right(range(1, wanted.output + 1), amount, key=worst)
-
-        enough = min(wanted.output, LEAST_SHARE) if share else wanted.output
+    async def reserve(self, call: Reservation) -> None:
+        """Holds the worst case of the call's next attempt, and sets its output cap. Raises BudgetSpent."""
+        wanted, balance = call.wanted, self._balance
+        enough = min(wanted.output, LEAST_SHARE) if call.share else wanted.output
         self._waiting += 1
         try:
             # Calls that start together are all counted before the first takes its share.
             await asyncio.sleep(0)
             async with self._queue:
-                while worst(enough) > self._balance.left and self._running:
+                while call.worst_case(enough) > balance.left and self._running:
                     self._released.clear()
                     await self._released.wait()
-                fair = max(enough, most_within(self._balance.left / self._waiting))
-                output = min(fair, most_within(self._balance.left))
+                fair = max(enough, call.most_output_for(balance.left / self._waiting))
+                output = min(fair, call.most_output_for(balance.left))
                 if self._spent or output < min(wanted.output, EXPECTED_OUTPUT):
                     # Once one call is refused all later ones are, so that work stops in the order of its risk.
-                    self._spent |= not optional
+                    self._spent |= not call.optional
                     raise BudgetSpent
-                self._balance.left -= worst(output)
-                self._running += 1
+                balance.left -= call.worst_case(output)
+                call.held += call.worst_case(output)
+                call.max_output, call.used = output, call.used + Tokens(wanted.input)
+                self._running.add(call)
         finally:
             self._waiting -= 1
-        grant = Grant(output, Tokens(wanted.input))
-        try:
-            yield grant
-        finally:
-            self._balance.left += worst(output) - charge(grant.used)
-            self._running -= 1
-            self._released.set()
+
+    def settle(self, call: Reservation) -> None:
+        """Gives back what the call holds beyond what it has used."""
+        spent = call.charge(call.used)
+        self._balance.left += call.held - spent
+        call.held = spent
+        self._running.discard(call)
+        self._released.set()

@@ -3,21 +3,24 @@
 import asyncio
 import logging
 import math
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from typing import Protocol, cast
 
 from reviewer.llm.dialect import Dialect
 from reviewer.llm.failures import GaveWay, Objection, Stalled, Throttled, Transient, Unreachable
 from reviewer.llm.model import AwsKeys, Federation, LocalProgram, Prompt, Provider, ProviderError, Reply, Tokens
+from reviewer.llm.prompts import prompt_tokens
 from reviewer.llm.throttle import Throttle, backoff, now
 from reviewer.llm.transport import Attempt, Http
 
 STAND_BY_AFTER = 15.0
 WORTH_TELLING = 2.0
 """Seconds of pause from which the user is told of an outage."""
+MOST_WASTE = 32_000
+"""What a call's failed attempts may cost before it is given up, in output tokens. Five of input count as one."""
 
 _SIGN_INS = {AwsKeys: "aws", Federation: "oidc", LocalProgram: "claude_cli"}
 
@@ -105,30 +108,48 @@ class ModelClient:
         self._http, self._patience, self._progress = http, patience, progress
         self._lanes: dict[Provider, _Lane] = {}
 
-    async def complete(self, provider: Provider, prompt: Prompt, stand_by: Callable[[], bool] = lambda: False) -> Reply:
-        """One answer, after any retries. `stand_by` says whether another model could take over just now.
+    async def complete(
+        self,
+        provider: Provider,
+        prompt: Prompt,
+        stand_by: Callable[[], bool] = lambda: False,
+        pay_for_failures: Callable[[Tokens], Awaitable[int]] | None = None,
+    ) -> Reply:
+        """One answer, with the tokens of all its attempts. Raises ProviderError; safe to cancel.
 
-        Raises ProviderError; safe to cancel.
+        `stand_by` says whether another model could take over just now. `pay_for_failures` is told what the failed
+        attempts have used, such as streams that broke, and returns the output cap that the next may have.
         """
         lane = self._lane(provider)
         dialect = known = lane.dialect
-        bill: list[Tokens] = []
+        wasted, failures, since = Tokens(), 0, math.inf
         while True:
             fitted = dialect.fitted(prompt)
             try:
-                reply = await self._retry(provider, fitted, dialect, stand_by, bill)
+                reply = await self._attempt(provider, fitted, dialect, stand_by)
+                break
             except ProviderError as error:
-                if isinstance(error, Objection) and (plainer := dialect.after(error, fitted)):
-                    dialect = plainer
-                    continue
+                failure, used, pause = error, error.tokens, 0.0
+            failure.tokens = wasted = wasted + used
+            if isinstance(failure, Objection) and (plainer := dialect.after(failure, fitted)):
+                dialect = plainer
+            elif isinstance(failure, Transient) and wasted.input // 5 + wasted.output <= MOST_WASTE:
+                failures, since = failures + 1, min(since, now())
+                pause = self._pause(lane, failure, failures, since, stand_by())
+            else:
                 # A model that wrote anything has accepted the request.
-                if error.tokens.output and dialect != known and not isinstance(error, Objection):
+                if used.output and dialect != known and not isinstance(failure, Objection):
                     lane.dialect = dialect
-                error.tokens = sum(bill, Tokens())
-                raise
-            if dialect != known:
-                lane.dialect = dialect
-            return Reply(reply.text, sum(bill, reply.tokens))
+                raise failure
+            if pause >= WORTH_TELLING and not lane.told:
+                lane.told = True
+                self._progress(f"waiting for {provider.name} ({failure})")
+            if pay_for_failures and used != Tokens():
+                prompt = replace(prompt, max_output_tokens=await pay_for_failures(wasted))
+            await asyncio.sleep(pause)
+        if dialect != known:
+            lane.dialect = dialect
+        return Reply(reply.text, wasted + reply.tokens)
 
     def output_cap(self, provider: Provider, prompt: Prompt) -> int:
         """As much of the prompt's cap as the provider is known to allow."""
@@ -138,27 +159,6 @@ class ModelClient:
         if provider not in self._lanes:
             self._lanes[provider] = _Lane(Dialect(chat=provider.kind == "compatible"))
         return self._lanes[provider]
-
-    async def _retry(
-        self, provider: Provider, prompt: Prompt, dialect: Dialect, stand_by: Callable[[], bool], bill: list[Tokens]
-    ) -> Reply:
-        """Adds to `bill` what each failed attempt reported: a stream that broke is paid for too."""
-        lane, failures, since = self._lane(provider), 0, math.inf
-        while True:
-            try:
-                return await self._attempt(provider, prompt, dialect, stand_by)
-            except ProviderError as error:
-                bill.append(error.tokens)
-                wasted = sum(bill, Tokens())
-                # Input costs about a fifth of output, so this keeps the waste near what the call has reserved.
-                if not isinstance(error, Transient) or wasted.input // 5 + wasted.output > prompt.max_output_tokens:
-                    raise
-                failures, since = failures + 1, min(since, now())
-                pause = self._pause(lane, error, failures, since, stand_by())
-                if pause >= WORTH_TELLING and not lane.told:
-                    lane.told = True
-                    self._progress(f"waiting for {provider.name} ({error})")
-                await asyncio.sleep(pause)
 
     def _pause(self, lane: _Lane, error: Transient, failures: int, since: float, stand_by: bool) -> float:
         """How long to wait before trying again a call that has been failing `since`. Raises if that is no use."""
@@ -179,7 +179,7 @@ class ModelClient:
             give_up_at = min(give_up_at, since + STAND_BY_AFTER)
             if earliest >= give_up_at or isinstance(error, Stalled):
                 lane.throttle.hold(error)
-                raise GaveWay(str(error), back_at=earliest)
+                raise GaveWay(error, back_at=earliest)
         return min(pause, give_up_at - now())
 
     async def _attempt(
@@ -187,16 +187,22 @@ class ModelClient:
     ) -> Reply:
         route = _route(provider)
         lane, patience = self._lane(provider), self._patience
+        used = Tokens()
+
+        def pinged() -> None:
+            nonlocal used
+            used = used if used.input else Tokens(prompt_tokens(prompt))
+            # A stream that only pings is worth all the time there is, unless another model could use it.
+            if not stand_by():
+                progressed()
+
         try:
             async with lane.watch(patience.silence) as progressed, lane.throttle.slot():
-                # A stream that only pings is worth all the time there is, unless another model could use it.
-                attempt = Attempt(
-                    provider, prompt, dialect, self._http, patience.idle, progressed, lambda: stand_by() or progressed()
-                )
+                attempt = Attempt(provider, prompt, dialect, self._http, patience.idle, progressed, pinged)
                 return await _logged(route, attempt, lane)
         except TimeoutError:
             # Not tried again: the model may have run, and the time is better spent on a stand-by.
-            raise ProviderError("unavailable", f"no answer within {patience.silence:g} seconds") from None
+            raise ProviderError("unavailable", f"no answer within {patience.silence:g} seconds", used) from None
 
 
 def _route(provider: Provider) -> Route:

@@ -31,6 +31,8 @@ _REQUESTED = re.compile(r"requested:? (?:about |~)?(\d{3,9})\b")
 _TOO_MUCH = re.compile(r"too (large|big|high|many)|range|exceed|less than|greater than|at most|maximum|limit|<=|>")
 _NOT_TAKEN = re.compile(r"unsupported|not supported|not support|not permitted|extra_forbidden|unrecogni|unknown")
 _FILTERED = re.compile(r"content_filter|content[_ ]policy|(cyber|bio)_policy|invalid_prompt|requires moderation")
+_NO_BALANCE = re.compile(r"insufficient[_ ](quota|balance)")
+_VAGUE = re.compile(r"invalid (api )?(param|argument)|provider returned error")
 _SPEND_CAP = re.compile(r"spend|usage limit|credit balance|billing")
 _BAD_KEY = re.compile(r"api[ _]key[ _](not valid|invalid|expired)")
 _NUMBER = r"\d{1,12}(?:\.\d{1,9})?"
@@ -38,6 +40,7 @@ _NUMBER = r"\d{1,12}(?:\.\d{1,9})?"
 Subject = Literal["effort", "form", "stream", "system role", "max_tokens", "max_completion_tokens", "output", "window"]
 """A part of a request that a server can object to. The cap has its two names, and two limits: see `Dialect`."""
 
+_OPTIONAL_PARTS: tuple[Subject, ...] = ("max_completion_tokens", "effort", "form")
 # In the order of trial: a complaint can name several, as when it quotes the request.
 _SUBJECTS: tuple[tuple[Subject, re.Pattern[str]], ...] = (
     ("effort", re.compile(r"effort|thinking|reasoning")),
@@ -66,6 +69,8 @@ _STATUSES = {
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
     "overloaded_error": 529,
+    "invalid_api_key": 401,
+    "model_not_found": 404,
 }
 
 _NO_CREDIT = "the account is out of credit or over its spending cap; check its billing"
@@ -110,8 +115,8 @@ class Unreachable(Transient):
 class GaveWay(ProviderError):
     """Still failing, but given up early only because another model can take over."""
 
-    def __init__(self, message: str, back_at: float) -> None:
-        super().__init__("unavailable", message)
+    def __init__(self, failure: Transient, back_at: float) -> None:
+        super().__init__("unavailable", str(failure), failure.tokens)
         self.back_at = back_at
         """The earliest time, on the event loop's clock, at which the server will be asked again."""
 
@@ -141,24 +146,13 @@ def failure(provider: Provider, status: int, headers: Mapping[str, str], body: b
     said = (json.dumps(error, ensure_ascii=False) if error else body.decode(errors="replace"))[:_READ].lower()
     said = said.replace(provider.model.lower(), "") if len(provider.model) > 8 else said
     wait = _retry_after(headers, said)
-    if 300 <= status < 400:
-        return ProviderError("rejected", f"{http}: redirects are not followed; give the final URL as the base URL")
-    if status != 401 and (filtered := _FILTERED.search(said)):
-        return ProviderError("refused", f"{http}: the endpoint's content filter refused the prompt ({filtered[0]})")
-    # OpenRouter has a 402 for a cap that the credit cannot cover, and a 404 for parameters that no host takes.
-    if status == 402 and "can only afford" in said:
-        return Objection("rejected", f"{http}: {_NO_CREDIT}", ("output",), said)
-    if status == 404 and "requested parameters" in said:
-        return Objection("rejected", f"{http}: {_PERMANENT[status]}", ("effort", "form"))
-    if status in (401, 403) and (cure := _SIGN_IN_CURES.get(type(provider.login)) or _CLOUD_CURES.get(provider.kind)):
-        return ProviderError("rejected", f"{http}: access was denied; {cure}")
-    if status in _PERMANENT:
-        return ProviderError("rejected", f"{http}: {_PERMANENT[status]}")
-    if _BAD_KEY.search(said):
-        return ProviderError("rejected", f"{http}: {_WRONG_KEY}")
-    capped = provider.protocol == "anthropic" and status in (400, 429) and wait is None and _SPEND_CAP.search(said)
-    if capped or "insufficient_quota" in said:
-        return ProviderError("rejected", f"{http}: {_NO_CREDIT}")
+    # OpenRouter holds credit for each call under way, so this is a limit on concurrency. Together's 403 is for size.
+    if status == 402 and re.search("in.flight", said):
+        return Throttled(f"{http}: the account's credit does not cover so many calls at once; check its billing", wait)
+    if status == 403 and _OVERFLOW.search(said) and not _FILTERED.search(said):
+        status = 400
+    if final := _final_failure(provider, status, http, said, names_a_wait=wait is not None):
+        return final
     if status == 429 and "request too large" not in said:
         return Throttled(f"{http}: rate limited; try again later or raise the account's limits", wait)
     # Groq mentions the context window when it refuses a cap that is merely above the model's.
@@ -172,8 +166,37 @@ def failure(provider: Provider, status: int, headers: Mapping[str, str], body: b
     if status in (408, 409, 498) or (status >= 500 and status != 501 and not (about and _NOT_TAKEN.search(said))):
         return Transient(f"{http}: the service is failing or overloaded; try again later", wait)
     message = f"{http}: the request was refused: {_complaint(error, provider.key) or 'no reason given'}"
-    # Vendors name what they refuse. Where another server does not, effort is the part that fewest know.
-    return Objection("rejected", message, about or (("effort",) if chat else ()), said)
+    # Vendors name what they refuse. Where another server does not, the parts that fewest know go first.
+    if chat and not about:
+        about = (*_OPTIONAL_PARTS, "output") if _VAGUE.search(said) else ("effort",)
+    return Objection("rejected", message, about, said)
+
+
+def _final_failure(
+    provider: Provider, status: int, http: str, said: str, *, names_a_wait: bool
+) -> ProviderError | None:
+    """An error of the address, the account or a content filter, which no retry of the same request mends."""
+    if 300 <= status < 400:
+        return ProviderError("rejected", f"{http}: redirects are not followed; give the final URL as the base URL")
+    if status != 401 and (filtered := _FILTERED.search(said)):
+        return ProviderError("refused", f"{http}: the endpoint's content filter refused the prompt ({filtered[0]})")
+    # OpenRouter has a 402 for a cap that the credit cannot cover, and a 404 for a request that no host may take.
+    if status == 402 and "can only afford" in said:
+        return Objection("rejected", f"{http}: {_NO_CREDIT}", ("output",), said)
+    if status == 404 and "requested parameters" in said:
+        return Objection("rejected", f"{http}: no host of this model takes the request", _OPTIONAL_PARTS)
+    if status == 404 and "data policy" in said:
+        return ProviderError("rejected", f"{http}: no host of this model meets the account's data policy; check that")
+    if status in (401, 403) and (cure := _SIGN_IN_CURES.get(type(provider.login)) or _CLOUD_CURES.get(provider.kind)):
+        return ProviderError("rejected", f"{http}: access was denied; {cure}")
+    if status in _PERMANENT:
+        return ProviderError("rejected", f"{http}: {_PERMANENT[status]}")
+    if _BAD_KEY.search(said):
+        return ProviderError("rejected", f"{http}: {_WRONG_KEY}")
+    capped = provider.protocol == "anthropic" and status in (400, 429) and not names_a_wait and _SPEND_CAP.search(said)
+    if capped or _NO_BALANCE.search(said):
+        return ProviderError("rejected", f"{http}: {_NO_CREDIT}")
+    return None
 
 
 def _subjects(said: str, *, chat: bool) -> tuple[Subject, ...]:
@@ -192,7 +215,8 @@ def disguised_status(body: bytes) -> int | None:
     # DeepSeek and OpenRouter send blank lines while a call waits, and nothing more if it is dropped.
     if body.isspace():
         return 502
-    error = _parsed(body).get("error")
+    envelope = _parsed(body)
+    error = envelope if envelope.get("object") == "error" else envelope.get("error")
     if not error:
         return None
     code, name = (error.get("code"), error.get("type")) if isinstance(error, dict) else (None, None)

@@ -1,5 +1,6 @@
 """Failover: who answers a question, and who takes over when that one cannot."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -16,7 +17,7 @@ MOST_CUT_TOKENS = 150_000
 T = TypeVar("T")
 
 
-@dataclass
+@dataclass(eq=False)
 class Seat:
     """One provider's go at one piece of work, which may take several questions."""
 
@@ -38,23 +39,50 @@ class Health:
     takeovers: dict[tuple[str, str], str] = field(default_factory=dict)
     """For the names of the one who answered and the one who failed, the cause."""
     _failures_in_a_row: dict[Provider, int] = field(default_factory=dict)
+    _has_answered: set[Provider] = field(default_factory=set)
+    _trials: dict[Provider, tuple[Seat, asyncio.Event]] = field(default_factory=dict)
+    """The one seat that may call a provider which has yet to finish an answer, and the end of its turn."""
+    _any_cut: bool = False
     _endless: bool = False
     """A seat has reached the bound on cut answers, and no model has finished one since."""
 
     def is_ready(self, provider: Provider) -> bool:
         return provider not in self.down and self.ailing.get(provider, 0) <= now()
 
+    async def wait_for_turn(self, seat: Seat) -> None:
+        """Once an answer has been cut, a provider that has finished none is tried by one seat at a time.
+
+        Otherwise every role and chunk would pay to find out that the model never finishes.
+        """
+        while self._any_cut and seat.provider not in self._has_answered:
+            holder, ended = self._trials.setdefault(seat.provider, (seat, asyncio.Event()))
+            if holder is seat:
+                return
+            await ended.wait()
+
+    def end_turn(self, seat: Seat) -> None:
+        holder, _ = self._trials.get(seat.provider, (None, None))
+        if holder and (holder is seat or seat.provider in self._has_answered):
+            self._trials.pop(seat.provider)[1].set()
+
     def answered(self, seat: Seat) -> None:
         self._failures_in_a_row[seat.provider] = 0
         self.ailing.pop(seat.provider, None)
+        self._has_answered.add(seat.provider)
+        self.end_turn(seat)
         seat.cuts.clear()
         self._endless = False
 
-    def survives_cut(self, seat: Seat, tokens: int) -> bool:
-        """Whether to go on after a cut answer. A model that never finishes would be paid for every smaller part."""
+    def check_cut(self, seat: Seat, cut: ProviderError, tokens: int) -> None:
+        """Counts a cut answer, and raises if there were too many to go on asking with a higher cap or less input."""
         seat.cuts.append(tokens)
+        self._any_cut = True
         self._endless |= len(seat.cuts) >= MOST_CUTS or sum(seat.cuts) >= MOST_CUT_TOKENS
-        return not self._endless
+        if self._endless:
+            error = ProviderError("endless", f"{cut} again and again; lower effort or chunk_tokens")
+            if seat.provider not in self._has_answered:
+                self.down[seat.provider] = error
+            raise error from None
 
     def failed(self, provider: Provider, error: ProviderError) -> None:
         if isinstance(error, GaveWay):
@@ -79,8 +107,9 @@ class Lineup:
         causes: dict[Provider, str] = {}
         while self._waiting:
             provider = self._waiting.pop(0)
+            seat = Seat(provider, self._has_stand_by)
             try:
-                done = await work(Seat(provider, self._has_stand_by))
+                done = await work(seat)
             except ProviderError as error:
                 failure, causes[provider] = error, str(error)
                 # The stand-by may fail as well, or go to another seat, and this one may be back by then.
@@ -91,6 +120,8 @@ class Lineup:
                     if other != provider:
                         self._health.takeovers.setdefault((provider.name, other.name), cause)
                 return done
+            finally:
+                self._health.end_turn(seat)
         raise failure
 
     def _has_stand_by(self) -> bool:

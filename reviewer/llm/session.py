@@ -10,8 +10,9 @@ from reviewer.config.model import Config
 from reviewer.domain.options import Effort, Tier
 from reviewer.domain.result import Usage
 from reviewer.domain.templating import render
+from reviewer.domain.tokens import estimate_tokens
 from reviewer.llm.answers import A, Unusable, read_answer
-from reviewer.llm.budget import LEAST_SHARE, Allowance, Budget, BudgetSpent
+from reviewer.llm.budget import LEAST_SHARE, Allowance, Budget, BudgetSpent, Reservation
 from reviewer.llm.client import ModelClient, Patience, connect
 from reviewer.llm.lineup import Health, Lineup, Seat
 from reviewer.llm.model import Pool, Prompt, Provider, ProviderError, Tokens, Turn
@@ -141,6 +142,7 @@ class Session:
             if self._allowance.seconds_left <= 0:
                 raise TimeoutError
             async with asyncio.timeout(self._allowance.seconds_left):
+                await self._health.wait_for_turn(seat)
                 return await self._metered(seat, question, optional)
         except TimeoutError:
             limit = f"The deadline of {self._allowance.minutes:g} minutes was reached: raise timeout_minutes"
@@ -163,31 +165,40 @@ class Session:
         size = prompt_tokens(question)
         wanted = Tokens(size, question.max_output_tokens, cache_write=size if question.cache else 0)
         budget = self._dollars if price else self._tokens
-        async with budget.spend(wanted, charge, share=not seat.cuts, optional=optional) as grant:
-            if provider in self._health.down:
-                grant.used = Tokens()
-                raise self._health.down[provider].with_traceback(None)
-            question = replace(question, max_output_tokens=grant.max_output)
-            try:
-                reply = await self._models.complete(provider, question, seat.stand_by)
-                # A server that reports no usage must not make the budget endless.
-                grant.used = reply.tokens if reply.tokens.input else Tokens(size, len(reply.text) // 3)
-            except ProviderError as error:
-                grant.used = error.tokens
-                if error.kind != "truncated":
-                    self._health.failed(provider, error)
-                    raise
-                if not error.tokens.input:
-                    grant.used = Tokens(size, self._models.output_cap(provider, question))
-                if grant.max_output < min(wanted.output, LEAST_SHARE):
-                    raise BudgetSpent from None
-                if self._health.survives_cut(seat, grant.used.output):
-                    raise _Cut(str(error), question) from None
-                raise ProviderError("endless", f"{error} again and again; lower effort or chunk_tokens") from None
-            finally:
-                usage = usage_of(provider, price, grant.used)
-                self.usage += usage
-                self._allowance.usage += usage
+        call = Reservation(wanted, charge, share=not seat.cuts, optional=optional)
+
+        async def pay_for_failures(wasted: Tokens) -> int:
+            call.used = wasted
+            budget.settle(call)
+            await budget.reserve(call)
+            return call.max_output
+
+        await budget.reserve(call)
+        if provider in self._health.down:
+            call.used = Tokens()
+            budget.settle(call)
+            raise self._health.down[provider].with_traceback(None)
+        question = replace(question, max_output_tokens=call.max_output)
+        try:
+            reply = await self._models.complete(provider, question, seat.stand_by, pay_for_failures)
+            # A server that reports no usage must not make the budget endless.
+            call.used = reply.tokens if reply.tokens.input else Tokens(size, estimate_tokens(reply.text))
+        except ProviderError as error:
+            call.used = error.tokens
+            if error.kind != "truncated":
+                self._health.failed(provider, error)
+                raise
+            if not error.tokens.input:
+                call.used = Tokens(size, self._models.output_cap(provider, question))
+            if call.max_output < min(wanted.output, LEAST_SHARE):
+                raise BudgetSpent from None
+            self._health.check_cut(seat, error, call.used.output)
+            raise _Cut(str(error), question) from None
+        finally:
+            budget.settle(call)
+            usage = usage_of(provider, price, call.used)
+            self.usage += usage
+            self._allowance.usage += usage
         self._health.answered(seat)
         return reply.text
 

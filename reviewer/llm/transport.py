@@ -4,9 +4,9 @@ import asyncio
 import json
 import socket
 import ssl
-from collections.abc import AsyncIterator, Callable, Hashable, Mapping
+from collections.abc import AsyncIterator, Callable, Hashable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
 
 import httpx
@@ -15,9 +15,11 @@ from pydantic import ValidationError
 
 from reviewer import __version__
 from reviewer.domain.errors import TRUST_ADVICE
+from reviewer.domain.tokens import estimate_tokens
 from reviewer.llm.dialect import Dialect
 from reviewer.llm.failures import Stalled, Transient, Unreachable, disguised_status, failure
-from reviewer.llm.model import LOCALHOST_ADVICE, Prompt, Provider, ProviderError, Reply
+from reviewer.llm.model import LOCALHOST_ADVICE, Prompt, Provider, ProviderError, Reply, Tokens
+from reviewer.llm.prompts import prompt_tokens
 from reviewer.llm.providers.wire import Event, Request, Wire
 
 CONNECT_TIMEOUT = 5.0
@@ -26,6 +28,7 @@ MAX_STREAM_BYTES = 64 * 2**20
 """An event wraps each few characters in some hundred bytes."""
 
 _HEARTBEATS = ("ping", "keepalive", "response.in_progress")
+_PIECE_KEYS = ("text", "thinking", "delta", "content", "reasoning_content")
 _EVENT_STREAM = "text/event-stream"
 # Runners drop a connection that is idle for four minutes. macOS calls the first of these TCP_KEEPALIVE.
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 30, "TCP_KEEPCNT": 4}
@@ -102,7 +105,7 @@ class Attempt:
         async with self.http.client(request.url).stream(
             "POST", request.url, headers=request.headers, content=request.content, extensions={"trace": _keep_alive}
         ) as response:
-            if wire.assemble and response.is_success and _EVENT_STREAM in response.headers.get("content-type", ""):
+            if response.is_success and _EVENT_STREAM in response.headers.get("content-type", ""):
                 body = await self._streamed(response, wire)
             else:
                 body = b"".join([piece async for piece in _bounded(response, MAX_ANSWER_BYTES)])
@@ -112,29 +115,46 @@ class Attempt:
 
     async def _streamed(self, response: httpx.Response, wire: Wire) -> bytes:
         """The body that the same call would have had unstreamed."""
-        assert wire.assemble
         events: list[Event] = []
-        broken = Transient("the stream ended before the answer was complete; try again later")
+        broken: ProviderError = Transient("the stream ended before the answer was complete; try again later")
         try:
             async for event in self._events(response):
                 if event.get("error") or event.get("type") == "error":
-                    return json.dumps(event if event.get("error") else {"error": event}).encode()
+                    body = json.dumps(event if event.get("error") else {"error": event}).encode()
+                    if not _written(events):
+                        return body  # As good as an HTTP error, which costs nothing.
+                    raise failure(self.provider, disguised_status(body) or 502, response.headers, body)
                 events.append(event)
                 if event.get("type") in wire.last_events:
                     break
+        except ProviderError as error:
+            error.tokens = self._cost_so_far(events, wire)
+            raise
         except TimeoutError:
             broken = Stalled(f"the stream was silent for {self.idle_seconds:g} seconds; try again later")
         except (httpx.HTTPError, ssl.SSLError):
             pass  # Whether all of the answer came first is judged below.
         whole, complete = wire.assemble(events)
         body = json.dumps(whole).encode()
-        if len(body) > MAX_ANSWER_BYTES:
-            raise _too_large(MAX_ANSWER_BYTES)
-        if not complete:
-            with suppress(ValidationError):
-                broken.tokens = wire.tokens(body)
-            raise broken
-        return body
+        if complete and len(body) <= MAX_ANSWER_BYTES:
+            return body
+        broken = _too_large(MAX_ANSWER_BYTES) if len(body) > MAX_ANSWER_BYTES else broken
+        broken.tokens = self._cost_so_far(events, wire)
+        raise broken
+
+    def _cost_so_far(self, events: Sequence[Event], wire: Wire) -> Tokens:
+        """Of a stream that gave no answer. Most report their usage at the end, so what is missing is estimated."""
+        if not events:
+            return Tokens()
+        reported = Tokens()
+        with suppress(ValidationError):
+            reported = wire.tokens(json.dumps(wire.assemble(events)[0]).encode())
+        # OpenAI repeats each finished part in events of its own.
+        pieces = [event for event in events if not str(event.get("type")).endswith(".done")]
+        written = min(estimate_tokens(_written(pieces)), self.prompt.max_output_tokens)
+        return replace(
+            reported, input=reported.input or prompt_tokens(self.prompt), output=max(reported.output, written)
+        )
 
     async def _events(self, response: httpx.Response) -> AsyncIterator[Event]:
         async def pieces() -> AsyncIterator[bytes]:
@@ -155,6 +175,15 @@ class Attempt:
             if event.get("type") not in _HEARTBEATS:
                 self.progressed()
                 yield event
+
+
+def _written(value: object) -> str:
+    """The text and thinking in a stream's events, under the keys that the four protocols use for new pieces."""
+    if isinstance(value, dict):
+        return "".join(
+            inner if isinstance(inner, str) and key in _PIECE_KEYS else _written(inner) for key, inner in value.items()
+        )
+    return "".join(map(_written, value)) if isinstance(value, list) else ""
 
 
 def _object(data: str) -> Event:

@@ -51,8 +51,8 @@ def capped(limit, message, status=400):
     return lambda call: (call.max_output or 0) > limit and bad(message.format(limit=limit, cap=call.max_output), status)
 
 
-def without(name, message):
-    return lambda call: name in call.body and bad(message)
+def without(name, message, status=400):
+    return lambda call: name in call.body and bad(message, status)
 
 
 def completion(finish_reason="stop", **message):
@@ -68,7 +68,7 @@ def settled(models, server, kind="compatible", effort="high"):
         NO_FINDINGS
     ] * 2
     [later] = [call for call in models.calls if call.role == "later"]
-    assert len(models.calls) <= 5
+    assert len(models.calls) <= 6
     return later
 
 
@@ -84,6 +84,8 @@ def settled(models, server, kind="compatible", effort="high"):
         raw({"error": {"code": 400, "message": "Provider returned error", "metadata": {"raw": "no json_schema"}}}),
         raw([{"error": {"code": 400, "message": "JSON mode is not enabled for this model"}}], 400),
         completion(content=None, reasoning=NO_FINDINGS),
+        raw({"error": {"code": "1210", "message": "Invalid API parameter, please check the documentation."}}, 400),
+        raw({"object": "error", "code": 400, "message": "json_schema is not available"}),
     ],
 )
 @pytest.mark.parametrize(
@@ -142,6 +144,10 @@ def test_an_effort_above_the_models_highest_steps_down(models, kind):
             "max_completion_tokens",
         ),
         (without("max_completion_tokens", "Invalid parameter: max_completion_tokens"), "max_tokens"),
+        (
+            without("max_completion_tokens", "No endpoints found that can handle the requested parameters.", 404),
+            "max_tokens",
+        ),
     ],
 )
 def test_the_cap_goes_under_the_name_that_the_server_knows(models, server, kept):
@@ -173,6 +179,7 @@ def test_the_cap_goes_under_the_name_that_the_server_knows(models, server, kept)
             402,
         ),
         ("compatible", 8000, "max_tokens is out of range", 400),
+        ("compatible", 4096, "Requests with max_tokens > {limit} must have stream=true", 400),
         ("anthropic", 8192, "max_tokens: {cap} > {limit}, which is the maximum allowed number of output tokens", 400),
         (
             "gemini",
@@ -209,11 +216,28 @@ def test_the_cap_is_lowered_to_the_most_that_the_server_allows(models, kind, lim
                 422,
             ),
         ),
+        (
+            "compatible",
+            capped(
+                7900,
+                "This endpoint's maximum context length is 8000 tokens. However, you requested about 32100 tokens "
+                "(100 of text input, {cap} in the output).",
+            ),
+        ),
+        (
+            "compatible",
+            capped(
+                7900,
+                "This model's maximum context length is 8000 tokens. However, you requested {cap} output tokens and "
+                "your prompt contains at least 100 input tokens, for a total of at least 32100 tokens.",
+            ),
+        ),
+        ("compatible", capped(8000, "Input token count + max_tokens must be less than the context length", 403)),
         ("anthropic", capped(7900, "input length and `max_tokens` exceed context limit: 100 + {cap} > 8000")),
     ],
 )
 def test_a_cap_that_counts_against_a_window_gets_the_room_that_the_prompt_leaves(models, kind, server):
-    assert 7000 < settled(models, server, kind).max_output < 8000
+    assert 7000 < settled(models, server, kind).max_output <= 8000
 
 
 def test_a_remembered_window_is_shared_out_anew_for_each_prompt(models):
@@ -245,6 +269,38 @@ def test_an_account_that_may_not_stream_is_answered_whole(models):
     assert not settled(models, server, "openai").streamed
 
 
+def unasked_stream(finish_reason):
+    choices = [
+        {"delta": {"content": NO_FINDINGS[:5]}},
+        {"delta": {"content": NO_FINDINGS[5:]}, "finish_reason": finish_reason},
+    ]
+    events = [*(json.dumps({"choices": [choice]}) for choice in choices), "[DONE]"]
+    return Malformed(
+        "".join(f"data: {event}\n\n" for event in events).encode(), headers={"content-type": "text/event-stream"}
+    )
+
+
+def test_thinking_that_is_counted_only_in_the_total_is_output(models):
+    usage = {"prompt_tokens": 100, "completion_tokens": 20, "total_tokens": 720}
+    models.respond = lambda call: raw(json.loads(completion().body) | {"usage": usage})
+
+    assert ask(provider_at(models)).tokens.output == 620
+
+
+@pytest.mark.parametrize(
+    ("reply", "cure"),
+    [
+        (bad("Insufficient balance or no resource package. Please recharge.", 429), "out of credit"),
+        (bad("No endpoints found matching your data policy", 404), "data policy"),
+        (raw({"error": {"code": "invalid_api_key", "message": "No."}}), "key was not accepted"),
+    ],
+)
+def test_a_fault_of_the_account_is_named_at_once(models, reply, cure):
+    models.respond = lambda call: reply
+
+    assert cure in str(ask(provider_at(models))) and len(models.calls) == 1
+
+
 def tool(name, arguments=NO_FINDINGS):
     return [{"type": "function", "function": {"name": name, "arguments": arguments}}]
 
@@ -262,6 +318,7 @@ def tool(name, arguments=NO_FINDINGS):
         ),
         completion("tool_calls", content=None, tool_calls=tool("json_tool_call")),
         Malformed(b"\n\n   \n" + completion().body),
+        unasked_stream("stop"),
     ],
 )
 def test_a_finished_answer_in_each_of_its_shapes(models, reply):
@@ -279,6 +336,7 @@ def generation(text):
     ("reply", "kind"),
     [
         (completion("model_length"), "truncated"),
+        (unasked_stream("length"), "truncated"),
         (completion(None), "malformed"),
         (completion(tool_calls=tool("search")), "malformed"),
         (completion(content="", reasoning_content=NO_FINDINGS), "empty"),
@@ -303,6 +361,8 @@ def test_an_unfinished_answer_in_each_of_its_shapes(models, reply, kind):
         raw({"error": {"code": "429", "message": "Rate limited upstream"}}),
         bad("Flex tier capacity exceeded", 498),
         Malformed(b"\n\n\n"),
+        unasked_stream(None),
+        bad("This request would exceed your available credits given your current in-flight requests.", 402),
     ],
 )
 def test_a_passing_fault_in_each_of_its_shapes(models, fault):

@@ -4,7 +4,7 @@ import logging
 
 import pytest
 
-from tests.support.models import KINDS, Delay, Refusal, Status, Truncated, UnknownStop, in_turn
+from tests.support.models import KINDS, Delay, Refusal, Status, Stream, Truncated, UnknownStop, in_turn
 from tests.support.reviews import BUGGY, DOWN, START, bug, found, gate
 
 CONFIG = ".github/reviewer.yml"
@@ -140,6 +140,42 @@ def test_a_model_that_never_finishes_is_paid_a_bounded_amount(reviews, billed, c
     result = reviews.run(*ONE_ROLE, "--risk-tier", "medium", pool=[SONNET, OPUS], kind="anthropic")
     assert gate(result) == "degraded" and "cut off" in result["nextStep"]
     assert [call.max_output // 1000 for call in reviews.models.calls] == caps
+
+
+@pytest.fixture
+def long_change(reviews):
+    reviews.repo.propose({"README.md": ""}, {"app.rb": "".join(f"value_{n} = compute({n})\n" for n in range(400))})
+    return reviews
+
+
+def test_only_one_role_pays_to_learn_that_a_model_never_finishes(long_change):
+    long_change.script(discover=lambda call: Truncated(tokens=call.max_output))
+    result = long_change.run("--roles", "bug-hunter,test-gap,security-scanner", pool=[SONNET, OPUS], kind="anthropic")
+    caps = [(call.model, call.max_output // 1000) for call in long_change.models.calls]
+    assert (gate(result), sorted(caps)) == ("degraded", [(OPUS, 32), *[(SONNET, 32)] * 3, *[(SONNET, 64)] * 2])
+
+
+@pytest.mark.parametrize(
+    "finishes",
+    [
+        lambda call: call.max_output > 40_000,
+        lambda call: not ("compute(0)" in call.text and "compute(399)" in call.text),
+        lambda call: call.model == OPUS,
+    ],
+    ids=["with a higher cap", "with half the input", "on the stand-by"],
+)
+def test_the_roles_that_waited_go_on_once_an_answer_is_finished(long_change, finishes):
+    long_change.script(discover=lambda call: found() if finishes(call) else Truncated(tokens=call.max_output))
+    assert gate(long_change.run("--roles", "bug-hunter,test-gap", pool=[SONNET, OPUS], kind="anthropic")) == "passed"
+
+
+@pytest.mark.parametrize("kind", ["anthropic", "openai", "gemini"])
+def test_streams_that_break_count_against_the_budget(buggy, kind):
+    buggy.script(discover=lambda call: Stream("end", "x" * 6000))
+    result = buggy.run(*ONE_ROLE, "--max-cost", "0.3", pool="a", kind=kind)
+    caps = [call.max_output for call in buggy.models.calls]
+    assert gate(result) == "degraded" and "raise max_cost" in result["nextStep"]
+    assert 0.15 < result["usage"]["cost_usd"] <= 0.3 and caps[0] > caps[1] > caps[-1]
 
 
 def test_a_cap_that_the_server_will_not_raise_is_not_paid_for_twice(buggy):

@@ -60,6 +60,16 @@ def test_what_a_broken_stream_reported_is_counted(models, kind):
     assert ask(provider_at(models, kind)).tokens.input == 2 * models.calls[0].usage.input
 
 
+@every_stream
+@pytest.mark.parametrize("then", ["end", Status(529), b'data: {"type": "cut\n\n'], ids=str)
+def test_what_a_broken_stream_did_not_report_is_estimated(models, kind, then):
+    models.respond = in_turn(Stream(then, "x" * 9000), FOUND)
+
+    tokens = ask(provider_at(models, kind), prompt(shared=LARGE)).tokens
+
+    assert tokens.input >= 2 * models.calls[0].usage.input and 1000 < tokens.output < 3100
+
+
 def test_streams_that_keep_breaking_are_not_paid_for_without_end(models):
     models.respond = lambda call: Stream("end")
 
@@ -95,10 +105,9 @@ def test_a_stalled_stream_gives_way_to_a_stand_by_at_once(models):
 def test_a_stream_that_only_pings_is_left_for_a_stand_by(models):
     models.respond = lambda call: Stream("ping")
 
-    assert (
-        str(ask(provider_at(models, "anthropic"), idle=0.4, silence=0.6, stand_by=True))
-        == "no answer within 0.6 seconds"
-    )
+    error = ask(provider_at(models, "anthropic"), idle=0.4, silence=0.6, stand_by=True)
+
+    assert str(error) == "no answer within 0.6 seconds" and error.tokens.input
 
 
 def test_a_stream_that_only_pings_is_waited_for_when_there_is_no_stand_by(models):

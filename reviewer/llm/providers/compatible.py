@@ -1,5 +1,6 @@
-"""Chat Completions, with the liberties that its many servers take. Never streamed: they differ most in that."""
+"""Chat Completions, with the liberties that its many servers take. No stream is asked for: they differ most in that."""
 
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -32,7 +33,7 @@ _ENDINGS: dict[str, wire.Ending] = {
 
 class _Part(Value):
     type: str
-    text: str = ""
+    text: str | None = None
 
 
 class _Function(Value):
@@ -56,7 +57,7 @@ class _Message(Value):
     @property
     def text(self) -> str:
         if isinstance(self.content, list):
-            return "".join(part.text for part in self.content if part.type in ("text", "output_text"))
+            return "".join(part.text or "" for part in self.content if part.type in ("text", "output_text"))
         return self.content or ""
 
 
@@ -74,6 +75,7 @@ class _PromptDetails(Value):
 class _Usage(Value):
     prompt_tokens: wire.Count = 0
     completion_tokens: wire.Count = 0
+    total_tokens: wire.Count = 0
     prompt_tokens_details: _PromptDetails | None = None
 
 
@@ -81,6 +83,16 @@ class _Completion(Value):
     choices: list[_Choice] = Field(min_length=1, max_length=1)
     usage: _Usage | None = None
     system_fingerprint: str | None = None
+
+
+class _ChunkChoice(Value):
+    delta: _Message = _Message()
+    finish_reason: str | None = None
+
+
+class _Chunk(Value):
+    choices: list[_ChunkChoice] = Field(default=[], max_length=1)
+    usage: _Usage | None = None
 
 
 async def send(attempt: Attempt) -> Reply:
@@ -137,7 +149,22 @@ def _read(body: bytes, prompt: Prompt) -> Reply:
 def _tokens(body: bytes) -> Tokens:
     usage = _Completion.model_validate_json(body).usage or _Usage()
     cache = usage.prompt_tokens_details or _PromptDetails()
-    return Tokens(usage.prompt_tokens, usage.completion_tokens, cache.cached_tokens, cache.cache_write_tokens)
+    # xAI and Gemini count the thinking only in the total.
+    output = max(usage.completion_tokens, usage.total_tokens - usage.prompt_tokens)
+    return Tokens(usage.prompt_tokens, output, cache.cached_tokens, cache.cache_write_tokens)
+
+
+def _assemble(events: Sequence[wire.Event]) -> tuple[wire.Event, bool]:
+    """For a server that streams unasked."""
+    chunks = [_Chunk.model_validate(event) for event in events]
+    choices = [choice for chunk in chunks for choice in chunk.choices]
+    reason = next((choice.finish_reason for choice in reversed(choices) if choice.finish_reason), None)
+    message = _Message(
+        content="".join(choice.delta.text for choice in choices),
+        refusal="".join(choice.delta.refusal or "" for choice in choices),
+    )
+    usage = next((chunk.usage for chunk in reversed(chunks) if chunk.usage), None)
+    return _Completion(choices=[_Choice(message=message, finish_reason=reason)], usage=usage).model_dump(), bool(reason)
 
 
 def _messages(prompt: Prompt, *, system_role: bool = True) -> list[dict[str, str]]:
@@ -162,4 +189,4 @@ def _prompt_was_cut(prompt: Prompt, counted: int, *, ollama: bool) -> bool:
     return ollama + too_few + fills_a_window >= 2
 
 
-WIRE = wire.Wire(_read, _tokens)
+WIRE = wire.Wire(_read, _tokens, _assemble)

@@ -60,7 +60,7 @@ async def send(attempt: Attempt) -> Reply:
     token = attempt.http.kept(federation, _Token)
     async with token.lock:
         if token.refusal:
-            raise token.refusal
+            raise ProviderError(token.refusal.kind, str(token.refusal))
         if now() >= token.renew_at:
             try:
                 await _renew(token, federation, attempt)

@@ -51,7 +51,7 @@ class Wire:
     read: Callable[[bytes, Prompt], Reply]
     """Raises ProviderError unless the model finished an answer."""
     tokens: Callable[[bytes], Tokens]
-    assemble: Callable[[Sequence[Event]], tuple[Event, bool]] | None = None
+    assemble: Callable[[Sequence[Event]], tuple[Event, bool]]
     """The body that a stream's events amount to, and whether they hold all of it."""
     last_events: Sequence[str] = ()
     """The types of event after which a stream need not be read on."""
