@@ -20,6 +20,7 @@ _DART_PACKAGE = re.compile(r"""^name:[ \t]*["']?(\w+)""", re.M)
 _JVM_PACKAGE = re.compile(r"^\ufeff?[ \t]*package[ \t]+([\w.`]+)", re.M)
 _INSTALLED_PYTHON = re.compile(r"(?:^|/)(?:site|dist)-packages/(.+)")
 _IMPORT_PATH = re.compile(r"[\w-]+\.[\w.-]+/")
+_JVM_SOURCE = (".java", ".kt", ".kts", ".scala", ".groovy", ".clj")
 _PYTHON_PROJECT = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
@@ -83,7 +84,8 @@ class _Layout:
             joined = {name: [posixpath.join(source, name) for source in report.sources] for name in records}
             paths = ReportPaths([*records, *(each for names in joined.values() for each in names)], self.files, place)
             for name, record in records.items():
-                if record.lines and report.by_package:
+                # Pester and others write JaCoCo too, with folders for packages.
+                if record.lines and report.by_package and name.endswith(_JVM_SOURCE):
                     yield self._by_jvm_package(name, module, paths), record
                 elif record.lines:
                     yield self._by_path(name, joined[name], record, paths), record
@@ -120,6 +122,8 @@ class _Layout:
     def _by_jvm_package(self, name: str, module: str, paths: ReportPaths) -> tuple[str, ...]:
         """Kotlin and Scala files need not lie in their package's folder, so the file's own declaration counts too."""
         package, _, base = name.rpartition("/")
+        package = package.replace(".", "/").strip("/")
+        name = posixpath.join(package, base)
         found = [
             path
             for path in self.files.by_name.get(base, ())

@@ -12,7 +12,8 @@ from xml.parsers import expat
 from reviewer.analyzers.report_files import tidy
 
 _GO_BLOCK = re.compile(r"(\d{1,9})\.\d+,(\d{1,9})\.\d+ +(\d{1,9}) +(\d{1,20})")
-_LONGEST_ROW, _DEEPEST, _MOST_NAMES, _MOST_WITNESSES = 1_000_000, 100, 50_000, 5_000
+_LONGEST_ROW, _LONGEST_SOURCE, _DEEPEST = 1_000_000, 5_000, 100
+_MOST_NAMES, _MOST_UNCHANGED_NAMES = 50_000, 5_000
 _EXPORT = "have the tool write Cobertura or JaCoCo XML, LCOV or a Go profile"
 
 
@@ -62,10 +63,12 @@ class CoverageReport:
 
     def record(self, name: str, module: str = "") -> FileRecord:
         self._named_any = True
+        # Bundlers write `App.vue?vue&type=script`.
+        name = name.partition("?")[0]
         base = tidy(name).rpartition("/")[2]
         record = FileRecord(self._wanted.get(base, ()))
         size = len(self.records) * max(1, len(self.sources))
-        if not record.lines and (base not in self._tracked or size >= _MOST_WITNESSES):
+        if not record.lines and (base not in self._tracked or size >= _MOST_UNCHANGED_NAMES):
             return record
         if size >= _MOST_NAMES:
             raise UnusableReport(f"it has over {_MOST_NAMES:,} paths named like changed files", "split it into several")
@@ -176,7 +179,7 @@ class _XmlReader:
             self._modules.append(attributes.get("name", ""))
 
     def _text(self, text: str) -> None:
-        if self._open[-1] == "source" and len(self._source) < _MOST_WITNESSES:
+        if self._open[-1] == "source" and len(self._source) < _LONGEST_SOURCE:
             self._source += text
 
     def _end(self, tag: str) -> None:
