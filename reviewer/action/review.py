@@ -96,7 +96,7 @@ def _keys_withheld(pull: PullRequest, runner: Runner) -> str:
     if pull.from_fork and event != "pull_request_target":
         return "a maintainer must comment `/reviewer review`, as a fork's own run gets no secrets"
     if DEPENDABOT in (runner.environ.get("GITHUB_ACTOR"), pull.user.login):
-        return "Dependabot's runs see only Dependabot secrets. Add the key there: `gh secret set NAME --app dependabot`"
+        return "add the key to the Dependabot secrets (`gh secret set NAME --app dependabot`); its runs see no others"
     return ""
 
 

@@ -83,7 +83,7 @@ class ActionRun:
         """What the job should show: the latest result, whether or not it reached the pull request."""
         self.superseded = False
         self.known_lessons: Taught | None = None
-        """Set by a command that has just changed them, as GitHub's listing of issues may lag."""
+        """Read once a run, or set by a command that has just changed them, as GitHub's listing of issues may lag."""
         self._bad_inputs, self._allowance = bad_inputs, allowance
         self._status: Status | None = None
         """Set once this run answers for a commit's status."""
@@ -139,7 +139,8 @@ class ActionRun:
 
     def taught(self, conversation: Conversation, state: PullState) -> Taught:
         expected = any(claim.tracking.by_lesson for finding in state.findings.values() for claim in finding.members)
-        return self.known_lessons or LessonStore(self.client, conversation.is_me).read(expected=expected)
+        self.known_lessons = self.known_lessons or LessonStore(self.client, conversation.is_me).read(expected=expected)
+        return self.known_lessons
 
     def record_command(self, state: PullState, record: dict[str, str]) -> None:
         """What this run publishes will also store that the command was carried out."""

@@ -60,9 +60,7 @@ def repository(cwd: Path) -> tuple[Git, bool, str]:
             raise UsageError(
                 f"{path_of(bytes(cwd))} is not a git repository; run this in one, or `git init`"
             ) from error
-        raise UsageError(
-            f"git cannot open this repository ({error.cause}); mend it until `git status` works"
-        ) from error
+        raise UsageError(f"git cannot open this repository ({error.cause}); check that `git status` works") from error
     if inside != "true":
         return git, True, object_format
     root = Path(os.fsdecode(git.run("rev-parse", "--show-toplevel").removesuffix(b"\n")))

@@ -23,7 +23,7 @@ def snapshot(user: Git, scratch: Git, *, staged: bool) -> str:
         return git.text("write-tree", "--missing-ok")
     except GitError as error:
         raise UsageError(
-            f"cannot read the working tree ({error.cause}); mend that, or name a range of commits"
+            f"cannot read the working tree ({error.cause}); fix that, or name a range of commits"
         ) from error
     finally:
         # Git falls back on an index for attributes, and this one holds the change's own.

@@ -85,7 +85,7 @@ class Repair(Section):
     test_command: str | None = None
     build_command: str | None = None
     junit: str | None = Field(default=None, description="Glob of the JUnit XML that the test command writes.")
-    automatic: bool = Field(default=False, description="Start a repair on any high finding, unasked.")
+    automatic: bool = Field(default=False, description="Repair high findings automatically.")
 
 
 Risks = Annotated[

@@ -34,8 +34,10 @@ def check_rules(tree: Tree, config: Config) -> Iterator[Diagnosis]:
     for path in tree.paths():
         if (is_rules(path) or matches(config.rules, path)) and matches(config.never_send, path):
             yield Diagnosis("warn", "rules", f"{path} is not in force, since it is under `never_send`")
-    if not index.rules:
-        links = [name for name in ("AGENTS.md", "CLAUDE.md") if tree.has(name) and name not in tree.paths()]
-        for name in links:
+    # One of these is often a link to the other, which loses nothing.
+    names = [name for name in ("AGENTS.md", "CLAUDE.md") if tree.has(name)]
+    if not config.rules and set(names).isdisjoint(tree.paths()):
+        for name in names:
             yield Diagnosis("warn", "rules", f"{name} is a link, which is not followed; list its target under `rules`")
+    if not index.rules:
         yield Diagnosis("ok", "rules", "no rule file is in force")

@@ -19,6 +19,7 @@ UNFOLDED = 2000
 _FRAME = 600
 """What the headings, the folds' labels and the footer take of that."""
 _NEXT_STEP_LENGTH = 400
+_PLACES_IN_AN_ENTRY = 2
 _GATE_ICONS = {"passed": "✅", "overridden": "🔓", "blocked": "⛔", "degraded": "⚠️"}
 _TRUST_ICONS = {"pass": "✅", "warn": "⚠️", "fail": "❌", "not measured": "➖"}
 _FEW = 10
@@ -153,19 +154,22 @@ class _FindingLists:
         return [(group.lead.id, entries.explanation(group, self.blob_url)) for group in unsaid]
 
     def _entry(self, group: FindingGroup, *, brief: bool = False) -> _Entry:
-        """A `brief` entry has a bounded length, and leaves its other places to its thread or its explanation."""
+        """A `brief` entry has a bounded length. It and a large group leave the places to a thread or explanation."""
         lead, thread = group.lead, self._thread(group)
         standing = ", ".join(filter(None, [group.severity.capitalize(), wording.standing(group, self.outline)]))
         title = entries.link(entries.title(lead, 100 if brief else 300), thread)
         # A thread already shows the code, so the place needs no link of its own.
         place = entries.place(lead, "" if thread else self.blob_url, 60 if brief else 300)
-        place += f" and {counted(len(group.others), 'more place')}" if brief and group.others else ""
+        names_places = group.is_note or (not brief and len(group.others) <= _PLACES_IN_AN_ENTRY)
+        place += f" and {counted(len(group.others), 'more place')}" if group.others and not names_places else ""
         voices = entries.sentence(wording.brief_agreement(*group.findings), 80) + (", disputed" if lead.dissent else "")
         facts = " · ".join([place, voices, *entries.facts(lead), *entries.bot_threads(lead)])
         head = f"{entries.ICONS[group.severity]} **{standing}:** {title}"
         rows = [f"{head} · {facts}"] if group.is_note else [head, facts]
-        if group.others and not brief:
+        if group.others and names_places:
             rows.append(f"Also at {', '.join(entries.other_places(group.others, ''))}")
+        elif ids := [entries.name(each.id) for each in group.others if each.blocking]:
+            rows.append(f"Also blocking: {', '.join(ids)}")
         if group.is_note and lead.body.strip():
             rows.append(f"<sub>{entries.sentence(lead.body, 300)}</sub>")
         return _Entry(lead.id, "<br>".join(rows), group.is_complexity)

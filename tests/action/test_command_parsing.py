@@ -111,6 +111,8 @@ def test_in_a_thread_the_id_may_be_left_out_or_name_another_finding():
 
     assert in_thread("dismiss By design") == in_thread("dismiss AAAA1111 By design") == Dismiss("aaaa1111", "By design")
     assert in_thread("dismiss bbbb2222 twin") == Dismiss("bbbb2222", "twin")
+    assert in_thread("dismiss [bbbb2222] twin") == in_thread("dismiss bbbb2222. twin") == Dismiss("bbbb2222", "twin")
+    assert [in_thread(f"dismiss {typo} twin").finding for typo in ("bbbb222", "bbbb2223")] == ["bbbb222", "bbbb2223"]
     assert in_thread("fix") == in_thread("fix this, please") == Fix(("aaaa1111",))
     assert in_thread("fix bbbb2222") == Fix(("bbbb2222",))
     assert in_thread("triage fix") == Reclassify("aaaa1111", "FIX")

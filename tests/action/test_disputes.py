@@ -117,3 +117,26 @@ def test_in_a_groups_thread_each_finding_is_challenged(opened, action, models):
     run = action.run(dispute(pull))
     assert [task_of(call) for call in models.calls] == ["challenge"] * 2
     assert all(each["id"] in visible(pull.line_comments[-1]) for each in run.result["findings"])
+
+
+def test_two_disputes_at_once_are_one_try(opened, action, models):
+    pull = opened(MEAN.planted)
+    first, second = dispute(pull), pull.reply(pull.threads[0], "/reviewer dispute with more luck", "author")
+
+    def respond(call):
+        if "with more luck" not in call.text:
+            return STANDS
+        action.spawn(first)
+        return REFUTED
+
+    models.respond = respond
+    assert (action.run(second).gate, len(models.calls)) == ("blocked", 2)
+    assert "another was judged first" in visible(pull.line_comments[-1])
+
+
+def test_a_review_that_runs_beside_a_dispute_does_not_give_it_back(github, opened, action, models):
+    pull = opened(MEAN.planted)
+    github.on("GET", "/issues", lambda: action.spawn(dispute(pull)))
+    action.run(pull.event())
+    action.run(dispute(pull))
+    assert (len(models.calls), visible(pull.line_comments[-1])[:7]) == (1, "Refused")

@@ -42,3 +42,12 @@ def test_losing_the_summary_posts_no_member_again(grouped, action):
     pull.comments.clear()
     run = action.run(pull.event())
     assert (run.gate, len(run.result["findings"]), len(pull.line_comments)) == ("blocked", 2, 1)
+
+
+def test_in_its_thread_a_dismissal_covers_the_named_finding_or_all_and_a_mistyped_id_none(grouped, action):
+    pull, run = grouped
+    (thread,), id = pull.threads, run.result["findings"][0]["id"]
+    action.run(pull.reply(thread, "/reviewer dismiss 0123abcd only this one"))
+    assert (pull.status, visible(pull.line_comments[-1])) == ("failure", "Refused: no open finding has that id.")
+    assert action.run(pull.reply(thread, f"/reviewer dismiss {id} only this one")).gate == "blocked"
+    assert action.run(pull.reply(thread, "/reviewer dismiss both are guarded")).gate == "overridden"

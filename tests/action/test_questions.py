@@ -1,6 +1,6 @@
 import pytest
 
-from reviewer.action.commands.ask import MOST_ANSWERS
+from reviewer.action.commands.ask import MOST_ANSWERS, MOST_REPLIES
 from tests.support.github_scenes import BASE, BUGS, LAST, MEAN, reviewer, visible
 from tests.support.models import Refusal, in_turn
 
@@ -100,3 +100,15 @@ def test_a_pull_request_has_a_limit_of_questions(pull, action, models):
     action.run(pull.comment("/reviewer ask and why?"))
     assert (len(models.calls), f"limit of {MOST_ANSWERS}" in visible(pull.comments[-1])) == (1, True)
     assert action.run(pull.reply(pull.threads[0], "But why?")).writes == []
+
+
+def test_replies_that_got_no_answer_have_a_limit_too_which_readers_cannot_use_up(pull, action, models):
+    thread = pull.threads[0]
+    for by in ["reader", *["author"] * (MOST_REPLIES - 1)]:
+        pull.reply(thread, "Shall we pair on this", by)
+    for _ in range(2):
+        action.run(pull.reply(thread, "It is never empty."))
+    told = (f"{MOST_REPLIES} plain replies", "/reviewer dispute")
+    assert (len(models.calls), all(text in visible(pull.line_comments[-1]) for text in told)) == (1, True)
+    action.run(pull.reply(thread, "/reviewer ask why?"))
+    assert SAID["answer"] in visible(pull.line_comments[-1])

@@ -9,7 +9,8 @@ import pytest
 import yaml
 
 ROOT = Path(__file__).parents[2]
-FILES = ["README.md", "examples/review.yml", *(f"examples/routes/{name}.yml" for name in ("bedrock", "ollama"))]
+ROUTES = [f"examples/routes/{name}.yml" for name in ("azure", "bedrock", "oidc", "ollama", "vertex")]
+FILES = ["README.md", "examples/review.yml", ".github/workflows/self-review.yml", *ROUTES]
 
 
 def starts_a_runner(condition, event):

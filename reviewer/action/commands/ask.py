@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from reviewer import pipeline
+from reviewer.action.commands.issued import WRITERS, standing_commands
 from reviewer.action.commands.parse import Ask
 from reviewer.action.commands.replies import Responder
 from reviewer.action.review import fetched_pull
@@ -26,6 +27,8 @@ from reviewer.report.escaping import plain, prose, shorten
 
 MOST_ANSWERS = 20
 """For one pull request, failed ones included."""
+MOST_REPLIES = 40
+"""Plain replies that a model reads on one pull request. One that wants no answer costs money and leaves no mark."""
 MOST_DOLLARS = 1.0
 MOST_TOKENS = 200_000
 MOST_MINUTES = 5.0
@@ -34,7 +37,7 @@ MOST_EARLIER = 12
 LONGEST_EARLIER = 2000
 MARKER_LINE = re.compile(r"^<!-- quorum-review .*", re.MULTILINE)
 DISPUTE_HINT = (
-    "An answer changes no finding. If you think this one is wrong, `/reviewer dispute ARGUMENT` has it checked again."
+    "A reply changes no finding. If you think this one is wrong, write `/reviewer dispute ARGUMENT` to have it checked."
 )
 
 
@@ -47,30 +50,40 @@ def answer_question(run: ActionRun, respond: Responder, state: PullState, asked:
     if key in conversation.answers("explained"):
         run.runner.log("the question has its answer")
         return
-    if len((conversation.answers("explained") | conversation.answers("unanswered")) - {key}) >= MOST_ANSWERS:
+    question = _question(respond, state, asked)
+    hint = f"\n\n<sub>{DISPUTE_HINT}</sub>" if question.path and any(map(is_disputable, question.findings)) else ""
+    if limit := _limit_reached(respond, state):
         # People who merely talk in a thread are told once.
         if not asked.is_reply or not conversation.answers("limit"):
-            respond.reply("limit", f"No answer: this pull request has reached its limit of {MOST_ANSWERS} questions.")
+            respond.reply("limit", f"No answer: this pull request has reached its limit of {limit}.{hint}")
         return
-    question = _question(respond, state, asked)
     try:
         said = _ask(run, respond, question, run.taught(conversation, state).lessons)
     except (NoModel, ProviderError, LimitReached, ReviewerError) as error:
         why = run.mask(str(error)) or "it would pass the limit on one answer's cost or time"
         run.runner.annotate("warning", f"the question got no answer: {why}")
         if not (asked.is_reply and isinstance(error, NoModel)):
-            respond.reply("unanswered", f"No answer: {entries.sentence(why.rstrip('.'))}.")
+            respond.reply("unanswered", f"No answer: {entries.sentence(why.rstrip('.'))}.{hint}")
         return
     if said.text:
-        in_thread = (state.findings[id] for id in respond.issued.thread if id in state.findings)
-        text = _worded(said, run.runner.blob_url(respond.page.pull.head.sha))
-        respond.reply(
-            "explained", text + (f"\n\n<sub>{DISPUTE_HINT}</sub>" if any(map(is_disputable, in_thread)) else "")
-        )
+        respond.reply("explained", _worded(said, run.runner.blob_url(respond.page.pull.head.sha)) + hint)
     elif asked.is_reply:
         run.runner.log("the reply wants no answer")
     else:
         respond.reply("unanswered", "No answer: the model found no question about this change. Ask in other words.")
+
+
+def _limit_reached(respond: Responder, state: PullState) -> str:
+    """Names the pull request's limit that this question would pass, if any."""
+    conversation, issued = respond.conversation, respond.issued
+    if len((conversation.answers("explained") | conversation.answers("unanswered")) - {issued.key}) >= MOST_ANSWERS:
+        return f"{MOST_ANSWERS} questions"
+    commands = standing_commands(conversation, state) if issued.is_plain_reply else []
+    earlier = [each.by for each in commands if each.is_plain_reply and each.comment.id < issued.comment.id]
+    permissions = map(respond.page.client.permission, earlier if len(earlier) >= MOST_REPLIES else ())
+    if sum(permission in WRITERS for permission in permissions) >= MOST_REPLIES:
+        return f"{MOST_REPLIES} plain replies; `/reviewer ask QUESTION` still works"
+    return ""
 
 
 def _question(respond: Responder, state: PullState, asked: Ask) -> Question:
@@ -78,7 +91,9 @@ def _question(respond: Responder, state: PullState, asked: Ask) -> Question:
     if not isinstance(comment, LineComment):
         answers = {each.id for each, _ in conversation.own(conversation.comments, "explained")}
         people = (c for c in conversation.comments if c.id in answers or not (c.user.is_bot or is_marked(c.body)))
-        return Question(asked.question, _transcript(list(people), comment), list(state.findings.values()))
+        # A prompt holds only so many findings, so one that the question names goes first.
+        named_first = sorted(state.findings.values(), key=lambda finding: finding.id not in asked.question.lower())
+        return Question(asked.question, _transcript(list(people), comment), named_first)
     first = comment.in_reply_to_id or comment.id
     thread = [each for each in conversation.line_comments if first in (each.id, each.in_reply_to_id)]
     findings = [state.findings[id] for id in respond.issued.thread if id in state.findings]

@@ -1,5 +1,6 @@
 """`/reviewer dispute`: the review carries on with one more challenge, and the reply says how that went."""
 
+from reviewer.action.commands.issued import who_can_dismiss
 from reviewer.action.commands.parse import Dispute
 from reviewer.action.commands.replies import Responder
 from reviewer.action.run import ActionRun
@@ -15,12 +16,12 @@ OUTCOMES: dict[HearingOutcome, str] = {
     "refuted": "The code refutes it.",
     "ruled_out": "The team allows it.",
     "stands": "Nothing in the code rules it out.",
-    "overrated": "The challenger finds it overrated, which in a dispute lifts nothing.",
+    "overrated": "The challenger thinks it is rated too high, but a dispute cannot lower a severity.",
     "unproven": "The challenger agreed with you, but showed no code or rule in force that rules it out.",
-    "maintained": "The challenger agreed with you, but a critical needs its reporter's withdrawal, which it refused.",
+    "maintained": "The challenger agreed with you, but the model that reported this critical did not withdraw it.",
 }
 NOT_HEARD = (
-    "no model could judge it, or may see its file; the summary's receipt names a call that failed. "
+    "Either no model answered (the summary's receipt says why), or the file is under `never_send`. "
     "The dispute is not used up: run this job again, or repeat the command."
 )
 
@@ -39,13 +40,16 @@ def dispute(run: ActionRun, respond: Responder, state: PullState, disputed: Disp
         return
     findings, blob_url = run.published.result.findings, run.runner.blob_url(page.pull.head.sha)
     heard = [(finding, each) for finding in findings for each in finding.disputes if each.command == issued.key]
-    parts = [_told(finding, hearing, blob_url) for finding, hearing in heard[:MOST_IN_FULL]]
+    parts = [_outcome(finding, hearing, blob_url) for finding, hearing in heard[:MOST_IN_FULL]]
     if rest := heard[MOST_IN_FULL:]:
         parts.append(", ".join(f"{entries.name(each.id)} {_state(each)}" for each, _ in rest[:200]) + ".")
     if unheard := [each for each in findings if each.id in disputed.findings and is_disputable(each)]:
-        parts.append(f"Not judged: {', '.join(entries.name(each.id) for each in unheard[:200])}, as {NOT_HEARD}")
-    if standing := [finding for finding, _ in heard if finding.is_open]:
-        parts.append(f"A finding gets one dispute until its code changes. {_who_can_dismiss(standing)}")
+        parts.append(f"Not judged: {', '.join(entries.name(each.id) for each in unheard[:200])}. {NOT_HEARD}")
+    standing = [each for each in findings if each.id in ids and each.is_open and each not in unheard]
+    if standing and not heard and not unheard:
+        parts.append("This dispute does not count, because another was judged first.")
+    if standing:
+        parts.append(f"A finding gets one dispute until its code changes. {who_can_dismiss(standing)}.")
     respond.reply("unanswered" if unheard else "answered", "\n\n".join(parts) or "It is no longer open.")
 
 
@@ -53,7 +57,7 @@ def _state(finding: Finding) -> str:
     return "stands" if finding.is_open else "is closed"
 
 
-def _told(finding: Finding, hearing: Hearing, blob_url: str) -> str:
+def _outcome(finding: Finding, hearing: Hearing, blob_url: str) -> str:
     checked = [
         f"{entries.place(finding, blob_url)} with its callers and callees",
         *map(entries.name, hearing.looked_up),
@@ -68,10 +72,3 @@ def _told(finding: Finding, hearing: Hearing, blob_url: str) -> str:
         lines.append(f"Closed by {' and '.join(filter(None, [entries.sentence(hearing.rule), where]))}.")
         lines += ["An analyzer or tool reports it too, which no model can lift."] if finding.is_open else []
     return "\n\n".join(filter(None, lines))
-
-
-def _who_can_dismiss(findings: list[Finding]) -> str:
-    who = "Anyone with write access"
-    if any(finding.blocking for finding in findings):
-        who = "A maintainer with write access other than the author, or a repository admin,"
-    return f"{who} can close it with `/reviewer dismiss {findings[0].id if len(findings) == 1 else 'ID'} REASON`."

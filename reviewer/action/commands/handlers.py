@@ -42,8 +42,7 @@ def handle_comment(run: ActionRun, number: int, comment: Comment) -> None:
         run.runner.log("the comment holds no command that is still to be answered")
         return
     respond, permission = Responder(page, conversation, issued), run.client.permission(issued.by)
-    unasked = isinstance(issued.command, Misplaced) or (isinstance(issued.command, Ask) and issued.command.is_reply)
-    if unasked and permission not in WRITERS:
+    if (issued.is_plain_reply or isinstance(issued.command, Misplaced)) and permission not in WRITERS:
         run.runner.log("the comment gives no command, and its author has no write access")
     elif isinstance(issued.command, Dispute) and respond.is_answered and not issued.was_heard(page.pull, state):
         run.runner.log("the dispute has its answer")
@@ -91,7 +90,7 @@ def _carry_out(run: ActionRun, respond: Responder, state: PullState) -> None:
         case Override() | Dismiss() | Reclassify():
             respond.acknowledge()
             if isinstance(issued.command, Dismiss):
-                offer_to_remember(respond, (issued.command.finding, *issued.command.others))
+                offer_to_remember(respond, issued.command.findings)
             if state.is_current(page.pull):
                 # No pending: until this writes a status, the one that stands is still an earned one.
                 run.publish(page, conversation)

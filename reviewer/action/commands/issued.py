@@ -1,9 +1,10 @@
 """The commands that stand on a pull request, and whether each may be obeyed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from reviewer.action.commands.parse import (
+    Ask,
     Command,
     Dismiss,
     Dispute,
@@ -22,7 +23,7 @@ from reviewer.action.state.model import PullState
 from reviewer.config.model import BUILT_IN_ROLES
 from reviewer.config.spellings import role_name
 from reviewer.domain.digests import digest
-from reviewer.domain.findings import contestable, is_disputable
+from reviewer.domain.findings import Finding, contestable, is_disputable
 from reviewer.github.payloads import Comment, LineComment, PullRequest
 from reviewer.report.escaping import code_span
 
@@ -49,6 +50,10 @@ class IssuedCommand:
     def record(self) -> dict[str, str]:
         return {self.key: digest(self.comment.body)}
 
+    @property
+    def is_plain_reply(self) -> bool:
+        return isinstance(self.command, Ask) and self.command.is_reply
+
     def is_unedited(self, handled: Mapping[str, str]) -> bool:
         """Anyone with write access can edit anyone's comment, so an edited one no longer speaks for its author."""
         if self.key in handled and handled[self.key] != digest(self.comment.body):
@@ -61,7 +66,7 @@ class IssuedCommand:
         return permission == "admin" or (permission in WRITERS and not self.is_authors(pull))
 
     def was_heard(self, pull: PullRequest, state: PullState) -> bool:
-        """Whether this head's result holds this dispute. Running its job again then only mends the status or reply."""
+        """Whether this head's result holds this dispute. Running its job again then only rewrites status and reply."""
         disputes = (each for finding in state.findings.values() for each in finding.disputes)
         return state.is_current(pull) and any(each.command == self.key for each in disputes)
 
@@ -102,7 +107,7 @@ def objection(issued: IssuedCommand, permission: str, pull: PullRequest, state: 
         case Malformed(why):
             return why
         case Remember() | Forget() if not issued.may_override(permission, pull):
-            return "lessons are for those who may dismiss a blocker here: the author only as a repository admin"
+            return "the pull request's author may change lessons only as a repository admin; ask another maintainer"
         case Fix() if pull.draft:
             return "this pull request is a draft; mark it ready for review first"
         case Review(sha) | Override(sha) if not pull.head.sha.startswith(sha):
@@ -113,18 +118,28 @@ def objection(issued: IssuedCommand, permission: str, pull: PullRequest, state: 
             return AUTHOR_RULE
         case Override() if not state.is_current(pull):
             return f"no review of {head} has been published; wait for it, or ask with `/reviewer review`"
-        case Dismiss(name) | Reclassify(name) if name not in state.sightings:
+        case Dismiss(findings=ids) | Reclassify(findings=ids) if not set(ids) <= set(state.sightings):
             return "no open finding has that id"
-        case Dismiss(name) if state.sightings[name].blocking_since and not issued.may_override(permission, pull):
-            return f"that finding blocks, and {AUTHOR_RULE}"
-        case Dismiss(name) if not state.sightings[name].since.precedes(issued.comment):
-            return "that finding's code has changed since this comment; read it again, then repeat the command"
+        case Dismiss(findings=ids):
+            return _dismissal_objection(issued, ids, permission, pull, state)
         case Override() if not any(state.known_to(issued.comment)):
             return "nothing that fails the gate had been published when it was written"
         case Fix() if pull.from_fork:
             return "a repair runs the project's code, so it is only for branches of this repository"
         case Fix(findings) if not set(findings) <= set(state.sightings):
             return "no open finding has that id" if len(findings) == 1 else "one of those ids is no open finding's"
+    return ""
+
+
+def _dismissal_objection(
+    issued: IssuedCommand, ids: tuple[str, ...], permission: str, pull: PullRequest, state: PullState
+) -> str:
+    """A thread's findings are dismissed all together or not at all."""
+    blockers = [id for id in ids if state.sightings[id].blocking_since]
+    if blockers and not issued.may_override(permission, pull):
+        return f"{'that finding' if len(ids) == 1 else code_span(blockers[0])} blocks, and {AUTHOR_RULE}"
+    if not all(state.sightings[id].since.precedes(issued.comment) for id in ids):
+        return "that finding's code has changed since this comment; read it again, then repeat the command"
     return ""
 
 
@@ -136,16 +151,25 @@ def _dispute_objection(
     if issued.was_heard(pull, state):
         return ""
     if permission not in WRITERS and (state.result is None or state.result.receipt.degraded_reasons):
-        return "the review is incomplete, and only someone with write access can have it finished"
+        return "the review is incomplete; ask a maintainer to comment `/reviewer review` first"
     findings = [finding for id in dispute.findings if (finding := state.findings.get(id)) and finding.is_open]
-    dismissal = "someone with write access can `/reviewer dismiss` it, but the author a blocker only as an admin"
     if not findings:
         return "no open finding has that id; write `/reviewer dispute ID ARGUMENT`, or leave the id out in its thread"
     if not any(map(contestable, findings)):
-        return f"an analyzer or tool reported that finding, and no model can lift it; {dismissal}"
+        return f"an analyzer or tool reported that finding, and no model can lift it. {who_can_dismiss(findings)}"
     if not any(map(is_disputable, findings)):
-        return f"that finding has already had its one dispute, and gets another when its code changes; {dismissal}"
+        spent = "that finding has had its one dispute, and gets another when its code changes"
+        return f"{spent}. {who_can_dismiss(findings)}"
     return ""
+
+
+def who_can_dismiss(findings: Sequence[Finding]) -> str:
+    """A sentence without its full stop."""
+    who = "Anyone with write access"
+    if any(finding.blocking for finding in findings):
+        who = "A maintainer with write access other than the author, or a repository admin,"
+    id, them = (findings[0].id, "it") if len(findings) == 1 else ("ID", "each")
+    return f"{who} can close {them} with `/reviewer dismiss {id} REASON`"
 
 
 def _roles(state: PullState) -> tuple[str, ...]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 PREFIX = "/reviewer"
 SHA = re.compile(r"[0-9a-f]{7,64}")
 FINDING_ID = re.compile(r"[0-9a-f]{8,64}")
+LIKE_AN_ID = re.compile(r"(?=.*\d)[0-9a-f]{7,9}")
 MENTION = re.compile(rf"(?<![\w/.-]){PREFIX}\s+(\w+)", re.IGNORECASE)
 ROLE = re.compile(r"[\w-]{1,60}")
 LONGEST_REASON = 500
@@ -66,12 +67,20 @@ class Dismiss:
     others: tuple[str, ...] = ()
     """Given in a thread, it also means the other findings that the thread's comment stands for."""
 
+    @property
+    def findings(self) -> tuple[str, ...]:
+        return self.finding, *self.others
+
 
 @dataclass(frozen=True)
 class Reclassify:
     finding: str
     to: TriageClass
     others: tuple[str, ...] = ()
+
+    @property
+    def findings(self) -> tuple[str, ...]:
+        return self.finding, *self.others
 
 
 @dataclass(frozen=True)
@@ -210,7 +219,7 @@ def _prose(blocks: list["Token"]) -> Iterator[str]:
 
 
 def _bare(word: str) -> str:
-    return word.strip("`#:,").lower()
+    return word.strip("`#:,.[]()").lower()
 
 
 def _reason(words: list[str]) -> str:
@@ -222,10 +231,15 @@ def _known(word: str, ids: Collection[str]) -> str:
 
 
 def _findings(text: CommandText) -> tuple[tuple[str, ...], list[str]]:
-    """The findings that the command is about, and the remaining words."""
+    """The findings that the command is about, and the remaining words.
+
+    A word that looks like an id is taken for one, so that a mistyped id is refused and never means the whole thread.
+    """
     first, *rest = text.words or [""]
-    named = _known(first, text.ids)
-    return (text.thread, text.words) if text.thread and not named else ((named or _bare(first),), rest)
+    known = _known(first, text.ids)
+    if text.thread and not known and not LIKE_AN_ID.fullmatch(_bare(first)):
+        return text.thread, text.words
+    return (known or _bare(first),), rest
 
 
 def _dismiss(text: CommandText) -> Dismiss | Malformed:
@@ -241,7 +255,7 @@ def _triage(text: CommandText) -> Reclassify | Malformed:
 
 def _fix(text: CommandText) -> Fix | Malformed:
     words = [_known(word, text.ids) or _bare(word) for word in " ".join(text.words).replace(",", " ").split()]
-    ids = [word for word in words if word in text.ids or FINDING_ID.fullmatch(word)]
+    ids = [word for word in words if word in text.ids or FINDING_ID.fullmatch(word) or LIKE_AN_ID.fullmatch(word)]
     if text.thread and not ids:
         return Fix(text.thread)
     if ids != words:
@@ -250,30 +264,30 @@ def _fix(text: CommandText) -> Fix | Malformed:
 
 
 def _ask(text: CommandText) -> Ask | Malformed:
-    return _unfit(text.rest, LONGEST_TEXT, "ask QUESTION") or Ask(text.rest)
+    return _length_error(text.rest, LONGEST_TEXT, "ask QUESTION") or Ask(text.rest)
 
 
 def _dispute(text: CommandText) -> Dispute | Malformed:
     ids, words = _findings(text)
     argument = text.rest if words == text.words else text.rest.removeprefix(text.words[0]).strip()
     usage = "dispute ID ARGUMENT"
-    return _unfit(argument if ids[0] else "", LONGEST_TEXT, usage) or Dispute(ids, argument)
+    return _length_error(argument if ids[0] else "", LONGEST_TEXT, usage) or Dispute(ids, argument)
 
 
 def _remember(text: CommandText) -> Remember | Malformed:
     # A reply by email ends in a quotation of the thread.
     lesson = " ".join(re.sub(r"\n\s*>.*", "", text.rest).split())
-    return _unfit(lesson, LONGEST_LESSON, "remember TEXT") or Remember(lesson)
+    return _length_error(lesson, LONGEST_LESSON, "remember TEXT") or Remember(lesson)
 
 
 def _forget(text: CommandText) -> Forget | Malformed:
-    id = _bare(text.words[0].rstrip(".")) if text.words else ""
+    id = _bare(text.words[0]) if text.words else ""
     return Forget(id) if FINDING_ID.fullmatch(id) else Malformed("write `/reviewer forget ID`, with a lesson's id")
 
 
-def _unfit(text: str, longest: int, usage: str) -> Malformed | None:
+def _length_error(text: str, longest: int, usage: str) -> Malformed | None:
     if len(text) > longest:
-        return Malformed(f"`/reviewer {usage}` takes at most {longest:,} characters; say it in fewer")
+        return Malformed(f"`/reviewer {usage}` takes at most {longest:,} characters")
     return None if text else Malformed(f"write `/reviewer {usage}`")
 
 
@@ -319,7 +333,7 @@ VERBS = {
         _dismiss, "ID REASON", "Closes one finding until its code changes. In its thread, leave out the id."
     ),
     "ask": Verb(_ask, "QUESTION", "Answers from the code. In a finding's thread, a plain reply is enough."),
-    "dispute": Verb(_dispute, "[ID] ARGUMENT", "Checks a finding again, once. The author may do this."),
+    "dispute": Verb(_dispute, "[ID] ARGUMENT", "Checks a finding again, once. The author needs no write access."),
     "remember": Verb(
         _remember, "TEXT", "Teaches later reviews a lesson; in a finding's thread, for its file and topic."
     ),

@@ -1,7 +1,7 @@
 """Decides the gate against the pull request as it stands now, and puts the outcome on it.
 
 Runs race, and GitHub cannot make a write conditional. So each run merges what is stored just before it writes, and
-looks again afterwards: whichever writes last sees everything, and mends what it may have overwritten.
+looks again afterwards: whichever writes last sees everything, and restores what it may have overwritten.
 """
 
 from collections.abc import Callable, Mapping

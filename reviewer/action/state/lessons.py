@@ -88,14 +88,14 @@ class _Listing:
     def taught(self, *further_notices: str) -> Taught:
         sound = {*self.forgotten, *(comment.id for comment, _ in self.entries)}
         # With a person's token, that person's own remarks are among the comments.
-        spoiled = [c for c in self.own if c.id not in sound and (c.user.is_bot or "quorum-review" in c.body)]
+        ignored = [c for c in self.own if c.id not in sound and (c.user.is_bot or "quorum-review" in c.body)]
         notices = [
             f"A lesson was ignored because its entry in issue {self.issue.number} {problem} (comment {ids}). {cure}."
             for edited, problem, cure in (
                 (True, "was edited", "Delete the comment, and teach the lesson again"),
                 (False, "cannot be read by this version", "Update the Action, or delete the comment"),
             )
-            if (ids := first_few([str(c.id) for c in spoiled if (c.updated_at != c.created_at) == edited], 5))
+            if (ids := first_few([str(c.id) for c in ignored if (c.updated_at != c.created_at) == edited], 5))
         ]
         return Taught(tuple(self.lessons.values()), (*notices, *further_notices))
 
@@ -119,7 +119,7 @@ class LessonStore:
                 return Taught()
             return Taught((), (f"No lesson applies, as the lessons could not be read (`issues: read`): {error}.",))
         crowded = f"Issue {issue.number} has more comments than a review reads, so lessons may be missing. "
-        full = [f"{crowded}The next `/reviewer remember` mends that."] if len(page) >= PAGE_SIZE else []
+        full = [f"{crowded}The next `/reviewer remember` brings them back."] if len(page) >= PAGE_SIZE else []
         return _Listing(issue, page).taught(*full)
 
     def add(self, lesson: Lesson) -> tuple[int, Taught]:

@@ -45,10 +45,24 @@ def reconcile(start: Result | None, ours: Result, theirs: Result | None) -> Resu
     before, findings = _by_id(start), _by_id(ours)
     for other in theirs.findings if theirs else ():
         mine, was = findings.setdefault(other.id, other), before.get(other.id)
+        mine = findings[other.id] = _with_disputes(mine, other, was)
         known = {*_open_claims(mine), *(_open_claims(was) if was else ())}
         if extra := [claim for key, claim in _open_claims(other).items() if key not in known]:
             findings[other.id] = with_members(mine, (*mine.members, *extra))
     return ours.but(findings=tuple(findings.values()))
+
+
+def _with_disputes(mine: Finding, other: Finding, was: Finding | None) -> Finding:
+    """Keeps a dispute that failed while this run was under way, so that racing runs give no second try."""
+    earlier = was.disputes if was else ()
+    missed = [each for each in other.disputes if each not in (*earlier, *mine.disputes)]
+    if not missed or not other.is_open:
+        return mine
+    if was and any(each not in (*earlier, *other.disputes) for each in mine.disputes):
+        return other
+    spent = tuple(each.command for each in missed) if mine.fingerprint == other.fingerprint else ()
+    members = (claim.tracked(reheard=(*claim.tracking.reheard, *spent)) for claim in mine.members)
+    return with_members(mine.but(disputes=(*mine.disputes, *missed)), members)
 
 
 def unchecked(checked: Result, result: Result) -> bool:
