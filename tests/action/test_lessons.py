@@ -172,3 +172,11 @@ def test_the_first_format_is_read_and_a_later_one_is_reported(github, store):
     taught = store.read()
     assert taught.lessons[1:] == (lesson(2, paths=("mean.py",), topics=("division by zero",)),)
     assert ["cannot be read by this version" in notice for notice in taught.notices] == [True]
+
+
+def test_forgetting_reopens_a_finding_even_if_the_reply_fails(github, pull, action, store):
+    store.add(lesson(1))
+    assert action.run(pull.event()).gate == "passed"
+    github.on("POST", f"/issues/{pull.number}/comments", Fault(500), times=None)
+    run = action.run(pull.comment(f"/reviewer forget {lesson(1).id}"))
+    assert (run.code != 0, pull.status != "success") == (True, True)

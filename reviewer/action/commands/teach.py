@@ -68,10 +68,12 @@ def forget(run: ActionRun, respond: Responder, state: PullState, id: str) -> Non
         respond.refuse("no lesson has that id")
         return
     run.known_lessons = left
-    respond.answer(f"Forgot lesson `{id}`. What it closed counts again: here now, and elsewhere from the next review.")
-    _judge_again(
-        run, respond, state, [f for f in state.findings.values() if any(c.tracking.rule == id for c in f.members)]
-    )
+    closed_by_it = [f for f in state.findings.values() if any(c.tracking.rule == id for c in f.members)]
+    try:
+        respond.answer(f"Forgot lesson `{id}`. What it closed reopens here now, and elsewhere at the next review.")
+    finally:
+        # A reply that fails must not leave a green status that rests on the lesson.
+        _judge_again(run, respond, state, closed_by_it)
 
 
 def offer_to_remember(respond: Responder, ids: Iterable[str]) -> None:
