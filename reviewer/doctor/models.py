@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import date
 
 from reviewer.config.model import CONFIG_PATH, Config
@@ -13,10 +14,10 @@ from reviewer.domain.errors import UsageError
 from reviewer.llm.answers import Answer, read_answer
 from reviewer.llm.client import ModelClient, Patience, connect
 from reviewer.llm.endpoints import AWS_KEY_NAMES, JOB_TOKEN_NAMES
-from reviewer.llm.model import LOCALHOST_ADVICE, Pool, Prompt, Provider, ProviderError, Turn
+from reviewer.llm.model import LOCALHOST_ADVICE, Pool, Prompt, Provider, ProviderError
 from reviewer.llm.pool import resolve_pool
 from reviewer.llm.prices import assumed_price, price_of
-from reviewer.llm.schema import portable_schema
+from reviewer.llm.prompts import prompt
 from reviewer.llm.vendors import VENDORS
 
 PATIENCE = Patience(silence=60, idle=60, outage=5)
@@ -122,21 +123,15 @@ class Readiness(Answer):
 
 async def probe(providers: Sequence[Provider]) -> list[Diagnosis]:
     """One call to each, through the client and the sign-in that reviews use. Nothing from the repository is sent."""
-    prompt = Prompt(
-        system="You answer in JSON.",
-        shared="This is a connection test.",
-        turns=(Turn("user", 'Answer {"ready": true}.'),),
-        schema_name="readiness",
-        schema=portable_schema(Readiness),
-        max_output_tokens=2_000,  # Reasoning counts against it.
-    )
+    question = prompt(Readiness, "You answer in JSON.", "This is a connection test.", 'Answer {"ready": true}.')
+    question = replace(question, max_output_tokens=2_000)  # Reasoning counts against it.
     async with connect(PATIENCE) as models:
-        return await asyncio.gather(*(_call(models, provider, prompt) for provider in providers))
+        return await asyncio.gather(*(_call(models, provider, question) for provider in providers))
 
 
-async def _call(models: ModelClient, provider: Provider, prompt: Prompt) -> Diagnosis:
+async def _call(models: ModelClient, provider: Provider, question: Prompt) -> Diagnosis:
     try:
-        reply = await models.complete(provider, prompt)
+        reply = await models.complete(provider, question)
     except ProviderError as error:
         return Diagnosis("fail", provider.name, str(error))
     try:

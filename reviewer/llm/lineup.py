@@ -40,21 +40,23 @@ class Health:
     """For the names of the one who answered and the one who failed, the cause."""
     _failures_in_a_row: dict[Provider, int] = field(default_factory=dict)
     _has_answered: set[Provider] = field(default_factory=set)
+    _was_cut: set[Provider] = field(default_factory=set)
     _trials: dict[Provider, tuple[Seat, asyncio.Event]] = field(default_factory=dict)
-    """The one seat that may call a provider which has yet to finish an answer, and the end of its turn."""
-    _any_cut: bool = False
+    """For a provider on trial, the one seat that may call it, and the end of its turn."""
     _endless: bool = False
     """A seat has reached the bound on cut answers, and no model has finished one since."""
 
     def is_ready(self, provider: Provider) -> bool:
         return provider not in self.down and self.ailing.get(provider, 0) <= now()
 
-    async def wait_for_turn(self, seat: Seat) -> None:
-        """Once an answer has been cut, a provider that has finished none is tried by one seat at a time.
+    def _is_on_trial(self, provider: Provider) -> bool:
+        """Whether it may be a model that never finishes. Not in an outage, which each seat would wait out anew."""
+        is_out = provider in self.ailing or self._failures_in_a_row.get(provider)
+        return (provider in self._was_cut or self._endless) and not (provider in self._has_answered or is_out)
 
-        Otherwise every role and chunk would pay to find out that the model never finishes.
-        """
-        while self._any_cut and seat.provider not in self._has_answered:
+    async def wait_for_turn(self, seat: Seat) -> None:
+        """A provider on trial is called by one seat at a time, or every role and chunk would pay for its failure."""
+        while self._is_on_trial(seat.provider):
             holder, ended = self._trials.setdefault(seat.provider, (seat, asyncio.Event()))
             if holder is seat:
                 return
@@ -76,7 +78,7 @@ class Health:
     def check_cut(self, seat: Seat, cut: ProviderError, tokens: int) -> None:
         """Counts a cut answer, and raises if there were too many to go on asking with a higher cap or less input."""
         seat.cuts.append(tokens)
-        self._any_cut = True
+        self._was_cut.add(seat.provider)
         self._endless |= len(seat.cuts) >= MOST_CUTS or sum(seat.cuts) >= MOST_CUT_TOKENS
         if self._endless:
             error = ProviderError("endless", f"{cut} again and again; lower effort or chunk_tokens")

@@ -169,6 +169,15 @@ def test_the_roles_that_waited_go_on_once_an_answer_is_finished(long_change, fin
     assert gate(long_change.run("--roles", "bug-hunter,test-gap", pool=[SONNET, OPUS], kind="anthropic")) == "passed"
 
 
+def test_roles_that_wait_after_a_cut_do_not_each_wait_out_an_outage(long_change, fast_forward):
+    outage = Outage(fast_forward, a=900)
+    long_change.script(
+        discover=lambda call: Truncated() if (call.model, call.max_output) == ("a", 32_000) else outage(call)
+    )
+    assert gate(long_change.run("--roles", "bug-hunter,test-gap,security-scanner,refactor-reviewer")) == "passed"
+    assert outage.last < 45
+
+
 @pytest.mark.parametrize("kind", ["anthropic", "openai", "gemini"])
 def test_streams_that_break_count_against_the_budget(buggy, kind):
     buggy.script(discover=lambda call: Stream("end", "x" * 6000))

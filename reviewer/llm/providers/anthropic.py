@@ -25,11 +25,16 @@ class _Block(Value):
     text: str = ""
 
 
-class _Usage(Value):
+class MessageUsage(Value):
     input_tokens: wire.Count = 0
     output_tokens: wire.Count = 0
     cache_read_input_tokens: wire.Count = 0
     cache_creation_input_tokens: wire.Count = 0
+
+    @property
+    def tokens(self) -> Tokens:
+        read, written = self.cache_read_input_tokens, self.cache_creation_input_tokens
+        return Tokens(self.input_tokens + read + written, self.output_tokens, read, written)
 
 
 class _StopDetails(Value):
@@ -40,7 +45,7 @@ class _Message(Value):
     content: list[_Block]
     stop_reason: str | None = None
     stop_details: _StopDetails | None = None
-    usage: _Usage | None = None
+    usage: MessageUsage | None = None
 
 
 class _Event(Value):
@@ -90,13 +95,7 @@ def _read(body: bytes, prompt: Prompt) -> Reply:
 
 
 def _tokens(body: bytes) -> Tokens:
-    usage = _Message.model_validate_json(body).usage or _Usage()
-    return Tokens(
-        input=usage.input_tokens + usage.cache_read_input_tokens + usage.cache_creation_input_tokens,
-        output=usage.output_tokens,
-        cache_read=usage.cache_read_input_tokens,
-        cache_write=usage.cache_creation_input_tokens,
-    )
+    return (_Message.model_validate_json(body).usage or MessageUsage()).tokens
 
 
 def _assemble(events: Sequence[wire.Event]) -> tuple[wire.Event, bool]:
@@ -105,7 +104,7 @@ def _assemble(events: Sequence[wire.Event]) -> tuple[wire.Event, bool]:
     usage: wire.Event = {}
     for event in map(_Event.model_validate, events):
         if event.type == "message_start":
-            usage = (_Message.model_validate({**event.message, "content": []}).usage or _Usage()).model_dump()
+            usage = (_Message.model_validate({**event.message, "content": []}).usage or MessageUsage()).model_dump()
         elif event.content_block and event.content_block.type == "text":
             texts.append(event.content_block.text)
         elif event.delta.get("type") == "text_delta":

@@ -16,6 +16,7 @@ from reviewer.domain.values import Value
 from reviewer.llm.failures import Stalled, Unreachable, failure
 from reviewer.llm.model import LocalProgram, Prompt, Provider, ProviderError, Reply, Tokens
 from reviewer.llm.providers import wire
+from reviewer.llm.providers.anthropic import MessageUsage
 from reviewer.llm.transport import MAX_ANSWER_BYTES, Attempt
 
 MAX_PROCESSES = 4
@@ -48,20 +49,8 @@ _EARLY_ENDINGS: dict[str, wire.Ending] = {
 }
 
 
-class _Usage(Value):
-    input_tokens: wire.Count = 0
-    output_tokens: wire.Count = 0
-    cache_read_input_tokens: wire.Count = 0
-    cache_creation_input_tokens: wire.Count = 0
-
-    @property
-    def tokens(self) -> Tokens:
-        read, written = self.cache_read_input_tokens, self.cache_creation_input_tokens
-        return Tokens(self.input_tokens + read + written, self.output_tokens, read, written)
-
-
 class _Part(Value):
-    usage: _Usage = _Usage()
+    usage: MessageUsage = MessageUsage()
     stop_reason: str | None = None
 
 
@@ -70,7 +59,7 @@ class _ModelEvent(Value):
 
     message: _Part = _Part()
     delta: _Part = _Part()
-    usage: _Usage = _Usage()
+    usage: MessageUsage = MessageUsage()
 
 
 class _Line(Value):
@@ -85,7 +74,7 @@ class _Line(Value):
     api_error_status: int | None = None
     result: str | None = None
     structured_output: Any = None
-    usage: _Usage = _Usage()
+    usage: MessageUsage = MessageUsage()
 
 
 async def send(attempt: Attempt) -> Reply:
