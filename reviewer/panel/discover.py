@@ -59,6 +59,8 @@ class Discovery:
         # When the budget may run out, whole chunks are finished in order of risk instead of all being begun.
         window = asyncio.Semaphore(1 if tight_budget else CHUNKS_AT_ONCE)
         await asyncio.gather(*(self._staff(assignment, window) for assignment in self.plan.assignments))
+        # Who answered first must change neither the later prompts nor the result.
+        self.claims.sort(key=lambda claim: (claim.role, claim.provider or "", claim.path, claim.line))
 
     async def _staff(self, assignment: Assignment, window: asyncio.Semaphore) -> None:
         fill, lineup = STRATEGIES[self.plan.strategy], self.opened.session.lineup

@@ -41,6 +41,12 @@ def test_a_high_is_lowered_only_when_both_find_it_overrated(buggy, editor, chall
     assert any("both found it overrated" in note for note in result["receipt"]["notes"]) == (outcome == "passed")
 
 
+def test_the_findings_are_the_same_whichever_reviewer_is_asked_first(buggy):
+    buggy.script(discover=found(bug(severity="medium")), edit=placing("comment", "medium"))
+    for roles in ("bug-hunter,test-gap", "test-gap,bug-hunter"):
+        assert [claim["role"] for claim in only(buggy.run("--roles", roles))["members"]] == ["bug-hunter", "test-gap"]
+
+
 def test_the_challenge_runs_beside_the_editor(buggy):
     both = threading.Barrier(2, timeout=20)
 
