@@ -17,7 +17,7 @@ _ENTRA = f"Give the Entra application access to the resource, and have its feder
 
 
 @dataclass(frozen=True)
-class Route:
+class RouteSetup:
     kind: Kind
     models: tuple[str, ...]
     signs: tuple[str, ...]
@@ -40,18 +40,18 @@ class Route:
         return _service(self.kind, self.models[0])
 
 
-def _by_key(kind: Kind) -> Route:
+def _by_key(kind: Kind) -> RouteSetup:
     vendor = VENDORS[kind]
-    return Route(kind, vendor.models, vendor.key_names, vendor.key_names[0], optional=(vendor.url_name,))
+    return RouteSetup(kind, vendor.models, vendor.key_names, vendor.key_names[0], optional=(vendor.url_name,))
 
 
-def _by_oidc(kind: Kind, ids: tuple[str, ...], optional: tuple[str, ...]) -> Route:
+def _by_oidc(kind: Kind, ids: tuple[str, ...], optional: tuple[str, ...]) -> RouteSetup:
     vendor = VENDORS[kind]
     advice = (f"In the federation rule at {kind}, {_OIDC_ADVICE}.",)
-    return Route(kind, vendor.models, ids[:1], variables=ids, optional=(*optional, vendor.url_name), advice=advice)
+    return RouteSetup(kind, vendor.models, ids[:1], variables=ids, optional=(*optional, vendor.url_name), advice=advice)
 
 
-_BEDROCK = Route(
+_BEDROCK = RouteSetup(
     "bedrock",
     tuple(f"global.anthropic.{model}" for model in _CLAUDE),
     ("AWS_BEARER_TOKEN_BEDROCK",),
@@ -59,7 +59,7 @@ _BEDROCK = Route(
     ("AWS_REGION",),
     ("ANTHROPIC_BEDROCK_BASE_URL",),
 )
-_AZURE_CLAUDE = Route(
+_AZURE_CLAUDE = RouteSetup(
     "azure",
     _CLAUDE[:2],
     ("ANTHROPIC_FOUNDRY_API_KEY",),
@@ -68,7 +68,7 @@ _AZURE_CLAUDE = Route(
     ("ANTHROPIC_FOUNDRY_BASE_URL",),
     advice=(_DEPLOYMENTS,),
 )
-_AZURE_OPENAI = Route(
+_AZURE_OPENAI = RouteSetup(
     "azure",
     _GPT[:2],
     ("AZURE_OPENAI_API_KEY",),
@@ -78,12 +78,12 @@ _AZURE_OPENAI = Route(
 )
 
 
-def _by_entra(route: Route, token_name: str) -> Route:
+def _by_entra(route: RouteSetup, token_name: str) -> RouteSetup:
     route = replace(route, signs=(token_name,), weak_signs=route.variables, advice=(_ENTRA, _DEPLOYMENTS))
     return replace(route, secret="", sign_in="azure", token_name=token_name)
 
 
-ROUTES: dict[str, Route] = {
+ROUTES: dict[str, RouteSetup] = {
     **{kind: _by_key(kind) for kind in VENDORS},
     "anthropic-oidc": _by_oidc(
         "anthropic",
@@ -108,7 +108,7 @@ ROUTES: dict[str, Route] = {
             f"and have its trust policy {_OIDC_ADVICE}.",
         ),
     ),
-    "vertex": Route(
+    "vertex": RouteSetup(
         "vertex",
         (_CLAUDE[0], _GEMINI[0], _CLAUDE[1]),
         ("ANTHROPIC_VERTEX_PROJECT_ID", "CLAUDE_CODE_USE_VERTEX", "GOOGLE_GENAI_USE_VERTEXAI"),
@@ -138,7 +138,7 @@ DEFAULT_ROUTE = "anthropic"
 class ModelAccess:
     """All that a workflow says about models."""
 
-    routes: tuple[Route, ...]
+    routes: tuple[RouteSetup, ...]
     models: tuple[str, ...] = ()
     """The input `models`; empty where the keys imply it."""
     own_keys: tuple[str, ...] = ()
@@ -193,18 +193,18 @@ def model_access(names: Sequence[str], models: str, environ: Mapping[str, str]) 
     return ModelAccess(tuple(routes), entries, tuple(dict.fromkeys(spec.key_name for spec in specs if spec.key_name)))
 
 
-def _default_models(routes: Sequence[Route]) -> tuple[str, ...]:
+def _default_models(routes: Sequence[RouteSetup]) -> tuple[str, ...]:
     """One model from each route, or all of a lone route's, so that a risky change has its second opinion."""
     return tuple(f"{route.kind}:{model}" for route in routes for model in route.models[: 1 if routes[1:] else None])
 
 
-def _with_optional(route: Route, environ: Mapping[str, str]) -> Route:
+def _with_optional(route: RouteSetup, environ: Mapping[str, str]) -> RouteSetup:
     optional = _present(route.optional, environ)
     replaced = {_REPLACES.get(name) for name in optional}
     return replace(route, variables=tuple(name for name in (*route.variables, *optional) if name not in replaced))
 
 
-def _named(names: Sequence[str]) -> list[Route]:
+def _named(names: Sequence[str]) -> list[RouteSetup]:
     if unknown := [name for name in names if name.lower() not in ROUTE_NAMES]:
         raise UsageError(f"there is no such route{quoted(unknown[0])}; choose from {', '.join(ROUTE_NAMES)}")
     by_service: dict[tuple[Kind, str], str] = {}
@@ -214,7 +214,7 @@ def _named(names: Sequence[str]) -> list[Route]:
     return [ROUTES[name] for name in by_service.values()]
 
 
-def _route_for(spec: Spec, service: tuple[Kind, str], environ: Mapping[str, str]) -> list[Route]:
+def _route_for(spec: Spec, service: tuple[Kind, str], environ: Mapping[str, str]) -> list[RouteSetup]:
     ways = [route for route in ROUTES.values() if route.serves == service]
     if not spec.key_name:
         shown = (route for route in ways if _present((*route.signs, *route.weak_signs), environ))

@@ -9,7 +9,7 @@ from reviewer.domain.change import FileChange
 from reviewer.domain.findings import Finding
 from reviewer.domain.plural import first_few
 from reviewer.domain.tokens import estimate_tokens
-from reviewer.panel.answers import CodeRequest, Explanation, Quote
+from reviewer.panel.answers import CitedCode, CodeRequest, Explanation
 from reviewer.panel.code_reader import AROUND
 from reviewer.panel.open_change import OpenChange
 
@@ -101,6 +101,6 @@ def _entry(finding: Finding) -> str:
     return f"id {finding.id} ({state})\n{exhibits.statements(finding.members[:2])}"
 
 
-def _found(quote: Quote, opened: OpenChange) -> CitedLines | None:
+def _found(quote: CitedCode, opened: OpenChange) -> CitedLines | None:
     place = opened.locator.find(quote.evidence, quote.path, quote.line)
     return CitedLines(place.path, place.line, place.end_line, place.side == "base") if place else None

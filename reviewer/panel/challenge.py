@@ -28,7 +28,7 @@ class Challenged(NamedTuple):
     """The challenger holds that it can happen, but should not block."""
 
 
-class Heard(NamedTuple):
+class HearingResult(NamedTuple):
     finding: Finding
     outcome: HearingOutcome | Literal["unheard"]
     record: dict[str, Any]
@@ -58,7 +58,7 @@ async def _challenged(finding: Finding, opened: OpenChange, policy: Policy) -> C
 
 async def hear(
     finding: Finding, claims: Sequence[Claim], opened: OpenChange, argument: str = "", *, optional: bool = False
-) -> Heard:
+) -> HearingResult:
     """One challenge of these claims, with a person's `argument` as a lead. Raises one of `Unanswered`."""
     opened.progress(f"challenging {finding.id} in {finding.path}")
     rules, looked_up = covering(finding, opened), list[str]()
@@ -94,7 +94,7 @@ async def hear(
     elif answer.verdict == "overrated":
         doubt = Dissent(provider=provider.name, reason=f"Overrated: {answer.reason}")
         finding, outcome = finding.but(dissent=(*finding.dissent, doubt)), "overrated"
-    return Heard(under_rules(finding, claims, rules), outcome, record | {"outcome": outcome})
+    return HearingResult(under_rules(finding, claims, rules), outcome, record | {"outcome": outcome})
 
 
 def under_rules(finding: Finding, claims: Sequence[Claim], rules: Sequence[TeamRule]) -> Finding:

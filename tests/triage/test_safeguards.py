@@ -52,7 +52,7 @@ def test_collection_logs_the_class_and_after_14_days_the_rules_can_be_confirmed(
     models.respond = reporting(LAST.report(topic="null pointer"))
     pull = github.open_pull(BASE, LAST.planted)
     run = action.run(pull.event())
-    assert not any(request.path.endswith("/issues") for request in run.requests)
+    assert not any(request.query.get("labels") == LABEL for request in run.requests)
 
     def logged():
         (entry,) = json.loads(log_file.read_bytes())["entries"]
@@ -107,7 +107,7 @@ def test_only_the_actions_own_tracking_issue_counts_and_losing_it_ends_no_fallba
 
     issue = github.open_issue(TOO_MANY, labels=[LABEL])
     assert classes(action.run(pull.event())) == ["DEFER"]
-    github.on("GET", "/issues", Fault(403))
+    github.on("GET", "/issues", Fault(403), times=2)
     run = action.run(pull.event())
     assert (classes(run), run.gate) == (["DEFER"], "passed")
     assert "`issues: read`" in pull.summary
