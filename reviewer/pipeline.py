@@ -1,6 +1,9 @@
-"""One review: analyze → plan → track → discover and verify → ground → merge → edit and challenge → decide."""
+"""One review.
 
-import asyncio
+change → analyze → plan → track → discover → ground → merge → edit ─────┬→ decide
+                                ↘ verify                    ↘ challenge ┘
+"""
+
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
@@ -8,7 +11,6 @@ from datetime import datetime
 
 from reviewer.analyzers.run import analyze
 from reviewer.config.model import Config
-from reviewer.consensus.grounding import ground_reports
 from reviewer.consensus.locator import Locator
 from reviewer.context.surroundings import Surroundings
 from reviewer.domain.change import Subject
@@ -18,24 +20,15 @@ from reviewer.domain.result import Result
 from reviewer.llm.budget import Allowance
 from reviewer.llm.model import Pool
 from reviewer.llm.session import open_session
-from reviewer.panel.briefing import Briefing
 from reviewer.panel.code_reader import CodeReader
-from reviewer.panel.debate import debate
-from reviewer.panel.discover import Discovery
-from reviewer.panel.edit import edit_and_challenge
 from reviewer.panel.open_change import OpenChange
-from reviewer.panel.reground import ground_all
-from reviewer.panel.rehear import rehear
-from reviewer.panel.verify import verify
-from reviewer.planning.estimate import summarise
-from reviewer.planning.plan import make_plan
-from reviewer.privacy.conceal import conceal, conceal_claim, hidden_paths
+from reviewer.panel.stages import Stages
+from reviewer.privacy.conceal import conceal, hidden_paths
 from reviewer.privacy.masking import Masker
-from reviewer.tracking.follow import Tracker
 from reviewer.triage.classify import triaged
 from reviewer.triage.safeguards import Rate
 from reviewer.verdict.gate import decide
-from reviewer.verdict.receipt import RunOutcome, dry_run, planned, policy_of, written_up
+from reviewer.verdict.receipt import dry_run
 
 
 @asynccontextmanager
@@ -82,58 +75,20 @@ async def review(
     started = time.monotonic()
     opening = open_change(subject, config, options, pool, secrets=secrets, progress=progress, allowance=allowance)
     async with opening as opened:
-        result = await review_opened(opened, options, pool, previous or Result(), outside, started)
+        result = await run_stages(Stages(opened, options, previous or Result(), outside, started), pool)
     return result if result.dry_run else triaged(result, config.triage, now=now(), recent=recent)
 
 
-async def review_opened(
-    opened: OpenChange, options: Options, pool: Pool, previous: Result, outside: Sequence[Claim], started: float
-) -> Result:
-    """The stages of a review, on a change that is open."""
-    config, analysis, session = opened.config, opened.analysis, opened.session
-    change, head, policy = opened.subject.change, opened.code.head, policy_of(config)
-
-    # Plan what is left to read, and brief the panel on what is already known.
-    plan = make_plan(opened.subject, config, options, pool, previous, head.regions)
-    session.tier = plan.tier
-    opened.progress(plan.outline)
-    rules = opened.code.surroundings.rulebook.ids
-    tracker = Tracker(previous, head, policy, analysis.ran, outside, rules, ask_again=options.rediscover)
-    reports = [conceal_claim(claim, opened.mask) for claim in (*analysis.claims, *outside)]
-    reported = ground_reports(reports, tracker.findings, head.locator)
-    known = [*(claim for claim in reported if claim.source != "bot"), *tracker.standing]
-    briefing = Briefing(opened.subject, config, opened.code.surroundings, known, plan, previous.change_summary)
-    result = planned(change, plan, summarise(plan, briefing.calls(), config, options), config, briefing.design.status)
-    if options.dry_run:
-        return dry_run(result, change, plan)
-
-    # Discover what is new while verifying what is open; then ground, merge, edit and challenge.
-    discovery = Discovery(opened, briefing, plan)
-    (verified, verification_failed), _ = await asyncio.gather(
-        opened.unless_git_fails(verify(tracker, opened), (list(tracker.findings), True)),
-        discovery.run(tight_budget=result.plan.over_budget),
-    )
-    claims = await ground_all(discovery.claims, opened, policy)
-    said = [*reported, *claims]
-    with opened.degrading_if_git_fails():
-        said = list(map(head.anchored, said))
-    findings, earlier = tracker.absorb(verified, said), {each.id for each in verified}
-    if plan.strategy == "debate" and claims:
-        findings = await opened.unless_git_fails(debate(findings, earlier, result.plan.providers, opened), findings)
-    findings = await edit_and_challenge(findings, earlier, discovery, policy)
-    findings = await rehear(findings, previous, options.dispute, opened)
-    with opened.degrading_if_git_fails():
-        findings = tracker.recorded(findings)
-
-    outcome = RunOutcome(
-        findings=tracker.compared(findings),
-        turnout=discovery.turnout,
-        usage=session.usage.but(seconds=round(time.monotonic() - started, 2)),
-        limits_reached=session.limits_reached,
-        notes=[*session.notes, *opened.notes],
-        failures=opened.failures,
-        unweighed=tracker.unweighed(findings),
-        verification_failed=verification_failed,
-    )
-    result = result.but(change_summary=discovery.summary)
-    return decide(written_up(result, change, plan, outcome, analysis.measurements, config, previous))
+async def run_stages(stages: Stages, pool: Pool) -> Result:
+    """The diagram from `plan` on, for a change that is open and analyzed."""
+    plan = stages.plan(pool)
+    tracker = stages.track(plan)
+    reported = stages.reported(tracker)
+    discovery, result = stages.brief(plan, tracker, reported)
+    if stages.options.dry_run:
+        return dry_run(result, stages.opened.subject.change, plan)
+    verified = await stages.discover_and_verify(discovery, tracker, result)
+    claims = await stages.ground(discovery, reported)
+    findings = tracker.absorb(verified.findings, claims)
+    findings = await stages.edit_and_challenge(findings, discovery, tracker, result)
+    return decide(stages.write_up(findings, discovery, tracker, verified, result))

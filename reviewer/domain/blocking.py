@@ -11,8 +11,13 @@ def serious(claim: Claim, policy: Policy) -> bool:
 
 def can_block(claim: Claim, policy: Policy) -> bool:
     """Whether it is serious when it is open."""
-    counts = (claim.category != "complexity" or policy.complexity_blocks) and not claim.is_unconfirmed
-    return claim.scope == "in-diff" and counts and RANK[claim.severity] >= RANK[policy.block_on]
+    return is_grave(claim, policy) and not claim.is_unconfirmed and RANK[claim.severity] >= RANK[policy.block_on]
+
+
+def is_grave(claim: Claim, policy: Policy) -> bool:
+    """Whether it can block, or could had the editor confirmed it and not lowered it."""
+    counts = claim.scope == "in-diff" and (claim.category != "complexity" or policy.complexity_blocks)
+    return counts and max(RANK[claim.severity], RANK[claim.reported_severity]) >= RANK[policy.block_on]
 
 
 def blockers(finding: Finding, policy: Policy) -> list[Claim]:

@@ -20,6 +20,8 @@ class Reliance(Value):
     """For each passage of source code, digests of it and its definition: with what that calls, and with its callers."""
     growth: dict[str, int] = {}
     """By file mark, the live lines that the change adds less those that it removes."""
+    guards: tuple[str, ...] | None = None
+    """A token for each guard that the change adds or removes."""
 
 
 class State(Value):
@@ -31,6 +33,8 @@ class State(Value):
     readings: tuple[Reading, ...] = ()
     """Every passage of the change, also those that nobody has read."""
     reliance: Reliance | None = None
+    lessons: dict[str, tuple[str, ...]] = {}
+    """By id, the paths of each lesson under which the panel has read. It may have kept quiet because of one."""
     unweighed: tuple[str, ...] = ()
     """Passages that came or went, and that a verification which got no answer was to weigh."""
     verification_failed: bool = False

@@ -22,6 +22,8 @@ class ClaimState(StrEnum):
     REVERTED = auto()
     CODE_GONE = auto()
     """It was about code from before the change."""
+    SKIPPED = auto()
+    """The base branch now leaves its file out of review."""
     UNREPORTED = auto()
     THREAD_CLOSED = auto()
     REFUTED = auto()
@@ -44,6 +46,7 @@ class ClaimEvent(StrEnum):
     FIXED = auto()
     REVERTED = auto()
     CODE_GONE = auto()
+    SKIPPED = auto()
     UNREPORTED = auto()
     THREAD_CLOSED = auto()
     REFUTED = auto()
@@ -56,11 +59,10 @@ class ClaimEvent(StrEnum):
 
 DUE = frozenset({ClaimState.TO_VERIFY, ClaimState.TO_JUDGE})
 COUNTING = DUE | {ClaimState.OPEN}
-RESOLVED = frozenset(
-    {ClaimState.FIXED, ClaimState.REVERTED, ClaimState.CODE_GONE, ClaimState.UNREPORTED, ClaimState.THREAD_CLOSED}
-)
+_MENDED = frozenset({ClaimState.FIXED, ClaimState.REVERTED, ClaimState.CODE_GONE, ClaimState.SKIPPED})
+RESOLVED = _MENDED | {ClaimState.UNREPORTED, ClaimState.THREAD_CLOSED}
 OVERRULED = frozenset({ClaimState.REFUTED, ClaimState.WITHDRAWN, ClaimState.RULED_OUT})
-REVOCABLE = OVERRULED | {ClaimState.FIXED, ClaimState.REVERTED, ClaimState.CODE_GONE}
+REVOCABLE = OVERRULED | _MENDED
 """Closures that rest on something which a later head can take away."""
 _NEW = frozenset({ClaimState.OPEN})
 
@@ -72,6 +74,7 @@ TRANSITIONS: dict[ClaimEvent, tuple[frozenset[ClaimState], ClaimState]] = {
     ClaimEvent.FIXED: (DUE, ClaimState.FIXED),
     ClaimEvent.REVERTED: (COUNTING, ClaimState.REVERTED),
     ClaimEvent.CODE_GONE: (COUNTING, ClaimState.CODE_GONE),
+    ClaimEvent.SKIPPED: (COUNTING, ClaimState.SKIPPED),
     ClaimEvent.UNREPORTED: (COUNTING, ClaimState.UNREPORTED),
     ClaimEvent.THREAD_CLOSED: (COUNTING, ClaimState.THREAD_CLOSED),
     ClaimEvent.REFUTED: (COUNTING, ClaimState.REFUTED),
@@ -107,7 +110,7 @@ class Basis(Value):
     """The changed code that it blames."""
     around_cause: str = ""
     related: tuple[str, ...] | None = None
-    """The definitions that call these or that they call. Kept only for a claim that can block."""
+    """The definitions that call these or that they call. Kept only for a grave claim."""
     cited: tuple[str, ...] = ()
     """The definitions that hold its citation."""
     lines: int = 0
@@ -145,6 +148,8 @@ class Tracking(Value):
     """A second look bore out what its author only suspected."""
     severity: Severity | None = None
     """As regraded, if it was."""
+    rated: bool = False
+    """The editor has had its turn since the code last bore on `confirmed` or `severity`."""
     by: str = ""
     detail: str = ""
     """Who closed it, and their words."""
@@ -189,6 +194,7 @@ class Tracking(Value):
             ClaimState.FIXED: self.detail or "Fixed.",
             ClaimState.REVERTED: "The change that caused it was reverted.",
             ClaimState.CODE_GONE: "Its code is gone.",
+            ClaimState.SKIPPED: "Its file is now left out of review by rule.",
             ClaimState.UNREPORTED: f"{reporter} no longer reports it.",
             ClaimState.THREAD_CLOSED: "Its thread is resolved or outdated.",
             ClaimState.REFUTED: refuted,

@@ -100,9 +100,15 @@ class Requote(Quote):
     evidence: Code
 
 
+class CitedCode(Answer):
+    path: Short = ""
+    evidence: Code = ""
+    line: int = 0
+
+
 class Explanation(Inquiry):
     answer: Prose = ""
-    citations: list[Quote] = []
+    citations: list[CitedCode] = []
 
 
 class Appeal(Quote):
@@ -132,7 +138,7 @@ class Rulings(Answer):
 
 class Check(Appeal):
     id: Short
-    status: Annotated[Literal["open", "resolved", "regressed"], _AnyCase]
+    status: Annotated[Literal["open", "eased", "resolved", "regressed"], _AnyCase]
 
 
 class Checks(Answer):

@@ -40,7 +40,8 @@ class CodeReader:
         """The whole diff of `files` if it fits, else what is near the claims, and the code that they rest on."""
         near, whole = self._diff_near(claims), exhibits.diff(files)
         diff = whole if estimate_tokens(whole) <= tokens else exhibits.diff(near)
-        elsewhere = [claim for claim in claims if claim.tie != "code"]
+        shown = {(file.path, number) for file in files for number in file.added}
+        elsewhere = [claim for claim in claims if claim.tie != "code" or (claim.path, claim.line) not in shown]
         return "\n".join(filter(None, [diff, self.around(elsewhere, AROUND // 2), *self._related(near)]))
 
     def around(self, claims: Sequence[Claim], reach: int = AROUND) -> str:

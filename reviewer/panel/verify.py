@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from reviewer.consensus.checklist import with_members
 from reviewer.context import exhibits
@@ -31,8 +32,14 @@ RELATED_LINES = 200
 Stretch = tuple[str, int, int]
 
 
-async def verify(tracker: Tracker, opened: OpenChange) -> tuple[list[Finding], bool]:
-    """The earlier findings, and whether a call got no answer."""
+class Verified(NamedTuple):
+    findings: list[Finding]
+    """All the earlier ones."""
+    failed: bool
+    """A call got no answer."""
+
+
+async def verify(tracker: Tracker, opened: OpenChange) -> Verified:
     by_author: dict[str, list[Finding]] = defaultdict(list)
     for finding in tracker.to_verify:
         if not opened.hidden(finding.path):
@@ -46,7 +53,7 @@ async def verify(tracker: Tracker, opened: OpenChange) -> tuple[list[Finding], b
         )
     )
     checked = {finding.id: finding for batch in batches for finding in batch or ()}
-    return [checked.get(finding.id, finding) for finding in tracker.findings], None in batches
+    return Verified([checked.get(finding.id, finding) for finding in tracker.findings], None in batches)
 
 
 async def _verify(findings: list[Finding], author: str, tracker: Tracker, opened: OpenChange) -> list[Finding] | None:
@@ -101,7 +108,7 @@ def _rests_on_a_rule(check: Check, finding: Finding, rules: Sequence[TeamRule], 
 def _bearing_on(claim: Claim, tracker: Tracker) -> Iterator[Stretch]:
     """Its own code, its cause, what once closed it, and the related definitions: first those that have changed."""
     head, then, citation = tracker.head, claim.tracking.judged, claim.tracking.citation
-    bearing = tracker.bearing(claim, head.place_of(claim))
+    bearing = tracker.evidence.bearing(claim, head.place_of(claim))
     yield from _stretches(bearing.own, bearing.place.head_line if bearing.place else claim.line)
     yield from _stretches(bearing.around_cause, bearing.cause.head_line if bearing.cause else 0)
     if citation:
@@ -132,7 +139,7 @@ def _listed(stretches: Sequence[Stretch], opened: OpenChange) -> str:
 
 def _changes(claims: Sequence[Claim], paths: set[str], tracker: Tracker, tokens: int) -> dict[str, str]:
     """The diff of this push. The fix for a claim that was closed before may be older, so then the rest follows."""
-    push, head = tracker.push, tracker.head
+    push, head = tracker.evidence.push, tracker.head
     notes = [f"Part of the change to {exhibits.label(p)} was undone." for p in sorted(paths) if push.took_back_from(p)]
     if any(
         claim.tracking.judged and claim.tracking.judged.merge_base != head.change.merge_base_sha for claim in claims
@@ -158,7 +165,7 @@ def _most_relevant(passages: Sequence[Passage], paths: set[str], tokens: int) ->
 
 def _entry(finding: Finding, tracker: Tracker) -> str:
     claims = verifiable(finding)
-    pairs = [(tracker.basis(claim), claim.tracking.judged) for claim in claims]
+    pairs = [(tracker.evidence.basis(claim), claim.tracking.judged) for claim in claims]
     edited = any(not now.quote or (then and (now.quote, now.cause) != (then.quote, then.cause)) for now, then in pairs)
     state = "has changed" if edited else "is unchanged"
     return f"id {finding.id} (the code that it quotes {state})\n{exhibits.statements(claims)}"

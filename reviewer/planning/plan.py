@@ -60,6 +60,9 @@ class Plan:
     ledger: Ledger
     """What needs no reading again."""
     reliance: Reliance | None
+    exposed: frozenset[str]
+    """The files that are read again because a guard or a lesson is gone."""
+    lessons: dict[str, tuple[str, ...]]
     settings: str
     rediscover: bool
     assignments: tuple[Assignment, ...]
@@ -105,20 +108,22 @@ def make_plan(
     needed = _attainable(quorum, pool, options.strategy)
     assignments = _assign(passages, to_do, roles.selected, pool, len(panel), needed, config)
     return Plan(
-        tier,
-        reasons,
-        roles,
-        options.strategy,
-        pool,
-        panel,
-        quorum,
-        passages,
-        ledger,
-        rereading.record if quorum and not options.dry_run else None,
-        settings,
-        options.rediscover,
-        assignments,
-        rules.warnings([file.path for file in assignment.chunk.files] for assignment in assignments),
+        tier=tier,
+        reasons=reasons,
+        roles=roles,
+        strategy=options.strategy,
+        pool=pool,
+        panel=panel,
+        quorum=quorum,
+        passages=passages,
+        ledger=ledger,
+        reliance=rereading.record if quorum and not options.dry_run else None,
+        exposed=frozenset(passage.file.path for passage in rereading.exposed),
+        lessons=rereading.lessons_after({file.path for each in assignments for file in each.chunk.files}),
+        settings=settings,
+        rediscover=options.rediscover,
+        assignments=assignments,
+        rule_warnings=rules.warnings([file.path for file in assignment.chunk.files] for assignment in assignments),
     )
 
 

@@ -1,7 +1,7 @@
 """Which passages must be read again though they are unchanged, because code that they rely on is not."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -12,6 +12,7 @@ from reviewer.domain.digests import digest
 from reviewer.domain.paths import is_code, is_test, stem
 from reviewer.domain.result import Result
 from reviewer.domain.state import Reliance
+from reviewer.planning.guards import guards_in, lost_guards
 from reviewer.planning.passages import MARK_LENGTH, Passage, diff_digest, file_mark
 from reviewer.planning.push import Push
 
@@ -36,14 +37,42 @@ class Rereading:
         return Reliance(
             stamps=(*self._stamps.values(), *self._caller_stamps.values()),
             growth={file_mark(f.path): self._growth(f) for f in files},
+            guards=tuple(sorted({guard for file in files for guard in guards_in(file, self.regions)})),
         )
+
+    def lessons_after(self, read: Collection[str]) -> dict[str, tuple[str, ...]]:
+        """The lessons under which the panel will have read, once it has read these files too."""
+        earlier = self.previous.state.lessons
+        return {x.id: x.paths for x in self.subject.lessons if x.id in earlier or any(map(x.covers, read))}
 
     @cached_property
     def stale(self) -> set[str]:
         """The ids of the passages whose earlier reading no longer counts."""
+        return {passage.id for passage in self.exposed} | (self._disturbed() if self._can_differ else set())
+
+    @cached_property
+    def exposed(self) -> list[Passage]:
+        """Those that were read under a lesson which has ended, or beside a guard which may have protected anything."""
+        in_force = {lesson.id for lesson in self.subject.lessons}
+        ended = [paths for id, paths in self.previous.state.lessons.items() if id not in in_force]
+        unguarded = self._holding if self._can_differ and self._lost_a_distant_guard() else {}
+        return [p for p in self.passages if p in unguarded or any(not to or p.file.path in to for to in ended)]
+
+    @property
+    def _can_differ(self) -> bool:
+        return not self._is_same_code and any(reading.readers for reading in self.previous.state.readings)
+
+    def _lost_a_distant_guard(self) -> bool:
+        """An ambient one, or a check in a file to which no call leads from the change's other files."""
+        then = self.previous.state.reliance
+        if then is None or then.guards is None or not (lost := lost_guards(then.guards, self.record.guards or ())):
+            return False
+        reached = {mark for p, marks in self._related_files.items() for mark in marks if mark != p.id[:MARK_LENGTH]}
+        return any(ambient or mark not in reached for mark, ambient in lost.items())
+
+    def _disturbed(self) -> set[str]:
+        """Those whose definitions, callees or callers have changed, or that stand near a removal."""
         state, push = self.previous.state, self._push
-        if self._is_same_code or not any(reading.readers for reading in state.readings):
-            return set()
         # With no trace of what was taken back, nothing tells what relied on it.
         vanished = push.taken_back - set(map(file_mark, push.paths))
         if vanished and (self.previous.risk_tier == "critical" or state.reliance is None):
@@ -97,18 +126,23 @@ class Rereading:
             weakened = set(map(file_mark, push.paths))
         else:
             weakened = {mark for mark, lines in self.record.growth.items() if lines < then.growth.get(mark, 0)}
+            weakened |= lost_guards(then.guards, self.record.guards or ()).keys() if then.guards is not None else set()
         if not (weakened := weakened | push.taken_back):
             return set()
-        read = {passage: regions for passage, regions in self._holding.items() if passage.id not in push.ids}
-        related = self.regions.related([region for regions in read.values() for region in regions])
+        read = self._related_files
         paths = self.subject.head.paths() if push.taken_back else ()
         names = {stem(path) for path in paths if push.took_back_from(path)}
         naming = {path for path in {passage.file.path for passage in read} if names and names & self._words(path)}
+        return {passage.id for passage, marks in read.items() if passage.file.path in naming or marks & weakened}
+
+    @cached_property
+    def _related_files(self) -> dict[Passage, set[str]]:
+        """For each passage that was read before, the marks of the files within two calls of it."""
+        read = {passage: regions for passage, regions in self._holding.items() if passage.id not in self._push.ids}
+        related = self.regions.related([region for regions in read.values() for region in regions])
         return {
-            passage.id
+            passage: {file_mark(each.path) for region in regions for each in related[region]}
             for passage, regions in read.items()
-            if passage.file.path in naming
-            or any(file_mark(each.path) in weakened for region in regions for each in related[region])
         }
 
     def _growth(self, file: FileChange) -> int:

@@ -10,20 +10,15 @@ from functools import cached_property
 from reviewer.consensus.checklist import with_members
 from reviewer.consensus.grounding import at
 from reviewer.consensus.locator import Place
-from reviewer.domain.blocking import can_block
-from reviewer.domain.change import Unread
-from reviewer.domain.digests import digest
+from reviewer.domain.blocking import can_block, is_grave, serious
+from reviewer.domain.change import Skipped, Unread
 from reviewer.domain.findings import Claim, Finding
 from reviewer.domain.result import Policy, Result
-from reviewer.domain.tracking import OVERRULED, REVOCABLE, Basis, ClaimEvent, ClaimState, Whereabouts
-from reviewer.planning.passages import diff_digest
-from reviewer.planning.push import Push
+from reviewer.domain.tracking import OVERRULED, REVOCABLE, Basis, ClaimEvent, ClaimState
 from reviewer.tracking.absorb import absorb, says_no_more
-from reviewer.tracking.head import Bearing, HeadCode
+from reviewer.tracking.evidence import Evidence
+from reviewer.tracking.head import HeadCode
 from reviewer.tracking.locate import Relocation
-from reviewer.tracking.unrecorded import Unrecorded
-
-FEW_FINDINGS = 8
 
 
 @dataclass(frozen=True)
@@ -38,42 +33,61 @@ class Tracker:
     """What other bots still stand by."""
     rules: Collection[str] = ()
     """The ids of the team's rules and lessons that are in force."""
+    exposed: Collection[str] = ()
+    """The files that may have relied on a guard or a lesson which is now gone."""
     ask_again: bool = False
     """A person has asked for the review, so a verification that gave no verdict is repeated."""
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence(self.previous, self.head, self.policy, self.rules)
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """The earlier findings, in the state that this head puts them in."""
         earlier = self.previous.findings
-        self._search_once([claim for finding in earlier for claim in finding.members])
+        self.evidence.search_for(_claims(earlier))
         return tuple(_updated(finding, map(self._followed, finding.members)) for finding in earlier)
-
-    @cached_property
-    def push(self) -> Push:
-        """What verification is to weigh: this push, and earlier ones on which it gave no verdict."""
-        state = self.previous.state
-        return Push.since(state.seen ^ set(state.unweighed), self.head.passages)
 
     @property
     def standing(self) -> list[Claim]:
-        """One claim for each of the panel's findings that is still where it was."""
-        return [claim for finding in self.findings for claim in verifiable(finding)[:1] if claim.placed]
+        """One claim of each finding that the panel need not report again. A mere suspicion is still worth proving."""
+        settled = ([claim for claim in verifiable(finding) if not claim.is_unconfirmed] for finding in self.findings)
+        return [claim for claims in settled for claim in claims[:1] if claim.placed]
 
     @property
     def to_verify(self) -> list[Finding]:
         """A question that was answered without a verdict is not put again about the same code."""
-        again = self.ask_again or self._fell_short
-        due = ((finding, [claim for claim in verifiable(finding) if claim.is_due]) for finding in self.findings)
-        return [finding for finding, claims in due if any(again or c.tracking.asked != self.code(c) for c in claims)]
+
+        def is_asked(claim: Claim) -> bool:
+            again = self.ask_again or self._was_degraded
+            return claim.is_due and (again or claim.tracking.asked != self.evidence.question_digest(claim))
+
+        return [finding for finding in self.findings if any(map(is_asked, verifiable(finding)))]
 
     def absorb(self, findings: Sequence[Finding], claims: Sequence[Claim]) -> list[Finding]:
         """With this run's claims, which `head.anchored` has tied to their definitions."""
         dismissed = {finding.id for finding in self.previous.findings if finding.status == "dismissed"}
         return absorb(findings, claims, dismissed)
 
+    def rated(self, findings: Sequence[Finding]) -> set[str]:
+        """The ids of the earlier findings that the editor is not asked about again.
+
+        It is asked where its rating could decide the gate and was not given for this code. A blocker that has
+        survived its challenge gets no second try.
+        """
+
+        def is_rated(finding: Finding) -> bool:
+            claims = [claim for claim in finding.members if claim.is_open and is_grave(claim, self.policy)]
+            challenges = {claim.challenge for claim in claims if serious(claim, self.policy)}
+            return "survived" in challenges or ("none" not in challenges and all(c.tracking.rated for c in claims))
+
+        earlier = {finding.id for finding in self.previous.findings}
+        return {finding.id for finding in findings if finding.id in earlier and is_rated(finding)}
+
     def recorded(self, findings: Sequence[Finding]) -> list[Finding]:
         """With the code behind each of this run's judgements on record."""
-        self._search_once([claim for finding in findings for claim in finding.members])
+        self.evidence.search_for(_claims(findings))
         return [_updated(finding, map(self._recorded, finding.members)) for finding in findings]
 
     def compared(self, findings: Sequence[Finding]) -> list[Finding]:
@@ -83,46 +97,26 @@ class Tracker:
 
     def unweighed(self, findings: Sequence[Finding]) -> tuple[str, ...]:
         """The passages that the next run has to weigh, should any of these findings still await its verification."""
-        return tuple(sorted(self.push.ids)) if any(map(awaits_verification, findings)) else ()
-
-    def bearing(self, claim: Claim, place: Place | None) -> Bearing:
-        """On a closed claim whose quote is gone, only its citation still bears."""
-        widely = can_block(claim, self.policy) and (claim.is_open or place is not None)
-        return self.head.bearing(claim, place, widely=widely)
-
-    def basis(self, claim: Claim) -> Basis:
-        return self.head.basis(claim, self.bearing(claim, self.head.place_of(claim)))
-
-    def code(self, claim: Claim) -> str:
-        """A digest of all that a verification of this claim would be shown."""
-        return digest(self.basis(claim).model_dump_json(exclude={"merge_base"}), self._diff)
+        return tuple(sorted(self.evidence.push.ids)) if any(map(awaits_verification, findings)) else ()
 
     def _followed(self, claim: Claim) -> Claim:
         claim = self._relocation.renamed(claim)
         if claim.source in ("analyzer", "tool"):
-            return self._report(claim)
-        if claim.is_open and not claim.is_trusted and claim.url not in self._threads:
-            return claim.after(ClaimEvent.THREAD_CLOSED)
-        file = self.head.change.by_path.get(claim.path)
-        if (file and file.excluded) or not (claim.is_open or claim.tracking.state in REVOCABLE):
+            return self._tools_report(claim) if claim.is_open else claim
+        if _is_final(claim):
             return claim
-        was, place = claim, self._relocation.find(claim)
-        claim = self._moved(claim, place)
-        if not claim.is_open:
-            if closed := self._still_closed(claim, place):
-                return closed
-            overruled = claim.tracking.state in OVERRULED
-            claim = claim.after(ClaimEvent.LAPSED, challenge="none" if overruled else claim.challenge)
-            # Its challenge will judge it anew.
-            if overruled and can_block(claim, self.policy) and self._is_in_the_change(claim, place):
-                return claim.tracked(judged=None)
-        return self._while_open(was, claim, place)
+        if claim.is_open and not claim.is_trusted and claim.url not in self._open_threads:
+            return claim.after(ClaimEvent.THREAD_CLOSED)
+        if (file := self.head.change.by_path.get(claim.path)) and file.excluded:
+            by_rule = isinstance(file.excluded, Skipped) and file.excluded.reason not in ("binary", "outputs")
+            return claim.after(ClaimEvent.SKIPPED) if claim.is_open and by_rule else claim
+        place = self._relocation.find(claim)
+        moved = self._moved(claim, place)
+        return self._while_open(claim, moved, place) if claim.is_open else self._while_closed(claim, moved, place)
 
-    def _report(self, claim: Claim) -> Claim:
+    def _tools_report(self, claim: Claim) -> Claim:
         """Closed for now. If its tool reports it again in this run, `absorb` puts that report in its place."""
         file = self.head.change.by_path.get(claim.path)
-        if not claim.is_open:
-            return claim
         if file is None or (claim.role in self.tools_run and not isinstance(file.excluded, Unread)):
             return claim.but(placed=self.head.has_lines(claim.path, claim.evidence)).after(ClaimEvent.UNREPORTED)
         if file.excluded is not None and not file.hunks:
@@ -137,148 +131,73 @@ class Tracker:
             return claim.tracked(where=where.but(body="")) if where.body else claim
         return self.head.anchored(at(claim, place) if place else claim)
 
-    def _still_closed(self, claim: Claim, place: Place | None) -> Claim | None:
-        """The claim, if all that its closure rests on holds at this head."""
-        tracking = claim.tracking
-        if tracking.state is ClaimState.RULED_OUT:
-            if not self._is_in_the_change(claim, place):
-                return claim
-            if tracking.rule not in self.rules:
-                return None
-            if not tracking.citation:
-                return claim
-        if tracking.state in (ClaimState.REVERTED, ClaimState.CODE_GONE):
-            return None if self._is_in_the_change(claim, place) else claim
-        if place is None and not self.head.has_home(claim):
-            return claim
-        if tracking.citation:
-            citation = self._unrecorded.citation(claim, tracking.citation)
-            if not citation or not self.head.holds(citation):
-                return None
-            claim = claim if citation == tracking.citation else claim.tracked(citation=citation)
-        if place is None:
-            return claim
-        if (then := tracking.rests_on) is None:
-            return claim if tracking.citation or tracking.state in OVERRULED or self._unrecorded.is_unmoved else None
-        now, stood = self.head.basis(claim, self.bearing(claim, place)), tracking.judged
-        if now.differs_from(then) or now.cited != then.cited:
-            return None
-        if now.change == then.change:
-            return claim
-        # With nothing cited the fix may have been anywhere, and a citation that was beside the point can outlast it.
-        as_it_stood = stood and not now.differs_from(stood) and now.change == stood.change
-        return None if not tracking.citation or (as_it_stood and tracking.state is ClaimState.FIXED) else claim
+    def _while_closed(self, stored: Claim, claim: Claim, place: Place | None) -> Claim:
+        completed = self.evidence.unrecorded.with_citation(claim)
+        if self.evidence.closure_holds(completed, place):
+            return completed
+        if claim.tracking.state not in OVERRULED:
+            return self._while_open(stored, claim.after(ClaimEvent.LAPSED), place)
+        claim = claim.after(ClaimEvent.LAPSED, challenge="none", rated=False)
+        if can_block(claim, self.policy) and self.evidence.is_in_the_change(claim, place):
+            # Its new challenge judges it, so it needs no verification.
+            return claim.tracked(judged=None)
+        return self._while_open(stored, claim, place)
 
-    def _while_open(self, was: Claim, claim: Claim, place: Place | None) -> Claim:
+    def _while_open(self, stored: Claim, claim: Claim, place: Place | None) -> Claim:
         if not self.head.change.files:
             return claim.after(ClaimEvent.REVERTED)
         if claim.scope == "pre-existing":
             return claim if place or not claim.placed else claim.after(ClaimEvent.CODE_GONE)
-        now = self.head.basis(claim, self.bearing(claim, place))
-        then = claim.tracking.judged or self._unrecorded.basis(was, claim, now)
-        event = self._difference(claim, then, now)
-        if event is ClaimEvent.CODE_CHANGED and self._left_the_change(claim, place):
+        now = self.evidence.basis_at(claim, place)
+        then = claim.tracking.judged or self.evidence.unrecorded.basis(stored, claim, now)
+        if self._rating_has_lapsed(claim, then, now):
+            claim = claim.tracked(severity=None, challenge="none", rated=False)
+        event = self.evidence.difference(claim, then, now)
+        if event is ClaimEvent.CODE_CHANGED and self.evidence.left_the_change(claim, place):
             return claim.after(ClaimEvent.REVERTED)
         lost_cause = claim.tie == "cause" and then.cause and not now.cause and claim.tracking.state is ClaimState.OPEN
         edits = claim.edits + bool((claim.placed and not place) or lost_cause)
         if not place:
             claim = claim.but(placed=False, suggestion_applies=False)
         # A challenge that got no answer is missing work. Only a plain re-run of a whole review leaves it at that.
-        missing = self._fell_short or claim.tracking.rests_on or event is not ClaimEvent.STANDS
-        challenge = "none" if claim.challenge == "failed" and missing else claim.challenge
-        return claim.after(event, judged=then, edits=edits, challenge=challenge)
+        retried = self._was_degraded or claim.tracking.rests_on or event is not ClaimEvent.STANDS
+        if claim.challenge == "failed" and retried:
+            claim = claim.tracked(challenge="none")
+        return claim.after(event, judged=then, edits=edits)
 
-    def _difference(self, claim: Claim, then: Basis, now: Basis) -> ClaimEvent:
-        """How the code differs from that against which the claim was last held to stand."""
-        citation = claim.tracking.citation
-        if (now.quote, now.cause) != (then.quote, then.cause):
-            return ClaimEvent.CODE_CHANGED
-        if not now.differs_from(then) and not (now.change != then.change and self._looks_afar(claim)):
-            return ClaimEvent.STANDS
-        # In these cases no line of a push can be expected to show the fix.
-        moved = bool(then.neighbours) and all(a != b for a, b in zip(then.neighbours, now.neighbours, strict=False))
-        rewritten = now.own != then.own and (moved or not now.quote or claim.tracking.rests_on is not None)
-        merged_in = now.merge_base != then.merge_base and (now.own, now.around_cause) != (then.own, then.around_cause)
-        shrank = now.lines < then.lines and (now.related is None) == (then.related is None)
-        adrift = not now.quote and not self.head.has_home(claim)
-        still_cited = citation and citation.within is not None and self.head.holds(citation)
-        if rewritten or merged_in or shrank or adrift or still_cited:
-            return ClaimEvent.CODE_CHANGED
-        return ClaimEvent.CONTEXT_CHANGED
-
-    def _looks_afar(self, claim: Claim) -> bool:
-        """Whether a push to unrelated code is searched for its fix. On a long list only a blocker is worth that."""
-        pushed = claim.path in self.push.paths or self.push.took_back_from(claim.path)
-        return can_block(claim, self.policy) or pushed or (self._is_short and bool(self.push.ids))
-
-    def _is_in_the_change(self, claim: Claim, place: Place | None) -> bool:
-        return bool(place and self.head.change.files and (claim.tie != "cause" or self.head.cause_of(claim)))
-
-    def _left_the_change(self, claim: Claim, place: Place | None) -> bool:
-        """No line of the changed code that it rests on is in the diff, and nothing could be standing in for that."""
-        if claim.tie == "unknown" or (self.head.cause_of(claim) if claim.tie == "cause" else place):
+    def _rating_has_lapsed(self, claim: Claim, then: Basis, now: Basis) -> bool:
+        """Whether only the editor's rating keeps it from blocking, and what that rating rested on has changed."""
+        if not is_grave(claim, self.policy) or can_block(claim, self.policy):
             return False
-        where = claim.tracking.where or Whereabouts()
-        code, path, definition = (
-            (claim.caused_by, where.cause_path or claim.path, where.cause_definition)
-            if claim.tie == "cause"
-            else (claim.evidence, claim.path, where.definition)
-        )
-        locator = self.head.locator
-        paths = self.head.change.by_path if claim.tie == "cause" else [path]
-        return not (
-            locator.current_path(path) in self.push.paths
-            or (definition and self.head.has_changes(path, definition))
-            or any(locator.within(paths, line, changed=True, whole=True) for line in code.split("\n"))
-            or self._whole_change.resembles(code)
-        )
+        # The editor lowered it alone, as it may what does not block, and `block_on` has been tightened since.
+        unchallenged = not claim.suspected and claim.challenge != "survived"
+        return now.differs_from(then) or claim.path in self.exposed or unchallenged
 
     def _recorded(self, claim: Claim) -> Claim:
-        if claim.source in ("analyzer", "tool") or not (claim.is_open or claim.tracking.state in REVOCABLE):
+        if claim.source in ("analyzer", "tool") or _is_final(claim):
             return claim
         claim = claim if claim.tracking.where else self.head.anchored(claim)
         tracking = claim.tracking
         if not claim.is_open:
-            return claim if tracking.rests_on else claim.tracked(rests_on=self.basis(claim))
+            return claim if tracking.rests_on else claim.tracked(rests_on=self.evidence.basis(claim))
+        claim = claim if tracking.rated else claim.tracked(rated=True)
         # A lapsed closure stays on record until the claim has been judged anew.
         if claim.is_due or (tracking.judged and (not tracking.rests_on or claim.challenge == "failed")):
             return claim
         if claim.challenge != "failed":
             claim = claim.tracked(rests_on=None, citation=None, by="", detail="", rule="")
-        return claim.tracked(judged=self.basis(claim), asked="")
-
-    def _search_once(self, claims: Sequence[Claim]) -> None:
-        """Looks up the callers and callees of all these claims together, which spares a search for each."""
-        blockers = (claim for claim in claims if claim.source in ("model", "bot") and can_block(claim, self.policy))
-        bearings = (self.head.bearing(claim, None) for claim in blockers if claim.tracking.where)
-        self.head.regions.related([region for bearing in bearings for region in bearing.regions])
+        return claim.tracked(judged=self.evidence.basis(claim), asked="")
 
     @cached_property
     def _relocation(self) -> Relocation:
-        return Relocation(self.head, self.push, [c for finding in self.previous.findings for c in finding.members])
+        return Relocation(self.head, self.evidence.push, _claims(self.previous.findings))
 
     @cached_property
-    def _unrecorded(self) -> Unrecorded:
-        return Unrecorded(self.previous, self.head, self.push)
-
-    @cached_property
-    def _whole_change(self) -> Push:
-        return Push.since((), self.head.passages)
-
-    @cached_property
-    def _diff(self) -> str:
-        return diff_digest(self.head.passages)
-
-    @cached_property
-    def _threads(self) -> set[str]:
+    def _open_threads(self) -> set[str]:
         return {claim.url for claim in self.outside}
 
-    @cached_property
-    def _is_short(self) -> bool:
-        return sum(finding.is_open for finding in self.previous.findings) <= FEW_FINDINGS
-
     @property
-    def _fell_short(self) -> bool:
+    def _was_degraded(self) -> bool:
         return bool(self.previous.receipt.degraded_reasons)
 
 
@@ -294,6 +213,15 @@ def awaits_verification(finding: Finding) -> bool:
 def regressed(claim: Claim) -> Claim:
     """Marked as back after a fix, or as made worse by an attempt at one."""
     return claim.tracked(regressed=True) if claim.is_open and not claim.tracking.regressed else claim
+
+
+def _is_final(claim: Claim) -> bool:
+    """Closed on grounds that no later head can take away."""
+    return not claim.is_open and claim.tracking.state not in REVOCABLE
+
+
+def _claims(findings: Iterable[Finding]) -> list[Claim]:
+    return [claim for finding in findings for claim in finding.members]
 
 
 def _updated(finding: Finding, members: Iterable[Claim]) -> Finding:

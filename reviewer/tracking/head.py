@@ -202,7 +202,8 @@ class HeadCode:
 
 def could_fix(claim: Claim, path: str) -> bool:
     """A test or a document fixes or refutes no grave defect of the code."""
-    if path == claim.path or RANK[claim.reported_severity] < RANK["high"] or path == claim.baseline:
+    is_minor = max(RANK[claim.reported_severity], RANK[claim.severity]) < RANK["high"]
+    if path == claim.path or is_minor or path == claim.baseline:
         return True
     if is_test(path):
         return is_test(claim.path) or claim.role == "test-gap"

@@ -26,10 +26,13 @@ class Unrecorded:
         """The stored result is of this very change, or does not say of which."""
         return self.previous.state.diff in ("", diff_digest(self.head.passages))
 
-    def citation(self, claim: Claim, citation: Citation) -> Citation | None:
-        """The first release did not record whether it cited live code or a removal. None if that cannot be told now."""
-        if citation.within is not None:
-            return citation
+    def with_citation(self, claim: Claim) -> Claim:
+        """The first release did not record whether it cited live code or a removal. This adds that, if it can."""
+        citation = claim.tracking.citation
+        placed = self._placed(claim, citation) if citation and citation.within is None else None
+        return claim.tracked(citation=placed) if placed else claim
+
+    def _placed(self, claim: Claim, citation: Citation) -> Citation | None:
         head, path = self.head, self.head.locator.current_path(citation.path)
         places = [place for place in head.locator.occurrences([path], citation.code, line=1) if head.live_code(place)]
         if claim.tracking.state in OVERRULED:

@@ -17,7 +17,7 @@ MOST_CITED_LINES = 20
 class Verification(NamedTuple):
     """A verdict, and the code that it quotes: the fix, or where the problem is now."""
 
-    status: Literal["open", "resolved", "regressed"]
+    status: Literal["open", "eased", "resolved", "regressed"]
     reason: str = ""
     path: str = ""
     line: int = 0
@@ -32,7 +32,7 @@ def verified(claim: Claim, verdict: Verification | None, tracker: Tracker) -> Cl
         fix = next(_fixes(claim, verdict, tracker), None)
         if fix or claim.tracking.state is ClaimState.TO_JUDGE:
             return claim.after(ClaimEvent.FIXED, detail=verdict.reason, citation=fix, asked="")
-    return claim.tracked(asked=tracker.code(claim)) if claim.is_due else claim
+    return claim.tracked(asked=tracker.evidence.question_digest(claim)) if claim.is_due else claim
 
 
 def _standing(claim: Claim, verdict: Verification, tracker: Tracker) -> Claim:
@@ -40,16 +40,19 @@ def _standing(claim: Claim, verdict: Verification, tracker: Tracker) -> Claim:
     if not claim.placed and (now := head.locator.find(verdict.evidence, verdict.path or claim.path, verdict.line)):
         tie = "code" if now.changed else "cause" if head.cause_of(claim) else "unknown"
         claim = head.anchored(at(claim, now).but(tie=tie, suggestion=None))
-    same_code = then is not None and not tracker.basis(claim).differs_from(then)
+    same_code = then is not None and not tracker.evidence.basis(claim).differs_from(then)
     claim = claim.after(ClaimEvent.STANDS, judged=None, reheard=claim.tracking.reheard if same_code else ())
+    if verdict.status == "eased" and not same_code and claim.severity == "high":
+        # That lifts nothing: the editor and the challenger must both agree, as for a new finding.
+        claim = claim.tracked(challenge="none")
     return regressed(claim) if verdict.status == "regressed" else claim
 
 
 def _fixes(claim: Claim, verdict: Verification, tracker: Tracker) -> Iterator[Citation]:
     """What the verdict quotes, where that is live code which can have fixed this claim since it was last judged."""
-    head, push = tracker.head, tracker.push
+    head, push = tracker.head, tracker.evidence.push
     then = claim.tracking.judged or Basis()
-    bearing = tracker.bearing(claim, head.place_of(claim))
+    bearing = tracker.evidence.bearing(claim, head.place_of(claim))
     known = {then.own, then.around_cause, *(then.related or ())}
     different = [region for region in bearing.regions if region.digest not in known]
     # Once it has been closed, its fix may be of any age.

@@ -68,10 +68,11 @@ def regraded(
 def placed(
     findings: Sequence[Finding], choices: Sequence[EditorChoice], panel_voices: int, policy: Policy, guard: Policy
 ) -> list[Finding]:
-    """A place that an earlier run stored is kept, unless the finding has come to block."""
+    """A finding that an earlier run has shown keeps its place and group, unless it has come to block."""
     by_id = {finding.id: finding for finding in findings}
     first_rank = max((finding.rank or 0 for finding in findings), default=0) + 1
-    for rank, (choice, group) in enumerate(_groups(choices, findings), first_rank):
+    unseen = (finding for finding in findings if finding.placement in (None, "drop"))
+    for rank, (choice, group) in enumerate(_groups(choices, unseen), first_rank):
         place, reason = _allowed(choice, group, panel_voices, guard)
         # Only a finding on changed lines can carry the comment.
         lead = min(group, key=lambda each: (not _on_changed_lines(each), not blockers(each, policy)))
@@ -104,12 +105,13 @@ def _groups(
 
 
 def _severity(claim: Claim, wanted: Severity, raises: bool, may_lower: bool, guard: Policy) -> Severity | None:
-    """None leaves the claim as it was reported."""
+    """None stands for the severity that was reported."""
+    kept = claim.tracking.severity
     if RANK[wanted] >= RANK[claim.severity]:
-        return wanted if raises and wanted != claim.severity else None
+        return wanted if raises and wanted != claim.severity else kept
     if not serious(claim, guard):
         return wanted
-    return "medium" if may_lower and claim.severity == "high" else None
+    return "medium" if may_lower and claim.severity == "high" else kept
 
 
 def _allowed(choice: EditorChoice, group: Sequence[Finding], panel_voices: int, guard: Policy) -> tuple[Placement, str]:

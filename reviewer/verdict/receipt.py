@@ -128,6 +128,7 @@ def written_up(
             settings=plan.settings,
             readings=ledger.readings(),
             reliance=plan.reliance,
+            lessons=plan.lessons,
             unweighed=outcome.unweighed,
             verification_failed=outcome.verification_failed,
         ),

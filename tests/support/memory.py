@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-import time
 from contextlib import closing
 from dataclasses import dataclass
 from difflib import unified_diff
@@ -22,10 +21,11 @@ from reviewer.llm.model import Pool, Provider, Reply, Tokens
 from reviewer.llm.session import Session
 from reviewer.panel.code_reader import CodeReader
 from reviewer.panel.open_change import OpenChange
-from reviewer.pipeline import review_opened
+from reviewer.panel.stages import Stages
+from reviewer.pipeline import run_stages
 
 POOL = Pool(providers=(Provider("compatible", "a", ""),))
-CONFIG = Config(editor=False)
+CONFIG = Config()
 OPTIONS = Options(risk_tier="medium", roles=("bug-hunter",))
 
 
@@ -81,12 +81,12 @@ class FunctionClient:
         return prompt.max_output_tokens
 
 
-def review_in_memory(subject, answer, previous=None, claims=(), tools=()):
+def review_in_memory(subject, answer, previous=None, claims=(), tools=(), config=CONFIG):
     """`claims` are what the `tools` report."""
-    allowance = Allowance(OPTIONS.max_cost, CONFIG.max_tokens, OPTIONS.timeout_minutes)
-    session = Session(FunctionClient(answer), POOL, CONFIG, allowance, str)
-    code = CodeReader(Locator(subject), Surroundings(subject, CONFIG))
+    allowance = Allowance(OPTIONS.max_cost, config.max_tokens, OPTIONS.timeout_minutes)
+    session = Session(FunctionClient(answer), POOL, config, allowance, str)
+    code = CodeReader(Locator(subject), Surroundings(subject, config))
     analysis = Analysis(claims=tuple(claims), ran=tools, tools=tools)
-    opened = OpenChange(session, code, CONFIG, analysis, str, lambda path: False, lambda message: None)
+    opened = OpenChange(session, code, config, analysis, str, lambda path: False, lambda message: None)
     with closing(asyncio.new_event_loop()) as loop:
-        return loop.run_until_complete(review_opened(opened, OPTIONS, POOL, previous or Result(), (), time.monotonic()))
+        return loop.run_until_complete(run_stages(Stages(opened, OPTIONS, previous or Result(), ()), POOL))

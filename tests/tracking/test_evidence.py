@@ -29,11 +29,14 @@ class Pull:
         self.base, self.head, self.result, self.waivers = base, base, None, []
         self.push(head, **said)
 
-    def push(self, files, found=(), verdict=None, check=None, reports=None):
+    def push(self, files, found=(), verdict=None, check=None, reports=None, edit=None):
         self.head = {path: text for path, text in (self.head | files).items() if text is not None}
-        self.asked = {}
+        self.asked, self.edited = {}, 0
 
         def answer(keys, text):
+            if "items" in keys:
+                self.edited += 1
+                return {"items": [{"ids": re.findall(r"^id (\w{8})", text, re.M)} | edit] if edit else []}
             task = next(key for key in ("findings", "checks", "verdict") if key in keys)
             self.asked[task] = text
             ids = re.findall(r"^id (\w{8})", text, re.M)

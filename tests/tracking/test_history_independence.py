@@ -23,10 +23,10 @@ class Life:
     def __init__(self, seed):
         self.seed = seed
         self.random = random = Random(seed)
-        self.base = World(load_guard=random.choice(["none", "live"]))
+        self.base = World(load_guard=random.choice(["none", "live", "narrowing"]), middleware=random.random() < 0.15)
         start = {"first": Function("mean", loads=random.random() < 0.6), "takes_head": random.random() < 0.3}
         self.head = replace(self.base, **start, fetch_waits=random.random() < 0.3)
-        self.manner = {"hasty": random.random() < 0.5, "cites": random.random() < 0.7}
+        self.manner = {random.choice(["hasty", "wary"]): random.random() < 0.7, "cites": random.random() < 0.7}
         self.terse, self.sites = random.random() < 0.7, {}
         self.result, self.history, self.story = None, [], []
         self.waivers, self.dismissed = [], {}
@@ -71,7 +71,7 @@ class Life:
 
     def outage(self):
         self.push()
-        failing = self.random.choice([("checks",), ("findings", "checks", "verdict")])
+        failing = self.random.choice([("checks",), ("findings", "checks", "verdict", "items")])
         self.review(failing)
         if self.random.random() < 0.5:
             self.random.choice([self.push, self.revert])()
@@ -103,7 +103,8 @@ class Life:
         names = {(slot, each.name) for slot, each in self.history[-1][1].functions.items()}
         renamed = {SLOTS[slot] for slot, each in self.head.functions.items() if (slot, each.name) not in names}
         claims = (claim for finding in self.result.findings for claim in finding.members)
-        places = {(claim.path, claim.line) for claim in claims if claim.tracking.where.body}
+        proven = (claim for claim in claims if claim.reported_severity == "high" and not claim.is_unconfirmed)
+        places = {(claim.path, claim.line) for claim in proven if claim.tracking.where.body}
         said = {name for name, site in before.items() if (site.path, site.line) in places}
         return (said & set(self.sites.values()) & now.keys()) - renamed
 

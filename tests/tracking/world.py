@@ -8,14 +8,17 @@ from tests.support.models import finding
 DIVIDE = "return sum(values) / len(values)"
 CHECK = "if not values:"
 LOAD_CHECK = "if not rows:"
+NARROWING = "only_in_a_debug_shell()"
 GUARDS = {
     "none": [],
     "live": [CHECK, "    return 0"],
     "commented": [f"# {CHECK}", "#     return 0"],
     "quoted": ['"""', CHECK, "    return 0", '"""'],
     "toothless": [CHECK, "    pass"],
+    "narrowing": [NARROWING],
 }
 LOAD_GUARD = [LOAD_CHECK, "    raise ValueError(rows)"]
+EDGE_GUARD = ["if not request.rows:", "    raise BadRequest()"]
 SLOTS = ("mean", "ratio", "share")
 
 
@@ -51,7 +54,9 @@ class World:
     third: Function | None = None
     module: str = "stats.py"
     load_guard: str = "none"
-    """`live`, `commented`, `none`, or moved to `another function` or `a test`."""
+    """`live`, `commented`, `none`, `narrowing`, or moved to `another function` or `a test`."""
+    middleware: bool = False
+    """It refuses empty input for every function, and nothing calls it."""
     legacy_guard: str = "live"
     fetch_waits: bool = False
     call: str = "fetch(1)"
@@ -69,7 +74,8 @@ class World:
             return LOAD_GUARD if self.load_guard == where else []
 
         commented = [f"# {line}" for line in guard("commented")]
-        load = define("load(rows)", [*guard("live"), *commented, "return list(rows)"])
+        narrowing = [NARROWING] * (self.load_guard == "narrowing")
+        load = define("load(rows)", [*guard("live"), *commented, *narrowing, "return list(rows)"])
         functions = [each.lines(slot) for slot, each in self.functions.items()]
         files = {
             "load.py": f"{load}\n\n{define('count(rows)', [*guard('another function'), 'return len(rows)'])}",
@@ -81,6 +87,7 @@ class World:
             "head.py": self.takes_head
             and f"from prepare import prepare\n\n\n{define('head(rows)', ['prepare(rows)', 'return rows[0]'])}",
             self.module: functions and "\n\n".join(["from load import load\n", *functions]),
+            "web.py": define("input_middleware(request)", [*EDGE_GUARD * self.middleware, "return request"]),
             "noise.py": f"NOISE = {self.noise}\n",
         }
         return {path: text for path, text in files.items() if text}
@@ -102,6 +109,8 @@ class Site:
     fix: tuple[str, str] | None = None
     """The path and the line that rule the bug out. A removed line counts, and an empty one stands for an absence."""
     cause: str = ""
+    minor: bool = False
+    """It can happen, but too rarely to block."""
 
 
 def sites(base, head):
@@ -111,9 +120,10 @@ def sites(base, head):
         if each.divides:
             far = ("load.py", LOAD_CHECK) if each.loads and head.load_guard == "live" else None
             line = head.line_of(head.module, DIVIDE, f"def {each.name}(")
-            found[SLOTS[slot]] = Site(
-                head.module, line, DIVIDE, zero, (head.module, CHECK) if each.guard == "live" else far
-            )
+            far = far or (("web.py", EDGE_GUARD[0]) if head.middleware else None)
+            fix = (head.module, CHECK) if each.guard == "live" else far
+            minor = each.guard == "narrowing" or (each.loads and head.load_guard == "narrowing")
+            found[SLOTS[slot]] = Site(head.module, line, DIVIDE, zero, fix, minor=minor)
     if base.legacy_guard == "live" != head.legacy_guard:
         found["legacy"] = Site("legacy.py", head.line_of("legacy.py", DIVIDE), DIVIDE, zero, cause="return 0")
     if head.fetch_waits and not base.fetch_waits and head.call == "fetch(1)":
@@ -125,7 +135,7 @@ def sites(base, head):
 
 
 def bugs(base, head):
-    return {name for name, site in sites(base, head).items() if not site.fix}
+    return {name for name, site in sites(base, head).items() if not site.fix and not site.minor}
 
 
 def sites_named(text):
@@ -140,22 +150,38 @@ class RightModel:
     head: World
     hasty: bool = False
     """In discovery it overlooks guards in other files, and leaves them to the challenge."""
+    wary: bool = False
+    """In discovery a guard in another file makes it only suspect the bug, and it rates every bug high."""
     cites: bool = True
     """If not, it quotes a fix only when it is told that the faulted code is unchanged."""
     silent_on: set = field(default_factory=set)
     calls: list = field(default_factory=list)
 
     def __call__(self, keys, text):
-        task = next(key for key in ("findings", "checks", "verdict") if key in keys)
+        task = next(key for key in ("findings", "checks", "verdict", "items") if key in keys)
         self.calls.append(task)
         return getattr(self, task)(text, sites(self.base, self.head))
 
     def findings(self, text, sites):
         def is_reported(name, site):
-            overlooked = self.hasty and site.fix and site.fix[0] == "load.py"
+            overlooked = (self.hasty or self.wary) and site.fix and site.fix[0] in ("load.py", "web.py")
             return (overlooked or not site.fix) and name not in self.silent_on and self._is_shown(site, text)
 
-        return {"findings": [report(name, site) for name, site in sites.items() if is_reported(name, site)]}
+        def rating(site):
+            if self.wary:
+                return {"certainty": "suspected"} if site.fix else {}
+            return {"severity": "medium"} if site.minor and not site.fix else {}
+
+        return {"findings": [report(n, site) | rating(site) for n, site in sites.items() if is_reported(n, site)]}
+
+    def items(self, text, sites):
+        """The editor. It makes one group of the findings that it places and rates alike."""
+        groups = {}
+        for entry in re.split(r"^id (?=[0-9a-f]{8} )", text, flags=re.M)[1:]:
+            live = [sites[name] for name in sites_named(entry) if name in sites and not sites[name].fix]
+            verdict = ("comment", "medium" if live[0].minor else "high") if live else ("drop", "low")
+            groups.setdefault(verdict, []).append(entry[:8])
+        return {"items": [{"ids": ids, "place": place, "severity": to} for (place, to), ids in groups.items()]}
 
     def checks(self, text, sites):
         entries = re.split(r"^id (?=[0-9a-f]{8} )", text, flags=re.M)
@@ -164,14 +190,16 @@ class RightModel:
     def verdict(self, text, sites):
         fixes = [sites[name].fix if name in sites else None for name in sites_named(text)]
         if not all(fixes):
-            return {"verdict": "stands"}
+            minor = all(name in sites and sites[name].minor for name in sites_named(text))
+            return {"verdict": "overrated" if minor else "stands"}
         return {"verdict": "refuted", "reason": "It is guarded.", "path": fixes[0][0], "evidence": fixes[0][1]}
 
     def _check(self, entry, code, sites):
         present = [sites[name] for name in sites_named(entry) if name in sites]
         for site in present:
             if not site.fix or f"=== {site.fix[0]}" not in code:
-                return {"status": "open", "path": site.path, "line": site.line, "evidence": site.code}
+                status = "eased" if site.minor and "[high " in entry else "open"
+                return {"status": status, "path": site.path, "line": site.line, "evidence": site.code}
         if present and (self.cites or "is unchanged" in entry) and present[0].fix[1] in code:
             return {"status": "resolved", "path": present[0].fix[0], "evidence": present[0].fix[1]}
         return {"status": "resolved"}
@@ -204,6 +232,7 @@ def edited(world, random):
             replace(now, guard="live"),
             replace(now, guard=random.choice(list(GUARDS))),
             replace(now, guard="none"),
+            replace(now, guard="narrowing"),
             replace(now, loads=not now.loads),
             replace(now, logs=not now.logs),
             replace(now, name=f"{name}_of" if now.name == name else name),
@@ -213,6 +242,7 @@ def edited(world, random):
         {"module": "maths.py" if world.module == "stats.py" else "stats.py"},
         {"legacy_guard": random.choice(["none", "live", "commented", "toothless"])},
         {"fetch_waits": not world.fetch_waits},
+        *[{"middleware": not world.middleware}] * 2,
         {"takes_head": not world.takes_head},
         *shared_edits(world, random),
     ]
@@ -221,9 +251,10 @@ def edited(world, random):
 
 def shared_edits(world, random):
     """Those that the base branch makes too."""
-    unguarded = random.choice(["none", "commented", "another function", "a test"])
+    unguarded = random.choice(["none", "commented", "another function", "a test", "narrowing", "narrowing"])
     return [
-        *[{"load_guard": unguarded if world.load_guard == "live" else "live"}] * 4,
+        *[{"load_guard": unguarded if world.load_guard == "live" else "live"}] * 3,
+        *[{"load_guard": "none" if world.load_guard == "narrowing" else "narrowing"}] * 2,
         {"call": "fetch(*pair)" if world.call == "fetch(1)" else "fetch(1)"},
         {"clears": not world.clears},
         {"noise": world.noise + 1},
