@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Literal
 
-from reviewer.consensus.quotes import is_comment
 from reviewer.context.regions import Regions
 from reviewer.domain.change import FileChange, Line
 from reviewer.domain.digests import digest
@@ -18,6 +17,7 @@ _REFUSAL = re.compile(
     re.IGNORECASE,
 )
 _BRANCH = re.compile(r"\s*(?:\} else |el)?(?:if|unless)\b")
+_COMMENT = re.compile(r"\s*(?:#(?!\[)|//|/?\*|--\s)")
 _IMPORT = re.compile(r"(?:import|from|use|using|package)\s")
 _INSTALLS = re.compile(r"\.(?:use|add_?middleware|add_?filter\w*|add_?interceptor\w*)\(", re.IGNORECASE)
 _HOOKS = vocabulary("middleware interceptor guard csrf beforerequest beforeaction prehandle dofilter canactivate")
@@ -41,7 +41,7 @@ def guards_in(file: FileChange, regions: Regions) -> Iterator[str]:
         for before, line in zip((None, *hunk.lines), hunk.lines, strict=False):
             if line.kind == " " or not line.text.strip():
                 continue
-            if line.new not in live if line.kind == "+" else is_comment(line.text):
+            if line.new not in live if line.kind == "+" else _COMMENT.match(line.text):
                 continue
             name = regions.name_at(file.path, line.new if line.kind == "+" else line.new - 1)
             if _is_ambient(file.path, name, line, regions):
