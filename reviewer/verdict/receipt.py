@@ -90,7 +90,7 @@ def written_up(
         *ran.failures,
         *sorted(outcome.failures),
         *(
-            f"Another bot's finding {finding.id} could not be challenged: mend the provider and run again."
+            f"Another bot's finding {finding.id} could not be challenged: check the provider, then run again."
             for finding in findings
             if not blockers(finding, policy)
             and any(c.challenge == "failed" and serious(c, policy) for c in finding.members)
