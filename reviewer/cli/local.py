@@ -13,12 +13,13 @@ from typing import Self
 from reviewer import pipeline
 from reviewer.change.local import local_source, repository
 from reviewer.config.file import load_config
+from reviewer.context.rules import Rulebook
 from reviewer.domain.change import Subject
-from reviewer.domain.errors import UsageError
+from reviewer.domain.digests import digest
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
+from reviewer.domain.values import Value
 from reviewer.llm.model import Pool
-from reviewer.report.result_file import read_result
 
 KEPT_DAYS = 30
 
@@ -31,15 +32,32 @@ def review_locally(
     *,
     staged: bool = False,
     previous: Result | None = None,
+    last: "LastResult | None" = None,
+    carry_on: bool = False,
     own_files: Collection[Path] = (),
     progress: Callable[[str], None] = lambda message: None,
 ) -> Result:
-    """`own_files` are those that this run reads or writes, which are no part of the change."""
+    """The result is kept in `last`, and with `carry_on` the review starts from what is there.
+
+    `own_files` are those that this run reads or writes, which are no part of the change.
+    """
     with local_source(directory, targets, staged=staged) as source:
         config = load_config(source.base)
+        terms = digest(config.model_dump_json(exclude_defaults=True), *sorted(Rulebook(source.base, config).ids))
+        previous = last.read(terms, progress) if last and carry_on else previous
         subject = _without(source.subject(config), own_files, directory)
-        review = pipeline.review(subject, config, options, pool, previous=previous, progress=progress)
-        return asyncio.run(review)
+        result = asyncio.run(pipeline.review(subject, config, options, pool, previous=previous, progress=progress))
+    if last and not result.dry_run:
+        last.write(result, terms, progress)
+    return result
+
+
+class KeptResult(Value):
+    terms: str
+    """A digest of the configuration and the rules under which it was made."""
+    result: str
+    checksum: str
+    """Of `result`, so that a file that lost a finding and still parses cannot pass."""
 
 
 @dataclass(frozen=True)
@@ -59,23 +77,32 @@ class LastResult:
         home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
         return cls(home / "quorum-review" / f"{sha256(key.encode()).hexdigest()[:32]}.json")
 
-    def read(self, progress: Callable[[str], None]) -> Result | None:
+    def read(self, terms: str, progress: Callable[[str], None]) -> Result | None:
         """None, which brings a full review, when there is none that can be used."""
         try:
-            if (file := self.file.expanduser()).exists():
-                return read_result(file)
+            kept = KeptResult.model_validate_json(self.file.expanduser().read_bytes())
+            result = Result.model_validate_json(kept.result) if kept.checksum == digest(kept.result) else None
+        except FileNotFoundError:
             progress("this branch has no earlier result for these arguments, so this is a full review")
-        except (UsageError, OSError, RuntimeError):
+            return None
+        except (ValueError, OSError, RuntimeError):
+            result = None
+        if result is None:
             progress(f"the last result, {self.file}, cannot be read, so this is a full review")
-        return None
+        elif kept.terms != terms:
+            progress("the configuration or the rules have changed, so this is a full review; open blockers are kept")
+            blockers = tuple(finding for finding in result.findings if finding.blocking)
+            return result.but(findings=blockers, state=result.state.but(settings=""))
+        return result
 
-    def write(self, result: Result, progress: Callable[[str], None]) -> None:
+    def write(self, result: Result, terms: str, progress: Callable[[str], None]) -> None:
         """Only the user may read it, since it quotes code. Results that nobody has renewed for a month are removed."""
+        text = result.model_dump_json()
         try:
             folder = self.file.parent.expanduser()
             folder.mkdir(parents=True, exist_ok=True)
             with NamedTemporaryFile("w", encoding="utf-8", dir=folder, suffix=".json", delete=False) as file:
-                file.write(result.model_dump_json())
+                file.write(KeptResult(terms=terms, result=text, checksum=digest(text)).model_dump_json())
             Path(file.name).replace(folder / self.file.name)
             for old in folder.glob("*.json"):
                 if time.time() - old.stat().st_mtime > KEPT_DAYS * 86_400:

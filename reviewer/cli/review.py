@@ -83,14 +83,18 @@ def review(
         timeout_minutes=timeout_minutes,
     )
     pool = resolve_pool(models, providers, os.environ)
-    last = LastResult.of(Path.cwd(), targets or (), staged=staged)
-    earlier = read_result(previous) if previous else last.read(progress) if carry_on else None
-    own = (*options.sarif, *options.coverage, *filter(None, [previous]), Path("/dev/stdout"))
     result = review_locally(
-        Path.cwd(), targets or (), options, pool, staged=staged, previous=earlier, own_files=own, progress=progress
+        Path.cwd(),
+        targets or (),
+        options,
+        pool,
+        staged=staged,
+        previous=read_result(previous) if previous else None,
+        last=LastResult.of(Path.cwd(), targets or (), staged=staged),
+        carry_on=carry_on,
+        own_files=(*options.sarif, *options.coverage, *filter(None, [previous]), Path("/dev/stdout")),
+        progress=progress,
     )
-    if not dry_run:
-        last.write(result, progress)
     _finish(result, format, f"`{_command(*([] if carry_on else ['--continue']))}`")
 
 

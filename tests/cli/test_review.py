@@ -12,7 +12,7 @@ import yaml
 from reviewer.cli import main
 from reviewer.domain.templating import render
 from tests.support.github_scenes import BASE, CLEAN, MEAN, id_of
-from tests.support.reviews import GUARDED, bug, checks, found, gate, only
+from tests.support.reviews import GUARDED, bug, checks, found, gate, ids_in, only
 
 
 @pytest.fixture
@@ -65,6 +65,37 @@ def test_a_damaged_result_brings_a_full_review_and_an_old_one_is_removed(buggy, 
     assert gate(buggy.run("--continue", pool="a")) == "passed" and buggy.calls("discover")
     assert "cannot be read, so this is a full review" in capsys.readouterr().err
     assert list(kept.iterdir()) == [file]
+
+
+def test_a_result_that_lost_its_blocker_and_still_parses_does_not_pass(buggy, kept):
+    buggy.script(discover=found(bug()))
+    buggy.run(pool="a")
+    (file,) = kept.iterdir()
+    file.write_text(file.read_text().replace("findings", "findinqs", 1))
+    assert gate(buggy.run("--continue", pool="a")) == "blocked"
+
+
+def change_base(repo, files):
+    repo.git("switch", "-q", "main")
+    repo.commit(files)
+    repo.git("switch", "-q", "-")
+
+
+def test_a_pass_under_a_laxer_configuration_is_not_carried_on(buggy, kept):
+    drop = {"place": "drop", "severity": "low", "title": "", "body": "", "reason": "Minor."}
+    buggy.script(discover=found(bug(severity="medium")), edit=lambda call: {"items": [drop | {"ids": ids_in(call)}]})
+    assert only(buggy.run(pool="a"))["placement"] == "drop"
+    change_base(buggy.repo, {".github/reviewer.yml": "block_on: medium\n"})
+    assert gate(buggy.run("--continue", pool="a")) == "blocked"
+
+
+def test_a_new_rule_has_the_change_read_again_and_loses_no_blocker(buggy, kept):
+    buggy.script(discover=found(bug()))
+    buggy.run(pool="a")
+    change_base(buggy.repo, {"AGENTS.md": "Name every constant.\n"})
+    buggy.script()
+    assert gate(buggy.run("--continue", pool="a")) == "blocked"
+    assert "Name every constant." in buggy.calls("discover")[0].text
 
 
 def test_a_result_that_cannot_be_kept_is_still_given(buggy, kept, capsys):
