@@ -40,7 +40,7 @@ def commit_message(task: Task, change: str, notes: Sequence[str], trailers: Sequ
     body = [textwrap.fill(text, SUBJECT_LENGTH, break_long_words=False) for text in paragraphs if text]
     # A wrapped line must not pass for a trailer, which is how rounds are counted.
     body = [_LIKE_A_TRAILER.sub(r" \g<0>", paragraph) for paragraph in body]
-    footer = [*([f"Finding: {_inert(task.finding.id)}"] if task.finding else []), *trailers]
+    footer = [*(f"Finding: {_inert(finding.id)}" for finding in task.findings), *trailers]
     return "\n\n".join(filter(None, [subject, *body, "\n".join(footer)])) + "\n"
 
 

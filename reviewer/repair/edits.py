@@ -57,7 +57,6 @@ def attempt(
                 run.records.items("Reasons", (f"{what}: {why}" for what, why in proposal.reasons.items()))
             return judge(proposal)
         except Rejected as rejection:
-            rejection.failing = rejection.failing or last.failing
             last = rejection
         run.records.say(f"Rejected: {last}.")
         if last.final:

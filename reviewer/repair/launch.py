@@ -82,7 +82,7 @@ class Launcher:
         refuse_outside_installs(self._commands(config), os.environ)
         with workspace(self.user) as directory:
             run = self._new_run(config, pool, (base, before, start), directory, detected=bool(marker))
-            found = [f"The test command is `{commands.test_command}`, going by {marker}."] if marker else []
+            found = [f"The test command is `{commands.test_command}`, detected from {marker}."] if marker else []
             brought = [f"Taken from the checkout: {', '.join(run.worktree.kept)}."] if run.worktree.kept else []
             prepare.introduce(run, purpose, [*notes, *found, *brought])
             try:

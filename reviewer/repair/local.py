@@ -41,7 +41,7 @@ def build(launcher: Launcher, requirement: str, *, uncommitted: bool) -> Conclus
 
 def fix_result(launcher: Launcher, result: Result, ids: Sequence[str], *, uncommitted: bool) -> Conclusion:
     if not (selection := select(result.findings, ids)).tasks:
-        return nothing_in(result, selection)
+        return nothing_to_repair(result, selection)
     start, notes = _start(launcher, uncommitted)
     default, receipt = revisions.default_span(launcher.user, required=False), result.receipt
     base = (receipt.base_sha and revisions.find_commit(launcher.user, receipt.base_sha)) or default.base
@@ -62,8 +62,7 @@ def fix_reviewed(launcher: Launcher, targets: Sequence[str], ids: Sequence[str],
     with launcher.start(span.base_sha or start, before, start, "review the change, then repair it.", notes) as run:
         if notes == [LEFT_OUT] and before == start and not paths:
             raise Stop("the whole change is uncommitted; commit it, or give --uncommitted")
-        selection = review_and_select(run, ids, paths)
-        return finish(launcher, run, selection, "fix", blockers_in(selection))
+        return finish(launcher, run, review_and_select(run, ids, paths), "fix")
 
 
 def review_and_select(run: RepairRun, ids: Sequence[str], paths: Sequence[str] = ()) -> Selection:
@@ -72,19 +71,18 @@ def review_and_select(run: RepairRun, ids: Sequence[str], paths: Sequence[str] =
     run.begin(Record.INTAKE, "The review that finds the work")
     result = run.models.try_review(run.subject(replace(run.reviewed(), paths=paths)), Options())
     run.records.items("What the review lacks", result.receipt.degraded_reasons)
+    selection = select(result.findings, ids)
     # What an incomplete review found is worth repairing, but its silence means nothing.
-    if not (selection := select(result.findings, ids)).tasks:
+    if not selection.tasks:
         require_complete(result)
-    return selection
+    if blockers := [f"{finding.id} {finding.title}" for finding in selection.passed_over if finding.blocking]:
+        why = f"the review still blocks on {named(blockers)}; give --finding to repair that too"
+        return replace(selection, shortfall=why)
+    reasons = result.receipt.degraded_reasons
+    return replace(selection, shortfall=f"the review is incomplete: {reasons[0]}" if reasons else "")
 
 
-def blockers_in(selection: Selection) -> str:
-    """Why a run that did its own review is no success, if it passed a blocker over."""
-    blockers = [f"{finding.id} {finding.title}" for finding in selection.passed_over if finding.blocking]
-    return f"the review still blocks on {named(blockers)}; give --finding to repair that too" if blockers else ""
-
-
-def nothing_in(result: Result, selection: Selection) -> Conclusion:
+def nothing_to_repair(result: Result, selection: Selection) -> Conclusion:
     """An incomplete review with no findings does not show that there is nothing to repair."""
     reasons = result.receipt.degraded_reasons
     return Conclusion([NOTHING_TO_FIX, *selection.lines], f"that review is incomplete: {reasons[0]}" if reasons else "")
@@ -102,10 +100,10 @@ def _start(launcher: Launcher, uncommitted: bool) -> tuple[str, list[str]]:
     return commit, [f"The uncommitted changes are taken in as commit {commit[:7]}."]
 
 
-def finish(launcher: Launcher, run: RepairRun, selection: Selection, kind: str, shortfall: str = "") -> Conclusion:
-    """Repairs the tasks and delivers the branch. `shortfall` is what makes the run no success whatever they come to."""
+def finish(launcher: Launcher, run: RepairRun, selection: Selection, kind: str) -> Conclusion:
+    """Repairs the tasks and delivers the branch."""
     outcomes = repair(run, selection.tasks)
     lines = [*([] if outcomes else [NOTHING_TO_FIX]), *selection.lines]
     if run.worktree.commit != run.start:
         lines.append(deliver(run, launcher.user, kind))
-    return conclude(run, outcomes, lines, left_open(outcomes) or shortfall)
+    return conclude(run, outcomes, lines, left_open(outcomes) or selection.shortfall)

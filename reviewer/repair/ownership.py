@@ -123,8 +123,11 @@ def check_edits(source: Source, role: RepairRole, ownership: Ownership, secrets:
 
 
 def needs_flag(path: str, tests: str) -> str:
-    cure = f"to allow that, give --update-tests {shlex.quote(path)}"
-    return f"an existing test would have to change ({tests} in {path}); {cure}"
+    return f"an existing test would have to change ({tests} in {path}); to allow that, give {update_flag([path])}"
+
+
+def update_flag(paths: Sequence[str]) -> str:
+    return " ".join(f"--update-tests {shlex.quote(path)}" for path in paths) or "--update-tests with a glob of its file"
 
 
 def _check_text(path: str, role: RepairRole, was: str, now: str, secrets: Sequence[str]) -> None:

@@ -14,29 +14,29 @@ from reviewer.repair.tasks import RepairOutcome, Task, statement
 
 def repair(run: RepairRun, tasks: Sequence[Task], trailers: Sequence[str] = ()) -> list[RepairOutcome]:
     """Takes each task through the phases, and commits each repaired one in the scratch repository."""
-    taken = [prepare.take_in(run, task) for task in tasks]
+    jobs, set_aside = prepare.take_in(run, tasks)
     if not run.has_baseline:
-        prepare.run_baseline(run, [job.scope for job in taken if isinstance(job, TaskRun)])
-    outcomes = []
+        prepare.run_baseline(run, [job.scope for job in jobs])
     try:
-        for job in taken:
-            outcomes.append(job if isinstance(job, RepairOutcome) else _carry_out(job, trailers))
+        return [*(_carry_out(job, trailers) for job in jobs), *set_aside]
     except Stop as stop:
-        if still_open := [each.task.name for each in taken if each.task.finding]:
+        if still_open := [task.name for task in tasks if task.finding]:
             run.records.items("Open checklist, for a human review", still_open)
             raise Stop(f"{stop}. Open for a human review: {named(still_open)}") from None
         raise
-    return outcomes
 
 
 def _carry_out(job: TaskRun, trailers: Sequence[str]) -> RepairOutcome:
     run, task = job.run, job.task
     cases, tests, blockers = None, None, list[str]()
     if criteria := red.design_cases(job):
-        green.declare(job, criteria)
+        stale = green.declare(job, criteria)
         cases = "\n".join(map(str, criteria.cases))
-        contradicted = (f"\nUpdate {each.test} in {each.path}: {each.reason}" for each in criteria.contradicted_tests)
-        tests = red.write_tests(job, cases + "".join(contradicted), task.name)
+        updates = [
+            *(f"Update {each.test} in {each.path}: {each.reason}" for each in criteria.contradicted_tests),
+            *(f"Update {path}, which does not compile with the new signature." for path in stale),
+        ]
+        tests = red.write_tests(job, "\n".join([cases, *updates]), task.name)
     if tests is None or tests.failure:
         blockers = _loop(job, cases, tests)
     elif green.fixed_earlier(job, tests):

@@ -181,8 +181,7 @@ def _focus(subject: Subject, path: str, task: Task, scope: Scope) -> list[tuple[
         for line in (line for name in scope.symbols for line in outline.lines_with(name)[-_MOST_USES:]):
             test = outline.around(line)
             spans.append((max(test.start, line - 2 * _EDGE), min(test.end, line + _EDGE)) if test else (line, line))
-    if task.finding and path == task.path:
-        spans.append((task.finding.line, min(task.finding.end_line, task.finding.line + MOST_LINES)))
+    spans += ((each.line, min(each.end_line, each.line + MOST_LINES)) for each in task.findings if each.path == path)
     if file := subject.change.by_path.get(path):
         spans += ((line, line) for line in file.added)
     return spans

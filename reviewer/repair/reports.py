@@ -149,7 +149,8 @@ def _cases(root: Element) -> Iterator[tuple[str, CaseResult]]:
             parts = (*above, element.get("classname", ""), element.get("name", ""))
             yield " > ".join(dict.fromkeys(part.strip() for part in parts if part.strip())), _case(element)
         elif element.tag in ("testsuites", "testsuite"):
-            name = element.get("name", "") if element.tag == "testsuite" else ""
+            # pytest gives every suite its own name, which says nothing.
+            name = element.get("name", "") if element.tag == "testsuite" and element.get("name") != "pytest" else ""
             pending += ((child, (*above, name)) for child in element)
 
 
@@ -172,7 +173,8 @@ def _case(element: Element) -> CaseResult:
 
 def _detail(problem: Element) -> str:
     """What went wrong. pytest also lists the test's source, in which any stated reason could be found."""
-    lines = _ESCAPED_COLOUR.sub("", problem.text or "").strip().split("\n")
+    message, text = (_ESCAPED_COLOUR.sub("", each or "") for each in (problem.get("message"), problem.text))
+    lines = text.strip().split("\n")
     if said := [line for line in lines if line.startswith("E  ")]:
         lines = [*said, lines[-1]]
-    return "\n".join(filter(None, [problem.get("type"), problem.get("message"), *lines[:60]]))
+    return "\n".join(filter(None, [problem.get("type"), message, *lines[:60]]))

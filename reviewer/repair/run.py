@@ -194,7 +194,7 @@ class TaskRun:
         """The work so far, with the task as its description, so that reviewers know what it is for."""
         finding, work = self.task.finding, self.run.subject(self.run.work())
         title = f"Repair of a finding: {finding.title}" if finding else "A change to meet the requirement below"
-        description = finding.body if finding else self.task.text
+        description = "\n\n".join(each.body for each in self.task.findings) if finding else self.task.text
         return replace(work, change=replace(work.change, title=title, description=description))
 
     def ask(self, role: str, answer: type[A], evidence: dict[str, str]) -> A:

@@ -9,7 +9,7 @@ from reviewer.context.outline import Definition
 from reviewer.context.rules import TeamRule
 from reviewer.context.syntax import outline_of
 from reviewer.domain.change import Tree, split_lines
-from reviewer.domain.paths import is_code, is_docs, is_manifest, is_test, stem, suffix, vocabulary, words
+from reviewer.domain.paths import is_code, is_docs, is_lockfile, is_manifest, is_test, stem, suffix, vocabulary, words
 from reviewer.repair.tasks import Task
 
 MOST_FILES = 3
@@ -47,24 +47,43 @@ def find_scope(task: Task, tree: Tree, causes: Sequence[str] = ()) -> Scope:
     tests = [path for path in tree.paths() if is_code(path) and is_test(path)]
     sources = [path for path in tree.paths() if is_code(path) and not is_test(path)]
     if task.finding:
-        definitions, code = _around(task.finding.path, task.finding.line, tree), [task.path, *causes]
+        definitions = [each for finding in task.findings for each in _around(finding.path, finding.line, tree)]
+        code = [*(finding.path for finding in task.findings), *causes]
     else:
         definitions = _named_in(task.text, sources, tree)
         spelled = [path for path in sources if re.search(rf"(?<![\w/]){re.escape(path)}\b", task.text)]
         code = [*spelled, *(each.path for each in definitions)] or _most_relevant(task.text, sources, tree)
-    code, symbols = list(dict.fromkeys(code))[:MOST_FILES], tuple(dict.fromkeys(each.name for each in definitions))
+    code = list(dict.fromkeys(code))[: MOST_FILES + len(task.same_cause)]
+    symbols = tuple(dict.fromkeys(each.name for each in definitions))
     related = _tests_of(code, symbols, tests, tree)
     alike = [path for path in tests if is_runnable(path) and suffix(path) in set(map(suffix, code or tests))]
     manifests = [
-        p for p in tree.paths() if is_manifest(p) and "lock" not in p and "".join(code[:1]).startswith(dirname(p))
+        path
+        for path in tree.paths()
+        if is_manifest(path) and not is_lockfile(path) and suffix(path) != ".nix"
+        if "".join(code[:1]).startswith(path.removesuffix(basename(path)))
     ]
-    nearest = sorted(manifests, key=lambda path: -path.count("/"))
+    nearest = sorted(manifests, key=lambda path: (-path.count("/"), basename(path).startswith(".")))
     return Scope(tuple(code), related, (*([] if related else alike[:1]), *nearest[:1]), symbols)
 
 
 def is_runnable(path: str) -> bool:
     """A file of tests, as opposed to a helper or a fixture beside them."""
     return is_code(path) and is_test(basename(path)) and basename(path) != "conftest.py"
+
+
+def files_of(tests: Sequence[str], output: str, tree: Tree) -> list[str]:
+    """The files that hold these tests, going by the tests' names or else by a compiler's `output`."""
+    files = [path for path in tree.paths() if is_runnable(path)]
+    parts = set(re.findall(r"[\w-]+", " ".join(test.partition("[")[0] for test in tests)))
+    if by_name := [path for path in files if basename(path).partition(".")[0] in parts]:
+        return by_name
+    # Go and Rust name the function, and not its file.
+    functions = {test.rpartition(" > ")[2].rpartition("::")[2].partition("/")[0] for test in tests}
+    holding = tree.mentions(functions, [*files, *(path for path in tree.paths() if suffix(path) == ".rs")])
+    return sorted({path for paths in holding.values() for path in paths}) or [
+        path for path in files if re.search(rf"(?<![\w-]){re.escape(basename(path))}[:(]", output)
+    ]
 
 
 def placement(scope: Scope, rules: Sequence[TeamRule]) -> Iterator[str]:

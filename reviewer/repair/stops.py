@@ -1,7 +1,7 @@
 """The ways in which a repair ends early: a failed phase, a spent budget, a signal."""
 
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from reviewer.domain.errors import ReviewerError
@@ -22,8 +22,6 @@ class Rejected(Exception):
     def __init__(self, why: str, output: str = "", *, final: bool = False) -> None:
         super().__init__(why)
         self.output, self.final = output, final
-        self.failing: Sequence[str] = ()
-        """The tests that the attempt, or the one before it, left failing."""
 
 
 class RepairAllowance(Allowance):

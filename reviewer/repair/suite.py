@@ -79,7 +79,7 @@ class TestsFail(Rejected):
 
     def __init__(self, trial: SuiteRun, why: str = "") -> None:
         super().__init__(why or trial.problem, trial.details)
-        self.failing = trial.having("failed", "error")
+        self.trial = trial
 
 
 class Suite:

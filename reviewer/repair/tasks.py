@@ -1,7 +1,7 @@
 """A repair's tasks: which findings it takes on, how each is stated and verified, and how it ended."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from reviewer.consensus.checklist import finding_from
@@ -9,6 +9,7 @@ from reviewer.consensus.locator import Locator
 from reviewer.context import exhibits
 from reviewer.domain.errors import UsageError
 from reviewer.domain.findings import RANK, Claim, Finding
+from reviewer.domain.paths import is_code
 from reviewer.domain.plural import first_few
 from reviewer.domain.tracking import ClaimState, Tracking
 from reviewer.triage.safeguards import is_to_fix
@@ -19,15 +20,20 @@ _SHORTEST_ID = 4
 
 @dataclass(frozen=True)
 class Task:
-    """One commit's worth of work: a finding or a requirement."""
+    """One commit's worth of work: a requirement, a finding, or findings with one root cause."""
 
     title: str
     text: str
     finding: Finding | None = None
+    same_cause: tuple[Finding, ...] = ()
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return (self.finding, *self.same_cause) if self.finding else ()
 
     @property
     def name(self) -> str:
-        return f"{self.finding.id} {self.title}" if self.finding else self.title
+        return f"{'+'.join(finding.id for finding in self.findings)} {self.title}".lstrip()
 
     @property
     def path(self) -> str:
@@ -56,6 +62,8 @@ class Selection:
 
     tasks: Sequence[Task]
     passed_over: Sequence[Finding] = ()
+    shortfall: str = ""
+    """Why the run is no success, however the tasks end."""
 
     @property
     def lines(self) -> list[str]:
@@ -75,12 +83,28 @@ def select(findings: Sequence[Finding], ids: Sequence[str] = ()) -> Selection:
     return Selection(tasks, [f for f in standing if f.id not in chosen and f.placement != "drop"])
 
 
+def by_root_cause(tasks: Sequence[Task]) -> list[Task]:
+    """Joins the findings in code that the editor grouped. One by one, the first fix would leave no failing test."""
+    groups: dict[str, list[Task]] = {}
+    for task in tasks:
+        group = task.finding.group if task.finding and is_code(task.path) else None
+        groups.setdefault(f"group {group}" if group else task.name, []).append(task)
+    return [
+        replace(
+            first,
+            text="\n\nThe same root cause, to be fixed with it:\n".join(each.text for each in (first, *rest)),
+            same_cause=tuple(finding for each in rest for finding in each.findings),
+        )
+        for first, *rest in groups.values()
+    ]
+
+
 def statement(finding: Finding) -> str:
     suggested = f"\n\nA reviewer's suggestion, untested:\n{finding.suggestion}" if finding.suggestion else ""
     return exhibits.statements(_claims(finding)) + suggested
 
 
-def frozen(finding: Finding, locator: Locator) -> Finding:
+def for_verification(finding: Finding, locator: Locator) -> Finding:
     """The finding as one that only a verification can close.
 
     It is checked against the repair's own diff. There a linter's silence, a closed thread or a quote that is not
@@ -117,7 +141,7 @@ def _named(findings: Sequence[Finding], typed: str) -> Finding:
 
 def _standing(finding: Finding) -> str:
     context = "pre-existing" if finding.scope == "pre-existing" else finding.triage
-    return ", ".join(filter(None, [finding.severity, context]))
+    return ", ".join(filter(None, [finding.severity, context, "a note" if finding.placement == "note" else ""]))
 
 
 def _claims(finding: Finding) -> list[Claim]:

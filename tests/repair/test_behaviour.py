@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repair.scenes import CASE, GREEN, LINE, PYTEST, RED, TESTS, edit
+from tests.repair.scenes import CASE, GREEN, LINE, PYTEST, RED, TESTS, edit, slow
 from tests.support.models import in_turn
 
 OLD_BODY = "    try:\n        mean([])\n    except ZeroDivisionError:\n        return\n    assert False\n"
@@ -54,8 +54,39 @@ def test_an_implementer_that_finds_a_test_wrong_is_quoted_and_not_asked_again(co
     contradicted.script(red=ADDITION, green=in_turn(GREEN, {"edits": [], "summary": "The two tests disagree."}))
     done = contradicted.tdd()
     contradicted.assert_stopped(done, 'changed nothing, and says: "The two tests disagree."')
-    assert "If test_app.py > test_empty is meant to change, give --update-tests" in done.reason
+    assert "test_app.py > test_empty failed" in done.reason and "give --update-tests test_app.py" in done.reason
     assert len(contradicted.calls("green")) == 2
+
+
+def test_an_existing_test_that_fails_twice_while_the_new_ones_pass_ends_the_attempts(contradicted):
+    variants = (edit("app.py", LINE, f"{LINE} if values else {zero}") for zero in ("0", "0.0", "0 * 1"))
+    contradicted.script(red=ADDITION, green=in_turn(*variants))
+    done = contradicted.tdd()
+    contradicted.assert_stopped(done, "test_app.py > test_empty. If test_app.py is meant to change, give --update-")
+    assert len(contradicted.calls("green")) == 2
+
+
+@pytest.mark.slow
+def test_an_implementer_that_foresees_the_contradiction_returns_to_red_when_tests_may_change(contradicted):
+    contradicted.script(red=in_turn(ADDITION, UPDATE), green=in_turn({"edits": [], "summary": "They disagree."}, GREEN))
+    done = contradicted.tdd("--update-tests", "test_app.py")
+    assert (done.code, "They disagree." in contradicted.calls("red")[1].text) == (0, True), done.err
+
+
+@pytest.mark.parametrize(("flag", "code"), [((), 1), slow(("--update-tests", "test_app.py"), 0)])
+def test_a_new_signature_that_breaks_a_tests_build_needs_the_flag(repairs, flag, code):
+    repairs.repo.commit({"mean.go": "package app\n\nfunc Mean() {}\n"})
+    # Like a compiler, this build names the test file that has not followed the signature.
+    build = "! grep -q int *.go || grep -q 'mean(\\[2' test_app.py || { echo 'test_app.py:5: too few'; exit 1; }"
+    update = edit("test_app.py", "mean([1, 3]) == 2", "mean([2, 2]) == 2 and mean([]) == 0")
+    repairs.script(
+        criteria={"proof": "test", "cases": [CASE], "declarations": ["func Mean(n int)"]},
+        green=in_turn(edit("mean.go", "Mean()", "Mean(n int)"), GREEN),
+        red=RED | update | {"summary": "It takes an argument."},
+    )
+    done = repairs.run("tdd", "`Mean` takes a number", "--build-command", build, *flag)
+    assert (done.code, len(repairs.calls("green"))) == (code, 2 - code), done.err
+    assert ("give --update-tests test_app.py" in done.reason) == bool(code)
 
 
 @pytest.mark.slow

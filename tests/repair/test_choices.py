@@ -4,8 +4,8 @@ import pytest
 
 from reviewer.domain.errors import UsageError
 from reviewer.repair.delivery import commit_message
-from reviewer.repair.scope import find_scope
-from reviewer.repair.tasks import Task, select
+from reviewer.repair.scope import files_of, find_scope
+from reviewer.repair.tasks import Task, by_root_cause, select
 from tests.repair.scenes import found
 
 FINDINGS = [
@@ -42,6 +42,25 @@ def test_an_id_that_names_no_one_open_finding_is_refused(id, said):
         select(FINDINGS, [id])
 
 
+def test_a_dropped_finding_is_taken_only_by_name_and_a_note_goes_by_its_class():
+    findings = [
+        found("aaaa0001", "FIX").but(placement="drop"),
+        found("aaaa0002", "FIX", severity="medium").but(placement="note"),
+        found("aaaa0003", "DEFER", severity="medium").but(placement="note"),
+    ]
+    selection = select(findings)
+    assert [task.finding.id for task in selection.tasks] == ["aaaa0002"]
+    assert [line.rpartition(" (")[2] for line in selection.lines[:-1]] == ["medium, DEFER, a note)"]
+    assert [task.finding.id for task in select(findings, ["aaaa0001"]).tasks] == ["aaaa0001"]
+
+
+def test_the_findings_in_code_of_one_group_are_one_task():
+    paths = {"a": "app.py", "b": "README.md", "c": "other.py", "d": "app.py"}
+    findings = [found(id * 8, path=path).but(group=None if id == "d" else "a" * 8) for id, path in paths.items()]
+    tasks = by_root_cause(select(findings).tasks)
+    assert [[each.id[0] for each in task.findings] for task in tasks] == [["a", "c"], ["b"], ["d"]]
+
+
 class Files(dict):
     paths, read = dict.keys, dict.get
 
@@ -75,6 +94,27 @@ SHOP = Files(
 def test_a_requirement_is_placed_by_where_its_symbol_and_that_symbols_tests_are(requirement, code, tests):
     scope = find_scope(Task(requirement, requirement), SHOP)
     assert (scope.code, scope.tests) == ((code,), (tests,))
+
+
+def test_the_manifest_shown_is_the_projects_own():
+    others = [".pre-commit-config.yaml", "flake.nix", "poetry.lock", "sho/package.json", "pyproject.toml"]
+    assert find_scope(Task("", "`round_price`"), Files(SHOP | dict.fromkeys(others, ""))).examples == (
+        "pyproject.toml",
+    )
+
+
+@pytest.mark.parametrize(
+    ("test", "output", "file"),
+    [
+        ("tests.test_invoice > test_it[test_errors]", "", "tests/test_invoice.py"),
+        ("example.com/shop > TestTotal/empty", "common_test.go:14: no", "cart_test.go"),
+        ("unittests src/lib.rs > tests::adds_up", "", "src/lib.rs"),
+        ("example.com/shop", "./cart_test.go:9:17: not enough arguments", "cart_test.go"),
+    ],
+)
+def test_a_failing_test_is_traced_to_its_file(test, output, file):
+    tree = Files(SHOP | {"cart_test.go": "func TestTotal", "common_test.go": "", "src/lib.rs": "fn adds_up"})
+    assert files_of([test], output, tree) == [file]
 
 
 @pytest.mark.parametrize(

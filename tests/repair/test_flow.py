@@ -17,6 +17,7 @@ from tests.repair.scenes import (
     adds_test,
     edit,
     found,
+    slow,
     verdict,
 )
 from tests.support.models import Status, finding, in_turn
@@ -113,6 +114,37 @@ def test_each_finding_gets_a_commit_and_those_left_open_are_named(repairs):
         "fix(app): add a test for mean, which an earlier commit fixed",
         "docs(readme): correct README.md",
     ]
+
+
+@pytest.mark.parametrize("second", ["resolved", slow("open")])
+def test_a_group_is_one_commit_and_each_of_its_findings_is_verified(repairs, second):
+    repairs.repo.commit({"report.py": "from app import mean\n\nprint(mean([]))\n"})
+    caller = found("0000bbbb", path="report.py", line=3, evidence="print(mean([]))", title="The report crashes")
+
+    def verify(call):
+        checks = verdict("resolved")(call)["checks"]
+        return {
+            "checks": [c | {"path": "app.py", "status": second if c["id"] == caller.id else "resolved"} for c in checks]
+        }
+
+    repairs.script(verify=verify, red=in_turn(RED, adds_test("assert mean(()) == 0", "test_tuple")))
+    done = repairs.fix(findings=[each.but(group="0000aaaa") for each in (found(), caller)])
+    assert "The report crashes" in repairs.calls("green")[0].text and "=== report.py" in repairs.calls("red")[0].text
+    if second == "open":
+        repairs.assert_stopped(done, "no progress")
+        return
+    assert (done.code, len(repairs.calls("criteria"))) == (0, 1), done.err
+    trailers = repairs.repo.git("log", "--format=%(trailers:key=Finding,valueonly)", f"..{repairs.branches[0]}")
+    assert trailers.split() == ["0000aaaa", "0000bbbb"]
+
+
+@pytest.mark.slow
+def test_what_an_incomplete_review_found_is_repaired_but_the_run_is_no_success(bare):
+    bare.repo.propose(PROJECT | {"app.py": ""}, {"app.py": SOURCE, ".github/workflows/ci.yml": "name: CI\n"})
+    bare.script(discover=lambda call: {"findings": [] if "Repair of a finding" in call.text else [finding(line=2)]})
+    done = bare.run("fix")
+    assert (done.code, "the review is incomplete" in done.reason) == (1, True), done.err
+    assert GUARD in bare.show("app.py")
 
 
 def in_turn_with_call(*answers):

@@ -8,7 +8,7 @@ import pytest
 from reviewer.domain.result import Receipt, Result
 from reviewer.github.clock import Clock
 from reviewer.repair.pull.merging import merge
-from reviewer.repair.pull.remote import RemotePull
+from reviewer.repair.pull.remote import RemotePull, await_bots
 from reviewer.repair.request import PullOptions
 from tests.repair.scenes import GREEN, GUARD, LINE, PROJECT, RED, SOURCE, Repairs, adds_test, edit, slow, verdict
 from tests.support.github import FakeGitHub
@@ -216,12 +216,33 @@ def test_a_bot_whose_finding_was_repaired_must_review_again_and_pass_before_a_me
     assert (2 if state else 10) <= (scene.github.now - began) / timedelta(minutes=1) < (4 if state else 11)
 
 
+def remote_of(scene):
+    github = scene.github
+    options = PullOptions(github.env["GITHUB_REPOSITORY"], 1, True, "merge", False, 3, 0, "", "")
+    return RemotePull.open(options, github.env | {"GITHUB_TOKEN": github.token()}, scene.clock())
+
+
+def test_neither_a_bots_reply_nor_its_apology_is_a_review_or_lifts_its_objection(scene):
+    pull = scene.github.open_pull({"a.txt": "a\n"}, {"a.txt": "b\n"}, "docs: b")
+    pull.review("", [{"path": "a.txt", "line": 1, "body": "Wrong."}], by=GEMINI, commit_id=pull.base)
+    verdicts = partial(await_bots, remote_of(scene), ["gemini-code-assist"], pull.head, 0)
+    pull.reply(pull.line_comments[0], "Thanks, I will look.", by=GEMINI)
+    pull.review("I encountered an error and was unable to review this pull request.", by=GEMINI)
+    assert verdicts() == {}
+    pull.review("Still wrong.", by=GEMINI)
+    pull.reviews[-1]["state"] = "CHANGES_REQUESTED"
+    pull.reply(pull.line_comments[0], "See above.", by=GEMINI)
+    assert verdicts() == {"gemini-code-assist": "CHANGES_REQUESTED"}
+
+
 @pytest.mark.parametrize(
     ("listing", "status", "conclusion", "mergeable_state", "why"),
     [
         ("check_runs", "completed", "failure", "clean", "ci ended as failure"),
         ("check_runs", "in_progress", None, "clean", "ci is still running"),
         ("workflow_runs", "completed", "action_required", "clean", "ci waits for approval"),
+        ("workflow_runs", "waiting", None, "clean", "ci waits for approval"),
+        ("workflow_runs", "queued", None, "clean", "ci is still running"),
         ("workflow_runs", "completed", "success", "unstable", "GitHub gives its state as unstable"),
         ("check_runs", "completed", "skipped", "blocked", "GitHub gives its state as blocked"),
     ],
@@ -230,10 +251,8 @@ def test_nothing_is_merged_while_a_check_fails_runs_or_waits(scene, listing, sta
     github, pull = scene.github, scene.github.open_pull({"a.txt": "a\n"}, {"a.txt": "b\n"}, "docs: b")
     getattr(github, listing)[pull.head] = [{"name": "ci", "status": status, "conclusion": conclusion}]
     github.mergeable_state = mergeable_state
-    options = PullOptions(github.env["GITHUB_REPOSITORY"], 1, True, "merge", False, 3, 0, "", "")
-    remote = RemotePull.open(options, github.env | {"GITHUB_TOKEN": github.token()}, scene.clock())
     passed = Result(receipt=Receipt(gate_status="passed", head_sha=pull.head))
-    assert (merge(remote, passed, "merge", 1), github.merged) == (why, None)
+    assert (merge(remote_of(scene), passed, "merge", 1), github.merged) == (why, None)
 
 
 @pytest.mark.parametrize("rounds", [2, slow(1)])

@@ -1,39 +1,84 @@
 """Phase 04: the least change to the source. The new tests pass, then the related ones, then all."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
+from reviewer.domain.globs import matches
 from reviewer.domain.paths import is_code, suffix, vocabulary
 from reviewer.repair.edits import Proposal, attempt
+from reviewer.repair.ownership import update_flag
 from reviewer.repair.phases.red import NewTests, write_tests
 from reviewer.repair.prompts import Criteria
 from reviewer.repair.records import Record
 from reviewer.repair.request import ATTEMPTS
 from reviewer.repair.run import TaskRun
-from reviewer.repair.scope import is_runnable
+from reviewer.repair.scope import MOST_FILES, files_of, is_runnable
 from reviewer.repair.stops import Rejected, Stop
 from reviewer.repair.suite import TestsFail, named
 
 _COMPILED = vocabulary(".go .rs .java .kt .scala .cs .swift .c .cc .cpp .ts .tsx .dart")
+_ONLY_OLD_TESTS = "The new tests passed. Only tests from before this task failed."
 
 
-def declare(job: TaskRun, criteria: Criteria) -> None:
-    """Adds signatures with no behaviour, where a requirement's tests could not compile without them."""
+@dataclass
+class BrokenTests:
+    """The existing tests that fail on a change that otherwise does its job.
+
+    That may be a slip, so the implementer gets one more attempt. If they fail again, the task contradicts them.
+    """
+
+    job: TaskRun
+    names: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+
+    def note(self, failure: TestsFail) -> None:
+        names, head = failure.trial.having("failed", "error"), self.job.run.work().head
+        failure.final = bool(set(names) & set(self.names))
+        self.names, self.files = names, files_of(names, failure.output, head)
+        failure.output = f"{_ONLY_OLD_TESTS}\n\n{failure.output}"
+
+    @property
+    def may_change(self) -> bool:
+        globs = self.job.run.request.update_tests
+        return bool(globs) and (not self.files or any(matches(globs, path) for path in self.files))
+
+    @property
+    def cure(self) -> str:
+        which = named(self.files) or "an existing test"
+        return f". If {which} is meant to change, give {update_flag(self.files[:MOST_FILES])}"
+
+
+def declare(job: TaskRun, criteria: Criteria) -> list[str]:
+    """Adds signatures with no behaviour, where a requirement's tests could not compile without them.
+
+    Returns the test files that a changed signature broke unforeseen, which RED has to update.
+    """
     run, wanted = job.run, "\n".join(filter(str.strip, criteria.declarations))
     if job.task.finding or not wanted or not _COMPILED.intersection(map(suffix, job.scope.code)):
-        return
+        return []
     run.begin(Record.GREEN, f"{job.task.name}, declarations before RED")
 
-    def judge(proposal: Proposal) -> None:
+    def judge(proposal: Proposal) -> list[str]:
         if proposal.edits.unparsable:
             raise Rejected(f"{proposal.edits.unparsable[0]} does not parse")
-        # The tests that use a changed signature compile again only once RED has updated them.
-        if not criteria.contradicted_tests:
-            run.suite.demand_green(proposal.tree)
+        stale: list[str] = []
+        try:
+            # The tests that use a changed signature compile again only once RED has updated them.
+            if not criteria.contradicted_tests:
+                run.suite.demand_green(proposal.tree)
+        except TestsFail as failure:
+            # A test that ran and failed shows new behaviour, which a declaration must not have.
+            stale = [] if failure.trial.having("failed") else files_of([], failure.output, run.work().head)
+            if not stale:
+                raise
+        if closed := [path for path in stale if not matches(run.request.update_tests, path)]:
+            cure = f"to allow updating them, give {update_flag(closed[:MOST_FILES])}"
+            raise Stop(f"the tests in {named(closed)} do not compile with the new signature; {cure}")
         run.worktree.tree = proposal.tree
         job.placements |= proposal.reasons
+        return stale
 
     try:
-        attempt(job, "implementer", {"Declarations to add": wanted}, judge)
+        return attempt(job, "implementer", {"Declarations to add": wanted}, judge)
     except Rejected as last:
         raise Stop(f"the declarations that the tests need could not be added: {last}") from None
 
@@ -41,32 +86,34 @@ def declare(job: TaskRun, criteria: Criteria) -> None:
 def implement(job: TaskRun, heading: str, evidence: dict[str, str], tests: NewTests | None = None) -> None:
     """Reaches GREEN. If existing tests stand in the way and may be changed, they return to RED once."""
     run = job.run
-    for may_update in (bool(run.request.update_tests), False):
+    for first_time in (True, False):
         run.begin(Record.GREEN, heading)
         if tests:
             run.worktree.tree = tests.tree
+        broken = BrokenTests(job)
         try:
-            change_source(job, evidence | {"How the new tests fail": tests.failure if tests else ""}, tests)
+            change_source(job, evidence | {"How the new tests fail": tests.failure if tests else ""}, tests, broken)
             break
         except Rejected as last:
-            # An existing test contradicts the task only if the new ones can pass.
-            old = named(last.failing) if tests and not set(last.failing) & set(tests.names) else ""
-            if not (tests and old and may_update):
-                raise Stop(f"GREEN was not reached: {last}{_hint(old, last)}") from None
-            tests = _with_updates(
-                job, tests, f"These existing tests fail once the task is done: {old}\n{last}", heading
+            # With exit codes alone, nothing tells which test fails.
+            in_the_way = broken.names or last.final or (isinstance(last, TestsFail) and not run.suite.known)
+            why = (
+                f"{last} (after {named(broken.names)} failed)"
+                if broken.names and not isinstance(last, TestsFail)
+                else str(last)
             )
+            if not (tests and in_the_way and broken.may_change and first_time):
+                cure = broken.cure if in_the_way and not broken.may_change else ""
+                raise Stop(f"GREEN was not reached: {why}{cure}") from None
+            try:
+                tests = _with_updates(job, tests, f"{why}\n\n{last.output}", heading)
+            except Stop as stop:
+                raise Stop(f"GREEN was not reached: {why}. Updating the tests failed too: {stop}") from None
     run.records.say("GREEN: the new tests pass, and so do all the others." if tests else "The tests still pass.")
 
 
-def _hint(old: str, last: Rejected) -> str:
-    if not (old or last.final):
-        return ""
-    return f". If {old or 'an existing test'} is meant to change, give --update-tests with a glob of its file"
-
-
 def _with_updates(job: TaskRun, tests: NewTests, problem: str, heading: str) -> NewTests:
-    cases = f"{problem}\nUpdate those that the task contradicts, and add nothing else."
+    cases = f"Update the existing tests that the task contradicts, and add nothing else. The fix stopped as {problem}"
     updated = write_tests(job, cases, f"{heading}, for the existing tests", may_pass=True)
     return replace(
         updated,
@@ -77,7 +124,13 @@ def _with_updates(job: TaskRun, tests: NewTests, problem: str, heading: str) -> 
     )
 
 
-def change_source(job: TaskRun, evidence: dict[str, str], tests: NewTests | None = None, times: int = ATTEMPTS) -> None:
+def change_source(
+    job: TaskRun,
+    evidence: dict[str, str],
+    tests: NewTests | None = None,
+    broken: BrokenTests | None = None,
+    times: int = ATTEMPTS,
+) -> None:
     """Accepts the implementer's change if everything passes. Otherwise nothing of it is kept."""
     suite = job.run.suite
     new_files = tests.files if tests else []
@@ -91,10 +144,18 @@ def change_source(job: TaskRun, evidence: dict[str, str], tests: NewTests | None
             raise Rejected(f"{code} is code, which may not change without a failing test; fix {job.task.path} itself")
         # A selection that is no narrower than another, or than the whole suite, is not run twice.
         narrowed = {suite.command(files): files for files in (new_files, related) if not (tests and tests.updates)}
-        for command, files in narrowed.items():
-            if command != suite.command() and (trial := suite.run(proposal.tree, files)).problem:
-                raise TestsFail(trial)
-        accept(job, proposal.tree, tests)
+        passed: set[str] = set()
+        try:
+            for files in (files for command, files in narrowed.items() if command != suite.command()):
+                if (trial := suite.run(proposal.tree, files)).problem:
+                    raise TestsFail(trial)
+                passed.update(trial.having("passed"))
+            accept(job, proposal.tree, tests)
+        except TestsFail as failure:
+            passed.update(failure.trial.having("passed"))
+            if broken and tests and passed.issuperset(tests.names) and failure.trial.having("failed", "error"):
+                broken.note(failure)
+            raise
         job.subject = job.subject or proposal.subject
         job.placements |= proposal.reasons
 

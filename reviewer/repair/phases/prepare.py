@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from reviewer.consensus.locator import Locator
 from reviewer.context.surroundings import Surroundings
+from reviewer.domain.change import Subject
 from reviewer.domain.globs import matches
 from reviewer.domain.paths import is_test
 from reviewer.privacy.masking import MARK
@@ -15,7 +16,7 @@ from reviewer.repair.run import RepairRun, TaskRun
 from reviewer.repair.scope import Scope, find_scope, is_runnable, placement
 from reviewer.repair.stops import Stop
 from reviewer.repair.suite import KnownFailures, SuiteRun, named
-from reviewer.repair.tasks import RepairOutcome, Task
+from reviewer.repair.tasks import RepairOutcome, Task, by_root_cause
 
 EXIT_CODES_ONLY = (
     "The test command gave no result for each test, so only exit codes and output are judged: a test that was lost or "
@@ -50,14 +51,23 @@ def introduce(run: RepairRun, purpose: str, notes: Sequence[str]) -> None:
     run.records.say("Cases are designed once the baseline has passed.")
 
 
-def take_in(run: RepairRun, task: Task) -> TaskRun | RepairOutcome:
-    """An outcome if the task cannot be taken on."""
-    run.records.open(Record.INTAKE, task.name)
+def take_in(run: RepairRun, tasks: Sequence[Task]) -> tuple[list[TaskRun], list[RepairOutcome]]:
+    """The work to do, and the outcomes of the tasks that cannot be taken on."""
     subject, reviewed = run.concealed(run.work()), run.concealed(run.reviewed())
-    if why := _obstacle(run, task, Locator(subject)):
-        run.records.say(f"Set aside: {why}.")
-        return RepairOutcome(task, "set aside", why)
-    quoted_causes = [claim.caused_by for claim in task.finding.members] if task.finding else []
+    possible, set_aside = [], []
+    for task in tasks:
+        if why := _obstacle(run, task, Locator(subject)):
+            run.records.open(Record.INTAKE, task.name)
+            run.records.say(f"Set aside: {why}.")
+            set_aside.append(RepairOutcome(task, "set aside", why))
+        else:
+            possible.append(task)
+    return [_placed(run, task, subject, reviewed) for task in by_root_cause(possible)], set_aside
+
+
+def _placed(run: RepairRun, task: Task, subject: Subject, reviewed: Subject) -> TaskRun:
+    run.records.open(Record.INTAKE, task.name)
+    quoted_causes = [claim.caused_by for finding in task.findings for claim in finding.members]
     causes = filter(None, map(Locator(reviewed).find_changed, filter(None, quoted_causes)))
     scope = find_scope(task, subject.head, [place.path for place in causes if not is_test(place.path)])
     rules = Surroundings(subject, run.config).rules_for([*scope.code, *scope.tests])

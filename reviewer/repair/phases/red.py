@@ -57,7 +57,7 @@ def design_cases(job: TaskRun) -> Criteria | None:
         run.records.say("Unproven: no test can show a finding in documentation or a workflow.")
         return None
     if run.fixer:
-        if task.finding and _needs_no_proof(task):
+        if _needs_no_proof(task):
             run.records.say("Unproven: it is not about the behaviour of code.")
             return None
         usual = [Criterion(kind=kind, given=given, expect=expect) for kind, given, expect in _FOR_AN_AGENT]
@@ -97,10 +97,12 @@ def _contradicted(job: TaskRun, claimed: Sequence[ExistingTest]) -> list[Existin
 
 def _needs_no_proof(task: Task) -> bool:
     """A model's word alone never excuses the behaviour of code from RED."""
-    if (finding := task.finding) is None:
-        return False
-    by_a_linter = bool(finding.members) and all(claim.source in ("analyzer", "tool") for claim in finding.members)
-    return not is_code(finding.path) or finding.category == "complexity" or by_a_linter
+    return bool(task.findings) and all(
+        not is_code(finding.path)
+        or finding.category == "complexity"
+        or (finding.members and all(claim.source in ("analyzer", "tool") for claim in finding.members))
+        for finding in task.findings
+    )
 
 
 def write_tests(job: TaskRun, cases: str, heading: str, *, may_pass: bool = False) -> NewTests:

@@ -8,7 +8,7 @@ from reviewer.repair.records import Record
 from reviewer.repair.run import TaskRun
 from reviewer.repair.stops import Rejected, Stop
 from reviewer.repair.suite import named
-from reviewer.repair.tasks import frozen
+from reviewer.repair.tasks import for_verification
 from reviewer.tracking.follow import awaits_verification
 
 
@@ -39,23 +39,23 @@ def validate(job: TaskRun, round: int) -> None:
 
 
 def verify(job: TaskRun, reviewed: Result) -> Finding | None:
-    """The task's finding as it stands now, if it is still open."""
-    run, finding = job.run, job.task.finding
-    checklist = (frozen(finding, Locator(run.concealed(run.work()))),) if finding and run.has_model else ()
-    if finding and not run.has_model:
+    """The first of the task's findings that is still open, as it stands now."""
+    run, findings = job.run, job.task.findings
+    if findings and not run.has_model:
         run.records.say("No model verified the finding: the tests are the only evidence.")
+    checklist = tuple(for_verification(each, Locator(run.concealed(run.work()))) for each in findings if run.has_model)
     if not checklist and reviewed.receipt.head_sha == run.worktree.tree:
         return None
     # What phase 05 read is not read again, but all of it is new to the checklist.
     state = reviewed.state.but(diff="", unweighed=tuple(reviewed.state.seen))
     result = run.models.review(job.work(), PANEL, previous=reviewed.but(findings=checklist, state=state))
-    ours = next((each for each in result.findings if checklist and each.id == checklist[0].id), None)
-    run.records.items("Verification of the frozen checklist", described([ours] if ours else []))
-    if ours and awaits_verification(ours):
+    ours = [each for each in result.findings if each.id in {finding.id for finding in checklist}]
+    run.records.items("Verification of the frozen checklist", described(ours))
+    if len(ours) < len(checklist) or any(map(awaits_verification, ours)):
         raise Stop(
             " ".join(["the verification gave no verdict, or quoted no real fix.", *result.receipt.notes]).rstrip(".")
         )
-    if blockers := [each for each in result.findings if each.blocking and each is not ours]:
+    if blockers := [each for each in result.findings if each.blocking and each not in ours]:
         run.records.items("New since the review", described(blockers))
         raise Stop(f"the repair brings a blocking finding ({blockers[0].title}); it needs a human review")
-    return ours if ours and ours.is_open else None
+    return next((each for each in ours if each.is_open), None)

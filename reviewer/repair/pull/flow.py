@@ -9,12 +9,13 @@ from reviewer.action.state.lessons import LessonStore
 from reviewer.action.state.memory import recall
 from reviewer.config.model import Config
 from reviewer.domain.errors import UsageError
+from reviewer.domain.findings import Finding
 from reviewer.domain.plural import counted
 from reviewer.domain.result import Result
 from reviewer.github.clock import Clock
 from reviewer.repair.delivery import Conclusion, conclude, left_open
 from reviewer.repair.launch import Launcher
-from reviewer.repair.local import blockers_in, finish, nothing_in, review_and_select
+from reviewer.repair.local import finish, nothing_to_repair, review_and_select
 from reviewer.repair.pipeline import repair
 from reviewer.repair.pull.merging import merge
 from reviewer.repair.pull.remote import TRAILER, RemotePull, Rounds, await_bots, report, review_head
@@ -49,7 +50,7 @@ def fix_pull(launcher: Launcher, options: PullOptions, ids: Sequence[str]) -> Co
         if why_not := _why_not_unasked(remote, config, selection, rounds, options):
             return Conclusion([f"No automatic repair: {why_not}."])
     if stored and selection and not selection.tasks:
-        return nothing_in(stored, selection)
+        return nothing_to_repair(stored, selection)
 
     before, purpose = comparison.merge_base_commit.sha, f"repair the findings of pull request {pull.number}."
     with launcher.start(remote.base_sha, before, pull.head.sha, purpose) as run:
@@ -59,8 +60,7 @@ def fix_pull(launcher: Launcher, options: PullOptions, ids: Sequence[str]) -> Co
             run.tell(notice)
         if options.push:
             return PushLoop(run, remote, options, ids, rounds.pushed).conclude(selection)
-        selection = selection or review_and_select(run, ids)
-        return finish(launcher, run, selection, "fix", "" if stored else blockers_in(selection))
+        return finish(launcher, run, selection or review_and_select(run, ids), "fix")
 
 
 def _why_not_unasked(
@@ -94,7 +94,7 @@ class PushLoop:
     outcomes: list[RepairOutcome] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
     withheld: str = ""
-    """Why another bot's word on the last head does not allow a merge."""
+    """Why another bot's review of the last head, or its silence, does not allow a merge."""
 
     def conclude(self, selection: Selection | None) -> Conclusion:
         """Runs the loop, and tells the pull request how it went. With no `selection`, a review finds the work."""
@@ -102,7 +102,7 @@ class PushLoop:
             self._require_a_round(selection.tasks if selection else ())
             selection = selection or review_and_select(self.run, self.ids)
             result, selection = self._go_round(selection)
-            shortfall = self._judge(result) if result else left_open(self.outcomes) or blockers_in(selection)
+            shortfall = self._judge(result) if result else left_open(self.outcomes) or selection.shortfall
         except Stop as stop:
             said = [*map(str, self.outcomes), *self.lines, f"Stopped: {stop}."]
             report(self.remote, self.pushed, list(map(self.run.records.mask, said)))
@@ -139,10 +139,10 @@ class PushLoop:
     def _review(self, head: str) -> Result:
         """Reviews the pushed head, and again after the bots whose findings were repaired have had their say."""
         result = review_head(self.remote, head)
-        repaired = [each.task.finding for each in self.outcomes if each.is_repaired and each.task.finding]
         # An earlier run's repair of a bot's finding needs that bot's word too.
         closed = [finding for finding in result.findings if finding.status == "resolved"]
-        bots = {claim.role for finding in (*repaired, *closed) for claim in finding.members if claim.source == "bot"}
+        claims = (claim for finding in (*self._findings(repaired=True), *closed) for claim in finding.members)
+        bots = {claim.role for claim in claims if claim.source == "bot"}
         self.withheld, minutes = "", self.options.wait_minutes
         if not bots or result.receipt.gate_status == "degraded" or not (minutes or self.options.merge_method):
             return result
@@ -164,7 +164,7 @@ class PushLoop:
 
     def _next(self, result: Result, unwanted: set[str]) -> Selection:
         """What the new review leaves to do. A finding that could not be repaired is not tried again."""
-        given_up = {each.task.finding.id for each in self.outcomes if each.task.finding and not each.is_repaired}
+        given_up = {finding.id for finding in self._findings(repaired=False)}
         findings = [finding for finding in result.findings if finding.is_open and finding.id not in given_up]
         if self.options.automatic:
             wanted = open_to_unasked_repair(result, self.run.config.triage, self.remote.clock.now())
@@ -177,7 +177,10 @@ class PushLoop:
 
     @property
     def _repaired(self) -> set[str]:
-        return {each.task.finding.id for each in self.outcomes if each.is_repaired and each.task.finding}
+        return {finding.id for finding in self._findings(repaired=True)}
+
+    def _findings(self, *, repaired: bool) -> list[Finding]:
+        return [finding for each in self.outcomes if each.is_repaired == repaired for finding in each.task.findings]
 
     def _judge(self, result: Result) -> str:
         """Merges if that is wanted and allowed. Returns why the run is no success."""

@@ -20,7 +20,7 @@ from reviewer.domain.result import Result
 from reviewer.github.api import Api, is_token
 from reviewer.github.client import ACTIONS_BOT, Client, is_repository_name
 from reviewer.github.clock import Clock
-from reviewer.github.payloads import PullRequest, User
+from reviewer.github.payloads import LineComment, PullRequest, User
 from reviewer.repair.request import PullOptions
 from reviewer.repair.stops import Stop
 from reviewer.repair.worktree import ScratchRepository
@@ -34,6 +34,10 @@ TRAILER = "Repair-Round"
 _IN_A_COMMIT = re.compile(rf"^{TRAILER}: (\d{{1,6}})$", re.MULTILINE)
 _IN_A_COMMENT = re.compile(r"([0-9a-f]+) (\d{1,6})")
 _MOST_LINES = 40
+_NOT_REVIEWED = re.compile(
+    r"(?:unable to|n[o']t able to|could ?n[o']t|failed to) (?:\w+ ){0,3}review|review (?:was )?(?:failed|skipped)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -134,18 +138,28 @@ def review_head(remote: RemotePull, head: str) -> Result:
 
 def await_bots(remote: RemotePull, bots: Collection[str], head: str, minutes: float) -> dict[str, str]:
     """The state of each bot's last review of `head`. One that has given none when the time is up is left out."""
+    client, number = remote.client, remote.pull.number
     verdicts: dict[str, str] = {}
 
     def all_spoke() -> bool:
-        for review in remote.client.reviews(remote.pull.number):
-            posting = Posting.model_validate(review.model_dump())
-            is_verdict = posting.commit_id == head and posting.state not in ("PENDING", "DISMISSED")
-            if is_verdict and posting.bot and posting.bot.name in bots:
-                verdicts[posting.bot.name] = posting.state
+        reviews = [Posting.model_validate(review.model_dump()) for review in client.reviews(number)]
+        theirs = [(each.bot.name, each) for each in reviews if each.bot and each.commit_id == head]
+        comments = client.line_comments(number) if any(not each.body for _, each in theirs) else []
+        verdicts.clear()
+        verdicts.update((name, each.state) for name, each in theirs if name in bots and _is_verdict(each, comments))
         return len(verdicts) == len(bots)
 
     remote.wait_for(all_spoke, minutes * 60)
     return verdicts
+
+
+def _is_verdict(review: Posting, comments: Sequence[LineComment]) -> bool:
+    """GitHub lists a reply in a thread as a review too, and a bot may use one to say that it could not review."""
+    if review.state != "COMMENTED":
+        return review.state in ("APPROVED", "CHANGES_REQUESTED")
+    own = [each for each in comments if getattr(each, "pull_request_review_id", None) == review.id]
+    only_replies = not review.body and own and all(each.in_reply_to_id for each in own)
+    return not (only_replies or _NOT_REVIEWED.search(review.body[:300]))
 
 
 @dataclass(frozen=True)
