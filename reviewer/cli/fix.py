@@ -103,5 +103,9 @@ def fix(
     elif result:
         work = partial(local.fix_result, result=read_result(result), ids=ids, uncommitted=uncommitted)
     else:
-        work = partial(local.fix_reviewed, targets=targets, ids=ids, uncommitted=uncommitted)
+        from reviewer.cli.local import last_result
+
+        # An id comes from an earlier review, and a fresh one might not give it again.
+        previous = last_result(Path.cwd(), targets, progress) if ids else None
+        work = partial(local.fix_reviewed, targets=targets, ids=ids, previous=previous, uncommitted=uncommitted)
     perform(request, models, providers, progress, work)

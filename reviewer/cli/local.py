@@ -13,8 +13,9 @@ from typing import Self
 from reviewer import pipeline
 from reviewer.change.local import local_source, repository
 from reviewer.config.file import load_config
+from reviewer.config.model import Config
 from reviewer.context.rules import Rulebook
-from reviewer.domain.change import Subject
+from reviewer.domain.change import Subject, Tree
 from reviewer.domain.digests import digest
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
@@ -43,13 +44,24 @@ def review_locally(
     """
     with local_source(directory, targets, staged=staged) as source:
         config = load_config(source.base)
-        terms = digest(config.model_dump_json(exclude_defaults=True), *sorted(Rulebook(source.base, config).ids))
+        terms = _terms(source.base, config)
         previous = last.read(terms, progress) if last and carry_on else previous
         subject = _without(source.subject(config), own_files, directory)
         result = asyncio.run(pipeline.review(subject, config, options, pool, previous=previous, progress=progress))
     if last and not result.dry_run:
         last.write(result, terms, progress)
     return result
+
+
+def last_result(directory: Path, targets: Sequence[str], progress: Callable[[str], None]) -> Result | None:
+    """What `review --continue` would carry on from."""
+    with local_source(directory, targets) as source:
+        terms = _terms(source.base, load_config(source.base))
+    return LastResult.of(directory, targets, staged=False).read(terms, progress)
+
+
+def _terms(base: Tree, config: Config) -> str:
+    return digest(config.model_dump_json(exclude_defaults=True), *sorted(Rulebook(base, config).ids))
 
 
 class KeptResult(Value):

@@ -52,7 +52,9 @@ def fix_result(launcher: Launcher, result: Result, ids: Sequence[str], *, uncomm
         return finish(launcher, run, selection, "fix")
 
 
-def fix_reviewed(launcher: Launcher, targets: Sequence[str], ids: Sequence[str], *, uncommitted: bool) -> Conclusion:
+def fix_reviewed(
+    launcher: Launcher, targets: Sequence[str], ids: Sequence[str], previous: Result | None, *, uncommitted: bool
+) -> Conclusion:
     start, notes = _start(launcher, uncommitted)
     with local_source(Path.cwd(), targets) as source:
         span, paths = source.history, source.paths
@@ -62,14 +64,16 @@ def fix_reviewed(launcher: Launcher, targets: Sequence[str], ids: Sequence[str],
     with launcher.start(span.base_sha or start, before, start, "review the change, then repair it.", notes) as run:
         if notes == [LEFT_OUT] and before == start and not paths:
             raise Stop("the whole change is uncommitted; commit it, or give --uncommitted")
-        return finish(launcher, run, review_and_select(run, ids, paths), "fix")
+        return finish(launcher, run, review_and_select(run, ids, paths, previous), "fix")
 
 
-def review_and_select(run: RepairRun, ids: Sequence[str], paths: Sequence[str] = ()) -> Selection:
+def review_and_select(
+    run: RepairRun, ids: Sequence[str], paths: Sequence[str] = (), previous: Result | None = None
+) -> Selection:
     """Finds the work with a review, which is paid for only once the baseline holds."""
     run_baseline(run)
     run.begin(Record.INTAKE, "The review that finds the work")
-    result = run.models.try_review(run.subject(replace(run.reviewed(), paths=paths)), Options())
+    result = run.models.try_review(run.subject(replace(run.reviewed(), paths=paths)), Options(), previous)
     run.records.items("What the review lacks", result.receipt.degraded_reasons)
     selection = select(result.findings, ids)
     # What an incomplete review found is worth repairing, but its silence means nothing.

@@ -61,6 +61,16 @@ def test_a_local_review_finds_the_work_with_the_base_commits_test_command(bare):
     assert GUARD in bare.show("app.py")
 
 
+def test_an_id_from_the_branchs_last_review_is_repaired_without_finding_it_again(bare, reviews):
+    bare.repo.propose(PROJECT | {"app.py": ""}, {"app.py": SOURCE})
+    bare.script(discover=reviewing(finding(line=2, severity="low")))
+    (shown,) = reviews.run(pool="a")["findings"]
+    bare.models.calls.clear()
+    done = bare.run("fix", "--finding", shown["id"])
+    assert (done.code, bare.models.calls[0].is_discovery) == (0, False), done.err
+    assert GUARD in bare.show("app.py")
+
+
 @pytest.mark.slow
 def test_uncommitted_changes_are_repaired_only_when_asked_for(repairs):
     repairs.repo.commit({"app.py": "def mean(values):\n    return 2\n"})
