@@ -78,7 +78,8 @@ def test_a_lesson_closes_its_finding_here_and_in_later_pull_requests_until_forgo
     models.calls.clear()
     assert action.run(pull.comment(f"/reviewer forget {id}")).gate == "blocked"
     assert [action.run(event).gate for event in (taught, later.event())] == ["blocked"] * 2
-    assert not any(call.is_discovery or TEXT in call.text for call in models.calls)
+    # Only the later pull request was read under the lesson, so only it is read again.
+    assert [TEXT in call.text for call in models.calls if call.is_discovery or TEXT in call.text] == [False]
     assert [visible(each)[:12] for each in entries(github).comments] == ["**[Forgotten"]
 
 
@@ -180,3 +181,11 @@ def test_forgetting_reopens_a_finding_even_if_the_reply_fails(github, pull, acti
     github.on("POST", f"/issues/{pull.number}/comments", Fault(500), times=None)
     run = action.run(pull.comment(f"/reviewer forget {lesson(1).id}"))
     assert (run.code != 0, pull.status != "success") == (True, True)
+
+
+def test_forgetting_brings_out_what_reviewers_had_left_unsaid_because_of_the_lesson(github, action, models, store):
+    store.add(lesson(1))
+    models.respond = lambda call: reviewer()(call) if TEXT in call.text else reviewer(MEAN)(call)
+    pull = github.open_pull(BASE, MEAN.planted)
+    assert action.run(pull.event()).gate == "passed"
+    assert action.run(pull.comment(f"/reviewer forget {lesson(1).id}")).gate == "blocked"

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from hashlib import sha256
 
@@ -50,7 +50,8 @@ def remember(run: ActionRun, respond: Responder, state: PullState, text: str) ->
             f"Remembered, in {home}. To end it, write `/reviewer forget {lesson.id}`.\n\n"
             f"{entries.lesson(lesson)}\n\nThe open findings that it covers are judged again, once. {LIMITS}"
         )
-    _judge_again(run, respond, state, [f for f in state.findings.values() if f.is_open and lesson.covers(f.path)])
+    affected = any(finding.is_open and lesson.covers(finding.path) for finding in state.findings.values())
+    _judge_again(run, respond, state, affected=affected)
 
 
 def forget(run: ActionRun, respond: Responder, state: PullState, id: str) -> None:
@@ -68,12 +69,13 @@ def forget(run: ActionRun, respond: Responder, state: PullState, id: str) -> Non
         respond.refuse("no lesson has that id")
         return
     run.known_lessons = left
-    closed_by_it = [f for f in state.findings.values() if any(c.tracking.rule == id for c in f.members)]
+    closed_one = any(claim.tracking.rule == id for finding in state.findings.values() for claim in finding.members)
+    read_under_it = state.result is not None and id in state.result.state.lessons
     try:
-        respond.answer(f"Forgot lesson `{id}`. What it closed reopens here now, and elsewhere at the next review.")
+        respond.answer(f"Forgot lesson `{id}`. What it covered is reviewed again: here now, elsewhere at the next run.")
     finally:
         # A reply that fails must not leave a green status that rests on the lesson.
-        _judge_again(run, respond, state, closed_by_it)
+        _judge_again(run, respond, state, affected=closed_one or read_under_it)
 
 
 def offer_to_remember(respond: Responder, ids: Iterable[str]) -> None:
@@ -95,7 +97,7 @@ def _topic(finding: Finding) -> str:
     return next((claim.topic for claim in finding.members if claim.topic), finding.title)[:80]
 
 
-def _judge_again(run: ActionRun, respond: Responder, state: PullState, affected: Sequence[Finding]) -> None:
+def _judge_again(run: ActionRun, respond: Responder, state: PullState, *, affected: bool) -> None:
     pull = respond.page.pull
     # A job that is run again may have stored its result and then failed to set the status.
     if (affected or respond.issued.key in state.handled) and pull.state == "open" and state.is_current(pull):
