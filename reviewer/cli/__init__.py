@@ -51,7 +51,7 @@ def main() -> None:
             with private_authorities(os.environ, _say):
                 code = _app(arguments)(arguments, prog_name="reviewer", standalone_mode=False)
         except typer.TyperException as error:
-            _fail(UsageError(f"{error.format_message()} See `reviewer --help`."))
+            _fail(UsageError(f"{error.format_message().rstrip('.')}. See `reviewer --help`."))
         except ReviewerError as error:
             _fail(error)
         except Exception as error:  # noqa: BLE001 - the one catch-all: a crash must never read as a pass or a block

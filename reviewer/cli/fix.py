@@ -1,5 +1,6 @@
 """`reviewer fix`"""
 
+import os
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -36,7 +37,9 @@ def fix(
     command_timeout: flags.CommandTimeout = flags.DEFAULT_COMMAND_TIMEOUT,
     max_cost: MaxCost = DEFAULT_MAX_COST,
     timeout_minutes: flags.TimeoutMinutes = flags.DEFAULT_TIMEOUT_MINUTES,
-    repository: Annotated[str, Option(envvar="GITHUB_REPOSITORY", help="OWNER/NAME, for --pr.")] = "",
+    repository: Annotated[
+        str, Option(envvar="GITHUB_REPOSITORY", help="OWNER/NAME, for --pr. By default, origin's.")
+    ] = "",
     push: Annotated[
         bool, Option("--push", help="Push to the pull request and review its new head, in rounds.")
     ] = False,
@@ -92,13 +95,13 @@ def fix(
         timeout_minutes=timeout_minutes,
     )
     if pr:
+        from reviewer.cli.stored_review import origin_repository
         from reviewer.repair.pull.flow import fix_pull
         from reviewer.repair.request import PullOptions
 
+        repository = repository.strip() or origin_repository(os.environ, ["GITHUB_API_URL", "GITHUB_SERVER_URL"])
         method = merge_method if auto_merge else None
-        options = PullOptions(
-            repository.strip(), pr, push, method, automatic, max_rounds, wait_minutes, models, providers
-        )
+        options = PullOptions(repository, pr, push, method, automatic, max_rounds, wait_minutes, models, providers)
         work = partial(fix_pull, options=options, ids=ids)
     elif result:
         work = partial(local.fix_result, result=read_result(result), ids=ids, uncommitted=uncommitted)

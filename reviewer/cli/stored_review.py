@@ -1,7 +1,7 @@
 """`reviewer review --pr N`: the review that the Action stored on a pull request. Nothing is written."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -24,7 +24,7 @@ _REMOTE = re.compile(r"(?:\w+://)?(?:[^/]*@)?(?P<host>[^/:]+)(?::\d+/|[:/])(?P<n
 def stored_review(number: int, repository: str, status_name: str, environ: Mapping[str, str]) -> Result:
     """A review of an earlier commit or another base is shown as incomplete, so that it never passes for this one's."""
     runner, markers = Runner(environ), Markers(status_name)
-    repository = repository or _origin(environ)
+    repository = repository or origin_repository(environ, ["GITHUB_API_URL"])
     if not is_repository_name(repository):
         raise UsageError("no repository is named as OWNER/NAME; give --repository or set GITHUB_REPOSITORY")
     if not is_token(runner.token):
@@ -58,13 +58,14 @@ def stored_review(number: int, repository: str, status_name: str, environ: Mappi
     return decide(outdated, receipt.waivers)
 
 
-def _origin(environ: Mapping[str, str]) -> str:
-    """OWNER/NAME from the remote's address, or nothing."""
+def origin_repository(environ: Mapping[str, str], addresses: Sequence[str]) -> str:
+    """OWNER/NAME from origin's address, or nothing. A host other than github.com must be named in `addresses`."""
     try:
         remote = _REMOTE.fullmatch(Git(Path.cwd()).text("config", "--get", "remote.origin.url"))
     except GitError:
         return ""
-    if remote and not f".{remote['host']}".lower().endswith(".github.com") and not environ.get("GITHUB_API_URL"):
+    unset = " and ".join(name for name in addresses if not environ.get(name))
+    if remote and unset and not f".{remote['host']}".lower().endswith(".github.com"):
         # The token is for that host, and must not go to github.com.
-        raise UsageError(f"origin is on {remote['host']}; set GITHUB_API_URL to its API, or give --repository")
+        raise UsageError(f"origin is on {remote['host']}; set {unset} for that server, or give --repository")
     return remote["name"] if remote else ""

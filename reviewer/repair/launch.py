@@ -125,7 +125,7 @@ class Launcher:
         dependencies = Dependencies(self.user, worktree, {"CI": "true"} | environment.keeping(request.passed))
         isolated = bool(request.setup_command) or any(map(installs, self._commands(config)))
         environ = dependencies.prepare(submodules, installed=not request.setup_command, isolated=isolated)
-        if detected and "VIRTUAL_ENV" not in environ:
+        if detected and not environ.get("VIRTUAL_ENV"):
             # A command that we chose cannot count on the user's having activated the project's environment.
             own = (str(worktree.path / name / "bin") for name in (".venv", "venv"))
             environ["PATH"] = os.pathsep.join([*own, environ.get("PATH", os.defpath)])

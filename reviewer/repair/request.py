@@ -37,13 +37,14 @@ class RepairRequest:
             raise UsageError("--max-cost must be 0 or more, and --timeout-minutes and --command-timeout more than 0")
 
     def commands(self, configured: Repair, tree: Tree) -> tuple[Repair, str]:
-        """The commands, and the file from which the test command was detected if no flag or setting gives one."""
+        """The commands, and the file that the test command was detected from. `reviewer init` writes that one down."""
         given = {name: getattr(self, name).strip() for name in ("test_command", "build_command", "junit")}
         commands = configured.but(**{name: text for name, text in given.items() if text})
+        detected = None if given["test_command"] else detect_test_command(tree)
+        if detected and commands.test_command in (None, "", detected.command):
+            return commands.but(test_command=detected.command), detected.marker
         if commands.test_command:
             return commands, ""
-        if detected := detect_test_command(tree):
-            return commands.but(test_command=detected.command), detected.marker
         raise UsageError(
             "there is no test command, and none of pytest, Go, Cargo, npm, Maven or Gradle was found at the root; "
             "give --test-command, or set repair.test_command in .github/reviewer.yml on the base branch"

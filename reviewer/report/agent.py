@@ -62,14 +62,15 @@ def _lines(group: FindingGroup, outline: ReportOutline) -> Iterator[str]:
     yield f"  Problem: {shorten(one_line(lead.title), 300)}"
     if lead.body.strip():
         yield f"  Trigger: {shorten(one_line(lead.body), 700)}"
-    if group.others:
-        places = ", ".join(f"{shorten(wording.place(each), 300)} (id {each.id})" for each in group.others)
-        yield f"  Also at: {one_line(places)}"
     if lead.suggestion and lead.suggestion.strip():
         yield f"  Fix: {'replace those lines with' if lead.suggestion_applies else 'something like'}"
         yield from _code(plain(lead.suggestion).splitlines())
     elif lead.suggestion is not None and lead.suggestion_applies:
         yield "  Fix: delete those lines"
+    # After the fix, which is for the first place alone.
+    if group.others:
+        places = ", ".join(f"{shorten(wording.place(each), 300)} (id {each.id})" for each in group.others)
+        yield f"  Also at: {one_line(places)}"
 
 
 def _code(lines: Sequence[str]) -> Iterator[str]:

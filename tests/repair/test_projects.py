@@ -66,6 +66,15 @@ def test_an_editable_install_does_not_lead_the_tests_back_to_the_checkout(bare):
     assert not list(bare.repo.path.glob("src/__pycache__"))
 
 
+def test_the_command_that_init_wrote_down_still_runs_in_the_projects_own_environment(bare):
+    config = "repair: {test_command: 'python -m pytest {tests}'}\n"
+    bare.repo.commit({"test_app.py": TESTS, ".gitignore": ".venv/\n", ".github/reviewer.yml": config})
+    bare.repo.write({".venv/pyvenv.cfg": "", ".venv/bin/python": "#!/bin/sh\necho the project has its own; exit 1\n"})
+    (bare.repo.path / ".venv/bin/python").chmod(0o755)
+    bare.tdd(tests="", env={"VIRTUAL_ENV": ""})
+    assert "the project has its own" in bare.record(2)
+
+
 def repair_javascript(bare, header, command, package=None):
     """The first RED does not compile and the second misspells a name, so the runner's own report must tell."""
     tests = f'{header}\n\ntest("two", () => assert.equal(mean([1, 3]), 2));\n'

@@ -139,6 +139,14 @@ def test_a_fork_is_refused_before_anything_is_fetched_or_run(scene):
     assert not any(request.is_git for request in scene.github.requests) and scene.repairs.record(2) == ""
 
 
+def test_in_a_clone_the_repository_is_origins_and_its_token_goes_to_no_other_host(scene):
+    scene.open(fork=True, reviewed=False)
+    env = scene.github.env | {"GITHUB_TOKEN": scene.github.token()}
+    scene.repairs.repo.git("remote", "add", "origin", f"git@git.example.invalid:{env.pop('GITHUB_REPOSITORY')}.git")
+    assert "not for forks" in scene.repairs.run("fix", "--pr", "1", env=env).reason
+    assert "set GITHUB_SERVER_URL" in scene.repairs.run("fix", "--pr", "1", env=env | {"GITHUB_SERVER_URL": ""}).reason
+
+
 def test_rounds_are_counted_across_runs_even_when_the_commits_no_longer_say(scene):
     pull = scene.open(message="fix: earlier\n\nRepair-Round: 3", reviewed=False)
     scene.repairs.assert_stopped(scene.fix("--push"), "3 repairs have been pushed")
@@ -253,6 +261,14 @@ def test_nothing_is_merged_while_a_check_fails_runs_or_waits(scene, listing, sta
     github.mergeable_state = mergeable_state
     passed = Result(receipt=Receipt(gate_status="passed", head_sha=pull.head))
     assert (merge(remote_of(scene), passed, "merge", 1), github.merged) == (why, None)
+
+
+@pytest.mark.parametrize(("state", "why"), [("pending", "ci is still running"), ("error", "ci ended as error")])
+def test_nothing_is_merged_while_a_commit_status_is_not_green(scene, state, why):
+    pull, remote = scene.github.open_pull({"a.txt": "a\n"}, {"a.txt": "b\n"}, "docs: b"), remote_of(scene)
+    remote.client.set_status(pull.head, "ci", state, "")
+    passed = Result(receipt=Receipt(gate_status="passed", head_sha=pull.head))
+    assert (merge(remote, passed, "merge", 1), scene.github.merged) == (why, None)
 
 
 @pytest.mark.parametrize("rounds", [2, slow(1)])

@@ -20,7 +20,7 @@ def test_each_thing_to_act_on_is_a_few_lines_and_nothing_else_is_said():
     assert head == "Blocked: 2 findings (1 blocking), worst high"
     assert entries == [
         "id b1 (high, blocking) app/orders.py:12\n  Problem: Title of b1\n  Trigger: Body of b1.\n"
-        "  Also at: b.py:12 (id b2)\n  Fix: replace those lines with\n  | total = 0",
+        "  Fix: replace those lines with\n  | total = 0\n  Also at: b.py:12 (id b2)",
         "id f1 (medium, optional) app/orders.py:12\n  Problem: Title of f1\n  Trigger: Body of f1.",
     ]
     assert again == "Check again: `the command`"
