@@ -1,4 +1,7 @@
+import gc
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -24,6 +27,20 @@ FOREIGN = (
     *("ANTHROPIC_", "OPENAI_", "GEMINI_", "GOOGLE_", "AWS_", "AZURE_", "CLAUDE_", "CLOUDSDK_", "CLOUD_ML_"),
     *("GITHUB_", "GH_", "ACTIONS_", "INPUT_", "REVIEWER_", "GIT_"),
 )
+MEMORY = Path("/dev/shm")
+
+
+def pytest_configure():
+    """Scratch repositories are made faster in memory, where there is room and programs may be run."""
+    if "TMPDIR" not in os.environ and os.access(MEMORY, os.W_OK):
+        disk = os.statvfs(MEMORY)
+        if disk.f_bavail * disk.f_frsize > 4e9 and not disk.f_flag & os.ST_NOEXEC:
+            os.environ["TMPDIR"] = tempfile.tempdir = str(MEMORY)
+
+
+def pytest_collection_finish():
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -44,6 +61,14 @@ def _sealed_environment(tmp_path_factory):
             patch.setenv(f"GIT_{who}_NAME", "Test")
             patch.setenv(f"GIT_{who}_EMAIL", "test@example.invalid")
         yield
+
+
+@pytest.fixture(autouse=True)
+def _no_authorities_of_this_machine(request, monkeypatch):
+    """Loading them costs each run 30 ms. Slow tests keep them, since some install packages."""
+    if not request.node.get_closest_marker("slow"):
+        for name in ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"):
+            monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from reviewer.action.state.markers import Markers, decode
 from reviewer.action.state.model import PullState
 from tests.report.rendered import Page
 from tests.support.github import TOKEN, FakeGitHub
-from tests.support.github_action import Action
+from tests.support.github_action import NEW_INTERPRETER, Action
 from tests.support.github_api import Token
 from tests.support.github_scenes import BASE, CLEAN, MEAN
 from tests.support.keys import live_keys, noise
@@ -128,6 +128,7 @@ def attack(tmp_path_factory):
         pull = open_hostile_pull(github, ran, outside)
         pool = ",".join(models.spec(name, "anthropic") for name in "abc")
         action = Action(github, place, {"PYTHONPATH": "."}, models=pool, anthropic_api_key=MODEL_KEY)
+        action.command = NEW_INTERPRETER
         github.repo.git("clone", "-q", ".", action.workspace)
         for setting in ("core.fsmonitor", "diff.planted.textconv", "filter.planted.clean", "diff.external"):
             github.repo.git("-C", action.workspace, "config", setting, action.workspace / "git")

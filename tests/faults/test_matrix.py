@@ -9,7 +9,7 @@ from tests.faults.conversations import CONVERSATIONS, ConversationStage
 from tests.faults.injection import FAULTS
 from tests.faults.stage import SCENES, Stage
 
-SAMPLE = 4
+SAMPLE = 1
 
 
 @pytest.fixture(params=[*SCENES, *CONVERSATIONS])

@@ -14,9 +14,11 @@ from pathlib import Path
 
 from reviewer.action import main
 from reviewer.github.clock import Clock
+from tests.support.forks import Forked
 from tests.support.github import TOKEN
 
 ENTRYPOINT = Path(__file__).parents[2] / "entrypoint.py"
+NEW_INTERPRETER = (sys.executable, "-I", ENTRYPOINT)
 
 
 @dataclass
@@ -43,7 +45,8 @@ class Finished:
 class Action:
     """Keywords are inputs, here for every run and in each method for one. `env` is the step's own."""
 
-    command = (sys.executable, "-I", ENTRYPOINT)
+    command = None
+    """What `start` runs, such as `NEW_INTERPRETER`. With none, it runs the entrypoint in a fork."""
 
     def __init__(self, github, directory, env=None, **inputs):
         self.github, self.directory, self.env, self.inputs = github, Path(directory), env or {}, inputs
@@ -63,12 +66,15 @@ class Action:
         return job.finished(code, log.getvalue())
 
     def spawn(self, event, **inputs):
-        """Through `python -I entrypoint.py`. Safe inside a hook, which is how to make two runs race."""
+        """In a process of its own. Safe inside a hook, which is how to make two runs race."""
         return self.start(event, **inputs).wait()
 
     def start(self, event, **inputs):
         """Returns at once, with `.process` to signal and `.wait()`."""
         job = _Job(self, event, inputs)
+        if self.command is None:
+            job.process = Forked(ENTRYPOINT, [], self.workspace, job.env, merged=True)
+            return job
         job.process = subprocess.Popen(
             self.command, cwd=self.workspace, env=job.env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
         )

@@ -6,17 +6,20 @@ import subprocess
 import sys
 from pathlib import Path
 
+from tests.support.forks import Forked
+
+MAIN = Path(__file__).parents[2] / "reviewer/__main__.py"
+
 
 def run_reviewer(*arguments, cwd=None, env=None, stdin=None):
-    return subprocess.run(
-        [sys.executable, "-I", "-m", "reviewer", *map(str, arguments)],
-        cwd=cwd,
-        env={**os.environ, **(env or {})},
-        input=stdin,
-        capture_output=True,
-        text=True,
-        timeout=180,
-    )
+    """In a new interpreter if `env` holds a setting that Python reads at start-up, and otherwise in a fork."""
+    arguments, whole = list(map(str, arguments)), {**os.environ, **(env or {})}
+    if any(name.startswith(("PYTHON", "LC_", "LANG")) for name in env or ()):
+        command = [sys.executable, "-I", "-m", "reviewer", *arguments]
+        return subprocess.run(command, cwd=cwd, env=whole, input=stdin, capture_output=True, text=True, timeout=180)
+    process = Forked(MAIN, arguments, cwd or Path.cwd(), whole, stdin or "")
+    out, err = process.communicate(timeout=180)
+    return subprocess.CompletedProcess(arguments, process.returncode, out, err)
 
 
 class Repo:
