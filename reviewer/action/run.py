@@ -13,7 +13,7 @@ from reviewer.action.shared_status import held_back
 from reviewer.action.state.conversation import Conversation, PullPage, Superseded
 from reviewer.action.state.lessons import LessonStore, Taught
 from reviewer.action.state.markers import Markers
-from reviewer.action.state.memory import loss, recall
+from reviewer.action.state.memory import loss, read_for_review, recall
 from reviewer.action.state.model import PullState
 from reviewer.domain.errors import ReviewerError, UsageError
 from reviewer.domain.options import DisputeRequest, Options
@@ -61,6 +61,8 @@ def review_pull(
 
 
 class ActionRun:
+    """One job. Events and commands call `review` or `publish`; if either raises, `give_up` shows the failure."""
+
     def __init__(
         self,
         inputs: Inputs,
@@ -89,13 +91,16 @@ class ActionRun:
         """Set once this run answers for a commit's status."""
         self._page: PullPage | None = None
         self._conversation: Conversation | None = None
+        """With `_page`, where a failure is published. Set once a review has begun."""
         self._ours = Contribution(PullState(), notices=unknown_inputs(runner.environ))
+        """What this run has to publish so far."""
 
     @property
     def options(self) -> Options:
         return self.inputs.options(self.runner.workspace)
 
     def open(self, number: int) -> PullPage:
+        """The pull request as it stands now."""
         return PullPage(self.client, self.client.pull(number), self.markers)
 
     def answer_for(self, sha: str) -> Status:
@@ -117,7 +122,7 @@ class ActionRun:
         elif pull.draft:
             self.runner.log("the pull request is a draft; it gets its review and status once it is marked ready")
         elif self.inputs.dry_run:
-            self._examine(page, page.read(), self.options)
+            self._review_from_stored(page, page.read(), self.options)
             self.published = Published(self._ours.result, notices=self._ours.notices) if self._ours.result else None
         else:
             self.review(page, self.options)
@@ -126,8 +131,8 @@ class ActionRun:
         """Sets the status to pending, reviews and publishes. Pass `conversation` if it has just been read."""
         self._page, self._status = page, self._status_of(page)
         self._status.begin()
-        conversation = conversation or page.read()
-        self._examine(page, conversation, options)
+        conversation = conversation or read_for_review(page)
+        self._review_from_stored(page, conversation, options)
         self.publish(page, conversation)
 
     def review_again(
@@ -135,9 +140,10 @@ class ActionRun:
     ) -> None:
         """Carries on with whatever a command had added, so that nothing is read again and the panel does not shrink."""
         options = replace(self.options, dispute=dispute)
-        self.review(page, _as_before(options, state.result) if state.reviewed else options, conversation)
+        self.review(page, _same_panel(options, state.result) if state.reviewed else options, conversation)
 
     def taught(self, conversation: Conversation, state: PullState) -> Taught:
+        """The repository's lessons. A refusal to show them is reported only where one has closed a finding."""
         expected = any(claim.tracking.by_lesson for finding in state.findings.values() for claim in finding.members)
         self.known_lessons = self.known_lessons or LessonStore(self.client, conversation.is_me).read(expected=expected)
         return self.known_lessons
@@ -184,28 +190,29 @@ class ActionRun:
         name, url = self.inputs.status_name, self.runner.run_url
         return Status(self.client, page.pull.head.sha, name, url, partial(held_back, page))
 
-    def _examine(self, page: PullPage, conversation: Conversation, options: Options) -> None:
+    def _review_from_stored(self, page: PullPage, conversation: Conversation, options: Options) -> None:
         self._conversation = conversation
-        notices = (*self._ours.notices, *filter(None, [loss(conversation)]))
-        self._ours = replace(self._ours, start=recall(conversation), notices=notices)
-        self._carry_on(page, conversation, self._ours.start, options)
+        self._add_notices(loss(conversation))
+        self._ours = replace(self._ours, start=recall(conversation))
+        self._run_pipeline(page, conversation, self._ours.start, options)
 
     def _recheck(
         self, page: PullPage, status: Status, conversation: Conversation, state: PullState, merged: Result
     ) -> Contribution:
-        """Holds the findings that another run has stored against this head, within this run's limits."""
+        """Checks the findings that another run has stored against this head, within this run's limits."""
         self.runner.log("another run has stored findings meanwhile; checking them against this head")
         if not status.touched:
             self._page = page
             status.begin()
         earlier = self._ours.result
         self._ours = replace(self._ours, start=state, result=merged)
-        result = self._carry_on(page, conversation, state.but(result=merged), _as_before(self.options, merged))
+        result = self._run_pipeline(page, conversation, state.but(result=merged), _same_panel(self.options, merged))
         if earlier:
             self._ours = replace(self._ours, result=result.but(plan=earlier.plan, usage=earlier.usage + result.usage))
         return self._ours
 
-    def _carry_on(self, page: PullPage, conversation: Conversation, start: PullState, options: Options) -> Result:
+    def _run_pipeline(self, page: PullPage, conversation: Conversation, start: PullState, options: Options) -> Result:
+        """Reviews the head, carrying on from `start`, and keeps the result for `publish`."""
         # Commands that only decide again never load git, the analyzers or the model clients.
         from reviewer.action.review import examine
 
@@ -213,13 +220,16 @@ class ActionRun:
             raise UsageError(self._bad_inputs)
         inputs, allowance, taught = self.inputs, self._allowance, self.taught(conversation, start)
         found = examine(page, conversation, start, taught.lessons, options, inputs, self.runner, self.clock, allowance)
-        notices = tuple(dict.fromkeys((*self._ours.notices, *taught.notices, *found.notices)))
-        self._ours = replace(self._ours, result=found.result, terms=found.terms, notices=notices)
-        self._allowance = found.allowance
+        self._ours, self._allowance = replace(self._ours, result=found.result, terms=found.terms), found.allowance
+        self._add_notices(*taught.notices, *found.notices)
         return found.result
 
+    def _add_notices(self, *notices: str) -> None:
+        self._ours = replace(self._ours, notices=tuple(dict.fromkeys(filter(None, (*self._ours.notices, *notices)))))
 
-def _as_before(options: Options, last: Result | None) -> Options:
+
+def _same_panel(options: Options, last: Result | None) -> Options:
+    """With at least the tier and roles of the last review, and its strategy."""
     if last is None:
         return options
     roles, strategy = last.auto_selection.selected, last.receipt.strategy

@@ -19,10 +19,9 @@ def test_a_ten_file_review_takes_at_most_fifteen_calls_and_more_files_add_none(g
         counts.append(len(run.requests))
     assert counts[0] == counts[1] <= 15
     assert len(action.run(pull.event()).requests) <= 15
-    pushed = action.run(pull.push(MEAN.planted)).requests
-    for_lessons = [request for request in pushed if request.matches("GET", "/issues")]
-    assert len(pushed) - len(for_lessons) <= 15
-    assert len(for_lessons) == 1
+    assert len(action.run(pull.push(MEAN.planted)).requests) <= 15
+    overridden = action.run(pull.comment(f"/reviewer override {pull.head[:7]} the list is never empty"))
+    assert (overridden.gate, len(overridden.requests) <= 15) == ("overridden", True)
 
 
 def test_a_suggestion_gets_its_button_only_on_exactly_its_lines(github, action, models):

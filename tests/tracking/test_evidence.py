@@ -1,77 +1,14 @@
 """What a closure rests on, what a dismissal covers and what is read again, on trees in memory."""
 
-import re
 from datetime import UTC, datetime
 
 import pytest
 
 from reviewer.domain.findings import Claim
-from reviewer.domain.result import Waiver
+from reviewer.domain.lessons import Lesson
 from reviewer.domain.tracking import TRANSITIONS, ClaimEvent, ClaimState, Tracking
-from reviewer.verdict.gate import decide
-from tests.support.memory import review_in_memory, subject_of
 from tests.support.models import finding
-
-DIVIDE = "    return sum(values) / len(values)\n"
-MEAN = f"from load import load\n\n\ndef mean(rows):\n    values = load(rows)\n{DIVIDE}"
-GUARD = "    if not rows:\n        raise ValueError(rows)\n"
-BUG = finding(line=6)
-
-
-def load(guard="", rest=""):
-    return {"load.py": f"def load(rows):\n{guard}    return rows\n{rest}"}
-
-
-class Pull:
-    """Each review finds nothing, upholds every challenge and sees no fix, unless it is told otherwise."""
-
-    def __init__(self, base, head, **said):
-        self.base, self.head, self.result, self.waivers = base, base, None, []
-        self.push(head, **said)
-
-    def push(self, files, found=(), verdict=None, check=None, reports=None, edit=None):
-        self.head = {path: text for path, text in (self.head | files).items() if text is not None}
-        self.asked, self.edited = {}, 0
-
-        def answer(keys, text):
-            if "items" in keys:
-                self.edited += 1
-                return {"items": [{"ids": re.findall(r"^id (\w{8})", text, re.M)} | edit] if edit else []}
-            task = next(key for key in ("findings", "checks", "verdict") if key in keys)
-            self.asked[task] = text
-            ids = re.findall(r"^id (\w{8})", text, re.M)
-            return {
-                "findings": {"findings": list(found)},
-                "checks": {"checks": [{"id": id, "status": "open"} | (check or {}) for id in ids]},
-                "verdict": verdict or {"verdict": "stands"},
-            }[task]
-
-        tools = () if reports is None else ("lint",)
-        reviewed = review_in_memory(subject_of(self.base, self.head), answer, self.result, reports or (), tools)
-        self.result = decide(reviewed, self.waivers)
-        return self.statuses
-
-    def merge(self, files, **said):
-        self.base = self.base | files
-        return self.push(files, **said)
-
-    def dismiss(self, index=0):
-        chosen = self.result.findings[index]
-        covers = {chosen.id: chosen.fingerprint}
-        self.waivers.append(Waiver(kind="dismiss", by="m", at=datetime.now(UTC), reason="", commit="", findings=covers))
-        self.result = decide(self.result, self.waivers)
-
-    @property
-    def statuses(self):
-        return [each.status for each in sorted(self.result.findings, key=lambda each: (each.path, each.line))]
-
-
-def refuted_by(path, code="if not rows:"):
-    return {"verdict": "refuted", "path": path, "evidence": code}
-
-
-def fixed_by(path, code="if not rows:"):
-    return {"status": "resolved", "path": path, "evidence": code}
+from tests.tracking.pull import BUG, DIVIDE, GUARD, MEAN, Pull, fixed_by, load, refuted_by
 
 
 def test_every_event_has_a_transition_and_any_other_move_is_refused():
@@ -254,3 +191,65 @@ def test_a_merge_of_the_base_branch_is_read_only_where_it_changes_what_the_chang
     assert pull.asked == {}
     pull.merge(load())
     assert f"+{DIVIDE}" in pull.asked["findings"] and "+    return 'unrelated'" not in pull.asked["findings"]
+
+
+def middleware(body):
+    return {"web.py": f"def require_user_middleware(request):\n{body}    return request\n"}
+
+
+REFUSES = "    if not request.user:\n        raise Forbidden()\n"
+ENTRY = "from api import serve\n\n\ndef main(request):\n{}    return serve(request)\n".format
+LOST_GUARDS = {
+    "middleware is taken back": (middleware(""), middleware(REFUSES), middleware("")),
+    "the base's middleware is emptied": (middleware(REFUSES), {}, middleware("")),
+    "its condition is spoiled": ({}, middleware(REFUSES), middleware(REFUSES.replace("not request.user", "False"))),
+    "it is unregistered": ({"a.js": "app.use(limit);\napp.listen();\n"}, {}, {"a.js": "app.listen();\n"}),
+    "a setting drops it": ({"s.yml": "a: 1\n"}, {"s.yml": "a: 1\ncsrf: true\n"}, {"s.yml": "a: 1\ncsrf: false\n"}),
+    "a distant caller's check goes": ({"main.py": ENTRY("")}, {"main.py": ENTRY(REFUSES)}, {"main.py": ENTRY("")}),
+}
+
+
+@pytest.mark.parametrize("how", LOST_GUARDS)
+def test_losing_a_guard_that_no_call_leads_to_brings_all_the_code_back(how):
+    base, head, push = LOST_GUARDS[how]
+    pull = Pull(load() | base, {"app.py": MEAN} | head)
+    pull.push(push)
+    assert f"+{DIVIDE}" in pull.asked["findings"]
+
+
+@pytest.mark.parametrize(
+    "body", [REFUSES.replace("Forbidden()", "Forbidden('log in')"), f"    log(request)\n{REFUSES}", REFUSES * 2]
+)
+def test_rewording_or_adding_a_check_brings_no_other_file_back(body):
+    pull = Pull(load(), {"app.py": MEAN, "main.py": ENTRY(REFUSES)})
+    pull.push({"main.py": ENTRY(body)})
+    assert f"+{DIVIDE}" not in pull.asked["findings"]
+
+
+def test_taking_back_a_decorators_check_brings_back_what_it_decorates():
+    wrap = "def nonempty(call):\n    def run(rows):\n{}        return call(rows)\n    return run\n".format
+    app = f"from wrap import nonempty\n\n\n@nonempty\ndef mean(values):\n{DIVIDE}"
+    pull = Pull({"wrap.py": wrap("")}, {"app.py": app, "wrap.py": wrap("        rows = rows or [0]\n")})
+    pull.push({"wrap.py": wrap("")})
+    assert f"+{DIVIDE}" in pull.asked["findings"]
+
+
+LESSON = Lesson(id="0123abcd", text="An empty list is the caller's fault.", by="m", at=datetime(2026, 1, 1, tzinfo=UTC))
+
+
+def test_forgetting_a_lesson_brings_back_only_what_was_read_under_it():
+    pull = Pull(load(), {"app.py": MEAN} | UNRELATED, lessons=(LESSON.but(paths=("app.py",)),))
+    pull.lessons = (LESSON.but(id="4567abcd"),)
+    assert pull.push({}, found=[BUG]) == ["open"] and "+    return 'unrelated'" not in pull.asked["findings"]
+    later = Pull(load(), {"app.py": MEAN})
+    for lessons in ((LESSON,), ()):
+        later.lessons = lessons
+        later.push({})
+        assert later.asked == {}
+
+
+def test_what_a_lesson_closed_is_challenged_again_when_its_code_changes():
+    allowed = {"verdict": "refuted", "rule": LESSON.id, "evidence": LESSON.text}
+    pull = Pull(load(), {"app.py": MEAN}, found=[BUG], verdict=allowed, lessons=(LESSON,))
+    assert (pull.push(UNRELATED), list(pull.asked)) == (["refuted"], ["findings"])
+    assert pull.push({"load.py": "def load(rows):\n    return []\n"}) == ["open"]

@@ -209,3 +209,16 @@ def test_on_a_long_checklist_a_push_elsewhere_verifies_only_blockers(reviews):
     reviews.script(verify=checks("open"))
     reviews.run(previous=first)
     assert [ids_in(call) for call in reviews.calls("verify")] == [[first["findings"][0]["id"]]]
+
+
+def test_a_finding_closes_while_the_base_branch_ignores_its_file(buggy, blocked):
+    def under(config, previous):
+        buggy.repo.git("checkout", "-q", "main")
+        buggy.repo.commit({".github/reviewer.yml": config})
+        buggy.repo.git("checkout", "-q", "feature")
+        return buggy.run(previous=previous)
+
+    buggy.script()
+    ignored = under("ignore: [app.py]\n", blocked)
+    assert (gate(ignored), only(ignored)["status"]) == ("passed", "resolved")
+    assert gate(under("ignore: []\n", ignored)) == "blocked"

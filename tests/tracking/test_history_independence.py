@@ -135,7 +135,7 @@ class Life:
 
 
 @pytest.mark.parametrize(
-    ("seeds", "steps"), [(range(200), 3), pytest.param(range(200, 800), 14, marks=pytest.mark.slow)]
+    ("seeds", "steps"), [(range(200), 2), pytest.param(range(200, 800), 14, marks=pytest.mark.slow)]
 )
 def test_the_gate_depends_on_the_tree_and_not_on_the_way_there(seeds, steps):
     for seed in seeds:

@@ -88,7 +88,9 @@ class Publisher:
         Any that still come in after the last check count as open.
         """
         for checks_left in range(RECHECKS, -1, -1):
-            conversation = self.page.with_line_comments(self.page.with_comments(conversation))
+            # Without a review, no time has passed since the conversation was read.
+            if ours.result or ours.failure:
+                conversation = self.page.with_line_comments(self.page.with_comments(conversation))
             self.page.ensure_current()
             state = recall(conversation, ours.start)
             is_reviewed = state.reviewed and state.is_current(self.page.pull)

@@ -2,13 +2,22 @@
 
 from collections.abc import Hashable, Iterable
 
-from reviewer.action.state.conversation import Conversation
+from reviewer.action.state.conversation import Conversation, PullPage
 from reviewer.action.state.markers import Unreadable
-from reviewer.action.state.model import PullState
+from reviewer.action.state.model import PullState, Trace
 from reviewer.action.state.storage import load, stored_states
 from reviewer.consensus.checklist import finding_from, with_members
 from reviewer.domain.findings import Claim, Finding
 from reviewer.domain.result import Result
+
+
+def read_for_review(page: PullPage) -> Conversation:
+    """Leaves out the line comments where the summary holds all that a review starts from. Publishing lists them."""
+    conversation = page.with_reviews(page.with_comments(page.blank()))
+    states = list(stored_states(conversation))
+    is_enough = len(states) == 1 and not states[0].triage.bots and not _lost_traces(conversation, states[0])
+    # Every line comment belongs to a review.
+    return conversation if is_enough or not conversation.reviews else page.with_line_comments(conversation)
 
 
 def recall(conversation: Conversation, fallback: PullState | None = None) -> PullState:
@@ -16,8 +25,7 @@ def recall(conversation: Conversation, fallback: PullState | None = None) -> Pul
     state, *others = list(stored_states(conversation)) or [fallback or PullState()]
     for other in others:
         state = _adopt(state, other.result.findings if other.result else ())
-    known = {*state.traced, *(state.trace(finding).standing for finding in state.findings.values())}
-    lost = [trace for trace in conversation.traces.values() if trace.members and trace.standing not in known]
+    lost = _lost_traces(conversation, state)
     sightings = {trace.id: trace.sighting for trace in lost if trace.sighting}
     state = state.but(sightings=sightings | state.sightings)
     return _adopt(state, [finding_from(trace.members, trace.id) for trace in lost])
@@ -74,6 +82,11 @@ def unchecked(checked: Result, result: Result) -> bool:
 def stored_result(conversation: Conversation) -> Result | None:
     """The summary's own result, without what `recall` adds to it."""
     return next((state.result for state in stored_states(conversation)), None)
+
+
+def _lost_traces(conversation: Conversation, state: PullState) -> list[Trace]:
+    known = {*state.traced, *(state.trace(finding).standing for finding in state.findings.values())}
+    return [trace for trace in conversation.traces.values() if trace.members and trace.standing not in known]
 
 
 def _open_claims(finding: Finding) -> dict[Hashable, Claim]:
