@@ -73,7 +73,7 @@ class FunctionClient:
     answer: object
     """From the top-level keys of the wanted answer, and the prompt's text, to that answer. It may raise."""
 
-    async def complete(self, provider, prompt, stand_by):
+    async def complete(self, provider, prompt, stand_by, pay_for_failures):
         text = "\n\n".join([prompt.system, prompt.shared, *(turn.text for turn in prompt.turns)])
         return Reply(json.dumps(self.answer(prompt.schema["properties"], text)), Tokens(1, 1))
 
