@@ -11,6 +11,7 @@ from reviewer.action.state import storage
 from reviewer.action.state.conversation import Conversation
 from reviewer.action.state.markers import LARGEST, Markers, Unreadable, decode, encode
 from reviewer.action.state.model import Moment, PullState, Trace, Traces
+from reviewer.action.stats.issue import Tracked
 from reviewer.consensus.checklist import finding_from
 from reviewer.domain.errors import ReviewerError
 from reviewer.domain.findings import Claim
@@ -102,3 +103,9 @@ def test_a_review_carries_as_many_traces_as_fit():
     carried = decode(text := storage.packed_together(many, 60_000), Traces).traces
     assert (len(text) <= 60_000, 10 < len(carried) < 50) == (True, True)
     assert list(carried) == many[: len(carried)]
+
+
+def test_a_stored_correction_rate_is_still_read():
+    body = (Path(__file__).parents[1] / "fixtures/stats-v1.md").read_text(encoding="utf-8")
+    recent = decode(Markers("Quorum Review").closing(body, "stats"), Tracked).recent
+    assert (recent.classes, recent.corrected) == (10, 9)
