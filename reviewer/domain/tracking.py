@@ -209,7 +209,7 @@ class Tracking(Value):
     def from_version_1(cls, claim: dict[str, Any]) -> dict[str, Any]:
         """The fields for a claim stored by the first release, which kept its state as a status and a sentence."""
         status, reason = claim.get("status", "open"), str(claim.get("reason", ""))
-        kept = {"challenge": claim.get("challenge", "none"), "edits": claim.get("edits", 0)}
+        kept = {"challenge": claim.get("challenge", "none"), "edits": claim.get("edits", 0), "rated": True}
         if status in ("open", "regressed"):
             due = {"citation": ClaimState.TO_VERIFY, "judgement": ClaimState.TO_JUDGE}.get(str(claim.get("awaiting")))
             return kept | {"state": due or ClaimState.OPEN, "regressed": status == "regressed"}

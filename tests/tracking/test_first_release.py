@@ -43,6 +43,7 @@ def pull(github, action, models, monkeypatch):
     for kind in ("comment", "line", "other") * 100:
         github.next_id(kind)
     answers = {"discover": lambda call: found(), "challenge": lambda call: STANDS, "verify": checks("open")}
+    answers["edit"] = lambda call: {"items": []}
     models.respond = lambda call: answers[task_of(call)](call)
     action.inputs["models"] = first_release.pool(models)
     return pull
