@@ -102,10 +102,12 @@ def action(github, models, tmp_path):
 
 
 @pytest.fixture
-def reviews(repo, models):
-    from tests.support.reviews import Reviews
+def reviews(request, models):
+    from tests.support.reviews import Reviews, ReviewsInMemory
 
-    return Reviews(repo, models)
+    if request.node.get_closest_marker("in_memory") and not request.node.get_closest_marker("real_git"):
+        return ReviewsInMemory(models)
+    return Reviews(request.getfixturevalue("repo"), models)
 
 
 @pytest.fixture

@@ -2,6 +2,8 @@ import pytest
 
 from tests.support.reviews import BUGGY, START, bug, found, gate, only
 
+pytestmark = pytest.mark.in_memory
+
 LINE = "    return sum(values) / len(values)"
 
 
@@ -44,6 +46,7 @@ def test_two_problems_in_one_line_keep_two_ids(buggy):
     assert len({finding["id"] for finding in buggy.run()["findings"]}) == 2
 
 
+@pytest.mark.real_git
 def test_line_numbers_survive_crlf_form_feeds_and_other_encodings(reviews):
     reviews.repo.propose(
         {"app.py": START}, {"app.py": b"# caf\xe9 \x0c \xe2\x80\xa8\r\n" + BUGGY.replace("\n", "\r\n").encode()}

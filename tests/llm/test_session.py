@@ -11,7 +11,7 @@ CONFIG = ".github/reviewer.yml"
 SONNET, OPUS = "claude-sonnet-5-5", "claude-opus-5-5"
 ONE_ROLE = ("--roles", "bug-hunter")
 
-pytestmark = pytest.mark.usefixtures("fast_forward")
+pytestmark = [pytest.mark.in_memory, pytest.mark.usefixtures("fast_forward")]
 
 
 class Outage:
@@ -33,6 +33,7 @@ def notes(result):
     return " ".join(result["receipt"]["notes"])
 
 
+@pytest.mark.real_git
 def test_a_short_outage_is_waited_out_though_a_stand_by_is_ready(buggy, fast_forward, capsys):
     buggy.script(discover=(outage := Outage(fast_forward, a=8)))
     result = buggy.run()
@@ -215,6 +216,7 @@ def test_effort_follows_the_tier_unless_it_is_set_and_reaches_every_call(reviews
     assert reviews.calls("challenge") and {call.effort for call in reviews.models.calls} == {effort}
 
 
+@pytest.mark.real_git
 def test_a_change_of_effort_causes_no_new_discovery(buggy):
     previous = buggy.run()
     buggy.repo.git("switch", "main")

@@ -3,6 +3,8 @@ import pytest
 from tests.support.models import in_turn
 from tests.support.reviews import BUGGY, DOWN, STANDS, START, bug, found, gate, ids_in, only
 
+pytestmark = pytest.mark.in_memory
+
 CALLER = "# Values are never empty here.\ndef report(values):\n    return mean(values) if values else 0\n"
 REFUTED = {
     "verdict": "refuted",
@@ -68,6 +70,7 @@ def test_every_author_of_a_critical_must_withdraw(guarded):
     assert guarded.run("--providers", "a,b")["receipt"]["critical_veto"]
 
 
+@pytest.mark.real_git
 def test_the_challenger_may_read_and_search_git_objects_only(guarded):
     outside = guarded.repo.path.parent / "outside.txt"
     outside.write_text("PRIVATE")

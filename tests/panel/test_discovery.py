@@ -5,6 +5,8 @@ import pytest
 from tests.support.models import Empty, Hang, Overflow, Refusal, Truncated, in_turn
 from tests.support.reviews import BUGGY, START, bug, found, gate, only
 
+pytestmark = pytest.mark.in_memory
+
 CONFIG = ".github/reviewer.yml"
 FIVE_ROLES = "bug-hunter,security-scanner,test-gap,refactor-reviewer,ci-cd-reviewer"
 
@@ -71,6 +73,7 @@ def test_a_small_change_goes_to_the_whole_panel_at_once(buggy):
     assert buggy.models.peak == 6
 
 
+@pytest.mark.real_git
 def test_a_dry_run_estimates_without_calling(buggy):
     result = buggy.run(
         "--dry-run", "--risk-tier", "high", pool=["claude-sonnet-5-5", "claude-opus-5-5"], kind="anthropic"
@@ -84,6 +87,7 @@ def test_a_dry_run_estimates_without_calling(buggy):
 
 
 @pytest.mark.parametrize("named", ["anthropic:claude-sonnet-5-5", ""])
+@pytest.mark.real_git
 def test_a_dry_run_needs_no_key(buggy, named):
     code, result = buggy.repo.review("--dry-run", "--models", named)
     assert code == 0 and result["plan"]["estimate"]["cost_usd"] > 0

@@ -5,6 +5,8 @@ import pytest
 from tests.support.models import in_turn
 from tests.support.reviews import BUGGY, DOWN, STANDS, START, bug, found, gate, ids_in, only
 
+pytestmark = pytest.mark.in_memory
+
 CONFIG = ".github/reviewer.yml"
 OVERRATED = {"verdict": "overrated", "reason": "Only an empty list reaches it."}
 TWO_ROLES = ("--roles", "bug-hunter,test-gap")
@@ -90,6 +92,7 @@ def test_an_analyzers_finding_is_not_edited(reviews):
     assert (only(reviews.run())["placement"], reviews.calls("edit")) == ("comment", [])
 
 
+@pytest.mark.real_git
 def test_the_editor_looks_code_up_but_never_in_a_hidden_file(reviews):
     base = {"app.py": START, "seen.py": "LIMIT = 'shown'\n", "vault.py": "LIMIT = 'kept'\n"}
     reviews.repo.propose(base | {CONFIG: "never_send: vault.py"}, {"app.py": BUGGY})

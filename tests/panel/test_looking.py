@@ -7,6 +7,8 @@ import pytest
 from tests.support.models import in_turn
 from tests.support.reviews import BUGGY, START, bug, found, gate, only, task_of
 
+pytestmark = pytest.mark.in_memory
+
 ASKING = {"requests": [{"kind": "read", "path": "limits.py", "start_line": 1, "end_line": 5}]}
 
 
@@ -52,6 +54,7 @@ def test_the_description_costs_no_call_and_outlasts_a_run_that_reads_nothing(sho
 
 
 @pytest.mark.parametrize("stage", ["discover", "challenge"])
+@pytest.mark.real_git
 def test_git_failing_after_a_paid_answer_degrades_the_review_and_keeps_the_findings(shop, stage, tmp_path):
     objects, aside = shop.repo.path / ".git" / "objects", tmp_path / "aside"
     elsewhere = bug(path="limits.py", line=1, evidence="FEWEST = 0", caused_by="def mean(values):", title="Too few")

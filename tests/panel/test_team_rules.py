@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.reviews import BUGGY, START, bug, checks, found, gate, only
 
+pytestmark = pytest.mark.in_memory
+
 RULE = "Means are only taken of lists that the gateway has filled."
 GUIDE = {"AGENTS.md": f"# Rules\n\n- Use short names.\n- {RULE}\n"}
 
@@ -55,6 +57,7 @@ def test_a_rule_closes_a_critical_only_with_its_reporters_withdrawal(reviews, de
     assert RULE in reviews.calls("reconsider")[0].text
 
 
+@pytest.mark.real_git
 def test_a_new_rule_costs_one_challenge_and_deleting_it_brings_the_finding_back(buggy):
     buggy.script(discover=found(bug()))
     first = buggy.run()
@@ -84,6 +87,7 @@ def test_the_verifier_closes_by_a_rule_in_force_and_never_calls_that_a_fix(revie
     assert RULE in reviews.calls("verify")[0].text
 
 
+@pytest.mark.real_git
 def test_an_instruction_clears_a_finding_that_the_new_reading_reports_in_other_words(buggy):
     buggy.script(discover=found(bug()))
     first = buggy.run()

@@ -146,7 +146,8 @@ ROLES = ("bug-hunter", "security-scanner", "test-gap")
 SEATS = [(role, model) for role in ROLES for model in "abc"]
 
 
-@settings(max_examples=10, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@pytest.mark.in_memory
+@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     broken=st.dictionaries(st.sampled_from(SEATS), st.sampled_from(FAILURES), min_size=2),
     strategy=st.sampled_from(["consensus", "debate", "pipeline", "fastest"]),

@@ -1,6 +1,8 @@
 """Reviews of a real repository by scripted models, through the `reviewer review` command in this process."""
 
+import asyncio
 import json
+import os
 import re
 from contextlib import chdir, redirect_stdout
 from io import StringIO
@@ -8,7 +10,14 @@ from unittest.mock import patch
 
 import pytest
 
+from reviewer import pipeline
 from reviewer.cli import main
+from reviewer.config.file import load_config
+from reviewer.domain.options import Options, split_list
+from reviewer.domain.result import Result
+from reviewer.llm.pool import resolve_pool
+from reviewer.report.result_file import result_json
+from tests.support.memory import subject_of
 from tests.support.models import Status, finding
 
 START = "def total(values):\n    return sum(values)\n"
@@ -87,6 +96,39 @@ class Reviews:
         ):
             main()
         return json.loads(out.getvalue() or "{}") | {"exit": stop.value.code}
+
+
+class MemoryRepo:
+    """The part of `Repo` that needs no git: a base, and a branch that moves on from it."""
+
+    def propose(self, base, head):
+        self.base = self.head = base
+        self.commit(head)
+
+    def commit(self, files):
+        self.head = {path: text for path, text in (self.head | files).items() if text is not None}
+
+
+class ReviewsInMemory(Reviews):
+    """The same pipeline and model servers at a third of the cost, with no git and no command line."""
+
+    def __init__(self, models):
+        super().__init__(MemoryRepo(), models)
+
+    def run(self, *arguments, pool="ab", kind="compatible", previous=None):
+        self.models.calls.clear()
+        flags = dict(zip(arguments[::2], arguments[1::2], strict=True))
+        specs = ",".join(self.models.spec(name, kind) for name in pool) if pool != "none" else pool
+        keys = self.models.env if kind != "compatible" else {}
+        providers = resolve_pool(specs, flags.pop("--providers", ""), os.environ | keys)
+        readers = {"--roles": split_list, "--max-cost": float, "--timeout-minutes": float}
+        options = Options(**{flag[2:].replace("-", "_"): readers.get(flag, str)(text) for flag, text in flags.items()})
+        subject = subject_of(self.repo.base, self.repo.head)
+        config = load_config(subject.base)
+        assert not (config.ignore or config.never_send), "only real git leaves files out"
+        earlier = previous and Result.model_validate(previous)
+        result = asyncio.run(pipeline.review(subject, config, options, providers, previous=earlier))
+        return json.loads(result_json(result)) | {"exit": result.exit_code}
 
 
 def gate(result):

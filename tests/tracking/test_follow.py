@@ -2,6 +2,8 @@ import pytest
 
 from tests.support.reviews import BUGGY, DOWN, GUARDED, REWRITTEN, START, bug, checks, found, gate, ids_in, only
 
+pytestmark = pytest.mark.in_memory
+
 FIXED_BY_GUARD = checks("resolved", path="app.py", evidence="if not values:")
 
 
@@ -29,6 +31,7 @@ def test_after_a_degraded_run_only_the_missing_work_is_done(buggy):
 
 
 @pytest.mark.parametrize("how", ["merge", "rebase"])
+@pytest.mark.real_git
 def test_taking_in_the_base_branch_costs_nothing(buggy, blocked, how):
     buggy.repo.git("checkout", "main")
     buggy.repo.commit({"app.py": "import os\n\n\n" + START, "other.py": "x = 1\n"})
@@ -211,6 +214,7 @@ def test_on_a_long_checklist_a_push_elsewhere_verifies_only_blockers(reviews):
     assert [ids_in(call) for call in reviews.calls("verify")] == [[first["findings"][0]["id"]]]
 
 
+@pytest.mark.real_git
 def test_a_finding_closes_while_the_base_branch_ignores_its_file(buggy, blocked):
     def under(config, previous):
         buggy.repo.git("checkout", "-q", "main")

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.reviews import BUGGY, DOWN, GUARDED, REWRITTEN, START, bug, checks, found, gate, only
 
+pytestmark = pytest.mark.in_memory
+
 OLD = "def mean(values):\n    log(label)\n    audit(values)\n    count(values)\n    return sum(values) / safe(values)\n"
 NEW = OLD.replace("safe(values)", "len(values)")
 LOAD = "def load(rows):\n    if not rows:\n        raise ValueError(rows)\n    return rows\n"
@@ -41,6 +43,7 @@ def test_undoing_a_harmless_line_of_the_quote_is_no_revert(reviews):
 
 
 @pytest.mark.parametrize("edit", [{"use.py": "record = fetch(1)\n"}, {"use.py": None, "user.py": "row = fetch(1)\n"}])
+@pytest.mark.real_git
 def test_the_base_touching_a_broken_caller_is_no_revert(reviews, edit):
     base = {"lib.py": "def fetch(key):\n    return key\n", "use.py": "row = fetch(1)\n"}
     reviews.repo.propose(base, {"lib.py": "def fetch(key, wait):\n    return key\n"})
@@ -162,6 +165,7 @@ def test_after_a_degraded_run_the_challenge_is_made_good_and_echoes_do_not_agree
     assert (len(buggy.calls("challenge")), finding["consensusLevel"]) == (1, "single")
 
 
+@pytest.mark.real_git
 def test_a_dry_run_cannot_stand_in_for_the_checklist(buggy):
     assert buggy.run(previous=buggy.run("--dry-run", previous=blocked_by(buggy, bug()))) == {"exit": 2}
 

@@ -1,8 +1,12 @@
+import pytest
+
 from reviewer.config.model import Config
 from reviewer.domain.change import Change, FileChange, Hunk, Line, Skipped
 from reviewer.domain.result import Waiver
 from reviewer.verdict.team_lead import reading_order, team_lead_report
 from tests.report.samples import finding, waiver
+
+pytestmark = pytest.mark.in_memory
 
 
 def test_the_top_three_hold_no_dropped_finding_and_one_of_each_group():
