@@ -79,8 +79,8 @@ class Tracker:
 
         def is_rated(finding: Finding) -> bool:
             claims = [claim for claim in finding.members if claim.is_open and is_grave(claim, self.policy)]
-            challenges = {claim.challenge for claim in claims if serious(claim, self.policy)}
-            return "survived" in challenges or ("none" not in challenges and all(c.tracking.rated for c in claims))
+            upheld = any(serious(claim, self.policy) and claim.challenge == "survived" for claim in claims)
+            return upheld or all(claim.tracking.rated or claim.challenge == "failed" for claim in claims)
 
         earlier = {finding.id for finding in self.previous.findings}
         return {finding.id for finding in findings if finding.id in earlier and is_rated(finding)}
@@ -137,7 +137,9 @@ class Tracker:
             return completed
         if claim.tracking.state not in OVERRULED:
             return self._while_open(stored, claim.after(ClaimEvent.LAPSED), place)
-        claim = claim.after(ClaimEvent.LAPSED, challenge="none", rated=False)
+        stood = claim.tracking.judged
+        as_rated = stood is not None and not self.evidence.basis_at(claim, place).differs_from(stood)
+        claim = claim.after(ClaimEvent.LAPSED, challenge="none", rated=claim.tracking.rated and as_rated)
         if can_block(claim, self.policy) and self.evidence.is_in_the_change(claim, place):
             # Its new challenge judges it, so it needs no verification.
             return claim.tracked(judged=None)
@@ -180,7 +182,9 @@ class Tracker:
         tracking = claim.tracking
         if not claim.is_open:
             return claim if tracking.rests_on else claim.tracked(rests_on=self.evidence.basis(claim))
-        claim = claim if tracking.rated else claim.tracked(rated=True)
+        # The editor lowers no blocker alone, so it is asked again beside a challenge that is still to come.
+        if not tracking.rated and (claim.challenge == "survived" or not can_block(claim, self.policy)):
+            claim = claim.tracked(rated=True)
         # A lapsed closure stays on record until the claim has been judged anew.
         if claim.is_due or (tracking.judged and (not tracking.rests_on or claim.challenge == "failed")):
             return claim

@@ -44,7 +44,7 @@ def _standing(claim: Claim, verdict: Verification, tracker: Tracker) -> Claim:
     claim = claim.after(ClaimEvent.STANDS, judged=None, reheard=claim.tracking.reheard if same_code else ())
     if verdict.status == "eased" and not same_code and claim.severity == "high":
         # That lifts nothing: the editor and the challenger must both agree, as for a new finding.
-        claim = claim.tracked(challenge="none")
+        claim = claim.tracked(challenge="none", rated=False)
     return regressed(claim) if verdict.status == "regressed" else claim
 
 
