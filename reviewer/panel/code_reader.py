@@ -1,8 +1,9 @@
 """The code that a second opinion is given, and the further code that it may ask for: git objects only."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 
 from reviewer.consensus.locator import Locator
 from reviewer.context import exhibits
@@ -18,8 +19,12 @@ from reviewer.tracking.head import HeadCode
 AROUND = 30
 CONTEXT_TOKENS = 3000
 MOST_REQUESTS = 8
-MOST_LINES = 200
+MOST_LINES = 400
+PASSED_ON_TOKENS = 6000
 MOST_MATCHES = 30
+
+Span = tuple[str, int, int]
+"""A path, and a first and last line."""
 
 
 @dataclass(frozen=True)
@@ -45,20 +50,18 @@ class CodeReader:
         return "\n".join(filter(None, [diff, self.around(elsewhere, AROUND // 2), *self._related(near)]))
 
     def around(self, claims: Sequence[Claim], reach: int = AROUND) -> str:
-        return "\n".join(
-            self._read(path, start, end)
-            for path in dict.fromkeys(claim.path for claim in claims)
-            for start, end in merged_ranges(
-                (max(c.line - reach, 1), c.end_line + reach) for c in claims if c.path == path
-            )
-        )
+        return "\n".join(self._listings([(c.path, max(c.line - reach, 1), c.end_line + reach) for c in claims]))
+
+    def passed_on(self, requests: Iterable[CodeRequest]) -> str:
+        """The lines that others have read, each once and as many as fit, so that the next reader need not ask."""
+        listings = list(self._listings(sorted(self._span(r) for r in requests if r.kind == "read")))
+        totals = accumulate(map(estimate_tokens, listings))
+        return "\n".join(text for text, total in zip(listings, totals, strict=True) if total <= PASSED_ON_TOKENS)
 
     def fetch(self, requests: Sequence[CodeRequest]) -> str:
         """The code that a model asked for; empty only if it asked for nothing."""
         return "\n".join(
-            self._read(self.locator.current_path(r.path), max(r.start_line, 1), r.end_line)
-            if r.kind == "read"
-            else self._search(r.text.strip().partition("\n")[0])
+            self._read(*self._span(r)) if r.kind == "read" else self._search(r.text.strip().partition("\n")[0])
             for r in requests[:MOST_REQUESTS]
         )
 
@@ -75,10 +78,20 @@ class CodeReader:
         snippets = self.surroundings.for_chunk(files, CONTEXT_TOKENS)
         return [exhibits.listing(s.path, s.line, s.text.split("\n"), s.why) for s in snippets]
 
+    def _span(self, request: CodeRequest) -> Span:
+        start = max(request.start_line, 1)
+        end = request.end_line if request.end_line >= start else start + MOST_LINES
+        return self.locator.current_path(request.path), start, end
+
+    def _listings(self, spans: Sequence[Span]) -> Iterator[str]:
+        for path in dict.fromkeys(path for path, _, _ in spans):
+            for start, end in merged_ranges((start, end) for each, start, end in spans if each == path):
+                yield self._read(path, start, end)
+
     def _read(self, path: str, start: int, end: int) -> str:
-        last = start + MOST_LINES - 1
-        lines = self.locator.lines(path)[start - 1 : min(end, last) if end >= start else last]
-        return exhibits.listing(path, start, lines, "as it is now" if lines else "no such file or lines")
+        lines = self.locator.lines(path)[start - 1 : end]
+        extent = f"cut at {MOST_LINES} lines" if len(lines) > MOST_LINES else "as it is now"
+        return exhibits.listing(path, start, lines[:MOST_LINES], extent if lines else "no such file or lines")
 
     def _search(self, text: str) -> str:
         matches = self.locator.subject.head.search([text], limit=MOST_MATCHES) if text.isprintable() and text else ()

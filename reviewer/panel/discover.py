@@ -12,7 +12,7 @@ from reviewer.domain.tokens import estimate_tokens
 from reviewer.llm.lineup import Seat
 from reviewer.llm.model import Prompt, Provider, ProviderError
 from reviewer.llm.session import converse
-from reviewer.panel.answers import Findings
+from reviewer.panel.answers import CodeRequest, Findings
 from reviewer.panel.briefing import Briefing
 from reviewer.panel.open_change import OpenChange
 from reviewer.panel.strategies import STRATEGIES
@@ -38,6 +38,8 @@ class Discovery:
     turnout: Turnout = field(default_factory=Turnout)
     voices: set[tuple[Desk, Provider]] = field(default_factory=set)
     """Those who answered."""
+    looked_up: list[CodeRequest] = field(default_factory=list)
+    """What was asked for by the reviewers who then reported something."""
     _summaries: dict[Provider, str] = field(default_factory=dict)
     _primed: frozenset[Chunk] = frozenset()
     _primers: dict[tuple[Chunk, Provider], asyncio.Event] = field(default_factory=dict)
@@ -88,12 +90,14 @@ class Discovery:
         """Each part is recorded as it is answered, so that a later failure loses none of its claims."""
         provider = seat.provider
         said: list[Claim] = []
+        requests: list[CodeRequest] = []
 
         def look_up(answer: Findings) -> str:
             # What a reviewer said before it looked, and does not say again, is left to the editor to confirm.
             latest = self._claims_in(answer, chunk, desk, provider, shown)
             unsaid = (claim for claim, again in zip(said, repeats(said, latest), strict=True) if not again)
             said[:] = [*latest, *(claim if answer.requests else claim.but(suspected=True) for claim in unsaid)]
+            requests.extend(answer.requests)
             return self.opened.code.fetch(answer.requests)
 
         question = self.briefing.prompt(chunk, desk, earlier=shown, bare=bare)
@@ -107,6 +111,7 @@ class Discovery:
             return [c for part in parts for c in await self._read_in_parts(part, desk, seat, shown, bare or overflow)]
         finally:
             self.claims += said
+            self.looked_up += requests if said else []
         self.turnout.answers.extend((role, provider.name, chunk.passages) for role in desk)
         self.voices.add((desk, provider))
         if self.briefing.describes(chunk, desk):

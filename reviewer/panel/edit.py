@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Collection, Sequence
 
 from reviewer.context import exhibits
-from reviewer.domain.change import FileChange
 from reviewer.domain.findings import Claim, Finding
 from reviewer.domain.plural import counted, first_few
 from reviewer.domain.result import Policy
@@ -12,7 +11,6 @@ from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Items
 from reviewer.panel.challenge import challenge
 from reviewer.panel.discover import Discovery
-from reviewer.panel.open_change import OpenChange
 from reviewer.verdict.placement import EditorChoice, guard_for, placed, regrade_notes, regraded, voices
 
 BATCH = 40
@@ -26,7 +24,7 @@ async def edit_and_challenge(
     """The findings, rated and placed. The editor sees all but the `earlier` ids; the challenges run beside it."""
     opened = discovery.opened
     guard = guard_for(policy, opened.config.trust5)
-    editing = _edit([finding for finding in findings if finding.id not in earlier], discovery.briefing.files, opened)
+    editing = _edit([finding for finding in findings if finding.id not in earlier], discovery)
     choices, heard = await asyncio.gather(opened.unless_git_fails(editing, []), challenge(findings, opened, policy))
     overrated = {each.finding.id for each in heard if each.overrated}
     by_id = {each.id: each for each in regraded([each.finding for each in heard], choices, overrated, guard)}
@@ -41,14 +39,15 @@ async def edit_and_challenge(
     return findings
 
 
-async def _edit(findings: Sequence[Finding], files: Sequence[FileChange], opened: OpenChange) -> list[EditorChoice]:
-    """The editor's choices about these findings in the diff `files`. A failure yields none."""
+async def _edit(findings: Sequence[Finding], discovery: Discovery) -> list[EditorChoice]:
+    """The editor's choices about these findings. A failure yields none."""
+    opened = discovery.opened
     editable = [finding for finding in findings if _is_editable(finding) and not opened.hidden(finding.path)]
     if not opened.config.editor:
         return []
     # Findings of one kind stay in one batch, where they can be grouped.
     editable.sort(key=lambda finding: (len(editable) > BATCH and finding.members[0].topic, finding.path, finding.line))
-    batches = (_ask(editable[start : start + BATCH], files, opened) for start in range(0, len(editable), BATCH))
+    batches = (_ask(editable[start : start + BATCH], discovery) for start in range(0, len(editable), BATCH))
     return [choice for choices in await asyncio.gather(*batches) for choice in choices]
 
 
@@ -56,13 +55,15 @@ def _is_editable(finding: Finding) -> bool:
     return finding.is_open and all(claim.source == "model" for claim in finding.members)
 
 
-async def _ask(findings: Sequence[Finding], files: Sequence[FileChange], opened: OpenChange) -> list[EditorChoice]:
+async def _ask(findings: Sequence[Finding], discovery: Discovery) -> list[EditorChoice]:
+    opened = discovery.opened
     opened.progress(f"editing {counted(len(findings), 'finding')}")
     claims = [claim for finding in findings for claim in _open(finding)]
     question = opened.question(
         "edit",
         Items,
-        opened.code.diff_with(claims, files, opened.config.chunk_tokens),
+        opened.code.diff_with(claims, discovery.briefing.files, opened.config.chunk_tokens),
+        code_that_the_panel_looked_up=opened.code.passed_on(discovery.looked_up),
         rules_of_the_team=opened.rules_for(claims),
         what_the_author_says=exhibits.intent(opened.subject.change),
         findings="\n\n".join(map(_entry, findings)),

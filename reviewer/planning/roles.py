@@ -102,7 +102,7 @@ def _automatic(change: Change, tier: Tier, config: Config, head: Tree | None) ->
     by_kind: tuple[tuple[str, str, Callable[[str], bool], Callable[[FileChange], bool]], ...] = (
         ("test-gap", "tests", paths.is_test, relevance.changes_code),
         ("dependency-reviewer", "dependencies", paths.is_manifest, partial(relevance.changes_dependencies, head)),
-        ("frontend-reviewer", "UI", paths.is_ui, partial(relevance.changes_interface, head)),
+        ("frontend-reviewer", "UI", _is_interface, partial(relevance.changes_interface, head)),
         ("ci-cd-reviewer", "workflows", paths.is_ci, relevance.changes_code),
         ("ci-cd-reviewer", "deployment", _is_deployment, partial(relevance.changes_deployment, head)),
     )
@@ -127,6 +127,10 @@ def _automatic(change: Change, tier: Tier, config: Config, head: Tree | None) ->
             yield role, "the configuration always runs it"
         elif found := list(filter(partial(matches, settings.paths), changed)):
             yield role, f"its configured paths changed: {named_briefly(found)}"
+
+
+def _is_interface(path: str) -> bool:
+    return paths.is_ui(path) and not paths.is_test(path)
 
 
 def _is_deployment(path: str) -> bool:

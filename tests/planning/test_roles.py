@@ -72,6 +72,7 @@ STATEMENTS = "".join(f"step_{n}()\n" for n in range(SUBSTANTIAL_LINES))
         ("Users.tsx", f"{ROUTER}const A = () => <p>a</p>;\n", "{ id }", "{}", "frontend-reviewer"),
         ("users.jsx", f"{ROUTER}const [a] = useState();\n", "{ id }", "{}", "frontend-reviewer"),
         ("users.tsx", f"{ROUTER}const A = () => <br />;\n", "const A = () => <br />;", "", "frontend-reviewer"),
+        ("a.test.tsx", f"{ROUTER}render(<p>a</p>);\n", "{ id }", "{}", "test-gap"),
         ("theme.tsx", "export const red = '#f00';\n", "f00", "e00", "frontend-reviewer"),
         ("a.css", "/* One */\n* { margin: 0 }\n", "One", "Two", ""),
         ("a.css", "/* One */\n* { margin: 0 }\n", "0", "1px", "frontend-reviewer"),
