@@ -10,7 +10,7 @@ from benchmarks.speed.runs import Unsound, hosted, installed_megabytes, review
 from reviewer.config.model import BUILT_IN_ROLES, CONFIG_PATH
 from reviewer.llm.model import Provider, Tokens
 from reviewer.llm.prices import cost, price_of
-from reviewer.llm.vendors import VENDORS
+from reviewer.llm.spec import VENDORS
 from tests.support.github_scenes import MEAN
 
 LATENCY = 2.0

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reviewer.consensus.candidates import candidate_pairs
-from reviewer.consensus.extent import Extent
+from reviewer.consensus.candidates import Extent, candidate_pairs
 from reviewer.consensus.similarity import Vector, add, dot, rarities, unit_vector, wording
 from reviewer.domain.findings import RANK
 

@@ -18,7 +18,7 @@ from reviewer.llm.model import LOCALHOST_ADVICE, Pool, Prompt, Provider, Provide
 from reviewer.llm.pool import resolve_pool
 from reviewer.llm.prices import assumed_price, price_of
 from reviewer.llm.prompts import prompt
-from reviewer.llm.vendors import VENDORS
+from reviewer.llm.spec import VENDORS
 
 PATIENCE = Patience(silence=60, idle=60, outage=5)
 

@@ -13,8 +13,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from reviewer.domain.errors import UsageError
 from reviewer.llm.model import AwsKeys, Federation, Kind, LocalProgram, Provider
-from reviewer.llm.spec import Spec, unpadded
-from reviewer.llm.vendors import VENDORS
+from reviewer.llm.spec import VENDORS, Spec, unpadded
 
 JOB_TOKEN_NAMES = ("ACTIONS_ID_TOKEN_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
 AWS_KEY_NAMES = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")

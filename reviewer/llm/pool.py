@@ -7,8 +7,7 @@ from itertools import combinations
 from reviewer.domain.errors import UsageError
 from reviewer.llm.endpoints import NotCallable, credentials_in, is_set_up, locate
 from reviewer.llm.model import Pool, Provider
-from reviewer.llm.spec import Spec, entries_of, parse_spec, quoted
-from reviewer.llm.vendors import VENDORS
+from reviewer.llm.spec import VENDORS, Spec, entries_of, parse_spec, quoted
 
 
 def resolve_pool(models: str, providers: str, environ: Mapping[str, str], *, in_container: bool = False) -> Pool:

@@ -1,15 +1,49 @@
-"""Assembles prompts. Whatever did not come from our own templates stands inside a fence."""
+"""Assembles prompts and their answer schemas. Whatever did not come from our own templates stands inside a fence."""
 
 import json
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
+from typing import Any
+
+from pydantic import BaseModel
 
 from reviewer.domain.digests import digest
 from reviewer.domain.tokens import estimate_tokens
 from reviewer.llm.answers import Answer
 from reviewer.llm.model import Prompt, Turn
-from reviewer.llm.schema import portable_schema
+
+Schema = dict[str, Any]
+
+
+def portable_schema(model: type[BaseModel]) -> Schema:
+    """Inlined, closed and all required, with no bounds or defaults: the model itself checks those on reading."""
+    schema = model.model_json_schema()
+    return _portable(schema, schema.get("$defs", {}), ())
+
+
+def _portable(node: Schema, definitions: dict[str, Schema], inside: tuple[str, ...]) -> Schema:
+    if "$ref" in node:
+        name = node["$ref"].rpartition("/")[2]
+        if name in inside:
+            raise TypeError(f"{name} contains itself, which vendors' schemas cannot express")
+        siblings = {key: value for key, value in node.items() if key != "$ref"}
+        return _portable(definitions[name] | siblings, definitions, (*inside, name))
+
+    kept: Schema = {key: node[key] for key in ("type", "description", "enum") if key in node}
+    if "const" in node:
+        kept["enum"] = [node["const"]]
+    if options := node.get("anyOf") or node.get("oneOf"):
+        kept["anyOf"] = [_portable(option, definitions, inside) for option in options]
+    elif node.get("type") == "array" and "items" in node:
+        kept["items"] = _portable(node["items"], definitions, inside)
+    elif "properties" in node:
+        kept["properties"] = {name: _portable(field, definitions, inside) for name, field in node["properties"].items()}
+        kept |= {"required": list(node["properties"]), "additionalProperties": False}
+    elif node.get("type") in (None, "object", "array"):
+        raise TypeError(f"{node.get('title', 'a field')} has no fixed shape, which vendors' schemas cannot express")
+    return kept
+
 
 _schema = cache(portable_schema)
 

@@ -1,4 +1,4 @@
-"""The text of `models` and `providers`, whose entries are `KIND:MODEL[@BASE_URL][#KEY_ENV]`.
+"""How models are named: the hosted vendors' defaults, and entries of the form `KIND:MODEL[@BASE_URL][#KEY_ENV]`.
 
 An error never quotes a whole entry: a key pasted in the wrong place would land in a public log.
 """
@@ -20,6 +20,44 @@ _PADDING = string.whitespace + "\"'\ufeff\u200b\u00a0"
 _COMMENT = re.compile(r" # (?![A-Z0-9]+_[A-Z0-9_]+ *(,|$)).*")
 _URL_START = re.compile(r"@ ?(?=https?://)", re.IGNORECASE)
 _MISTYPED_URL = re.compile(r":/|@($|localhost|[\w-]+[.:]\w)")
+
+
+@dataclass(frozen=True)
+class Vendor:
+    """A hosted vendor: where it answers, what its keys are called, and which of its models run by default."""
+
+    alias: str
+    key_names: tuple[str, ...]
+    url_name: str
+    """The variable with which the vendor's own SDK is pointed elsewhere."""
+    url: str
+    models: tuple[str, str, str]
+    """The default, a second opinion for when this is the only key, and a stand-by for when there are one or two."""
+
+
+VENDORS: dict[Kind, Vendor] = {
+    "anthropic": Vendor(
+        "claude",
+        ("ANTHROPIC_API_KEY",),
+        "ANTHROPIC_BASE_URL",
+        "https://api.anthropic.com",
+        ("claude-sonnet-5-6", "claude-opus-5-5", "claude-sonnet-5-5"),
+    ),
+    "openai": Vendor(
+        "codex",
+        ("OPENAI_API_KEY",),
+        "OPENAI_BASE_URL",
+        "https://api.openai.com/v1",
+        ("gpt-6.2-sol", "gpt-6.1-terra", "gpt-6.1-sol"),
+    ),
+    "gemini": Vendor(
+        "gemini",
+        ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
+        "GOOGLE_GEMINI_BASE_URL",
+        "https://generativelanguage.googleapis.com",
+        ("gemini-4-neon", "gemini-4-hydrogen", "gemini-4-argon"),
+    ),
+}
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from reviewer.domain.change import Tree
 from reviewer.domain.errors import UsageError
 from reviewer.domain.options import DEFAULT_STATUS_NAME
 from reviewer.domain.templating import render
-from reviewer.llm.vendors import VENDORS
+from reviewer.llm.spec import VENDORS
 from reviewer.onboarding.routes import ModelAccess
 
 PLACEHOLDER = "OWNER/quorum-review@v1"

@@ -6,8 +6,7 @@ from typing import Literal
 
 from reviewer.domain.errors import UsageError
 from reviewer.llm.model import Kind, Provider
-from reviewer.llm.spec import Spec, entries_of, parse_spec, quoted, unpadded
-from reviewer.llm.vendors import VENDORS
+from reviewer.llm.spec import VENDORS, Spec, entries_of, parse_spec, quoted, unpadded
 from reviewer.report.debug import environment_mask
 
 _CLAUDE, _GPT, _GEMINI = (VENDORS[kind].models for kind in ("anthropic", "openai", "gemini"))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from reviewer.domain.state import Reading
+from reviewer.domain.result import Reading
 from reviewer.planning.passages import Passage
 
 Readers = frozenset[tuple[str, str]]

@@ -12,10 +12,9 @@ from reviewer.domain.change import Subject
 from reviewer.domain.digests import digest
 from reviewer.domain.findings import RANK
 from reviewer.domain.options import Options, Strategy, Tier
-from reviewer.domain.result import Result, RoleSelection
-from reviewer.domain.state import Reliance
+from reviewer.domain.result import Reliance, Result, RoleSelection
 from reviewer.llm.model import Kind, Pool, Provider
-from reviewer.llm.vendors import VENDORS
+from reviewer.llm.spec import VENDORS
 from reviewer.planning.chunks import Chunk, pack
 from reviewer.planning.ledger import Ledger
 from reviewer.planning.passages import Passage, passages_of

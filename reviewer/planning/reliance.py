@@ -10,8 +10,7 @@ from reviewer.context.regions import Region, Regions
 from reviewer.domain.change import FileChange, Subject
 from reviewer.domain.digests import digest
 from reviewer.domain.paths import is_code, is_test, stem
-from reviewer.domain.result import Result
-from reviewer.domain.state import Reliance
+from reviewer.domain.result import Reliance, Result
 from reviewer.planning.guards import guards_in, lost_guards
 from reviewer.planning.passages import MARK_LENGTH, Passage, diff_digest, file_mark
 from reviewer.planning.push import Push

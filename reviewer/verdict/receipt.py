@@ -8,8 +8,7 @@ from reviewer.domain.blocking import blockers, serious
 from reviewer.domain.change import Change
 from reviewer.domain.findings import Finding
 from reviewer.domain.measurements import Measurements
-from reviewer.domain.result import PlanSummary, Policy, Receipt, Result, TeamLeadReport, Usage
-from reviewer.domain.state import State
+from reviewer.domain.result import PlanSummary, Policy, Receipt, Result, State, TeamLeadReport, Usage
 from reviewer.domain.tracking import ClaimState
 from reviewer.llm.prices import assumed_price
 from reviewer.planning.ledger import Turnout

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewer.consensus.extent import NEAR_LINES
+from reviewer.consensus.candidates import NEAR_LINES
 from reviewer.consensus.merge import Remark, merge
 from tests.consensus.wordings import LINES
 

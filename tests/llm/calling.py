@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from reviewer.llm.client import Patience, connect
 from reviewer.llm.model import Prompt, ProviderError, Turn
 from reviewer.llm.pool import resolve_pool
-from reviewer.llm.schema import portable_schema
+from reviewer.llm.prompts import portable_schema
 
 PATIENCE = Patience.within(15 * 60)
 NO_WAIT = {"retry-after-ms": "1"}

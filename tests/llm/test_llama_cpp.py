@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from reviewer.llm.model import Turn
 from reviewer.llm.pool import resolve_pool
-from reviewer.llm.schema import portable_schema
+from reviewer.llm.prompts import portable_schema
 from tests.llm.calling import LARGE, ask, ask_in_rounds, prompt
 
 URL = os.environ.get("LLAMA_SERVER_URL", "")

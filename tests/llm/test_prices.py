@@ -3,7 +3,7 @@ import pytest
 from reviewer.config.model import Price
 from reviewer.llm.model import Provider, Tokens
 from reviewer.llm.prices import assumed_price, cost, price_of
-from reviewer.llm.vendors import VENDORS
+from reviewer.llm.spec import VENDORS
 
 
 def provider(name):

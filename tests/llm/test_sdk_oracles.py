@@ -6,7 +6,7 @@ import pytest
 
 from reviewer.llm.model import Turn
 from reviewer.llm.pool import resolve_pool
-from reviewer.llm.vendors import VENDORS
+from reviewer.llm.spec import VENDORS
 from tests.llm.calling import LARGE, ask, prompt
 from tests.support.models import NO_FINDINGS, Refusal, Status, Truncated, in_turn
 

@@ -4,7 +4,7 @@ from typing import Any, Literal
 import pytest
 from pydantic import BaseModel, Field, create_model
 
-from reviewer.llm.schema import portable_schema
+from reviewer.llm.prompts import portable_schema
 from tests.support.protocols import Invalid, check_schema
 
 
