@@ -18,8 +18,7 @@ from reviewer.action.state.model import PullState
 from reviewer.domain.errors import ReviewerError, UsageError
 from reviewer.domain.options import DisputeRequest, Options
 from reviewer.domain.result import Result
-from reviewer.github.api import Api, is_token
-from reviewer.github.client import Client
+from reviewer.github.api import is_token
 from reviewer.github.clock import Clock
 from reviewer.llm.endpoints import credentials_in
 from reviewer.privacy.masking import Masker
@@ -76,9 +75,7 @@ class ActionRun:
         if not is_token(inputs.token):
             raise UsageError("github_token is empty or not a token; leave the input out to use the job's own")
         self.inputs, self.runner, self.clock = inputs, runner, clock
-        self.client = Client(
-            Api(runner.api_url, runner.graphql_url, inputs.token, clock), runner.require("GITHUB_REPOSITORY")
-        )
+        self.client = runner.connect(runner.require("GITHUB_REPOSITORY"), inputs.token, clock)
         self.markers = Markers(inputs.status_name)
         self.mask = Masker([*inputs.secrets, *credentials_in(runner.environ)])
         self.published: Published | None = None

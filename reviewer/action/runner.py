@@ -6,15 +6,20 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from reviewer.domain.errors import UsageError
 from reviewer.domain.result import Result
+from reviewer.github.clock import Clock
 from reviewer.report.annotations import annotations, command
 from reviewer.report.escaping import one_line
 from reviewer.report.headline import headline
 from reviewer.report.markdown import summary
 from reviewer.report.outline import is_dropped
 from reviewer.report.result_file import result_json
+
+if TYPE_CHECKING:
+    from reviewer.github.client import Client
 
 JOB_SUMMARY_LIMIT = 1_000_000
 
@@ -63,6 +68,13 @@ class Runner:
 
     def blob_url(self, sha: str) -> str:
         return f"{self.repository_url}/blob/{sha}"
+
+    def connect(self, repository: str, token: str, clock: Clock) -> "Client":
+        """A client for this job's GitHub. PyGithub is imported only now, since most comments need no request."""
+        from reviewer.github.api import Api
+        from reviewer.github.client import Client
+
+        return Client(Api(self.api_url, self.graphql_url, token, clock), repository)
 
     def log(self, message: str) -> None:
         print(f"reviewer: {one_line(message)}", flush=True)

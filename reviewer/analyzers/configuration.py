@@ -1,8 +1,6 @@
 """Validates a change to the reviewer's own configuration, which takes effect only once it is merged."""
 
-import re
-
-from reviewer.config.file import load_config
+from reviewer.config.file import ConfigError, load_config
 from reviewer.config.model import CONFIG_PATH
 from reviewer.domain.change import Subject, split_lines
 from reviewer.domain.errors import UsageError
@@ -21,8 +19,7 @@ def check(subject: Subject) -> list[Claim]:
         load_config(subject.head)
     except UsageError as error:
         lines = split_lines(subject.head.read(CONFIG_PATH) or "")
-        named = re.search(r"(?:line |\.yml:)(\d+)", str(error))
-        line = int(named[1]) if named else 1
+        line = error.line if isinstance(error, ConfigError) else 1
         evidence = "".join(lines[line - 1 : line])
         return [
             Claim(

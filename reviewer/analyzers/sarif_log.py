@@ -13,7 +13,7 @@ from pydantic.alias_generators import to_camel
 
 from reviewer.analyzers.report_files import excerpt, read_report
 from reviewer.domain.errors import UsageError
-from reviewer.domain.values import Value
+from reviewer.domain.values import Value, error_location
 
 _ABSOLUTE = re.compile(r"/|\\|[A-Za-z][\w+.-]{0,20}:")
 _DEEPEST_BASE, _LONGEST_URI = 10, 2000
@@ -225,9 +225,8 @@ def read_runs(report: Path) -> tuple[SarifRun, ...]:
     try:
         return _Log.model_validate(json.loads(content, object_pairs_hook=_slimmed)).runs
     except ValidationError as error:
-        first = error.errors()[0]
-        where = excerpt(".".join(map(str, first["loc"])), 100) or "top level"
-        cause = f"is not SARIF 2.1.0 (`{where}`: {first['msg']})"
+        where = excerpt(error_location(error), 100) or "top level"
+        cause = f"is not SARIF 2.1.0 (`{where}`: {error.errors()[0]['msg']})"
     except (ValueError, RecursionError) as error:
         cause = f"is not valid JSON ({error})"
     raise UsageError(f"The SARIF report {report} {cause}: give the file as the tool wrote it, in its SARIF format.")

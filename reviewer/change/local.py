@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from reviewer.change import revisions
 from reviewer.change.git import Git, GitError, commit_messages, scratch_repository
@@ -48,8 +49,22 @@ def local_source(cwd: Path, arguments: Sequence[str], *, staged: bool = False) -
             yield Source(trees[span.base], trees[span.merge_base], trees[head], history, chosen)
 
 
-def repository(cwd: Path) -> tuple[Git, bool, str]:
-    """Git at the root of the working tree, whether there is none, and the hash that the repository uses."""
+class LocalRepository(NamedTuple):
+    git: Git
+    """At the root of the working tree, if there is one."""
+    bare: bool
+    object_format: str
+
+
+def checkout(cwd: Path) -> Git:
+    """Git at the root of the working tree, for a command that needs one."""
+    found = repository(cwd)
+    if found.bare:
+        raise UsageError("there is no working tree here; run this in a checkout")
+    return found.git
+
+
+def repository(cwd: Path) -> LocalRepository:
     git = Git(cwd)
     try:
         inside, object_format = git.text("rev-parse", "--is-inside-work-tree", "--show-object-format").split()
@@ -62,11 +77,11 @@ def repository(cwd: Path) -> tuple[Git, bool, str]:
             ) from error
         raise UsageError(f"git cannot open this repository ({error.cause}); check that `git status` works") from error
     if inside != "true":
-        return git, True, object_format
+        return LocalRepository(git, True, object_format)
     root = Path(os.fsdecode(git.run("rev-parse", "--show-toplevel").removesuffix(b"\n")))
     # A hook is given these relative to where it starts, which need not be the root.
     anchored = {name: str(cwd / os.environ[name]) for name in ("GIT_DIR", "GIT_WORK_TREE") if name in os.environ}
-    return Git(root).with_environ(**anchored), False, object_format
+    return LocalRepository(Git(root).with_environ(**anchored), False, object_format)
 
 
 def _complete_partial_clone(user: Git, scratch: Git, span: RevisionRange) -> None:

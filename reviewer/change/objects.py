@@ -47,6 +47,10 @@ class TreeEntry(NamedTuple):
     def is_submodule(self) -> bool:
         return self.mode == "160000"
 
+    @property
+    def is_regular(self) -> bool:
+        return not (self.is_symlink or self.is_submodule)
+
 
 class Blob(NamedTuple):
     size: int

@@ -136,7 +136,7 @@ def _rows(file: FileChange, old: Blob | None, new: Blob | None) -> tuple[Sequenc
 
 
 def _content(objects: Objects, entry: TreeEntry | None) -> Blob | None:
-    return None if entry is None or entry.is_symlink or entry.is_submodule else objects.blob(entry.oid)
+    return None if entry is None or not entry.is_regular else objects.blob(entry.oid)
 
 
 def _status(delta: Delta) -> Literal["added", "modified", "deleted", "renamed", "whole"]:
@@ -181,7 +181,7 @@ def _digested(objects: Objects, file: FileChange, compared: Delta) -> FileChange
     return replace(file, digest=shown, notes=(*file.notes, NOTE)) if shown else file
 
 
-def _past_limit(file: FileChange, cause: str, cure: str = _IGNORE_IT) -> FileChange:
+def _past_limit(file: FileChange, cause: str, cure: str) -> FileChange:
     """A deletion is reviewed without its old lines, and a skipped file stays skipped. Any other is unread."""
     if file.excluded or file.status == "deleted":
         return replace(file, hunks=(), digest=None, notes=(*file.notes, f"lines not shown: {cause}"))

@@ -30,7 +30,7 @@ class GitTree:
 
     @cached_property
     def _files(self) -> tuple[str, ...]:
-        return tuple(path for path, entry in self.entries.items() if not (entry.is_symlink or entry.is_submodule))
+        return tuple(path for path, entry in self.entries.items() if entry.is_regular)
 
     def paths(self) -> Sequence[str]:
         return self._files
@@ -40,7 +40,7 @@ class GitTree:
 
     def read(self, path: str) -> str | None:
         entry = self.entries.get(path)
-        if entry is None or entry.is_symlink or entry.is_submodule:
+        if entry is None or not entry.is_regular:
             return None
         blob = self.objects.blob(entry.oid)
         return None if blob.too_large or blob.looks_binary else text_of(blob.content)

@@ -1,4 +1,4 @@
-"""`reviewer fix`"""
+"""`reviewer fix`: repairs findings, test first."""
 
 import os
 from functools import partial
@@ -7,13 +7,15 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from reviewer.cli import repair_flags as flags
-from reviewer.cli.flags import MaxCost, Models, Providers, items, progress
+from reviewer.cli.flags import items, progress
+from reviewer.cli.repair_flags import with_repair_flags
 from reviewer.domain.errors import UsageError
-from reviewer.domain.options import DEFAULT_MAX_COST
+from reviewer.repair.request import PullOptions, RepairRequest
 
 
+@with_repair_flags
 def fix(
+    *,
     targets: Annotated[
         list[str] | None, Argument(metavar="[RESULT.json | [RANGE] [PATH]...]", show_default=False)
     ] = None,
@@ -22,21 +24,7 @@ def fix(
     finding: Annotated[
         list[str] | None, Option(metavar="ID", help="Repair only these findings, whatever their class.")
     ] = None,
-    test_command: flags.TestCommand = "",
-    build_command: flags.BuildCommand = "",
-    setup_command: flags.SetupCommand = "",
-    junit: flags.Junit = "",
-    allow: flags.Allow = None,
-    update_tests: flags.UpdateTests = None,
-    models: Models = "",
-    providers: Providers = "",
-    fixer_command: flags.FixerCommand = "",
-    fixer_env: flags.FixerEnv = None,
-    pass_env: flags.PassEnv = None,
-    uncommitted: flags.Uncommitted = False,
-    command_timeout: flags.CommandTimeout = flags.DEFAULT_COMMAND_TIMEOUT,
-    max_cost: MaxCost = DEFAULT_MAX_COST,
-    timeout_minutes: flags.TimeoutMinutes = flags.DEFAULT_TIMEOUT_MINUTES,
+    request: RepairRequest,
     repository: Annotated[
         str, Option(envvar="GITHUB_REPOSITORY", help="OWNER/NAME, for --pr. By default, origin's.")
     ] = "",
@@ -61,7 +49,6 @@ def fix(
     """
     from reviewer.repair import local
     from reviewer.repair.launch import perform
-    from reviewer.repair.request import RepairRequest
     from reviewer.report.result_file import read_result
 
     targets = targets or []
@@ -73,42 +60,29 @@ def fix(
         raise UsageError("--push and --automatic are for a pull request; give --pr")
     if auto_merge and not push:
         raise UsageError("--auto-merge merges what --push has pushed; give both")
-    if uncommitted and pr:
+    if request.uncommitted and pr:
         raise UsageError("a pull request is repaired from its head; leave out --uncommitted")
     ids = tuple(word for item in items(finding) for word in item.split())
     if finding and not ids:
         raise UsageError("--finding is empty; give an id, or leave it out to repair the FIX findings")
     if ids and automatic:
         raise UsageError("--automatic chooses the findings itself; leave out --finding")
-    request = RepairRequest(
-        test_command=test_command,
-        build_command=build_command,
-        setup_command=setup_command.strip(),
-        junit=junit,
-        allow=flags.globs("--allow", allow),
-        update_tests=flags.globs("--update-tests", update_tests),
-        fixer_command=fixer_command.strip(),
-        passed=items(pass_env),
-        passed_to_fixer=items(fixer_env),
-        command_timeout=command_timeout,
-        max_cost=max_cost,
-        timeout_minutes=timeout_minutes,
-    )
     if pr:
         from reviewer.cli.stored_review import origin_repository
         from reviewer.repair.pull.flow import fix_pull
-        from reviewer.repair.request import PullOptions
 
         repository = repository.strip() or origin_repository(os.environ, ["GITHUB_API_URL", "GITHUB_SERVER_URL"])
         method = merge_method if auto_merge else None
-        options = PullOptions(repository, pr, push, method, automatic, max_rounds, wait_minutes, models, providers)
+        options = PullOptions(
+            repository, pr, push, method, automatic, max_rounds, wait_minutes, request.models, request.providers
+        )
         work = partial(fix_pull, options=options, ids=ids)
     elif result:
-        work = partial(local.fix_result, result=read_result(result), ids=ids, uncommitted=uncommitted)
+        work = partial(local.fix_result, result=read_result(result), ids=ids)
     else:
         from reviewer.cli.local import last_result
 
         # An id comes from an earlier review, and a fresh one might not give it again.
         previous = last_result(Path.cwd(), targets, progress) if ids else None
-        work = partial(local.fix_reviewed, targets=targets, ids=ids, previous=previous, uncommitted=uncommitted)
-    perform(request, models, providers, progress, work)
+        work = partial(local.fix_reviewed, targets=targets, ids=ids, previous=previous)
+    perform(request, progress, work)

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from reviewer.change.local import local_source, repository
+from reviewer.change.local import checkout, local_source
 from reviewer.cli.doctor import print_checks
 from reviewer.cli.flags import items
 from reviewer.domain.errors import UsageError
@@ -36,9 +36,7 @@ def init(
 
     It overwrites nothing, and writes the names of keys, never their values. Exits 1 if a check fails.
     """
-    git, bare, _ = repository(Path.cwd())
-    if bare:
-        raise UsageError("there is no working tree here; run this in a checkout")
+    git = checkout(Path.cwd())
     root, action = git.cwd, files.action_reference(action)
     asking = not yes and all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout))
     config_path = files.config_path(root)

@@ -83,7 +83,7 @@ class LastResult:
 
     @classmethod
     def of(cls, directory: Path, targets: Sequence[str], *, staged: bool) -> Self:
-        git = repository(directory)[0]
+        git = repository(directory).git
         branch = git.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
         key = repr((git.cwd.resolve(), branch, staged, *targets, directory.resolve() if targets else ""))
         home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
@@ -125,6 +125,6 @@ class LastResult:
 
 def _without(subject: Subject, files: Collection[Path], directory: Path) -> Subject:
     own = {file.resolve() for file in files}
-    root = repository(directory)[0].cwd.resolve()
+    root = repository(directory).git.cwd.resolve()
     kept = tuple(file for file in subject.change.files if file.status != "added" or root / file.path not in own)
     return replace(subject, change=replace(subject.change, files=kept))

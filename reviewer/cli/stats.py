@@ -27,8 +27,8 @@ def stats(
     from reviewer.action.runner import Runner
     from reviewer.action.state.markers import Markers
     from reviewer.action.stats.weekly import Weekly
-    from reviewer.github.api import Api, is_token
-    from reviewer.github.client import Client, is_repository_name
+    from reviewer.github.api import is_token
+    from reviewer.github.client import is_repository_name
     from reviewer.github.clock import Clock
 
     repository = repository.strip()
@@ -39,7 +39,7 @@ def stats(
         raise UsageError(
             "GITHUB_TOKEN is empty or not a token; set it to one that reads pull requests and writes issues"
         )
-    client = Client(Api(runner.api_url, runner.graphql_url, runner.token, clock), repository)
+    client = runner.connect(repository, runner.token, clock)
     weekly = Weekly.gather(client, Markers(status_name.strip()), clock.now(), days=days, limit=limit, log=log)
     # The report comes first, so that a token that cannot write the issue does not lose it.
     print(weekly.report, flush=True)

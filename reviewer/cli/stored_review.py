@@ -13,8 +13,8 @@ from reviewer.action.stats.survey import Authors
 from reviewer.change.git import Git, GitError
 from reviewer.domain.errors import ReviewerError, UsageError
 from reviewer.domain.result import Result
-from reviewer.github.api import Api, Refused, is_token
-from reviewer.github.client import Client, is_repository_name
+from reviewer.github.api import Refused, is_token
+from reviewer.github.client import is_repository_name
 from reviewer.github.clock import Clock
 from reviewer.verdict.gate import decide
 
@@ -29,7 +29,7 @@ def stored_review(number: int, repository: str, status_name: str, environ: Mappi
         raise UsageError("no repository is named as OWNER/NAME; give --repository or set GITHUB_REPOSITORY")
     if not is_token(runner.token):
         raise UsageError("--pr needs a token that reads pull requests; set GITHUB_TOKEN, as to `gh auth token`")
-    client = Client(Api(runner.api_url, runner.graphql_url, runner.token, Clock()), repository)
+    client = runner.connect(repository, runner.token, Clock())
     try:
         pull = client.pull(number)
     except Refused as refusal:

@@ -19,11 +19,19 @@ MAX_DEPTH = 20
 MAX_VALUES = 20_000
 MAX_EXPANDED_CHARACTERS = 10 * MAX_CHARACTERS
 
-_MISSPELT_PATH = ".github/reviewer.yaml"
+MISSPELT_PATH = ".github/reviewer.yaml"
 _PLAIN_TAGS = tuple(f"tag:yaml.org,2002:{kind}" for kind in ("str", "seq", "map"))
 _NULLS = ("", "~", "null", "Null", "NULL")
 _RUN_SETTINGS = ("models", "providers", "strategy", "signals", "risk_tier", "max_cost", "timeout_minutes", "base_url")
 _EXPECTED = {"tuple_type": "a list", "dict_type": "keys and values", "model_type": "keys and values"}
+
+
+class ConfigError(UsageError):
+    """A fault at one line of the configuration."""
+
+    def __init__(self, line: int, problem: str) -> None:
+        super().__init__(f"{CONFIG_PATH}, line {line}: {' '.join(problem.split())}.")
+        self.line = line
 
 
 def load_config(base: Tree) -> Config:
@@ -32,8 +40,8 @@ def load_config(base: Tree) -> Config:
     # Falling back to the defaults would send the files under `never_send` to a model.
     if base.has(CONFIG_PATH):
         raise UsageError(f"{CONFIG_PATH} cannot be read; save it as a small UTF-8 text file, not a link or UTF-16.")
-    if base.has(_MISSPELT_PATH):
-        raise UsageError(f"{_MISSPELT_PATH} is not read; rename it to {CONFIG_PATH}.")
+    if base.has(MISSPELT_PATH):
+        raise UsageError(f"{MISSPELT_PATH} is not read; rename it to {CONFIG_PATH}.")
     return Config()
 
 
@@ -42,19 +50,15 @@ def parse_config(text: str) -> Config:
     if root is None or (settings := _Reader().plain(root)) is None:
         return Config()
     if not isinstance(settings, dict):
-        raise _error(_line(root), "expected settings such as `block_on: high`, with a space after the colon")
+        raise ConfigError(_line(root), "expected settings such as `block_on: high`, with a space after the colon")
     if (version := settings.pop("version", None)) not in (None, "1", "1.0"):
         problem = f"this release reads version 1, not {version!r:.40}; upgrade the reviewer or write `version: 1`"
-        raise _error(_line(_descend(root, ["version"])), problem)
+        raise ConfigError(_line(_descend(root, ["version"])), problem)
     try:
         return Config.model_validate(settings)
     except ValidationError as error:
         # A misspelt key also shows as a missing one; the misspelling is the cause.
         raise _explain(min(error.errors(), key=lambda found: found["type"] == "missing"), root) from error
-
-
-def _error(line: int, problem: str) -> UsageError:
-    return UsageError(f"{CONFIG_PATH}, line {line}: {' '.join(problem.split())}.")
 
 
 def _line(node: yaml.Node) -> int:
@@ -71,9 +75,11 @@ def _compose(text: str) -> yaml.Node | None:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = ", ".join(filter(None, (error.context, error.problem)))
         cure = "indent with spaces, and put globs and text that holds `: ` in single quotes"
-        raise _error(line, f"not valid YAML ({problem:.200}); {cure}") from error
+        raise ConfigError(line, f"not valid YAML ({problem:.200}); {cure}") from error
     except yaml.reader.ReaderError as error:
-        raise _error(text.count("\n", 0, error.position) + 1, "a control character; save the file as UTF-8") from error
+        raise ConfigError(
+            text.count("\n", 0, error.position) + 1, "a control character; save the file as UTF-8"
+        ) from error
     except RecursionError as error:
         raise UsageError(f"{CONFIG_PATH} is nested over {MAX_DEPTH} levels deep; flatten it.") from error
     return root
@@ -88,12 +94,12 @@ class _Reader:
 
     def plain(self, node: yaml.Node, depth: int = 0) -> Any:
         if depth > MAX_DEPTH:
-            raise _error(_line(node), f"nested over {MAX_DEPTH} levels deep; flatten it")
+            raise ConfigError(_line(node), f"nested over {MAX_DEPTH} levels deep; flatten it")
         if next(self._values) > MAX_VALUES or self._characters > MAX_EXPANDED_CHARACTERS:
             most = f"{MAX_VALUES:,} values or {MAX_EXPANDED_CHARACTERS:,} characters"
-            raise _error(_line(node), f"over {most} once aliases are expanded; use fewer")
+            raise ConfigError(_line(node), f"over {most} once aliases are expanded; use fewer")
         if node.tag not in _PLAIN_TAGS:
-            raise _error(_line(node), f"YAML reads {node.tag:.60} as a tag; put it in single quotes")
+            raise ConfigError(_line(node), f"YAML reads {node.tag:.60} as a tag; put it in single quotes")
         if isinstance(node, yaml.ScalarNode):
             self._characters += len(node.value)
             return None if node.style is None and node.value in _NULLS else node.value
@@ -102,9 +108,9 @@ class _Reader:
         mapping: dict[str, Any] = {}
         for key, value in node.value:
             if not isinstance(name := self.plain(key, depth + 1), str):
-                raise _error(_line(key), "a key must be text; put it in single quotes")
+                raise ConfigError(_line(key), "a key must be text; put it in single quotes")
             if name in mapping:
-                raise _error(_line(key), f"`{name:.60}` is set twice; keep one")
+                raise ConfigError(_line(key), f"`{name:.60}` is set twice; keep one")
             mapping[name] = self.plain(value, depth + 1)
         if isinstance(mapping.get("<<"), dict):
             return {**mapping.pop("<<"), **mapping}
@@ -115,13 +121,13 @@ def _explain(error: ErrorDetails, root: yaml.Node) -> UsageError:
     keys = [step for step in error["loc"] if isinstance(step, str)]
     place, node = ".".join(keys), _descend(root, error["loc"])
     if error["type"] == "extra_forbidden":
-        return _error(_line_of(keys[-1], _descend(root, error["loc"][:-1])), _unknown_key(keys))
+        return ConfigError(_line_of(keys[-1], _descend(root, error["loc"][:-1])), _unknown_key(keys))
     if isinstance(cause := error.get("ctx", {}).get("error"), SettingError):
-        return _error(_line_of(cause.text, node), f"in `{place}`, {cause}")
+        return ConfigError(_line_of(cause.text, node), f"in `{place}`, {cause}")
     if error["type"] == "missing":
-        return _error(_line(node), f"`{place}` is missing; add it")
+        return ConfigError(_line(node), f"`{place}` is missing; add it")
     wanted = f"should be {_EXPECTED[error['type']]}" if error["type"] in _EXPECTED else error["msg"].partition(" ")[2]
-    return _error(
+    return ConfigError(
         _line_of(str(error["input"]), node), f"`{place}` {wanted.partition(', unable')[0]}, not {error['input']!r:.60}"
     )
 

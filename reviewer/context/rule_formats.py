@@ -14,6 +14,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_v
 from reviewer.config import spellings
 from reviewer.domain.globs import matches
 from reviewer.domain.rule_files import RuleFormat
+from reviewer.domain.values import error_location
 
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|\Z)")
 _FIELD = re.compile(r"^([\w-]+)[ \t]*:(.*(?:\n(?:[ \t\]#-].*)?$)*)", re.MULTILINE)
@@ -177,7 +178,7 @@ def _parsed(model: type[_Model], path: str, text: str) -> _Model:
     try:
         return model.model_validate(json.loads(text or "{}") if path.endswith(".json") else yaml.safe_load(text))
     except ValidationError as error:
-        where = ".".join(map(str, error.errors()[0]["loc"])) or "the top level"
+        where = error_location(error) or "the top level"
         raise RuleFileError(f"has an unexpected value at {where}") from None
     except (ValueError, RecursionError, yaml.YAMLError) as error:
         mark = getattr(error, "problem_mark", None)

@@ -25,7 +25,7 @@ def examine(cwd: Path, models: str | None, providers: str, *, offline: bool, now
     """With `models` None the files alone are checked, and not the keys in this shell."""
     config = Config()
     # Through git, so that the files are read exactly as a review will read them once they are merged.
-    with local_source(repository(cwd)[0].cwd, ["."]) as source:
+    with local_source(repository(cwd).git.cwd, ["."]) as source:
         try:
             config = load_config(source.head)
         except UsageError as error:

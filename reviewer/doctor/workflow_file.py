@@ -12,7 +12,7 @@ from reviewer.doctor import Diagnosis
 from reviewer.domain.change import Tree
 from reviewer.domain.errors import UsageError
 from reviewer.domain.options import DEFAULT_STATUS_NAME
-from reviewer.domain.values import Value
+from reviewer.domain.values import Value, error_location
 
 MAX_CHARACTERS = 200_000
 ACTION_NAME = re.compile(r"quorum[-_ ]?review", re.IGNORECASE)
@@ -135,7 +135,7 @@ def parse_workflow(text: str | None) -> Workflow:
         mark = getattr(error, "problem_mark", None)
         raise UsageError(f"it is not valid YAML; check {f'line {mark.line + 1}' if mark else 'its syntax'}") from error
     except ValidationError as error:
-        place = ".".join(map(str, error.errors()[0]["loc"])) or "jobs"
+        place = error_location(error) or "jobs"
         raise UsageError(f"`{place}` is missing or has the wrong shape; compare it with GitHub's syntax") from error
 
 

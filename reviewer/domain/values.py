@@ -1,11 +1,21 @@
-"""The base of every stored value."""
+"""The base of every stored value, and what readers of JSON and YAML share."""
 
 import json
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from reviewer.domain.errors import UsageError
+
+Text = Annotated[
+    str, BeforeValidator(lambda text: text.encode(errors="replace").decode() if isinstance(text, str) else text or "")
+]
+"""A string from outside: null reads as empty, and lone surrogates, which JSON can spell and UTF-8 cannot, as `?`."""
+
+
+def error_location(error: ValidationError) -> str:
+    """The dotted path to the first invalid value. Empty for the top level."""
+    return ".".join(map(str, error.errors()[0]["loc"]))
 
 
 class Value(BaseModel):
@@ -26,9 +36,8 @@ class Value(BaseModel):
         try:
             return cls.model_validate(json.loads(data))
         except ValidationError as error:
-            first = error.errors()[0]
-            where = ".".join(map(str, first["loc"])) or "its top level"
-            problem = f"is not {noun} that this version reads ({where}: {first['msg']})"
+            where = error_location(error) or "its top level"
+            problem = f"is not {noun} that this version reads ({where}: {error.errors()[0]['msg']})"
         except (ValueError, RecursionError) as error:
             problem = f"is not JSON ({error})"
         raise UsageError(f"{source} {problem}; {cure}")

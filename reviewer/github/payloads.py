@@ -5,13 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasPath, BeforeValidator, ConfigDict, Field, ValidationError
 
-from reviewer.domain.values import Value
+from reviewer.domain.values import Text, Value
 
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
-# The round trip replaces lone surrogates, which JSON can spell and UTF-8 cannot.
-Text = Annotated[
-    str, BeforeValidator(lambda text: text.encode(errors="replace").decode() if isinstance(text, str) else text or "")
-]
 StatusState = Literal["pending", "success", "failure", "error"]
 
 

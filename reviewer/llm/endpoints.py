@@ -46,7 +46,7 @@ class NotCallable(Exception):
 
 
 @dataclass(frozen=True)
-class _Exchange:
+class OidcVariables:
     """The variables that set up a vendor's OIDC exchange. Less its prefix, an id's name is its field's."""
 
     required_ids: tuple[str, ...]
@@ -54,13 +54,13 @@ class _Exchange:
     audience_name: str
 
 
-_EXCHANGES: dict[Kind, _Exchange] = {
-    "anthropic": _Exchange(
+OIDC_VARIABLES: dict[Kind, OidcVariables] = {
+    "anthropic": OidcVariables(
         ("ANTHROPIC_FEDERATION_RULE_ID", "ANTHROPIC_ORGANIZATION_ID"),
         ("ANTHROPIC_SERVICE_ACCOUNT_ID", "ANTHROPIC_WORKSPACE_ID"),
         "ANTHROPIC_OIDC_AUDIENCE",
     ),
-    "openai": _Exchange(("OPENAI_IDENTITY_PROVIDER_ID", "OPENAI_SERVICE_ACCOUNT_ID"), (), "OPENAI_WIF_AUDIENCE"),
+    "openai": OidcVariables(("OPENAI_IDENTITY_PROVIDER_ID", "OPENAI_SERVICE_ACCOUNT_ID"), (), "OPENAI_WIF_AUDIENCE"),
 }
 
 
@@ -111,7 +111,7 @@ def locate(spec: Spec, environ: Mapping[str, str]) -> Provider:
 
 def is_set_up(kind: Kind, environ: Mapping[str, str]) -> bool:
     """Whether a vendor has a key or an OIDC exchange, and so joins the default pool."""
-    exchange_names = _EXCHANGES[kind].required_ids[:1] if kind in _EXCHANGES else ()
+    exchange_names = OIDC_VARIABLES[kind].required_ids[:1] if kind in OIDC_VARIABLES else ()
     return any(_pasted(environ.get(name, "")) for name in (*VENDORS[kind].key_names, *exchange_names))
 
 
@@ -147,7 +147,7 @@ def _direct(spec: Spec, variables: _Variables) -> Provider:
 
 
 def _federation(provider: Provider, variables: _Variables) -> Federation:
-    exchange = _EXCHANGES[provider.kind]
+    exchange = OIDC_VARIABLES[provider.kind]
     ids = {name: variables.required(name) for name in exchange.required_ids}
     ids |= {name: value for name in exchange.optional_ids if (value := variables.text(name))}
     request_url, request_token = map(variables.text, JOB_TOKEN_NAMES)

@@ -138,7 +138,7 @@ class Attempt:
         body = json.dumps(whole).encode()
         if complete and len(body) <= MAX_ANSWER_BYTES:
             return body
-        broken = _too_large(MAX_ANSWER_BYTES) if len(body) > MAX_ANSWER_BYTES else broken
+        broken = too_large(MAX_ANSWER_BYTES) if len(body) > MAX_ANSWER_BYTES else broken
         broken.tokens = self._cost_so_far(events, wire)
         raise broken
 
@@ -198,11 +198,11 @@ async def _bounded(response: httpx.Response, limit: int) -> AsyncIterator[bytes]
     size = 0
     async for piece in response.aiter_bytes():
         if (size := size + len(piece)) > limit:
-            raise _too_large(limit)
+            raise too_large(limit)
         yield piece
 
 
-def _too_large(limit: int) -> ProviderError:
+def too_large(limit: int) -> ProviderError:
     return ProviderError("malformed", f"the reply is larger than the limit of {limit >> 20} MiB")
 
 

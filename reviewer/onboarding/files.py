@@ -10,6 +10,7 @@ from pathlib import Path
 
 import yaml
 
+from reviewer.config.file import MISSPELT_PATH
 from reviewer.config.model import CONFIG_PATH, Config
 from reviewer.context.rules import Rulebook
 from reviewer.context.runners import detect_test_command
@@ -114,8 +115,7 @@ def free_workflow_path(root: Path) -> str:
 
 def config_path(root: Path) -> str:
     """A file with the other extension counts as there: a new one would hide it, and with it its `never_send`."""
-    misspelt = CONFIG_PATH.replace(".yml", ".yaml")
-    return misspelt if lexists(root / misspelt) and not lexists(root / CONFIG_PATH) else CONFIG_PATH
+    return MISSPELT_PATH if lexists(root / MISSPELT_PATH) and not lexists(root / CONFIG_PATH) else CONFIG_PATH
 
 
 def linked_folder(root: Path, path: str) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from reviewer.domain.errors import UsageError
+from reviewer.llm.endpoints import OIDC_VARIABLES
 from reviewer.llm.model import Kind, Provider
 from reviewer.llm.spec import VENDORS, Spec, entries_of, parse_spec, quoted, unpadded
 from reviewer.report.debug import environment_mask
@@ -44,10 +45,11 @@ def _by_key(kind: Kind) -> RouteSetup:
     return RouteSetup(kind, vendor.models, vendor.key_names, vendor.key_names[0], optional=(vendor.url_name,))
 
 
-def _by_oidc(kind: Kind, ids: tuple[str, ...], optional: tuple[str, ...]) -> RouteSetup:
-    vendor = VENDORS[kind]
+def _by_oidc(kind: Kind, *also_optional: str) -> RouteSetup:
+    vendor, oidc = VENDORS[kind], OIDC_VARIABLES[kind]
+    ids, optional = oidc.required_ids, (*oidc.optional_ids, oidc.audience_name, *also_optional, vendor.url_name)
     advice = (f"In the federation rule at {kind}, {_OIDC_ADVICE}.",)
-    return RouteSetup(kind, vendor.models, ids[:1], variables=ids, optional=(*optional, vendor.url_name), advice=advice)
+    return RouteSetup(kind, vendor.models, ids[:1], variables=ids, optional=optional, advice=advice)
 
 
 _BEDROCK = RouteSetup(
@@ -84,16 +86,8 @@ def _by_entra(route: RouteSetup, token_name: str) -> RouteSetup:
 
 ROUTES: dict[str, RouteSetup] = {
     **{kind: _by_key(kind) for kind in VENDORS},
-    "anthropic-oidc": _by_oidc(
-        "anthropic",
-        ("ANTHROPIC_FEDERATION_RULE_ID", "ANTHROPIC_ORGANIZATION_ID"),
-        ("ANTHROPIC_SERVICE_ACCOUNT_ID", "ANTHROPIC_WORKSPACE_ID", "ANTHROPIC_OIDC_AUDIENCE"),
-    ),
-    "openai-oidc": _by_oidc(
-        "openai",
-        ("OPENAI_IDENTITY_PROVIDER_ID", "OPENAI_SERVICE_ACCOUNT_ID"),
-        ("OPENAI_WIF_AUDIENCE", "OPENAI_TOKEN_EXCHANGE_URL"),
-    ),
+    "anthropic-oidc": _by_oidc("anthropic"),
+    "openai-oidc": _by_oidc("openai", "OPENAI_TOKEN_EXCHANGE_URL"),
     "bedrock-key": _BEDROCK,
     "bedrock": replace(
         _BEDROCK,

@@ -16,7 +16,7 @@ from reviewer.domain.templating import render
 from reviewer.repair import shell
 from reviewer.repair.records import DIRECTORY
 from reviewer.repair.stops import Stop
-from reviewer.repair.worktree import Worktree
+from reviewer.repair.worktree import Worktree, listed_paths
 
 _COPIED = ("node_modules", "vendor")
 _CACHES = (".cache", ".vite", ".vite-temp", ".tmp", "__pycache__")
@@ -92,8 +92,7 @@ class Dependencies:
         return hash(frozenset(stamp for path in watched for stamp in _stamps(path)))
 
     def _listed(self, *options: str) -> list[str]:
-        listing = os.fsdecode(self.user.run("ls-files", "-z", "--directory", *options))
-        return [name.rstrip("/") for name in listing.split("\0") if name]
+        return [name.rstrip("/") for name in listed_paths(self.user.run("ls-files", "-z", "--directory", *options))]
 
     def _is_free(self, name: str) -> bool:
         ours = self.worktree.path / name

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from reviewer.analyzers.credentials import find_leaks
 from reviewer.change.diff import deltas
 from reviewer.change.git import Git
-from reviewer.change.local import repository
+from reviewer.change.local import checkout
 from reviewer.config.file import load_config
 from reviewer.config.model import Config, Trust5
 from reviewer.domain.errors import ReviewerError, UsageError
@@ -33,18 +33,10 @@ from reviewer.repair.worktree import ScratchRepository, Worktree, literal_glob, 
 from reviewer.report.escaping import one_line
 
 
-def perform(
-    request: RepairRequest,
-    models: str,
-    providers: str,
-    progress: Callable[[str], None],
-    work: Callable[["Launcher"], Conclusion],
-) -> None:
+def perform(request: RepairRequest, progress: Callable[[str], None], work: Callable[["Launcher"], Conclusion]) -> None:
     """Does the work of `fix` or `tdd` in the current checkout, prints its conclusion, and raises if it fell short."""
-    pool = resolve_pool(models, providers, os.environ)
-    user, bare, _ = repository(Path.cwd().resolve())
-    if bare:
-        raise UsageError("there is no working tree here; run this in a checkout")
+    pool = resolve_pool(request.models, request.providers, os.environ)
+    user = checkout(Path.cwd().resolve())
     try:
         with interruptible(), open_launcher(user, request, pool, progress) as launcher:
             conclusion = work(launcher)

@@ -29,20 +29,20 @@ LEFT_OUT = "Uncommitted changes take no part in this repair; commit them, or giv
 LONGEST_REQUIREMENT = 20_000
 
 
-def build(launcher: Launcher, requirement: str, *, uncommitted: bool) -> Conclusion:
+def build(launcher: Launcher, requirement: str) -> Conclusion:
     if not 0 < len(requirement.strip()) <= LONGEST_REQUIREMENT:
         raise UsageError(f"state the requirement in 1 to {LONGEST_REQUIREMENT:,} characters")
-    start, notes = _start(launcher, uncommitted)
+    start, notes = _start(launcher)
     task = Task(shorten(one_line(requirement), 200), requirement.strip())
     base = revisions.default_span(launcher.user, required=False).base
     with launcher.start(base, start, start, task.title, notes) as run:
         return finish(launcher, run, Selection([task]), "tdd")
 
 
-def fix_result(launcher: Launcher, result: Result, ids: Sequence[str], *, uncommitted: bool) -> Conclusion:
+def fix_result(launcher: Launcher, result: Result, ids: Sequence[str]) -> Conclusion:
     if not (selection := select(result.findings, ids)).tasks:
         return nothing_to_repair(result, selection)
-    start, notes = _start(launcher, uncommitted)
+    start, notes = _start(launcher)
     default, receipt = revisions.default_span(launcher.user, required=False), result.receipt
     base = (receipt.base_sha and revisions.find_commit(launcher.user, receipt.base_sha)) or default.base
     before = (
@@ -52,17 +52,15 @@ def fix_result(launcher: Launcher, result: Result, ids: Sequence[str], *, uncomm
         return finish(launcher, run, selection, "fix")
 
 
-def fix_reviewed(
-    launcher: Launcher, targets: Sequence[str], ids: Sequence[str], previous: Result | None, *, uncommitted: bool
-) -> Conclusion:
-    start, notes = _start(launcher, uncommitted)
+def fix_reviewed(launcher: Launcher, targets: Sequence[str], ids: Sequence[str], previous: Result | None) -> Conclusion:
+    start, notes = _start(launcher)
     with local_source(Path.cwd(), targets) as source:
         span, paths = source.history, source.paths
     if span.head_sha != revisions.find_commit(launcher.user, "HEAD"):
         start, notes = span.head_sha, []
     before = span.merge_base_sha or launcher.store.git.text("mktree")
     with launcher.start(span.base_sha or start, before, start, "review the change, then repair it.", notes) as run:
-        if notes == [LEFT_OUT] and before == start and not paths:
+        if notes and not launcher.request.uncommitted and before == start and not paths:
             raise Stop("the whole change is uncommitted; commit it, or give --uncommitted")
         return finish(launcher, run, review_and_select(run, ids, paths, previous), "fix")
 
@@ -92,13 +90,14 @@ def nothing_to_repair(result: Result, selection: Selection) -> Conclusion:
     return Conclusion([NOTHING_TO_FIX, *selection.lines], f"that review is incomplete: {reasons[0]}" if reasons else "")
 
 
-def _start(launcher: Launcher, uncommitted: bool) -> tuple[str, list[str]]:
+def _start(launcher: Launcher) -> tuple[str, list[str]]:
+    """The commit to start from, and a note if the checkout has uncommitted changes."""
     user, store = launcher.user, launcher.store
     if not (head := revisions.find_commit(user, "HEAD")):
         raise UsageError("this repository has no commit yet; commit the project first")
     if (tree := snapshot(user, store.git, staged=False)) == store.tree_of(head):
         return head, []
-    if not uncommitted:
+    if not launcher.request.uncommitted:
         return head, [LEFT_OUT]
     commit = store.commit(tree, head, "chore: uncommitted changes from before the repair\n")
     return commit, [f"The uncommitted changes are taken in as commit {commit[:7]}."]

@@ -97,7 +97,7 @@ def check_edits(source: Source, role: RepairRole, ownership: Ownership, secrets:
     paths = sorted(path for path in old.keys() | new.keys() if old.get(path) != new.get(path))
     unparsable, new_code, changed_tests, adds_rows = [], [], list[tuple[str, str]](), False
     for path in paths:
-        if any(entry and (entry.is_symlink or entry.is_submodule) for entry in (old.get(path), new.get(path))):
+        if any(entry and not entry.is_regular for entry in (old.get(path), new.get(path))):
             raise Rejected(f"{path} is a symlink or a submodule")
         if why := ownership.objection(role, path):
             raise Rejected(f"{path} {why}")

@@ -48,9 +48,8 @@ def _carry_out(job: TaskRun, trailers: Sequence[str]) -> RepairOutcome:
         return RepairOutcome(task, "not reproduced", "its tests pass on the unfixed code, so it is left as it is")
 
     proof = "Shown by a test that failed before this change." if tests else "Unproven: no test can show this."
-    reasons = [f"{what}: {why}" for what, why in (job.updates | job.placements).items()]
     change = job.subject or (f"correct {', '.join(job.scope.symbols) or task.path}" if task.finding else task.title)
-    message = run.records.mask(commit_message(task, change, [proof, *reasons], trailers))
+    message = run.records.mask(commit_message(task, change, [proof, *job.reasons], trailers))
     run.worktree.commit = commit = run.store.commit(run.worktree.tree, run.worktree.commit, message)
     run.records.say(f"Committed as {commit}. {proof}")
     detail = f"commit {commit[:7]}"

@@ -21,10 +21,13 @@ class RepairRequest:
     junit: str
     allow: tuple[str, ...]
     update_tests: tuple[str, ...]
+    models: str
+    providers: str
     fixer_command: str
     passed: tuple[str, ...]
     """Variables that every command keeps, although they look like credentials."""
     passed_to_fixer: tuple[str, ...]
+    uncommitted: bool
     command_timeout: float
     max_cost: float
     timeout_minutes: float

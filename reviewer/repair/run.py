@@ -190,6 +190,11 @@ class TaskRun:
     placements: dict[str, str] = field(default_factory=dict)
     """The new code outside the chosen place, with the reasons."""
 
+    @property
+    def reasons(self) -> list[str]:
+        """One line for each changed test and each placement that had to be justified."""
+        return [f"{what}: {why}" for what, why in (self.updates | self.placements).items()]
+
     def work(self) -> Subject:
         """The work so far, with the task as its description, so that reviewers know what it is for."""
         finding, work = self.task.finding, self.run.subject(self.run.work())

@@ -50,7 +50,7 @@ class RepairOutcome:
 
     @property
     def is_repaired(self) -> bool:
-        return self.status.startswith("repaired")
+        return self.status in ("repaired", "repaired, unproven")
 
     def __str__(self) -> str:
         return f"{self.status}: {self.task.name} ({self.detail})"

@@ -147,11 +147,11 @@ class Worktree:
 
     def altered(self) -> list[str]:
         """Tracked files that differ from what was last restored."""
-        return _names(self._git.run("diff", "--name-only", "-z", "--ignore-submodules"))
+        return listed_paths(self._git.run("diff", "--name-only", "-z", "--ignore-submodules"))
 
     def untracked(self, *, ignored: bool = False) -> list[str]:
         options = () if ignored else ("--exclude-standard",)
-        return _names(self._git.run("ls-files", "-z", "--others", "--directory", *options))
+        return listed_paths(self._git.run("ls-files", "-z", "--others", "--directory", *options))
 
     def keep(self, paths: Collection[str]) -> None:
         self.kept += (path.rstrip("/") for path in paths)
@@ -177,7 +177,8 @@ class Worktree:
             self._git.run("checkout-index", "--force", "-z", "--stdin", stdin=b"\0".join(absent) + b"\0")
 
 
-def _names(listing: bytes) -> list[str]:
+def listed_paths(listing: bytes) -> list[str]:
+    """The paths that git printed with `-z`."""
     return [os.fsdecode(name) for name in listing.split(b"\0") if name]
 
 

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Annotated
 
-from pydantic import AliasPath, BeforeValidator, Field
+from pydantic import AliasPath, Field
 
 from reviewer.domain.findings import Claim, Severity
-from reviewer.domain.values import Value
+from reviewer.domain.values import Text, Value
 from reviewer.triage import patterns
 from reviewer.triage.bots import Bot, author
 from reviewer.triage.markup import LONGEST_BODY, Said, Spot
@@ -16,10 +16,6 @@ UNRATED: Severity = "medium"
 """Neither dropped as a nit nor grave enough to block by default."""
 SECURITY = ("sql injection", "xss", "csrf", "command injection", "path traversal", "ssrf", "vulnerability")
 
-# The round trip replaces lone surrogates, which JSON can spell and UTF-8 cannot.
-_Text = Annotated[
-    str, BeforeValidator(lambda text: text.encode(errors="replace").decode() if isinstance(text, str) else text or "")
-]
 _Number = Annotated[int, Field(ge=0, lt=1 << 31)]
 
 
@@ -27,20 +23,20 @@ class Posting(Value):
     """A review comment, which has a path, or a review, as the REST API gives it."""
 
     id: int | None = None
-    login: _Text = Field(default="", validation_alias=AliasPath("user", "login"))
-    account: _Text = Field(default="", validation_alias=AliasPath("user", "type"))
-    body: _Text = ""
-    html_url: _Text = ""
-    commit_id: _Text = ""
-    state: _Text = ""
-    path: _Text = ""
+    login: Text = Field(default="", validation_alias=AliasPath("user", "login"))
+    account: Text = Field(default="", validation_alias=AliasPath("user", "type"))
+    body: Text = ""
+    html_url: Text = ""
+    commit_id: Text = ""
+    state: Text = ""
+    path: Text = ""
     line: _Number | None = None
     start_line: _Number | None = None
     original_line: _Number | None = None
-    side: _Text = ""
-    start_side: _Text = ""
-    subject_type: _Text = ""
-    diff_hunk: _Text = ""
+    side: Text = ""
+    start_side: Text = ""
+    subject_type: Text = ""
+    diff_hunk: Text = ""
     in_reply_to_id: int | None = None
 
     @property

@@ -7,9 +7,9 @@ from reviewer.action.run import ActionRun
 from reviewer.action.state.model import PullState
 from reviewer.change.fetch import branch_tip, fetched_source
 from reviewer.domain.errors import ReviewerError
+from reviewer.domain.paths import is_workflow
 from reviewer.github.payloads import Comment, LineComment, PullRequest
 
-WORKFLOW = re.compile(r"\.github/workflows/[^/]+\.ya?ml")
 COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 REPAIRS = re.compile(r"\breviewer\s+fix\b|\boutputs\.command\b")
 
@@ -52,5 +52,5 @@ def _workflows(run: ActionRun, pull: PullRequest) -> Iterator[str]:
     branch = (pull.base.repo.default_branch if pull.base.repo else "") or pull.base.ref
     tip = branch_tip(url, token, branch) or pull.base.sha
     with fetched_source(url, token, base_sha=tip, head_sha=tip, merge_base_sha=tip, commits=()) as source:
-        for path in filter(WORKFLOW.fullmatch, source.base.paths()):
+        for path in filter(is_workflow, source.base.paths()):
             yield COMMENT_LINE.sub("", source.base.read(path) or "")

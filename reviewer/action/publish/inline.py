@@ -169,8 +169,7 @@ def _comments(
 
 
 def _marked(page: PullPage, text: str, trace: Trace) -> str:
-    marker = page.markers.line("finding", packed(trace))
-    return f"{text[: BODY_LIMIT - len(marker) - 2]}\n\n{marker}"
+    return page.markers.appended(text, "finding", packed(trace))
 
 
 def _banner(closed: Sequence[Finding], head_sha: str) -> str:

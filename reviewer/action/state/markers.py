@@ -38,6 +38,11 @@ class Markers:
     def line(self, kind: Kind, payload: str = "") -> str:
         return f"{OPENING}{self._name} {kind} {payload} -->"
 
+    def appended(self, text: str, kind: Kind, payload: str) -> str:
+        """The text with a marker as its last line, cut so that both fit in a comment."""
+        marker = self.line(kind, payload)
+        return f"{text[: BODY_LIMIT - len(marker) - 2]}\n\n{marker}"
+
     def opens(self, body: str, kind: Kind) -> bool:
         return body.startswith(self.line(kind))
 

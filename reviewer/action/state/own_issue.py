@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from reviewer.action.state.markers import BODY_LIMIT, Kind, Markers
+from reviewer.action.state.markers import Kind, Markers
 from reviewer.github.client import Client
 from reviewer.github.payloads import Issue, User
 
@@ -34,8 +34,7 @@ class OwnIssue:
 
     def write(self, issue: Issue | None, title: str, text: str, payload: str) -> Issue | None:
         """Edits `issue` and gives it its label back, or opens one. Returns the issue, if GitHub has shown it."""
-        marker = self.markers.line(self.kind, payload)
-        body = f"{text[: BODY_LIMIT - len(marker) - 2]}\n\n{marker}"
+        body = self.markers.appended(text, self.kind, payload)
         if issue is None:
             return self.client.add_issue(title, body, [self.label], lambda: self.search() is not None)
         labels = issue.label_names

@@ -17,7 +17,7 @@ from reviewer.llm.failures import Stalled, Unreachable, failure
 from reviewer.llm.model import LocalProgram, Prompt, Provider, ProviderError, Reply, Tokens
 from reviewer.llm.providers import wire
 from reviewer.llm.providers.anthropic import MessageUsage
-from reviewer.llm.transport import MAX_ANSWER_BYTES, Attempt
+from reviewer.llm.transport import MAX_ANSWER_BYTES, Attempt, too_large
 
 MAX_PROCESSES = 4
 TESTED_VERSION = "2.1.358"
@@ -148,8 +148,7 @@ async def _lines(process: asyncio.subprocess.Process, idle_seconds: float) -> As
         except TimeoutError:
             raise Stalled(f"`claude` was silent for {idle_seconds:g} seconds; try again later") from None
         except ValueError:
-            limit = MAX_ANSWER_BYTES >> 20
-            raise ProviderError("malformed", f"the reply is larger than the limit of {limit} MiB") from None
+            raise too_large(MAX_ANSWER_BYTES) from None
         if not text:
             return
         # It has many other kinds of line. Only a result that can be read is ever taken for an answer.

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from reviewer.consensus.locator import Locator
+from reviewer.context import exhibits
 from reviewer.context.surroundings import Surroundings
 from reviewer.domain.change import Subject
 from reviewer.domain.globs import matches
@@ -78,7 +79,7 @@ def _placed(run: RepairRun, task: Task, subject: Subject, reviewed: Subject) -> 
     run.records.items("Related code", (f"`{path}`" for path in scope.code))
     run.records.items("Related tests", (f"`{path}`" for path in scope.tests))
     run.records.items("Where new code goes", places)
-    return TaskRun(run, task, scope, places, "\n\n".join(f"=== {r.source}\n{r.text}" for r in rules), diff)
+    return TaskRun(run, task, scope, places, exhibits.rules(rules), diff)
 
 
 def _obstacle(run: RepairRun, task: Task, locator: Locator) -> str:

@@ -123,7 +123,7 @@ def audit(job: TaskRun, cases: str | None) -> None:
     run = job.run
     for number in range(1, ATTEMPTS + 1):
         run.begin(Record.AUDIT, f"{job.task.name}, audit {number}")
-        reasons = [f"{what}: {why}" for what, why in (job.updates | job.placements).items()]
+        reasons = job.reasons
         if reasons:
             run.records.items("To justify", reasons)
         old_tests = _run_old_tests(job) if job.updates else ""

@@ -17,7 +17,7 @@ from reviewer.change.git import GitError
 from reviewer.change.revisions import find_commit
 from reviewer.domain.errors import UsageError
 from reviewer.domain.result import Result
-from reviewer.github.api import Api, is_token
+from reviewer.github.api import is_token
 from reviewer.github.client import ACTIONS_BOT, Client, is_repository_name
 from reviewer.github.clock import Clock
 from reviewer.github.payloads import LineComment, PullRequest, User
@@ -62,7 +62,7 @@ class RemotePull:
         inputs, problems = Inputs.read(runner.environ, runner.workspace, clock.now())
         if problems:
             raise UsageError(problems)
-        client = Client(Api(runner.api_url, runner.graphql_url, token, clock), options.repository)
+        client = runner.connect(options.repository, token, clock)
         return cls(PullPage(client, client.pull(options.number), Markers(inputs.status_name)), inputs, runner, clock)
 
     @property
