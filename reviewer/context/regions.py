@@ -6,7 +6,7 @@ whether the code behind a judgement is still the same, whichever commit changed 
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, islice
 from typing import NamedTuple
@@ -87,6 +87,11 @@ class Regions:
         """The nearest code, outside tests, that calls or mentions each region's definition."""
         self._code.look_up(search_words(region.definition)[0] for region in regions if region.definition)
         return {region: self._callers(region) for region in regions}
+
+    def mentioning(self, words: Collection[str]) -> dict[str, Sequence[str]]:
+        """The files that hold each word."""
+        self._code.look_up(words)
+        return {word: self._code.mentioning(word) for word in words}
 
     def related(self, regions: Sequence[Region]) -> dict[Region, list[Region]]:
         """Where a guard for each region could be: in its callers and callees, and in what those call."""

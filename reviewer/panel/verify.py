@@ -10,6 +10,7 @@ from reviewer.context import exhibits
 from reviewer.context.regions import Region
 from reviewer.context.rules import TeamRule
 from reviewer.domain.findings import RANK, Claim, Finding
+from reviewer.domain.paths import is_docs, is_test
 from reviewer.domain.plural import counted
 from reviewer.domain.ranges import merged_ranges
 from reviewer.domain.rule_files import is_rules
@@ -28,6 +29,7 @@ REACH = 60
 """Lines shown each way from a quote in a long definition. Of other code, twice that from its start."""
 RELATED_LINES = 200
 """For each claim, of the definitions that call its code or that it calls."""
+MOST_RESTORED = 3
 
 Stretch = tuple[str, int, int]
 
@@ -61,6 +63,7 @@ async def _verify(findings: list[Finding], author: str, tracker: Tracker, opened
     opened.progress(f"verifying {counted(len(findings), 'open finding')}")
     claims = [claim for finding in findings for claim in verifiable(finding)]
     stretches = [stretch for claim in claims for stretch in _bearing_on(claim, tracker)]
+    stretches += _restored(tracker)
     rules = {finding.id: covering(finding, opened) for finding in findings}
     shown = [rule for each in rules.values() for rule in each]
     question = opened.question(
@@ -119,6 +122,14 @@ def _bearing_on(claim: Claim, tracker: Tracker) -> Iterator[Stretch]:
         if spare > 0:
             spare -= end - start + 1
             yield path, start, end
+
+
+def _restored(tracker: Tracker) -> list[Stretch]:
+    """The start of each file in which a change was undone. That can bring a guard back, and no diff shows it."""
+    head, push = tracker.head, tracker.evidence.push
+    paths = (path for path in head.locator.subject.head.paths() if push.took_back_from(path)) if push.taken_back else ()
+    code = [path for path in paths if not is_docs(path) and not is_test(path) and head.locator.lines(path)]
+    return [(path, 1, RELATED_LINES) for path in code[:MOST_RESTORED]]
 
 
 def _stretches(regions: Iterable[Region], line: int = 0) -> Iterator[Stretch]:

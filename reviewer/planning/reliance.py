@@ -18,6 +18,7 @@ from reviewer.planning.push import Push
 STAMP_LENGTH = 8
 MOST_CALLED = 100
 """Passages whose callers are watched."""
+_DEFINED = re.compile(r"\b(?:def|class|func|function|fn|fun|interface|struct)\s+(?:\([^()]*\)\s*|self\.)?(\w+)")
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Rereading:
             return self.previous.state.reliance
         files = self.subject.change.reviewable
         return Reliance(
-            stamps=(*self._stamps.values(), *self._caller_stamps.values()),
+            stamps=(*self._stamps.values(), *self._caller_stamps.values(), *self._removal_stamps.values()),
             growth={file_mark(f.path): self._growth(f) for f in files},
             guards=tuple(sorted({guard for file in files for guard in guards_in(file, self.regions)})),
         )
@@ -80,7 +81,8 @@ class Rereading:
         if state.reliance:
             # A caller that a push changes is read as part of that push. One that the base branch changes is not.
             rebased = self.previous.receipt.merge_base_sha != self.subject.change.merge_base_sha
-            stamps = [*self._stamps.items(), *(self._caller_stamps.items() if rebased else ())]
+            of_callers = (*self._caller_stamps.items(), *self._removal_stamps.items()) if rebased else ()
+            stamps = [*self._stamps.items(), *of_callers]
             stored = set(state.reliance.stamps)
             stale |= {id for id, stamp in stamps if stamp not in stored}
         return stale | self._near_a_removal()
@@ -117,6 +119,21 @@ class Rereading:
         """The same with the callers, for passages in files that the base branch knows."""
         known = ((passage, regions) for passage, regions in self._holding.items() if passage.file.status != "added")
         return _stamped(dict(islice(known, MOST_CALLED)), self.regions.callers)
+
+    @cached_property
+    def _removal_stamps(self) -> dict[str, str]:
+        """For each passage that removes or renames a definition, a digest of the files that still name it."""
+
+        def defined(passage: Passage, kind: str) -> set[str]:
+            return {name for line in passage.lines if line.kind == kind for name in _DEFINED.findall(line.text[:200])}
+
+        gone = ((passage, defined(passage, "-") - defined(passage, "+")) for passage in self._holding)
+        watched = dict(islice((pair for pair in gone if pair[1]), MOST_CALLED))
+        files = self.regions.mentioning(set().union(*watched.values()))
+        return {
+            passage.id: digest(passage.id, "gone", *(p for name in sorted(names) for p in files[name]))[:STAMP_LENGTH]
+            for passage, names in watched.items()
+        }
 
     def _near_a_removal(self) -> set[str]:
         """What a push removes may have been a guard, also for its callees and for files that name its file."""

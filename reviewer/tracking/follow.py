@@ -185,8 +185,10 @@ class Tracker:
         # The editor lowers no blocker alone, so it is asked again beside a challenge that is still to come.
         if not tracking.rated and (claim.challenge == "survived" or not can_block(claim, self.policy)):
             claim = claim.tracked(rated=True)
+        # One that has come to be grave was recorded without its callers and callees.
+        on_record = tracking.judged and (tracking.judged.related is not None or not is_grave(claim, self.policy))
         # A lapsed closure stays on record until the claim has been judged anew.
-        if claim.is_due or (tracking.judged and (not tracking.rests_on or claim.challenge == "failed")):
+        if claim.is_due or (on_record and (not tracking.rests_on or claim.challenge == "failed")):
             return claim
         if claim.challenge != "failed":
             claim = claim.tracked(rests_on=None, citation=None, by="", detail="", rule="")

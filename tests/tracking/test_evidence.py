@@ -253,3 +253,17 @@ def test_what_a_lesson_closed_is_challenged_again_when_its_code_changes():
     pull = Pull(load(), {"app.py": MEAN}, found=[BUG], verdict=allowed, lessons=(LESSON,))
     assert (pull.push(UNRELATED), list(pull.asked)) == (["refuted"], ["findings"])
     assert pull.push({"load.py": "def load(rows):\n    return []\n"}) == ["open"]
+
+
+def test_a_distant_guard_that_a_take_back_restores_is_shown_and_can_be_cited():
+    pull = Pull(load() | middleware(REFUSES), {"app.py": MEAN} | middleware(""), found=[BUG])
+    assert pull.push(middleware(REFUSES), check=fixed_by("web.py", "if not request.user:")) == ["resolved"]
+    assert "raise Forbidden()" in pull.asked["checks"]
+
+
+def test_a_caller_that_the_base_branch_adds_brings_back_the_removal_of_its_function():
+    pull = Pull(load(rest="\n\ndef count(rows):\n    return len(rows)\n"), load())
+    pull.merge(UNRELATED)
+    assert pull.asked == {}
+    pull.merge({"new.py": "from load import count\n\n\ndef size(rows):\n    return count(rows)\n"})
+    assert "-def count(rows):" in pull.asked["findings"] and "return count(rows)" in pull.asked["findings"]

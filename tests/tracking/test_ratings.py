@@ -3,7 +3,7 @@
 import pytest
 
 from reviewer.config.model import Config
-from tests.tracking.pull import BUG, GUARD, MEAN, Pull, load, refuted_by
+from tests.tracking.pull import BUG, GUARD, MEAN, Pull, fixed_by, load, refuted_by
 
 MINOR = {"edit": {"place": "comment", "severity": "medium"}, "verdict": {"verdict": "overrated"}}
 GRAVE = {"edit": {"place": "comment", "severity": "high"}}
@@ -73,3 +73,10 @@ def test_the_editor_alone_holds_down_nothing_that_a_stricter_policy_blocks():
     pull.config = Config(block_on="medium")
     pull.push({})
     assert pull.gate == "blocked"
+
+
+def test_a_finding_that_has_come_to_block_is_verified_when_the_base_guards_its_callee():
+    pull = Pull(load(), {"app.py": MEAN}, found=[BUG | {"severity": "medium"}])
+    pull.config = Config(block_on="medium")
+    pull.push({})
+    assert pull.merge(load(GUARD), check=fixed_by("load.py")) == ["resolved"]
