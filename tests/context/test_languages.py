@@ -113,16 +113,17 @@ LANGUAGES = {
 }
 
 
+@pytest.mark.in_memory
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_the_enclosing_function_the_definition_meant_and_the_caller_reach_the_prompt(repo, reviews, language):
+def test_the_enclosing_function_the_definition_meant_and_the_caller_reach_the_prompt(reviews, language):
     files = dict(LANGUAGES[language])
     before, after, call = files.pop("edit")
     path, template = next(iter(files.items()))
     template = template.replace("ENCLOSING", f"{FILLER}    ENCLOSING").replace("~", FILLER)
     old, new = (template.replace("ARGS", a).replace("CALL", c) for a, c in ((before, "old()"), (after, call)))
-    repo.propose({**files, path: old}, {path: new})
+    reviews.repo.propose({**files, path: old}, {path: new})
 
-    reviews.run("main..feature", pool="a")
+    reviews.run(pool="a")
 
     listings = [part.partition("\n") for part in reviews.calls("discover")[0].text.split("\n=== ")]
     marks = ("ENCLOSING", "RIGHT", "CALLER", "WRONG")

@@ -121,7 +121,6 @@ def test_a_second_repair_in_the_same_checkout_is_refused(repairs):
         assert "another repair is running" in repairs.tdd().reason
 
 
-@pytest.mark.slow
 def test_records_are_never_written_through_a_link_or_over_a_tracked_file(repairs, tmp_path):
     (tmp_path / "elsewhere").mkdir()
     (repairs.repo.path / "_workspace").symlink_to(tmp_path / "elsewhere")

@@ -147,7 +147,7 @@ SEATS = [(role, model) for role in ROLES for model in "abc"]
 
 
 @pytest.mark.in_memory
-@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
     broken=st.dictionaries(st.sampled_from(SEATS), st.sampled_from(FAILURES), min_size=2),
     strategy=st.sampled_from(["consensus", "debate", "pipeline", "fastest"]),

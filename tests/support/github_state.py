@@ -6,7 +6,7 @@ import subprocess
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from tests.support.repos import Repo
+from tests.support.repos import CONFIG, Repo
 
 OWNER, NAME = "acme", "shop"
 REPOSITORY = f"{OWNER}/{NAME}"
@@ -27,7 +27,7 @@ def user(login):
 class Hub:
     def __init__(self, path):
         self.repo = Repo(path)
-        self.repo.git("config", "uploadpack.allowAnySHA1InWant", "true")
+        self.repo.write({".git/config": f"{CONFIG}[uploadpack]\nallowAnySHA1InWant = true\n"})
         self.url = ""
         self.pulls = {}
         self.issues = []

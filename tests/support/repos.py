@@ -9,6 +9,7 @@ from pathlib import Path
 from tests.support.forks import Forked
 
 MAIN = Path(__file__).parents[2] / "reviewer/__main__.py"
+CONFIG = "[core]\nrepositoryformatversion = 0\nfilemode = true\nbare = false\n"
 
 
 def run_reviewer(*arguments, cwd=None, env=None, stdin=None):
@@ -25,8 +26,12 @@ def run_reviewer(*arguments, cwd=None, env=None, stdin=None):
 class Repo:
     def __init__(self, path: Path):
         self.path = path
-        path.mkdir(parents=True, exist_ok=True)
-        self.git("init", "-q", "-b", "main")
+        if (path / ".git").exists():
+            return
+        # What `git init -b main` writes. Here and below, a file spares each test a process.
+        for directory in ("objects/info", "objects/pack", "refs/heads", "refs/tags"):
+            (path / ".git" / directory).mkdir(parents=True, exist_ok=True)
+        self.write({".git/HEAD": "ref: refs/heads/main\n", ".git/config": CONFIG})
 
     def git(self, *arguments):
         done = subprocess.run(["git", *map(str, arguments)], cwd=self.path, capture_output=True)
@@ -47,7 +52,8 @@ class Repo:
         self.write(files or {})
         self.git("add", "-A")
         self.git("commit", "-q", "--allow-empty", "-m", message)
-        return self.git("rev-parse", "HEAD")
+        head = (self.path / ".git/HEAD").read_text().strip()
+        return (self.path / ".git" / head[5:]).read_text().strip() if head.startswith("ref: ") else head
 
     def propose(self, base, head, message="feat: change"):
         """Commits `base` on main and `head` on the branch `feature`, and stays there."""
