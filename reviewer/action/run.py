@@ -33,21 +33,13 @@ READ_ONLY = (
 )
 
 
-def review_pull(
-    number: int,
-    inputs: Inputs,
-    runner: Runner,
-    clock: Clock,
-    *,
-    head_sha: str = "",
-    allowance: "Allowance | None" = None,
-) -> Result | None:
+def review_pull(number: int, inputs: Inputs, runner: Runner, clock: Clock, *, head_sha: str = "") -> Result | None:
     """Reviews a pull request and publishes the result, as the Action does for a push. Call it on the main thread.
 
     A review that fails returns a degraded result. A cancellation or a crash is raised, after the status is set.
     None means that nothing was reviewed: the pull request is closed, a draft, or no longer at `head_sha`.
     """
-    run = ActionRun(inputs, runner, clock, allowance=allowance)
+    run = ActionRun(inputs, runner, clock)
     with stoppable():
         try:
             run.review_head(number, head_sha)
@@ -62,15 +54,7 @@ def review_pull(
 class ActionRun:
     """One job. Events and commands call `review` or `publish`; if either raises, `give_up` shows the failure."""
 
-    def __init__(
-        self,
-        inputs: Inputs,
-        runner: Runner,
-        clock: Clock,
-        *,
-        bad_inputs: str = "",
-        allowance: "Allowance | None" = None,
-    ) -> None:
+    def __init__(self, inputs: Inputs, runner: Runner, clock: Clock, *, bad_inputs: str = "") -> None:
         """`bad_inputs` fails a review only once there is a status to say so on."""
         if not is_token(inputs.token):
             raise UsageError("github_token is empty or not a token; leave the input out to use the job's own")
@@ -83,7 +67,9 @@ class ActionRun:
         self.superseded = False
         self.known_lessons: Taught | None = None
         """Read once a run, or set by a command that has just changed them, as GitHub's listing of issues may lag."""
-        self._bad_inputs, self._allowance = bad_inputs, allowance
+        self._bad_inputs = bad_inputs
+        self._allowance: Allowance | None = None
+        """Made by the first review, and shared with any later one of this run."""
         self._status: Status | None = None
         """Set once this run answers for a commit's status."""
         self._page: PullPage | None = None

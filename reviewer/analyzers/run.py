@@ -15,10 +15,9 @@ from reviewer.change.readable import ROW_SEPARATOR, readable_text, without_data
 from reviewer.config.model import Config
 from reviewer.domain.change import Subject, read_if_here, split_lines
 from reviewer.domain.findings import RANK, Claim
-from reviewer.domain.globs import matches
 from reviewer.domain.measurements import LineCoverage, Measurements
 from reviewer.domain.options import Options
-from reviewer.domain.paths import is_notebook
+from reviewer.domain.paths import is_notebook, matches
 from reviewer.domain.plural import first_few
 from reviewer.privacy.masking import Masker, masks_in
 

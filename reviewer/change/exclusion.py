@@ -13,8 +13,7 @@ from reviewer.change.objects import Blob, TreeEntry, path_of
 from reviewer.change.tree import GitTree
 from reviewer.config.model import CONFIG_PATH, Config
 from reviewer.domain.change import Skipped, Unread
-from reviewer.domain.globs import matches
-from reviewer.domain.paths import is_attributes, steers_code_or_review, vendor_directories
+from reviewer.domain.paths import is_attributes, matches, steers_code_or_review, vendor_directories
 
 Marks = dict[tuple[str, str], bool]
 """By path and `generated` or `vendored`. A path that no pattern covers is absent."""

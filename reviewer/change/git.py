@@ -158,7 +158,7 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
             os.killpg(process.pid, signal.SIGKILL)
 
 
-def scratch_repository(directory: Path, object_format: str = "sha1") -> Git:
+def scratch_repository(directory: Path, object_format: str) -> Git:
     """A new bare repository that sees no configuration, attributes, hooks or refs: the user's or the change's."""
     inherited = {
         k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(("GIT_SSL_", "GIT_EXEC"))

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from reviewer.domain.findings import RANK
-from reviewer.domain.globs import matches
+from reviewer.domain.paths import matches
 
 _MAX_ALTERNATIVES = 100
 _ITEM = re.compile(r"(?:\{[^{}]*\}|[^,\n])+")

@@ -7,8 +7,7 @@ from functools import partial
 
 from reviewer.config.model import Config
 from reviewer.domain.change import Subject, read_if_here, split_lines
-from reviewer.domain.globs import matches
-from reviewer.domain.paths import is_ui, stem
+from reviewer.domain.paths import is_ui, matches, stem
 
 NOT_CONFIGURED = "Design context: skipped (not configured)"
 BASELINE_LINES = 80

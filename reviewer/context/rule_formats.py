@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from reviewer.config import spellings
-from reviewer.domain.globs import matches
+from reviewer.domain.paths import matches
 from reviewer.domain.rule_files import RuleFormat
 from reviewer.domain.values import error_location
 

@@ -17,9 +17,8 @@ from reviewer.context.rule_formats import (
     without_gemini_ignores,
 )
 from reviewer.domain.change import MissingObject, Tree
-from reviewer.domain.globs import matches
 from reviewer.domain.lessons import Lesson
-from reviewer.domain.paths import is_docs
+from reviewer.domain.paths import is_docs, matches
 from reviewer.domain.plural import first_few
 from reviewer.domain.rule_files import RuleFile, is_rules, rule_file
 

@@ -6,7 +6,7 @@ from reviewer.config.model import Config
 from reviewer.context.rules import MAX_RULE_CHARACTERS, MAX_TOTAL_CHARACTERS, Rulebook
 from reviewer.doctor import Diagnosis
 from reviewer.domain.change import Tree
-from reviewer.domain.globs import matches
+from reviewer.domain.paths import matches
 from reviewer.domain.rule_files import is_rules
 
 

@@ -1,10 +1,11 @@
-"""What kind of file a path names, judged by the path alone."""
+"""What kind of file a path names, judged by the path alone, and whether it matches a glob."""
 
 import re
 from functools import lru_cache
 from posixpath import basename, splitext
 
-from reviewer.domain.globs import matches
+from pathspec import GitIgnoreSpec
+
 from reviewer.domain.rule_files import is_rules
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[^\WA-Z\d_]+|\d+")
@@ -110,6 +111,16 @@ _EXAMPLES = re.compile(r"(?:^|/)_?(?:examples?|samples?|demos?|docs?|docs_src)/|
 _TEMPLATES = re.compile(r"(?:^|/)[\w.-]{0,40}templates?/|\{\{|\{%", re.I)
 # Wider than the tier's idea of a test: here a wrong guess only softens a finding, where there it shrinks the panel.
 _TESTS = re.compile(r"^t/|(?:^|/)(?:testing|testutils?|spec|mocks?)/", re.I)
+
+
+@lru_cache(maxsize=256)
+def _spec(patterns: tuple[str, ...]) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(patterns)
+
+
+def matches(patterns: tuple[str, ...], path: str) -> bool:
+    """Whether the path matches the patterns, which mean what they do in a `.gitignore`."""
+    return bool(patterns) and _spec(patterns).match_file(path)
 
 
 @lru_cache(maxsize=16_384)

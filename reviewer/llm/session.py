@@ -38,7 +38,7 @@ Unanswered = (ProviderError, LimitReached)
 
 @asynccontextmanager
 async def open_session(
-    pool: Pool, config: Config, allowance: Allowance, mask: Mask, progress: Callable[[str], None] = lambda message: None
+    pool: Pool, config: Config, allowance: Allowance, mask: Mask, progress: Callable[[str], None]
 ) -> AsyncIterator["Session"]:
     async with connect(Patience.within(allowance.minutes * 60), progress) as models:
         yield Session(models, pool, config, allowance, mask)

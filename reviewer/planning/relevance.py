@@ -63,7 +63,7 @@ def new_code_lines(file: FileChange) -> int:
     return sum(count for text, count in (added - removed).items() if _is_code(file.path, text))
 
 
-def changes_interface(head: Tree | None, file: FileChange) -> bool:
+def changes_interface(head: Tree, file: FileChange) -> bool:
     """A `.tsx` or `.jsx` file may be plain logic, with no markup, hook or style in it."""
     if not changes_code(file):
         return False
@@ -71,18 +71,18 @@ def changes_interface(head: Tree | None, file: FileChange) -> bool:
     return not may_be_logic or _may_hold(_INTERFACE, head, file)
 
 
-def changes_deployment(head: Tree | None, file: FileChange) -> bool:
+def changes_deployment(head: Tree, file: FileChange) -> bool:
     """Application code may be named after deployments, such as a page that lists them, and operate nothing."""
     if not changes_code(file):
         return False
     return not is_code(file.path) or suffix(file.path) in _SCRIPTS or _may_hold(_OPERATIONS, head, file)
 
 
-def changes_dependencies(head: Tree | None, file: FileChange) -> bool:
+def changes_dependencies(head: Tree, file: FileChange) -> bool:
     """A manifest also holds the project's own version and description, and its linters' settings."""
     if not changes_code(file):
         return False
-    text = head and file.status == "modified" and read_if_here(head, file.path)
+    text = file.status == "modified" and read_if_here(head, file.path)
     if not text or basename(file.path) not in _NO_DEPENDENCIES:
         return True
     parse, harmless = _NO_DEPENDENCIES[basename(file.path)]
@@ -100,9 +100,9 @@ def _is_code(path: str, text: str) -> bool:
     return bool(text) and not (is_comment and not _DIRECTIVE.search(text))
 
 
-def _may_hold(pattern: re.Pattern[str], head: Tree | None, file: FileChange) -> bool:
+def _may_hold(pattern: re.Pattern[str], head: Tree, file: FileChange) -> bool:
     """Whether the file has the pattern, before or after the change, or cannot be read to tell."""
-    text = "" if file.status == "deleted" else read_if_here(head, file.path) if head else None
+    text = "" if file.status == "deleted" else read_if_here(head, file.path)
     return text is None or any(map(pattern.search, (text, *(line.text for line in file.lines("-")))))
 
 

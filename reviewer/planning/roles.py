@@ -12,8 +12,8 @@ from reviewer.config.spellings import role_name
 from reviewer.domain import paths
 from reviewer.domain.change import Change, FileChange, Tree
 from reviewer.domain.errors import UsageError
-from reviewer.domain.globs import matches
 from reviewer.domain.options import Options, Tier
+from reviewer.domain.paths import matches
 from reviewer.domain.result import RoleSelection
 from reviewer.planning import relevance
 from reviewer.planning.tier import named_briefly
@@ -50,10 +50,7 @@ _ON = ("true", "yes", "on", "1")
 _OFF = ("false", "no", "off", "0", "none", "")
 
 
-def select_roles(
-    change: Change, tier: Tier, config: Config, options: Options, head: Tree | None = None
-) -> RoleSelection:
-    """Without `head`, whatever takes a whole file to tell counts in a role's favour."""
+def select_roles(change: Change, tier: Tier, config: Config, options: Options, head: Tree) -> RoleSelection:
     known = tuple(dict.fromkeys((*BUILT_IN_ROLES, *config.roles)))
     signals = read_signals(options.signals)
     names, extra = (_without_auto(each, known) for each in (options.roles, options.extra_roles))
@@ -96,7 +93,7 @@ def _resolve(name: str, known: Sequence[str]) -> str:
     raise UsageError(f"Unknown role {name!r}; {hint} roles are {', '.join(known)}.")
 
 
-def _automatic(change: Change, tier: Tier, config: Config, head: Tree | None) -> Iterator[tuple[str, str]]:
+def _automatic(change: Change, tier: Tier, config: Config, head: Tree) -> Iterator[tuple[str, str]]:
     if tier in ("high", "critical"):
         yield from ((role, f"the tier is {tier}") for role in ("security-scanner", "test-gap"))
     by_kind: tuple[tuple[str, str, Callable[[str], bool], Callable[[FileChange], bool]], ...] = (

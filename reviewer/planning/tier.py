@@ -9,9 +9,8 @@ from reviewer.config.model import CONFIG_PATH, Config
 from reviewer.domain import paths, rule_files
 from reviewer.domain.change import Change, FileChange, Skipped, Unread
 from reviewer.domain.findings import RANK
-from reviewer.domain.globs import matches
 from reviewer.domain.options import Tier
-from reviewer.domain.paths import vocabulary
+from reviewer.domain.paths import matches, vocabulary
 from reviewer.domain.plural import first_few
 
 WIDE_CHANGE_FILES = 15

@@ -9,8 +9,7 @@ from itertools import islice
 from reviewer.change.readable import ROW_SEPARATOR, may_hold_data, readable_text, without_data
 from reviewer.domain.change import Change, FileChange, Hunk, Match, Subject, Tree, split_lines
 from reviewer.domain.findings import Claim
-from reviewer.domain.globs import matches
-from reviewer.domain.paths import is_notebook
+from reviewer.domain.paths import is_notebook, matches
 
 Mask = Callable[[str], str]
 _SPARE_MATCHES = 5000

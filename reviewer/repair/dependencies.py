@@ -10,8 +10,7 @@ from pathlib import Path
 
 from reviewer.change.git import Git
 from reviewer.domain.errors import UsageError
-from reviewer.domain.globs import matches
-from reviewer.domain.paths import is_code, vocabulary, words
+from reviewer.domain.paths import is_code, matches, vocabulary, words
 from reviewer.domain.templating import render
 from reviewer.repair import shell
 from reviewer.repair.records import DIRECTORY

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from reviewer.domain.globs import matches
+from reviewer.domain.paths import matches
 from reviewer.repair.ownership import CheckedEdits, RepairRole, check_edits
 from reviewer.repair.prompts import Edit, ExistingTest, SourceEdits, TestEdits
 from reviewer.repair.request import ATTEMPTS

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from reviewer.domain.change import Tree, split_lines
-from reviewer.domain.globs import matches
+from reviewer.domain.paths import matches
 from reviewer.privacy.conceal import Mask
 from reviewer.privacy.masking import Masker
 

@@ -15,7 +15,7 @@ from reviewer.change.local import checkout
 from reviewer.config.file import load_config
 from reviewer.config.model import Config, Trust5
 from reviewer.domain.errors import ReviewerError, UsageError
-from reviewer.domain.globs import matches
+from reviewer.domain.paths import matches
 from reviewer.llm.model import Pool
 from reviewer.llm.pool import resolve_pool
 from reviewer.privacy.masking import Masker

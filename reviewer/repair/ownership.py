@@ -10,8 +10,7 @@ from reviewer.change.readable import OMITTED
 from reviewer.change.source import Source
 from reviewer.config.model import CONFIG_PATH
 from reviewer.context.syntax import outline_of, parses
-from reviewer.domain.globs import matches
-from reviewer.domain.paths import is_ci, is_code, is_manifest, is_notebook, is_test
+from reviewer.domain.paths import is_ci, is_code, is_manifest, is_notebook, is_test, matches
 from reviewer.domain.plural import first_few
 from reviewer.domain.rule_files import is_rules
 from reviewer.privacy.masking import MARK

@@ -6,8 +6,8 @@ import yaml
 
 from reviewer.action.state.lessons import LABEL, LessonStore
 from reviewer.config.model import Config
-from reviewer.domain.globs import matches
 from reviewer.domain.lessons import Lesson
+from reviewer.domain.paths import matches
 from reviewer.github.api import Api
 from reviewer.github.client import ACTIONS_BOT, Client
 from reviewer.github.clock import Clock

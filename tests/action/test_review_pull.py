@@ -6,7 +6,6 @@ from reviewer.action.inputs import Inputs
 from reviewer.action.run import review_pull
 from reviewer.action.runner import Runner
 from reviewer.github.clock import Clock
-from reviewer.llm.budget import Allowance
 from tests.support.github import TOKEN
 from tests.support.github_scenes import BASE, CLEAN, MEAN, reviewer
 
@@ -19,11 +18,11 @@ def review(github, models):
 
 
 def test_it_publishes_and_returns_the_review_of_the_head_that_was_asked_for(github, review):
-    pull, allowance = github.open_pull(BASE, MEAN.planted), Allowance(20, 1_000_000, 5)
+    pull = github.open_pull(BASE, MEAN.planted)
     assert (review(pull, head_sha=pull.base), github.statuses) == (None, [])
-    result = review(pull, head_sha=pull.head, allowance=allowance)
+    result = review(pull, head_sha=pull.head)
     assert (result.receipt.gate_status, pull.status, len(pull.threads)) == ("blocked", "failure", 1)
-    assert allowance.usage.calls == result.usage.calls > 0
+    assert result.usage.calls > 0
 
 
 def test_a_review_that_fails_returns_a_degraded_result_and_concludes_the_status(github, review):

@@ -9,7 +9,7 @@ from reviewer.change.local import local_source
 from reviewer.config.file import load_config, parse_config
 from reviewer.config.model import CONFIG_PATH, Config, Instruction, Price, Role
 from reviewer.domain.errors import UsageError
-from reviewer.domain.globs import matches
+from reviewer.domain.paths import matches
 
 SAMPLE = (Path(__file__).parents[1] / "fixtures/reviewer-v1.yml").read_text(encoding="utf-8")
 

@@ -16,7 +16,9 @@ def added(path, lines=1, **fields):
 
 def select(file="src/app.py", tier="medium", roles_config=(), **options):
     change = Change((added(file) if isinstance(file, str) else file,))
-    return select_roles(change, tier, Config(roles=dict(roles_config)), Options(**options))
+    return select_roles(
+        change, tier, Config(roles=dict(roles_config)), Options(**options), SimpleNamespace(read={}.get)
+    )
 
 
 def others(*arguments, **options):

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from reviewer.domain.globs import matches
-from reviewer.domain.paths import is_code, suffix, vocabulary
+from reviewer.domain.paths import is_code, matches, suffix, vocabulary
 from reviewer.repair.edits import Proposal, attempt
 from reviewer.repair.ownership import update_flag
 from reviewer.repair.phases.red import NewTests, write_tests

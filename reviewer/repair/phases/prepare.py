@@ -8,8 +8,7 @@ from reviewer.consensus.locator import Locator
 from reviewer.context import exhibits
 from reviewer.context.surroundings import Surroundings
 from reviewer.domain.change import Subject
-from reviewer.domain.globs import matches
-from reviewer.domain.paths import is_test
+from reviewer.domain.paths import is_test, matches
 from reviewer.privacy.masking import MARK
 from reviewer.repair.prompts import reviewed_diff
 from reviewer.repair.records import Record

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from reviewer.domain.globs import matches
-from reviewer.domain.paths import is_ci, is_code, is_docs, is_test
+from reviewer.domain.paths import is_ci, is_code, is_docs, is_test, matches
 from reviewer.repair.edits import Proposal, attempt
 from reviewer.repair.ownership import needs_flag
 from reviewer.repair.prompts import CaseKind, Criteria, Criterion, ExistingTest
