@@ -74,13 +74,15 @@ class Tracker:
         """The ids of the earlier findings that the editor is not asked about again.
 
         It is asked where its rating could decide the gate and was not given for this code. A blocker that has
-        survived its challenge gets no second try.
+        survived its challenge gets no second try. A suspicion that it missed waits for more than a plain re-run.
         """
+        is_new_work = self.ask_again or self._was_degraded or bool(self.evidence.push.ids)
 
         def is_rated(finding: Finding) -> bool:
             claims = [claim for claim in finding.members if claim.is_open and is_grave(claim, self.policy)]
             upheld = any(serious(claim, self.policy) and claim.challenge == "survived" for claim in claims)
-            return upheld or all(claim.tracking.rated or claim.challenge == "failed" for claim in claims)
+            missed = is_new_work and finding.rank is None and any(claim.is_unconfirmed for claim in claims)
+            return upheld or (not missed and all(c.tracking.rated or c.challenge == "failed" for c in claims))
 
         earlier = {finding.id for finding in self.previous.findings}
         return {finding.id for finding in findings if finding.id in earlier and is_rated(finding)}

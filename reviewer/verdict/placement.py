@@ -68,10 +68,10 @@ def regraded(
 def placed(
     findings: Sequence[Finding], choices: Sequence[EditorChoice], panel_voices: int, policy: Policy, guard: Policy
 ) -> list[Finding]:
-    """A finding that an earlier run has shown keeps its place and group, unless it has come to block."""
+    """A comment, or a note of the editor's, keeps the place and group that it has, unless it has come to block."""
     by_id = {finding.id: finding for finding in findings}
     first_rank = max((finding.rank or 0 for finding in findings), default=0) + 1
-    unseen = (finding for finding in findings if finding.placement in (None, "drop"))
+    unseen = (f for f in findings if f.placement in (None, "drop") or (f.placement == "note" and f.rank is None))
     for rank, (choice, group) in enumerate(_groups(choices, unseen), first_rank):
         place, reason = _allowed(choice, group, panel_voices, guard)
         # Only a finding on changed lines can carry the comment.

@@ -80,3 +80,11 @@ def test_a_finding_that_has_come_to_block_is_verified_when_the_base_guards_its_c
     pull.config = Config(block_on="medium")
     pull.push({})
     assert pull.merge(load(GUARD), check=fixed_by("load.py")) == ["resolved"]
+
+
+def test_a_grave_suspicion_that_the_editor_missed_is_put_to_it_with_the_next_push():
+    pull = Pull(load(), {"app.py": MEAN}, found=[BUG | {"certainty": "suspected"}])
+    pull.push({}, **GRAVE)
+    assert (pull.gate, pull.edited) == ("passed", 0)
+    pull.push({"b.py": "B = 1\n"}, **GRAVE)
+    assert pull.gate == "blocked"
