@@ -22,7 +22,7 @@ Marks = dict[tuple[str, str], bool]
 # Elsewhere such a name may be the project's own word, so a new directory is not taken at its name.
 _ALWAYS_VENDORED = re.compile(r"^(?:vendor|third_party)/|(?:^|/)node_modules/")
 _BUILT_NAME = re.compile(r"\.(min\.([cm]?js|css)|([cm]?js|css)\.map)$")
-_OVERRIDE = "comment `/reviewer override REASON`"
+_OVERRIDE = "comment `/reviewer override SHA REASON`"
 _CHECK_IT = f"check where it came from and {_OVERRIDE}, or list it under `ignore` on the base branch"
 
 

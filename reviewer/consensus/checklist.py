@@ -16,7 +16,7 @@ _FROM_LEAD = (
 
 
 _NOT_FROM_CLAIMS = (
-    *("dissent", "disputes", "triage", "triage_reason", "triage_record"),
+    *("alert_key", "dissent", "disputes", "triage", "triage_reason", "triage_record"),
     *("placement", "placement_reason", "group", "rank", "edited"),
 )
 

@@ -214,6 +214,8 @@ class Finding(Value):
     """One problem. Its text and place are its lead's; its severity is the highest among its standing members."""
 
     id: str
+    alert_key: str = Field(default="", alias="alertKey")
+    """How code scanning knows it, if not by its id. It is the id that the first release gave, so alerts carry on."""
     fingerprint: str
     path: str
     line: int

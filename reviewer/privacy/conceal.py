@@ -6,10 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import islice
 
-from reviewer.change.readable import ROW_SEPARATOR, may_hold_data, readable_text, without_data
+from reviewer.change.readable import ROW_SEPARATOR, readable_text, without_data
 from reviewer.domain.change import Change, FileChange, Hunk, Match, Subject, Tree, split_lines
 from reviewer.domain.findings import Claim
-from reviewer.domain.paths import is_notebook, matches
+from reviewer.domain.paths import matches
 
 Mask = Callable[[str], str]
 _SPARE_MATCHES = 5000
@@ -31,35 +31,33 @@ class _ConcealedTree:
         return not self.hidden(path) and self.tree.has(path)
 
     def read(self, path: str) -> str | None:
-        text = self._readable(path)
+        text = None if self.hidden(path) else self.tree.read(path)
+        text = text and readable_text(path, text)
         return text and self.mask(text)
 
     def search(self, needles: Sequence[str], *, words: bool = False, limit: int = 200) -> Sequence[Match]:
         # A notebook holds its source as JSON strings.
         spelled = [*needles, *(json.dumps(needle, ensure_ascii=False)[1:-1] for needle in needles)]
-        lines = cache(lambda path: split_lines(self._readable(path) or ""))
-        # Matches in outputs and data must not use up the limit.
+        lines = cache(lambda path: split_lines(self.read(path) or ""))
+        # Matches in outputs, data and secrets must not use up the limit.
         for asked in (limit, limit + _SPARE_MATCHES):
             found = self.tree.search(spelled, words=words, limit=asked)
             visible = (seen for match in found if not self.hidden(match.path) for seen in _seen(match, needles, lines))
             kept = list(islice(visible, limit))
             if len(kept) == limit or len(found) < asked:
                 break
-        return [match._replace(text=self.mask(match.text)) for match in kept]
+        return kept
 
     def mentions(self, words: Collection[str], paths: Sequence[str]) -> Mapping[str, Sequence[str]]:
         return self.tree.mentions(words, [path for path in paths if not self.hidden(path)])
 
-    def _readable(self, path: str) -> str | None:
-        text = None if self.hidden(path) else self.tree.read(path)
-        return text and readable_text(path, text)
-
 
 def _seen(match: Match, needles: Sequence[str], lines: Callable[[str], Sequence[str]]) -> Iterator[Match]:
-    """The match as a model may read it, unless it lies in what is left out."""
-    rows = [match.text]
-    if is_notebook(match.path) or may_hold_data(match.text):
-        rows = "".join(lines(match.path)[match.line - 1 : match.line]).split(ROW_SEPARATOR)
+    """The match as a model may read it, unless it lies in what is masked or left out.
+
+    Its text is taken from the whole file, since one row of a private key cannot be told from other text.
+    """
+    rows = "".join(lines(match.path)[match.line - 1 : match.line]).split(ROW_SEPARATOR)
     return (match._replace(text=row) for row in rows if any(needle in row for needle in needles))
 
 

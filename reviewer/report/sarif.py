@@ -94,8 +94,8 @@ def _result(finding: Finding, outline: ReportOutline) -> dict[str, Any]:
                 }
             }
         ],
-        # The only key that code scanning reads. An id follows its code through moves, so the alert does too.
-        "partialFingerprints": {"primaryLocationLineHash": f"{finding.id}:1"},
+        # The only key that code scanning reads. It follows its code through moves, so the alert does too.
+        "partialFingerprints": {"primaryLocationLineHash": f"{finding.alert_key or finding.id}:1"},
         "properties": {
             "id": finding.id,
             "severity": finding.severity,

@@ -42,10 +42,13 @@ def absorb(findings: Sequence[Finding], claims: Sequence[Claim], dismissed: Coll
         if claim.source == "model":
             quoting[claim.fingerprint].append(home)
     ids, added = FindingIds(finding.id for finding in findings), []
+    alert_keys = FindingIds(finding.alert_key or finding.id for finding in findings)
     for group in sorted(strays, key=lambda group: _content_order(group[0])):
         homes = (home for home in quoting[group[0].fingerprint] if home not in renewed)
         if not join(group, (home for home in homes if _rewords(group, members[home]))):
-            added.append(finding_from(group, ids.take(group[0].path, _definition(group[0]), group[0].fingerprint)))
+            lead = group[0]
+            finding = finding_from(group, ids.take(lead.path, _definition(lead), lead.fingerprint))
+            added.append(finding.but(alert_key=alert_keys.take(lead.path, None, lead.fingerprint)))
     return [*(with_members(f, group) if group else f for f, group in zip(findings, members, strict=True)), *added]
 
 

@@ -254,7 +254,7 @@ def test_an_executable_is_read_or_unread_and_never_skipped(repo):
     for path in ("bin/deploy", "build.sh", "gradle/wrapper/gradle-wrapper.jar"):
         assert files[path].excluded.reason == (
             "is compiled code, which no model can read; check where it came from and comment "
-            "`/reviewer override REASON`, or list it under `ignore` on the base branch"
+            "`/reviewer override SHA REASON`, or list it under `ignore` on the base branch"
         )
 
 

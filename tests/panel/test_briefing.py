@@ -4,7 +4,9 @@ import re
 import pytest
 
 from reviewer.config.model import BUILT_IN_ROLES
+from tests.support.keys import key_rows, live_keys, private_key
 from tests.support.models import in_turn
+from tests.support.notebooks import cell, notebook
 from tests.support.reviews import BUGGY, STANDS, START, bug, found, gate
 
 pytestmark = pytest.mark.in_memory
@@ -117,3 +119,20 @@ def test_a_finding_that_rests_on_the_design_baseline_cites_its_path(reviews, tit
     reviews.script(discover=found(bug(path="Button.tsx", line=1, evidence=button, title=title, severity="medium")))
     (finding,) = reviews.run("--roles", "frontend-reviewer")["findings"]
     assert ("docs/DESIGN.md" in finding["body"]) == cited
+
+
+@pytest.mark.parametrize("path", ["deploy/id.pem", "deploy.ipynb"])
+def test_a_search_shows_no_row_of_a_private_key_and_confirms_no_part_of_a_token(reviews, path):
+    rows, token = key_rows(), live_keys()["github"]
+    text = f"{private_key(rows)}TOKEN = '{token}'\n"
+    text = notebook(cell(text)) if path.endswith(".ipynb") else text
+    reviews.repo.propose({"app.py": START, path: text}, {"app.py": BUGGY})
+    look = {
+        "verdict": "need_code",
+        "requests": [{"kind": "search", "text": t} for t in (rows[3][:6], token[:8], "TOK")],
+    }
+    reviews.script(discover=found(bug()), challenge=in_turn(look, STANDS))
+    reviews.run()
+    fetched = reviews.calls("challenge")[-1].turns[-1][1]
+    assert re.findall(r"\((\d+) matches", fetched) == ["0", "0", "1"]
+    assert "TOKEN = '[masked:" in fetched and rows[3] not in fetched

@@ -4,9 +4,11 @@ import json
 
 import pytest
 
+from reviewer.domain.result import Result
 from reviewer.report.result_file import read_result, result_json
+from reviewer.report.sarif import sarif
 from reviewer.triage.stats.log import Log
-from tests.support.reviews import STANDS, checks, found, task_of
+from tests.support.reviews import STANDS, bug, checks, found, task_of
 from tests.tracking import first_release
 from tests.tracking.first_release import BASE, FIXTURES, PUSHES, code, division
 
@@ -101,3 +103,16 @@ def test_a_saved_result_carries_on_with_no_call(reviews):
     assert reviews.models.calls == [] and expected.items() <= standing(result).items()
     reviews.repo.commit(code("guarded", division("guarded")))
     assert [f["status"] for f in reviews.run(previous=RESULT)["findings"] if f["path"] == "guarded.py"] == ["regressed"]
+
+
+def test_code_scanning_knows_a_finding_by_the_key_that_the_first_release_gave(reviews):
+    def keys(result):
+        (run,) = json.loads(sarif(Result.model_validate(result)))["runs"]
+        return [each["partialFingerprints"]["primaryLocationLineHash"] for each in run["results"]]
+
+    stored = next(f for f in RESULT["findings"] if f["path"] == "open.py" and f["status"] == "open")
+    reviews.repo.propose(BASE, code("open", division("open")))
+    reviews.script(discover=found(bug(path="open.py", line=2, evidence=division("open"))), verify=checks("open"))
+    first = reviews.run(pool="a")
+    reviews.repo.commit(code("open", "values = list(values)", division("open")))
+    assert keys(first) == keys(reviews.run(pool="a", previous=first)) == [f"{stored['id']}:1"]
