@@ -100,3 +100,13 @@ def test_the_editor_looks_code_up_but_never_in_a_hidden_file(reviews):
     reviews.script(discover=found(bug(severity="low")), edit=in_turn(asking, {"items": []}))
     reviews.run()
     assert "'shown'" in (text := reviews.calls("edit")[1].text) and "'kept'" not in text
+
+
+def test_the_editor_is_given_what_the_panel_read_and_a_long_read_says_that_it_was_cut(reviews):
+    table = "".join(f"v{n} = 1\n" for n in range(1, 500))
+    reviews.repo.propose({"app.py": START, "table.py": table}, {"app.py": BUGGY})
+    asking = {"requests": [{"kind": "read", "path": "table.py", "start_line": n, "end_line": 450} for n in (1, 300)]}
+    reviews.script(discover=in_turn(asking, found(bug(severity="medium"))))
+    reviews.run("--roles", "bug-hunter")
+    assert "table.py (cut at 400 lines)" in reviews.calls("discover")[-1].text
+    assert reviews.calls("edit")[0].text.count("v350 = 1") == 1
