@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from reviewer.action.cancellation import RunInterrupted, reason_for, stop_no_more, stoppable
+from reviewer.action.cancellation import RunInterrupted, cancellable, ignore_further_signals, reason_for
 from reviewer.action.events import Unrelated, route
 from reviewer.action.runner import Runner
 from reviewer.domain.errors import ReviewerError, UsageError
@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 
 
 def main(environ: Mapping[str, str], clock: Clock = Clock()) -> int:  # noqa: B008 - a Clock is frozen
-    with stoppable(), ExitStack() as closing:
+    with cancellable(), ExitStack() as closing:
         if environ.get("RUNNER_DEBUG") == "1":
             closing.enter_context(debug_log(environment_mask(environ)))
         action = _Action(Runner(environ, in_container=True), clock, closing)
         error = action.attempt(action.start)
-        stop_no_more()
+        ignore_further_signals()
         return action.finish(error)
 
 

@@ -22,7 +22,7 @@ def reason_for(error: BaseException, mask: Callable[[str], str]) -> str:
 
 
 @contextmanager
-def stoppable() -> Iterator[None]:
+def cancellable() -> Iterator[None]:
     before = {number: signal.signal(number, _stop) for number in SIGNALS}
     try:
         yield
@@ -41,14 +41,14 @@ def deadline(seconds: float) -> Iterator[None]:
         signal.alarm(0)
 
 
-def stop_no_more() -> None:
-    """The runner follows SIGINT with SIGTERM, which must not cut the conclusion short."""
+def ignore_further_signals() -> None:
+    """Lets the run conclude its status: the runner follows SIGINT with SIGTERM."""
     for number in SIGNALS:
         signal.signal(number, signal.SIG_IGN)
 
 
 def _stop(number: int, _frame: object) -> None:
-    stop_no_more()
+    ignore_further_signals()
     if number == signal.SIGALRM:
         raise RunInterrupted(
             "The deadline passed before the review finished; raise timeout_minutes or run the job again."

@@ -5,7 +5,7 @@ from reviewer.action.events import Arrival, BotReviewed, Changed, Commented, Que
 from reviewer.action.publish.publisher import Published
 from reviewer.action.run import ActionRun
 from reviewer.action.shared_status import merge_group_result
-from reviewer.action.state.memory import recall
+from reviewer.action.state.memory import restore_state
 
 
 def perform(run: ActionRun, arrival: Arrival) -> None:
@@ -23,12 +23,12 @@ def perform(run: ActionRun, arrival: Arrival) -> None:
 
 
 def _take_in_bot_review(run: ActionRun, arrival: BotReviewed) -> None:
-    from reviewer.triage.bots import author, named
+    from reviewer.triage.bots import bot_named, bot_of_account
 
     page = run.open(arrival.number)
-    conversation, pull, bot = page.read(), page.pull, author(arrival.author.login, arrival.author.type)
-    state = recall(conversation)
-    if pull.state != "open" or pull.draft or bot is None or bot not in map(named, state.triage.bots):
+    conversation, pull, bot = page.read(), page.pull, bot_of_account(arrival.author.login, arrival.author.type)
+    state = restore_state(conversation)
+    if pull.state != "open" or pull.draft or bot is None or bot not in map(bot_named, state.triage.bots):
         run.runner.log("no review here listens to this bot")
     elif pull.from_fork or not (state.result and state.reviewed and state.is_current(pull)):
         # A fork's run has no keys, and a review that is under way listens again before it posts.

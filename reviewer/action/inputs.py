@@ -56,7 +56,7 @@ class Inputs(Value):
             wrong = {str(problem["loc"][0]): problem["msg"] for problem in error.errors()}
         sound = {name: text for name, text in given.items() if name not in wrong}
         problems = (
-            f"the input {name} is {given[name][:60]!r}, but {_demand(message)}" for name, message in wrong.items()
+            f"the input {name} is {given[name][:60]!r}, but {_requirement(message)}" for name, message in wrong.items()
         )
         return cls.model_validate(sound, context=context), "; ".join(problems)
 
@@ -135,5 +135,5 @@ def unknown_inputs(environ: Mapping[str, str]) -> tuple[str, ...]:
     )
 
 
-def _demand(message: str) -> str:
+def _requirement(message: str) -> str:
     return message.removeprefix("Value error, ").replace("Input should", "it should", 1)

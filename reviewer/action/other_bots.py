@@ -20,20 +20,24 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Heard:
+class BotClaims:
     claims: tuple[Claim, ...] = ()
     notices: tuple[str, ...] = ()
 
 
-def hear(page: PullPage, conversation: Conversation, logins: Sequence[str], previous: Result | None) -> Heard:
+def read_bot_claims(
+    page: PullPage, conversation: Conversation, logins: Sequence[str], previous: Result | None
+) -> BotClaims:
     """The claims of the bots that the configuration lists. Its one request is for the state of their threads."""
     if not logins:
-        return Heard()
-    from reviewer.triage.bots import BOTS, named
+        return BotClaims()
+    from reviewer.triage.bots import BOTS, bot_named
 
     known = ", ".join(f"`{bot.logins[-1]}`" for bot in BOTS)
-    notices = [f"`bots` in {CONFIG_PATH} lists {each}, which is none of {known}." for each in logins if not named(each)]
-    said = _said(conversation, {bot for login in logins if (bot := named(login))})
+    notices = [
+        f"`bots` in {CONFIG_PATH} lists {each}, which is none of {known}." for each in logins if not bot_named(each)
+    ]
+    said = _posted_claims(conversation, {bot for login in logins if (bot := bot_named(login))})
     closed: set[int | None] = set()
     try:
         if any(posting.path for posting, _ in said):
@@ -49,7 +53,7 @@ def hear(page: PullPage, conversation: Conversation, logins: Sequence[str], prev
         # A review's body numbers the lines of its own commit. Once on the checklist, it is followed by its code.
         return posting.commit_id in ("", page.pull.head.sha) or (claim.url, claim.title) in followed
 
-    return Heard(tuple(_on_head(claim) for posting, claim in said if stands(posting, claim)), tuple(notices))
+    return BotClaims(tuple(_on_head(claim) for posting, claim in said if stands(posting, claim)), tuple(notices))
 
 
 def unlisted_notice(conversation: Conversation, logins: Sequence[str], head_sha: str) -> str:
@@ -57,9 +61,9 @@ def unlisted_notice(conversation: Conversation, logins: Sequence[str], head_sha:
     posts = (*conversation.reviews, *conversation.line_comments)
     if not any(post.user.is_bot and not is_marked(post.body) for post in posts):
         return ""
-    from reviewer.triage.bots import BOTS, named
+    from reviewer.triage.bots import BOTS, bot_named
 
-    said = _said(conversation, set(BOTS) - set(map(named, logins)))
+    said = _posted_claims(conversation, set(BOTS) - set(map(bot_named, logins)))
     current = (claim for posting, claim in said if posting.path or posting.commit_id in ("", head_sha))
     grave = {claim.role for claim in current if RANK[claim.severity] >= RANK["high"]}
     names = ", ".join(f"`{bot.logins[-1]}`" for bot in BOTS if bot.name in grave)
@@ -67,7 +71,7 @@ def unlisted_notice(conversation: Conversation, logins: Sequence[str], head_sha:
     return f"High findings posted by {names} are not part of this review. {cure}" if names else ""
 
 
-def _said(conversation: Conversation, bots: Collection["Bot"]) -> list[tuple["Posting", Claim]]:
+def _posted_claims(conversation: Conversation, bots: Collection["Bot"]) -> list[tuple["Posting", Claim]]:
     from reviewer.triage.comments import Posting, claims_in
 
     posts = (post for post in (*conversation.reviews, *conversation.line_comments) if post.user.is_bot)
@@ -75,5 +79,5 @@ def _said(conversation: Conversation, bots: Collection["Bot"]) -> list[tuple["Po
 
 
 def _on_head(claim: Claim) -> Claim:
-    """The number of a removed line would point at some other code, so such a claim keeps only its file."""
+    """The claim, without its line if that is a removed one, whose number would point at other code."""
     return claim.but(line=0, end_line=0, side="head") if claim.side == "base" else claim

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from reviewer import pipeline
 from reviewer.action.cancellation import deadline
 from reviewer.action.inputs import Inputs
-from reviewer.action.other_bots import Heard, hear
+from reviewer.action.other_bots import BotClaims, read_bot_claims
 from reviewer.action.runner import Runner
 from reviewer.action.state.conversation import Conversation, PullPage
 from reviewer.action.state.model import PullState
@@ -26,7 +26,7 @@ from reviewer.github.payloads import PullRequest
 from reviewer.llm.budget import Allowance
 from reviewer.llm.model import Pool
 from reviewer.llm.pool import resolve_pool
-from reviewer.triage.safeguards import Terms
+from reviewer.triage.safeguards import TriageTerms
 
 DEPENDABOT = "dependabot[bot]"
 LEAST_TO_FETCH = 10
@@ -42,9 +42,9 @@ class FetchedPull(NamedTuple):
     pool: Pool
 
 
-class Examined(NamedTuple):
+class HeadReview(NamedTuple):
     result: Result
-    terms: Terms
+    terms: TriageTerms
     notices: tuple[str, ...]
     allowance: Allowance
     """What is left of the limits."""
@@ -100,7 +100,7 @@ def _keys_withheld(pull: PullRequest, runner: Runner) -> str:
     return ""
 
 
-def examine(
+def run_review(
     page: PullPage,
     conversation: Conversation,
     start: PullState,
@@ -110,20 +110,20 @@ def examine(
     runner: Runner,
     clock: Clock,
     allowance: Allowance | None,
-) -> Examined:
+) -> HeadReview:
     """Reviews the head, carrying on from `start`. It writes nothing to GitHub."""
     with fetched_pull(page, inputs, runner, lessons) as (subject, config, pool):
         allowance = allowance or Allowance(options.max_cost, config.max_tokens, options.timeout_minutes)
         recent, notices = recent_rate(page, config.triage, start.triage.recent)
 
-        def review(options: Options, previous: Result | None, heard: Heard) -> Result:
+        def review(options: Options, previous: Result | None, from_bots: BotClaims) -> Result:
             reviewing = pipeline.review(
                 subject,
                 config,
                 options,
                 pool,
                 previous=previous,
-                outside=heard.claims,
+                outside=from_bots.claims,
                 secrets=inputs.secrets,
                 progress=runner.log,
                 now=clock.now,
@@ -132,13 +132,13 @@ def examine(
             )
             return asyncio.run(reviewing)
 
-        heard = hear(page, conversation, config.bots, start.result)
-        result = review(options, start.result, heard)
+        from_bots = read_bot_claims(page, conversation, config.bots, start.result)
+        result = review(options, start.result, from_bots)
         if config.bots and not options.dry_run:
             # Bots review at about the same time as the panel, and what they have said must not be posted again.
-            later = hear(page, page.with_line_comments(page.with_reviews(conversation)), config.bots, result)
-            if set(later.claims) - set(heard.claims):
-                again, heard = review(replace(options, rediscover=False), result, later), later
+            later = read_bot_claims(page, page.with_line_comments(page.with_reviews(conversation)), config.bots, result)
+            if set(later.claims) - set(from_bots.claims):
+                again, from_bots = review(replace(options, rediscover=False), result, later), later
                 result = again.but(plan=result.plan, usage=result.usage + again.usage)
-    terms = Terms(rules=config.triage, recent=recent, bots=config.bots)
-    return Examined(result, terms, (*heard.notices, *notices), allowance)
+    terms = TriageTerms(rules=config.triage, recent=recent, bots=config.bots)
+    return HeadReview(result, terms, (*from_bots.notices, *notices), allowance)

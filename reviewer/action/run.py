@@ -4,16 +4,16 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from reviewer.action.cancellation import RunInterrupted, reason_for, stop_no_more, stoppable
+from reviewer.action.cancellation import RunInterrupted, cancellable, ignore_further_signals, reason_for
 from reviewer.action.inputs import Inputs, unknown_inputs
 from reviewer.action.publish.publisher import Contribution, Published, Publisher
 from reviewer.action.publish.status import Status
 from reviewer.action.runner import Runner
 from reviewer.action.shared_status import held_back
 from reviewer.action.state.conversation import Conversation, PullPage, Superseded
-from reviewer.action.state.lessons import LessonStore, Taught
+from reviewer.action.state.lessons import LessonsInForce, LessonStore
 from reviewer.action.state.markers import Markers
-from reviewer.action.state.memory import loss, read_for_review, recall
+from reviewer.action.state.memory import lost_state_notice, read_for_review, restore_state
 from reviewer.action.state.model import PullState
 from reviewer.domain.errors import ReviewerError, UsageError
 from reviewer.domain.options import DisputeRequest, Options
@@ -40,11 +40,11 @@ def review_pull(number: int, inputs: Inputs, runner: Runner, clock: Clock, *, he
     None means that nothing was reviewed: the pull request is closed, a draft, or no longer at `head_sha`.
     """
     run = ActionRun(inputs, runner, clock)
-    with stoppable():
+    with cancellable():
         try:
             run.review_head(number, head_sha)
         except (Exception, RunInterrupted) as error:
-            stop_no_more()
+            ignore_further_signals()
             run.give_up(error)
             if run.published is None or not isinstance(error, ReviewerError):
                 raise
@@ -65,7 +65,7 @@ class ActionRun:
         self.published: Published | None = None
         """What the job should show: the latest result, whether or not it reached the pull request."""
         self.superseded = False
-        self.known_lessons: Taught | None = None
+        self.known_lessons: LessonsInForce | None = None
         """Read once a run, or set by a command that has just changed them, as GitHub's listing of issues may lag."""
         self._bad_inputs = bad_inputs
         self._allowance: Allowance | None = None
@@ -125,7 +125,7 @@ class ActionRun:
         options = replace(self.options, dispute=dispute)
         self.review(page, _same_panel(options, state.result) if state.reviewed else options, conversation)
 
-    def taught(self, conversation: Conversation, state: PullState) -> Taught:
+    def taught(self, conversation: Conversation, state: PullState) -> LessonsInForce:
         """The repository's lessons. A refusal to show them is reported only where one has closed a finding."""
         expected = any(claim.tracking.by_lesson for finding in state.findings.values() for claim in finding.members)
         self.known_lessons = self.known_lessons or LessonStore(self.client, conversation.is_me).read(expected=expected)
@@ -175,8 +175,8 @@ class ActionRun:
 
     def _review_from_stored(self, page: PullPage, conversation: Conversation, options: Options) -> None:
         self._conversation = conversation
-        self._add_notices(loss(conversation))
-        self._ours = replace(self._ours, start=recall(conversation))
+        self._add_notices(lost_state_notice(conversation))
+        self._ours = replace(self._ours, start=restore_state(conversation))
         self._run_pipeline(page, conversation, self._ours.start, options)
 
     def _recheck(
@@ -197,12 +197,14 @@ class ActionRun:
     def _run_pipeline(self, page: PullPage, conversation: Conversation, start: PullState, options: Options) -> Result:
         """Reviews the head, carrying on from `start`, and keeps the result for `publish`."""
         # Commands that only decide again never load git, the analyzers or the model clients.
-        from reviewer.action.review import examine
+        from reviewer.action.review import run_review
 
         if self._bad_inputs:
             raise UsageError(self._bad_inputs)
         inputs, allowance, taught = self.inputs, self._allowance, self.taught(conversation, start)
-        found = examine(page, conversation, start, taught.lessons, options, inputs, self.runner, self.clock, allowance)
+        found = run_review(
+            page, conversation, start, taught.lessons, options, inputs, self.runner, self.clock, allowance
+        )
         self._ours, self._allowance = replace(self._ours, result=found.result, terms=found.terms), found.allowance
         self._add_notices(*taught.notices, *found.notices)
         return found.result

@@ -16,7 +16,7 @@ from reviewer.verdict.gate import failed
 def merge_group_result(client: Client, number: int | None, group_sha: str, markers: Markers) -> Result:
     """Green only if both the head's status and this pull request's own stored result are."""
     if number is None:
-        return _barred("The merge group's ref names no pull request; queue it again.", group_sha)
+        return _blocked("The merge group's ref names no pull request; queue it again.", group_sha)
     pull = client.pull(number)
     head = f"{pull.head.sha[:7]}, the head of pull request {number}"
     status = client.status(pull.head.sha, markers.status_name)
@@ -25,9 +25,9 @@ def merge_group_result(client: Client, number: int | None, group_sha: str, marke
     if stored and (state == STATES[stored.receipt.gate_status] or not _is_green(stored)):
         return stored
     if state == "success":
-        return _barred(f"No review is stored for {head}; comment `/reviewer review`, then queue it again.", group_sha)
+        return _blocked(f"No review is stored for {head}; comment `/reviewer review`, then queue it again.", group_sha)
     reason = f"The status is {state} on {head}; get it green, then queue it again."
-    return failed(reason, group_sha, None) if state == "error" else _barred(reason, group_sha)
+    return failed(reason, group_sha, None) if state == "error" else _blocked(reason, group_sha)
 
 
 def held_back(page: PullPage, result: Result) -> str:
@@ -64,7 +64,7 @@ def _is_green(result: Result) -> bool:
     return STATES[result.receipt.gate_status] == "success"
 
 
-def _barred(reason: str, group_sha: str) -> Result:
+def _blocked(reason: str, group_sha: str) -> Result:
     """Blocked by no finding of its own: running the job again would not help, so it is not degraded."""
     result = failed(reason, group_sha, None)
     return result.but(receipt=result.receipt.but(gate_status="blocked"))

@@ -14,7 +14,7 @@ def changes_configuration(subject: Subject) -> bool:
 
 
 def check(subject: Subject) -> list[Claim]:
-    """It blocks, because once merged it would stop every later review."""
+    """A blocker if the head's configuration is invalid: once merged, it would stop every review."""
     try:
         load_config(subject.head)
     except UsageError as error:

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from reviewer.analyzers.coverage_formats import CoverageReport, FileRecord, UnusableReport
-from reviewer.analyzers.report_files import ReportPaths, RepositoryPaths, excerpt, module_of, read_report
+from reviewer.analyzers.report_files import ReportPaths, RepositoryPaths, excerpt, project_folder, read_report
 from reviewer.domain.change import FileChange, Subject, Tree, read_if_here
 from reviewer.domain.errors import UsageError
 from reviewer.domain.measurements import LineCoverage
@@ -97,7 +97,7 @@ class _Layout:
         if found := tuple(dict.fromkeys(under_sources)):
             return found
         if record.repeated and name not in self.files.known and (folders := self.files.folders_with(name)):
-            return paths.choose({folder + name: module_of(folder) for folder in folders}, by_others=False)
+            return paths.choose({folder + name: project_folder(folder) for folder in folders}, by_others=False)
         return tuple(path for path in paths.meant_by(name) if not paths.is_stray(name, path))
 
     def _by_import(self, name: str) -> tuple[str, ...] | None:
@@ -129,8 +129,8 @@ class _Layout:
             for path in self.files.by_name.get(base, ())
             if (package and f"/{path}".endswith(f"/{name}")) or self._jvm_package(path) == package
         ]
-        named = [path for path in found if module and f"/{module_of(path)}".endswith(f"/{module}/")]
-        return paths.choose({path: module_of(path.removesuffix(name)) for path in named or found})
+        named = [path for path in found if module and f"/{project_folder(path)}".endswith(f"/{module}/")]
+        return paths.choose({path: project_folder(path.removesuffix(name)) for path in named or found})
 
     def _jvm_package(self, path: str) -> str:
         if path not in self._jvm_packages:

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import chain
 from xml.parsers import expat
 
-from reviewer.analyzers.report_files import tidy
+from reviewer.analyzers.report_files import normal_path
 
 _GO_BLOCK = re.compile(r"(\d{1,9})\.\d+,(\d{1,9})\.\d+ +(\d{1,9}) +(\d{1,20})")
 _LONGEST_ROW, _LONGEST_SOURCE, _DEEPEST = 1_000_000, 5_000, 100
@@ -65,14 +65,14 @@ class CoverageReport:
         self._named_any = True
         # Bundlers write `App.vue?vue&type=script`.
         name = name.partition("?")[0]
-        base = tidy(name).rpartition("/")[2]
+        base = normal_path(name).rpartition("/")[2]
         record = FileRecord(self._wanted.get(base, ()))
         size = len(self.records) * max(1, len(self.sources))
         if not record.lines and (base not in self._tracked or size >= _MOST_UNCHANGED_NAMES):
             return record
         if size >= _MOST_NAMES:
             raise UnusableReport(f"it has over {_MOST_NAMES:,} paths named like changed files", "split it into several")
-        return self.records.setdefault((module[:200], tidy(name)), record)
+        return self.records.setdefault((module[:200], normal_path(name)), record)
 
     def _read(self, content: bytes) -> None:
         text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", errors="replace")
@@ -174,7 +174,7 @@ class _XmlReader:
         elif tag == "sourcefile":
             self._file = self._report.record(f"{self._package}/{attributes['name']}".lstrip("/"), self._modules[-1])
         elif tag == "package":
-            self._package = tidy(attributes["name"])
+            self._package = normal_path(attributes["name"])
         elif tag in ("report", "group"):
             self._modules.append(attributes.get("name", ""))
 
@@ -188,8 +188,8 @@ class _XmlReader:
             self._modules.pop()
         elif tag == "source":
             source, self._source, sources = self._source.strip(), "", self._report.sources
-            if source and tidy(source) not in sources:
-                sources.append(tidy(source))
+            if source and normal_path(source) not in sources:
+                sources.append(normal_path(source))
             if len(sources) > 500 or len(sources) * len(self._report.records) > _MOST_NAMES:
                 raise UnusableReport("it has too many <source> folders", "split it into several")
 

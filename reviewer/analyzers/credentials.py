@@ -10,7 +10,7 @@ from itertools import accumulate
 from reviewer.domain.change import FileChange, Line, Subject, Tree, split_lines
 from reviewer.domain.findings import Claim
 from reviewer.domain.paths import is_sample
-from reviewer.privacy.key_formats import AWS_KEY_ID, GOOGLE_KEY, PRIVATE_KEY, Format, reads_as_words, sightings
+from reviewer.privacy.key_formats import AWS_KEY_ID, GOOGLE_KEY, PRIVATE_KEY, Format, find_secrets, reads_as_words
 
 NAME = "credentials"
 _SHORTEST_LITERAL = 16
@@ -68,7 +68,7 @@ def _key_file(text: str | None) -> list[str]:
 def _values(rows: Sequence[str]) -> Iterator[str]:
     """What is masked everywhere. A value that could be a name in the code is masked only where it stands."""
     text = "\n".join(rows)
-    for format, spans in sightings(text):
+    for format, spans in find_secrets(text):
         for value in (text[start:end] for start, end in spans):
             name_like = reads_as_words(value) or (not format.live and not set("_.-").isdisjoint(value))
             if len(value) >= _SHORTEST_LITERAL and not (name_like and (format.labelled or format is PRIVATE_KEY)):
@@ -80,7 +80,7 @@ def _claims(file: FileChange, rows: dict[int, str], head: Tree) -> Iterator[Clai
     starts = [0, *accumulate(len(row) + 1 for row in rows.values())]
     whole_file = cache(lambda: head.read(file.path) or text)
     best: dict[int, tuple[Format, str]] = {}
-    for format, spans in sightings(text):
+    for format, spans in find_secrets(text):
         lines = (numbers[bisect_right(starts, start) - 1] for start, _ in spans)
         line = next((line for line in lines if line in file.added), None)
         if line is None or (not format.live and is_sample(file.path)):

@@ -96,7 +96,10 @@ class AnalyzedFile:
 
 
 def anchor(file: FileChange, line: int, end_line: int) -> tuple[int, int] | None:
-    """A short range is kept whole; a long one shrinks to its first added line."""
+    """The lines to comment on, or None if none is added.
+
+    A short range is kept whole; a long one shrinks to its first added line.
+    """
     span = range(line, max(line, end_line) + 1)
     if end_line - line < _LONGEST_QUOTE:
         return None if file.added.isdisjoint(span) else (line, span[-1])

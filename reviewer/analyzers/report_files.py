@@ -31,11 +31,11 @@ def excerpt(text: str, length: int = 200) -> str:
     return line if len(line) <= length else f"{line[: length - 1]}…"
 
 
-def tidy(name: str) -> str:
+def normal_path(name: str) -> str:
     return posixpath.normpath(name[:_LONGEST_PATH].replace("\\", "/"))
 
 
-def module_of(path: str) -> str:
+def project_folder(path: str) -> str:
     """The folder that holds a path's `src`, with its slash."""
     return _SOURCE_ROOT.sub("", path)
 
@@ -56,7 +56,7 @@ class RepositoryPaths:
         if name not in self._endings and name in self.by_name:
             self._endings[name] = defaultdict(list)
             for path in self.by_name[name]:
-                for folder, ending in _cuts(path):
+                for folder, ending in _splits(path):
                     self._endings[name][ending].append(folder)
         return self._endings.get(name, {}).get(tail, ())
 
@@ -70,11 +70,11 @@ class ReportPaths:
         self._mounts: Counter[tuple[str, str]] = Counter()
         self._modules: Counter[str] = Counter()
         self._relative = 0
-        for name in set(map(tidy, names)):
-            self._checkouts.update(root for root, tail in _cuts(name) if tail in files.known)
+        for name in set(map(normal_path, names)):
+            self._checkouts.update(root for root, tail in _splits(name) if tail in files.known)
             if folders := self._folders(name):
                 self._relative += not name.startswith("../")
-                self._modules.update({module_of(folder) for folder in folders if not name.startswith("../")})
+                self._modules.update({project_folder(folder) for folder in folders if not name.startswith("../")})
             else:
                 root, _, folders = self._longest_ending(name)
                 self._mounts.update((root, folder) for folder in folders if folder)
@@ -82,15 +82,15 @@ class ReportPaths:
 
     def meant_by(self, name: str) -> tuple[str, ...]:
         """Usually one path; none for a foreign file, and several if it is unclear."""
-        name = tidy(name)
+        name = normal_path(name)
         if folders := self._folders(name):
             tail = name.replace("../", "")
-            return self.choose({folder + tail: module_of(folder) for folder in folders}, exact=tail)
+            return self.choose({folder + tail: project_folder(folder) for folder in folders}, exact=tail)
         return self._mounted(name) or self._under_checkout(name)
 
     def is_stray(self, name: str, path: str) -> bool:
         """Whether a package's own report names an untracked file that only another package has a namesake of."""
-        name = tidy(name)
+        name = normal_path(name)
         elsewhere = path.endswith(f"/{name}") and not path.startswith(tuple(self._homes))
         return bool(self._homes) and elsewhere and max(self._modules[home] for home in self._homes) * 2 > self._relative
 
@@ -113,7 +113,7 @@ class ReportPaths:
         return () if name.startswith("/") else self._files.folders_with(name.replace("../", ""))
 
     def _longest_ending(self, name: str) -> tuple[str, str, Sequence[str]]:
-        for root, tail in _cuts(name):
+        for root, tail in _splits(name):
             if folders := self._files.folders_with(tail):
                 return root, tail, () if len(folders) > _MOST_MOUNTS or _INSTALLED.search(f"/{root}") else folders
         return name, "", ()
@@ -122,21 +122,23 @@ class ReportPaths:
         """`/app/src/a.js` for `api/src/a.js`, where that explains more names than any place for the whole checkout."""
         root, tail, folders = self._longest_ending(name)
         best = max((self._mounts[root, folder] for folder in folders), default=0)
-        if best <= max(self._checkouts[above] for above, _ in _cuts(name)):
+        if best <= max(self._checkouts[above] for above, _ in _splits(name)):
             return ()
         likely = [folder for folder in folders if self._mounts[root, folder] == best]
         # A file's name alone could be anybody's.
-        credible = (folder for folder in likely if best > 1 or "/" in tail or self._holds_report(module_of(folder)))
-        return self.choose({folder + tail: module_of(folder) for folder in credible}, by_others=False)
+        credible = (
+            folder for folder in likely if best > 1 or "/" in tail or self._holds_report(project_folder(folder))
+        )
+        return self.choose({folder + tail: project_folder(folder) for folder in credible}, by_others=False)
 
     def _under_checkout(self, name: str) -> tuple[str, ...]:
         """The checkout is the place that explains most names; a name further down it is of an untracked file."""
         votes = self._checkouts
-        splits = {root: tail for root, tail in _cuts(name) if tail in self._files.known}
+        splits = {root: tail for root, tail in _splits(name) if tail in self._files.known}
         if not splits:
             return ()
         root = max(splits, key=lambda root: (votes[root], -len(root)))
-        above = (other for other, _ in _cuts(root[:-1]) if other or not root.startswith("/"))
+        above = (other for other, _ in _splits(root[:-1]) if other or not root.startswith("/"))
         outvoted = any(votes[other] >= votes[root] for other in above)
         return () if outvoted or _INSTALLED.search(f"/{root}") else (splits[root],)
 
@@ -146,7 +148,7 @@ def locate(names: Collection[str], files: RepositoryPaths, report: Path) -> dict
     return {name: paths.meant_by(name) for name in names}
 
 
-def _cuts(path: str) -> Iterator[tuple[str, str]]:
+def _splits(path: str) -> Iterator[tuple[str, str]]:
     """Each way to read a path as a folder and the rest, the longest rest first."""
     parts = path.split("/")
     for cut in range(max(0, len(parts) - _DEEPEST), len(parts)):

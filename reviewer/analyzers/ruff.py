@@ -52,7 +52,7 @@ class _Diagnostic(Value):
 
 
 def wants(path: str) -> bool:
-    """Stubs are left out: they never run, and name things before defining them."""
+    """Whether ruff checks the file. Stubs are left out: they never run, and name things before defining them."""
     return path.endswith((".py", ".pyw")) and not is_fixture(path)
 
 
@@ -91,7 +91,7 @@ def _diagnose(files: Mapping[str, str], program: Path, seconds: float) -> defaul
 
 
 def _added_undefined(source: AnalyzedFile, found: Sequence[_Diagnostic]) -> set[str]:
-    """Less the names that nearly always mean a forgotten import or Python 2, however many files have the fault."""
+    """The undefined names on added lines, less those that nearly always mean a forgotten import or Python 2."""
     names = {each.quoted for each in found if each.code == UNDEFINED and each.location.row in source.file.added}
     return {name for name in names - sys.stdlib_module_names - _NEVER_PROVIDED if not is_surely_provided(name)}
 
@@ -141,7 +141,7 @@ def _claims(
 
 
 def _is_noise(diagnostic: _Diagnostic, path: str) -> bool:
-    """A host defines its own names, and tests do unsafe things with inputs of their own."""
+    """Whether the hit is not worth reporting, such as a name that a host program defines, or unsafe code in a test."""
     if diagnostic.code == UNDEFINED:
         return is_surely_provided(diagnostic.quoted)
     rule = RULES[diagnostic.code]

@@ -118,7 +118,7 @@ def _masked(claim: Claim, mask: Masker, config: Config, cells: Callable[[str], S
 
 
 def _without_repeats(claims: Sequence[Claim]) -> list[Claim]:
-    """A linter says the same thing many times; a review says it once."""
+    """The claims, with duplicates dropped and one rule's many hits in a file folded into a few."""
     groups = defaultdict(list)
     for claim in _distinct(claims):
         groups[claim.role, claim.rule, claim.path, claim.severity].append(claim)

@@ -14,7 +14,7 @@ from reviewer.analyzers.report_files import RepositoryPaths, excerpt, locate
 from reviewer.analyzers.sarif_log import Location, SarifResult, SarifRule, SarifRun, read_runs
 from reviewer.analyzers.sarif_outcome import outcome_of
 from reviewer.analyzers.sarif_packages import (
-    Brought,
+    AddedPackage,
     ChangedPackages,
     NamedPackage,
     Origin,
@@ -117,7 +117,10 @@ class _Hit:
             yield from (step.location for flow in self.result.code_flows for step in flow.steps)
 
     def has_line(self, place: Location) -> bool:
-        """Code scanning demands a line, so scanners that have none write 1. A linter's line 1 is real."""
+        """Whether the location's line is real.
+
+        Code scanning demands a line, so scanners that have none write 1. A linter's line 1 is real.
+        """
         if place.line != 1 or (place.end_line or 1) > 1:
             return (place.line or 0) > 0
         exact = (place.end_column or 1) > 1 or self.tool.startswith(_ALWAYS_HAS_A_LINE)
@@ -229,7 +232,7 @@ class _RunReader:
             return spot._replace(package=stated)
         if hit.packages or hit.advisory:
             origin = self._code.packages.origin(hit.packages, path)
-            if isinstance(origin, Brought):
+            if isinstance(origin, AddedPackage):
                 return _Spot(origin.path, origin.line, origin.line, origin.package)
             if file and file.status in ("added", "whole"):
                 return _Spot(file.path, 1, 1, stated)

@@ -223,7 +223,7 @@ def read_runs(report: Path) -> tuple[SarifRun, ...]:
     if content.count(b"{") + content.count(b"[") > _MOST_OBJECTS:
         raise UsageError(f"The SARIF report {report} has over {_MOST_OBJECTS:,} objects: split it into several.")
     try:
-        return _Log.model_validate(json.loads(content, object_pairs_hook=_slimmed)).runs
+        return _Log.model_validate(json.loads(content, object_pairs_hook=_without_nulls)).runs
     except ValidationError as error:
         where = excerpt(error_location(error), 100) or "top level"
         cause = f"is not SARIF 2.1.0 (`{where}`: {error.errors()[0]['msg']})"
@@ -232,7 +232,7 @@ def read_runs(report: Path) -> tuple[SarifRun, ...]:
     raise UsageError(f"The SARIF report {report} {cause}: give the file as the tool wrote it, in its SARIF format.")
 
 
-def _slimmed(pairs: list[tuple[str, Any]]) -> dict[str, Any] | bytes:
+def _without_nulls(pairs: list[tuple[str, Any]]) -> dict[str, Any] | bytes:
     """An object without its nulls, which many tools write for what has no value. A result is packed at once."""
     fields = {key: value for key, value in pairs if value is not None}
     is_result = "message" in fields and ("ruleId" in fields or "ruleIndex" in fields)

@@ -53,7 +53,7 @@ class Origin(Enum):
     UNKNOWN = auto()
 
 
-class Brought(NamedTuple):
+class AddedPackage(NamedTuple):
     """The changed line that brings a package."""
 
     path: str
@@ -95,7 +95,7 @@ class ChangedPackages:
         self._manifests = [path for path in self._changed if is_manifest(path) or is_dockerfile(path)]
         self._listings: dict[str, _Listing] = {}
 
-    def origin(self, packages: Sequence[NamedPackage], path: str | None) -> Brought | Origin:
+    def origin(self, packages: Sequence[NamedPackage], path: str | None) -> AddedPackage | Origin:
         """`path` is the file that the scanner read, or None for one outside the repository, such as an image."""
         paths = self._manifests if path is None else [path, *self._beside(path)]
         if path is not None and self._changed.keys().isdisjoint(paths):
@@ -104,7 +104,7 @@ class ChangedPackages:
         for package in packages:
             for each in paths:
                 found = self._listing(each).origin(package, own=each == path)
-                if isinstance(found, Brought):
+                if isinstance(found, AddedPackage):
                     return found
                 if found is Origin.EARLIER and package.version and each == path:
                     return found
@@ -168,7 +168,7 @@ class _Listing:
     old: str
     new: str
 
-    def origin(self, package: NamedPackage, *, own: bool) -> Brought | Origin:
+    def origin(self, package: NamedPackage, *, own: bool) -> AddedPackage | Origin:
         """`own` says that the scanner read this very file, so that the name alone is enough."""
         name, version = _folded(package.name), _folded(package.version)
         before, after = (
@@ -194,8 +194,10 @@ class _Listing:
         pinned = self._locked or not (version or any(entry.indirect for entry in after))
         return Origin.EARLIER if pinned and not fresh else Origin.UNKNOWN
 
-    def _brought(self, lines: Sequence[int], package: NamedPackage) -> Brought:
-        return Brought(self.file.path, next((line for line in lines if line in self.file.added), lines[0]), package)
+    def _brought(self, lines: Sequence[int], package: NamedPackage) -> AddedPackage:
+        return AddedPackage(
+            self.file.path, next((line for line in lines if line in self.file.added), lines[0]), package
+        )
 
     @cached_property
     def _texts(self) -> tuple[_Text, _Text]:

@@ -142,7 +142,7 @@ def _innermost(tool: str, name: str, message: str) -> tuple[str, str]:
 
 
 def score_of(rule: SarifRule, result: SarifResult) -> float | None:
-    """Semgrep writes a word where the others write a number."""
+    """The security severity from 0 to 10, if it has one. Semgrep writes a word where the others write a number."""
     given = str(result.properties.security_severity or rule.properties.security_severity).lower()
     if re.fullmatch(r"\d\d?(?:\.\d+)?", given):
         return float(given)

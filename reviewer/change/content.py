@@ -112,7 +112,10 @@ def has_generated_header(blob: Blob) -> bool:
 
 
 def _opening_comments(text: str) -> list[str]:
-    """Only these count: a generator's own source holds the same words further down."""
+    """The comments at the top of a file.
+
+    Only these count: a generator's own source holds the same words further down.
+    """
     comments = []
     for line in text.split("\n")[:_HEADER_LINES]:
         line = line.strip()[:300]

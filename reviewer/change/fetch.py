@@ -55,7 +55,7 @@ def fetched_source(
 def branch_tip(url: str, token: str, branch: str) -> str:
     """The commit that a branch points at now. Empty if there is no such branch."""
     ref = f"refs/heads/{branch}"
-    with _asked(url, token, "sha1", "ls-remote", "--heads", "origin", ref) as (_, listed):
+    with _run_against_remote(url, token, "sha1", "ls-remote", "--heads", "origin", ref) as (_, listed):
         # Git also lists the refs that merely end so.
         return next((line.partition("\t")[0] for line in listed.split("\n") if line.partition("\t")[2] == ref), "")
 
@@ -76,7 +76,7 @@ def authenticated(git: Git, url: str, token: str) -> Git:
 
 
 def cause_of(error: GitError, token: str) -> str:
-    """Without the token."""
+    """Git's error message, with the token masked."""
     return error.cause.replace(_credentials(token), "***").replace(token, "***") if token else error.cause
 
 
@@ -87,12 +87,12 @@ def _credentials(token: str) -> str:
 @contextmanager
 def _fetched(url: str, token: str, shas: Sequence[str], *options: str) -> Iterator[Git]:
     fetch = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *options, "origin", *set(shas))
-    with _asked(url, token, "sha1" if len(shas[0]) == 40 else "sha256", *fetch) as (git, _):
+    with _run_against_remote(url, token, "sha1" if len(shas[0]) == 40 else "sha256", *fetch) as (git, _):
         yield git
 
 
 @contextmanager
-def _asked(url: str, token: str, object_format: str, *command: str) -> Iterator[tuple[Git, str]]:
+def _run_against_remote(url: str, token: str, object_format: str, *command: str) -> Iterator[tuple[Git, str]]:
     """Runs the command in a new repository. Yields that repository, which does not know the token, and the output."""
     with TemporaryDirectory(prefix="reviewer-") as directory:
         retrying = Retrying(

@@ -39,7 +39,7 @@ def local_source(cwd: Path, arguments: Sequence[str], *, staged: bool = False) -
         empty = git.text("mktree")
         head = snapshot(user, git, staged=staged) if span.uncommitted else span.head
         if named and span.uncommitted and not paths and head == user.text("rev-parse", f"{span.merge_base}^{{tree}}"):
-            span = _when_nothing_since(user, named, span)
+            span = _span_if_nothing_is_newer(user, named, span)
         _complete_partial_clone(user, git, span)
         commits = commit_messages(user, span.merge_base, span.head) if span.head else ()
         history = Change((), span.base, span.merge_base, span.head, commits=commits)
@@ -85,7 +85,7 @@ def repository(cwd: Path) -> LocalRepository:
 
 
 def _complete_partial_clone(user: Git, scratch: Git, span: RevisionRange) -> None:
-    """A partial clone holds only what was checked out. Comparing makes git fetch the rest, here into the scratch."""
+    """Fetches the blobs that a partial clone lacks into the scratch repository, by making git compare the commits."""
     if span.head and user.run("config", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1)):
         borrower = user.with_environ(GIT_OBJECT_DIRECTORY=str(scratch.cwd / "objects"))
         for commit in {span.base, span.merge_base, span.head} - {""}:
@@ -106,8 +106,11 @@ def _split(git: Git, cwd: Path, arguments: Sequence[str]) -> tuple[str, Sequence
     return (first.strip(), arguments[1:]) if is_commit or revisions.is_range(first) else ("", arguments)
 
 
-def _when_nothing_since(git: Git, named: str, span: RevisionRange) -> RevisionRange:
-    """An empty review would pass, and is never what a lone revision was meant to ask for."""
+def _span_if_nothing_is_newer(git: Git, named: str, span: RevisionRange) -> RevisionRange:
+    """The last commit if the revision is HEAD, and otherwise an error.
+
+    An empty review would pass, and nobody means that.
+    """
     if span.base == span.head:
         return revisions.one_commit(git, span.head)
     raise UsageError(

@@ -96,7 +96,7 @@ def _cell(text: str, start: int) -> Iterator[_Found]:
 
 
 def _source(pieces: Iterator[_Member]) -> Iterator[tuple[int, str]]:
-    """Jupyter joins the pieces with nothing between them. A row stands where its first piece does."""
+    """A cell's rows, each with the offset of its first piece. Jupyter joins the pieces with nothing between them."""
     begun: list[str] = []
     start = 0
     for piece in pieces:

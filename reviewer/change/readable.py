@@ -39,7 +39,10 @@ _KEY_MARKER = "PRIVATE KEY"
 
 
 def readable_rows(path: str, text: str) -> list[Row] | None:
-    """None if nothing is left out. Raises NotebookError for a broken notebook that may hold outputs."""
+    """The rows that a model reads.
+
+    None if nothing is left out. Raises NotebookError for a broken notebook that may hold outputs.
+    """
     if is_notebook(path):
         try:
             return list(_without_embedded(notebook_rows(text)))
@@ -78,7 +81,10 @@ def may_hold_data(line: str) -> bool:
 
 
 def without_data(text: str) -> str:
-    """For text that is not a file, such as a description. Data that is wrapped over many lines stays."""
+    """Text that is not a file, such as a description, with embedded data replaced.
+
+    Data wrapped over many lines stays.
+    """
 
     def replacement(found: re.Match[str]) -> str:
         if found["other"] or _KEY_MARKER in text[max(0, found.start() - 300) : found.start() + 20]:
@@ -109,5 +115,5 @@ def _wrapped_width(line: str) -> int:
 
 
 def _placeholder(data: str) -> str:
-    """The digest lets a reader see that the data has changed."""
+    """What replaces embedded data. The digest lets a reader see that the data has changed."""
     return f"{OMITTED}{sha256(data.encode(errors='replace')).hexdigest()[:6]}, {len(data):,} characters of data]"

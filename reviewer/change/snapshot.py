@@ -13,7 +13,7 @@ _ATTRIBUTES = "* -filter -ident -working-tree-encoding\n"
 
 
 def snapshot(user: Git, scratch: Git, *, staged: bool) -> str:
-    """`user` stands at the root of the working tree."""
+    """The id of a tree that holds the index or the working tree. `user` must be at the working tree's root."""
     git = _with_copied_index(user, scratch)
     try:
         if not staged:

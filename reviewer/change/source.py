@@ -182,7 +182,7 @@ def _digested(objects: Objects, file: FileChange, compared: Delta) -> FileChange
 
 
 def _past_limit(file: FileChange, cause: str, cure: str) -> FileChange:
-    """A deletion is reviewed without its old lines, and a skipped file stays skipped. Any other is unread."""
+    """The file without its lines, as unread. A deletion is still reviewed, and a skipped file stays skipped."""
     if file.excluded or file.status == "deleted":
         return replace(file, hunks=(), digest=None, notes=(*file.notes, f"lines not shown: {cause}"))
     return replace(file, excluded=Unread(f"{cause}; {cure}"))

@@ -21,11 +21,11 @@ def doctor(
 
 def print_checks(models: str | None, providers: str, *, offline: bool) -> int:
     """Returns how many failed."""
-    from reviewer.doctor.run import examine
+    from reviewer.doctor.run import run_checks
     from reviewer.report.escaping import one_line
 
     counts: Counter[str] = Counter()
-    for check in examine(Path.cwd(), models, providers, offline=offline, now=datetime.now(UTC)):
+    for check in run_checks(Path.cwd(), models, providers, offline=offline, now=datetime.now(UTC)):
         counts[check.level] += 1
         print(f"{check.level:<4}  {one_line(f'{check.subject}: {check.text}')}", flush=True)
     print(f"\n{counts['fail']} failed, {counts['warn']} to look at, {counts['ok']} ok.")

@@ -90,7 +90,7 @@ class LastResult:
         return cls(home / "quorum-review" / f"{sha256(key.encode()).hexdigest()[:32]}.json")
 
     def read(self, terms: str, progress: Callable[[str], None]) -> Result | None:
-        """None, which brings a full review, when there is none that can be used."""
+        """The stored result, or None if there is no usable one, which brings a full review."""
         try:
             kept = KeptResult.model_validate_json(self.file.expanduser().read_bytes())
             result = Result.model_validate_json(kept.result) if kept.checksum == digest(kept.result) else None
@@ -108,7 +108,7 @@ class LastResult:
         return result
 
     def write(self, result: Result, terms: str, progress: Callable[[str], None]) -> None:
-        """Only the user may read it, since it quotes code. Results that nobody has renewed for a month are removed."""
+        """Stores the result for the user alone, since it quotes code, and removes those that are over a month old."""
         text = result.model_dump_json()
         try:
             folder = self.file.parent.expanduser()

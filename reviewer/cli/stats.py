@@ -26,7 +26,7 @@ def stats(
     """
     from reviewer.action.runner import Runner
     from reviewer.action.state.markers import Markers
-    from reviewer.action.stats.weekly import Weekly
+    from reviewer.action.stats.weekly import WeeklyReport
     from reviewer.github.api import is_token
     from reviewer.github.client import is_repository_name
     from reviewer.github.clock import Clock
@@ -40,7 +40,7 @@ def stats(
             "GITHUB_TOKEN is empty or not a token; set it to one that reads pull requests and writes issues"
         )
     client = runner.connect(repository, runner.token, clock)
-    weekly = Weekly.gather(client, Markers(status_name.strip()), clock.now(), days=days, limit=limit, log=log)
+    weekly = WeeklyReport.gather(client, Markers(status_name.strip()), clock.now(), days=days, limit=limit, log=log)
     # The report comes first, so that a token that cannot write the issue does not lose it.
     print(weekly.report, flush=True)
     if not dry_run:

@@ -9,7 +9,7 @@ from reviewer.action.runner import Runner
 from reviewer.action.state.conversation import Conversation
 from reviewer.action.state.markers import Markers
 from reviewer.action.state.storage import stored_states
-from reviewer.action.stats.survey import Authors
+from reviewer.action.stats.survey import ReviewAuthors
 from reviewer.change.git import Git, GitError
 from reviewer.domain.errors import ReviewerError, UsageError
 from reviewer.domain.result import Result
@@ -37,7 +37,7 @@ def stored_review(number: int, repository: str, status_name: str, environ: Mappi
             raise
         cause = "GitHub did not accept the token" if refusal.status == 401 else "the token sees no such pull request"
         raise UsageError(f"{repository} {number}: {cause}; check --pr, --repository and GITHUB_TOKEN") from refusal
-    wrote_it = partial(Authors(client, markers).trusts, head_sha=pull.head.sha)
+    wrote_it = partial(ReviewAuthors(client, markers).trusts, head_sha=pull.head.sha)
     conversation = Conversation(markers, wrote_it, tuple(client.comments(number)))
     state = next(stored_states(conversation), None)
     if state is None or state.result is None:

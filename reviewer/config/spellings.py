@@ -36,7 +36,10 @@ def globs(written: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _expanded(text: str) -> list[str]:
-    """A pattern that would silently match nothing is refused: under `never_send` it would leak a file."""
+    """A glob with its braces expanded and `/` as its separator.
+
+    One that could match nothing is refused: under `never_send` it would leak a file.
+    """
     if not text.strip().isprintable() or re.match(r"\s*[A-Za-z]:[\\/]|\s*\.\.[\\/]", text):
         raise SettingError(text, f"{text!r} is no path in the repository; write it from the root, with `/`")
     # A backslash is a Windows separator, unless it escapes the brackets of a name such as `[id]`.

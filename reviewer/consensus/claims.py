@@ -36,7 +36,10 @@ def _same_title(claims: Sequence[Claim]) -> Iterator[tuple[int, int]]:
 
 
 def _alike_at_the_cause(claims: Sequence[Claim]) -> Iterable[tuple[int, int]]:
-    """One reviewer may fault a changed line and another the caller that it breaks."""
+    """Pairs that match once a claim is moved to its cause.
+
+    One reviewer may fault a changed line and another the caller that it breaks.
+    """
     changed = [claim for claim in claims if claim.tie == "code" and claim.source == "model"]
     causes = {
         index: cause

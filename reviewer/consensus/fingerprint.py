@@ -25,7 +25,10 @@ class FindingIds:
         self._numbers: dict[str, Iterator[int]] = defaultdict(count)
 
     def take(self, path: str, definition: str | None, code_fingerprint: str) -> str:
-        """Runs that cannot see each other give one place one id, and copies in two definitions two."""
+        """The next free id for this code.
+
+        Concurrent runs give it the same id, and copies in two definitions get two.
+        """
         place = "\0".join(filter(None, (path, definition, code_fingerprint)))
         ids = (hashlib.sha256(f"{place}\0{n}".encode()).hexdigest()[:8] for n in self._numbers[place])
         self._taken.add(free := next(candidate for candidate in ids if candidate not in self._taken))

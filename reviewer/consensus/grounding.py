@@ -25,7 +25,10 @@ def ground(claim: Claim, locator: Locator) -> Claim:
 
 
 def ground_reports(claims: Iterable[Claim], checklist: Iterable[Finding], locator: Locator) -> list[Claim]:
-    """Analyzers and tools know their place. Another bot names lines and quotes nothing, and is heard only once."""
+    """The claims of analyzers, tools and bots, placed and fingerprinted.
+
+    A bot's claim that is on the checklist is left out.
+    """
     heard = {
         (c.url, c.title)
         for finding in checklist
@@ -54,6 +57,7 @@ def _by_line(claim: Claim, locator: Locator) -> Claim:
 
 
 def at(claim: Claim, place: Place) -> Claim:
+    """The claim, moved to that place."""
     return claim.but(
         path=place.path,
         line=place.line,
@@ -108,5 +112,5 @@ def _indent(line: str) -> str:
 
 
 def _repeats(new: str, old: str, neighbour: list[str]) -> bool:
-    """A replacement that runs on into a neighbouring line would leave that line there twice."""
+    """Whether a replacement's first or last line repeats its neighbour, which would then be there twice."""
     return bool(squeezed(new)) and new != old and [new] == neighbour

@@ -57,7 +57,7 @@ class Locator:
         self._occurrences = lru_cache(KEPT_SEARCHES)(self._find_occurrences)
 
     def find(self, quote: str, path: str = "", line: int = 0) -> Place | None:
-        """In the named file, else in another changed file, else anywhere."""
+        """Where a quote stands: in the named file, else in another changed file, else anywhere."""
         changed = (file.path for file in self.subject.change.reviewable)
         return (
             self.within([self.current_path(path)], quote, line)
@@ -152,13 +152,16 @@ class Locator:
 
 
 def _preference(place: Place) -> tuple[bool | int, ...]:
-    """If the line does not settle it, code beats a comment, and changed code wins: no guess may excuse a blocker."""
+    """Orders the places of a quote, best first.
+
+    If the line does not settle it, code beats a comment, and changed code wins: no guess may excuse a blocker.
+    """
     guessed = place.distance > 0, is_comment(place.code), not place.changed
     return *guessed, place.distance, place.side == "base", len(place.code)
 
 
 def _credible(place: Place, line: int) -> bool:
-    """A short quote fits too many places, unless it is near the named line or is a whole line of code."""
+    """Whether a short quote can be believed here: near the line that was named, or as a whole line of code."""
     whole_line = place.whole and any(map(str.isalnum, place.code))
     return (line > 0 and place.distance <= NEAR) or (whole_line and (line > 0 or place.changed))
 

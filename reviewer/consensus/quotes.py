@@ -70,7 +70,10 @@ def spellings(quote: str, *, escaped: bool = False) -> list[tuple[str, ...]]:
 
 
 def is_comment(code: str) -> bool:
-    """By the usual markers, in any language. A comment is an assertion, so it proves neither a guard nor a fix."""
+    """Whether every line is a comment, by the usual markers of any language.
+
+    A comment proves neither a guard nor a fix.
+    """
     return all(map(_COMMENT.match, code.split("\n")))
 
 

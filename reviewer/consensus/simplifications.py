@@ -17,6 +17,7 @@ _CODE_NAME = re.compile(r"`([\w./@-]{2,80})(?:\(\))?`|\b(\w{1,40}_\w{1,40}|[a-z]
 
 
 def vet(claim: Claim, tree: Tree) -> Claim:
+    """The claim, rejected if it is a simplification that is unsafe or reuses something that does not exist."""
     if claim.category != "complexity":
         return claim
     if weakened := claim.weakens or _safeguard_removed(claim):
@@ -27,7 +28,10 @@ def vet(claim: Claim, tree: Tree) -> Claim:
 
 
 def _safeguard_removed(claim: Claim) -> str:
-    """The author's own account is not enough: a safeguard that the proposal deletes outright shows in its words."""
+    """The kind of safeguard that the proposal deletes, going by its words and not by its author's account.
+
+    Empty if none.
+    """
     deletes = claim.tag in ("delete", "yagni")
     removed = claim.evidence if deletes or (claim.tag == "shrink" and claim.suggestion) else ""
     if deletes or _REMOVAL.search(claim.title):

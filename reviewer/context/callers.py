@@ -99,7 +99,7 @@ def _sites(
 def _likelihood(
     resolver: Resolver, heuristics: NameHeuristics, file: FileOutline, use: Use, edit: EditedDefinition
 ) -> float | None:
-    """None if the use means something else."""
+    """How likely the use is to mean the edited definition. None if it means something else."""
     target = edit.definition
     meant = resolver.resolve(file, use)
     if target.name in CONSTRUCTORS and use.name != target.name:
@@ -124,7 +124,7 @@ def _likelihood(
 
 
 def _is_version_of(target: Definition, other: Definition) -> bool:
-    """Overloads count as one definition; two functions' inner namesakes do not."""
+    """Whether the two are one definition. Overloads are; inner functions that share a name are not."""
     if target.local and not target.owner and target.kind == "function":
         return other == target
     return (other.path, other.name) == (target.path, target.name) and target.owner in ("", other.owner)
@@ -171,7 +171,10 @@ def _call_end(file: FileOutline, line: int) -> int:
 
 
 def named_test_spans(code: Codebase, path: str, given: Container[str]) -> Iterator[ContextSpan]:
-    """Shows that tests exist, and their style, where none that uses what changed is given already."""
+    """The start of the test files named after `path`, unless they are `given`.
+
+    They show that tests exist, and their style.
+    """
     for turn, test in enumerate([] if is_test(path) else code.tests_named_after(path)[:2]):
         if test not in given:
             file = code.outline(test)

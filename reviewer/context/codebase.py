@@ -67,7 +67,7 @@ class Codebase:
             self._mentions.update({word: found.get(word, ()) for word in missing})
 
     def mentioning(self, word: str) -> Sequence[str]:
-        """In order. Only words that were looked up are known."""
+        """The sorted paths that hold a word. It must have been passed to `look_up` first."""
         return self._mentions.get(word, ())
 
     def mentions(self, path: str, word: str) -> bool:
@@ -83,7 +83,7 @@ class Codebase:
         return modules
 
     def _find_modules(self, module: str) -> list[str]:
-        """After a leading `/` the name is whole. Otherwise it is an ending, since the imports' root is not known."""
+        """The files of a module. A name that starts with `/` is a whole path, and any other the end of one."""
         named = self._by_last_name.get(module.rpartition("/")[2], ())
         if module.startswith("/"):
             return [path for path in named if module_of(path) == module[1:]]

@@ -65,7 +65,7 @@ def design_context(subject: Subject, config: Config) -> DesignContext:
 
 
 def _extract(text: str, limit: int, names: set[str]) -> str:
-    """Sections on what is reviewed, or on a changed component, share the lines; the others get what is left."""
+    """At most `limit` lines of a design document. Sections on a reviewed topic or a changed component go first."""
     lines = [line if len(line) <= _MAX_LINE else f"{line[:_MAX_LINE]}…" for line in split_lines(text) if line.strip()]
     if len(lines) <= limit:
         return "\n".join(lines)

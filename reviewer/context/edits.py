@@ -48,10 +48,10 @@ def edits_of(file: FileChange, new: FileOutline, old_outline: Callable[[str], Fi
     edits = [
         EditedDefinition(before, "removed")
         for before in old.definitions
-        if before.line in removed and not before.local and not _versions(new, before)
+        if before.line in removed and not before.local and not _namesakes(new, before)
     ]
     for definition in touched:
-        if versions := _versions(old, definition):
+        if versions := _namesakes(old, definition):
             edits.append(_edit(definition, new, versions, old))
     if file.status == "renamed":
         edits += (
@@ -71,7 +71,7 @@ def _edit(definition: Definition, new: FileOutline, versions: list[Definition], 
     )
 
 
-def _versions(file: FileOutline, definition: Definition) -> list[Definition]:
+def _namesakes(file: FileOutline, definition: Definition) -> list[Definition]:
     """The nearest definitions of that name in that type: a script may assign one name thousands of times."""
     namesakes = file.members.get((definition.owner, definition.name), [])
     middle = bisect_left(namesakes, definition.start, key=lambda other: other.start)

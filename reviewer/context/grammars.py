@@ -151,6 +151,6 @@ def grammar_of(path: str) -> Grammar | None:
 
 
 def family_of(path: str) -> str:
-    """Files of a language that is not parsed are kin when their suffixes are the same."""
+    """The group of languages that can call each other. For a language that is not parsed, it is the file's suffix."""
     ending = suffix(path)
     return grammar.family if (grammar := _BY_SUFFIX.get(ending)) else _EMBEDDING.get(ending, ending)

@@ -131,7 +131,7 @@ def import_snippets(files: Sequence[tuple[FileChange, FileOutline]], shown: Mapp
 
 
 def _import_lines(file: FileOutline, in_diff: set[int]) -> Iterator[int]:
-    """Without those inside a function that the diff does not reach, whose names no changed line can use."""
+    """The numbers of a file's import lines, without those inside a function that the diff does not reach."""
     parsed, done = grammar_of(file.path) is not None, 0
     for number, (text, code) in enumerate(zip(file.lines, file.code, strict=False), 1):
         start = text[:MAX_LINE]

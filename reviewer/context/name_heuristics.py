@@ -8,7 +8,7 @@ from posixpath import basename, dirname
 from reviewer.context.codebase import Codebase, closeness, module_of, nearest
 from reviewer.context.grammars import family_of
 from reviewer.context.outline import Definition, FileOutline, Use
-from reviewer.context.resolver import EXPLICIT, Resolver
+from reviewer.context.resolver import EXPLICIT_IMPORT_FAMILIES, Resolver
 from reviewer.domain.paths import is_test, vocabulary
 
 PLAUSIBLE = 1.0
@@ -105,7 +105,7 @@ class NameHeuristics:
         file = self._code.outline(path)
         modules = {*file.wildcards, *(target.module for target in file.imports.values())}
         modules |= {f"{target.module}/{target.name}" for target in file.imports.values() if target.name}
-        if family_of(path) in EXPLICIT:
+        if family_of(path) in EXPLICIT_IMPORT_FAMILIES:
             return frozenset(filter(None, (self._code.module_file(module, path) for module in modules)))
         return frozenset(filter(None, map(basename, modules)))
 
@@ -141,7 +141,10 @@ class NameHeuristics:
         ]
 
     def _looks_defined(self, path: str, name: str) -> bool:
-        """Spares parsing the many files that only call it."""
+        """Whether the file seems to define the name.
+
+        It is a text search, so that files that only call it are not parsed.
+        """
         text, keyword_only = self._code.text(path), family_of(path) in _KEYWORD_ONLY
         for match in re.finditer(rf"{re.escape(name)}\b", text):
             before = text[max(0, match.start() - _NEARBY) : match.start()].rpartition("\n")[2]
@@ -178,7 +181,7 @@ def could_mean(file: FileOutline, use: Use, definition: Definition) -> bool:
     if definition.local and definition.path != file.path:
         return False
     family = family_of(file.path)
-    if family not in (*EXPLICIT, "go", "rust"):
+    if family not in (*EXPLICIT_IMPORT_FAMILIES, "go", "rust"):
         return True
     if not use.qualifier:
         return not definition.owner

@@ -158,7 +158,7 @@ def uses_in(text: str, line: int) -> Iterator[Use]:
 
 
 def plain_outline(path: str, lines: list[str]) -> FileOutline:
-    """For a language that is not parsed, from how definitions usually look and are indented."""
+    """The outline of a file whose language is not parsed, from how definitions usually look and are indented."""
     code = ["" if _COMMENT.match(line) else line for line in lines]
     found: list[Definition] = []
     open_: list[tuple[int, Definition]] = []

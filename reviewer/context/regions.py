@@ -134,7 +134,7 @@ class Regions:
         return named
 
     def _find_holders(self, path: str) -> dict[int, Region]:
-        """A function holds what is nested in it. A type holds its constructor and fields, and not its methods."""
+        """The region of each line. A function includes what is nested in it; a type its constructor and fields only."""
         owners: dict[int, Definition] = {}
         for found in self._code.outline(path).definitions:
             outer = owners.get(found.start)

@@ -10,7 +10,7 @@ from reviewer.context.outline import Definition, FileOutline, Import, Use, uses_
 
 _SELF = ("self", "this", "cls", "static", "Self")
 _SUPER = ("super", "parent", "base")
-EXPLICIT = ("python", "javascript")
+EXPLICIT_IMPORT_FAMILIES = ("python", "javascript")
 """Families in which an import names a file, and a member is never reached without its receiver."""
 _MAX_HOPS = 6
 _MAX_WILDCARD_FILES = 60
@@ -31,7 +31,7 @@ class Resolver:
             return self._members(types, rest, _MAX_HOPS)
         if found := self._in_scope(file, first, use.line):
             return self._members(found, rest, _MAX_HOPS)
-        if family_of(file.path) not in EXPLICIT:
+        if family_of(file.path) not in EXPLICIT_IMPORT_FAMILIES:
             return [] if self._is_foreign_package(file, first) else None
         if target := file.imports.get(first):
             return self._imported(file.path, target, rest, _MAX_HOPS)
@@ -45,7 +45,7 @@ class Resolver:
         return bool(target and "." not in target.module and not self._code.has_directory(basename(target.module)))
 
     def _in_scope(self, file: FileOutline, name: str, line: int) -> list[Definition]:
-        explicit = family_of(file.path) in EXPLICIT
+        explicit = family_of(file.path) in EXPLICIT_IMPORT_FAMILIES
         found = [found for found in file.named.get(name, ()) if not (explicit and found.owner)]
         if any(definition.local for definition in found):
             return [min(found, key=lambda definition: (definition.line > line, abs(definition.line - line)))]
@@ -140,6 +140,6 @@ class Resolver:
         if not rest and first in file.named:
             return file.named[first]
         target = file.imports.get(first)
-        if not target or family_of(file.path) not in EXPLICIT:
+        if not target or family_of(file.path) not in EXPLICIT_IMPORT_FAMILIES:
             return []
         return self._imported(file.path, target, rest, _MAX_HOPS) or []

@@ -60,7 +60,10 @@ class Snippet:
 def pack(
     spans: Iterable[ContextSpan], lines_of: Callable[[str], Sequence[str]], shown: Mapping[str, set[int]], tokens: int
 ) -> tuple[Snippet, ...]:
-    """No line is given twice, or given when the diff shows it. Files come in order of relevance."""
+    """The best spans that fit `tokens`, as snippets.
+
+    No line is given twice, or given when the diff shows it. Files come in order of relevance.
+    """
     chosen: dict[str, dict[int, str]] = {}
     for_guesses = int(tokens * _GUESS_SHARE)
     for span in sorted(spans, key=lambda span: (span.rank, span.turn)):

@@ -75,20 +75,20 @@ class Surroundings:
         for file in files:
             new = self.head.outline(file.path)
             yield from enclosing_spans(file, new)
-            yield from callee_spans(self._resolver, self._heuristics, file, new, _reach(len(files)))
+            yield from callee_spans(self._resolver, self._heuristics, file, new, _files_per_search(len(files)))
         edits = [edit for file in files for edit in self._edits(file)]
         edits.sort(key=lambda edit: edit.how == "annotations")
         breaking = [edit for edit in edits if edit.how != "body"][:_MAX_BREAKING_EDITS]
         callers: list[ContextSpan] = []
         for edit in breaking + [edit for edit in edits if edit.how == "body"][:_MAX_BODY_EDITS]:
-            callers += caller_spans(self.head, self._resolver, self._heuristics, edit, _reach(len(breaking)))
+            callers += caller_spans(self.head, self._resolver, self._heuristics, edit, _files_per_search(len(breaking)))
         yield from callers
         given = {span.path for span in callers}
         for file in files:
             yield from named_test_spans(self.head, file.path, given)
 
 
-def _reach(searches: int) -> int:
+def _files_per_search(searches: int) -> int:
     """How many of the files that hold a name to open. Many searches share one budget, so each can use fewer."""
     return max(6, min(60, 600 // max(1, searches)))
 

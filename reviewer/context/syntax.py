@@ -53,7 +53,10 @@ _MACRO = re.compile(r"^\s*+[A-Z]\w*_\w*+(?:\(.*\))?$|^\s*+[A-Z]{2,}+(?:\(.*\))?$
 
 
 def parses(path: str, text: str) -> bool | None:
-    """False only where the text is surely broken, and None where that cannot be told: parsers lag their languages."""
+    """Whether the text parses.
+
+    False only where the text is surely broken, and None where that cannot be told: parsers lag their languages.
+    """
     if len(text) > MAX_PARSED_CHARACTERS:
         return None
     # These have exact parsers. ast-grep's accepts Python that is wrongly indented.
@@ -81,7 +84,10 @@ def parses(path: str, text: str) -> bool | None:
 
 
 def _parses_by_grammar(path: str, text: str) -> bool | None:
-    """A grammar also trips on valid code that it does not know, so its complaint counts only with a second sign."""
+    """As `parses`, by ast-grep.
+
+    A grammar also rejects valid code that it does not know, so False needs a second sign.
+    """
     if not (grammar := _grammar_for(path, text)):
         return None
     root = SgRoot(text, grammar.language).root()
@@ -94,7 +100,7 @@ def _parses_by_grammar(path: str, text: str) -> bool | None:
         or any(map(_NEVER_CODE.search, faulty))
         or any(map(_has_open_quote, faults))
         or (grammar.language in ("javascript", "tsx") and _has_open_tag(root, text))
-        or any(not _faults(SgRoot(ended, grammar.language).root()) for ended in _ended(text, faults[0], grammar))
+        or any(not _faults(SgRoot(ended, grammar.language).root()) for ended in _completions(text, faults[0], grammar))
     )
     return False if broken else None
 
@@ -122,7 +128,7 @@ def _has_open_tag(root: SgNode, text: str) -> bool:
     return bool(opened - closed)
 
 
-def _ended(text: str, fault: SgNode, grammar: Grammar) -> Iterator[str]:
+def _completions(text: str, fault: SgNode, grammar: Grammar) -> Iterator[str]:
     """The text with the `end` or the semicolon that may have been forgotten."""
     if grammar.language == "ruby":
         yield f"{text}\nend\n"

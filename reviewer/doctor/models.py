@@ -12,7 +12,7 @@ from reviewer.doctor.workflow_checks import EXPRESSION
 from reviewer.doctor.workflow_file import ActionStep
 from reviewer.domain.errors import UsageError
 from reviewer.llm.answers import Answer, read_answer
-from reviewer.llm.client import ModelClient, Patience, connect
+from reviewer.llm.client import ModelClient, Timeouts, connect
 from reviewer.llm.endpoints import AWS_KEY_NAMES, JOB_TOKEN_NAMES
 from reviewer.llm.model import LOCALHOST_ADVICE, Pool, Prompt, Provider, ProviderError
 from reviewer.llm.pool import resolve_pool
@@ -20,7 +20,7 @@ from reviewer.llm.prices import assumed_price, price_of
 from reviewer.llm.prompts import prompt
 from reviewer.llm.spec import VENDORS
 
-PATIENCE = Patience(silence=60, idle=60, outage=5)
+TIMEOUTS = Timeouts(silence=60, idle=60, outage=5)
 
 # From the vendors' SDKs, December 2026.
 _SHUTDOWNS = {
@@ -125,7 +125,7 @@ async def probe(providers: Sequence[Provider]) -> list[Diagnosis]:
     """One call to each, through the client and the sign-in that reviews use. Nothing from the repository is sent."""
     question = prompt(Readiness, "You answer in JSON.", "This is a connection test.", 'Answer {"ready": true}.')
     question = replace(question, max_output_tokens=2_000)  # Reasoning counts against it.
-    async with connect(PATIENCE) as models:
+    async with connect(TIMEOUTS) as models:
         return await asyncio.gather(*(_call(models, provider, question) for provider in providers))
 
 

@@ -21,7 +21,7 @@ from reviewer.domain.paths import is_workflow
 from reviewer.llm.pool import resolve_pool
 
 
-def examine(cwd: Path, models: str | None, providers: str, *, offline: bool, now: datetime) -> Iterator[Diagnosis]:
+def run_checks(cwd: Path, models: str | None, providers: str, *, offline: bool, now: datetime) -> Iterator[Diagnosis]:
     """With `models` None the files alone are checked, and not the keys in this shell."""
     config = Config()
     # Through git, so that the files are read exactly as a review will read them once they are merged.

@@ -10,12 +10,12 @@ def serious(claim: Claim, policy: Policy) -> bool:
 
 
 def can_block(claim: Claim, policy: Policy) -> bool:
-    """Whether it is serious when it is open."""
+    """Whether the claim would be `serious` if it were open."""
     return is_grave(claim, policy) and not claim.is_unconfirmed and RANK[claim.severity] >= RANK[policy.block_on]
 
 
 def is_grave(claim: Claim, policy: Policy) -> bool:
-    """Whether it can block, or could had the editor confirmed it and not lowered it."""
+    """Whether the claim can block, or could if the editor had confirmed it and kept its severity."""
     counts = claim.scope == "in-diff" and (claim.category != "complexity" or policy.complexity_blocks)
     return counts and max(RANK[claim.severity], RANK[claim.reported_severity]) >= RANK[policy.block_on]
 
@@ -25,9 +25,13 @@ def blockers(finding: Finding, policy: Policy) -> list[Claim]:
 
 
 def vetoes(finding: Finding, policy: Policy) -> bool:
+    """Whether the finding holds a critical blocker, other than about complexity."""
     return any(claim.severity == "critical" and claim.category != "complexity" for claim in blockers(finding, policy))
 
 
 def is_untied(finding: Finding) -> bool:
-    """A tool gave no line, and it could not be told whether the change brought it. It is shown, and never blocks."""
+    """Whether only tools report it, with no line that ties it to the change.
+
+    Such a finding is shown, and never blocks.
+    """
     return bool(finding.members) and all(claim.source == "tool" and claim.suspected for claim in finding.members)

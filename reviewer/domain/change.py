@@ -123,7 +123,7 @@ class Tree(Protocol):
 
 
 def read_if_here(tree: Tree, path: str) -> str | None:
-    """For context, which a review can do without: a partial clone has only the files that were checked out."""
+    """A file's text, or None also if a partial clone lacks it. For context, which a review can do without."""
     try:
         return tree.read(path)
     except MissingObject:

@@ -19,6 +19,7 @@ def too_few_answers(roles: str, failures: str) -> str:
 
 
 def _reworded(reason: str) -> str:
+    """A degraded reason of the first release in today's wording."""
     first_release = re.fullmatch(r"Mend (.*) and run again\. Too few providers answered for ([^ ].*)\.", reason, re.S)
     return too_few_answers(first_release[2], first_release[1]) if first_release else reason
 

@@ -13,14 +13,14 @@ from github.Requester import Requester
 from reviewer import __version__
 from reviewer.domain.errors import TRUST_ADVICE, ReviewerError
 from reviewer.github.clock import Clock
-from reviewer.github.payloads import Complaint, GraphReply
+from reviewer.github.payloads import ErrorReply, GraphQlReply
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 PAUSES = (0.25, 1.0, 3.0)
 """Seconds before each further attempt."""
-PATIENCE = 150.0
+RATE_LIMIT_WAIT = 150.0
 """Seconds that one run may spend waiting for rate limits."""
 TIMEOUT = 20
 PAGE_SIZE = 100
@@ -64,7 +64,7 @@ class Api(Requester):
             raise GitHubError("GITHUB_API_URL is not an http or https address; leave it as the runner sets it")
         self._url, self._graphql_url, self._token, self._clock = url, graphql_url, token, clock
         self._pauses: tuple[float, ...] = PAUSES
-        self._patience = PATIENCE
+        self._wait_left = RATE_LIMIT_WAIT
         self._latest = ""
         """The request that messages name."""
         self._configure(TIMEOUT)
@@ -90,8 +90,8 @@ class Api(Requester):
         return self._graphql_url
 
     def hurry(self) -> None:
-        """The runner kills a cancelled step within seconds, so from now on nothing is waited for."""
-        self._pauses, self._patience = PAUSES[:1], 2.0
+        """Shortens all later waits, since the runner kills a cancelled step within seconds."""
+        self._pauses, self._wait_left = PAUSES[:1], 2.0
         self.close()
         self._configure(min(TIMEOUT, 3))
 
@@ -137,7 +137,7 @@ class Api(Requester):
             try:
                 return read(self.graphql_query(document, variables)[1]["data"])
             except GithubException as failure:
-                error = GraphReply.model_validate(failure.data).errors[0]
+                error = GraphQlReply.model_validate(failure.data).errors[0]
             message = f"GitHub's GraphQL API answered: {error.message}"
             raise Refused(403, message) if error.type == "FORBIDDEN" else GitHubError(message)
 
@@ -178,15 +178,15 @@ class Api(Requester):
             wait = self._rate_limit(status, headers, text)
             if wait is None:
                 break
-            if wait > self._patience:
+            if wait > self._wait_left:
                 raise GitHubError("GitHub's rate limit is used up; run the job again once it has reset")
-            self._patience -= wait
+            self._wait_left -= wait
             self._clock.sleep(wait)
         if status >= 500 or status == 408:
             raise Uncertain(f"GitHub answered {status} to {request}; run the job again")
         if status >= 300:
             cure = "check github_token and the job's permissions"
-            raise Refused(status, f"GitHub refused {request} ({status} {Complaint.of(text)}); {cure}")
+            raise Refused(status, f"GitHub refused {request} ({status} {ErrorReply.of(text)}); {cure}")
         with suppress(ValueError, RecursionError):
             data = {} if status == 204 else json.loads(text)
             # PyGithub would take a blank answer or `{}` for the empty last page of a list.

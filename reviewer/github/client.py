@@ -82,7 +82,7 @@ class Client:
         return chain.from_iterable(self._pages(ListedPull, listing))
 
     def pulls_with_head(self, sha: str) -> list[PullRequest]:
-        """The open ones."""
+        """The open pull requests whose head is this commit."""
         holding = self._all(PullRequest, self._repo.get_commit(sha).get_pulls)
         return [pull for pull in holding if (pull.state, pull.head.sha) == ("open", sha)]
 
@@ -134,7 +134,7 @@ class Client:
         self._post(lambda: self._repo.get_pull(pull.number).create_review(commit, body, "COMMENT", lines), arrived)
 
     def edit(self, comment: Comment, body: str) -> bool:
-        """False if it has been deleted since it was read."""
+        """Replaces a comment's text. False if the comment has been deleted since it was read."""
         return body == comment.body or self._unless_deleted(lambda: self._comment(comment).edit(body))
 
     def delete(self, comment: Comment) -> None:
@@ -256,7 +256,10 @@ class Client:
             return ""
 
     def _status_setter(self, sha: str, context: str) -> str:
-        """An App's token cannot call /user. A bot that can set our status could set it green anyway."""
+        """The bot that set our status, if any.
+
+        An App's token cannot call /user. A bot that can set our status could set it green anyway.
+        """
         try:
             status = self.status(sha, context)
         except Refused:
@@ -264,7 +267,7 @@ class Client:
         return status.creator.login if status and status.creator.is_bot else ""
 
     def _app(self) -> str:
-        """For a head that has no status yet. GraphQL may write a bot's login without its suffix."""
+        """The token's login by GraphQL, for a head that has no status yet. GraphQL may leave out the `[bot]` suffix."""
         try:
             return self._api.graphql(VIEWER, Viewer.model_validate).login.removesuffix("[bot]") + "[bot]"
         except GitHubError:

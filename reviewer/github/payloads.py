@@ -166,7 +166,7 @@ class Permission(Value):
     permission: str
 
 
-class Complaint(Value):
+class ErrorReply(Value):
     message: str = ""
 
     @classmethod
@@ -177,12 +177,12 @@ class Complaint(Value):
             return "with no message"
 
 
-class GraphComplaint(Complaint):
+class GraphQlError(ErrorReply):
     type: str = ""
 
 
-class GraphReply(Value):
-    errors: tuple[GraphComplaint, ...]
+class GraphQlReply(Value):
+    errors: tuple[GraphQlError, ...]
 
 
 VIEWER = "query { viewer { login } }"

@@ -10,14 +10,14 @@ from importlib import import_module
 from typing import Protocol, cast
 
 from reviewer.llm.dialect import Dialect
-from reviewer.llm.failures import GaveWay, Objection, Stalled, Throttled, Transient, Unreachable
+from reviewer.llm.failures import HandedOver, Objection, Stalled, Throttled, Transient, Unreachable
 from reviewer.llm.model import AwsKeys, Federation, LocalProgram, Prompt, Provider, ProviderError, Reply, Tokens
 from reviewer.llm.prompts import prompt_tokens
 from reviewer.llm.throttle import Throttle, backoff, now
 from reviewer.llm.transport import Attempt, Http
 
 STAND_BY_AFTER = 15.0
-WORTH_TELLING = 2.0
+REPORTED_PAUSE = 2.0
 """Seconds of pause from which the user is told of an outage."""
 MOST_WASTE = 32_000
 """What a call's failed attempts may cost before it is given up, in output tokens. Five of input count as one."""
@@ -35,8 +35,8 @@ class Route(Protocol):
 
 
 @dataclass(frozen=True)
-class Patience:
-    """In seconds."""
+class Timeouts:
+    """How long a call waits, in seconds."""
 
     silence: float
     """For a provider that finishes no answer, while this call's stream brings nothing new."""
@@ -46,21 +46,21 @@ class Patience:
     """For a provider that keeps failing, when no other can take over."""
 
     @classmethod
-    def within(cls, time_limit: float) -> "Patience":
-        """No one wait may take so long that a stand-by has no time left."""
+    def within(cls, time_limit: float) -> "Timeouts":
+        """Shares of the run's time limit, so that a stand-by always has time left."""
         return cls(silence=time_limit / 3, idle=time_limit / 5, outage=time_limit / 5)
 
 
 @asynccontextmanager
 async def connect(
-    patience: Patience, progress: Callable[[str], None] = lambda message: None
+    timeouts: Timeouts, progress: Callable[[str], None] = lambda message: None
 ) -> AsyncIterator["ModelClient"]:
     async with AsyncExitStack() as closing:
-        yield ModelClient(Http(closing), patience, progress)
+        yield ModelClient(Http(closing), timeouts, progress)
 
 
 @dataclass
-class _Lane:
+class _ProviderState:
     """What the calls to one provider share."""
 
     dialect: Dialect
@@ -72,14 +72,20 @@ class _Lane:
     """The user knows of the present outage."""
 
     def fail(self, forget_after: float) -> None:
-        """An outage ends with an answer, or when nobody has met it for a long time."""
+        """Records a failure.
+
+        It starts a new outage after an answer, or after `forget_after` seconds with no failure.
+        """
         if self.answered_at >= self.failed_at or now() - self.failed_at > forget_after:
             self.failing_since, self.told = now(), False
         self.failed_at = now()
 
     @asynccontextmanager
     async def watch(self, seconds: float) -> AsyncIterator[Callable[[], None]]:
-        """Times out silence. An answer to any call breaks it: a local server works through them one at a time."""
+        """Raises TimeoutError after `seconds` with no progress.
+
+        An answer to any call counts as progress, since a local server takes calls one at a time.
+        """
         loop = asyncio.get_running_loop()
         heard_at = now()
         alarm: asyncio.TimerHandle
@@ -104,9 +110,9 @@ class _Lane:
 
 
 class ModelClient:
-    def __init__(self, http: Http, patience: Patience, progress: Callable[[str], None]) -> None:
-        self._http, self._patience, self._progress = http, patience, progress
-        self._lanes: dict[Provider, _Lane] = {}
+    def __init__(self, http: Http, timeouts: Timeouts, progress: Callable[[str], None]) -> None:
+        self._http, self._timeouts, self._progress = http, timeouts, progress
+        self._lanes: dict[Provider, _ProviderState] = {}
 
     async def complete(
         self,
@@ -141,7 +147,7 @@ class ModelClient:
                 if used.output and dialect != known and not isinstance(failure, Objection):
                     lane.dialect = dialect
                 raise failure
-            if pause >= WORTH_TELLING and not lane.told:
+            if pause >= REPORTED_PAUSE and not lane.told:
                 lane.told = True
                 self._progress(f"waiting for {provider.name} ({failure})")
             if pay_for_failures and used != Tokens():
@@ -155,38 +161,38 @@ class ModelClient:
         """As much of the prompt's cap as the provider is known to allow."""
         return self._lane(provider).dialect.fitted(prompt).max_output_tokens
 
-    def _lane(self, provider: Provider) -> _Lane:
+    def _lane(self, provider: Provider) -> _ProviderState:
         if provider not in self._lanes:
-            self._lanes[provider] = _Lane(Dialect(chat=provider.kind == "compatible"))
+            self._lanes[provider] = _ProviderState(Dialect(chat=provider.kind == "compatible"))
         return self._lanes[provider]
 
-    def _pause(self, lane: _Lane, error: Transient, failures: int, since: float, stand_by: bool) -> float:
+    def _pause(self, lane: _ProviderState, error: Transient, failures: int, since: float, stand_by: bool) -> float:
         """How long to wait before trying again a call that has been failing `since`. Raises if that is no use."""
         if isinstance(error, Unreachable):
             if failures > 1:
                 raise error
             return 0.1
-        lane.fail(forget_after=self._patience.outage)
+        lane.fail(forget_after=self._timeouts.outage)
         pause = backoff(failures, error.wait)
         if isinstance(error, Throttled):
             # A queue that still moves is no outage.
             since, pause = max(since, lane.answered_at), lane.throttle.resume_at - now()
         earliest = now() + (error.wait or 0)
-        give_up_at = min(since, lane.failing_since) + self._patience.outage
+        give_up_at = min(since, lane.failing_since) + self._timeouts.outage
         if earliest >= give_up_at:
             raise error
         if stand_by:
             give_up_at = min(give_up_at, since + STAND_BY_AFTER)
             if earliest >= give_up_at or isinstance(error, Stalled):
                 lane.throttle.hold(error)
-                raise GaveWay(error, back_at=earliest)
+                raise HandedOver(error, back_at=earliest)
         return min(pause, give_up_at - now())
 
     async def _attempt(
         self, provider: Provider, prompt: Prompt, dialect: Dialect, stand_by: Callable[[], bool]
     ) -> Reply:
         route = _route(provider)
-        lane, patience = self._lane(provider), self._patience
+        lane, timeouts = self._lane(provider), self._timeouts
         used = Tokens()
 
         def pinged() -> None:
@@ -197,12 +203,12 @@ class ModelClient:
                 progressed()
 
         try:
-            async with lane.watch(patience.silence) as progressed, lane.throttle.slot():
-                attempt = Attempt(provider, prompt, dialect, self._http, patience.idle, progressed, pinged)
+            async with lane.watch(timeouts.silence) as progressed, lane.throttle.slot():
+                attempt = Attempt(provider, prompt, dialect, self._http, timeouts.idle, progressed, pinged)
                 return await _logged(route, attempt, lane)
         except TimeoutError:
             # Not tried again: the model may have run, and the time is better spent on a stand-by.
-            raise ProviderError("unavailable", f"no answer within {patience.silence:g} seconds", used) from None
+            raise ProviderError("unavailable", f"no answer within {timeouts.silence:g} seconds", used) from None
 
 
 def _route(provider: Provider) -> Route:
@@ -213,7 +219,7 @@ def _route(provider: Provider) -> Route:
     return cast(Route, import_module(f"reviewer.llm.providers.{name}"))
 
 
-async def _logged(route: Route, attempt: Attempt, lane: _Lane) -> Reply:
+async def _logged(route: Route, attempt: Attempt, lane: _ProviderState) -> Reply:
     started, tokens, outcome = now(), Tokens(), "cancelled"
     try:
         reply = await route.send(attempt)

@@ -63,7 +63,7 @@ class Dialect:
         return None
 
     def _size(self, prompt: Prompt) -> int:
-        """With a margin, as no two prompts are counted alike."""
+        """The prompt's tokens as the server would count them, with a margin."""
         return round(prompt_tokens(prompt) * self.scale * 1.05) + 100
 
     def _with_less_output(self, subject: Subject, objection: Objection, sent: Prompt) -> "Dialect | None":

@@ -13,7 +13,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from reviewer.domain.errors import UsageError
 from reviewer.llm.model import AwsKeys, Federation, Kind, LocalProgram, Provider
-from reviewer.llm.spec import VENDORS, Spec, unpadded
+from reviewer.llm.spec import VENDORS, Spec, strip_pasted
 
 JOB_TOKEN_NAMES = ("ACTIONS_ID_TOKEN_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
 AWS_KEY_NAMES = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
@@ -101,7 +101,7 @@ class _Variables:
         if self.spec.url:
             return _checked(self.spec.url, f"The base URL of {self.spec.name}")
         name, _ = self.first(*names)
-        return _checked(unpadded(self.environ[name]), name) if name else None
+        return _checked(strip_pasted(self.environ[name]), name) if name else None
 
 
 def locate(spec: Spec, environ: Mapping[str, str]) -> Provider:
@@ -249,7 +249,7 @@ _LOCATORS: dict[Kind, Callable[[Spec, _Variables], Provider]] = {
 
 
 def _pasted(value: str) -> str:
-    return "".join(unpadded(value).split())
+    return "".join(strip_pasted(value).split())
 
 
 def _path(url: SplitResult) -> str:

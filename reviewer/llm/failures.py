@@ -112,7 +112,7 @@ class Unreachable(Transient):
     """No connection was made, which is nearly always a wrong address: not waited out."""
 
 
-class GaveWay(ProviderError):
+class HandedOver(ProviderError):
     """Still failing, but given up early only because another model can take over."""
 
     def __init__(self, failure: Transient, back_at: float) -> None:
@@ -165,7 +165,7 @@ def failure(provider: Provider, status: int, headers: Mapping[str, str], body: b
     about = _subjects(said, chat=chat)
     if status in (408, 409, 498) or (status >= 500 and status != 501 and not (about and _NOT_TAKEN.search(said))):
         return Transient(f"{http}: the service is failing or overloaded; try again later", wait)
-    message = f"{http}: the request was refused: {_complaint(error, provider.key) or 'no reason given'}"
+    message = f"{http}: the request was refused: {_server_message(error, provider.key) or 'no reason given'}"
     # Vendors name what they refuse. Where another server does not, the parts that fewest know go first.
     if chat and not about:
         about = (*_OPTIONAL_PARTS, "output") if _VAGUE.search(said) else ("effort",)
@@ -175,7 +175,7 @@ def failure(provider: Provider, status: int, headers: Mapping[str, str], body: b
 def _final_failure(
     provider: Provider, status: int, http: str, said: str, *, names_a_wait: bool
 ) -> ProviderError | None:
-    """An error of the address, the account or a content filter, which no retry of the same request mends."""
+    """The error if it is of the address, the account or a content filter, which no retry can fix."""
     if 300 <= status < 400:
         return ProviderError("rejected", f"{http}: redirects are not followed; give the final URL as the base URL")
     if status != 401 and (filtered := _FILTERED.search(said)):
@@ -242,7 +242,7 @@ def _error(body: bytes) -> dict[str, Any]:
     return error if isinstance(error, dict) else envelope
 
 
-def _complaint(error: Mapping[str, Any], key: str) -> str:
+def _server_message(error: Mapping[str, Any], key: str) -> str:
     """The server's own words, for an error that we have none for, without anything like a key or an id."""
     message = next((text for name in ("error", "message", "detail") if isinstance(text := error.get(name), str)), "")
     words = (message.replace(key, "…") if key else message)[:_READ].split()

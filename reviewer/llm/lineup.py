@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from reviewer.llm.failures import GaveWay
+from reviewer.llm.failures import HandedOver
 from reviewer.llm.model import Provider, ProviderError
 from reviewer.llm.throttle import now
 
@@ -34,7 +34,7 @@ class Health:
 
     down: dict[Provider, ProviderError] = field(default_factory=dict)
     """Plainly out, and not waited for again."""
-    ailing: dict[Provider, float] = field(default_factory=dict)
+    suspended: dict[Provider, float] = field(default_factory=dict)
     """Gave way and has not answered since, so the others are asked first. With when it may be asked again."""
     takeovers: dict[tuple[str, str], str] = field(default_factory=dict)
     """For the names of the one who answered and the one who failed, the cause."""
@@ -47,15 +47,15 @@ class Health:
     """A seat has reached the bound on cut answers, and no model has finished one since."""
 
     def is_ready(self, provider: Provider) -> bool:
-        return provider not in self.down and self.ailing.get(provider, 0) <= now()
+        return provider not in self.down and self.suspended.get(provider, 0) <= now()
 
     def _is_on_trial(self, provider: Provider) -> bool:
         """Whether it may be a model that never finishes. Not in an outage, which each seat would wait out anew."""
-        is_out = provider in self.ailing or self._failures_in_a_row.get(provider)
+        is_out = provider in self.suspended or self._failures_in_a_row.get(provider)
         return (provider in self._was_cut or self._endless) and not (provider in self._has_answered or is_out)
 
     async def wait_for_turn(self, seat: Seat) -> None:
-        """A provider on trial is called by one seat at a time, or every role and chunk would pay for its failure."""
+        """Lets one seat at a time call a provider on trial, or every role and chunk would pay for its failure."""
         while self._is_on_trial(seat.provider):
             holder, ended = self._trials.setdefault(seat.provider, (seat, asyncio.Event()))
             if holder is seat:
@@ -69,7 +69,7 @@ class Health:
 
     def answered(self, seat: Seat) -> None:
         self._failures_in_a_row[seat.provider] = 0
-        self.ailing.pop(seat.provider, None)
+        self.suspended.pop(seat.provider, None)
         self._has_answered.add(seat.provider)
         self.end_turn(seat)
         seat.cuts.clear()
@@ -87,8 +87,8 @@ class Health:
             raise error from None
 
     def failed(self, provider: Provider, error: ProviderError) -> None:
-        if isinstance(error, GaveWay):
-            self.ailing[provider] = error.back_at
+        if isinstance(error, HandedOver):
+            self.suspended[provider] = error.back_at
             return
         failures = self._failures_in_a_row.get(provider, 0) + (error.kind == "unavailable")
         self._failures_in_a_row[provider] = failures
@@ -100,7 +100,7 @@ class Lineup:
     """The providers for one piece of work, in order of preference. Its seats share them, so none fills two."""
 
     def __init__(self, providers: Iterable[Provider], health: Health) -> None:
-        self._waiting = sorted(providers, key=health.ailing.__contains__)
+        self._waiting = sorted(providers, key=health.suspended.__contains__)
         self._health = health
 
     async def fill(self, work: Callable[[Seat], Awaitable[T]]) -> T:
@@ -115,7 +115,7 @@ class Lineup:
             except ProviderError as error:
                 failure, causes[provider] = error, str(error)
                 # The stand-by may fail as well, or go to another seat, and this one may be back by then.
-                if isinstance(error, GaveWay):
+                if isinstance(error, HandedOver):
                     self._waiting.append(provider)
             else:
                 for other, cause in causes.items():

@@ -11,7 +11,10 @@ from reviewer.llm.spec import VENDORS, Spec, entries_of, parse_spec, quoted
 
 
 def resolve_pool(models: str, providers: str, environ: Mapping[str, str], *, in_container: bool = False) -> Pool:
-    """A missing key is no error here: a fork's pull request has none, and the caller decides what that means."""
+    """The providers that these settings and keys allow.
+
+    A missing key is no error here: a fork's pull request has none, and the caller decides what that means.
+    """
     entries, requested = entries_of(models), entries_of(providers)
     if _chooses_none(requested, "providers") or (not requested and _chooses_none(entries, "models")):
         return Pool(analyzers_only=True, requested=requested, secrets=credentials_in(environ))
@@ -47,7 +50,10 @@ def _defaults() -> list[Spec]:
 
 
 def _from_keys(environ: Mapping[str, str]) -> list[Spec]:
-    """Two opinions and a stand-by. A cloud joins only by name: its credentials may be there for something else."""
+    """The default models of the vendors that are set up: two opinions and a stand-by.
+
+    A cloud joins only by name, since its credentials may be there for something else.
+    """
     kinds = [kind for kind in VENDORS if is_set_up(kind, environ)]
     # With two keys each vendor has a stand-by, as either may be the one that is out.
     places = {1: (0, 1, 2), 2: (0, 2)}.get(len(kinds), (0,))
@@ -55,7 +61,10 @@ def _from_keys(environ: Mapping[str, str]) -> list[Spec]:
 
 
 def _names(specs: Sequence[Spec]) -> tuple[str, ...]:
-    """One model is one opinion, however many times and at whatever endpoints it is listed."""
+    """The distinct names, in order.
+
+    One model is one opinion, however many times and at whatever endpoints it is listed.
+    """
     spellings: dict[str, str] = {}
     for spec in specs:
         spellings.setdefault(spec.name.lower(), spec.name)

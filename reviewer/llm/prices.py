@@ -98,7 +98,7 @@ def _dearest(vendor: WireProtocol) -> str:
 
 
 def _is_regional(provider: Provider) -> bool:
-    """Bedrock and Vertex charge more for a Claude that is kept within a region."""
+    """Whether Claude is kept within a region, for which Bedrock and Vertex charge more."""
     if provider.kind == "bedrock":
         return "global." not in provider.model
     at_vertex = provider.kind == "vertex" and provider.protocol == "anthropic"
@@ -106,7 +106,7 @@ def _is_regional(provider: Provider) -> bool:
 
 
 def cost(provider: Provider, price: Price, tokens: Tokens) -> float:
-    """Cache reads cost the full input price unless a lower one is known."""
+    """What these tokens cost, in dollars. Cache reads cost the full input price unless a lower one is known."""
     fresh = max(0, tokens.input - tokens.cache_read - tokens.cache_write)
     read_price = price.input if price.cached_input is None else price.cached_input
     write_price = price.input * (_CACHE_WRITE if provider.protocol in ("anthropic", "openai") else 1)

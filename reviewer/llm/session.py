@@ -13,7 +13,7 @@ from reviewer.domain.templating import render
 from reviewer.domain.tokens import estimate_tokens
 from reviewer.llm.answers import A, Unusable, read_answer
 from reviewer.llm.budget import LEAST_SHARE, Allowance, Budget, BudgetSpent, Reservation
-from reviewer.llm.client import ModelClient, Patience, connect
+from reviewer.llm.client import ModelClient, Timeouts, connect
 from reviewer.llm.lineup import Health, Lineup, Seat
 from reviewer.llm.model import Pool, Prompt, Provider, ProviderError, Tokens, Turn
 from reviewer.llm.prices import cost, price_of, usage_of
@@ -40,7 +40,7 @@ Unanswered = (ProviderError, LimitReached)
 async def open_session(
     pool: Pool, config: Config, allowance: Allowance, mask: Mask, progress: Callable[[str], None]
 ) -> AsyncIterator["Session"]:
-    async with connect(Patience.within(allowance.minutes * 60), progress) as models:
+    async with connect(Timeouts.within(allowance.minutes * 60), progress) as models:
         yield Session(models, pool, config, allowance, mask)
 
 
@@ -54,7 +54,7 @@ class Session:
         self._mask = lru_cache(maxsize=64)(mask)
         self._dollars, self._tokens = Budget(allowance.dollars), Budget(allowance.tokens)
         self._health = Health()
-        self._wordy: set[Provider] = set()
+        self._needs_raised_cap: set[Provider] = set()
         """Those whose cap had to be raised."""
 
     @property
@@ -97,7 +97,10 @@ class Session:
     async def ask(
         self, seat: Seat, question: Prompt, answer: type[A], *, divisible: bool = False, optional: bool = False
     ) -> A:
-        """An unusable answer gets one corrective retry. A cut one does not if the caller can ask for less."""
+        """One validated answer.
+
+        An unusable answer gets one corrective retry. A cut one does not if the caller can ask for less.
+        """
         said = ""
         try:
             said = await self._uncut(seat, question, optional)
@@ -127,10 +130,10 @@ class Session:
         question = replace(question, system=system, shared=shared, turns=turns, effort=effort)
         raised = replace(question, max_output_tokens=max(question.max_output_tokens, RAISED_CAP))
         try:
-            wordy = provider in self._wordy or effort in ("xhigh", "max")
-            return await self._in_time(seat, raised if wordy else question, optional)
+            needs_more = provider in self._needs_raised_cap or effort in ("xhigh", "max")
+            return await self._in_time(seat, raised if needs_more else question, optional)
         except _Cut as cut:
-            self._wordy.add(provider)
+            self._needs_raised_cap.add(provider)
             had, could_have = (self._models.output_cap(provider, each) for each in (cut.question, raised))
             # After an earlier cut the call already had all that the budget allows.
             if could_have <= had or len(seat.cuts) > 1:

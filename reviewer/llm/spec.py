@@ -74,9 +74,9 @@ class Spec:
 
 def entries_of(text: str) -> tuple[str, ...]:
     """The entries of a list. A YAML block keeps its comments and list dashes as text, so they are dropped here."""
-    lines = (line for line in text.splitlines() if not unpadded(line).startswith("#"))
+    lines = (line for line in text.splitlines() if not strip_pasted(line).startswith("#"))
     items = (item for line in lines for item in split_list(_COMMENT.sub("", line)))
-    return tuple(filter(None, (unpadded(unpadded(item).removeprefix("- ")) for item in items)))
+    return tuple(filter(None, (strip_pasted(strip_pasted(item).removeprefix("- ")) for item in items)))
 
 
 def parse_spec(entry: str, position: int, environ: Mapping[str, str]) -> Spec:
@@ -102,7 +102,7 @@ def parse_spec(entry: str, position: int, environ: Mapping[str, str]) -> Spec:
     return Spec(kind, model, "".join(url), key_name)
 
 
-def unpadded(text: str) -> str:
+def strip_pasted(text: str) -> str:
     """Without the spaces, quotes and invisible characters that come along when text is pasted."""
     return text.strip(_PADDING)
 

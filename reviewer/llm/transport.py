@@ -187,7 +187,10 @@ def _written(value: object) -> str:
 
 
 def _object(data: str) -> Event:
-    """To skip an event that cannot be read would drop a part of the answer."""
+    """A stream's event.
+
+    One that cannot be read fails the attempt, since skipping it would drop a part of the answer.
+    """
     with suppress(ValueError, RecursionError):
         if isinstance(event := json.loads(data), dict):
             return event
@@ -207,7 +210,7 @@ def too_large(limit: int) -> ProviderError:
 
 
 async def _keep_alive(step: str, details: Mapping[str, Any]) -> None:
-    """Set through httpx's trace, since a transport of our own would switch off its proxy settings."""
+    """Turns TCP keep-alive on, through httpx's trace: a transport of our own would switch off its proxy settings."""
     if step.endswith(".connect_tcp.complete"):
         connection = details["return_value"].get_extra_info("socket")
         with suppress(OSError):

@@ -73,7 +73,10 @@ def workflow_text(access: ModelAccess, action: str) -> str:
 
 
 def config_text(tree: Tree) -> str:
-    """A contributors' guide is only suggested: it is mostly about process, and every prompt would pay for it."""
+    """The first configuration.
+
+    A contributors' guide is only suggested: it is mostly about process, and every prompt would pay for it.
+    """
     in_force = list(dict.fromkeys(rule.path for rule in Rulebook(tree, Config()).index.rules if rule.automatic))
     others = [path for path in tree.paths() if path not in in_force]
     detected = detect_test_command(tree)
@@ -114,7 +117,10 @@ def free_workflow_path(root: Path) -> str:
 
 
 def config_path(root: Path) -> str:
-    """A file with the other extension counts as there: a new one would hide it, and with it its `never_send`."""
+    """Where the configuration is, or goes.
+
+    A file with the other extension counts as there: a new one would hide it, and with it its `never_send`.
+    """
     return MISSPELT_PATH if lexists(root / MISSPELT_PATH) and not lexists(root / CONFIG_PATH) else CONFIG_PATH
 
 
@@ -124,7 +130,7 @@ def linked_folder(root: Path, path: str) -> str:
 
 
 def create(root: Path, path: str, text: str) -> bool:
-    """False if anything stands at that path, be it a link that leads nowhere."""
+    """Writes a new file. False if anything is at that path already, even a broken link."""
     file = root / path
     if lexists(file):
         return False

@@ -7,7 +7,7 @@ from typing import Literal
 from reviewer.domain.errors import UsageError
 from reviewer.llm.endpoints import OIDC_VARIABLES
 from reviewer.llm.model import Kind, Provider
-from reviewer.llm.spec import VENDORS, Spec, entries_of, parse_spec, quoted, unpadded
+from reviewer.llm.spec import VENDORS, Spec, entries_of, parse_spec, quoted, strip_pasted
 from reviewer.report.debug import environment_mask
 
 _CLAUDE, _GPT, _GEMINI = (VENDORS[kind].models for kind in ("anthropic", "openai", "gemini"))
@@ -233,4 +233,4 @@ def _service(kind: Kind, model: str, url: str = "") -> tuple[Kind, str]:
 
 
 def _present(names: Sequence[str], environ: Mapping[str, str]) -> list[str]:
-    return [name for name in names if unpadded(environ.get(name, "")).lower() not in ("", "0", "false")]
+    return [name for name in names if strip_pasted(environ.get(name, "")).lower() not in ("", "0", "false")]

@@ -40,7 +40,7 @@ class Chunk:
 
 
 def pack(passages: Sequence[Passage], config: Config) -> list[Chunk]:
-    """Every passage lands in exactly one chunk."""
+    """Chunks that each fit a prompt, riskiest first. Every passage lands in exactly one chunk."""
     chunks: list[list[Passage]] = []
     room = 0
     for family in _families(passages, config):

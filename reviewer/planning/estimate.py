@@ -14,7 +14,7 @@ OVER_CAP = "The estimate is over the cap: the riskiest files are read first, and
 
 
 def summarise(plan: Plan, calls: Iterable[tuple[Prompt, Seats]], config: Config, options: Options) -> PlanSummary:
-    """The estimate takes no credit for the vendors' caches."""
+    """The plan with its estimated cost and warnings. The estimate takes no credit for the vendors' caches."""
     priced = unpriced = Usage()
     for prompt, seats in calls:
         tokens = Tokens(prompt_tokens(prompt), EXPECTED_OUTPUT)

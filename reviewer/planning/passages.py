@@ -41,7 +41,10 @@ def diff_digest(passages: Iterable[Passage]) -> str:
 
 
 def file_mark(path: str) -> str:
-    """Opens each passage's id, so that one which has left the change can still be traced to its file."""
+    """A short digest of a path.
+
+    It starts each passage's id, so a passage that has left the change still shows its file.
+    """
     return digest(path)[:MARK_LENGTH]
 
 

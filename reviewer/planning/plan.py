@@ -127,7 +127,7 @@ def make_plan(
 
 
 def as_if_keyed(pool: Pool) -> Pool:
-    """An estimate needs no key: what a review would cost is asked before one is bought."""
+    """The pool as it would be with its keys set, so that a cost can be estimated before a key is bought."""
     vendor = VENDORS["anthropic"]
     wanted = pool.unavailable or dict.fromkeys(
         (f"anthropic:{model}" for model in vendor.models), f"no key is set, so this assumes {vendor.key_names[0]}"
@@ -170,12 +170,18 @@ def _assign(
 
 
 def _is_small_push(new: Sequence[Passage], passages: Sequence[Passage]) -> bool:
-    """A few lines do not divide a reader's attention, and a call for each role would be nearly all instructions."""
+    """Whether so little is new that one call can read it for all roles.
+
+    A call for each would be nearly all instructions.
+    """
     return len(new) <= SMALL_PUSH_SHARE * len(passages) and Chunk(tuple(new)).tokens <= SMALL_PUSH_TOKENS
 
 
 def _settings_digest(config: Config, options: Options, pool: Pool) -> str:
-    """Roles and providers are left out: the ledger tracks them one by one, so adding one costs only its own calls."""
+    """A digest of the settings that shape the prompts.
+
+    Roles and providers are left out: the ledger tracks them one by one, so adding one costs only its own calls.
+    """
     asked = config.model_dump_json(
         include={"roles", "instructions", "rules", "language", "design"}, exclude_defaults=True
     )

@@ -64,7 +64,10 @@ def new_code_lines(file: FileChange) -> int:
 
 
 def changes_interface(head: Tree, file: FileChange) -> bool:
-    """A `.tsx` or `.jsx` file may be plain logic, with no markup, hook or style in it."""
+    """Whether the change can affect the user interface.
+
+    A `.tsx` or `.jsx` file may be plain logic, with no markup, hook or style in it.
+    """
     if not changes_code(file):
         return False
     may_be_logic = suffix(file.path) in (".tsx", ".jsx") and not words(file.path) & _STYLE_WORDS
@@ -72,14 +75,17 @@ def changes_interface(head: Tree, file: FileChange) -> bool:
 
 
 def changes_deployment(head: Tree, file: FileChange) -> bool:
-    """Application code may be named after deployments, such as a page that lists them, and operate nothing."""
+    """Whether the change can affect a deployment.
+
+    Application code may be named after deployments, such as a page that lists them, and operate nothing.
+    """
     if not changes_code(file):
         return False
     return not is_code(file.path) or suffix(file.path) in _SCRIPTS or _may_hold(_OPERATIONS, head, file)
 
 
 def changes_dependencies(head: Tree, file: FileChange) -> bool:
-    """A manifest also holds the project's own version and description, and its linters' settings."""
+    """Whether a manifest changed in more than the project's own version, description and linter settings."""
     if not changes_code(file):
         return False
     text = file.status == "modified" and read_if_here(head, file.path)

@@ -30,7 +30,7 @@ class Rereading:
 
     @cached_property
     def record(self) -> Reliance:
-        """For the next run to compare with."""
+        """What the passages rely on now, stored for the next run to compare with."""
         if self._is_same_code and self.previous.state.reliance:
             return self.previous.state.reliance
         files = self.subject.change.reviewable
@@ -52,7 +52,7 @@ class Rereading:
 
     @cached_property
     def exposed(self) -> list[Passage]:
-        """Those that were read under a lesson which has ended, or beside a guard which may have protected anything."""
+        """The passages that were read under a lesson that has ended, or under a far-reaching guard that is gone."""
         in_force = {lesson.id for lesson in self.subject.lessons}
         ended = [paths for id, paths in self.previous.state.lessons.items() if id not in in_force]
         unguarded = self._holding if self._can_differ and self._lost_a_distant_guard() else {}
@@ -63,7 +63,7 @@ class Rereading:
         return not self._is_same_code and any(reading.readers for reading in self.previous.state.readings)
 
     def _lost_a_distant_guard(self) -> bool:
-        """An ambient one, or a check in a file to which no call leads from the change's other files."""
+        """Whether the push removed an ambient guard, or a check in a file that the change's other files never call."""
         then = self.previous.state.reliance
         if then is None or then.guards is None or not (lost := lost_guards(then.guards, self.record.guards or ())):
             return False
@@ -136,7 +136,10 @@ class Rereading:
         }
 
     def _near_a_removal(self) -> set[str]:
-        """What a push removes may have been a guard, also for its callees and for files that name its file."""
+        """The ids of the passages that are related to, or name, a file that lost code.
+
+        That code may have been their guard.
+        """
         push, then = self._push, self.previous.state.reliance
         if then is None:
             weakened = set(map(file_mark, push.paths))

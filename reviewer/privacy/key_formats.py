@@ -136,7 +136,7 @@ _ALL_BASE64, _AROUND = re.compile(f"[{_BASE64}]+"), 60
 _HEADERS_ROOM, _LINE_GAP, _LONGEST_KEY = 200, 80, 20_000
 
 
-def sightings(text: str) -> Iterator[SecretMatch]:
+def find_secrets(text: str) -> Iterator[SecretMatch]:
     """Every credential that is not a placeholder, the surer formats first. Two may overlap."""
     yield from _private_keys(text)
     for format in FORMATS:
@@ -148,7 +148,10 @@ def sightings(text: str) -> Iterator[SecretMatch]:
 
 
 def reads_as_words(value: str) -> bool:
-    """A name or a path, as against random characters, of which well under half fall into runs of small letters."""
+    """Whether the value looks like a name or a path.
+
+    In random text, well under half of the characters fall into runs of small letters.
+    """
     if value.isalnum() and value.islower() and sum(map(str.isdigit, value)) * 8 >= len(value):
         return False
     return sum(map(len, _WORD.findall(value))) > 0.6 * len(value)
@@ -165,7 +168,7 @@ def _pattern(format: Format, prefix: str) -> re.Pattern[str]:
 
 
 def _is_inside_base64(match: re.Match[str]) -> bool:
-    """Megabytes of an encoded image spell a short prefix by chance."""
+    """Whether the match lies in a long run of base64, where a short prefix can occur by chance."""
     around = match.string[max(0, match.start() - _AROUND) : match.end() + _AROUND]
     return len(around) == len(match[0]) + 2 * _AROUND and _ALL_BASE64.fullmatch(around) is not None
 
@@ -182,7 +185,10 @@ def _is_real(secret: str, format: Format) -> bool:
 
 
 def _private_keys(text: str) -> Iterator[SecretMatch]:
-    """Only unbroken rows of random base64 count as a body, so code between two markers stays visible."""
+    """Each private key's body.
+
+    Only unbroken rows of random base64 count as a body, so code between two markers stays visible.
+    """
     edges = list(_KEY_EDGE.finditer(text))
     for edge, following in zip(edges, [*edges[1:], None], strict=False):
         if edge[1] == "END":

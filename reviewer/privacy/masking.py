@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 
-from reviewer.privacy.key_formats import sightings
+from reviewer.privacy.key_formats import find_secrets
 
 MARK = "[masked:"
 _MASK = re.compile(rf"({re.escape(MARK)}[0-9a-f]{{6}}\])")
@@ -30,7 +30,7 @@ class Masker:
         return text if masked == text else self._once(masked)
 
     def _once(self, text: str) -> str:
-        spans = [span for sighting in sightings(text) for span in sighting.spans]
+        spans = [span for sighting in find_secrets(text) for span in sighting.spans]
         spans += self._literal_spans(text)
         pieces: list[str] = []
         done = 0
@@ -60,7 +60,7 @@ class Masker:
 
 
 def _mask(value: str) -> str:
-    """The digest lets a reader see that two values differ, or that one has changed."""
+    """What replaces a secret. The digest lets a reader see that two values differ, or that one has changed."""
     return f"{MARK}{sha256(value.encode(errors='replace')).hexdigest()[:6]}]"
 
 

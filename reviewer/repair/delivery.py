@@ -13,7 +13,7 @@ from reviewer.domain.plural import counted
 from reviewer.repair.records import DIRECTORY, PATCH, Record
 from reviewer.repair.run import RepairRun
 from reviewer.repair.stops import ignore_signals
-from reviewer.repair.suite import named
+from reviewer.repair.suite import first_names
 from reviewer.repair.tasks import RepairOutcome, Task
 from reviewer.report.escaping import one_line, shorten
 
@@ -29,22 +29,22 @@ _SKIP = re.compile(r"\[((?:skip|no|ci|actions)[ -](?:ci|skip|actions))\]", re.IG
 
 def commit_message(task: Task, change: str, notes: Sequence[str], trailers: Sequence[str]) -> str:
     """`change` says what was changed, and becomes the subject. The problem and the `notes` go in the body."""
-    change = _TYPE.sub("", re.split(r"(?<=[.。]) (?=[A-Z])", _inert(change))[0]).rstrip(".。 ")
+    change = _TYPE.sub("", re.split(r"(?<=[.。]) (?=[A-Z])", _commit_safe(change))[0]).rstrip(".。 ")
     # An acronym or an identifier keeps its capital.
     change = change[:1].lower() + change[1:] if change.split(" ")[0][1:].islower() else change
     scope = f"({name})" if 0 < len(name := stem(task.path)) <= _LONGEST_SCOPE else ""
-    subject = _within(f"{_kind(task)}{scope}: {change}", SUBJECT_LENGTH)
+    subject = _cut_at_word(f"{_kind(task)}{scope}: {change}", SUBJECT_LENGTH)
     problem = f"{task.title.rstrip('.')}. {task.finding.body}" if task.finding else task.text
-    said = _within(_inert(problem), _LONGEST_PARAGRAPH)
-    paragraphs = ["" if said.lower().rstrip(".") in subject.lower() else said, *map(_inert, notes)]
+    said = _cut_at_word(_commit_safe(problem), _LONGEST_PARAGRAPH)
+    paragraphs = ["" if said.lower().rstrip(".") in subject.lower() else said, *map(_commit_safe, notes)]
     body = [textwrap.fill(text, SUBJECT_LENGTH, break_long_words=False) for text in paragraphs if text]
     # A wrapped line must not pass for a trailer, which is how rounds are counted.
     body = [_LIKE_A_TRAILER.sub(r" \g<0>", paragraph) for paragraph in body]
-    footer = [*(f"Finding: {_inert(finding.id)}" for finding in task.findings), *trailers]
+    footer = [*(f"Finding: {_commit_safe(finding.id)}" for finding in task.findings), *trailers]
     return "\n\n".join(filter(None, [subject, *body, "\n".join(footer)])) + "\n"
 
 
-def _within(text: str, length: int) -> str:
+def _cut_at_word(text: str, length: int) -> str:
     """Cut between words, where the language has spaces."""
     if len(text) <= length:
         return text
@@ -60,7 +60,7 @@ def _kind(task: Task) -> str:
     return "ci" if is_ci(task.path) else "refactor" if task.finding.category == "complexity" else "fix"
 
 
-def _inert(text: str) -> str:
+def _commit_safe(text: str) -> str:
     return _SKIP.sub(r"(\1)", _LIVE.sub(" ", one_line(text)))
 
 
@@ -111,5 +111,5 @@ def left_open(outcomes: Sequence[RepairOutcome]) -> str:
     if left := [outcome for outcome in outcomes if not outcome.is_repaired]:
         return f"{len(left)} of {len(outcomes)} left open, for a human review; {left[0]}"
     if blockers := [title for outcome in outcomes for title in outcome.blockers]:
-        return f"the repair's own review leaves a blocker open ({named(blockers)}); it needs a human review"
+        return f"the repair's own review leaves a blocker open ({first_names(blockers)}); it needs a human review"
     return ""

@@ -85,7 +85,10 @@ class Dependencies:
         return taken, private
 
     def fingerprint(self) -> int:
-        """Changes when a dependency does. Git cannot tell, and tests must not pass by an edit that nobody gets."""
+        """A hash that changes when an installed dependency does.
+
+        Git cannot tell, and tests must not pass by such an edit.
+        """
         kept = (self.worktree.path / name for name in self.worktree.kept)
         watched = (path for path in kept if path.name in _COPIED or _is_environment(path) or is_code(path.name))
         return hash(frozenset(stamp for path in watched for stamp in _stamps(path)))
@@ -187,7 +190,7 @@ def _is_environment(path: Path) -> bool:
 
 
 def _is_generated(path: Path) -> bool:
-    """A compiler names the symbol that it misses, not the file, so such code is known by its header."""
+    """Whether a source file's header says it is generated. A compiler names the missing symbol, and not the file."""
     if not (is_code(path.name) and path.is_file() and os.access(path, os.R_OK)):
         return False
     with path.open("rb") as file:

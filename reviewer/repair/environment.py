@@ -56,7 +56,7 @@ class Environment:
 
 
 def output_mask(tree: Tree, never_send: tuple[str, ...], secrets: Sequence[str]) -> Mask:
-    """A traceback quotes source and a failure prints values, so both are masked for each `never_send` file."""
+    """A mask for the secrets and for every line and value of the `never_send` files, which a traceback could quote."""
     texts = (tree.read(path) or "" for path in tree.paths() if matches(never_send, path))
     return Masker([*secrets, *(piece for text in texts for line in split_lines(text) for piece in _pieces(line))])
 

@@ -86,7 +86,7 @@ class Launcher:
                 raise
 
     def _moved_out(self, never_send: tuple[str, ...], base: str, start: str) -> list[str]:
-        """A file does not become fit to send by having been renamed in the change under repair."""
+        """Globs for the files that the change renamed out of `never_send`, which stay hidden."""
         changed = deltas(self.store.git, base, start) if never_send else ()
         return [literal_glob(delta.path) for delta in changed if matches(never_send, delta.old_path)]
 

@@ -20,7 +20,7 @@ from reviewer.repair.pipeline import repair
 from reviewer.repair.records import Record
 from reviewer.repair.run import RepairRun, require_complete
 from reviewer.repair.stops import Stop
-from reviewer.repair.suite import named
+from reviewer.repair.suite import first_names
 from reviewer.repair.tasks import Selection, Task, select
 from reviewer.report.escaping import one_line, shorten
 
@@ -78,14 +78,14 @@ def review_and_select(
     if not selection.tasks:
         require_complete(result)
     if blockers := [f"{finding.id} {finding.title}" for finding in selection.passed_over if finding.blocking]:
-        why = f"the review still blocks on {named(blockers)}; give --finding to repair that too"
+        why = f"the review still blocks on {first_names(blockers)}; give --finding to repair that too"
         return replace(selection, shortfall=why)
     reasons = result.receipt.degraded_reasons
     return replace(selection, shortfall=f"the review is incomplete: {reasons[0]}" if reasons else "")
 
 
 def nothing_to_repair(result: Result, selection: Selection) -> Conclusion:
-    """An incomplete review with no findings does not show that there is nothing to repair."""
+    """The conclusion when no finding is selected. It is no success if the review was incomplete."""
     reasons = result.receipt.degraded_reasons
     return Conclusion([NOTHING_TO_FIX, *selection.lines], f"that review is incomplete: {reasons[0]}" if reasons else "")
 

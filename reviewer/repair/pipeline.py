@@ -8,7 +8,7 @@ from reviewer.repair.phases import green, prepare, red, review, verify
 from reviewer.repair.request import ATTEMPTS
 from reviewer.repair.run import RepairRun, TaskRun
 from reviewer.repair.stops import Stop
-from reviewer.repair.suite import named
+from reviewer.repair.suite import first_names
 from reviewer.repair.tasks import RepairOutcome, Task, statement
 
 
@@ -22,7 +22,7 @@ def repair(run: RepairRun, tasks: Sequence[Task], trailers: Sequence[str] = ()) 
     except Stop as stop:
         if still_open := [task.name for task in tasks if task.finding]:
             run.records.items("Open checklist, for a human review", still_open)
-            raise Stop(f"{stop}. Open for a human review: {named(still_open)}") from None
+            raise Stop(f"{stop}. Open for a human review: {first_names(still_open)}") from None
         raise
 
 
@@ -54,7 +54,7 @@ def _carry_out(job: TaskRun, trailers: Sequence[str]) -> RepairOutcome:
     run.records.say(f"Committed as {commit}. {proof}")
     detail = f"commit {commit[:7]}"
     detail += f"; it changes {counted(len(job.updates), 'existing test')}" if job.updates else ""
-    detail += f"; its review objects, though no test reproduced that: {named(blockers)}" if blockers else ""
+    detail += f"; its review objects, though no test reproduced that: {first_names(blockers)}" if blockers else ""
     return RepairOutcome(task, "repaired" if tests else "repaired, unproven", detail, blockers)
 
 

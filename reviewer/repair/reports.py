@@ -52,13 +52,13 @@ def stamps(root: Path, pattern: str | None) -> Stamps:
 
 
 def from_junit(files: Iterable[Path]) -> dict[str, CaseResult] | None:
-    """By name. None if no file is a report."""
+    """Each test's result by name. None if no file is a report."""
     roots = [root for file in sorted(files) if (root := _report(file)) is not None]
     return _numbered(each for root in roots for each in _cases(root)) if roots else None
 
 
 def from_output(log: str) -> dict[str, CaseResult] | None:
-    """By name. None unless the log is that of `go test -json`, or a complete one of `cargo test`."""
+    """Each test's result by name. None unless the log is that of `go test -json`, or a complete one of `cargo test`."""
     if events := [event for line in log.split("\n") if (event := _go_event(line))]:
         return _go_cases(events)
     cases = _numbered(_cargo_cases(log))

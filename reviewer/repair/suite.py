@@ -60,7 +60,7 @@ class SuiteRun:
         if not self.built:
             return f"the build {self.ran.ending}"
         if self.ran.code is not None and (bad := self.having("failed", "error")):
-            return f"these tests fail: {named(bad)}"
+            return f"these tests fail: {first_names(bad)}"
         return "" if self.exit_is_explained else f"the test command {self.ran.ending}"
 
     @property
@@ -70,7 +70,7 @@ class SuiteRun:
         bad = [f"{name}\n{cases[name].detail[:2000]}" for name in self.having("failed", "error")]
         if bad and len(output) > _LONGEST_OUTPUT:
             output = output[-_LONGEST_OUTPUT:].partition("\n")[2]
-        excused = f"These failed before the change and are not yours to fix: {named(sorted(self.excused.names))}"
+        excused = f"These failed before the change and are not yours to fix: {first_names(sorted(self.excused.names))}"
         return "\n\n".join(filter(None, [output, *bad[:_NAMED], excused if self.excused.names else ""]))
 
 
@@ -117,7 +117,7 @@ class Suite:
             counts = Counter(case.outcome for case in cases.values())
             runner.records.say(f"Tests: {', '.join(f'{n} {outcome}' for outcome, n in counts.items()) or 'none'}.")
         if trial.altered:
-            runner.records.say(f"The commands altered tracked files, which is undone: {named(trial.altered)}.")
+            runner.records.say(f"The commands altered tracked files, which is undone: {first_names(trial.altered)}.")
         return trial
 
     def demand_green(self, tree: str, new: Collection[str] = (), removed: Collection[str] = ()) -> SuiteRun:
@@ -126,7 +126,7 @@ class Suite:
         passed = {name for name, case in (self.known or {}).items() if case.outcome == "passed"} - self.excused.names
         lost = sorted(passed.difference(removed).union(new).difference(trial.having("passed")))
         if trial.problem or lost:
-            raise TestsFail(trial, trial.problem or f"these tests no longer run: {named(lost)}")
+            raise TestsFail(trial, trial.problem or f"these tests no longer run: {first_names(lost)}")
         return trial
 
     def _redacted(self, case: CaseResult) -> CaseResult:
@@ -139,5 +139,5 @@ class Suite:
         }
 
 
-def named(names: Sequence[str]) -> str:
+def first_names(names: Sequence[str]) -> str:
     return first_few(names, _NAMED)

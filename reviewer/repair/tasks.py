@@ -145,6 +145,9 @@ def _standing(finding: Finding) -> str:
 
 
 def _claims(finding: Finding) -> list[Claim]:
-    """A result that another tool wrote may list no members."""
+    """The finding's open claims.
+
+    A result that another tool wrote may list none, and then one is made from the finding.
+    """
     shared = finding.model_dump(include={"severity", *Claim.model_fields} & Finding.model_fields.keys())
     return [c for c in finding.members if c.is_open] or [Claim(source="model", role=finding.reviewer_role, **shared)]

@@ -23,7 +23,7 @@ _REMEMBERED = 6
 _STAND_IN = {"name": "Quorum Review", "email": "quorum-review@noreply.invalid"}
 # This outranks every `.gitattributes`: a file is committed with exactly the bytes that were tested.
 _ATTRIBUTES = "* -text -filter -ident -working-tree-encoding\n"
-_LITTER = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".aider*")
+_TOOL_CACHES = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/", ".aider*")
 
 
 class ScratchRepository:
@@ -79,7 +79,7 @@ class ScratchRepository:
 def open_scratch_repository(user: Git, directory: Path) -> Iterator[ScratchRepository]:
     directory.mkdir()
     git = scratch_repository(directory, user.text("rev-parse", "--show-object-format"))
-    lend(git_path(user, "objects").parent, directory)
+    share_objects(git_path(user, "objects").parent, directory)
     tags = user.run("for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags")
     git.run("update-ref", "--stdin", stdin=tags)
     identity = {
@@ -91,7 +91,7 @@ def open_scratch_repository(user: Git, directory: Path) -> Iterator[ScratchRepos
         yield ScratchRepository(git, objects)
 
 
-def lend(lender: Path, borrower: Path) -> None:
+def share_objects(lender: Path, borrower: Path) -> None:
     """Lets one git directory read another's objects."""
     (borrower / "objects/info/alternates").write_bytes(os.fsencode(lender / "objects") + b"\n")
     if (lender / "shallow").exists():
@@ -109,7 +109,7 @@ class Worktree:
         """Untracked dependencies, which no cleaning removes."""
         self._home, self._index = store.git.cwd, store.git.cwd / "worktree-index"
         self._git = Git(path, store.git.environ).with_environ(GIT_WORK_TREE=str(path), GIT_INDEX_FILE=str(self._index))
-        self._ignored = list(_LITTER)
+        self._ignored = list(_TOOL_CACHES)
         path.mkdir(parents=True)
         (self._home / "info").mkdir(exist_ok=True)
         (self._home / "info/attributes").write_text(_ATTRIBUTES)
@@ -118,7 +118,7 @@ class Worktree:
         self._guest.mkdir()
         guest = scratch_repository(self._guest, store.git.text("rev-parse", "--show-object-format"))
         guest.run("config", "core.bare", "false")
-        lend(self._home, self._guest)
+        share_objects(self._home, self._guest)
         # Some builds take their version from `git describe`.
         tags = store.git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
         (self._guest / "packed-refs").write_bytes(tags)
@@ -127,7 +127,7 @@ class Worktree:
         self.restore()
 
     def restore(self, tree: str = "") -> None:
-        """Exactly that tree and the dependencies: no stale bytecode, build output or report survives."""
+        """Resets the files to that tree and the dependencies, with no stale bytecode, build output or report."""
         if self.path.is_symlink() or not self.path.is_dir():
             raise Stop("a command removed the scratch worktree; make it leave its working directory in place")
         self._git.run("read-tree", "--reset", "-u", tree or self.tree)

@@ -36,7 +36,7 @@ def name(text: str) -> str:
 
 
 def link(label: str, url: str) -> str:
-    """The bare label unless `url` is a web address."""
+    """A Markdown link, or the bare label unless `url` is a web address."""
     if not url.startswith(("https://", "http://")) or len(url) > 2000:
         return label
     return f"[{label}]({quote(url, safe='/:?#=&%+,', errors='replace')})"
@@ -47,7 +47,10 @@ def title(finding: Finding, length: int = 300) -> str:
 
 
 def place(finding: Finding, blob_url: str, length: int = 300) -> str:
-    """A long path loses its start, since the file's name and line say most."""
+    """The finding's file and lines, linked if possible.
+
+    A long path loses its start, since the file's name and line say most.
+    """
     text = wording.place(finding)
     label = code_span(text if len(text) <= length else f"…{text[1 - length :]}")
     return lines(finding.path, finding.line, finding.end_line, blob_url if wording.in_head(finding) else "", label)
@@ -64,7 +67,7 @@ def lines(path: str, first: int, last: int, blob_url: str, label: str = "") -> s
 
 
 def other_places(findings: Sequence[Finding], blob_url: str) -> list[str]:
-    """Each has its id, by which it is dismissed. Past the limit, only the ids of blockers are given."""
+    """A group's other places, each with its id. Past the limit, only the ids of blockers are given."""
     named, rest = findings[:_MOST_PLACES], findings[_MOST_PLACES:]
     ids = ", ".join(name(finding.id) for finding in rest if finding.blocking)
     more = [f"{len(rest):,} more" + (f" (blocking: {ids})" if ids else "")] if rest else []
@@ -72,7 +75,7 @@ def other_places(findings: Sequence[Finding], blob_url: str) -> list[str]:
 
 
 def facts(finding: Finding) -> list[str]:
-    """The same tail in the summary and in the comment."""
+    """The labels and the id that end a finding, in the summary and in its comment."""
     labels = filter(None, [*wording.labels(finding), wording.triage_class(finding)])
     return [*(sentence(label, 60) for label in labels), f"id {name(finding.id)}"]
 
@@ -122,7 +125,7 @@ def explanation(group: FindingGroup, blob_url: str) -> str:
 
 
 def closed(finding: Finding) -> str:
-    """Its lines may have moved since it closed, so they get no link."""
+    """A closed finding's line in the summary. Its lines may have moved since it closed, so they get no link."""
     reason = finding.reason or next((wording.dissent(each) for each in finding.dissent if each.upheld), "")
     line = f"**{finding.status.capitalize()}:** {title(finding)} · {finding.severity} · {place(finding, '')}"
     return f"{line} · id {name(finding.id)}" + (f"<br>{sentence(reason, 600)}" if reason.strip() else "")

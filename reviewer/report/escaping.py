@@ -40,7 +40,7 @@ _LANGUAGE = re.compile(
 
 
 def one_line(text: str) -> str:
-    """For a terminal or a log. It is not Markdown."""
+    """The text on one line, safe for a terminal or a log. It is not Markdown."""
     return plain(" ".join(text.split()))
 
 
@@ -95,7 +95,7 @@ def suggestion_block(text: str) -> str | None:
 
 
 def shorten(text: str, length: int) -> str:
-    """Cut before escaping, never after."""
+    """At most `length` characters, ending in `…` if cut. Call it before escaping, never after."""
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
 
 

@@ -67,7 +67,7 @@ def veto(result: Result, outline: ReportOutline) -> str:
 
 
 def no_model(result: Result) -> str:
-    """Says so when the verdict rests on no model's reading."""
+    """A sentence saying that no model read the change, or empty if one did."""
     if _nothing_to_read(result):
         skipped = result.coverage.skipped
         rules = first_few(sorted({note.reason for note in skipped}), 5)
@@ -95,7 +95,7 @@ def scope(result: Result, outline: ReportOutline) -> str:
 
 
 def _nothing_to_read(result: Result) -> bool:
-    """A result with no plan, such as a failed run's or a merge queue's, knows nothing of the files."""
+    """Whether the plan found no file to read. A failed run or a merge queue has no plan, and so cannot tell."""
     coverage = result.coverage
     return bool(result.auto_selection.selected) and not coverage.read and not coverage.unread
 
@@ -106,7 +106,7 @@ def _dismissals(outline: ReportOutline) -> str:
 
 
 def _tally(outline: ReportOutline, *, passed: bool) -> str:
-    """A group counts once, and notes count only where there is nothing else."""
+    """The open findings in numbers. A group counts once, and notes count only where there is nothing else."""
     groups = outline.actionable
     if not groups:
         minor = {"note": len(outline.notes), "simplification": len(outline.simplifications)}

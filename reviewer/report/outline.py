@@ -44,7 +44,7 @@ class FindingGroup:
 
 
 def is_dropped(finding: Finding) -> bool:
-    """The editor cannot drop a blocker."""
+    """Whether the editor dropped this open finding. It cannot drop a blocker."""
     return finding.is_open and finding.placement == "drop" and not finding.blocking
 
 
@@ -62,7 +62,7 @@ def grouped(findings: Iterable[Finding]) -> tuple[FindingGroup, ...]:
 
 
 def top_three(groups: Iterable[FindingGroup]) -> list[FindingGroup]:
-    """By consensus, then severity, then those caused by this change."""
+    """The first three by consensus, then by severity, then by whether this change caused them."""
 
     def order(group: FindingGroup) -> tuple[int, int, bool]:
         consensus = min(_CONSENSUS_ORDER.index(finding.consensus_level) for finding in group.findings)

@@ -30,7 +30,7 @@ def blind_spots(result: Result) -> list[tuple[str, str]]:
 
 
 def in_head(finding: Finding) -> bool:
-    """Its lines can be pointed at: they exist, and are not the old file's."""
+    """Whether the finding's lines exist at the head, so that they can be linked to."""
     return finding.placed and finding.side == "head" and finding.line >= 1
 
 
@@ -58,7 +58,7 @@ def standing(group: FindingGroup, outline: ReportOutline) -> str:
 
 
 def triage_class(finding: Finding) -> str:
-    """Shown only where it decides something: where triage is enforced, or a person has set it."""
+    """The finding's class if it decides something (triage is enforced, or a person set it), and otherwise empty."""
     record = finding.triage_record
     return finding.triage or "" if record and (record.enforced or record.corrected_to) else ""
 
@@ -189,5 +189,5 @@ def _usage(usage: Usage) -> str:
 
 
 def _money(dollars: float) -> str:
-    """A small cost never rounds to nothing."""
+    """Dollars as text. A small cost never rounds to nothing."""
     return f"${max(dollars, 0.0001):.4f}" if 0 < dollars < 0.1 else f"${dollars:,.2f}"

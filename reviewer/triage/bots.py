@@ -11,13 +11,13 @@ from reviewer.triage.markup import (
     LINES,
     LOW_CONFIDENCE,
     SEVERITIES,
+    BotRemark,
     MarkupLine,
-    Said,
     Spot,
     entries,
     lines_of,
     opening_of,
-    said,
+    remark_of,
     spot_of,
     unfolded,
     without_images,
@@ -29,24 +29,24 @@ _GEMINI_BADGE = re.compile(r"!\[(security-)?(critical|high|medium|low)\]\([^()]*
 _GEMINI_HEADING = re.compile(rf"### (?P<path>.{{1,1000}}) \({LINES}\)")
 
 
-def _gemini_comment(body: str) -> Said:
+def _gemini_comment(body: str) -> BotRemark:
     return _gemini_rated(unfolded(lines_of(body)), None)
 
 
-def _gemini_review(body: str) -> Iterator[Said]:
+def _gemini_review(body: str) -> Iterator[BotRemark]:
     for heading, _, lines in entries(lines_of(body), _GEMINI_HEADING.fullmatch):
         if (found := _gemini_rated(lines, spot_of(heading["path"], heading))).severity:
             yield found
 
 
-def _gemini_rated(lines: Sequence[MarkupLine], spot: Spot | None) -> Said:
+def _gemini_rated(lines: Sequence[MarkupLine], spot: Spot | None) -> BotRemark:
     opening, badges = opening_of(lines), list[re.Match[str]]()
     while badge := _GEMINI_BADGE.match(opening, badges[-1].end() if badges else 0):
         badges.append(badge)
     # A security badge says what kind it is. It rates the comment only where no plain badge does.
     rating = [badge for badge in badges if not badge[1]] or badges
     severity = max((SEVERITIES[badge[2].lower()] for badge in rating), key=RANK.__getitem__, default=None)
-    return said(lines, severity, "security" if any(badge[1] for badge in badges) else None, spot)
+    return remark_of(lines, severity, "security" if any(badge[1] for badge in badges) else None, spot)
 
 
 # CodeRabbit: a line of emphasised fields, then a bold title. A review's body folds findings by section.
@@ -68,13 +68,13 @@ _CODERABBIT_FILE = re.compile(r"(.+?)(?:-\d{1,9}-\d{1,9})? \(\d{1,4}\)")
 _CODERABBIT_NOT_FINDINGS = ("additional comments", "duplicate comments")
 
 
-def _coderabbit_comment(body: str) -> Said | None:
+def _coderabbit_comment(body: str) -> BotRemark | None:
     lines = unfolded(lines_of(body))
     addressed = any(line.prose.startswith("✅ Addressed in commit") for line in lines)
     return None if addressed else _coderabbit_rated(lines, None, nitpick=False)
 
 
-def _coderabbit_review(body: str) -> Iterator[Said]:
+def _coderabbit_review(body: str) -> Iterator[BotRemark]:
     """A section is a fold or a bold line. An entry names its own file, or stands in a fold that does."""
     announced = ""
     for entry, heading, lines in entries(lines_of(body), _CODERABBIT_HEADING.fullmatch):
@@ -89,7 +89,7 @@ def _coderabbit_review(body: str) -> Iterator[Said]:
                 yield _coderabbit_rated([opening, *lines], spot_of(path, entry), nitpick="nitpick" in section)
 
 
-def _coderabbit_rated(lines: Sequence[MarkupLine], spot: Spot | None, *, nitpick: bool) -> Said:
+def _coderabbit_rated(lines: Sequence[MarkupLine], spot: Spot | None, *, nitpick: bool) -> BotRemark:
     lines = [line for line in lines if not line.prose.startswith(("_Source: ", "_Sources: "))]
     start = next((index for index, line in enumerate(lines) if line.text), 0)
     fields = _CODERABBIT_FIELDS.match(lines[start].prose) if lines else None
@@ -99,7 +99,7 @@ def _coderabbit_rated(lines: Sequence[MarkupLine], spot: Spot | None, *, nitpick
     nitpick = nitpick or "nitpick" in words
     unrated: Severity | None = "low" if nitpick else None
     severity = next((_CODERABBIT_SEVERITIES[word] for word in words if word in _CODERABBIT_SEVERITIES), unrated)
-    return said(lines, severity, _coderabbit_category(words, nitpick), spot)
+    return remark_of(lines, severity, _coderabbit_category(words, nitpick), spot)
 
 
 def _coderabbit_category(words: Sequence[str], nitpick: bool) -> Category | None:
@@ -115,20 +115,20 @@ _CODEX_BADGE = re.compile(r"[* ]*+!\[P([0-3]) Badge\]")
 _CODEX_LINK = re.compile(rf"https?://[^/ ]++/[^/ ]++/[^/ ]++/blob/[^/ ]++/(?P<path>[^#? ]++)(?:\?[^# ]*+)?#{LINES}")
 
 
-def _codex_comment(body: str) -> Said:
+def _codex_comment(body: str) -> BotRemark:
     return _codex_rated(unfolded(lines_of(body)), None)
 
 
-def _codex_review(body: str) -> Iterator[Said]:
+def _codex_review(body: str) -> Iterator[BotRemark]:
     for link, _, lines in entries(lines_of(body), _CODEX_LINK.fullmatch):
         if (found := _codex_rated(lines, spot_of(unquote(link["path"]), link))).severity:
             yield found
 
 
-def _codex_rated(lines: Sequence[MarkupLine], spot: Spot | None) -> Said:
+def _codex_rated(lines: Sequence[MarkupLine], spot: Spot | None) -> BotRemark:
     badge = _CODEX_BADGE.match(opening_of(lines))
     own = [line for line in lines if not line.prose.startswith("Useful? React with")]
-    return said(own, _CODEX_SEVERITIES[int(badge[1])] if badge else None, spot=spot)
+    return remark_of(own, _CODEX_SEVERITIES[int(badge[1])] if badge else None, spot=spot)
 
 
 # Cursor Bugbot: a heading, a bold severity, and its locations in an HTML comment.
@@ -139,7 +139,7 @@ _CURSOR_TITLE = re.compile(r"^(?=### )", re.MULTILINE)
 _CURSOR_FOOTERS = ("Reviewed by [Cursor", "Was this report helpful", "![Fix in")
 
 
-def _cursor_comment(body: str) -> Said:
+def _cursor_comment(body: str) -> BotRemark:
     # After the description come only its id, buttons and a footer.
     described = body.partition("<!-- DESCRIPTION END -->")[0]
     lines = unfolded(lines_of(described))
@@ -149,10 +149,10 @@ def _cursor_comment(body: str) -> Said:
         for line in lines
         if not _CURSOR_SEVERITY.fullmatch(line.prose) and not line.prose.startswith(_CURSOR_FOOTERS)
     ]
-    return said(own, SEVERITIES[ratings[0]] if ratings else None, spot=_cursor_first_location(body))
+    return remark_of(own, SEVERITIES[ratings[0]] if ratings else None, spot=_cursor_first_location(body))
 
 
-def _cursor_review(body: str) -> Iterator[Said]:
+def _cursor_review(body: str) -> Iterator[BotRemark]:
     for part in _CURSOR_TITLE.split(body)[1:]:
         if (found := _cursor_comment(part)).severity and found.spot:
             yield found
@@ -172,12 +172,12 @@ _COPILOT_HEADING = re.compile(
 )
 
 
-def _copilot_comment(body: str) -> Said:
+def _copilot_comment(body: str) -> BotRemark:
     lines = unfolded(lines_of(body))
-    return said(lines, "low" if opening_of(lines).lower().startswith("[nitpick]") else None)
+    return remark_of(lines, "low" if opening_of(lines).lower().startswith("[nitpick]") else None)
 
 
-def _copilot_review(body: str) -> Iterator[Said]:
+def _copilot_review(body: str) -> Iterator[BotRemark]:
     """A section is a fold or a heading. An entry is a bold place and a bullet, or a fold that its summary titles."""
     announced = ""
     for entry, heading, lines in entries(lines_of(body), _COPILOT_HEADING.fullmatch):
@@ -190,13 +190,15 @@ def _copilot_review(body: str) -> Iterator[Said]:
         )
         if entry["mark"] == "**" and ("suppressed" in section or "previously missed" in section):
             text = takewhile(lambda line: not line.prose.startswith("- **Files reviewed"), lines)
-            found = said([replace(n, text=n.text.removeprefix("* ")) if n.prose else n for n in text], None, spot=spot)
+            found = remark_of(
+                [replace(n, text=n.text.removeprefix("* ")) if n.prose else n for n in text], None, spot=spot
+            )
             yield replace(found, confidence=LOW_CONFIDENCE) if "suppressed" in section else found
         elif heading.folds and "previously missed" in section:
             summary = heading.folds[-1].summary
             badge = re.search(_COPILOT_BADGE, summary, re.IGNORECASE)
             title = MarkupLine(f"### {without_images(summary)}", ())
-            yield said([title, *lines], SEVERITIES[badge[1].lower()] if badge else None, spot=spot)
+            yield remark_of([title, *lines], SEVERITIES[badge[1].lower()] if badge else None, spot=spot)
 
 
 def _copilot_ratings(body: str) -> Iterator[tuple[int, Severity]]:
@@ -214,8 +216,8 @@ class Bot:
     name: str
     """Its role in a finding."""
     logins: tuple[str, ...]
-    comment: Callable[[str], Said | None]
-    review: Callable[[str], Iterable[Said]]
+    comment: Callable[[str], BotRemark | None]
+    review: Callable[[str], Iterable[BotRemark]]
     ratings: Callable[[str], Iterable[tuple[int, Severity]]] = lambda body: ()
     """Severities that a review's body gives to its comments, by their ids."""
 
@@ -235,13 +237,16 @@ BOTS = (
 )
 
 
-def author(login: str, kind: str) -> Bot | None:
-    """A person can hold a bot's login without `[bot]`, so that spelling counts only for an account of type Bot."""
+def bot_of_account(login: str, kind: str) -> Bot | None:
+    """The bot that writes from this account, if any.
+
+    A person can hold a bot's login without `[bot]`, so that spelling counts only for an account of type Bot.
+    """
     spellings = {login.lower(), f"{login.lower()}[bot]"} if kind == "Bot" else {login.lower()}
     return next((bot for bot in BOTS if spellings.intersection(bot.logins)), None)
 
 
-def named(setting: str) -> Bot | None:
+def bot_named(setting: str) -> Bot | None:
     """The bot that an entry of `bots` in the configuration means."""
     name = setting.strip().removeprefix("@").lower()
-    return next((bot for bot in BOTS if bot.name == name), None) or author(name, "Bot")
+    return next((bot for bot in BOTS if bot.name == name), None) or bot_of_account(name, "Bot")

@@ -8,7 +8,7 @@ from reviewer.config.model import TriageSettings
 from reviewer.domain.findings import Claim, Finding, TriageClass, TriageRecord
 from reviewer.domain.result import Result
 from reviewer.triage import patterns
-from reviewer.triage.safeguards import Rate, hold, is_final
+from reviewer.triage.safeguards import Rate, deferral_reason, is_final
 
 CONFIDENT = 0.7
 LOW_CONFIDENCE = "confidence under 70%"
@@ -32,7 +32,7 @@ def triaged(
 
     `now` is None away from a pull request, where nobody can object and so no class becomes final.
     """
-    held = hold(rules, recent)
+    held = deferral_reason(rules, recent)
 
     def classed(finding: Finding) -> Finding:
         if not finding.is_open:
@@ -56,7 +56,7 @@ def triaged(
 
 
 def is_of_medium(record: TriageRecord) -> bool:
-    """Other severities are FIX or SKIP without a pattern."""
+    """Whether the record was made for a medium finding. Other severities are FIX or SKIP without a pattern."""
     return record.by_rule == "DEFER" or bool(record.pattern)
 
 
@@ -85,7 +85,10 @@ def _by_rule(finding: Finding, rules: TriageSettings) -> tuple[TriageClass, str]
 
 
 def _wording(claim: Claim) -> str:
-    """A model's English topic stands alone, or the same finding would match in English and not in Japanese."""
+    """The text that patterns are matched against.
+
+    A model's English topic stands alone, so the output language plays no part.
+    """
     if claim.source == "model" and claim.topic.strip():
         return claim.topic.replace("_", " ")
     # The body of a tool's claim is its rule's manual, not this finding.

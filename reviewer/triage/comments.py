@@ -9,8 +9,8 @@ from pydantic import AliasPath, Field
 from reviewer.domain.findings import Claim, Severity
 from reviewer.domain.values import Text, Value
 from reviewer.triage import patterns
-from reviewer.triage.bots import Bot, author
-from reviewer.triage.markup import LONGEST_BODY, Said, Spot
+from reviewer.triage.bots import Bot, bot_of_account
+from reviewer.triage.markup import LONGEST_BODY, BotRemark, Spot
 
 UNRATED: Severity = "medium"
 """Neither dropped as a nit nor grave enough to block by default."""
@@ -41,7 +41,7 @@ class Posting(Value):
 
     @property
     def bot(self) -> Bot | None:
-        return author(self.login, self.account)
+        return bot_of_account(self.login, self.account)
 
 
 def claims_in(postings: Iterable[Posting], bots: Collection[Bot]) -> Iterator[tuple[Posting, Claim]]:
@@ -83,13 +83,13 @@ def _of_comment(posting: Posting, bot: Bot, ratings: Mapping[tuple[Bot, int | No
 
 
 def _quoted(posting: Posting, spot: Spot) -> str:
-    """A comment's hunk ends at its last line."""
+    """The lines that a comment is about, which are the last of its hunk."""
     own = (" ", "-" if posting.side == "LEFT" else "+")
     lines = [line[1:].removesuffix("\r") for line in posting.diff_hunk.split("\n") if line.startswith(own)]
     return "\n".join(lines[spot.line - spot.end_line - 1 :])
 
 
-def _claim(posting: Posting, bot: Bot, found: Said, spot: Spot) -> Claim:
+def _claim(posting: Posting, bot: Bot, found: BotRemark, spot: Spot) -> Claim:
     security = patterns.first_match(SECURITY, patterns.prose_of(f"{found.title}\n{found.text}"))
     return Claim(
         source="bot",

@@ -73,7 +73,7 @@ def entries(
 
 
 def unfolded(lines: Sequence[MarkupLine]) -> list[MarkupLine]:
-    """Collapsed blocks hold prompts for agents, analysis logs and references, none of which is the claim."""
+    """The lines outside collapsed blocks, which hold prompts for agents, logs and references, and never the claim."""
     return [line for line in lines if not line.folds]
 
 
@@ -151,7 +151,7 @@ class Spot:
 
 
 @dataclass(frozen=True)
-class Said:
+class BotRemark:
     title: str
     text: str
     severity: Severity | None
@@ -161,10 +161,13 @@ class Said:
     """Where the text itself says that it belongs."""
 
 
-def said(
+def remark_of(
     lines: Sequence[MarkupLine], severity: Severity | None, category: Category | None = None, spot: Spot | None = None
-) -> Said:
-    """A suggestion is left in the bot's own thread, where its anchor makes it work."""
+) -> BotRemark:
+    """The title, text and confidence in these lines.
+
+    A suggestion is left out: it works only in the bot's own thread.
+    """
     kept = [line for line in lines if line.fence != "suggestion" and line.prose != "---"]
     texts = [line.text if line.fence is not None else without_images(line.text) for line in kept]
     first = next((n for n, line in enumerate(kept) if line.prose and texts[n]), None)
@@ -177,7 +180,7 @@ def said(
         title = _BOLD.sub(r"\1", opening[: end.end() if end else None])
     text = re.sub(r"\n{3,}", "\n\n", "\n".join(texts)).strip()
     confidence = _confidence("\n".join(line.prose for line in lines))
-    return Said(shorten(title, LONGEST_TITLE), shorten(text, LONGEST_TEXT), severity, category, confidence, spot)
+    return BotRemark(shorten(title, LONGEST_TITLE), shorten(text, LONGEST_TEXT), severity, category, confidence, spot)
 
 
 def spot_of(path: str, lines: re.Match[str]) -> Spot:

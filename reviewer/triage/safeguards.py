@@ -35,7 +35,7 @@ class Rate(Value):
         return f"{self.corrected} of {self.classes}{share}"
 
 
-class Terms(Value):
+class TriageTerms(Value):
     """What the last review triaged by, kept so that a command need not read the configuration again."""
 
     rules: TriageSettings = TriageSettings()
@@ -44,11 +44,11 @@ class Terms(Value):
 
 
 def is_final(record: TriageRecord, now: datetime | None) -> bool:
-    """Worked out by whoever asks, so that no job has to wait. A person's word is final at once."""
+    """Whether the time for objections is over, or a person has set the class."""
     return record.corrected_to is not None or bool(now and record.given_at and now - record.given_at >= GRACE)
 
 
-def hold(rules: TriageSettings, recent: Rate | None) -> str:
+def deferral_reason(rules: TriageSettings, recent: Rate | None) -> str:
     """Why every medium finding is held at DEFER; empty if the rules apply."""
     if rules.mode == "collect":
         return "Collection mode"
@@ -75,7 +75,7 @@ def is_to_fix(finding: Finding) -> bool:
     return finding.triage == "FIX" if finding.triage else RANK[finding.severity] >= RANK["high"]
 
 
-def open_to_unasked_repair(result: Result, rules: TriageSettings, now: datetime) -> tuple[Finding, ...]:
+def automatically_repairable(result: Result, rules: TriageSettings, now: datetime) -> tuple[Finding, ...]:
     """Once the rules are confirmed: the FIX findings that are high or worse, and the others whose class is final."""
     if rules.mode == "collect":
         return ()

@@ -43,7 +43,10 @@ def guard_for(policy: Policy, trust5: Trust5) -> Policy:
 def regraded(
     findings: Sequence[Finding], choices: Sequence[EditorChoice], overrated: Collection[str], guard: Policy
 ) -> list[Finding]:
-    """With the editor's severities. A claim that is serious under `guard` is lowered only if it is also `overrated`."""
+    """The findings with the editor's severities.
+
+    A claim that is serious under `guard` is lowered only if `overrated`.
+    """
     by_id = {finding.id: finding for finding in findings}
     for choice, group in _groups(choices, findings):
         confirms = choice.place == "comment"
@@ -68,7 +71,10 @@ def regraded(
 def placed(
     findings: Sequence[Finding], choices: Sequence[EditorChoice], panel_voices: int, policy: Policy, guard: Policy
 ) -> list[Finding]:
-    """A comment, or a note of the editor's, keeps the place and group that it has, unless it has come to block."""
+    """The findings, each with its placement and group.
+
+    A comment, or a note of the editor's, keeps the place and group that it has, unless it has come to block.
+    """
     by_id = {finding.id: finding for finding in findings}
     first_rank = max((finding.rank or 0 for finding in findings), default=0) + 1
     unseen = (f for f in findings if f.placement in (None, "drop") or (f.placement == "note" and f.rank is None))

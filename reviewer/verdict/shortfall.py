@@ -20,7 +20,7 @@ def obstacles(pool: Pool) -> list[str]:
 
 
 def panel_gaps(plan: Plan) -> list[str]:
-    """What no amount of answering can make up for, and so is known before any call."""
+    """Why the pool or the strategy cannot reach the quorum, which is known before any call."""
     pool = plan.pool
     if not plan.passages or not plan.quorum:
         return []

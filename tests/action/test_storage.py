@@ -11,7 +11,7 @@ from reviewer.action.state import storage
 from reviewer.action.state.conversation import Conversation
 from reviewer.action.state.markers import LARGEST, Markers, Unreadable, decode, encode
 from reviewer.action.state.model import Moment, PullState, Trace, Traces
-from reviewer.action.stats.issue import Tracked
+from reviewer.action.stats.issue import StoredStats
 from reviewer.consensus.checklist import finding_from
 from reviewer.domain.errors import ReviewerError
 from reviewer.domain.findings import Claim
@@ -107,5 +107,5 @@ def test_a_review_carries_as_many_traces_as_fit():
 
 def test_a_stored_correction_rate_is_still_read():
     body = (Path(__file__).parents[1] / "fixtures/stats-v1.md").read_text(encoding="utf-8")
-    recent = decode(Markers("Quorum Review").closing(body, "stats"), Tracked).recent
+    recent = decode(Markers("Quorum Review").closing(body, "stats"), StoredStats).recent
     assert (recent.classes, recent.corrected) == (10, 9)

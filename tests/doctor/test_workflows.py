@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from reviewer.doctor.run import examine
+from reviewer.doctor.run import run_checks
 
 ROOT = Path(__file__).resolve().parents[2]
 NOW = datetime(2026, 12, 25, tzinfo=UTC)
@@ -33,7 +33,7 @@ jobs:
 def problems(repo):
     def problems(files):
         repo.write(files)
-        checks = examine(repo.path, "none", "", offline=True, now=NOW)
+        checks = run_checks(repo.path, "none", "", offline=True, now=NOW)
         return [(check.level, f"{check.subject}: {check.text}") for check in checks if check.level != "ok"]
 
     return problems
@@ -203,7 +203,7 @@ def test_a_variable_that_an_earlier_script_exports_counts_as_set(problems):
 def test_what_a_sound_workflow_leaves_out_of_the_conversation_is_named(repo):
     def advice(workflow):
         repo.write({PATH: workflow})
-        said = " ".join(check.text for check in examine(repo.path, "none", "", offline=True, now=NOW))
+        said = " ".join(check.text for check in run_checks(repo.path, "none", "", offline=True, now=NOW))
         return [
             words for words in ("in threads", "plain replies", "every comment", "a title", "lesson") if words in said
         ]

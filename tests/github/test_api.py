@@ -1,6 +1,6 @@
 import pytest
 
-from reviewer.github.api import PATIENCE, Api, GitHubError, Refused
+from reviewer.github.api import RATE_LIMIT_WAIT, Api, GitHubError, Refused
 from reviewer.github.client import Client
 from reviewer.github.clock import Clock
 from tests.support.github import TOKEN, FakeGitHub, Fault
@@ -49,7 +49,7 @@ def test_a_long_rate_limit_is_an_error_and_is_not_taken_for_a_read_only_token(gi
     github.on("GET", "/pulls/1", limit, times=None)
     with pytest.raises(GitHubError, match="rate limit") as caught:
         client.pull(1)
-    assert (isinstance(caught.value, Refused), sum(sleeps) <= PATIENCE) == (False, True)
+    assert (isinstance(caught.value, Refused), sum(sleeps) <= RATE_LIMIT_WAIT) == (False, True)
 
 
 def test_a_post_is_not_repeated_when_it_cannot_be_looked_for(github, client):

@@ -6,12 +6,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from reviewer.llm.client import Patience, connect
+from reviewer.llm.client import Timeouts, connect
 from reviewer.llm.model import Prompt, ProviderError, Turn
 from reviewer.llm.pool import resolve_pool
 from reviewer.llm.prompts import portable_schema
 
-PATIENCE = Patience.within(15 * 60)
+PATIENCE = Timeouts.within(15 * 60)
 NO_WAIT = {"retry-after-ms": "1"}
 LARGE = "total = total + price * quantity\n" * 400
 

@@ -13,7 +13,7 @@ import yaml
 
 from reviewer.config.file import parse_config
 from reviewer.config.model import CONFIG_PATH
-from reviewer.doctor.run import examine
+from reviewer.doctor.run import run_checks
 from reviewer.domain.errors import UsageError
 from reviewer.onboarding.files import PLACEHOLDER, SKILL_PATHS, action_reference, workflow_text
 from reviewer.onboarding.routes import ROUTE_NAMES, ROUTES, model_access, routes_seen
@@ -59,7 +59,7 @@ def test_the_default_workflow_is_the_example():
 
 
 def test_every_workflow_passes_the_doctor_without_a_warning(repo, every_workflow):
-    checks = list(examine(repo.path, None, "", offline=True, now=datetime(2026, 12, 25, tzinfo=UTC)))
+    checks = list(run_checks(repo.path, None, "", offline=True, now=datetime(2026, 12, 25, tzinfo=UTC)))
     assert [check for check in checks if check.level != "ok"] == []
     assert sum("job review" in check.subject for check in checks) == len(every_workflow)
 

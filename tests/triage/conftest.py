@@ -1,7 +1,7 @@
 import pytest
 
 from reviewer.action.state.markers import Markers
-from reviewer.action.stats.weekly import Weekly
+from reviewer.action.stats.weekly import WeeklyReport
 from reviewer.github.api import Api
 from reviewer.github.client import Client
 from reviewer.github.clock import Clock
@@ -27,7 +27,7 @@ def stats(github, log_file):
         token = github.token(login, writes=["issues"])
         api = Api(github.env["GITHUB_API_URL"], "", token, Clock(sleep=lambda seconds: None))
         client, markers = Client(api, REPOSITORY), Markers("Quorum Review")
-        weekly = Weekly.gather(client, markers, github.now, days=days, limit=limit, log=log_file)
+        weekly = WeeklyReport.gather(client, markers, github.now, days=days, limit=limit, log=log_file)
         weekly.track()
         return weekly.report
 

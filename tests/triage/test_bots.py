@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewer.triage.bots import BOTS, named
+from reviewer.triage.bots import BOTS, bot_named
 from reviewer.triage.comments import Posting, claims_in
 from tests.support import bots
 from tests.support.bots import CODERABBIT, CODEX, COPILOT, COPILOT_REVIEW, CURSOR, GEMINI, comment, review
@@ -31,7 +31,7 @@ def test_a_comment_gives_its_severity_title_and_text_and_nothing_around_them(log
         4,
     )
     assert claim.body.removeprefix("The total is wrong. ") == "It skips a `List<Row>`."
-    assert (claim.source, claim.role, claim.url[-2:], claim.confidence) == ("bot", named(login).name, "#7", None)
+    assert (claim.source, claim.role, claim.url[-2:], claim.confidence) == ("bot", bot_named(login).name, "#7", None)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_bot_is_known_by_graphqls_spelling_too():
 
 @pytest.mark.parametrize("setting", ["coderabbitai[bot]", "CodeRabbitAI", " @coderabbitai", "coderabbit"])
 def test_the_configuration_may_spell_a_bot_as_people_do(setting):
-    assert named(setting).name == "coderabbit"
+    assert bot_named(setting).name == "coderabbit"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from reviewer.domain.findings import Claim
 from reviewer.domain.result import Result
 from reviewer.triage import patterns
 from reviewer.triage.classify import Correction, triaged
-from reviewer.triage.safeguards import Rate, fallback_notice, is_final, open_to_unasked_repair
+from reviewer.triage.safeguards import Rate, automatically_repairable, fallback_notice, is_final
 from reviewer.verdict.gate import decide
 from tests.support.reviews import bug, found, only
 
@@ -136,19 +136,19 @@ def test_more_than_30_percent_of_at_least_ten_falls_back(classes, corrected, wan
 
 def test_once_the_rules_are_confirmed_an_unasked_repair_takes_a_high_at_once_and_a_medium_when_final():
     high, medium = (triaged(result_of(each), ENFORCE, now=NOW) for each in (claim(severity="high"), claim("XSS")))
-    assert open_to_unasked_repair(high, ENFORCE, NOW) == high.findings
-    assert open_to_unasked_repair(high, COLLECT, FINAL) == ()
-    assert open_to_unasked_repair(medium, ENFORCE, JUST_BEFORE) == ()
-    assert open_to_unasked_repair(medium, ENFORCE, FINAL) == medium.findings
+    assert automatically_repairable(high, ENFORCE, NOW) == high.findings
+    assert automatically_repairable(high, COLLECT, FINAL) == ()
+    assert automatically_repairable(medium, ENFORCE, JUST_BEFORE) == ()
+    assert automatically_repairable(medium, ENFORCE, FINAL) == medium.findings
 
 
 @pytest.mark.parametrize("severity", ["critical", "medium"])
 def test_a_pre_existing_finding_is_not_to_fix_until_a_person_says_so(severity):
     old = result_of(claim("XSS", severity=severity, scope="pre-existing"))
     left = triaged(old, ENFORCE, now=NOW)
-    assert (left.findings[0].triage, open_to_unasked_repair(left, ENFORCE, FINAL)) == ("SKIP", ())
+    assert (left.findings[0].triage, automatically_repairable(left, ENFORCE, FINAL)) == ("SKIP", ())
     asked = triaged(old, ENFORCE, now=NOW, corrections={"f1": Correction("FIX", "admin")})
-    assert open_to_unasked_repair(asked, ENFORCE, NOW) == asked.findings
+    assert automatically_repairable(asked, ENFORCE, NOW) == asked.findings
 
 
 def test_a_final_class_outlasts_a_change_of_rules_and_a_provisional_one_does_not():
@@ -171,7 +171,7 @@ def test_a_graver_report_reopens_a_final_class():
 def test_a_class_that_a_safeguard_releases_gets_its_own_15_minutes():
     released = triaged(triaged(result_of(claim("XSS")), COLLECT, now=NOW), ENFORCE, now=FINAL)
     assert released.findings[0].triage == "FIX"
-    assert open_to_unasked_repair(released, ENFORCE, FINAL) == ()
+    assert automatically_repairable(released, ENFORCE, FINAL) == ()
 
 
 def test_a_correction_beats_every_rule_is_final_at_once_and_lasts_until_withdrawn():

@@ -4,7 +4,7 @@ import json
 from datetime import timedelta
 
 from reviewer.action.state.markers import Markers, encode
-from reviewer.action.stats.issue import LABEL, Tracked
+from reviewer.action.stats.issue import LABEL, StoredStats
 from reviewer.triage import patterns
 from reviewer.triage.safeguards import Rate
 from tests.support import bots
@@ -13,7 +13,9 @@ from tests.support.github_scenes import BASE, LAST, MEAN, id_of, reporting
 
 ENFORCED = BASE | {".github/reviewer.yml": f"triage: {{mode: enforce}}\nbots: ['{bots.CODEX}']\n"}
 PATTERNS = [*patterns.FIX, *patterns.SKIP]
-TOO_MANY = f"Report\n\n{Markers('Quorum Review').line('stats', encode(Tracked(recent=Rate(classes=10, corrected=9))))}"
+TOO_MANY = (
+    f"Report\n\n{Markers('Quorum Review').line('stats', encode(StoredStats(recent=Rate(classes=10, corrected=9))))}"
+)
 
 
 def classes(run):

@@ -66,7 +66,7 @@ def answer_question(run: ActionRun, respond: Responder, state: PullState, asked:
             respond.reply("unanswered", f"No answer: {entries.sentence(why.rstrip('.'))}.{hint}")
         return
     if said.text:
-        respond.reply("explained", _worded(said, run.runner.blob_url(respond.page.pull.head.sha)) + hint)
+        respond.reply("explained", _answer_markdown(said, run.runner.blob_url(respond.page.pull.head.sha)) + hint)
     elif asked.is_reply:
         run.runner.log("the reply wants no answer")
     else:
@@ -132,7 +132,7 @@ def _ask(run: ActionRun, respond: Responder, question: Question, lessons: tuple[
         return asyncio.run(conversation())
 
 
-def _worded(said: Answered, blob_url: str) -> str:
+def _answer_markdown(said: Answered, blob_url: str) -> str:
     places = [
         f"{entries.name(f'{path}:{line}')} (removed)" if removed else entries.lines(path, line, end_line, blob_url)
         for path, line, end_line, removed in said.cited

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from reviewer.action.commands.issued import WRITERS, IssuedCommand
 from reviewer.action.commands.parse import Dismiss, Override, Reclassify
-from reviewer.action.state.model import Causes, PullState
+from reviewer.action.state.model import GateFailures, PullState
 from reviewer.domain.result import Waiver
 from reviewer.github.payloads import PullRequest
 from reviewer.triage.classify import Correction
@@ -37,7 +37,10 @@ def waivers(
 
 
 def outage_waiver(until: datetime | None, state: PullState, now: datetime) -> Iterator[Waiver]:
-    """A run that failed outright is not covered: its analyzers never looked."""
+    """The waiver that `allow_degraded_until` gives, if any.
+
+    A run that failed outright is not covered: its analyzers never looked.
+    """
     if until and now < until and state.reviewed and state.result and state.result.receipt.degraded_reasons:
         yield Waiver(
             kind="outage",
@@ -50,7 +53,10 @@ def outage_waiver(until: datetime | None, state: PullState, now: datetime) -> It
 
 
 def _waiving(commands: Iterable[IssuedCommand]) -> Iterator[tuple[IssuedCommand, Override | Dismiss]]:
-    """A dismissal of several findings comes as one for each, since who may dismiss depends on the finding."""
+    """The overrides and dismissals.
+
+    A dismissal of several findings comes as one for each, since who may dismiss depends on the finding.
+    """
     for issued in commands:
         match issued.command:
             case Override() as override:
@@ -59,16 +65,19 @@ def _waiving(commands: Iterable[IssuedCommand]) -> Iterator[tuple[IssuedCommand,
                 yield from ((issued, Dismiss(id, reason)) for id in (finding, *others))
 
 
-def _covered(issued: IssuedCommand, command: Override | Dismiss, state: PullState) -> Causes:
+def _covered(issued: IssuedCommand, command: Override | Dismiss, state: PullState) -> GateFailures:
     if isinstance(command, Override):
-        return state.known_to(issued.comment) if state.head_sha.startswith(command.sha) else Causes({}, (), ())
+        return state.known_to(issued.comment) if state.head_sha.startswith(command.sha) else GateFailures({}, (), ())
     sighting = state.sightings.get(command.finding)
     known = {command.finding: sighting.fingerprint} if sighting and sighting.since.precedes(issued.comment) else {}
-    return Causes(known, (), ())
+    return GateFailures(known, (), ())
 
 
 def _saw_it_block(issued: IssuedCommand, command: Override | Dismiss, state: PullState) -> bool:
-    """Who dismissed a lesser finding has not judged the blocker that it later became."""
+    """Whether the finding already blocked when it was dismissed.
+
+    Dismissing a lesser finding does not lift a later blocker.
+    """
     return isinstance(command, Override) or command.finding in state.blocking_for(issued.comment)
 
 

@@ -14,14 +14,14 @@ COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 REPAIRS = re.compile(r"\breviewer\s+fix\b|\boutputs\.command\b")
 
 NOTHING_TO_FIX = (
-    "No repair starts: no open finding is classed FIX. To choose findings of any class, write `/reviewer fix ID`."
+    "No repair was started: no open finding is classed FIX. To choose findings of any class, write `/reviewer fix ID`."
 )
 NO_WORKFLOW = (
-    "No repair starts: the default branch has no workflow that runs `reviewer fix`. Add Quorum Review's "
+    "No repair was started: the default branch has no workflow that runs `reviewer fix`. Add Quorum Review's "
     "`examples/fix.yml` to `.github/workflows/`, or run `reviewer fix --pr {number}` in a clone."
 )
 NOT_IN_THREADS = (
-    "No repair starts: the repair workflow does not listen to threads. Update it from Quorum Review's "
+    "No repair was started: the repair workflow does not listen to threads. Update it from Quorum Review's "
     "`examples/fix.yml`, or write `/reviewer fix` in the conversation."
 )
 

@@ -1,13 +1,13 @@
 """Carries out the command in a new comment.
 
 To add a command: give it a type and a row of `VERBS` in parse.py, a case in `_carry_out` here, and a case in
-`issued.objection` if there are times to refuse it.
+`issued.refusal_reason` if there are times to refuse it.
 """
 
 from dataclasses import replace
 
 from reviewer.action.commands.dispute import dispute
-from reviewer.action.commands.issued import WRITERS, IssuedCommand, command_in, objection, standing_commands
+from reviewer.action.commands.issued import WRITERS, IssuedCommand, command_in, refusal_reason, standing_commands
 from reviewer.action.commands.parse import (
     Ask,
     Dismiss,
@@ -26,7 +26,7 @@ from reviewer.action.commands.replies import Responder
 from reviewer.action.commands.teach import forget, offer_to_remember, remember
 from reviewer.action.run import ActionRun
 from reviewer.action.state.conversation import Conversation
-from reviewer.action.state.memory import recall
+from reviewer.action.state.memory import restore_state
 from reviewer.action.state.model import PullState
 from reviewer.github.payloads import Comment
 
@@ -34,7 +34,7 @@ from reviewer.github.payloads import Comment
 def handle_comment(run: ActionRun, number: int, comment: Comment) -> None:
     page = run.open(number)
     conversation = page.read()
-    state = recall(conversation)
+    state = restore_state(conversation)
     issued = command_in(comment, conversation, state)
     # A lesson is the repository's, so it can still be taught or ended once the pull request is merged.
     in_time = page.pull.state == "open" or (issued and isinstance(issued.command, Remember | Forget))
@@ -46,7 +46,7 @@ def handle_comment(run: ActionRun, number: int, comment: Comment) -> None:
         run.runner.log("the comment gives no command, and its author has no write access")
     elif isinstance(issued.command, Dispute) and respond.is_answered and not issued.was_heard(page.pull, state):
         run.runner.log("the dispute has its answer")
-    elif why := objection(issued, permission, page.pull, state):
+    elif why := refusal_reason(issued, permission, page.pull, state):
         run.runner.log(f"refused: {why}")
         respond.refuse(why)
     else:
@@ -99,7 +99,7 @@ def _carry_out(run: ActionRun, respond: Responder, state: PullState) -> None:
 
 
 def _still_stands(issued: IssuedCommand, conversation: Conversation, state: PullState) -> bool:
-    """The event holds the comment as it was written; it may have been refused, edited or deleted since."""
+    """Whether the command has not been refused, edited or deleted since the event."""
     listed = standing_commands(conversation, state.but(handled=state.handled | issued.record))
     if isinstance(issued.command, Override | Dismiss | Reclassify | Ask | Dispute | Remember | Forget):
         return any(each.key == issued.key for each in listed)

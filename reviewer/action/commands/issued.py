@@ -55,7 +55,7 @@ class IssuedCommand:
         return isinstance(self.command, Ask) and self.command.is_reply
 
     def is_unedited(self, handled: Mapping[str, str]) -> bool:
-        """Anyone with write access can edit anyone's comment, so an edited one no longer speaks for its author."""
+        """Whether the comment is as its author wrote it. Anyone with write access can edit anyone's comment."""
         if self.key in handled and handled[self.key] != digest(self.comment.body):
             return False
         # Submitting a review touches its line comments, so for those the text that was first seen decides.
@@ -85,7 +85,10 @@ def command_in(comment: Comment, conversation: Conversation, state: PullState) -
 
 
 def standing_commands(conversation: Conversation, state: PullState) -> list[IssuedCommand]:
-    """Read afresh in every run: a command whose own run was lost counts, and a deleted or edited one does not."""
+    """The unedited commands that were not refused, oldest first.
+
+    They are read in every run, so one whose own run was lost counts.
+    """
     commands = (
         command_in(comment, conversation, state) for comment in (*conversation.comments, *conversation.line_comments)
     )
@@ -96,10 +99,10 @@ def standing_commands(conversation: Conversation, state: PullState) -> list[Issu
     return sorted(standing, key=lambda issued: str(issued.comment.created_at))
 
 
-def objection(issued: IssuedCommand, permission: str, pull: PullRequest, state: PullState) -> str:
+def refusal_reason(issued: IssuedCommand, permission: str, pull: PullRequest, state: PullState) -> str:
     """Why a new command is refused, in Markdown that repeats nothing from it. Empty if it is accepted."""
     if isinstance(issued.command, Dispute) and (permission in WRITERS or issued.is_authors(pull)):
-        return _dispute_objection(issued, issued.command, permission, pull, state)
+        return _dispute_refusal(issued, issued.command, permission, pull, state)
     if permission not in WRITERS:
         return "commands need write access to this repository"
     head = f"`{pull.head.sha[:7]}`"
@@ -121,7 +124,7 @@ def objection(issued: IssuedCommand, permission: str, pull: PullRequest, state: 
         case Dismiss(findings=ids) | Reclassify(findings=ids) if not set(ids) <= set(state.sightings):
             return "no open finding has that id"
         case Dismiss(findings=ids):
-            return _dismissal_objection(issued, ids, permission, pull, state)
+            return _dismissal_refusal(issued, ids, permission, pull, state)
         case Override() if not any(state.known_to(issued.comment)):
             return "nothing that fails the gate had been published when it was written"
         case Fix() if pull.from_fork:
@@ -131,10 +134,10 @@ def objection(issued: IssuedCommand, permission: str, pull: PullRequest, state: 
     return ""
 
 
-def _dismissal_objection(
+def _dismissal_refusal(
     issued: IssuedCommand, ids: tuple[str, ...], permission: str, pull: PullRequest, state: PullState
 ) -> str:
-    """A thread's findings are dismissed all together or not at all."""
+    """Why a dismissal is refused, if it is. A thread's findings are dismissed all together or not at all."""
     blockers = [id for id in ids if state.sightings[id].blocking_since]
     if blockers and not issued.may_override(permission, pull):
         return f"{'that finding' if len(ids) == 1 else code_span(blockers[0])} blocks, and {AUTHOR_RULE}"
@@ -143,7 +146,7 @@ def _dismissal_objection(
     return ""
 
 
-def _dispute_objection(
+def _dispute_refusal(
     issued: IssuedCommand, dispute: Dispute, permission: str, pull: PullRequest, state: PullState
 ) -> str:
     if not state.is_current(pull):
@@ -173,5 +176,8 @@ def who_can_dismiss(findings: Sequence[Finding]) -> str:
 
 
 def _roles(state: PullState) -> tuple[str, ...]:
-    """A mistyped role must not turn the status into an error, so it is checked against those last weighed."""
+    """The roles that a command may name: the built-in ones and the last review's.
+
+    A typo must not turn the status red.
+    """
     return tuple(dict.fromkeys((*BUILT_IN_ROLES, *(state.result.auto_selection.reasons if state.result else ()))))

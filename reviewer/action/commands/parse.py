@@ -168,7 +168,7 @@ def _command(body: str, ids: Collection[str], thread: tuple[str, ...]) -> Comman
     blocks = _markdown().parse(body)
     given = [
         (words[1:], start)
-        for line, start in _spoken_lines(blocks)
+        for line, start in _paragraph_lines(blocks)
         if (words := line.split()) and words[0].lower() == PREFIX
     ]
     if not given:
@@ -198,7 +198,7 @@ def _markdown() -> "MarkdownIt":
     return MarkdownIt("commonmark").disable(["emphasis", "link", "image", "autolink", "entity", "escape", "reference"])
 
 
-def _spoken_lines(blocks: list["Token"]) -> Iterator[tuple[str, int]]:
+def _paragraph_lines(blocks: list["Token"]) -> Iterator[tuple[str, int]]:
     """The lines outside quotations, lists, code and HTML, each with the line at which its paragraph starts."""
     for block in blocks:
         if block.type == "inline" and block.level == 1:

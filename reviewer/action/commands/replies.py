@@ -29,7 +29,7 @@ class Responder:
         self.reply("refused", f"Refused: {why}.")
 
     def answer(self, markdown: str) -> None:
-        """Once, however often the job is run."""
+        """Replies once, however often the job is run."""
         self.reply("answered", markdown)
 
     def reply(self, kind: ReplyKind, text: str) -> None:

@@ -105,7 +105,10 @@ def _judge_again(run: ActionRun, respond: Responder, state: PullState, *, affect
 
 
 def _glob(path: str) -> str:
-    """For this one file. In the configuration a backslash escapes only brackets, so `?` stands for other specials."""
+    """A glob for this one file.
+
+    In the configuration a backslash escapes only brackets, so `?` stands for other specials.
+    """
     return "/" + re.sub(r"[\[\]]", r"\\\g<0>", re.sub(r"[\\*{}\n]", "?", path))
 
 

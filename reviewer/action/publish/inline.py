@@ -29,7 +29,7 @@ class Anchor:
     last: int
 
     def fits(self, finding: Finding) -> bool:
-        """A suggestion replaces the anchored lines, so they must be exactly the finding's."""
+        """Whether the anchored lines are exactly the finding's, as they must be for a suggestion to replace them."""
         return (self.side, self.first, self.last) == ("RIGHT", finding.line, finding.end_line)
 
     def fields(self) -> dict[str, object]:
@@ -65,7 +65,7 @@ def post_new(
     page: PullPage, conversation: Conversation, state: PullState, result: Result
 ) -> tuple[Conversation, set[str]]:
     """Posts at most one review. Returns the conversation after it, and the findings that were offered a comment."""
-    wanted = [group for group in line_comments(result) if _is_unsaid(group, conversation, state)]
+    wanted = [group for group in line_comments(result) if _needs_comment(group, conversation, state)]
     patches = Patches(page.client.files(page.pull.number) if wanted else ())
     anchored = [(group, anchor) for group in wanted if (anchor := patches.anchor(group.lead))]
     untraced = [f for f in result.findings if f.blocking and f.is_open and f.id not in conversation.traces]
@@ -83,15 +83,21 @@ def post_new(
     return conversation, offered
 
 
-def _is_unsaid(group: FindingGroup, conversation: Conversation, state: PullState) -> bool:
-    """A finding that was once left to the summary gets a comment later only by coming to block."""
+def _needs_comment(group: FindingGroup, conversation: Conversation, state: PullState) -> bool:
+    """Whether the group still needs a line comment.
+
+    A finding that was once left to the summary gets a comment later only by coming to block.
+    """
     placed = {state.placed.get(finding.id) for finding in group.findings}
     has_thread = any(finding.id in conversation.threads for finding in group.findings)
     return not has_thread and (placed == {None} or (group.blocking and "offered" not in placed))
 
 
 def bring_up_to_date(page: PullPage, conversation: Conversation, state: PullState, result: Result) -> tuple[str, ...]:
-    """Returns the findings whose threads are still to be resolved or reopened."""
+    """Updates each line comment and thread to its finding's state.
+
+    Returns the findings whose threads are still to do.
+    """
     findings = {finding.id: finding for finding in result.findings}
     edits, flips = [], {}
     for comment, was in conversation.posted:
@@ -106,7 +112,7 @@ def bring_up_to_date(page: PullPage, conversation: Conversation, state: PullStat
                 flips[was.id] = comment.id, closed
             if flipped or was.standing != trace.standing:
                 edits.append((comment, trace, _banner(members, page.pull.head.sha) if closed else ""))
-    due = _flip(page, flips)
+    due = _set_resolved(page, flips)
     for comment, trace, banner in edits:
         text = _as_posted(comment.body)
         page.client.edit(comment, _marked(page, f"{banner}{BANNER_END}{FOLD}{text}{UNFOLD}" if banner else text, trace))
@@ -119,7 +125,7 @@ def _as_posted(body: str) -> str:
     return text.removeprefix(FOLD).removesuffix(UNFOLD) if text.startswith(FOLD) else text
 
 
-def _flip(page: PullPage, flips: Mapping[str, tuple[int, bool]]) -> tuple[str, ...]:
+def _set_resolved(page: PullPage, flips: Mapping[str, tuple[int, bool]]) -> tuple[str, ...]:
     """`flips` gives, by finding, its comment and whether to resolve it. Returns those that are worth another try."""
     try:
         if flips:
@@ -139,7 +145,10 @@ def _review(
     anchored: Sequence[tuple[FindingGroup, Anchor]],
     unanchored: Sequence[Finding],
 ) -> Conversation:
-    """Blockers also leave their traces in the review's body, which nobody can delete."""
+    """Posts the comments as one review.
+
+    Blockers also leave their traces in the review's body, which nobody can delete.
+    """
     if not anchored and not unanchored:
         return conversation
     blockers = [*unanchored, *(each for group, _ in anchored for each in group.findings if each.blocking)]

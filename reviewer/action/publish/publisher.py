@@ -16,7 +16,7 @@ from reviewer.action.publish import inline
 from reviewer.action.publish.status import Status
 from reviewer.action.state import storage
 from reviewer.action.state.conversation import Conversation, PullPage
-from reviewer.action.state.memory import recall, reconcile, stored_result, unchecked
+from reviewer.action.state.memory import has_unchecked_claims, reconcile, restore_state, stored_result
 from reviewer.action.state.model import PullState
 from reviewer.domain.result import Result
 from reviewer.github.api import GitHubError, Refused
@@ -24,7 +24,7 @@ from reviewer.github.clock import Clock
 from reviewer.privacy.masking import Masker
 from reviewer.report.markdown import summary
 from reviewer.triage.classify import triaged
-from reviewer.triage.safeguards import Terms, fallback_notice
+from reviewer.triage.safeguards import TriageTerms, fallback_notice
 from reviewer.verdict.gate import decide, failed
 
 ROUNDS = 3
@@ -38,7 +38,7 @@ class Contribution:
 
     start: PullState
     result: Result | None = None
-    terms: Terms | None = None
+    terms: TriageTerms | None = None
     failure: str = ""
     handled: Mapping[str, str] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
@@ -92,13 +92,13 @@ class Publisher:
             if ours.result or ours.failure:
                 conversation = self.page.with_line_comments(self.page.with_comments(conversation))
             self.page.ensure_current()
-            state = recall(conversation, ours.start)
+            state = restore_state(conversation, ours.start)
             is_reviewed = state.reviewed and state.is_current(self.page.pull)
             checked = ours.result or (stored_result(conversation) if is_reviewed else None)
             if not checks_left or ours.failure or checked is None:
                 break
             merged = reconcile(ours.start.result if ours.result else None, checked, state.result)
-            if not unchecked(checked, merged):
+            if not has_unchecked_claims(checked, merged):
                 break
             # All of the change is new to those findings.
             merged = merged.but(state=merged.state.but(unweighed=tuple(sorted(merged.state.seen))))
@@ -107,7 +107,7 @@ class Publisher:
 
     def _decide(self, conversation: Conversation, ours: Contribution) -> tuple[PullState, Result]:
         pull, now = self.page.pull, self.clock.now()
-        state = recall(conversation, ours.start)
+        state = restore_state(conversation, ours.start)
         own = ours.result or (None if state.is_current(pull) or ours.failure else ours.start.result)
         found = reconcile(ours.start.result, own, state.result) if own else state.result
         if ours.failure or found is None:
@@ -166,7 +166,7 @@ class Publisher:
         except GitHubError:
             return None
         agreed = len(conversation.summaries) < 2 and all(
-            each and _substance(each) == _substance(result) for each in truths
+            each and _comparable(each) == _comparable(result) for each in truths
         )
         return None if agreed else conversation
 
@@ -175,5 +175,5 @@ def _links(conversation: Conversation) -> dict[str, str]:
     return {name: comment.html_url for name, comment in conversation.threads.items() if comment.html_url}
 
 
-def _substance(result: Result) -> tuple[object, ...]:
+def _comparable(result: Result) -> tuple[object, ...]:
     return result.receipt.gate_status, {(f.id, f.status, f.blocking, f.triage) for f in result.findings}

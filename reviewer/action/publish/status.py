@@ -36,7 +36,7 @@ class Status:
         self._shown: tuple[StatusState, str] | None = None
 
     def begin(self) -> None:
-        """A status that never said pending can still be concluded, so a passing failure here stops nothing."""
+        """Sets the status to pending. A transient failure is ignored, since the status can still be concluded."""
         try:
             self._set("pending", "Reviewing.")
         except Refused:

@@ -63,7 +63,7 @@ class Conversation:
 
     @cached_property
     def traces(self) -> dict[str, Trace]:
-        """The best of each finding's, by its id."""
+        """By finding id, its latest trace: a line comment's if it has one, or else a review's."""
         return {trace.id: trace for trace in self.all_traces}
 
     def answers(self, kind: Kind) -> set[str]:

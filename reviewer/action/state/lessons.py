@@ -52,7 +52,7 @@ class StoreFull(Exception):
 
 
 @dataclass(frozen=True)
-class Taught:
+class LessonsInForce:
     lessons: tuple[Lesson, ...] = ()
     notices: tuple[str, ...] = ()
 
@@ -85,7 +85,7 @@ class _Listing:
         ended = set(self.forgotten.values())
         return {lesson.id: lesson for _, held in self.entries for lesson in held if lesson.id not in ended}
 
-    def taught(self, *further_notices: str) -> Taught:
+    def taught(self, *further_notices: str) -> LessonsInForce:
         sound = {*self.forgotten, *(comment.id for comment, _ in self.entries)}
         # With a person's token, that person's own remarks are among the comments.
         ignored = [c for c in self.own if c.id not in sound and (c.user.is_bot or "quorum-review" in c.body)]
@@ -97,7 +97,7 @@ class _Listing:
             )
             if (ids := first_few([str(c.id) for c in ignored if (c.updated_at != c.created_at) == edited], 5))
         ]
-        return Taught(tuple(self.lessons.values()), (*notices, *further_notices))
+        return LessonsInForce(tuple(self.lessons.values()), (*notices, *further_notices))
 
 
 class LessonStore:
@@ -105,24 +105,26 @@ class LessonStore:
         self._client = client
         self._home = OwnIssue(client, MARKERS, "lessons", LABEL, trusts)
 
-    def read(self, *, expected: bool = False) -> Taught:
+    def read(self, *, expected: bool = False) -> LessonsInForce:
         """At most two requests. What cannot be read is not in force, so whatever it had closed counts again.
 
         A token that may not read issues is the usual case where lessons are not used, unless some are `expected`.
         """
         try:
             if (issue := self._home.find()) is None:
-                return Taught()
+                return LessonsInForce()
             page = self._client.first_comments(issue.number, self._since(issue))
         except GitHubError as error:
             if cannot_use_issues(error) and not expected:
-                return Taught()
-            return Taught((), (f"No lesson applies, as the lessons could not be read (`issues: read`): {error}.",))
+                return LessonsInForce()
+            return LessonsInForce(
+                (), (f"No lesson applies, as the lessons could not be read (`issues: read`): {error}.",)
+            )
         crowded = f"Issue {issue.number} has more comments than a review reads, so lessons may be missing. "
         full = [f"{crowded}The next `/reviewer remember` brings them back."] if len(page) >= PAGE_SIZE else []
         return _Listing(issue, page).taught(*full)
 
-    def add(self, lesson: Lesson) -> tuple[int, Taught]:
+    def add(self, lesson: Lesson) -> tuple[int, LessonsInForce]:
         """The issue's number, and the lessons from now on. Adding one twice, or after its end, changes nothing."""
         listing = self._list(self._home.search() or self._open())
         if lesson.id not in {*listing.lessons, *listing.forgotten.values()}:
@@ -131,7 +133,7 @@ class LessonStore:
             self._post(listing.issue, [lesson])
         return listing.issue.number, self._tidy(listing.issue)
 
-    def forget(self, id: str, record: str) -> Taught | None:
+    def forget(self, id: str, record: str) -> LessonsInForce | None:
         """The lessons from now on, or None if there never was such a lesson. `record` says who ended it."""
         if (issue := self._home.search()) is None:
             return None
@@ -166,7 +168,7 @@ class LessonStore:
 
             self._client.add_comment(issue.number, body, arrived)
 
-    def _tidy(self, issue: Issue) -> Taught:
+    def _tidy(self, issue: Issue) -> LessonsInForce:
         """Sees to it that a review finds the issue, and every lesson on the one page that it reads."""
         listing, since = self._list(issue), self._since(issue)
         page = [each for each in listing.comments if not (since and each.updated_at and each.updated_at < since)]

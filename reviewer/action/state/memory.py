@@ -20,7 +20,7 @@ def read_for_review(page: PullPage) -> Conversation:
     return conversation if is_enough or not conversation.reviews else page.with_line_comments(conversation)
 
 
-def recall(conversation: Conversation, fallback: PullState | None = None) -> PullState:
+def restore_state(conversation: Conversation, fallback: PullState | None = None) -> PullState:
     """The stored state, with whatever reached a finding's own comment and not the summary."""
     state, *others = list(stored_states(conversation)) or [fallback or PullState()]
     for other in others:
@@ -31,7 +31,7 @@ def recall(conversation: Conversation, fallback: PullState | None = None) -> Pul
     return _adopt(state, [finding_from(trace.members, trace.id) for trace in lost])
 
 
-def loss(conversation: Conversation) -> str:
+def lost_state_notice(conversation: Conversation) -> str:
     """A sentence on why the stored state cannot be used, if there should be one and it cannot."""
     if not conversation.summaries and not conversation.traces:
         return ""
@@ -46,7 +46,7 @@ def loss(conversation: Conversation) -> str:
 
 
 def reconcile(start: Result | None, ours: Result, theirs: Result | None) -> Result:
-    """Ours, with what other runs have stored since it set out from `start`.
+    """Our result, with what other runs have stored since ours began from `start`.
 
     They may have seen another head, so their open claims are added and their closures close nothing of ours.
     """
@@ -73,14 +73,14 @@ def _with_disputes(mine: Finding, other: Finding, was: Finding | None) -> Findin
     return with_members(mine.but(disputes=(*mine.disputes, *missed)), members)
 
 
-def unchecked(checked: Result, result: Result) -> bool:
+def has_unchecked_claims(checked: Result, result: Result) -> bool:
     """Whether `result` holds an open claim that the review behind `checked` has not held against its head."""
     known = {key for finding in checked.findings for key in _open_claims(finding)}
     return any(key not in known for finding in result.findings for key in _open_claims(finding))
 
 
 def stored_result(conversation: Conversation) -> Result | None:
-    """The summary's own result, without what `recall` adds to it."""
+    """The summary's own result, without what `restore_state` adds to it."""
     return next((state.result for state in stored_states(conversation)), None)
 
 
@@ -90,7 +90,7 @@ def _lost_traces(conversation: Conversation, state: PullState) -> list[Trace]:
 
 
 def _open_claims(finding: Finding) -> dict[Hashable, Claim]:
-    """By what each says and of which definition, which two runs agree on wherever its lines have moved."""
+    """The open claims, each under a key that two runs agree on wherever its lines have moved."""
 
     def key(claim: Claim) -> Hashable:
         where = claim.tracking.where

@@ -8,7 +8,7 @@ from reviewer.domain.findings import Claim, Finding, Status
 from reviewer.domain.result import DegradedReason, Result
 from reviewer.domain.values import Value
 from reviewer.github.payloads import Comment, LineComment, PullRequest
-from reviewer.triage.safeguards import Terms
+from reviewer.triage.safeguards import TriageTerms
 from reviewer.triage.stats.history import History
 
 
@@ -58,7 +58,7 @@ class Trace(Value):
 
     @property
     def standing(self) -> str:
-        """Changes when the comment has to, and not when the code merely moves."""
+        """A digest that changes when the comment has to, and not when the code merely moves."""
         # With its disputes, so that deleting the summary does not buy another.
         disputes = sorted({key for claim in self.members for key in claim.tracking.reheard})
         return digest(self.model_dump_json(include={"id", "status", "sighting"}), *disputes)
@@ -68,7 +68,7 @@ class Traces(Value):
     traces: tuple[Trace, ...] = ()
 
 
-class Causes(NamedTuple):
+class GateFailures(NamedTuple):
     findings: dict[str, str]
     degraded_reasons: tuple[str, ...]
     requirements: tuple[str, ...]
@@ -94,7 +94,7 @@ class PullState(Value):
     """Findings whose threads could not be resolved or reopened, for a cause that may pass."""
     handled: dict[str, str] = {}
     """Commands that were carried out, to a digest of their text."""
-    triage: Terms = Terms()
+    triage: TriageTerms = TriageTerms()
     history: History = History()
 
     @property
@@ -110,12 +110,12 @@ class PullState(Value):
         sighting = self.sightings.get(finding.id)
         return Trace(id=finding.id, status=finding.status, members=finding.members, sighting=sighting)
 
-    def known_to(self, comment: Comment) -> Causes:
+    def known_to(self, comment: Comment) -> GateFailures:
         """What fails the gate now and was already on show, for this head, when the comment was written."""
         if self.result is None or not self.head_since.precedes(comment):
-            return Causes({}, (), ())
+            return GateFailures({}, (), ())
         shown = {name for name, since in self.shortfalls.items() if since.precedes(comment)}
-        return Causes(
+        return GateFailures(
             self.blocking_for(comment),
             tuple(reason for reason in self.result.receipt.degraded_reasons if reason in shown),
             tuple(row for row in self.result.failing_rows if row in shown),

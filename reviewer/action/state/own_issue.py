@@ -20,11 +20,11 @@ class OwnIssue:
     trusts: Callable[[User], bool]
 
     def find(self) -> Issue | None:
-        """One request. A closed issue still counts, and of several the oldest does."""
+        """The issue, found by its label in one request. A closed one still counts, and of several the oldest does."""
         return self._oldest(each for each in self.client.labelled_issues(self.label) if self._is_marked(each))
 
     def search(self) -> Issue | None:
-        """Also among the latest issues, in case the label has been taken off."""
+        """As `find`, but also among the latest issues, in case the label has been taken off."""
         pages = islice(self.client.recent_issue_pages(), PAGES_UNLABELLED)
         marked = ([each for each in page if self.payload(each) is not None] for page in pages)
         return self.find() or next(filter(None, map(self._oldest, marked)), None)
@@ -42,10 +42,10 @@ class OwnIssue:
         return issue.but(body=body)
 
     def _is_marked(self, issue: Issue) -> bool:
-        """On any line: a note that someone adds below the marker must not lose the issue."""
+        """Whether any line is our marker, so that a note added below it does not lose the issue."""
         return any(self.markers.closing(line, self.kind) is not None for line in issue.body.split("\n"))
 
     def _oldest(self, issues: Iterable[Issue]) -> Issue | None:
-        """Anyone can type the marker, and an issue template can add the label."""
+        """The oldest that we opened. Anyone can type the marker, and an issue template can add the label."""
         ours = (each for each in issues if each.pull_request is None and self.trusts(each.user))
         return min(ours, key=lambda each: each.number, default=None)

@@ -82,7 +82,7 @@ def packed(trace: Trace) -> str:
 
 
 def packed_together(traces: Sequence[Trace], limit: int) -> str:
-    """As many as fit, from the first. The next run carries the rest."""
+    """As many traces as fit `limit`, from the first, encoded. The next run stores the rest."""
     kept = [_fitted(trace) for trace in traces]
     while len(payload := encode(Traces(traces=tuple(kept)))) > limit:
         del kept[len(kept) * 3 // 4 :]

@@ -16,7 +16,7 @@ from reviewer.triage.safeguards import Rate
 LABEL = "quorum-review-stats"
 
 
-class Tracked(Value):
+class StoredStats(Value):
     recent: Rate
     collecting_since: datetime | None = None
     """When the first class was given, which may be before the period of any one report."""
@@ -26,13 +26,13 @@ class StatsIssue:
     def __init__(self, client: Client, markers: Markers, trusts: Callable[[User], bool]) -> None:
         self.home = OwnIssue(client, markers, "stats", LABEL, trusts)
 
-    def read(self, issue: Issue | None) -> Tracked | None:
+    def read(self, issue: Issue | None) -> StoredStats | None:
         try:
-            return decode(self.home.payload(issue) or "", Tracked) if issue else None
+            return decode(self.home.payload(issue) or "", StoredStats) if issue else None
         except Unreadable:
             return None
 
-    def write(self, issue: Issue | None, report: str, tracked: Tracked) -> None:
+    def write(self, issue: Issue | None, report: str, tracked: StoredStats) -> None:
         self.home.write(issue, f"{self.home.markers.status_name}: weekly report", report, encode(tracked))
 
 

@@ -19,11 +19,11 @@ PULLS_PER_SWEPT_PAGE = 5
 """The sweep gives up at a fifth of what asking each pull request would cost."""
 MOST_SINGLE_REQUESTS = 520
 """With the sweep's 100, this leaves a third of the token's 1,000 an hour to reviews."""
-WITNESSES = 3
+MOST_STATUS_CHECKS = 3
 """Pull requests on which an unknown bot's claim to be the reviewer is checked."""
 
 
-class Authors:
+class ReviewAuthors:
     """Who writes the reviews, which need not be who asks for their statistics."""
 
     def __init__(self, client: Client, markers: Markers) -> None:
@@ -35,7 +35,7 @@ class Authors:
         """The workflow's token, this token's owner, or an App that has set the status of one of its pull requests."""
         if not user.is_bot:
             return self._client.is_me(user, head_sha, self._name)
-        if user.login not in self._trusted and head_sha and self._doubted[user.login] < WITNESSES:
+        if user.login not in self._trusted and head_sha and self._doubted[user.login] < MOST_STATUS_CHECKS:
             self._doubted[user.login] += 1
             status = self._client.status(head_sha, self._name)
             if status and status.creator.login == user.login:
@@ -49,7 +49,9 @@ def recent_pulls(client: Client, since: datetime, most: int) -> list[ListedPull]
     return list({pull.number: pull for pull in islice(recent, most)}.values())
 
 
-def survey(client: Client, markers: Markers, authors: Authors, pulls: Sequence[ListedPull], since: datetime) -> Survey:
+def survey(
+    client: Client, markers: Markers, authors: ReviewAuthors, pulls: Sequence[ListedPull], since: datetime
+) -> Survey:
     swept, complete = _sweep(client, since, len(pulls) // PULLS_PER_SWEPT_PAGE)
     found: list[ReviewedPull] = []
     unreadable: list[int] = []

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from reviewer.action.state.markers import Markers
-from reviewer.action.stats.issue import StatsIssue, Tracked
-from reviewer.action.stats.survey import Authors, recent_pulls, survey
+from reviewer.action.stats.issue import StatsIssue, StoredStats
+from reviewer.action.stats.survey import ReviewAuthors, recent_pulls, survey
 from reviewer.domain.errors import UsageError
 from reviewer.github.client import Client
 from reviewer.github.payloads import Issue
@@ -18,9 +18,9 @@ from reviewer.triage.stats.report import report
 
 
 @dataclass(frozen=True)
-class Weekly:
+class WeeklyReport:
     report: str
-    tracked: Tracked
+    tracked: StoredStats
     tracker: StatsIssue
     issue: Issue | None
 
@@ -30,7 +30,7 @@ class Weekly:
         earlier = _read_log(log, client.repository)
         period = timedelta(days=days)
         oldest = now - max(period, RECENT)
-        pulls, authors = recent_pulls(client, oldest, limit + 1), Authors(client, markers)
+        pulls, authors = recent_pulls(client, oldest, limit + 1), ReviewAuthors(client, markers)
         found = survey(client, markers, authors, pulls[:limit], oldest)
         figures = Figures(replace(found, cut_short=True) if len(pulls) > limit else found, now - period, now)
         _write_log(log, earlier.including(figures.all_entries))
@@ -39,7 +39,7 @@ class Weekly:
         issue = tracker.home.search()
         before = tracker.read(issue)
         began = min(filter(None, [figures.first_class_at, before.collecting_since if before else None]), default=None)
-        return cls(report(figures, began), Tracked(recent=figures.recent, collecting_since=began), tracker, issue)
+        return cls(report(figures, began), StoredStats(recent=figures.recent, collecting_since=began), tracker, issue)
 
     def track(self) -> None:
         self.tracker.write(self.issue, self.report, self.tracked)

@@ -51,7 +51,10 @@ class _Row(NamedTuple):
 
 
 def digest(path: str, old_text: str, new_text: str, hunks: Sequence[Hunk]) -> tuple[Hunk, ...] | None:
-    """None where the plain hunks must serve: the file is huge or malformed, or nothing that was parsed differs."""
+    """The lockfile's change, one package a line.
+
+    None if the file is huge or malformed, or nothing that was parsed differs.
+    """
     read = READERS.get(lockfile_format(path) or "")
     if read is None or any(text.count(mark) > _MOST_ITEMS for text in (old_text, new_text) for mark in "\n,"):
         return None

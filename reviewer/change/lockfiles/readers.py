@@ -111,7 +111,7 @@ def _from_bun(entry: list[Any]) -> dict[str, Any]:
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Parsers differ on which of two equal keys wins."""
+    """The pairs as a dict. A repeated key is refused, since parsers differ on which one wins."""
     mapping = dict(pairs)
     if len(mapping) != len(pairs):
         raise ValueError("a key is repeated")

@@ -132,7 +132,10 @@ async def _started(provider: Provider, prompt: Prompt) -> AsyncIterator[asyncio.
 
 
 def _message(prompt: Prompt) -> dict[str, Any]:
-    """It takes only the user's turns, so the model's earlier ones are quoted."""
+    """The conversation as one user message.
+
+    The program takes no other turns, so the model's earlier ones are quoted.
+    """
     texts = wire.opening(prompt)
     texts += [f"You answered:\n{t.text}" if t.role == "assistant" else t.text for t in wire.later_turns(prompt)]
     content = [{"type": "text", "text": "\n\n".join(texts).encode(errors="replace").decode()}]

@@ -83,7 +83,10 @@ async def _ask_anthropic(attempt: Attempt) -> Reply:
 
 
 async def _renew(token: _Token, federation: Federation, attempt: Attempt) -> None:
-    """Anthropic accepts each of the job's tokens once, so every try starts with a new one."""
+    """Exchanges a new job token for the vendor's.
+
+    Anthropic accepts each of the job's tokens once, so every try starts with a new one.
+    """
     started = now()
     try:
         url = httpx.URL(federation.request_url).copy_merge_params({"audience": federation.audience})
@@ -110,7 +113,7 @@ async def _renew(token: _Token, federation: Federation, attempt: Attempt) -> Non
 
 
 async def _fetch(attempt: Attempt, request: httpx.Request, answer: type[V], what: str, cure: str) -> V:
-    """No word of the reply is repeated in an error, since it can quote a token."""
+    """Sends a token request. No word of the reply is repeated in an error, since it can quote a token."""
     client = attempt.http.client(str(request.url))
     request.headers["user-agent"] = client.headers["user-agent"]
     try:

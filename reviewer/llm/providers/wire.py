@@ -66,7 +66,10 @@ def endpoint(provider: Provider, path: str) -> str:
 
 
 def showing_schema(prompt: Prompt) -> Prompt:
-    """For a model that the server does not show it to. Put last, the schema leaves the shared prefix alone."""
+    """The prompt with its schema as text, for a server that does not show it.
+
+    It goes last, to keep the shared prefix.
+    """
     *earlier, last = prompt.turns
     schema = json.dumps(prompt.schema, ensure_ascii=False, separators=(",", ":"))
     text = f"{last.text}\n\nAnswer with one JSON object, and nothing else, that follows this schema:\n{schema}"

@@ -12,7 +12,7 @@ from reviewer.repair.request import ATTEMPTS
 from reviewer.repair.run import TaskRun
 from reviewer.repair.scope import MOST_FILES, files_of, is_runnable
 from reviewer.repair.stops import Rejected, Stop
-from reviewer.repair.suite import TestsFail, named
+from reviewer.repair.suite import TestsFail, first_names
 
 _COMPILED = vocabulary(".go .rs .java .kt .scala .cs .swift .c .cc .cpp .ts .tsx .dart")
 _ONLY_OLD_TESTS = "The new tests passed. Only tests from before this task failed."
@@ -42,7 +42,7 @@ class BrokenTests:
 
     @property
     def cure(self) -> str:
-        which = named(self.files) or "an existing test"
+        which = first_names(self.files) or "an existing test"
         return f". If {which} is meant to change, give {update_flag(self.files[:MOST_FILES])}"
 
 
@@ -71,7 +71,7 @@ def declare(job: TaskRun, criteria: Criteria) -> list[str]:
                 raise
         if closed := [path for path in stale if not matches(run.request.update_tests, path)]:
             cure = f"to allow updating them, give {update_flag(closed[:MOST_FILES])}"
-            raise Stop(f"the tests in {named(closed)} do not compile with the new signature; {cure}")
+            raise Stop(f"the tests in {first_names(closed)} do not compile with the new signature; {cure}")
         run.worktree.tree = proposal.tree
         job.placements |= proposal.reasons
         return stale
@@ -97,7 +97,7 @@ def implement(job: TaskRun, heading: str, evidence: dict[str, str], tests: NewTe
             # With exit codes alone, nothing tells which test fails.
             in_the_way = broken.names or last.final or (isinstance(last, TestsFail) and not run.suite.known)
             why = (
-                f"{last} (after {named(broken.names)} failed)"
+                f"{last} (after {first_names(broken.names)} failed)"
                 if broken.names and not isinstance(last, TestsFail)
                 else str(last)
             )
@@ -173,7 +173,10 @@ def accept(job: TaskRun, tree: str, tests: NewTests | None) -> None:
 
 
 def fixed_earlier(job: TaskRun, tests: NewTests) -> bool:
-    """If the passing tests fail on the code that the run started from, they are accepted as the finding's proof."""
+    """Whether an earlier commit of this run fixed the finding.
+
+    If so its tests, which fail on the run's start, are kept.
+    """
     run = job.run
     if run.worktree.commit == run.start or not tests.names or tests.updates:
         return False

@@ -15,7 +15,7 @@ from reviewer.repair.records import Record
 from reviewer.repair.run import RepairRun, TaskRun
 from reviewer.repair.scope import Scope, find_scope, is_runnable, placement
 from reviewer.repair.stops import Stop
-from reviewer.repair.suite import KnownFailures, SuiteRun, named
+from reviewer.repair.suite import KnownFailures, SuiteRun, first_names
 from reviewer.repair.tasks import RepairOutcome, Task, by_root_cause
 
 EXIT_CODES_ONLY = (
@@ -120,7 +120,7 @@ def run_baseline(run: RepairRun, scopes: Sequence[Scope] = ()) -> None:
     worktree.ignore(worktree.untracked())
     if failures := sorted(suite.excused.names):
         run.records.items("Known failures, to which the repair may not add", failures)
-        run.progress(run.records.mask(f"these tests fail already, and no other may: {named(failures)}"))
+        run.progress(run.records.mask(f"these tests fail already, and no other may: {first_names(failures)}"))
     else:
         run.records.say("The baseline is green.")
     if trial.cases is None:
@@ -147,7 +147,7 @@ def _run_with_missing_files(run: RepairRun) -> tuple[SuiteRun, list[str]]:
 
 
 def _known_failures(run: RepairRun, trial: SuiteRun, private: Sequence[str]) -> KnownFailures:
-    """Failures are put up with only where each test has a result, and the others ran and can guard the repair."""
+    """The baseline's failures, or a stop. They are tolerated only if each test has a result and the others pass."""
     bad, command = trial.having("failed", "error"), run.suite.command() if trial.built else trial.ran.command
     stops_early = bad and _STOPS_EARLY.search(f"{command}\n{trial.ran.output}")
     if bad and trial.having("passed") and trial.ran.code is not None and not stops_early:
@@ -155,7 +155,7 @@ def _known_failures(run: RepairRun, trial: SuiteRun, private: Sequence[str]) -> 
     if trial.ran.code is None:
         cure = "or raise --command-timeout"
     elif private:
-        cure = f"or copy {named(private)} in with --setup-command: it is ignored by git, and may hold a secret"
+        cure = f"or copy {first_names(private)} in with --setup-command: it is ignored by git, and may hold a secret"
     elif stops_early:
         cure = "or let the test command go on after a failure"
     else:
@@ -165,7 +165,7 @@ def _known_failures(run: RepairRun, trial: SuiteRun, private: Sequence[str]) -> 
 
 
 def _try_narrowed(run: RepairRun, scopes: Sequence[Scope]) -> None:
-    """A command that fails when narrowed would reject a correct repair, so it is tried on existing tests first."""
+    """Tries the narrowed command on existing tests, and drops it if it fails: it would reject a correct repair."""
     suite = run.suite
     known = [*(path for scope in scopes for path in (*scope.tests, *scope.examples)), *run.work().head.paths()]
     files = [*filter(is_runnable, known)][:1]

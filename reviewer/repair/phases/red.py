@@ -15,7 +15,7 @@ from reviewer.repair.request import ATTEMPTS
 from reviewer.repair.run import TaskRun
 from reviewer.repair.scope import is_runnable
 from reviewer.repair.stops import Rejected, Stop
-from reviewer.repair.suite import SuiteRun, TestsFail, named
+from reviewer.repair.suite import SuiteRun, TestsFail, first_names
 from reviewer.repair.tasks import Task
 
 _FOR_AN_AGENT: tuple[tuple[CaseKind, str, str], ...] = (
@@ -30,7 +30,7 @@ _NOT_LOADED = re.compile(
     r"|errors? during collection|ERROR collecting|Failed to import test module|Test suite failed to run"
     r"|Failed Suites|could not compile|build failed\]|NoClassDefFoundError)"
 )
-_SLIP = re.compile(r"\b(?:NameError|UnboundLocalError|ReferenceError|SyntaxError|NoClassDefFoundError)\b")
+_TEST_MISTAKE = re.compile(r"\b(?:NameError|UnboundLocalError|ReferenceError|SyntaxError|NoClassDefFoundError)\b")
 _MISSING_CODE = re.compile(r"\b(?:ImportError|ModuleNotFoundError|Cannot find module|ERR_MODULE_NOT_FOUND)\b")
 
 
@@ -90,12 +90,12 @@ def _contradicted(job: TaskRun, claimed: Sequence[ExistingTest]) -> list[Existin
         )
     if closed := [each for each in real if not matches(job.run.request.update_tests, each.path)]:
         first = closed[0]
-        raise Stop(f'{needs_flag(first.path, named([each.test for each in closed]))} ("{first.reason}")')
+        raise Stop(f'{needs_flag(first.path, first_names([each.test for each in closed]))} ("{first.reason}")')
     return real
 
 
 def _needs_no_proof(task: Task) -> bool:
-    """A model's word alone never excuses the behaviour of code from RED."""
+    """Whether the task may skip RED: no finding is a model's or a bot's claim about the behaviour of code."""
     return bool(task.findings) and all(
         not is_code(finding.path)
         or finding.category == "complexity"
@@ -105,7 +105,10 @@ def _needs_no_proof(task: Task) -> bool:
 
 
 def write_tests(job: TaskRun, cases: str, heading: str, *, may_pass: bool = False) -> NewTests:
-    """Tests that pass are sent back, unless `may_pass`, and are returned if nothing else comes."""
+    """New tests for the cases.
+
+    Tests that pass are sent back, unless `may_pass`, and are returned if nothing else comes.
+    """
     job.run.begin(Record.RED, heading)
     passing: list[NewTests] = []
 
@@ -158,11 +161,11 @@ def _judge(job: TaskRun, proposal: Proposal) -> NewTests:
 
 def _by_report(trial: SuiteRun, new: Mapping[str, CaseResult]) -> list[str]:
     if errors := trial.having("error"):
-        raise TestsFail(trial, f"the new tests do not compile, collect or set up: {named(errors)}")
+        raise TestsFail(trial, f"the new tests do not compile, collect or set up: {first_names(errors)}")
     if old := [name for name in trial.having("failed") if name not in new]:
-        raise TestsFail(trial, f"the edit makes existing tests fail: {named(old)}")
+        raise TestsFail(trial, f"the edit makes existing tests fail: {first_names(old)}")
     if skipped := [name for name in trial.having("skipped") if name in new]:
-        raise TestsFail(trial, f"new tests were skipped: {named(skipped)}")
+        raise TestsFail(trial, f"new tests were skipped: {first_names(skipped)}")
     failures = [case.detail or "failed" for case in new.values() if case.is_bad]
     if not (failures or trial.exit_is_explained):
         why = f"the new tests do not compile or collect: no test failed, yet the command {trial.ran.ending}"
@@ -180,7 +183,7 @@ def _by_exit_code(trial: SuiteRun, proposal: Proposal) -> list[str]:
 
 def _demand_reason(job: TaskRun, trial: SuiteRun, stated: str, failures: list[str]) -> None:
     # A requirement may well be about code that does not exist yet. A finding is not.
-    slips = (_SLIP, _MISSING_CODE) if job.task.finding else (_SLIP,)
+    slips = (_TEST_MISTAKE, _MISSING_CODE) if job.task.finding else (_TEST_MISTAKE,)
     for found in (found for slip in slips for failure in failures if (found := slip.search(failure))):
         if found[0] not in stated and found[0] not in job.task.text:
             raise TestsFail(trial, f"a new test fails by a mistake of its own ({found[0]}), not for the stated reason")

@@ -13,7 +13,7 @@ from reviewer.repair.records import Record
 from reviewer.repair.request import ATTEMPTS
 from reviewer.repair.run import TaskRun
 from reviewer.repair.stops import Rejected, Stop
-from reviewer.repair.suite import named
+from reviewer.repair.suite import first_names
 from reviewer.repair.tasks import statement
 
 # One provider is enough here: this review advises the repair, and the gate has a review of its own.
@@ -37,7 +37,7 @@ def described(findings: Iterable[Finding]) -> list[str]:
 
 
 def decide_and_apply(job: TaskRun, reviewed: Result) -> list[Finding]:
-    """The findings that would block the gate and are left in the code, because no test reproduced them."""
+    """Decides on each finding and applies the accepted ones. Returns the blockers that no test reproduced."""
     run, findings = (
         job.run,
         [finding for finding in reviewed.findings if finding.is_open and finding.placement != "drop"],
@@ -159,7 +159,7 @@ def _run_old_tests(job: TaskRun) -> str:
     remaining = set(map(_without_parameters, run.suite.known or ()))
     gone = [name for name in job.removed if _without_parameters(name) not in remaining]
     if needless := [name for name in trial.having("passed") if name in gone]:
-        raise Stop(f"the update removes tests that still pass ({named(needless)}); they need a human review")
+        raise Stop(f"the update removes tests that still pass ({first_names(needless)}); they need a human review")
     if not (trial.problem or run.has_model):
         raise Stop("existing tests were changed although they still pass, and no model can judge that")
     verdict = f"As they were, on the new code: {trial.problem or 'they all still pass'}."

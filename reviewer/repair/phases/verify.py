@@ -7,7 +7,7 @@ from reviewer.repair.phases.review import PANEL, described
 from reviewer.repair.records import Record
 from reviewer.repair.run import TaskRun
 from reviewer.repair.stops import Rejected, Stop
-from reviewer.repair.suite import named
+from reviewer.repair.suite import first_names
 from reviewer.repair.tasks import for_verification
 from reviewer.tracking.follow import awaits_verification
 
@@ -28,7 +28,7 @@ def validate(job: TaskRun, round: int) -> None:
     changed = store.changed(commit, tree)
     if rewritten := [path for path in trial.altered if path in changed]:
         raise Stop(
-            f"the commands rewrite {named(rewritten)}, so what was tested is not the repair; make them only check"
+            f"the commands rewrite {first_names(rewritten)}, so what was tested is not the repair; make them only check"
         )
     if complaint := store.check(commit, tree):
         records.block(complaint)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from reviewer.action.commands.issued import WRITERS
 from reviewer.action.state.lessons import LessonStore
-from reviewer.action.state.memory import recall
+from reviewer.action.state.memory import restore_state
 from reviewer.config.model import Config
 from reviewer.domain.errors import UsageError
 from reviewer.domain.findings import Finding
@@ -22,9 +22,9 @@ from reviewer.repair.pull.remote import TRAILER, RemotePull, Rounds, await_bots,
 from reviewer.repair.request import PullOptions
 from reviewer.repair.run import RepairRun
 from reviewer.repair.stops import Stop
-from reviewer.repair.suite import named
+from reviewer.repair.suite import first_names
 from reviewer.repair.tasks import RepairOutcome, Selection, Task, select
-from reviewer.triage.safeguards import open_to_unasked_repair
+from reviewer.triage.safeguards import automatically_repairable
 
 
 def fix_pull(launcher: Launcher, options: PullOptions, ids: Sequence[str]) -> Conclusion:
@@ -40,14 +40,14 @@ def fix_pull(launcher: Launcher, options: PullOptions, ids: Sequence[str]) -> Co
         raise Stop(f"the pull request is {'a draft' if pull.state == 'open' else 'closed'}, so it is not repaired")
 
     comparison, conversation = remote.client.compare(remote.base_sha, pull.head.sha), remote.conversation()
-    state, rounds = recall(conversation), Rounds.of(comparison.messages, conversation)
+    state, rounds = restore_state(conversation), Rounds.of(comparison.messages, conversation)
     stored = state.result if state.is_current(pull) and state.reviewed else None
     remote.fetch(launcher.store, remote.base_sha, pull.head.sha)
     selection = select(stored.findings, ids) if stored else None
     if options.automatic:
         config = launcher.config(remote.base_sha)
-        selection = select(open_to_unasked_repair(stored, config.triage, remote.clock.now()) if stored else ())
-        if why_not := _why_not_unasked(remote, config, selection, rounds, options):
+        selection = select(automatically_repairable(stored, config.triage, remote.clock.now()) if stored else ())
+        if why_not := _why_not_automatic(remote, config, selection, rounds, options):
             return Conclusion([f"No automatic repair: {why_not}."])
     if stored and selection and not selection.tasks:
         return nothing_to_repair(stored, selection)
@@ -63,7 +63,7 @@ def fix_pull(launcher: Launcher, options: PullOptions, ids: Sequence[str]) -> Co
         return finish(launcher, run, selection or review_and_select(run, ids), "fix")
 
 
-def _why_not_unasked(
+def _why_not_automatic(
     remote: RemotePull, config: Config, selection: Selection, rounds: Rounds, options: PullOptions
 ) -> str:
     if not config.repair.automatic:
@@ -132,7 +132,7 @@ class PushLoop:
 
     def _require_a_round(self, tasks: Sequence[Task]) -> None:
         if self.pushed >= self.options.max_rounds:
-            still_open = f" for {named([task.name for task in tasks])}" if tasks else ""
+            still_open = f" for {first_names([task.name for task in tasks])}" if tasks else ""
             pushes = f"{counted(self.pushed, 'repair')} {'has' if self.pushed == 1 else 'have'} been pushed"
             raise Stop(f"{pushes} to this pull request, which is the limit; it needs a human review{still_open}")
 
@@ -167,7 +167,7 @@ class PushLoop:
         given_up = {finding.id for finding in self._findings(repaired=False)}
         findings = [finding for finding in result.findings if finding.is_open and finding.id not in given_up]
         if self.options.automatic:
-            wanted = open_to_unasked_repair(result, self.run.config.triage, self.remote.clock.now())
+            wanted = automatically_repairable(result, self.run.config.triage, self.remote.clock.now())
             return select([finding for finding in wanted if finding.id not in given_up])
         if not self.ids:
             return select(findings)

@@ -5,7 +5,7 @@ GitHub's auto-merge is not used: it stays armed after later pushes, and takes an
 
 from collections.abc import Callable
 
-from reviewer.action.state.memory import recall
+from reviewer.action.state.memory import restore_state
 from reviewer.domain.plural import first_few
 from reviewer.domain.result import Result
 from reviewer.github.api import Refused
@@ -48,7 +48,7 @@ def _try(remote: RemotePull, head: str, method: str) -> tuple[str, bool]:
     # An administrator's token could merge past a rule, so GitHub is asked first.
     if pull.mergeable_state not in _MERGEABLE:
         return f"GitHub gives its state as {pull.mergeable_state}", pull.mergeable_state in ("dirty", "behind")
-    status, stored = client.status(head, remote.page.markers.status_name), recall(remote.conversation()).result
+    status, stored = client.status(head, remote.page.markers.status_name), restore_state(remote.conversation()).result
     if not (status and status.state == "success" and stored and stored.receipt.gate_status == "passed"):
         return "the gate no longer stands as passed", True
     try:

@@ -154,7 +154,10 @@ def await_bots(remote: RemotePull, bots: Collection[str], head: str, minutes: fl
 
 
 def _is_verdict(review: Posting, comments: Sequence[LineComment]) -> bool:
-    """GitHub lists a reply in a thread as a review too, and a bot may use one to say that it could not review."""
+    """Whether the review is a real one.
+
+    GitHub also lists replies in threads, and a bot may say that it could not review.
+    """
     if review.state != "COMMENTED":
         return review.state in ("APPROVED", "CHANGES_REQUESTED")
     own = [each for each in comments if getattr(each, "pull_request_review_id", None) == review.id]

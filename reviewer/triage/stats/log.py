@@ -37,7 +37,7 @@ class LogEntry(Value):
 
     @property
     def corrected(self) -> bool:
-        """Asking for the class that the rules gave, while a safeguard held it back, confirms the rules."""
+        """Whether a person chose another class than the rules gave. Asking for the rules' own class confirms them."""
         return self.corrected_to not in (None, self.by_rule)
 
 
@@ -80,6 +80,6 @@ def entries_of(number: int, result: Result, now: datetime) -> Iterator[LogEntry]
 
 
 def rate_of(entries: Iterable[LogEntry]) -> Rate:
-    """A class that is not yet final may still be corrected, so it does not count as left alone."""
+    """The correction rate over the final classes. The others may still be corrected."""
     final = [entry for entry in entries if entry.final]
     return Rate(classes=len(final), corrected=sum(entry.corrected for entry in final))

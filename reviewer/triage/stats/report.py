@@ -127,7 +127,7 @@ def _events(by_pull: Counter[int]) -> str:
 
 
 def _named(numbers: Iterable[int]) -> str:
-    """In code, as a reference would add a line to each pull request's timeline."""
+    """Pull request numbers, set as code so that they add no line to each pull request's timeline."""
     return first_few([f"`#{number}`" for number in sorted(numbers)], MOST_ROWS)
 
 
