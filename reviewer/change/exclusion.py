@@ -78,7 +78,10 @@ class SkipRules:
         return Skipped("generated") if marked or (marked is None and self._generated(path, blob)) else None
 
     def _generated(self, path: str, blob: Blob | None) -> bool:
-        """The base's version must say so, and this one too: a file that drops its header is now written by hand."""
+        """Whether a tool wrote the file.
+
+        The base's version must say so, and this one too: a file that drops its header is now written by hand.
+        """
         entry = self._base.entries.get(path)
         if blob is None or entry is None or entry.is_submodule:
             return False
@@ -94,7 +97,10 @@ def _decides_what_runs(entry: TreeEntry, blob: Blob | None) -> bool:
 
 
 def _binary(delta: Delta, old: Blob | None, latest: Blob) -> Skipped | Unread | None:
-    """None where the panel is told what happened to the file, and needs none of its content."""
+    """How a binary file is left out.
+
+    None where the panel is told what happened to the file, and needs none of its content.
+    """
     if passes_for_source(delta.path, latest):
         cure = "save it as UTF-8, or list it under `ignore`"
         return Unread(f"looks like source but holds NUL bytes or is UTF-16; {cure}") if delta.new else None
@@ -129,7 +135,7 @@ def linguist_marks(base: GitTree, names: Iterable[bytes]) -> Marks:
 
 
 def _without_bom(base: GitTree, entry: TreeEntry) -> str:
-    """Git drops the mark when it reads a working tree's attributes, but not an index's."""
+    """The id of the blob without its BOM, which git drops from attributes in a working tree but not in an index."""
     content = base.objects.blob(entry.oid).content
     if not content.startswith(codecs.BOM_UTF8):
         return entry.oid

@@ -22,7 +22,10 @@ _NOT_FROM_CLAIMS = (
 
 
 def finding_from(claims: Sequence[Claim], id: str) -> Finding:
-    """The first claim leads, unless a later one weighs more with the gate: a harmless lead must not hide a blocker."""
+    """The finding that these claims make up.
+
+    The first claim leads, unless a later one weighs more with the gate: a harmless lead must not hide a blocker.
+    """
     standing = [claim for claim in claims if claim.is_open] or claims
     heaviest = max(map(weight, standing))
     weighty = [claim for claim in standing if weight(claim) == heaviest]
@@ -61,13 +64,13 @@ def with_members(finding: Finding, members: Iterable[Claim]) -> Finding:
 
 
 def _with_baseline(body: str, claims: Sequence[Claim]) -> str:
-    """Whoever worded it, a finding that rests on the design baseline cites its path."""
+    """The body, citing the design baseline's path if any claim rests on it."""
     path = next((claim.baseline for claim in claims if claim.baseline), "")
     return body if path in body else f"{body} (Design baseline: {path})".lstrip()
 
 
 def _tag(lead: Claim, claims: Sequence[Claim]) -> ComplexityTag | None:
-    """Every complexity finding has one, also where its reviewer or linter gave none."""
+    """The finding's tag. Every complexity finding has one, also where its reviewer or linter gave none."""
     if lead.category != "complexity":
         return lead.tag
     given = next((claim.tag for claim in (lead, *claims) if claim.tag), None)

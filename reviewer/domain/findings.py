@@ -267,7 +267,7 @@ def contestable(finding: Finding) -> list[Claim]:
 
 
 def is_disputable(finding: Finding) -> bool:
-    """A finding gets one dispute until its code changes."""
+    """Whether the finding can still be disputed. It gets one dispute until its code changes."""
     claims = contestable(finding)
     return finding.is_open and bool(claims) and not any(claim.tracking.reheard for claim in claims)
 

@@ -62,7 +62,7 @@ def _seen(match: Match, needles: Sequence[str], lines: Callable[[str], Sequence[
 
 
 def hidden_paths(change: Change, never_send: tuple[str, ...]) -> Callable[[str], bool]:
-    """A file does not become fit to send by being renamed."""
+    """A test for the paths that no model may see: those under `never_send`, also after a rename."""
     moved_out = {file.path for file in change.files if matches(never_send, file.old_path)}
     return lambda path: path in moved_out or matches(never_send, path)
 
@@ -73,7 +73,10 @@ def conceal_claim(claim: Claim, mask: Mask) -> Claim:
 
 
 def conceal(subject: Subject, hidden: Callable[[str], bool], mask: Mask) -> Subject:
-    """Later stages read only this view, so a quote of masked code still matches and no stage can leak the original."""
+    """The subject with secrets masked and hidden files absent.
+
+    Later stages read only this view, so a quote of masked code still matches and no stage can leak the original.
+    """
     change = subject.change
 
     def masked(hunks: tuple[Hunk, ...]) -> tuple[Hunk, ...]:

@@ -55,7 +55,10 @@ def _kind(finding: Finding) -> str:
 
 
 def _rule_id(finding: Finding) -> str:
-    """Code scanning reads the security severity from the rule, so each severity is a rule of its own."""
+    """Role, kind and severity.
+
+    Code scanning reads the security severity from the rule, so each severity is a rule of its own.
+    """
     return f"{shorten(one_line(finding.reviewer_role), 100)}/{_kind(finding)}/{finding.severity}"
 
 
