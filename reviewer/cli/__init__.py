@@ -55,7 +55,7 @@ def main() -> None:
         except ReviewerError as error:
             _fail(error)
         except Exception as error:  # noqa: BLE001 - the one catch-all: a crash must never read as a pass or a block
-            _fail(ReviewerError(_mask()(crash_message(error, DEBUG))))
+            _fail(ReviewerError(crash_message(error, DEBUG)))
     sys.exit(code or 0)
 
 
@@ -64,7 +64,7 @@ def _mask() -> Callable[[str], str]:
 
 
 def _say(message: str) -> None:
-    print(f"reviewer: {one_line(message)}", file=sys.stderr)
+    print(f"reviewer: {one_line(_mask()(message))}", file=sys.stderr)
 
 
 def _fail(error: ReviewerError) -> NoReturn:

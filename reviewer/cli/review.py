@@ -20,6 +20,7 @@ from reviewer.domain.options import (
     Tier,
 )
 from reviewer.domain.result import Result
+from reviewer.report.debug import environment_mask
 
 Format = Literal["text", "markdown", "json", "sarif", "agent"]
 _WITH_PR = ("pr", "repository", "status_name", "format")
@@ -114,7 +115,7 @@ def _command(*flags: str) -> str:
     typed = sys.argv[sys.argv.index("review") + 1 :]
     before = ["", *typed]
     kept = (word for word, last in zip(typed, before, strict=False) if "--previous" not in (last, word.split("=")[0]))
-    return shlex.join(["reviewer", "review", *flags, *kept])
+    return environment_mask(os.environ, typed)(shlex.join(["reviewer", "review", *flags, *kept]))
 
 
 def _finish(result: Result, format: Format, check_again: str) -> NoReturn:

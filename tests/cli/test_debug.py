@@ -23,3 +23,13 @@ def test_debug_logs_each_call(buggy, capsys):
     logged = [line for line in capsys.readouterr().err.splitlines() if line.startswith("debug")]
     assert len([line for line in logged if "compatible:" in line]) == len(buggy.models.calls) == 3
     assert any("git " in line for line in logged)
+
+
+def test_a_secret_that_the_shell_put_into_an_argument_is_not_printed_back(buggy):
+    def printed(*arguments):
+        done = buggy.repo.reviewer("review", *arguments, env={"GATEWAY_KEY": KEY})
+        return done.stdout + done.stderr
+
+    refused, advised = printed(KEY), printed("--format", "agent", "--models", f"{buggy.models.spec()}/v1?key={KEY}")
+    assert KEY not in refused + advised
+    assert "neither a revision" in refused and "?key=[masked:" in advised
