@@ -39,10 +39,10 @@ def _candidates(result: Result) -> Iterator[tuple[str, str, dict[str, str | int]
     lifted = result.dry_run or result.receipt.gate_status == "overridden"
     for reason in result.receipt.degraded_reasons:
         yield "warning" if lifted else "error", reason, {"title": "Review incomplete"}
+    # An annotation shows on the diff, where a note does not belong.
     for finding in outline.current:
-        if not outline.blocks(finding):
-            minor = finding.severity == "low" or finding.placement == "note"
-            yield "notice" if minor else "warning", _message(finding), _properties(finding)
+        if not outline.blocks(finding) and finding.placement != "note":
+            yield "notice" if finding.severity == "low" else "warning", _message(finding), _properties(finding)
 
 
 def _message(finding: Finding) -> str:

@@ -47,6 +47,6 @@ def test_no_text_adds_a_command_or_a_property(text):
         assert re.fullmatch(r"::\w+ (file=[^:,\n]*,)?(line=\d+,endLine=\d+,)?title=[^:,\n]*::.*", line)
 
 
-def test_a_dropped_finding_gets_no_annotation_and_a_note_only_a_notice():
-    (line,) = annotations(result(finding("minor", placement="note"), finding("wrong", placement="drop")))
-    assert line.startswith("::notice ") and "Title of minor" in line
+def test_notes_and_dropped_findings_stay_off_the_diff():
+    (line,) = annotations(result(*(finding(place, placement=place) for place in ("note", "drop", "comment"))))
+    assert "Title of comment" in line
