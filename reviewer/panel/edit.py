@@ -52,13 +52,14 @@ async def _edit(findings: Sequence[Finding], discovery: Discovery) -> list[Edito
 
 
 def _is_editable(finding: Finding) -> bool:
-    return finding.is_open and all(claim.source == "model" for claim in finding.members)
+    """Whether the panel has a part in it. One that a bot has posted already needs no place."""
+    return bool(_by_the_panel(finding)) and not any(claim.source == "bot" for claim in finding.members)
 
 
 async def _ask(findings: Sequence[Finding], discovery: Discovery) -> list[EditorChoice]:
     opened = discovery.opened
     opened.progress(f"editing {counted(len(findings), 'finding')}")
-    claims = [claim for finding in findings for claim in _open(finding)]
+    claims = [claim for finding in findings for claim in _by_the_panel(finding)]
     question = opened.question(
         "edit",
         Items,
@@ -90,12 +91,12 @@ async def _ask(findings: Sequence[Finding], discovery: Discovery) -> list[Editor
     return choices
 
 
-def _open(finding: Finding) -> list[Claim]:
-    return [claim for claim in finding.members if claim.is_open]
+def _by_the_panel(finding: Finding) -> list[Claim]:
+    return [claim for claim in finding.members if claim.is_open and claim.source == "model"]
 
 
 def _entry(finding: Finding) -> str:
-    claims = _open(finding)
+    claims = _by_the_panel(finding)
     facts = [f"reported by {counted(len(voices(claims)) or 1, 'reviewer')}"]
     facts += ["a suspicion"] if all(claim.suspected for claim in claims) else []
     facts += ["in code that the change does not touch"] if finding.scope == "pre-existing" else []

@@ -60,7 +60,7 @@ def regraded(
                     confirmed=confirms and claim.suspected,
                     severity=_severity(claim, choice.severity, raises, may_lower, guard),
                 )
-                if claim.is_open
+                if claim.is_open and claim.source == "model"
                 else claim
                 for claim in finding.members
             )
@@ -97,7 +97,8 @@ def regrade_notes(findings: Iterable[Finding], guard: Policy) -> Iterator[str]:
     """For the receipt: each finding that would block as it was reported, and was lowered."""
     for finding in findings:
         lowered = (claim for claim in finding.members if RANK[claim.severity] < RANK[claim.reported_severity])
-        if any(not claim.suspected and serious(claim.tracked(severity=None), guard) for claim in lowered):
+        was_serious = any(not claim.suspected and serious(claim.tracked(severity=None), guard) for claim in lowered)
+        if was_serious and finding.severity == "medium":
             yield f"{finding.id} went from high to medium: the editor and the challenger both found it overrated."
 
 
@@ -125,6 +126,9 @@ def _allowed(choice: EditorChoice, group: Sequence[Finding], panel_voices: int, 
     if any(serious(claim, guard) for claim in claims):
         overruled = f"The editor chose {choice.place}, but cannot lift a blocker. {choice.reason}".strip()
         return "comment", choice.reason if choice.place == "comment" else overruled
+    if choice.place != "comment" and any(claim.is_open and claim.source != "model" for claim in claims):
+        agreed = any(_agreed(finding, panel_voices) for finding in group)
+        return "comment" if agreed else "note", "Placed by agreement, as an analyzer or tool also reports it."
     if choice.place == "comment" and all(finding.scope == "pre-existing" for finding in group):
         return "note", f"This change did not bring it. {choice.reason}".strip()
     if choice.place == "comment" and len(voices(claims)) < min(2, panel_voices):

@@ -92,6 +92,23 @@ def test_an_analyzers_finding_is_not_edited(reviews):
     assert (only(reviews.run())["placement"], reviews.calls("edit")) == ("comment", [])
 
 
+QUERY = "return db.execute(f\"SELECT * FROM {} WHERE name = '{{name}}'\")"
+
+
+@pytest.mark.parametrize("place", ["comment", "drop"])
+def test_findings_that_an_analyzer_shares_are_grouped_but_not_dropped_or_lowered(reviews, place):
+    queries = {f"{table}.py": QUERY.format(table) for table in ("orders", "users")}
+    reviews.repo.propose({"app.py": START}, {path: f"def find(db, name):\n    {q}\n" for path, q in queries.items()})
+    said = {"title": "SQL injection", "topic": "sql injection", "body": "The name is formatted into the SQL query."}
+    said |= {"line": 2, "severity": "medium", "category": "security"}
+    reviews.script(
+        discover=found(*(bug(path=p, evidence=q, **said) for p, q in queries.items())), edit=placing(place, "low")
+    )
+    findings = reviews.run()["findings"]
+    assert [(each["placement"], each["severity"]) for each in findings] == [("comment", "medium")] * 2
+    assert {each["group"] for each in findings} in ({findings[0]["id"]}, {findings[1]["id"]})
+
+
 @pytest.mark.real_git
 def test_the_editor_looks_code_up_but_never_in_a_hidden_file(reviews):
     base = {"app.py": START, "seen.py": "LIMIT = 'shown'\n", "vault.py": "LIMIT = 'kept'\n"}
