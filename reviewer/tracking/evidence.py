@@ -31,8 +31,10 @@ class Evidence:
     @cached_property
     def push(self) -> Push:
         """What verification is to weigh: this push, and earlier ones on which it gave no verdict."""
-        state = self.previous.state
-        return Push.since(state.seen ^ set(state.unweighed), self.head.passages)
+        seen, unweighed = self.previous.state.seen, set(self.previous.state.unweighed)
+        # A push that undoes an unweighed one still counts: another claim may have been judged between the two.
+        push = Push.since(seen - unweighed, self.head.passages)
+        return Push(push.fresh, push.gone | unweighed.difference(passage.id for passage in self.head.passages))
 
     @cached_property
     def unrecorded(self) -> Unrecorded:

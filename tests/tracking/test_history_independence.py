@@ -86,8 +86,8 @@ class Life:
 
         stored = self.result and Result.model_validate_json(self.result.model_dump_json())
         result = review_in_memory(subject_of(self.base.files, self.head.files), answer, stored)
-        # As on a pull request, a dismissal ends once its finding has been closed or has had another fingerprint.
-        standing = {finding.id: finding.fingerprint for finding in result.findings if finding.is_open}
+        # As on a pull request, a dismissal ends once its finding has ceased to block or has had another fingerprint.
+        standing = {finding.id: finding.fingerprint for finding in result.findings if finding.blocking}
         self.waivers = [waiver for waiver in self.waivers if waiver.findings.items() <= standing.items()]
         self.result = decide(result, self.waivers)
         self.story.append(f"  base {differences(self.base)}, head {differences(self.head)}, {failing}: {model.calls}")
@@ -135,7 +135,7 @@ class Life:
 
 
 @pytest.mark.parametrize(
-    ("seeds", "steps"), [(range(200), 2), pytest.param(range(200, 800), 14, marks=pytest.mark.slow)]
+    ("seeds", "steps"), [(range(200), 2), ([392, 743], 14), pytest.param(range(200, 800), 14, marks=pytest.mark.slow)]
 )
 def test_the_gate_depends_on_the_tree_and_not_on_the_way_there(seeds, steps):
     for seed in seeds:
