@@ -25,7 +25,21 @@ def _reworded(reason: str) -> str:
 
 
 DegradedReason = Annotated[str, AfterValidator(_reworded)]
-"""An override names a reason by its text, so one stored in an earlier wording is read in the present one."""
+"""One that was stored in an earlier wording is read in the present one."""
+
+_GAPS = (
+    r"(.+ was not read): .*?( [\d,]+ other files? went unread too\.)?",
+    r"(Too few providers answered for .+?)\. Check .*",
+    r"(No model read the change)[.:] .*",
+    r"(A \w+-risk change needs \d+ providers, and only .+? is available)\. .*",
+)
+
+
+def gap_of(reason: str) -> str:
+    """What a degraded reason says is missing, without the error and the advice, whose words change with a release."""
+    found = next(filter(None, (re.fullmatch(gap, reason, re.S) for gap in _GAPS)), None)
+    return "".join(found.groups("")) if found else reason
+
 
 _ROLE_WORDS = {"ci": "CI", "cd": "CD", "api": "API", "ui": "UI", "sql": "SQL"}
 

@@ -18,13 +18,15 @@ DIFF_TOKENS = 20_000
 MOST_FINDINGS = 20
 MOST_CITATIONS = 5
 MOST_OTHER_FILES = 100
+LONGEST_MESSAGE = 4000
+LONGEST_EARLIER = 2000
 
 
 @dataclass(frozen=True)
 class Question:
     text: str
-    earlier: str = ""
-    """What was said before it, in the same place."""
+    earlier: Sequence[str] = ()
+    """The comments before it, in the same place."""
     findings: Sequence[Finding] = ()
     """Those of its thread, or else the pull request's."""
     path: str = ""
@@ -65,8 +67,9 @@ async def answer(question: Question, opened: OpenChange) -> Answered:
         what_the_author_says=exhibits.intent(opened.subject.change),
         findings=opened.mask("\n\n".join(map(_entry, findings))),
         where_the_thread_stands=question.path and f"{exhibits.label(question.path)}:{question.line}",
-        said_before=opened.mask(question.earlier),
-        the_message=opened.mask(question.text),
+        # Masked before they are cut, as half a credential would not be recognised.
+        said_before="\n\n".join(exhibits.shortened(opened.mask(each), LONGEST_EARLIER) for each in question.earlier),
+        the_message=exhibits.shortened(opened.mask(question.text), LONGEST_MESSAGE),
     )
     _, said = await opened.session.ask_any(
         opened.session.providers(),

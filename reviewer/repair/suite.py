@@ -111,7 +111,8 @@ class Suite:
         cases = reports.from_junit(path for path, stamp in self._stamps().items() if before.get(path) != stamp)
         if cases is None:
             cases = reports.from_output(ran.log)
-        cases = cases and {name: self._redacted(case) for name, case in cases.items()}
+        # A name can hold a test's parameters.
+        cases = cases and {runner.redact(name): self._redacted(case) for name, case in cases.items()}
         trial = SuiteRun(ran, True, cases, worktree.altered(), self.excused)
         if cases is not None:
             counts = Counter(case.outcome for case in cases.values())

@@ -1,7 +1,9 @@
 import pytest
 
 from reviewer.action.commands.ask import MOST_ANSWERS, MOST_REPLIES
+from reviewer.panel.answer import LONGEST_EARLIER, LONGEST_MESSAGE
 from tests.support.github_scenes import BASE, BUGS, LAST, MEAN, reviewer, visible
+from tests.support.keys import live_keys
 from tests.support.models import Refusal, in_turn
 
 CITED = {"path": "mean.py", "line": 40, "evidence": MEAN.line}
@@ -112,3 +114,11 @@ def test_replies_that_got_no_answer_have_a_limit_too_which_readers_cannot_use_up
     assert (len(models.calls), all(text in visible(pull.line_comments[-1]) for text in told)) == (1, True)
     action.run(pull.reply(thread, "/reviewer ask why?"))
     assert SAID["answer"] in visible(pull.line_comments[-1])
+
+
+def test_a_credential_where_a_long_comment_is_cut_reaches_no_model_even_in_part(pull, action, models):
+    thread, token = pull.threads[0], live_keys()["github"]
+    pull.reply(thread, f"{'x' * (LONGEST_EARLIER - 40)} {token} and more")
+    action.run(pull.reply(thread, f"Why? {'x' * (LONGEST_MESSAGE - 30)} {token} {'y' * 100}"))
+    (call,) = models.calls
+    assert (call.text.count("x [masked:"), token[:12] in call.text, "y" * 100 in call.text) == (2, False, False)

@@ -52,6 +52,20 @@ def test_a_never_send_file_is_in_no_prompt_or_record_even_when_a_test_prints_it(
     assert "forty-two" not in "".join([*(call.text for call in repairs.models.calls), *map(repairs.record, range(9))])
 
 
+def test_a_never_send_value_in_a_tests_name_is_in_no_prompt_or_record(repairs):
+    named = "globals()[f\"test_rate[{open('rates.txt').read().strip()}]\"] = lambda: 1 / mean([2])\n"
+    files = {"rates.txt": "forty-two percent\n", ".github/reviewer.yml": "never_send: [rates.txt]\n"}
+    repairs.repo.commit(files | {"test_rates.py": f"from app import mean\n\n{named}"})
+    edits = [
+        edit("app.py", LINE, f"{guard}\n    {LINE}")
+        for guard in (GUARD.replace("not values", "len(values) < 2"), GUARD)
+    ]
+    repairs.script(green=lambda call: edits.pop(0))
+    assert repairs.fix().code == 0
+    assert "test_rate[[masked:" in repairs.calls("green")[1].text
+    assert "forty-two" not in "".join([*(call.text for call in repairs.models.calls), *map(repairs.record, range(9))])
+
+
 def test_an_agent_alone_can_repair_and_its_commits_and_litter_stay_out_of_the_result(repairs):
     repairs.repo.commit({"hidden.txt": "private\n", ".github/reviewer.yml": "never_send: [hidden.txt]\n"})
     commits = "git checkout -qb mine; git -c user.name=a -c user.email=a@example.invalid commit -qam mine"

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from reviewer.action.state.markers import Markers, decode, encode
+from reviewer.action.state.model import PullState
 from reviewer.domain.result import Result
 from reviewer.report.result_file import read_result, result_json
 from reviewer.report.sarif import sarif
@@ -116,3 +118,19 @@ def test_code_scanning_knows_a_finding_by_the_key_that_the_first_release_gave(re
     first = reviews.run(pool="a")
     reviews.repo.commit(code("open", "values = list(values)", division("open")))
     assert keys(first) == keys(reviews.run(pool="a", previous=first)) == [f"{stored['id']}:1"]
+
+
+@pytest.mark.parametrize(("overridden", "gate"), [("rates.py", "overridden"), ("other.py", "degraded")])
+def test_an_override_of_an_unread_file_outlasts_a_change_in_the_advice(github, action, overridden, gate):
+    rates = "MARGIN = 42\n"
+    base = {".github/reviewer.yml": "never_send: [vault/]", "vault/rates.py": rates}
+    pull = github.open_pull(base, {"vault/rates.py": None, "rates.py": rates})
+    action.run(pull.event())
+    (summary,) = pull.summaries
+    stored = Markers("Quorum Review").closing(summary["body"], "state").partition(" ")[2]
+    state = decode(stored, PullState)
+    then = f"{overridden} was not read: renamed out of `never_send`; check it by hand and override."
+    state = state.but(shortfalls=dict.fromkeys([then], *state.shortfalls.values()))
+    summary["body"] = summary["body"].replace(stored, encode(state))
+    pull.comment(f"/reviewer override {pull.head[:7]} checked")
+    assert action.run(pull.event()).gate == gate

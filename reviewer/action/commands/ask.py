@@ -12,7 +12,6 @@ from reviewer.action.review import fetched_pull
 from reviewer.action.run import ActionRun
 from reviewer.action.state.markers import is_marked
 from reviewer.action.state.model import PullState
-from reviewer.context.exhibits import shortened
 from reviewer.domain.errors import ReviewerError
 from reviewer.domain.findings import is_disputable
 from reviewer.domain.lessons import Lesson
@@ -34,7 +33,6 @@ MOST_TOKENS = 200_000
 MOST_MINUTES = 5.0
 LONGEST_ANSWER = 2000
 MOST_EARLIER = 12
-LONGEST_EARLIER = 2000
 MARKER_LINE = re.compile(r"^<!-- quorum-review .*", re.MULTILINE)
 DISPUTE_HINT = (
     "A reply changes no finding. If you think this one is wrong, write `/reviewer dispute ARGUMENT` to have it checked."
@@ -101,13 +99,11 @@ def _question(respond: Responder, state: PullState, asked: Ask) -> Question:
     return Question(asked.question, _transcript(thread, comment), findings, comment.path, line)
 
 
-def _transcript(comments: Sequence[Comment], until: Comment) -> str:
+def _transcript(comments: Sequence[Comment], until: Comment) -> list[str]:
     """The first comment, which says what a thread is about, and the latest."""
     before = sorted((each for each in comments if each.id < until.id), key=lambda each: each.id)
     kept = [*before[:1], *before[1:][1 - MOST_EARLIER :]]
-    return "\n\n".join(
-        f"{c.user.login}: {shortened(MARKER_LINE.sub('', c.body).strip(), LONGEST_EARLIER)}" for c in kept
-    )
+    return [f"{each.user.login}: {MARKER_LINE.sub('', each.body).strip()}" for each in kept]
 
 
 def _ask(run: ActionRun, respond: Responder, question: Question, lessons: tuple[Lesson, ...]) -> Answered:

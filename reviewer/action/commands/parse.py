@@ -155,7 +155,7 @@ def parse(body: str, ids: Collection[str] = (), thread: tuple[str, ...] = ()) ->
     body = re.sub(r"\r\n?", "\n", body.lstrip("\ufeff"))
     if command := _command(body, ids, thread) if PREFIX in body.lower() else None:
         return command
-    return Ask(body.strip()[:LONGEST_TEXT], is_reply=True) if thread and not is_acknowledgement(body) else None
+    return Ask(body.strip(), is_reply=True) if thread and not is_acknowledgement(body) else None
 
 
 def is_acknowledgement(body: str) -> bool:

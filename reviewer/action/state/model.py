@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 
 from reviewer.domain.digests import digest
 from reviewer.domain.findings import Claim, Finding, Status
-from reviewer.domain.result import DegradedReason, Result
+from reviewer.domain.result import DegradedReason, Result, gap_of
 from reviewer.domain.values import Value
 from reviewer.github.payloads import Comment, LineComment, PullRequest
 from reviewer.triage.safeguards import TriageTerms
@@ -114,10 +114,10 @@ class PullState(Value):
         """What fails the gate now and was already on show, for this head, when the comment was written."""
         if self.result is None or not self.head_since.precedes(comment):
             return GateFailures({}, (), ())
-        shown = {name for name, since in self.shortfalls.items() if since.precedes(comment)}
+        shown = {gap_of(name) for name, since in self.shortfalls.items() if since.precedes(comment)}
         return GateFailures(
             self.blocking_for(comment),
-            tuple(reason for reason in self.result.receipt.degraded_reasons if reason in shown),
+            tuple(reason for reason in self.result.receipt.degraded_reasons if gap_of(reason) in shown),
             tuple(row for row in self.result.failing_rows if row in shown),
         )
 
