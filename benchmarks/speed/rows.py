@@ -50,8 +50,8 @@ def overhead(setup):
     yield Row(
         "Own overhead: ten files, one finding, instant model",
         _times(*ours) + (f"; 1/{wall:.1f} of the peer's time, 1/{cpu:.1f} of its CPU" if theirs else ""),
-        "at most 1/6 of the peer's time",
-        wall >= 6 if theirs else None,
+        "at most 1/7 of the peer's time",
+        wall >= 7 if theirs else None,
         _times(*theirs) if theirs else "",
     )
     calls, peer_calls = (max((len(run.finished.requests) for run in runs), default="") for runs in (ours, theirs))
@@ -60,8 +60,8 @@ def overhead(setup):
 
 def size(setup):
     ours, theirs = installed_megabytes(setup.python), setup.peer and installed_megabytes(setup.peer)
-    met, peer = (ours <= theirs / 2, f"{theirs:.0f} MB") if theirs else (None, "")
-    yield Row("Installed size, analyzers included", f"{ours:.0f} MB", "at most half the peer's", met, peer)
+    peer = f"{theirs:.0f} MB" if theirs else ""
+    yield Row("Installed size, analyzers included", f"{ours:.0f} MB", "at most 200 MB", ours <= 200, peer)
 
 
 def coverage(setup):
