@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import IO, NamedTuple
 
@@ -15,6 +15,7 @@ FILE_BYTES = 20_000_000
 """A larger file is unread, never cut short."""
 SNIFFED_BYTES = 8000
 """How far git itself looks for the NUL that makes a file binary."""
+_KEPT_BYTES = 16_000_000
 _STOPPED = "it stopped early; check the repository with `git fsck`"
 _LIKE_AN_ESCAPE = re.compile(rb"\\(?=x[0-9a-f]{2})")
 
@@ -67,25 +68,45 @@ class Blob(NamedTuple):
 
 
 class Objects:
-    """A repository's blobs, all read through one `git cat-file --batch`. Threads may share it."""
+    """A repository's blobs, read through `git cat-file --batch`. Threads may share it."""
 
     def __init__(self, git: Git, process: subprocess.Popen[bytes], watchdog: Watchdog) -> None:
         self.git = git
         self._process = process
         self._watchdog = watchdog
         self._lock = threading.Lock()
+        self._kept: dict[str, Blob] = {}
+        self._room = _KEPT_BYTES
+
+    def blobs(self, oids: Sequence[str]) -> Iterator[Blob | None]:
+        """Many in one pass, None for a missing one. Some are kept, since asking for one alone is a round trip."""
+        with self.git.stream(
+            "cat-file", "--batch", "--buffer", stdin="".join(f"{x}\n" for x in oids).encode()
+        ) as answers:
+            for oid in oids:
+                try:
+                    blob = _next_blob(answers)
+                except MissingObject:
+                    yield None
+                    continue
+                if oid not in self._kept and len(blob.content) <= self._room:
+                    self._kept[oid] = blob
+                    self._room -= len(blob.content)
+                yield blob
 
     def blob(self, oid: str) -> Blob:
+        if oid in self._kept:
+            return self._kept[oid]
         requests, answers = self._process.stdin, self._process.stdout
         assert requests and answers
         with self._lock, self._watchdog.timed():
             # Past the buffer, so that closing has nothing left to flush. A dead process shows when it is read.
             with suppress(BrokenPipeError):
                 os.write(requests.fileno(), f"{oid}\n".encode())
-            return next_blob(answers)
+            return _next_blob(answers)
 
 
-def next_blob(answers: IO[bytes]) -> Blob:
+def _next_blob(answers: IO[bytes]) -> Blob:
     """One answer of `git cat-file --batch`."""
     if not (header := answers.readline().split()):
         raise GitError("cat-file", _STOPPED)

@@ -5,8 +5,8 @@ from functools import cached_property
 from itertools import islice
 from typing import IO
 
-from reviewer.change.objects import Objects, TreeEntry, next_blob, path_of, text_of
-from reviewer.domain.change import Match, MissingObject
+from reviewer.change.objects import Objects, TreeEntry, path_of, text_of
+from reviewer.domain.change import Match
 
 _WORDS_ONLY = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
 _MATCH_BYTES = 4000
@@ -59,15 +59,9 @@ class GitTree:
         # `git grep` takes one pass per word, which a large change in a large repository cannot afford.
         wanted = {word.encode() for word in words}
         found: dict[str, list[str]] = {}
-        oids = "".join(f"{self.entries[path].oid}\n" for path in paths).encode()
-        with self.objects.git.stream("cat-file", "--batch", "--buffer", stdin=oids) as answers:
-            for path in paths:
-                try:
-                    content = next_blob(answers).content
-                except MissingObject:
-                    continue
-                for word in wanted.intersection(content.translate(_WORDS_ONLY).split()):
-                    found.setdefault(word.decode(), []).append(path)
+        for path, blob in zip(paths, self.objects.blobs([self.entries[path].oid for path in paths]), strict=True):
+            for word in wanted.intersection(blob.content.translate(_WORDS_ONLY).split() if blob else ()):
+                found.setdefault(word.decode(), []).append(path)
         return found
 
     def _matches(self, found: IO[bytes]) -> Iterator[Match]:
