@@ -35,7 +35,9 @@ def _app(arguments: list[str]) -> typer.Typer:
 
     # Only the command that was asked for is imported: start-up stays short, and reviewing never loads repair.
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        app.command(name, epilog=_DEBUG_HELP)(getattr(import_module(f"reviewer.cli.{name}"), name))
+        command = getattr(import_module(f"reviewer.cli.{name}"), name)
+        # Left to itself, the list of commands cuts each summary at the end of its line.
+        app.command(name, short_help=(command.__doc__ or "").partition("\n")[0], epilog=_DEBUG_HELP)(command)
     return app
 
 

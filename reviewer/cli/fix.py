@@ -45,7 +45,8 @@ def fix(
 ) -> None:
     """Repair the FIX findings of a result file, a local review or a pull request, test first.
 
-    Exits 0 when they are repaired, 1 when it stopped or left something for a person, and 2 on bad usage.
+    Exits 0 when they are repaired, 1 when it stopped or left something for a person, 2 on bad usage, and 3 if
+    git or GitHub failed.
     """
     from reviewer.repair import local
     from reviewer.repair.launch import perform

@@ -15,7 +15,7 @@ Models = Annotated[
     ),
 ]
 Providers = Annotated[str, Option(help="An exact panel from the pool.")]
-MaxCost = Annotated[float, Option(help="US dollars.")]
+MaxCost = Annotated[float, Option(help="The most that one run may spend on models, in US dollars.")]
 
 
 def items(flags: list[str] | None) -> tuple[str, ...]:

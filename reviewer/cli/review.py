@@ -31,8 +31,10 @@ def review(
     targets: Annotated[list[str] | None, Argument(metavar="[RANGE] [PATH]...", show_default=False)] = None,
     models: Models = "",
     providers: Providers = "",
-    risk_tier: Annotated[Literal["auto", Tier], Option(case_sensitive=False)] = "auto",
-    strategy: Annotated[Strategy, Option(case_sensitive=False)] = "consensus",
+    risk_tier: Annotated[
+        Literal["auto", Tier], Option(case_sensitive=False, help="The tier, in place of what the changed files give.")
+    ] = "auto",
+    strategy: Annotated[Strategy, Option(case_sensitive=False, help="How the providers work together.")] = "consensus",
     roles: Annotated[list[str] | None, Option(help="Roles to run, in place of the automatic choice.")] = None,
     signals: Annotated[list[str] | None, Option(help="Hints that add roles, such as stage=plan,touchesAuth.")] = None,
     sarif: Annotated[list[str] | None, Option(help="SARIF reports to take in.")] = None,
@@ -47,7 +49,7 @@ def review(
     status_name: Annotated[str, Option(help="The review's status_name, for --pr.")] = DEFAULT_STATUS_NAME,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the plan and its cost; call no model.")] = False,
     max_cost: MaxCost = DEFAULT_MAX_COST,
-    timeout_minutes: float = DEFAULT_TIMEOUT_MINUTES,
+    timeout_minutes: Annotated[float, Option(help="When the review stops as incomplete.")] = DEFAULT_TIMEOUT_MINUTES,
     format: Annotated[Format, Option(case_sensitive=False)] = "text",
 ) -> None:
     """Review a range, some paths, or by default the branch and working tree against the merge base.

@@ -17,7 +17,8 @@ def tdd(
 ) -> None:
     """Build a requirement test first, in a scratch worktree. The result is a branch and a patch.
 
-    Exits 0 when it is built, 1 when it stopped or left something for a person, and 2 on bad usage.
+    Exits 0 when it is built, 1 when it stopped or left something for a person, 2 on bad usage, and 3 if
+    git or GitHub failed.
     """
     from reviewer.repair.launch import perform
     from reviewer.repair.local import build

@@ -176,3 +176,8 @@ def test_the_skill_has_its_front_matter_and_names_only_real_flags(typed):
     assert fields["name"] == "quorum-review" and len(fields["description"]) <= 1024
     flags = {word.strip("`,.") for word in body.split() if word.lstrip("`").startswith("--")}
     assert flags and flags <= set(typed("review", "--help")[1].split())
+
+
+def test_help_lists_each_command_with_its_whole_summary(typed):
+    listing = " ".join(typed("--help")[1].partition("Commands:")[2].split())
+    assert "write the workflow and a short configuration, and check them." in listing and "..." not in listing
