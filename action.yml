@@ -6,7 +6,7 @@ branding:
 
 inputs:
   github_token:
-    description: "A token with `contents: read`, `pull-requests: write` and `statuses: write`."
+    description: "A token with `contents: read`, `pull-requests: write` and `statuses: write`; for lessons, `issues: write`."
     default: ${{ github.token }}
   anthropic_api_key:
     description: Anthropic API key.
