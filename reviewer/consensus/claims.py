@@ -19,6 +19,11 @@ def clusters(claims: Sequence[Claim]) -> list[Cluster]:
     return list({id(cluster): cluster for cluster in (home[each.lead] for each in found)}.values())
 
 
+def title_key(title: str) -> str:
+    """The same for titles that differ only in case, spacing or a full stop."""
+    return " ".join(title.casefold().rstrip(".").split())
+
+
 def _remark(claim: Claim, spot: Claim) -> Remark:
     voice, text = f"{claim.role} {claim.provider or ''}", f"{claim.title}\n{claim.body}\n{claim.topic}"
     return Remark(voice, text.strip(), spot.path, spot.line if spot.placed else None, spot.end_line, claim.severity)
@@ -29,7 +34,7 @@ def _same_title(claims: Sequence[Claim]) -> Iterator[tuple[int, int]]:
     alike = defaultdict(list)
     for index, claim in enumerate(claims):
         if claim.placed and claim.source == "model":
-            alike[claim.path, claim.side, " ".join(claim.title.casefold().rstrip(".").split())].append(index)
+            alike[claim.path, claim.side, title_key(claim.title)].append(index)
     for indexes in alike.values():
         in_order = sorted(indexes, key=lambda index: claims[index].line)
         yield from ((a, b) for a, b in pairwise(in_order) if claims[b].line <= claims[a].end_line)

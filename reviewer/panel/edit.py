@@ -4,14 +4,24 @@ import asyncio
 from collections.abc import Collection, Sequence
 
 from reviewer.context import exhibits
-from reviewer.domain.findings import Claim, Finding
+from reviewer.domain.findings import Finding
 from reviewer.domain.plural import counted, first_few
 from reviewer.domain.result import Policy
 from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Items
 from reviewer.panel.challenge import challenge
 from reviewer.panel.discover import Discovery
-from reviewer.verdict.placement import EditorChoice, guard_for, placed, regrade_notes, regraded, voices
+from reviewer.verdict.placement import (
+    EditorChoice,
+    grouped_by_title,
+    guard_for,
+    is_editable,
+    panel_claims,
+    placed,
+    regrade_notes,
+    regraded,
+    voices,
+)
 
 BATCH = 40
 LOOKUPS = 2
@@ -31,9 +41,11 @@ async def edit_and_challenge(
     # What the editor has raised to blocking has not been challenged yet.
     raised = await challenge([by_id[id] for choice in choices for id in choice.ids], opened, policy)
     by_id |= {each.finding.id: each.finding for each in raised}
+    posted = {*earlier, *(finding.id for finding in findings if finding.placement == "comment")}
     findings = placed(list(by_id.values()), choices, len(discovery.voices), policy, guard)
+    findings = grouped_by_title(findings, posted, choices, policy)
     opened.notes.extend(regrade_notes(findings, guard))
-    if unedited := sorted(finding.id for finding in findings if finding.rank is None and _is_editable(finding)):
+    if unedited := sorted(finding.id for finding in findings if finding.rank is None and is_editable(finding)):
         why = "did not place them" if opened.config.editor else "is switched off"
         opened.notes.append(f"Placed by agreement, as the editor {why}: {first_few(unedited, 10)}.")
     return findings
@@ -42,24 +54,19 @@ async def edit_and_challenge(
 async def _edit(findings: Sequence[Finding], discovery: Discovery) -> list[EditorChoice]:
     """The editor's choices about these findings. A failure yields none."""
     opened = discovery.opened
-    editable = [finding for finding in findings if _is_editable(finding) and not opened.hidden(finding.path)]
     if not opened.config.editor:
         return []
+    editable = [finding for finding in findings if is_editable(finding) and not opened.hidden(finding.path)]
     # Findings of one kind stay in one batch, where they can be grouped.
     editable.sort(key=lambda finding: (len(editable) > BATCH and finding.members[0].topic, finding.path, finding.line))
-    batches = (_ask(editable[start : start + BATCH], discovery) for start in range(0, len(editable), BATCH))
+    batches = (_ask(editable[at : at + BATCH], at // BATCH, discovery) for at in range(0, len(editable), BATCH))
     return [choice for choices in await asyncio.gather(*batches) for choice in choices]
 
 
-def _is_editable(finding: Finding) -> bool:
-    """Whether the panel has a part in it. One that a bot has posted already needs no place."""
-    return bool(_by_the_panel(finding)) and not any(claim.source == "bot" for claim in finding.members)
-
-
-async def _ask(findings: Sequence[Finding], discovery: Discovery) -> list[EditorChoice]:
+async def _ask(findings: Sequence[Finding], batch: int, discovery: Discovery) -> list[EditorChoice]:
     opened = discovery.opened
     opened.progress(f"editing {counted(len(findings), 'finding')}")
-    claims = [claim for finding in findings for claim in _by_the_panel(finding)]
+    claims = [claim for finding in findings for claim in panel_claims(finding)]
     question = opened.question(
         "edit",
         Items,
@@ -79,7 +86,7 @@ async def _ask(findings: Sequence[Finding], discovery: Discovery) -> list[Editor
             optional=True,
         )
     except Unanswered as error:
-        opened.note_failure("The editor did not run", error)
+        opened.note_failure("The editor failed", error)
         return []
     unplaced = {finding.id for finding in findings}
     choices = []
@@ -87,16 +94,13 @@ async def _ask(findings: Sequence[Finding], discovery: Discovery) -> list[Editor
         # An id that is named twice belongs to the item that ranks higher.
         if ids := tuple(id for id in dict.fromkeys(map(str.strip, item.ids)) if id in unplaced):
             unplaced.difference_update(ids)
-            choices.append(EditorChoice(ids, item.place, item.severity, item.title.strip(), item.body, item.reason))
+            title, body = " ".join(item.title.split()), item.body.strip()
+            choices.append(EditorChoice(ids, item.place, item.severity, title, body, item.reason, batch))
     return choices
 
 
-def _by_the_panel(finding: Finding) -> list[Claim]:
-    return [claim for claim in finding.members if claim.is_open and claim.source == "model"]
-
-
 def _entry(finding: Finding) -> str:
-    claims = _by_the_panel(finding)
+    claims = panel_claims(finding)
     facts = [f"reported by {counted(len(voices(claims)) or 1, 'reviewer')}"]
     facts += ["a suspicion"] if all(claim.suspected for claim in claims) else []
     facts += ["in code that the change does not touch"] if finding.scope == "pre-existing" else []

@@ -1,6 +1,5 @@
 """Findings, waivers and files as Markdown. Every field is cut to a length, so that none crowds out the rest."""
 
-from collections.abc import Sequence
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
@@ -66,12 +65,21 @@ def lines(path: str, first: int, last: int, blob_url: str, label: str = "") -> s
     return link(label, f"{blob_url.rstrip('/')}/{quote(path, errors='replace')}#{anchor}")
 
 
-def other_places(findings: Sequence[Finding], blob_url: str) -> list[str]:
-    """A group's other places, each with its id. Past the limit, only the ids of blockers are given."""
-    named, rest = findings[:_MOST_PLACES], findings[_MOST_PLACES:]
+def other_places(group: FindingGroup, blob_url: str) -> list[str]:
+    """A group's other places, each with its id. Past the limit, only the ids of blockers are given.
+
+    A blocker that was reported under another title than the lead keeps its own, in case the grouping is wrong.
+    """
+    said = {group.lead.title, *(claim.title for claim in group.lead.members)}
+
+    def entry(finding: Finding) -> str:
+        own_title = f": {title(finding, 100)}" if finding.blocking and finding.title not in said else ""
+        return f"{place(finding, blob_url, 120)} (id {name(finding.id)}){own_title}"
+
+    named, rest = group.others[:_MOST_PLACES], group.others[_MOST_PLACES:]
     ids = ", ".join(name(finding.id) for finding in rest if finding.blocking)
     more = [f"{len(rest):,} more" + (f" (blocking: {ids})" if ids else "")] if rest else []
-    return [f"{place(finding, blob_url, 120)} (id {name(finding.id)})" for finding in named] + more
+    return [*map(entry, named), *more]
 
 
 def facts(finding: Finding) -> list[str]:
@@ -119,7 +127,7 @@ def explanation(group: FindingGroup, blob_url: str) -> str:
     """All that a line comment would say, for a group that has none."""
     lead = group.lead
     triage = f" Triage: {sentence(lead.triage_reason, 200)}" if wording.triage_class(lead) else ""
-    also = f"Also at {', '.join(other_places(group.others, blob_url))}." if group.others else ""
+    also = f"Also at {', '.join(other_places(group, blob_url))}." if group.others else ""
     paragraphs = [why(lead), quoted_code(lead), fix(lead, suggest=False), *dissent(lead), also]
     return "\n\n".join([*filter(None, paragraphs), f"<sub>{agreement(group)}.{triage}</sub>"])
 

@@ -116,7 +116,7 @@ def inline_comment(finding: Finding, others: Sequence[Finding] = (), *, suggest:
         group=group,
         title=entries.title(finding),
         paragraphs=[entries.why(finding), entries.fix(finding, suggest=suggest), *entries.dissent(finding)],
-        places=entries.other_places(others, ""),
+        places=entries.other_places(group, ""),
         facts=[entries.agreement(group), *entries.facts(finding)],
     )
 
@@ -167,7 +167,7 @@ class _FindingLists:
         head = f"{entries.ICONS[group.severity]} **{standing}:** {title}"
         rows = [f"{head} · {facts}"] if group.is_note else [head, facts]
         if group.others and names_places:
-            rows.append(f"Also at {', '.join(entries.other_places(group.others, ''))}")
+            rows.append(f"Also at {', '.join(entries.other_places(group, ''))}")
         elif ids := [entries.name(each.id) for each in group.others if each.blocking]:
             rows.append(f"Also blocking: {', '.join(ids)}")
         if group.is_note and lead.body.strip():

@@ -155,7 +155,7 @@ class Tracker:
         now = self.evidence.basis_at(claim, place)
         then = claim.tracking.judged or self.evidence.unrecorded.basis(stored, claim, now)
         if self._rating_has_lapsed(claim, then, now):
-            claim = claim.tracked(severity=None, challenge="none", rated=False)
+            claim = claim.tracked(severity=None, confirmed=False, challenge="none", rated=False)
         event = self.evidence.difference(claim, then, now)
         if event is ClaimEvent.CODE_CHANGED and self.evidence.left_the_change(claim, place):
             return claim.after(ClaimEvent.REVERTED)

@@ -3,11 +3,13 @@
 The editor's choices are followed only as far as they leave the gate alone. Without one, agreement decides.
 """
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reviewer.config.model import Trust5
 from reviewer.consensus.checklist import with_members
+from reviewer.consensus.claims import title_key
 from reviewer.domain.blocking import blockers, serious
 from reviewer.domain.findings import RANK, Claim, EditedText, Finding, Placement, Severity
 from reviewer.domain.result import Policy
@@ -26,6 +28,17 @@ class EditorChoice:
     title: str = ""
     body: str = ""
     reason: str = ""
+    batch: int = 0
+    """Which of the editor's conversations made it."""
+
+
+def panel_claims(finding: Finding) -> list[Claim]:
+    return [claim for claim in finding.members if claim.is_open and claim.source == "model"]
+
+
+def is_editable(finding: Finding) -> bool:
+    """Whether the panel has a part in it. One that a bot has posted already needs no place."""
+    return bool(panel_claims(finding)) and not any(claim.source == "bot" for claim in finding.members)
 
 
 def voices(claims: Iterable[Claim]) -> set[tuple[str, str | None]]:
@@ -45,19 +58,19 @@ def regraded(
 ) -> list[Finding]:
     """The findings with the editor's severities.
 
-    A claim that is serious under `guard` is lowered only if `overrated`.
+    A claim that is serious under `guard` stays confirmed, and is lowered only if `overrated`.
     """
     by_id = {finding.id: finding for finding in findings}
     for choice, group in _groups(choices, findings):
         confirms = choice.place == "comment"
-        gravest = max(RANK[finding.severity] for finding in group)
+        gravest = max(RANK[by_id[id].severity] for id in choice.ids)
         for finding in group:
-            # Being grouped with a graver finding does not make one graver.
+            # Being grouped with a graver finding does not make one graver, even if that has been refuted.
             raises = confirms and RANK[finding.severity] == gravest
             may_lower = finding.id in overrated and finding.severity == "high"
             members = (
                 claim.tracked(
-                    confirmed=confirms and claim.suspected,
+                    confirmed=claim.suspected and (confirms or serious(claim, guard)),
                     severity=_severity(claim, choice.severity, raises, may_lower, guard),
                 )
                 if claim.is_open and claim.source == "model"
@@ -78,19 +91,56 @@ def placed(
     by_id = {finding.id: finding for finding in findings}
     first_rank = max((finding.rank or 0 for finding in findings), default=0) + 1
     unseen = (f for f in findings if f.placement in (None, "drop") or (f.placement == "note" and f.rank is None))
-    for rank, (choice, group) in enumerate(_groups(choices, unseen), first_rank):
+    for rank, (choice, group) in enumerate(_groups(_with_drops_apart(choices), unseen), first_rank):
         place, reason = _allowed(choice, group, panel_voices, guard)
-        # Only a finding on changed lines can carry the comment.
-        lead = min(group, key=lambda each: (not _on_changed_lines(each), not blockers(each, policy)))
-        leader = lead.id if len(group) > 1 and place != "drop" else None
-        for finding in group:
-            by_id[finding.id] = finding.but(placement=place, placement_reason=reason, group=leader, rank=rank)
-        # The editor's words are about the finding that it named first, and are no use if it has been refuted since.
-        if choice.place == "comment" and choice.title and choice.body and group[0].id == choice.ids[0]:
-            edited = by_id[lead.id].but(edited=EditedText(title=choice.title, body=choice.body, severity=lead.severity))
-            by_id[lead.id] = with_members(edited, edited.members)
-    blocking = {each.group or each.id for each in by_id.values() if blockers(each, policy)}
-    return [_settled(each, (each.group or each.id) in blocking, panel_voices) for each in by_id.values()]
+        lead, *others = _led([each.but(placement=place, placement_reason=reason, rank=rank) for each in group], policy)
+        if _speaks_for(choice, group, policy):
+            lead = lead.but(edited=EditedText(title=choice.title, body=choice.body, severity=lead.severity))
+        by_id |= {each.id: each for each in (with_members(lead, lead.members), *others)}
+    for group in _by_group(each for each in by_id.values() if each.is_open):
+        if not any(blockers(each, policy) for each in group):
+            by_id |= {each.id: _by_agreement(each, panel_voices) for each in group if not each.placement}
+        elif any(each.placement != "comment" for each in group):
+            lines = [each.but(placement="comment", placement_reason="") for each in group]
+            # A group that already has a comment keeps its lead.
+            has_comment = any(each.placement == "comment" for each in group)
+            by_id |= {each.id: each for each in (lines if has_comment else _led(lines, policy))}
+    return list(by_id.values())
+
+
+def grouped_by_title(
+    findings: Sequence[Finding], earlier: Collection[str], choices: Sequence[EditorChoice], policy: Policy
+) -> list[Finding]:
+    """The findings, with one group for the new line comments that the panel reported under one title.
+
+    Reviewers are told to give one mistake the same title in every place. What the editor saw side by side and kept
+    apart stays apart. The `earlier` ids are left alone, since their comments may be posted already.
+    """
+    batch_of = {id: choice.batch for choice in choices if choice.place == "comment" for id in choice.ids}
+
+    def batches(group: Sequence[Finding]) -> set[int]:
+        return {batch_of[each.id] for each in group if each.id in batch_of}
+
+    def titles(group: Sequence[Finding]) -> set[str]:
+        return {title_key(claim.title) for each in group for claim in panel_claims(each)}
+
+    comments = (each for each in findings if each.is_open and each.placement == "comment")
+    in_order = sorted(
+        comments, key=lambda f: (f.rank is None, f.rank or 0, f.group not in (None, f.id), f.path, f.line)
+    )
+    joined: list[list[Finding]] = []
+    with_title: dict[str, list[list[Finding]]] = defaultdict(list)
+    for group in _by_group(in_order):
+        if all(each.id not in earlier and is_editable(each) for each in group):
+            alike = (other for title in sorted(titles(group)) for other in with_title[title])
+            if host := next((other for other in alike if not batches(other) & batches(group)), None):
+                host += group
+            else:
+                joined.append(host := group)
+            for title in titles(group):
+                with_title[title].append(host)
+    by_id = {each.id: each for group in joined for each in _led(group, policy)}
+    return [by_id.get(finding.id, finding) for finding in findings]
 
 
 def regrade_notes(findings: Iterable[Finding], guard: Policy) -> Iterator[str]:
@@ -109,6 +159,39 @@ def _groups(
     for choice in choices:
         if group := [standing[id] for id in choice.ids if id in standing]:
             yield choice, group
+
+
+def _with_drops_apart(choices: Iterable[EditorChoice]) -> Iterator[EditorChoice]:
+    """Findings that are dropped together need share no cause, so a blocker among them takes none along to its line."""
+    for choice in choices:
+        yield from (replace(choice, ids=(id,)) for id in choice.ids) if choice.place == "drop" else [choice]
+
+
+def _by_group(findings: Iterable[Finding]) -> Iterable[list[Finding]]:
+    groups = defaultdict(list)
+    for finding in findings:
+        groups[finding.group or finding.id].append(finding)
+    return groups.values()
+
+
+def _led(group: Sequence[Finding], policy: Policy) -> list[Finding]:
+    """The findings as one group, its lead first: the gravest blocker on changed lines, or else the first on them."""
+
+    def order(finding: Finding) -> tuple[bool, int]:
+        return not _on_changed_lines(finding), -RANK[finding.severity] if blockers(finding, policy) else 1
+
+    lead, *others = sorted(group, key=order)
+    return [each.but(group=lead.id if others else None) for each in (lead, *others)]
+
+
+def _speaks_for(choice: EditorChoice, group: Sequence[Finding], policy: Policy) -> bool:
+    """Whether the editor's words may replace the panel's.
+
+    They are about the finding that it named first, which may have been refuted since, and must not play a blocker down.
+    """
+    plays_down = RANK[choice.severity] < RANK[policy.block_on] and any(blockers(each, policy) for each in group)
+    is_worded = choice.place == "comment" and bool(choice.title and choice.body)
+    return is_worded and group[0].id == choice.ids[0] and not plays_down
 
 
 def _severity(claim: Claim, wanted: Severity, raises: bool, may_lower: bool, guard: Policy) -> Severity | None:
@@ -140,13 +223,7 @@ def _on_changed_lines(finding: Finding) -> bool:
     return any(claim.is_open and claim.placed and claim.tie == "code" for claim in finding.members)
 
 
-def _settled(finding: Finding, blocks: bool, panel_voices: int) -> Finding:
-    if not finding.is_open:
-        return finding
-    if blocks:
-        return finding if finding.placement == "comment" else finding.but(placement="comment", placement_reason="")
-    if finding.placement:
-        return finding
+def _by_agreement(finding: Finding, panel_voices: int) -> Finding:
     place: Placement = "comment" if _agreed(finding, panel_voices) else "note"
     return finding.but(placement=place, placement_reason="Placed by agreement.")
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.github_scenes import BASE, MEAN, reviewer, visible
+from tests.support.github_scenes import BASE, LAST, MEAN, PURGE, reviewer, visible
 from tests.support.reviews import ids_in
 
 TWIN = replace(MEAN, path="average.py", name="average", line="return 1.0 * sum(values) / len(values)")
@@ -51,3 +51,27 @@ def test_in_its_thread_a_dismissal_covers_the_named_finding_or_all_and_a_mistype
     assert (pull.status, visible(pull.line_comments[-1])) == ("failure", "Refused: no open finding has that id.")
     assert action.run(pull.reply(thread, f"/reviewer dismiss {id} only this one")).gate == "blocked"
     assert action.run(pull.reply(thread, "/reviewer dismiss both are guarded")).gate == "overridden"
+
+
+def test_with_no_editor_one_title_is_one_comment_and_a_later_place_gets_its_own(github, action, models):
+    later = replace(TWIN, path="ratio.py", name="ratio", line="return 100 * sum(values) / len(values)")
+    models.respond = reviewer(MEAN, TWIN, later)
+    pull = github.open_pull(BASE | {".github/reviewer.yml": "editor: false"}, MEAN.planted | TWIN.planted)
+    action.run(pull.event())
+    (comment,) = pull.line_comments
+    assert (comment["path"], visible(comment).count(MEAN.title), "mean.py" in visible(comment)) == (TWIN.path, 1, True)
+    action.run(pull.push(later.planted))
+    assert [each["path"] for each in pull.line_comments] == [TWIN.path, later.path]
+
+
+def test_a_wrong_grouping_and_a_blank_body_hide_no_blocker(github, action, models):
+    def respond(call):
+        item = {"ids": ids_in(call), "place": "comment", "severity": "high", "title": "Edited", "body": " \n"}
+        return {"items": [item]} if "items" in call.fields else reviewer(MEAN, PURGE, LAST)(call)
+
+    models.respond = respond
+    pull = github.open_pull(BASE, MEAN.planted | PURGE.planted | LAST.planted)
+    action.run(pull.event())
+    (comment,) = pull.line_comments
+    assert comment["path"] == PURGE.path
+    assert all(text in visible(comment) for text in (PURGE.title, PURGE.body, MEAN.title))

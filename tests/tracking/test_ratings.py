@@ -88,3 +88,16 @@ def test_a_grave_suspicion_that_the_editor_missed_is_put_to_it_with_the_next_pus
     assert (pull.gate, pull.edited) == ("passed", 0)
     pull.push({"b.py": "B = 1\n"}, **GRAVE)
     assert pull.gate == "blocked"
+
+
+def test_the_editor_alone_does_not_lift_a_suspicion_that_it_has_confirmed():
+    pull = Pull(load(), {"app.py": MEAN}, found=[BUG | {"certainty": "suspected"}], **GRAVE)
+    pull.push(RARE, check={"status": "eased"}, edit={"place": "drop", "severity": "low"})
+    assert (pull.gate, pull.edited) == ("blocked", 1)
+
+
+def test_a_suspicion_that_was_confirmed_as_minor_is_a_suspicion_again_when_its_code_changes():
+    minor = {"place": "comment", "severity": "medium"}
+    pull = Pull(RARE, {"app.py": MEAN}, found=[BUG | {"certainty": "suspected"}], edit=minor)
+    pull.push(load(), edit=minor)
+    assert (pull.gate, pull.edited) == ("passed", 1)

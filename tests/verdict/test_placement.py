@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -8,7 +9,7 @@ from reviewer.domain.blocking import blockers
 from reviewer.domain.findings import RANK, Claim
 from reviewer.domain.result import Policy
 from reviewer.domain.tracking import ClaimEvent
-from reviewer.verdict.placement import EditorChoice, guard_for, placed, regrade_notes, regraded
+from reviewer.verdict.placement import EditorChoice, grouped_by_title, guard_for, placed, regrade_notes, regraded
 
 POLICY = Policy()
 PLACES = ("comment", "note", "drop")
@@ -135,3 +136,55 @@ def test_the_editors_words_give_way_to_a_graver_claim_and_to_a_refutation():
         (None, "As reported", None),
         ("comment", "As reported", None),
     ]
+
+
+def test_the_severity_of_a_refuted_member_does_not_pass_to_the_rest():
+    refuted = finding("f", claim("high").after(ClaimEvent.REFUTED))
+    assert edited([refuted, finding("g")], [choice("comment", "high", ("f", "g"))])[1].severity == "medium"
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_the_editor_cannot_take_back_its_confirmation_of_a_blocker(place):
+    confirmed = finding("f", claim("high", suspected=True).tracked(confirmed=True))
+    assert blockers(edited([confirmed], [choice(place, "low")])[0], POLICY)
+
+
+@pytest.mark.parametrize("place", ["comment", "note"])
+def test_the_gravest_blocker_leads_its_group_in_the_panels_words_if_the_editor_plays_it_down(place):
+    findings = [finding("f"), finding("g", claim("high")), finding("h", claim("critical"))]
+    after = edited(findings, [choice(place, "low", ("f", "g", "h"))])
+    assert {(each.placement, each.group, each.title) for each in after} == {("comment", "h", "As reported")}
+
+
+def test_findings_that_are_dropped_together_are_no_group():
+    findings = [finding("f"), finding("g", claim("high")), finding("h", claim("critical"))]
+    after = edited(findings, [choice("drop", "low", ("f", "g", "h"))])
+    assert [(each.placement, each.group) for each in after] == [("drop", None), ("comment", None), ("comment", None)]
+
+
+def test_a_member_of_a_note_that_comes_to_block_leads_the_comment():
+    first, second = edited([finding("f"), finding("g")], [choice("note", ids=("f", "g"))])
+    after = edited([first, with_members(second, [*second.members, claim("high", "test-gap")])], [])
+    assert [(each.placement, each.group) for each in after] == [("comment", "g")] * 2
+
+
+APART = [choice("comment", "high", ("f",)), choice("comment", "high", ("g",))]
+
+
+@pytest.mark.parametrize(
+    ("second", "choices", "earlier", "groups"),
+    [
+        (claim("high", title="as  reported."), [], (), ["f", "f"]),
+        (claim("critical"), [], (), ["g", "g"]),
+        (claim("high"), APART[1:], (), ["g", "g"]),
+        (claim("high"), [APART[0], replace(APART[1], batch=1)], (), ["f", "f"]),
+        (claim("high"), APART, (), [None, None]),
+        (claim("high"), [], ("f",), [None, None]),
+        (claim("high", title="Another"), [], (), [None, None]),
+        (claim("high", suspected=True), [], (), [None, None]),
+        (claim("high", source="analyzer"), [], (), [None, None]),
+    ],
+)
+def test_new_comments_with_one_title_are_one_group_unless_the_editor_kept_them_apart(second, choices, earlier, groups):
+    findings = edited([finding("f", claim("high")), finding("g", second.but(path="b.py"))], choices)
+    assert [each.group for each in grouped_by_title(findings, earlier, choices, POLICY)] == groups
