@@ -36,10 +36,9 @@ class Discovery:
     plan: Plan
     claims: list[Claim] = field(default_factory=list)
     turnout: Turnout = field(default_factory=Turnout)
-    voices: set[tuple[Desk, Provider]] = field(default_factory=set)
-    """Those who answered."""
     looked_up: list[CodeRequest] = field(default_factory=list)
     """What was asked for by the reviewers who then reported something."""
+    _answered: set[tuple[Desk, Provider]] = field(default_factory=set)
     _summaries: dict[Provider, str] = field(default_factory=dict)
     _primed: frozenset[Chunk] = frozenset()
     _primers: dict[tuple[Chunk, Provider], asyncio.Event] = field(default_factory=dict)
@@ -49,6 +48,11 @@ class Discovery:
         """What the change does, by the most preferred provider that said; else as an earlier run described it."""
         said = (self._summaries.get(provider) for provider in self.plan.pool.providers)
         return next(filter(None, said), self.briefing.described)
+
+    @property
+    def voices(self) -> int:
+        """How many answered on their own. In a pipeline a desk's later readers are told not to repeat the first."""
+        return len({desk for desk, _ in self._answered} if self.plan.strategy == "pipeline" else self._answered)
 
     async def run(self, *, tight_budget: bool) -> None:
         shared = {
@@ -113,7 +117,7 @@ class Discovery:
             self.claims += said
             self.looked_up += requests if said else []
         self.turnout.answers.extend((role, provider.name, chunk.passages) for role in desk)
-        self.voices.add((desk, provider))
+        self._answered.add((desk, provider))
         if self.briefing.describes(chunk, desk):
             self._summaries[provider] = " ".join(answer.summary.split())
         return said

@@ -35,14 +35,15 @@ async def edit_and_challenge(
     opened = discovery.opened
     guard = guard_for(policy, opened.config.trust5)
     editing = _edit([finding for finding in findings if finding.id not in earlier], discovery)
-    choices, heard = await asyncio.gather(opened.unless_git_fails(editing, []), challenge(findings, opened, policy))
+    # The challenges start first, so that a budget with no room for both goes to them.
+    heard, choices = await asyncio.gather(challenge(findings, opened, policy), opened.unless_git_fails(editing, []))
     overrated = {each.finding.id for each in heard if each.overrated}
     by_id = {each.id: each for each in regraded([each.finding for each in heard], choices, overrated, guard)}
     # What the editor has raised to blocking has not been challenged yet.
     raised = await challenge([by_id[id] for choice in choices for id in choice.ids], opened, policy)
     by_id |= {each.finding.id: each.finding for each in raised}
     posted = {*earlier, *(finding.id for finding in findings if finding.placement == "comment")}
-    findings = placed(list(by_id.values()), choices, len(discovery.voices), policy, guard)
+    findings = placed(list(by_id.values()), choices, discovery.voices, policy, guard)
     findings = grouped_by_title(findings, posted, choices, policy)
     opened.notes.extend(regrade_notes(findings, guard))
     if unedited := sorted(finding.id for finding in findings if finding.rank is None and is_editable(finding)):

@@ -127,3 +127,25 @@ def test_the_editor_is_given_what_the_panel_read_and_a_long_read_says_that_it_wa
     reviews.run("--roles", "bug-hunter")
     assert "table.py (cut at 400 lines)" in reviews.calls("discover")[-1].text
     assert reviews.calls("edit")[0].text.count("v350 = 1") == 1
+
+
+def test_a_budget_with_room_for_one_more_call_goes_to_the_challenge(reviews):
+    reviews.repo.propose({"app.py": START, CONFIG: "prices: {a: {input: 100, output: 1}}"}, {"app.py": BUGGY})
+    reviews.script(discover=found(bug()))
+    reviews.run(pool="a")
+    (discovery,), (editor,) = reviews.calls("discover"), reviews.calls("edit")
+    # A call is charged a token for every four characters, and reserves one for every three.
+    enough_for_the_editor = (len(discovery.text) / 4 + len(editor.text) / 3 + 400) * 100 / 1e6
+    result = reviews.run("--max-cost", str(enough_for_the_editor), pool="a")
+    assert (gate(result), result["receipt"]["degraded_reasons"]) == ("blocked", [])
+    assert (len(reviews.calls("challenge")), reviews.calls("edit")) == (1, [])
+
+
+@pytest.mark.parametrize(("strategy", "place"), [("pipeline", "comment"), ("consensus", "note")])
+def test_a_role_that_reads_in_turn_is_one_voice(buggy, strategy, place):
+    buggy.script(
+        discover=lambda call: found(bug(severity="medium")) if call.model == "a" else found(),
+        edit=placing("comment", "medium"),
+    )
+    result = buggy.run("--strategy", strategy, "--roles", "bug-hunter", "--providers", "compatible:a,compatible:b")
+    assert (only(result)["placement"], len(buggy.calls("discover"))) == (place, 2)
