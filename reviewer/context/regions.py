@@ -1,4 +1,4 @@
-"""The head's live code in regions, one for each definition, and which regions call which.
+"""The head's live code in regions, one for each definition, and which regions rely on which.
 
 A region is known by a digest that ignores comments, line numbers and its own name. Runs compare these digests to tell
 whether the code behind a judgement is still the same, whichever commit changed it.
@@ -9,16 +9,18 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, islice
+from posixpath import dirname, join, normpath
 from typing import NamedTuple
 
 from reviewer.context.callers import search_words
 from reviewer.context.codebase import Codebase, nearest
+from reviewer.context.grammars import grammar_of
 from reviewer.context.name_heuristics import NameHeuristics, real_name
 from reviewer.context.outline import CONSTRUCTORS, MAX_LINE, Definition, FileOutline, Use
 from reviewer.context.resolver import Resolver
 from reviewer.domain.change import Tree, read_if_here, split_lines
 from reviewer.domain.digests import digest
-from reviewer.domain.paths import is_docs, is_test
+from reviewer.domain.paths import is_code, is_docs, is_test
 
 WINDOW = 10
 """Outside any definition, a region reaches this many lines of code each way."""
@@ -26,6 +28,14 @@ MOST_USES = 100
 MOST_FILES = 8
 """The nearest files in which a name is looked for."""
 MOST_RELATED = 24
+LONGEST_SCRIPT = 300
+"""In live lines. A longer file is mostly data, and one edit should not have all of it read again."""
+MOST_NAMED = 3
+"""For each region, the files that it names, and as many that hold its settings."""
+_FILE_NAME = re.compile(r"(?<![\w.-])(?:[\w.-]+/)*[\w-]+\.[a-z]{2,10}\b")
+_KEY = re.compile(r"""(?<=["'])\w{3,}(?=["'.])|(?<=\.)\w{3,}\b(?!\()|\b[A-Z][A-Z\d_]{2,}\b""")
+"""How code names a setting: in quotes, as an attribute, or in capitals."""
+_SETS = re.compile(r"""[\s-]*(?:export )?["']?(?:[\w-]+\.)*(\w+)["']?\s*[:=]""")
 _COMMENT = re.compile(r"\s*(?:#(?![\[!a-z])|//|--\s|$)")
 _QUOTES = ('"""', "'''")
 _CLOSERS = {"/*": "*/", "<!--": "-->", "=begin": "=end"} | {quotes: quotes for quotes in _QUOTES}
@@ -53,6 +63,10 @@ class Regions:
         self._loose = cache(self._find_loose)
         self._words = cache(self._find_words)
         self._uses = cache(self._find_uses)
+        self._script = cache(self._find_script)
+        self._keys = cache(self._find_keys)
+        self._setters = cache(self._find_setters)
+        self._named_files = cache(self._find_named_files)
         self._callees = cache(self._find_callees)
         self._callers = cache(self._find_callers)
 
@@ -78,7 +92,11 @@ class Regions:
         return self._named(path).get(name, ())
 
     def callees(self, regions: Sequence[Region]) -> dict[Region, list[Region]]:
-        """The definitions that each region calls or mentions. The repository is searched once for all of them."""
+        """What each region relies on: the definitions, files and settings that it names, and the script around it.
+
+        The repository is searched once for all of them.
+        """
+        self._code.settings_holding({key for region in regions for key in self._keys(region)})
         calls = ((region.path, use) for region in regions for use in self._uses(region) if use.called)
         self._code.look_up(real_name(self._code.outline(path), use) for path, use in calls)
         return {region: self._callees(region) for region in regions}
@@ -158,6 +176,8 @@ class Regions:
         return lines
 
     def _find_uses(self, region: Region) -> list[Use]:
+        if not region.definition and not is_code(region.path) and not self._code.outline(region.path).bare_calls:
+            return []
         file = self._code.outline(region.path)
         uses = (use for number in region.lines if number not in file.import_lines for use in file.uses(number))
         distinct = {(use.name, use.qualifier, use.called): use for use in uses}
@@ -166,7 +186,56 @@ class Regions:
     def _find_callees(self, region: Region) -> list[Region]:
         file = self._code.outline(region.path)
         meant = (found for use in self._uses(region) for found in self._meanings(file, use))
-        return [each for each in dict.fromkeys(self.at(found.path, found.line) for found in meant) if each != region]
+        called = (self.at(found.path, found.line) for found in meant)
+        in_script = not grammar_of(region.path) or not (region.definition or file.import_lines.issuperset(region.lines))
+        script = self._script(region.path) if in_script else None
+        named = self._named_files(script or region)
+        relied_on = (script, *called, *named, *self._settings_of(region))
+        return [each for each in dict.fromkeys(relied_on) if each and each != region]
+
+    def _find_script(self, path: str) -> Region | None:
+        """The code outside definitions, where any line can guard any other. With no parser, that is the whole file."""
+        lines = self._loose(path) if grammar_of(path) else list(self.live(path))
+        imports = self._code.outline(path).import_lines
+        lines = [number for number in lines if number not in imports]
+        return self.of_lines(path, lines) if 0 < len(lines) <= LONGEST_SCRIPT and not is_docs(path) else None
+
+    def _text_of(self, region: Region) -> str:
+        live, imports = self.live(region.path), self._code.outline(region.path).import_lines
+        return "\n".join(live[number][:MAX_LINE] for number in region.lines if number not in imports)
+
+    def _find_named_files(self, region: Region) -> list[Region]:
+        """The scripts and data that it names by path, as in `source ./common.sh`."""
+        names = dict.fromkeys(() if is_docs(region.path) else _FILE_NAME.findall(self._text_of(region)))
+        paths = (normpath(join(root, name)) for name in names for root in (dirname(region.path), ""))
+        found = (self._script(path) for path in dict.fromkeys(paths) if path != region.path and self._tree.has(path))
+        return list(islice(filter(None, found), MOST_NAMED))
+
+    def _find_keys(self, region: Region) -> list[str]:
+        return list(dict.fromkeys(_KEY.findall(self._text_of(region))))[:MOST_USES] if is_code(region.path) else []
+
+    def _find_setters(self, path: str) -> dict[str, list[int]]:
+        """By key, the lines of a configuration file that set it, with the first lines of what is nested under each."""
+        lines = [(n, len(text) - len(text.lstrip()), text) for n, text in self.live(path).items()]
+        setters: dict[str, list[int]] = {}
+        for index, (number, indent, text) in enumerate(lines):
+            if sets := _SETS.match(text[:MAX_LINE]):
+                setters.setdefault(sets[1], []).append(number)
+                for below, depth, _ in lines[index + 1 : index + WINDOW]:
+                    if depth <= indent:
+                        break
+                    setters[sets[1]].append(below)
+        return setters
+
+    def _settings_of(self, region: Region) -> list[Region]:
+        """For each of the nearest configuration files, the lines that set a key which the region names."""
+        holding = self._code.settings_holding(self._keys(region))
+        paths = sorted({path for paths in holding.values() for path in nearest(paths, region.path, MOST_NAMED)})
+        setting = (
+            (path, sorted({number for key in holding for number in self._setters(path).get(key, ())[:MOST_USES]}))
+            for path in nearest(paths, region.path, MOST_FILES)
+        )
+        return [self.of_lines(path, lines) for path, lines in setting if lines][:MOST_NAMED]
 
     def _meanings(self, file: FileOutline, use: Use) -> list[Definition]:
         certain = self._resolver.resolve(file, use)

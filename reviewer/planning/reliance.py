@@ -9,9 +9,9 @@ from itertools import islice
 from reviewer.context.regions import Region, Regions
 from reviewer.domain.change import FileChange, Subject
 from reviewer.domain.digests import digest
-from reviewer.domain.paths import is_code, is_test, stem
+from reviewer.domain.paths import is_code, is_docs, is_test, stem
 from reviewer.domain.result import Reliance, Result
-from reviewer.planning.guards import guards_in, lost_guards
+from reviewer.planning.guards import disturbed_checks, guards_in, lost_guards
 from reviewer.planning.passages import MARK_LENGTH, Passage, diff_digest, file_mark
 from reviewer.planning.push import Push
 
@@ -36,7 +36,7 @@ class Rereading:
         files = self.subject.change.reviewable
         return Reliance(
             stamps=(*self._stamps.values(), *self._caller_stamps.values(), *self._removal_stamps.values()),
-            growth={file_mark(f.path): self._growth(f) for f in files},
+            growth={file_mark(f.path): growth_of(f, self.regions) for f in files},
             guards=tuple(sorted({guard for file in files for guard in guards_in(file, self.regions)})),
         )
 
@@ -98,10 +98,10 @@ class Rereading:
 
     @cached_property
     def _holding(self) -> dict[Passage, list[Region]]:
-        """For each passage of source code, the definitions that it touches, and its own lines outside them."""
+        """For each passage outside tests and documents, the definitions that it touches, and its other lines."""
         holding = {}
         for passage in self.passages:
-            if passage.lines and is_code(path := passage.file.path) and not is_test(path):
+            if passage.lines and not is_docs(path := passage.file.path) and not is_test(path):
                 numbers = {x.new if x.kind == "+" else x.new - 1 for x in passage.lines}
                 named = [self.regions.at(path, n) for n in sorted(numbers) if self.regions.name_at(path, n)]
                 loose = [x.new for x in passage.lines if x.kind == "+" and not self.regions.name_at(path, x.new)]
@@ -112,13 +112,13 @@ class Rereading:
     @cached_property
     def _stamps(self) -> dict[str, str]:
         """By passage, a digest of it, of the definitions that it is in, and of those that they call."""
-        return _stamped(self._holding, self.regions.callees)
+        return _stamped("callees", self._holding, self.regions.callees)
 
     @cached_property
     def _caller_stamps(self) -> dict[str, str]:
         """The same with the callers, for passages in files that the base branch knows."""
-        known = ((passage, regions) for passage, regions in self._holding.items() if passage.file.status != "added")
-        return _stamped(dict(islice(known, MOST_CALLED)), self.regions.callers)
+        known = ((p, held) for p, held in self._holding.items() if p.file.status != "added" and is_code(p.file.path))
+        return _stamped("callers", dict(islice(known, MOST_CALLED)), self.regions.callers)
 
     @cached_property
     def _removal_stamps(self) -> dict[str, str]:
@@ -145,7 +145,9 @@ class Rereading:
             weakened = set(map(file_mark, push.paths))
         else:
             weakened = {mark for mark, lines in self.record.growth.items() if lines < then.growth.get(mark, 0)}
-            weakened |= lost_guards(then.guards, self.record.guards or ()).keys() if then.guards is not None else set()
+            if then.guards is not None:
+                now = self.record.guards or ()
+                weakened |= lost_guards(then.guards, now).keys() | disturbed_checks(then.guards, now)
         if not (weakened := weakened | push.taken_back):
             return set()
         read = self._related_files
@@ -164,10 +166,6 @@ class Rereading:
             for passage, regions in read.items()
         }
 
-    def _growth(self, file: FileChange) -> int:
-        live = self.regions.live(file.path)
-        return sum(number in live for number in file.added) - sum(1 for line in file.lines("-") if line.text.strip())
-
     def _words(self, path: str) -> set[str]:
         return {
             word
@@ -176,13 +174,21 @@ class Rereading:
         }
 
 
+def growth_of(file: FileChange, regions: Regions) -> int:
+    """The live lines that the change adds to a file, less those that it removes."""
+    live = regions.live(file.path)
+    return sum(number in live for number in file.added) - sum(1 for line in file.lines("-") if line.text.strip())
+
+
 def _stamped(
-    holding: Mapping[Passage, Sequence[Region]], neighbours_of: Callable[[Sequence[Region]], dict[Region, list[Region]]]
+    kind: str,
+    holding: Mapping[Passage, Sequence[Region]],
+    neighbours_of: Callable[[Sequence[Region]], dict[Region, list[Region]]],
 ) -> dict[str, str]:
     neighbours = neighbours_of([region for regions in holding.values() for region in regions])
 
     def stamp(passage: Passage) -> str:
         digests = {each.digest for region in holding[passage] for each in (region, *neighbours[region])}
-        return digest(passage.id, *sorted(digests))[:STAMP_LENGTH]
+        return digest(passage.id, kind, *sorted(digests))[:STAMP_LENGTH]
 
     return {passage.id: stamp(passage) for passage in holding}

@@ -10,8 +10,9 @@ from reviewer.domain.digests import digest
 from reviewer.domain.findings import Claim
 from reviewer.domain.result import Policy, Result
 from reviewer.domain.tracking import OVERRULED, Basis, ClaimEvent, ClaimState, Whereabouts
-from reviewer.planning.passages import diff_digest
+from reviewer.planning.passages import diff_digest, file_mark
 from reviewer.planning.push import Push
+from reviewer.planning.reliance import growth_of
 from reviewer.tracking.head import Bearing, HeadCode
 from reviewer.tracking.unrecorded import Unrecorded
 
@@ -60,6 +61,13 @@ class Evidence:
         grave = (claim for claim in claims if claim.source in ("model", "bot") and is_grave(claim, self.policy))
         bearings = (self.head.bearing(claim, None) for claim in grave if claim.tracking.where)
         self.head.regions.related([region for bearing in bearings for region in bearing.regions])
+
+    def dropped_lines_of(self, path: str) -> bool:
+        """Whether this push deleted, or commented out, lines that the change had added to this file."""
+        then, file = self.previous.state.reliance, self.head.change.by_path.get(path)
+        now = growth_of(file, self.head.regions) if file else 0
+        shrank = then is not None and now < then.growth.get(file_mark(path), 0)
+        return self.push.took_back_from(path) or (shrank and self.push.lost_from(path))
 
     def is_in_the_change(self, claim: Claim, place: Place | None) -> bool:
         return bool(place and self.head.change.files and (claim.tie != "cause" or self.head.cause_of(claim)))

@@ -160,7 +160,7 @@ class Tracker:
         if event is ClaimEvent.CODE_CHANGED and self.evidence.left_the_change(claim, place):
             return claim.after(ClaimEvent.REVERTED)
         lost_cause = claim.tie == "cause" and then.cause and not now.cause and claim.tracking.state is ClaimState.OPEN
-        edits = claim.edits + bool((claim.placed and not place) or lost_cause)
+        edits = claim.edits + bool((claim.placed and not place) or lost_cause or _has_strayed(stored, claim))
         if not place:
             claim = claim.but(placed=False, suggestion_applies=False)
         # A challenge that got no answer is missing work. Only a plain re-run of a whole review leaves it at that.
@@ -221,6 +221,14 @@ def awaits_verification(finding: Finding) -> bool:
 def regressed(claim: Claim) -> Claim:
     """Marked as back after a fix, or as made worse by an attempt at one."""
     return claim.tracked(regressed=True) if claim.is_open and not claim.tracking.regressed else claim
+
+
+def _has_strayed(stored: Claim, claim: Claim) -> bool:
+    """Whether its quote now stands between other lines, such as in another branch, and not where people saw it."""
+    then, now = stored.tracking.where, claim.tracking.where
+    same_body = then and now and now.body and now.body == then.body
+    pairs = list(zip(stored.neighbours[:2], claim.neighbours, strict=False))
+    return bool(pairs) and not same_body and all(old != new for old, new in pairs)
 
 
 def _is_final(claim: Claim) -> bool:

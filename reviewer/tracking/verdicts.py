@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from reviewer.consensus.fingerprint import squeezed
 from reviewer.consensus.grounding import at
 from reviewer.consensus.locator import Place
+from reviewer.consensus.quotes import is_comment
 from reviewer.domain.findings import Claim
 from reviewer.domain.tracking import Basis, Citation, ClaimEvent, ClaimState
 from reviewer.tracking.follow import Tracker, regressed
@@ -63,7 +64,8 @@ def _fixes(claim: Claim, verdict: Verification, tracker: Tracker) -> Iterator[Ci
             return True
         region = head.region_of(place)
         # A guard can be old, and only the call to it new.
-        if different and region in (bearing.related or ()):
+        holding = [each for each in bearing.related or () if each.path == place.path and place.head_line in each.lines]
+        if different and (holding or region in (bearing.related or ())):
             return True
         return region in different and (then.merge_base != head.change.merge_base_sha or push.lost_from(place.path))
 
@@ -77,6 +79,11 @@ def _fixes(claim: Claim, verdict: Verification, tracker: Tracker) -> Iterator[Ci
             continue
         if code := head.live_code(place):
             yield head.cite(place.path, code, removed_at=place if place.side == "base" else None)
+    # A line that the change added and has now dropped is in neither the diff nor the head. It must then stay out.
+    if not closed_before and could_fix(claim, named) and tracker.evidence.dropped_lines_of(named):
+        dropped = head.cite(named, verdict.evidence)
+        if not (dropped.copies or is_comment(dropped.code) or squeezed(dropped.code) in squeezed(claim.evidence)):
+            yield dropped.but(absent=True)
     if (earlier := claim.tracking.citation) and earlier.within is not None and head.holds(earlier):
         yield earlier
 

@@ -267,3 +267,12 @@ def test_a_caller_that_the_base_branch_adds_brings_back_the_removal_of_its_funct
     assert pull.asked == {}
     pull.merge({"new.py": "from load import count\n\n\ndef size(rows):\n    return count(rows)\n"})
     assert "-def count(rows):" in pull.asked["findings"] and "return count(rows)" in pull.asked["findings"]
+
+
+def test_a_dismissal_outlasts_an_edit_beside_its_line_and_does_not_pass_to_another_branch():
+    source = "def mean(values, mode):\n    if mode == 'a':\n    {}    if mode == '{}':\n    {}    return 0\n".format
+    divide, safe = "    return sum(values) / len(values)\n", "    return fmean(values or [0])\n"
+    pull = Pull({}, {"app.py": source(safe, "b", divide)}, found=[finding(line=5)])
+    pull.dismiss()
+    assert pull.push({"app.py": source(safe, "c", divide)}) == ["dismissed"]
+    assert (pull.push({"app.py": source(divide, "c", safe)}), pull.gate) == (["open"], "blocked")
