@@ -100,16 +100,17 @@ def bring_up_to_date(page: PullPage, conversation: Conversation, state: PullStat
     """
     findings = {finding.id: finding for finding in result.findings}
     edits, flips = [], {}
+    answered = {comment.in_reply_to_id for comment in conversation.line_comments}
     for comment, was in conversation.posted:
-        if all(conversation.threads[id].id != comment.id for id in was.ids):
-            # Two runs posted it at once; both keep the older.
+        if comment.id not in answered and all(conversation.threads[id].id != comment.id for id in was.ids):
+            # Two runs posted it at once; both keep the older. One with replies stays, as a dismissal may rest on it.
             page.client.delete(comment)
         elif was.id in findings:
             members = [findings[id] for id in was.ids if id in findings]
             closed = not any(member.is_open for member in members)
             trace, flipped = state.trace(members[0]).but(others=was.others), closed != (BANNER_END in comment.body)
             if flipped or was.id in state.threads_due:
-                flips[was.id] = comment.id, closed
+                flips[comment.id] = was.id, closed
             if flipped or was.standing != trace.standing:
                 edits.append((comment, trace, _banner(members, page.pull.head.sha) if closed else ""))
     due = _set_resolved(page, flips)
@@ -125,16 +126,16 @@ def _as_posted(body: str) -> str:
     return text.removeprefix(FOLD).removesuffix(UNFOLD) if text.startswith(FOLD) else text
 
 
-def _set_resolved(page: PullPage, flips: Mapping[str, tuple[int, bool]]) -> tuple[str, ...]:
-    """`flips` gives, by finding, its comment and whether to resolve it. Returns those that are worth another try."""
+def _set_resolved(page: PullPage, flips: Mapping[int, tuple[str, bool]]) -> tuple[str, ...]:
+    """`flips` gives, by comment, its finding and whether to resolve it. Returns the findings worth another try."""
     try:
         if flips:
-            page.client.set_resolved(page.pull.number, dict(flips.values()))
+            page.client.set_resolved(page.pull.number, {comment: closed for comment, (_, closed) in flips.items()})
     except Refused:
         # This takes GraphQL and `contents: write`, which the Action can do without.
         return ()
     except GitHubError:
-        return tuple(flips)
+        return tuple(dict.fromkeys(finding for finding, _ in flips.values()))
     return ()
 
 
