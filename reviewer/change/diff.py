@@ -52,7 +52,8 @@ def read_hunks(git: Git, pairs: Sequence[Delta]) -> list[tuple[Hunk, ...] | None
     """Each pair's hunks. The limits on a diff's size are spent in order, and a pair that does not fit gets None."""
     # Two made-up trees, whose files are named by position, let one process compare exactly these blobs.
     # No real name has to be parsed back out of a patch, and none can select an attribute.
-    old, new = (_numbered_tree(git, [pair[side] for pair in pairs]) for side in (0, 1))
+    listings = "".join(_numbered_listing([pair[side] for pair in pairs]) + "\n" for side in (0, 1))
+    old, new = git.text("mktree", "--missing", "--batch", stdin=listings.encode()).split()
     with git.stream("diff-tree", "-p", "--text", "--no-renames", "--ignore-submodules=none", old, new) as output:
         printed = output.read(DIFF_BYTES + 1)
     patches = (b"\n" + printed).split(b"\ndiff --git a/")[1:]
@@ -102,13 +103,12 @@ def _renumbered(hunk: Hunk, old: Sequence[Row], new: Sequence[Row]) -> Hunk:
     return Hunk(tuple(lines), rows[0].section or hunk.heading)
 
 
-def _numbered_tree(git: Git, entries: Sequence[TreeEntry | None]) -> str:
-    listing = "".join(
+def _numbered_listing(entries: Sequence[TreeEntry | None]) -> str:
+    return "".join(
         f"{'160000 commit' if entry.is_submodule else '100644 blob'} {entry.oid}\t{position:09}\n"
         for position, entry in enumerate(entries)
         if entry
     )
-    return git.text("mktree", "--missing", stdin=listing.encode())
 
 
 def _position(patch: bytes) -> int:

@@ -2,15 +2,16 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
-from reviewer.change.git import Git, GitError, commit_messages, scratch_repository
+from reviewer.change.git import Git, GitError, commit_messages, isolated_git, scratch_repository
 from reviewer.change.objects import open_objects
 from reviewer.change.source import Source
 from reviewer.change.tree import GitTree
@@ -55,7 +56,7 @@ def fetched_source(
 def branch_tip(url: str, token: str, branch: str) -> str:
     """The commit that a branch points at now. Empty if there is no such branch."""
     ref = f"refs/heads/{branch}"
-    with _run_against_remote(url, token, "sha1", "ls-remote", "--heads", "origin", ref) as (_, listed):
+    with _run_against_remote(url, token, isolated_git, "ls-remote", "--heads", "origin", ref) as (_, listed):
         # Git also lists the refs that merely end so.
         return next((line.partition("\t")[0] for line in listed.split("\n") if line.partition("\t")[2] == ref), "")
 
@@ -87,13 +88,16 @@ def _credentials(token: str) -> str:
 @contextmanager
 def _fetched(url: str, token: str, shas: Sequence[str], *options: str) -> Iterator[Git]:
     fetch = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *options, "origin", *set(shas))
-    with _run_against_remote(url, token, "sha1" if len(shas[0]) == 40 else "sha256", *fetch) as (git, _):
+    repository = partial(scratch_repository, object_format="sha1" if len(shas[0]) == 40 else "sha256")
+    with _run_against_remote(url, token, repository, *fetch) as (git, _):
         yield git
 
 
 @contextmanager
-def _run_against_remote(url: str, token: str, object_format: str, *command: str) -> Iterator[tuple[Git, str]]:
-    """Runs the command in a new repository. Yields that repository, which does not know the token, and the output."""
+def _run_against_remote(
+    url: str, token: str, git_in: Callable[[Path], Git], *command: str
+) -> Iterator[tuple[Git, str]]:
+    """Runs the command in a new directory. Yields the git there, which does not know the token, and the output."""
     with TemporaryDirectory(prefix="reviewer-") as directory:
         retrying = Retrying(
             retry=retry_if_exception(_is_transient),
@@ -107,7 +111,7 @@ def _run_against_remote(url: str, token: str, object_format: str, *command: str)
                     # A killed fetch leaves its locks behind, so each attempt starts afresh.
                     place = Path(directory, str(attempt.retry_state.attempt_number))
                     place.mkdir()
-                    git = scratch_repository(place, object_format)
+                    git = git_in(place)
                     output = authenticated(git, url, token).text(*command)
         except GitError as error:
             cause = cause_of(error, token)

@@ -158,16 +158,22 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
             os.killpg(process.pid, signal.SIGKILL)
 
 
-def scratch_repository(directory: Path, object_format: str) -> Git:
-    """A new bare repository that sees no configuration, attributes, hooks or refs: the user's or the change's."""
+def isolated_git(directory: Path) -> Git:
+    """Git in an empty directory. It sees no configuration, attributes, hooks or refs: the user's or the change's."""
     inherited = {
         k: v for k, v in os.environ.items() if not k.startswith("GIT_") or k.startswith(("GIT_SSL_", "GIT_EXEC"))
     }
     git = Git(directory, inherited).with_environ(
         GIT_DIR=str(directory), GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1", GIT_ATTR_NOSYSTEM="1"
     )
-    git.run("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
     return git.with_config({"core.attributesFile": os.devnull})
+
+
+def scratch_repository(directory: Path, object_format: str) -> Git:
+    """A new bare repository, isolated in the same way."""
+    git = isolated_git(directory)
+    git.run("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
+    return git
 
 
 def commit_messages(git: Git, since: str, head: str) -> tuple[str, ...]:

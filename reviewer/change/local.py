@@ -36,7 +36,6 @@ def local_source(cwd: Path, arguments: Sequence[str], *, staged: bool = False) -
         # The user's objects are borrowed, without the configuration and attributes that lie around them.
         git = scratch_repository(Path(directory), object_format)
         Path(directory, "objects/info/alternates").write_bytes(os.fsencode(git_path(user, "objects")) + b"\n")
-        empty = git.text("mktree")
         head = snapshot(user, git, staged=staged) if span.uncommitted else span.head
         if named and span.uncommitted and not paths and head == user.text("rev-parse", f"{span.merge_base}^{{tree}}"):
             span = _span_if_nothing_is_newer(user, named, span)
@@ -44,7 +43,7 @@ def local_source(cwd: Path, arguments: Sequence[str], *, staged: bool = False) -
         commits = commit_messages(user, span.merge_base, span.head) if span.head else ()
         history = Change((), span.base, span.merge_base, span.head, commits=commits)
         with open_objects(git) as objects:
-            trees = {oid: GitTree(objects, oid or empty) for oid in (span.base, span.merge_base, head)}
+            trees = {oid: GitTree(objects, oid or git.text("mktree")) for oid in {span.base, span.merge_base, head}}
             chosen = _locate(user.cwd, cwd, paths, trees[span.merge_base], trees[head])
             yield Source(trees[span.base], trees[span.merge_base], trees[head], history, chosen)
 
@@ -67,7 +66,7 @@ def checkout(cwd: Path) -> Git:
 def repository(cwd: Path) -> LocalRepository:
     git = Git(cwd)
     try:
-        inside, object_format = git.text("rev-parse", "--is-inside-work-tree", "--show-object-format").split()
+        said = git.text("rev-parse", "--is-inside-work-tree", "--show-object-format", "--show-cdup")
     except GitError as error:
         if "dubious ownership" in error.cause:
             raise UsageError(f"{error.cause}; if you trust it, add it to git's `safe.directory`") from error
@@ -76,9 +75,10 @@ def repository(cwd: Path) -> LocalRepository:
                 f"{path_of(bytes(cwd))} is not a git repository; run this in one, or `git init`"
             ) from error
         raise UsageError(f"git cannot open this repository ({error.cause}); check that `git status` works") from error
+    inside, object_format, *way_up = said.split()
     if inside != "true":
         return LocalRepository(git, True, object_format)
-    root = Path(os.fsdecode(git.run("rev-parse", "--show-toplevel").removesuffix(b"\n")))
+    root = cwd.joinpath(*way_up).resolve()
     # A hook is given these relative to where it starts, which need not be the root.
     anchored = {name: str(cwd / os.environ[name]) for name in ("GIT_DIR", "GIT_WORK_TREE") if name in os.environ}
     return LocalRepository(Git(root).with_environ(**anchored), False, object_format)

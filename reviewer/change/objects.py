@@ -5,7 +5,7 @@ import re
 import subprocess
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, NamedTuple
 
 from reviewer.change.git import Git, GitError, Watchdog
@@ -16,6 +16,8 @@ FILE_BYTES = 20_000_000
 SNIFFED_BYTES = 8000
 """How far git itself looks for the NUL that makes a file binary."""
 _KEPT_BYTES = 16_000_000
+_FEW_BLOBS = 20
+"""This many round trips cost less than another process."""
 _STOPPED = "it stopped early; check the repository with `git fsck`"
 _LIKE_AN_ESCAPE = re.compile(rb"\\(?=x[0-9a-f]{2})")
 
@@ -80,12 +82,14 @@ class Objects:
 
     def blobs(self, oids: Sequence[str]) -> Iterator[Blob | None]:
         """Many in one pass, None for a missing one. Some are kept, since asking for one alone is a round trip."""
-        with self.git.stream(
-            "cat-file", "--batch", "--buffer", stdin="".join(f"{x}\n" for x in oids).encode()
-        ) as answers:
+        with ExitStack() as stack:
+            answers = None
+            if len(oids) > _FEW_BLOBS:
+                asked = "".join(f"{oid}\n" for oid in oids).encode()
+                answers = stack.enter_context(self.git.stream("cat-file", "--batch", "--buffer", stdin=asked))
             for oid in oids:
                 try:
-                    blob = _next_blob(answers)
+                    blob = _next_blob(answers) if answers else self.blob(oid)
                 except MissingObject:
                     yield None
                     continue

@@ -1,5 +1,6 @@
 """What a range means, and which commits are compared when none is given."""
 
+import re
 from typing import NamedTuple
 
 from reviewer.change.git import Git
@@ -24,11 +25,14 @@ class RevisionRange(NamedTuple):
 
 def find_commit(git: Git, name: str) -> str:
     """Empty if there is no such commit."""
-    # Peeled in a second step, since a suffix would become part of the pattern in `:/text`.
-    found = git.text("rev-parse", "--quiet", "--verify", "--end-of-options", name, ok=(0, 1, 128))
-    if not found.isalnum():
-        return ""
-    return git.text("rev-parse", "--quiet", "--verify", f"{found}^{{commit}}", ok=(0, 1))
+
+    def resolve(revision: str) -> str:
+        found = git.text("rev-parse", "--quiet", "--verify", "--end-of-options", revision, ok=(0, 1, 128))
+        return found if found.isalnum() else ""
+
+    # Anything but a plain name is resolved first, since a suffix would become part of the pattern in `:/text`.
+    plain = name if re.fullmatch(r"[\w./-]+", name) else resolve(name)
+    return plain and resolve(f"{plain}^{{commit}}")
 
 
 def is_range(text: str) -> bool:

@@ -55,6 +55,8 @@ def _add_working_tree(user: Git, git: Git) -> None:
     touched = list(zip(fields[::2], fields[1::2], strict=True))
     deleted = b"".join(name + b"\0" for status, name in touched if status == b"D")
     present = b"".join(name + b"\0" for status, name in touched if status != b"D")
-    git.run("update-index", "--force-remove", "-z", "--stdin", stdin=deleted)
+    if deleted:
+        git.run("update-index", "--force-remove", "-z", "--stdin", stdin=deleted)
     untracked = user.run("ls-files", "-z", "--others", "--exclude-standard")
-    git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=present + untracked)
+    if present or untracked:
+        git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=present + untracked)

@@ -124,7 +124,8 @@ class LastResult:
 
 
 def _without(subject: Subject, files: Collection[Path], directory: Path) -> Subject:
-    own = {file.resolve() for file in files}
+    if not (own := {file.resolve() for file in files}):
+        return subject
     root = repository(directory).git.cwd.resolve()
     kept = tuple(file for file in subject.change.files if file.status != "added" or root / file.path not in own)
     return replace(subject, change=replace(subject.change, files=kept))

@@ -81,7 +81,8 @@ def open_scratch_repository(user: Git, directory: Path) -> Iterator[ScratchRepos
     git = scratch_repository(directory, user.text("rev-parse", "--show-object-format"))
     share_objects(git_path(user, "objects").parent, directory)
     tags = user.run("for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags")
-    git.run("update-ref", "--stdin", stdin=tags)
+    if tags:
+        git.run("update-ref", "--stdin", stdin=tags)
     identity = {
         f"user.{part}": user.text("config", f"user.{part}", ok=(0, 1)) or stand_in
         for part, stand_in in _STAND_IN.items()
