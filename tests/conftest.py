@@ -29,6 +29,9 @@ FOREIGN = (
 )
 MEMORY = Path("/dev/shm")
 
+# Collecting garbage as often as Python does by default is a good part of importing and collecting the tests.
+gc.set_threshold(100_000)
+
 
 def pytest_configure():
     """Scratch repositories are made faster in memory, where there is room and programs may be run."""
@@ -40,7 +43,6 @@ def pytest_configure():
 
 def pytest_collection_finish():
     gc.freeze()
-    gc.set_threshold(100_000)
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -99,6 +101,13 @@ def action(github, models, tmp_path):
 
     models.respond = reviewer(*BUGS)
     return Action(github, tmp_path, models=models.spec("a"))
+
+
+@pytest.fixture
+def reviewed(action, models):
+    from tests.support.first_reviews import FirstReviews
+
+    return FirstReviews(action, models)
 
 
 @pytest.fixture

@@ -15,9 +15,8 @@ def override(pull, by="maintainer", reason="accepted for the release"):
 
 
 @pytest.fixture
-def blocked(github, action):
-    pull = github.open_pull(BASE, MEAN.planted | LAST.planted)
-    pull.first_run = action.run(pull.event())
+def blocked(reviewed):
+    pull = reviewed(BASE, MEAN.planted | LAST.planted)
     assert pull.status == "failure"
     return pull
 
@@ -60,9 +59,8 @@ def test_a_refused_command_gets_one_line_once_and_never_counts(github, blocked, 
     assert action.run(blocked.event()).gate == "blocked"
 
 
-def test_an_author_who_is_an_admin_may_override(github, action):
-    pull = github.open_pull(BASE, PURGE.planted, author="admin")
-    action.run(pull.event())
+def test_an_author_who_is_an_admin_may_override(reviewed, action):
+    pull = reviewed(BASE, PURGE.planted, author="admin")
     assert action.run(override(pull, by="admin")).gate == "overridden"
 
 
@@ -157,9 +155,8 @@ def test_a_dismissal_lasts_until_the_code_changes(blocked, action, models):
     assert "Dismissed" not in visible(blocked.threads[0])
 
 
-def test_a_dismissal_is_on_record_once_and_at_the_commit_where_it_was_given(github, action):
-    pull = github.open_pull(BASE, MEAN.planted | PURGE.planted)
-    action.run(pull.event())
+def test_a_dismissal_is_on_record_once_and_at_the_commit_where_it_was_given(reviewed, action):
+    pull = reviewed(BASE, MEAN.planted | PURGE.planted)
     first = pull.head
     pull.reply(pull.threads[0], "/reviewer dismiss its run is lost")
     action.run(pull.push(CLEAN))
@@ -227,9 +224,8 @@ def test_review_reads_again_once_and_clears_nothing(blocked, action, models):
     assert len(models.calls) == calls
 
 
-def test_a_mistyped_role_is_refused_and_leaves_the_gate_as_it_was(github, action):
-    pull = github.open_pull(BASE, CLEAN)
-    action.run(pull.event())
+def test_a_mistyped_role_is_refused_and_leaves_the_gate_as_it_was(reviewed, action):
+    pull = reviewed(BASE, CLEAN)
     run = action.run(pull.comment("/reviewer review --roles poet"))
     assert (run.code, pull.status) == (0, "success")
     assert "bug-hunter" in visible(pull.comments[-1])

@@ -18,10 +18,9 @@ def judging(verdict, decision="maintain"):
 
 
 @pytest.fixture
-def opened(github, action, models):
+def opened(reviewed, models):
     def open_pull(files, **fields):
-        pull = github.open_pull(BASE | GATEWAY, files, **fields)
-        pull.first_run = action.run(pull.event())
+        pull = reviewed(BASE | GATEWAY, files, **fields)
         models.calls.clear()
         return pull
 

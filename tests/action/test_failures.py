@@ -110,9 +110,8 @@ def test_a_pass_that_could_not_be_published_is_not_green_and_a_re_run_heals_it(g
     assert (action.run(pull.event()).code, pull.status) == (0, "success")
 
 
-def test_a_blocker_posted_by_a_run_that_never_stored_it_is_not_forgotten(github, action, models):
-    pull = github.open_pull(BASE, CLEAN)
-    action.run(pull.event())
+def test_a_blocker_posted_by_a_run_that_never_stored_it_is_not_forgotten(reviewed, github, action, models):
+    pull = reviewed(BASE, CLEAN)
     github.on("PATCH", "/issues/comments/{comment_id}", Fault(500), times=None)
     action.run(pull.push(MEAN.planted))
     github.heal()

@@ -33,9 +33,9 @@ def _may_write_issues(github, action, models):
 
 
 @pytest.fixture
-def pull(github, action, models):
-    pull = github.open_pull(BASE, MEAN.planted | LAST.planted)
-    assert action.run(pull.event()).gate == "blocked"
+def pull(reviewed, models):
+    pull = reviewed(BASE, MEAN.planted | LAST.planted)
+    assert pull.first_run.gate == "blocked"
     models.calls.clear()
     return pull
 

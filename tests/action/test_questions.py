@@ -16,13 +16,12 @@ def answering(*answers):
 
 
 @pytest.fixture
-def pull(github, action, models):
+def pull(reviewed, github, models):
     base = BASE | {
         "caller.py": "REPORT = 'calls mean with no rows'\n",
         ".github/reviewer.yml": "never_send: [vault.py]",
     }
-    pull = github.open_pull(base, MEAN.planted | LAST.planted | {"vault.py": "COMBINATION = 'left right left'\n"})
-    action.run(pull.event())
+    pull = reviewed(base, MEAN.planted | LAST.planted | {"vault.py": "COMBINATION = 'left right left'\n"})
     models.respond = answering(SAID)
     models.calls.clear()
     return pull

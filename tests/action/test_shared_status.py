@@ -24,9 +24,8 @@ def queued(action, pull):
     return run.code, pull.hub.states(event.payload["merge_group"]["head_sha"])[-1]
 
 
-def test_a_merge_group_inherits_the_latest_status_of_a_head_that_passed(github, action, models):
-    pull = github.open_pull(BASE, CLEAN)
-    action.run(pull.event())
+def test_a_merge_group_inherits_the_latest_status_of_a_head_that_passed(reviewed, github, action, models):
+    pull = reviewed(BASE, CLEAN)
     models.calls.clear()
     outcomes = {"failure": (1, "failure"), "error": (3, "error"), "pending": (1, "failure"), "success": (0, "success")}
     for state, outcome in outcomes.items():

@@ -19,9 +19,9 @@ EDIT_SUMMARY = "PATCH", "/issues/comments/{comment_id}"
         (None, "is missing"),
     ],
 )
-def test_losing_the_state_re_rolls_nothing(github, action, models, damage, why):
-    pull = github.open_pull(BASE, MEAN.planted | LAST.planted)
-    first = action.run(pull.event())
+def test_losing_the_state_re_rolls_nothing(reviewed, action, models, damage, why):
+    pull = reviewed(BASE, MEAN.planted | LAST.planted)
+    first = pull.first_run
     (summary,) = pull.summaries
     pull.edit(summary, damage(summary["body"])) if damage else pull.delete(summary)
     models.respond, calls = reviewer(), len(models.calls)
@@ -41,9 +41,9 @@ def test_a_blocker_that_had_no_line_comment_outlives_the_summary(github, action,
     assert [action.run(event).gate for event in (pull.push({"greet.py": None}), pull.event())] == ["passed"] * 2
 
 
-def test_fixes_dismissals_and_overrides_outlive_the_summary(github, action):
-    pull = github.open_pull(BASE, MEAN.planted | LAST.planted | PURGE.planted)
-    first = action.run(pull.event())
+def test_fixes_dismissals_and_overrides_outlive_the_summary(reviewed, action):
+    pull = reviewed(BASE, MEAN.planted | LAST.planted | PURGE.planted)
+    first = pull.first_run
     action.run(pull.comment(f"/reviewer dismiss {id_of(LAST, first)} intended"))
     action.run(pull.push(PURGE.fixed))
     action.run(pull.comment(f"/reviewer override {pull.head} it ships"))
@@ -68,10 +68,9 @@ def test_a_marker_from_anyone_else_counts_for_nothing(github, action, models, fo
 
 
 @pytest.mark.parametrize("login", ["reviews[bot]", "admin"])
-def test_an_app_or_a_persons_token_knows_its_own_comments(github, action, models, login):
+def test_an_app_or_a_persons_token_knows_its_own_comments(reviewed, github, action, models, login):
     action.inputs["github_token"] = github.token(login)
-    pull = github.open_pull(BASE, MEAN.planted)
-    action.run(pull.event())
+    pull = reviewed(BASE, MEAN.planted)
     calls = len(models.calls)
     action.run(pull.event())
     run = action.run(pull.comment(f"/reviewer override {pull.head[:7]} fine", by="admin"))
@@ -103,10 +102,9 @@ def test_a_fixed_finding_is_marked_and_resolved_and_unmarked_when_it_comes_back(
 
 
 @pytest.mark.parametrize("graphql", [None, Fault(404), Fault(200, b'{"data": {}}')])
-def test_a_thread_that_cannot_be_resolved_is_still_marked_fixed(github, action, graphql):
+def test_a_thread_that_cannot_be_resolved_is_still_marked_fixed(reviewed, github, action, graphql):
+    pull = reviewed(BASE, MEAN.planted)
     github.on("POST", "/graphql", graphql or (lambda: None), times=None)
-    pull = github.open_pull(BASE, MEAN.planted)
-    action.run(pull.event())
     assert (action.run(pull.push(MEAN.fixed)).gate, pull.resolved) == ("passed", set())
     assert "Fixed" in visible(pull.threads[0])
 
@@ -123,9 +121,8 @@ def test_resolving_a_thread_is_tried_again_unless_it_is_forbidden(github, action
     assert (tries, bool(pull.resolved)) == ([True, False], may_resolve)
 
 
-def test_resolving_or_deleting_a_thread_lifts_nothing_and_repeats_nothing(github, action):
-    pull = github.open_pull(BASE, MEAN.planted)
-    action.run(pull.event())
+def test_resolving_or_deleting_a_thread_lifts_nothing_and_repeats_nothing(reviewed, action):
+    pull = reviewed(BASE, MEAN.planted)
     pull.resolved.add(pull.threads[0]["id"])
     assert action.run(pull.event()).gate == "blocked"
     pull.delete(pull.threads[0])
@@ -133,9 +130,8 @@ def test_resolving_or_deleting_a_thread_lifts_nothing_and_repeats_nothing(github
     assert len(pull.reviews) == 1
 
 
-def test_deleting_every_comment_re_rolls_nothing_and_revives_nothing(github, action, models):
-    pull = github.open_pull(BASE, MEAN.planted | PURGE.planted)
-    action.run(pull.event())
+def test_deleting_every_comment_re_rolls_nothing_and_revives_nothing(reviewed, action, models):
+    pull = reviewed(BASE, MEAN.planted | PURGE.planted)
     action.run(pull.push(PURGE.fixed))
     models.respond = reviewer()
     for comments in (pull.line_comments, pull.comments):
@@ -188,23 +184,20 @@ def test_an_override_that_overwrites_a_newer_review_takes_its_green_back(github,
     assert (run.gate, pull.status, PURGE.title in pull.summary) == ("blocked", "failure", True)
 
 
-def test_a_review_that_overwrites_a_dismissal_puts_it_back(github, action):
-    pull = github.open_pull(BASE, MEAN.planted)
-    action.run(pull.event())
+def test_a_review_that_overwrites_a_dismissal_puts_it_back(reviewed, github, action):
+    pull = reviewed(BASE, MEAN.planted)
     github.on(*EDIT_SUMMARY, lambda: action.spawn(pull.reply(pull.threads[0], "/reviewer dismiss intended")))
     assert (action.run(pull.event()).gate, pull.status) == ("overridden", "success")
 
 
-def test_a_run_that_never_sees_its_own_write_stand_does_not_stay_green(github, action):
-    pull = github.open_pull(BASE, MEAN.planted)
-    action.run(pull.event())
+def test_a_run_that_never_sees_its_own_write_stand_does_not_stay_green(reviewed, github, action):
+    pull = reviewed(BASE, MEAN.planted)
     github.on(*EDIT_SUMMARY, Fault(200, b"{}"), times=None)
     run = action.run(pull.comment(f"/reviewer override {pull.head[:7]} fine"))
     assert (run.code, pull.status) == (1, "failure")
 
 
-def test_a_summary_deleted_under_a_run_is_written_anew(github, action):
-    pull = github.open_pull(BASE, CLEAN)
-    action.run(pull.event())
+def test_a_summary_deleted_under_a_run_is_written_anew(reviewed, github, action):
+    pull = reviewed(BASE, CLEAN)
     github.on(*EDIT_SUMMARY, lambda: pull.delete(pull.summaries[0]))
     assert (action.run(pull.event()).gate, len(pull.summaries)) == ("passed", 1)

@@ -56,7 +56,8 @@ def scratch(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def remote(repo):
+def remote(repo, monkeypatch):
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
     repo.git("config", "uploadpack.allowFilter", "true")
     repo.commit({"ancient.py": "old\n"})
     repo.propose({"a.py": "a\n"}, {"a.py": "b\n"}, "first")

@@ -145,12 +145,13 @@ def test_a_mistake_names_its_line_and_cure(text, line, says):
     [
         ("#" * 100_001, "over 100,000 characters"),
         ("a: " + "[" * 30 + "]" * 30, "levels deep"),
-        ("a: " + "[" * 50_000, "levels deep"),
+        ("a:\n" + "- " * 25_000, "levels deep"),
+        pytest.param("a: " + "[" * 50_000, "levels deep", marks=pytest.mark.slow),
         ("a: &a [*a]", "levels deep"),
         ("a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(12)), "aliases"),
         (f"language: &a {'x' * 50_000}\ninstructions: [{'*a,' * 100}]", "aliases"),
     ],
-    ids=["size", "nesting", "deep nesting", "cycle", "alias tree", "long alias"],
+    ids=["size", "nesting", "deep nesting", "deep brackets", "cycle", "alias tree", "long alias"],
 )
 def test_input_past_a_limit_is_refused(text, says):
     assert says in refusal(text)

@@ -144,9 +144,10 @@ def test_a_local_action_is_known_by_its_name(problems):
         (changed("    runs-on", "\truns-on"), "line 15"),
         (changed("    steps:\n      -", "    steps:\n       "), "`jobs.review.steps`"),
         (GOOD + "#" * 200_000, "at most 200,000"),
-        (GOOD + "x: " + "[" * 5_000, "not valid YAML"),
+        (GOOD + "x:\n" + "- " * 5_000, "not valid YAML"),
+        pytest.param(GOOD + "x: " + "[" * 5_000, "not valid YAML", marks=pytest.mark.slow),
     ],
-    ids=["tab", "no list", "huge", "deep"],
+    ids=["tab", "no list", "huge", "deep", "deep brackets"],
 )
 def test_a_broken_review_workflow_fails_and_names_the_place(problems, text, words):
     level, said = problems({PATH: text})[0]

@@ -1,4 +1,5 @@
 import re
+from functools import cache
 
 import pytest
 from hypothesis import given, settings
@@ -240,6 +241,7 @@ def test_a_dry_run_is_the_plan_and_an_unknown_price_is_not_zero():
     assert "Passed" not in text
 
 
+@cache
 def crowded():
     body = "가나다 `code`\n\n```py\nx = 1\n```\n" * 5
     findings = [
@@ -251,6 +253,11 @@ def crowded():
     return result(*findings).but(coverage=Coverage(skipped=skipped))
 
 
+@cache
+def crowded_in_full():
+    return summary(crowded())
+
+
 @given(st.integers(0, 20_000))
 def test_any_limit_is_kept_in_bytes_with_blockers_last_to_go(limit):
     text = summary(crowded(), limit=limit)
@@ -259,7 +266,7 @@ def test_any_limit_is_kept_in_bytes_with_blockers_last_to_go(limit):
     assert page.html.endswith("<p>end</p>\n")
     if "id f0" in page.text:
         assert all(f"id b{n}" in page.text for n in range(5))
-    if limit > 80 and text != summary(crowded()):
+    if limit > 80 and text != crowded_in_full():
         assert "Blocked: 25 findings (5 blocking)" in text
         assert "left out to fit" in page.unfolded.lower()
 

@@ -1,9 +1,10 @@
 import json
-import subprocess
-import sys
+import os
 from pathlib import Path
 
 from reviewer.report.result_file import read_result, result_json
+from tests.support.forks import Forked
+from tests.support.repos import MAIN
 from tests.support.reviews import gate
 
 V1 = Path(__file__).parents[1] / "fixtures" / "result-v1.json"
@@ -41,19 +42,10 @@ def test_a_result_of_a_later_version_is_refused_by_name(buggy, capsys):
 
 def test_results_saved_in_the_working_tree_are_no_part_of_the_change(buggy):
     def review(target, *flags):
-        command = [
-            sys.executable,
-            "-I",
-            "-m",
-            "reviewer",
-            "review",
-            "--models",
-            buggy.models.spec(),
-            "--format",
-            "json",
-        ]
-        with (buggy.repo.path / target).open("w") as output:
-            subprocess.run([*command, *flags], cwd=buggy.repo.path, stdout=output, check=True)
+        arguments = ["review", "--models", buggy.models.spec(), "--format", "json", *flags]
+        process = Forked(MAIN, arguments, buggy.repo.path, dict(os.environ), output=buggy.repo.path / target)
+        _, said = process.communicate(timeout=180)
+        assert process.returncode == 0, said
         return json.loads((buggy.repo.path / target).read_text())
 
     first, second = review("first.json"), review("second.json", "--previous", "first.json")

@@ -28,11 +28,15 @@ def _run(script, arguments, cwd, env, streams):
 
 
 class Forked:
-    """The part of `subprocess.Popen` that tests use. With `merged`, standard error joins standard output."""
+    """The part of `subprocess.Popen` that tests use.
 
-    def __init__(self, script, arguments, cwd, env, stdin="", merged=False):
+    With `merged`, standard error joins standard output. With `output`, standard output goes to that file.
+    """
+
+    def __init__(self, script, arguments, cwd, env, stdin="", merged=False, output=None):
         self._directory = tempfile.TemporaryDirectory()
         source, self._out, self._err = (Path(self._directory.name, name) for name in ("in", "out", "err"))
+        self._out = output or self._out
         for path, text in ((source, stdin), (self._out, ""), (self._err, "")):
             path.write_text(text)
         streams = source, self._out, self._out if merged else self._err

@@ -17,6 +17,7 @@ from tests.support import github_issues  # noqa: F401 - it adds its routes
 from tests.support.github_api import ROUTES, Rejection, Token, demand
 from tests.support.github_state import REPOSITORY, Hub
 from tests.support.loopback import Loopback
+from tests.support.repos import files_under
 
 TOKEN = "loopback-" + "workflow-token"
 
@@ -59,13 +60,21 @@ class Request:
         return self.method == method and (self.path.endswith(ending) or self.template.endswith(ending))
 
 
-def _http_backend(cgi, content):
-    return subprocess.run(["git", "http-backend"], env=os.environ | cgi, input=content, capture_output=True).stdout
+def _http_backend(cgi, content, root):
+    env = os.environ | cgi | {"GIT_PROJECT_ROOT": str(root)}
+    return subprocess.run(["git", "http-backend"], env=env, input=content, capture_output=True).stdout
+
+
+def _contents(git):
+    """What a fetch can depend on: the refs, the settings and the names of the objects."""
+    files = [file.read_bytes() for name in ("HEAD", "config", "packed-refs") if (file := git / name).exists()]
+    objects = (name for _, _, names in os.walk(git / "objects") for name in names)
+    return *files, frozenset(files_under(git / "refs").items()), frozenset(objects)
 
 
 class FakeGitHub(Hub, Loopback):
-    _greeting = b""
-    """The first answer of git's protocol 2. It lists capabilities and no refs, so one serves every repository."""
+    _served = {}
+    """Git's answers to reads, by the request and all that the repository held. Most tests ask the same."""
 
     def __init__(self, path, enterprise=False):
         super().__init__(path)
@@ -165,7 +174,6 @@ class FakeGitHub(Hub, Loopback):
         if pushing and "contents" not in request.token.writes:
             return 403, {}, b""
         cgi = {
-            "GIT_PROJECT_ROOT": str(self.repo.path),
             "GIT_HTTP_EXPORT_ALL": "1",
             "GIT_PROTOCOL": headers.get("git-protocol", ""),
             "PATH_INFO": request.path.removeprefix(f"/{REPOSITORY}.git"),
@@ -175,10 +183,13 @@ class FakeGitHub(Hub, Loopback):
             "CONTENT_TYPE": headers.get("content-type", ""),
             "HTTP_CONTENT_ENCODING": headers.get("content-encoding", ""),
         }
-        greeting = request.method == "GET" and not pushing and cgi["GIT_PROTOCOL"] == "version=2"
-        answer = (greeting and FakeGitHub._greeting) or _http_backend(cgi, content)
-        if greeting:
-            FakeGitHub._greeting = answer
+        # The first answer of protocol 2 lists capabilities and no refs, so one serves every repository.
+        greeting = request.method == "GET" and cgi["GIT_PROTOCOL"] == "version=2"
+        held = () if greeting else _contents(self.repo.path / ".git")
+        asked = (request.path, cgi["QUERY_STRING"], cgi["GIT_PROTOCOL"], content, held)
+        answer = self._served.get(asked) or _http_backend(cgi, content, self.repo.path)
+        if not pushing and len(answer) < 100_000:
+            self._served[asked] = answer
         head, _, body = answer.partition(b"\r\n\r\n")
         fields = dict(line.lower().split(": ", 1) for line in head.decode().split("\r\n"))
         return int(fields.pop("status", "200")[:3]), fields, body

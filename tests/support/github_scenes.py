@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 from tests.support.models import finding
 
@@ -63,6 +64,7 @@ BASE = {"README.md": "# Shop\n"}
 CLEAN = {"greet.py": 'def greet(name):\n    return "Hello, " + name\n'}
 
 
+@cache
 def reviewer(*bugs):
     """A `respond` that upholds every challenge, and takes a finding for fixed once its code has changed."""
 

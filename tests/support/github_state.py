@@ -25,8 +25,11 @@ def user(login):
 
 
 class Hub:
+    _answers = {}
+
     def __init__(self, path):
         self.repo = Repo(path)
+        self._commit_times = itertools.count(int(START.timestamp()))
         self.repo.write({".git/config": f"{CONFIG}[uploadpack]\nallowAnySHA1InWant = true\n"})
         self.url = ""
         self.pulls = {}
@@ -39,34 +42,39 @@ class Hub:
         """Lists by SHA, each of dicts of name, status and conclusion."""
         self.permissions = {"author": "write", "maintainer": "write", "admin": "admin", "reader": "read"}
         self.now = START
-        self._answers = {}
         # As on GitHub, each kind of thing is numbered by itself.
-        self._ids = {
-            "comment": itertools.count(900_000),
-            "line": itertools.count(2**32 + 5_000),
-            "other": itertools.count(1),
-        }
+        self.last_ids = {"comment": 899_999, "line": 2**32 + 4_999, "other": 0}
 
     def next_id(self, kind="other"):
-        return next(self._ids[kind])
+        self.last_ids[kind] += 1
+        return self.last_ids[kind]
 
     def tick(self):
         self.now += timedelta(seconds=1)
         return self.now.strftime("%Y-%m-%dT%H:%M:%SZ")
 
-    def commit(self, branch, files, message="chore: change"):
-        git = self.repo.path / ".git"
-        if (git / "HEAD").read_text() != f"ref: refs/heads/{branch}\n" and self.repo.git("branch", "--list", branch):
+    def check_out(self, branch):
+        """Also dates the next commits. Equal histories so get equal SHAs, and git's answers serve every test."""
+        self.repo.env = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{next(self._commit_times)} +0000")
+        if (self.repo.path / ".git/HEAD").read_text() != f"ref: refs/heads/{branch}\n":
             self.repo.git("checkout", "-q", branch)
+
+    def commit(self, branch, files, message="chore: change"):
+        self.check_out(branch)
         return self.repo.commit(files, message)
 
     def open_pull(self, base, head, message="feat: change", **fields):
         """Commits `base` on main (None to leave it) and `head` on a new branch."""
-        if base is not None:
-            self.commit("main", base)
         pull = Pull(self, number=len(self.pulls) + 1, **fields)
-        self.repo.git("checkout", "-q", "-b", pull.branch, pull.base_ref)
-        pull.push(head, message)
+        if base is not None and pull.base_ref == "main":
+            self.check_out("main")
+            self.repo.propose(base, head, message, pull.branch)
+            pull.synchronize()
+        else:
+            if base is not None:
+                self.commit("main", base)
+            self.repo.git("checkout", "-q", "-b", pull.branch, pull.base_ref)
+            pull.push(head, message)
         self.pulls[pull.number] = pull
         return pull
 
@@ -187,12 +195,12 @@ class Pull:
 
     def git(self, *arguments):
         """Runs git on the branch, such as `rebase main`, and force-pushes."""
-        self.hub.repo.git("checkout", "-q", self.branch)
+        self.hub.check_out(self.branch)
         self.hub.repo.git(*arguments)
         return self.synchronize()
 
     def synchronize(self):
-        self.head, self.base = self.hub.repo.git("rev-parse", self.branch, self.base_ref).split()
+        self.head, self.base = (self.hub.repo.tip(f"refs/heads/{name}") for name in (self.branch, self.base_ref))
         return self.event("synchronize")
 
     def retarget(self, ref):

@@ -23,12 +23,19 @@ class Loopback:
         if self._tls:
             self._server.socket = self._tls.wrap_socket(self._server.socket, server_side=True)
         self.url = f"{'https' if self._tls else 'http'}://127.0.0.1:{self._server.server_port}"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
         return self
+
+    def _listen(self):
+        while not self._closed.is_set():
+            self._server.handle_request()
 
     def __exit__(self, *exception):
         self._closed.set()
-        self._server.shutdown()
+        # A last connection wakes the listener, where `shutdown` would wait for its next poll.
+        socket.create_connection(self._server.server_address).close()
+        self._listener.join()
         self._server.server_close()
         if self._crashes:
             raise self._crashes[0]
@@ -46,6 +53,7 @@ class _Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    wbufsize = -1
 
     def answer(self):
         headers = {name.lower(): value for name, value in self.headers.items()}
@@ -62,10 +70,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if whole:
             return self.wfile.write(body)
+        self.wfile.flush()
         for piece in body:
             if piece is None:
                 return self.reset()
             self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
+            self.wfile.flush()
         return self.wfile.write(b"0\r\n\r\n")
 
     def reset(self):

@@ -9,6 +9,7 @@ import reviewer
 from reviewer.domain.templating import _environment
 from reviewer.domain.values import Value
 
+gc.set_threshold(100_000)
 for module in pkgutil.walk_packages([str(Path(reviewer.__file__).parent)], "reviewer."):
     if not module.name.endswith(("__main__", ".aws")):
         import_module(module.name)

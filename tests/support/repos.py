@@ -23,9 +23,18 @@ def run_reviewer(*arguments, cwd=None, env=None, stdin=None):
     return subprocess.CompletedProcess(arguments, process.returncode, out, err)
 
 
+def files_under(directory):
+    found = (f"{parent}/{name}" for parent, _, names in os.walk(directory) for name in names)
+    return {file.removeprefix(f"{directory}/"): Path(file).read_bytes() for file in found}
+
+
 class Repo:
+    _starts = {}
+    """The files of a new repository after its first commits, by what was committed. Most tests start alike."""
+
     def __init__(self, path: Path):
         self.path = path
+        self.env = {}
         if (path / ".git").exists():
             return
         # What `git init -b main` writes. Here and below, a file spares each test a process.
@@ -34,7 +43,8 @@ class Repo:
         self.write({".git/HEAD": "ref: refs/heads/main\n", ".git/config": CONFIG})
 
     def git(self, *arguments):
-        done = subprocess.run(["git", *map(str, arguments)], cwd=self.path, capture_output=True)
+        env = os.environ | self.env if self.env else None
+        done = subprocess.run(["git", *map(str, arguments)], cwd=self.path, env=env, capture_output=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.decode(errors="replace").strip()
 
@@ -49,17 +59,37 @@ class Repo:
                 file.write_bytes(content.encode() if isinstance(content, str) else content)
 
     def commit(self, files=None, message="chore: change"):
-        self.write(files or {})
-        self.git("add", "-A")
-        self.git("commit", "-q", "--allow-empty", "-m", message)
-        head = (self.path / ".git/HEAD").read_text().strip()
-        return (self.path / ".git" / head[5:]).read_text().strip() if head.startswith("ref: ") else head
+        return self._build((None, files or {}, message))
 
-    def propose(self, base, head, message="feat: change"):
-        """Commits `base` on main and `head` on the branch `feature`, and stays there."""
-        self.commit(base, "chore: start")
-        self.git("checkout", "-q", "-b", "feature")
-        return self.commit(head, message)
+    def propose(self, base, head, message="feat: change", branch="feature"):
+        """Commits `base` on main and `head` on a new branch, and stays there."""
+        return self._build((None, base or {}, "chore: start"), (branch, head or {}, message))
+
+    def _build(self, *commits):
+        """Each commit is a branch to start or None, the files to write, and a message."""
+        git = self.path / ".git"
+        is_new = git.is_dir() and not (git / "index").exists() and list(self.path.iterdir()) == [git]
+        settings = {name: os.environ[name] for name in os.environ if name.startswith("GIT_")} | self.env
+        start = repr((commits, settings, files_under(self.path))) if is_new else None
+        if start in self._starts:
+            self.write(self._starts[start])
+            return self.tip()
+        for branch, files, message in commits:
+            if branch:
+                self.git("checkout", "-q", "-b", branch)
+            self.write(files)
+            self.git("add", "-A")
+            self.git("commit", "-q", "--allow-empty", "-m", message)
+        if is_new and len(start) < 10_000:
+            self._starts[start] = files_under(self.path)
+        return self.tip()
+
+    def tip(self, ref="HEAD"):
+        file = self.path / ".git" / ref
+        if not file.is_file():
+            return self.git("rev-parse", ref)
+        target = file.read_text().strip()
+        return self.tip(target.removeprefix("ref: ")) if target.startswith("ref: ") else target
 
     def reviewer(self, *arguments, env=None):
         return run_reviewer(*arguments, cwd=self.path, env=env)

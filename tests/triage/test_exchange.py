@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pytest
 
@@ -10,6 +8,7 @@ from reviewer.domain.findings import Finding
 from reviewer.triage import exchange
 from tests.support import bots
 from tests.support.bots import CODERABBIT, CODEX, CURSOR, GEMINI, comment
+from tests.support.repos import run_reviewer
 
 INJECTION = "SQL injection in the search query", "The name is pasted into the query string; bind it as a parameter."
 COMMENTS = [
@@ -27,8 +26,7 @@ def findings(data):
 
 
 def command(*arguments, stdin=""):
-    argv = [sys.executable, "-m", "reviewer", "triage", *arguments]
-    return subprocess.run(argv, input=stdin, capture_output=True, encoding="utf-8")
+    return run_reviewer("triage", *arguments, stdin=stdin)
 
 
 def test_the_command_prints_merged_findings_in_the_results_form_and_collects_by_default(tmp_path):

@@ -1,8 +1,5 @@
 import json
-import os
 import random
-import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -29,6 +26,7 @@ from tests.support.github import Fault
 from tests.support.github_scenes import BASE, MEAN, PURGE, id_of, reviewer
 from tests.support.github_state import ACTIONS_BOT, REPOSITORY, Pull
 from tests.support.models import Status
+from tests.support.repos import run_reviewer
 
 V1 = Path(__file__).parents[1] / "fixtures" / "medium-comments-log-v1.json"
 
@@ -247,8 +245,7 @@ def test_a_log_that_cannot_be_added_to_is_refused_and_left_alone(github, stats, 
 
 
 def command(github, directory, *arguments, **env):
-    argv, env = [sys.executable, "-m", "reviewer", "stats", *arguments], os.environ | github.env | env
-    return subprocess.run(argv, cwd=directory, env=env, capture_output=True, encoding="utf-8")
+    return run_reviewer("stats", *arguments, cwd=directory, env=github.env | env)
 
 
 def test_the_command_prints_the_report_and_writes_the_log_even_if_it_may_not_write_the_issue(
