@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from reviewer.context.callers import search_words
 from reviewer.context.codebase import Codebase, nearest
-from reviewer.context.grammars import grammar_of
+from reviewer.context.grammars import family_of, grammar_of
 from reviewer.context.name_heuristics import NameHeuristics, real_name
 from reviewer.context.outline import CONSTRUCTORS, MAX_LINE, Definition, FileOutline, Use
 from reviewer.context.resolver import Resolver
@@ -97,7 +97,7 @@ class Regions:
         The repository is searched once for all of them.
         """
         self._code.settings_holding({key for region in regions for key in self._keys(region)})
-        calls = ((region.path, use) for region in regions for use in self._uses(region) if use.called)
+        calls = ((region.path, use) for region in regions for use in self._uses(region) if _is_sought(region.path, use))
         self._code.look_up(real_name(self._code.outline(path), use) for path, use in calls)
         return {region: self._callees(region) for region in regions}
 
@@ -241,6 +241,10 @@ class Regions:
         certain = self._resolver.resolve(file, use)
         if certain is None and use.called:
             return [found for _, found in self._heuristics.guess(file, use, MOST_FILES)[:2]]
+        if certain is None and _is_sought(file.path, use):
+            paths = nearest(self._code.mentioning(real_name(file, use)), file.path, MOST_FILES)
+            named = (found for path in paths for found in self._code.outline(path).named.get(use.name, ()))
+            return [found for found in named if found.kind == "value" and not found.local][:2]
         return (certain or [])[-2:]
 
     def _find_callers(self, region: Region) -> list[Region]:
@@ -259,3 +263,8 @@ class Regions:
                         yield self.at(file.path, number)
 
         return [each for each in dict.fromkeys(islice(callers(), MOST_USES)) if each != region][: MOST_RELATED // 2]
+
+
+def _is_sought(path: str, use: Use) -> bool:
+    """Whether to look for its definition in other files: a call, or what may be a constant that needs no import."""
+    return use.called or (len(use.name) > 2 and (use.name.isupper() or (family_of(path) == "go" and not use.qualifier)))

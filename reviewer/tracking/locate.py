@@ -113,7 +113,9 @@ class Relocation:
             return None
         twins = [other for other in self._alike[claim.fingerprint] if _are_twins(claim, other)]
         own = [place for place in places if all(_kinship(twin, place) <= _kinship(claim, place) for twin in twins)]
-        return min(own, key=lambda place: (-_kinship(claim, place), place.distance), default=None)
+        # A closed claim was last seen beside its fix. A copy that stands as it did before that is the bug come back.
+        stood = claim.tracking.judged.neighbours if claim.tracking.judged and not claim.is_open else None
+        return min(own, key=lambda p: (p.neighbours[:2] != stood, -_kinship(claim, p), p.distance), default=None)
 
 
 def _is_dormant(claim: Claim) -> bool:

@@ -98,3 +98,22 @@ def test_deleting_a_line_that_the_change_added_elsewhere_is_a_fix_while_it_stays
     assert pull.push({"other.py": "x = 1\n"}, check=cited) == ["open"]
     assert pull.push({"boot.py": without}, check=cited) == ["resolved"]
     assert pull.push(clearing) == ["regressed"]
+
+
+def test_a_constant_in_the_same_go_package_is_followed_without_an_import():
+    limits = "package app\n\nconst pageSize = {}\n".format
+    pages = {"pages.go": "package app\n\nfunc pages(n int) int {\n\treturn n / pageSize\n}\n"}
+    pull = Pull({"limits.go": limits(0)}, pages, found=[finding(path="pages.go", line=4, evidence="n / pageSize")])
+    assert pull.merge({"limits.go": limits(5)}, check=fixed_by("limits.go", "const pageSize = 5")) == ["resolved"]
+    assert pull.push({"limits.go": limits(0)}) == ["regressed"]
+
+
+def test_a_guard_that_moves_to_a_like_line_brings_the_finding_back_on_its_own_line():
+    def branch(mode, guard=""):
+        return f"    if mode == {mode}:\n{guard}    {DIVIDE}"
+
+    start, guard = "def mean(values, mode):\n", "        assert values\n"
+    buggy = {"app.py": start + branch(1) + branch(2, guard)}
+    pull = Pull({}, buggy, found=[finding(line=3)])
+    assert pull.push({"app.py": start + branch(1, guard)}, check=fixed_by("app.py", guard)) == ["resolved"]
+    assert (pull.push(buggy, found=[finding(line=3)]), pull.result.findings[0].line) == (["regressed"], 3)
