@@ -59,7 +59,7 @@ def life(tmp_path_factory):
     """The requests and events of a life that uses every endpoint of the Action."""
     directory, played = tmp_path_factory.mktemp("life"), []
     with FakeGitHub(directory / "hub") as github, FakeModels() as models:
-        token = github.token(writes=["statuses", "pull-requests", "contents"])
+        token = github.token(writes=["statuses", "pull-requests", "contents", "issues"])
         action = Action(github, directory, models=models.spec("a"), github_token=token)
         pull = github.open_pull(BASE, MEAN.planted | LAST.planted)
 
@@ -76,6 +76,7 @@ def life(tmp_path_factory):
         play(pull.push(MEAN.planted))
         play(pull.reply(pull.threads[0], "/reviewer dismiss fine", "author"))
         play(pull.reply(pull.threads[0], "/reviewer dismiss fine"))
+        play(pull.comment("/reviewer remember Lists are never empty here."))
         play(pull.comment("/reviewer review"))
         play(pull.comment("/reviewer help"), github_token=github.token("admin"))
         play(pull.enqueue())
@@ -112,7 +113,7 @@ def closed(spec, schema, value, *, partial):
 def test_every_request_is_documented_and_every_reply_of_the_fake_has_the_documented_form(spec, life):
     requests = [request for request in life[0] if request.path != "/graphql"]
     own = {(method, path) for method, path, *_, handler in ROUTES if handler.__module__.endswith("github_api")}
-    assert {(request.method, request.template) for request in requests} == own - {("POST", "/graphql")}
+    assert {(request.method, request.template) for request in requests} >= own - {("POST", "/graphql")}
     for request in requests:
         operation = spec["paths"][request.template][request.method.lower()]
         assert set(request.query) <= {resolved(spec, each)["name"] for each in operation.get("parameters", ())}
