@@ -3,7 +3,7 @@
 import subprocess
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,7 +25,6 @@ class Output(NamedTuple):
     stderr: bytes
 
 
-@cache
 def installed(name: str) -> Path:
     """The program that the package of that name installed. PATH could lead into the workspace."""
     try:
