@@ -138,7 +138,7 @@ class Life(RuleBasedStateMachine):
         assert all(self.github.states(status["sha"])[-1] != "pending" for status in self.github.statuses)
 
 
-@pytest.mark.parametrize("lives", [2, pytest.param(60, marks=pytest.mark.slow)])
-def test_no_order_of_events_gives_an_unearned_green_or_a_duplicate(lives):
+@pytest.mark.slow
+def test_no_order_of_events_gives_an_unearned_green_or_a_duplicate():
     quick = {"phases": [Phase.generate], "suppress_health_check": list(HealthCheck)}
-    run_state_machine_as_test(Life, settings=settings(max_examples=lives, stateful_step_count=12, **quick))
+    run_state_machine_as_test(Life, settings=settings(max_examples=60, stateful_step_count=12, **quick))

@@ -1,5 +1,6 @@
 import re
 from functools import cache
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -158,9 +159,14 @@ def test_the_reading_order_and_a_prompt_for_the_open_findings_are_folded():
     assert "coding agent" not in summary(result())
 
 
-@pytest.mark.parametrize("count", [0, 3, 24, 300])
-@pytest.mark.parametrize("troubled", [False, True])
-@pytest.mark.parametrize("threads", [False, True])
+@pytest.mark.parametrize(
+    ("count", "troubled", "threads"),
+    [
+        *product([0, 3, 24], [False, True], [False, True]),
+        (300, True, True),
+        *(pytest.param(300, *rest, marks=pytest.mark.slow) for rest in [(False, False), (False, True), (True, False)]),
+    ],
+)
 def test_what_is_in_view_stays_short_however_much_there_is_to_say(count, troubled, threads):
     long = "A sentence that goes on for a while. " * 30
     wordy = {"title": long, "body": long, "path": "services/orders/src/main/java/shop/OrderService.java"}
