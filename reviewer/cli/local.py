@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Self
+from typing import Literal, Self
 
 from reviewer import pipeline
 from reviewer.change.local import local_source, repository
@@ -65,6 +65,7 @@ def _terms(base: Tree, config: Config) -> str:
 
 
 class KeptResult(Value):
+    version: Literal[1] = 1
     terms: str
     """A digest of the configuration and the rules under which it was made."""
     result: str

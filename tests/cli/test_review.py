@@ -4,13 +4,16 @@ import json
 import os
 import shlex
 from contextlib import chdir
+from pathlib import Path
 from unittest.mock import patch
 
 import pytest
 import yaml
 
 from reviewer.cli import main
+from reviewer.cli.local import LastResult
 from reviewer.domain.templating import render
+from reviewer.report.result_file import read_result
 from tests.support.github_scenes import BASE, CLEAN, MEAN, id_of
 from tests.support.reviews import GUARDED, bug, checks, found, gate, ids_in, only
 
@@ -43,6 +46,12 @@ def test_continue_pays_nothing_twice_and_leaves_the_working_tree_alone(buggy, ke
     assert buggy.repo.git("status", "--porcelain", "--ignored") == ""
     (file,) = kept.iterdir()
     assert file.stat().st_mode & 0o077 == 0
+
+
+def test_a_version_1_last_result_opens_whole():
+    fixtures, said = Path(__file__).parents[1] / "fixtures", []
+    result = LastResult(fixtures / "last-result-v1.json").read("terms", said.append)
+    assert (result, said) == (read_result(fixtures / "result-v1.json"), [])
 
 
 def test_neither_a_hook_nor_a_dry_run_nor_another_branch_touches_a_branchs_result(buggy, kept):
