@@ -23,8 +23,8 @@ def estimate(
     format: Annotated[Literal["text", "json"], Option(case_sensitive=False)] = "text",
 ) -> None:
     """Plan the last merged changes, and show their tiers and cost. It needs no key and calls no model."""
+    from reviewer.history.estimate import estimate_history, estimate_text
     from reviewer.llm.pool import resolve_pool
-    from reviewer.onboarding.estimate import estimate_history, estimate_text
     from reviewer.report.escaping import loggable_json
 
     if not 0 <= max_cost < float("inf"):

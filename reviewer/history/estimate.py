@@ -189,7 +189,7 @@ def estimate_text(estimate: CostEstimate) -> str:
     worst = next(change for change in estimate.changes if change.commit == estimate.worst_commit)
     times = [change.merged_at for change in estimate.changes]
     return render(
-        "init/estimate.txt.j2",
+        "history/estimate.txt.j2",
         estimate=estimate,
         changes=counted(len(estimate.changes), "merged change"),
         first=min(times),

@@ -7,8 +7,8 @@ from reviewer.config.model import CONFIG_PATH
 from reviewer.domain.errors import ReviewerError, UsageError
 from reviewer.domain.options import Options
 from reviewer.domain.result import Usage
+from reviewer.history.estimate import MergedChange, estimate_history, estimate_text, summed_up
 from reviewer.llm.pool import resolve_pool
-from reviewer.onboarding.estimate import MergedChange, estimate_history, estimate_text, summed_up
 from tests.support.repos import Repo
 
 START = datetime(2026, 3, 1, tzinfo=UTC)
