@@ -83,6 +83,8 @@ class Change:
     description: str = ""
     commits: tuple[str, ...] = ()
     """The messages of the change's own commits, oldest first, merges left out."""
+    folds: tuple[str, ...] = ()
+    """For the receipt: a sentence on each edit that is repeated so often that models read only examples of it."""
 
     @cached_property
     def by_path(self) -> dict[str, FileChange]:

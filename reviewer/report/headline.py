@@ -28,7 +28,11 @@ def headline(result: Result) -> str:
     else:
         detail = no_model(result)
     line = ". ".join(filter(None, [verdict(result, outline), detail]))
-    return shorten(_FOUR_BYTES.sub("\ufffd", one_line(line)), LIMIT)
+    line = _FOUR_BYTES.sub("\ufffd", one_line(line))
+    if not result.coverage.skipped or _nothing_to_read(result):
+        return shorten(line, LIMIT)
+    ending = f". {_skipped(result)}."
+    return shorten(line.removesuffix("."), LIMIT - len(ending)) + ending
 
 
 def shown_status(result: Result, outline: ReportOutline) -> GateStatus:
@@ -69,9 +73,7 @@ def veto(result: Result, outline: ReportOutline) -> str:
 def no_model(result: Result) -> str:
     """A sentence saying that no model read the change, or empty if one did."""
     if _nothing_to_read(result):
-        skipped = result.coverage.skipped
-        rules = first_few(sorted({note.reason for note in skipped}), 5)
-        why = f"{counted(len(skipped), 'file')} skipped ({rules}), and no other changed" if skipped else "it is empty"
+        why = f"{_skipped(result)}, and no other changed" if result.coverage.skipped else "it is empty"
         return f"No model read this change: {why}."
     if result.receipt.quorum:
         return ""
@@ -92,6 +94,11 @@ def scope(result: Result, outline: ReportOutline) -> str:
     models = counted(len(receipt.usable_providers), "model") if receipt.usable_providers else ""
     dropped = f"{counted(len(outline.dropped), 'finding')} dropped by the editor" if outline.dropped else ""
     return " · ".join(filter(None, [f"Risk {result.risk_tier}", ", ".join(files), models, dropped, commit]))
+
+
+def _skipped(result: Result) -> str:
+    reasons = sorted({note.reason for note in result.coverage.skipped})
+    return f"{counted(len(result.coverage.skipped), 'file')} skipped ({first_few(reasons, 3)})"
 
 
 def _nothing_to_read(result: Result) -> bool:

@@ -52,6 +52,7 @@ def planned(change: Change, plan: Plan, summary: PlanSummary, config: Config, de
             *pool.notes,
             *filter(None, (assumed_price(provider, config.prices) for provider in pool.providers)),
             *plan.rule_warnings,
+            *change.folds,
             *(f"No role answers to the signal {gap}." for gap in plan.roles.gaps),
         ),
     )

@@ -50,3 +50,12 @@ def test_any_title_gives_a_description_that_github_accepts():
     assert_safe_in_log(line)
     assert len(line) <= 140
     assert max(map(ord, line)) <= 0xFFFF
+
+
+def test_the_status_says_that_files_were_skipped_however_long_the_rest_is():
+    skipped = FileNote(path="a.png", reason="binary"), FileNote(path="vendor/a.go", reason="vendored")
+    coverage = Coverage(read=("app.py",), skipped=skipped)
+    assert headline(PLANNED.but(coverage=coverage)) == "Passed: no findings. 2 files skipped (binary, vendored)."
+    long = headline(result(blocker(title="word " * 50)).but(coverage=coverage))
+    assert long.endswith(" 2 files skipped (binary, vendored).")
+    assert len(long) <= 140
