@@ -30,7 +30,7 @@ class Dialect:
     window: int | None = None
     """A limit on the prompt and the output cap together: the context, or the tokens allowed in a minute."""
     scale: float = 1.0
-    """The server's count of a prompt's tokens over ours, which errs high."""
+    """The server's count of a prompt's tokens over ours, which is an estimate."""
 
     def fitted(self, prompt: Prompt) -> Prompt:
         """The prompt with an effort and an output cap that the server has not refused."""

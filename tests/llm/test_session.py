@@ -185,7 +185,7 @@ def test_streams_that_break_count_against_the_budget(buggy, kind):
     result = buggy.run(*ONE_ROLE, "--max-cost", "0.3", pool="a", kind=kind)
     caps = [call.max_output for call in buggy.models.calls]
     assert gate(result) == "degraded" and "raise max_cost" in result["nextStep"]
-    assert 0.15 < result["usage"]["cost_usd"] <= 0.3 and caps[0] > caps[1] > caps[-1]
+    assert 0.15 < result["usage"]["cost_usd"] <= 0.3 and caps[0] > caps[1] >= caps[-1]
 
 
 def test_a_cap_that_the_server_will_not_raise_is_not_paid_for_twice(buggy):

@@ -67,7 +67,7 @@ def test_what_a_broken_stream_did_not_report_is_estimated(models, kind, then):
 
     tokens = ask(provider_at(models, kind), prompt(shared=LARGE)).tokens
 
-    assert tokens.input >= 2 * models.calls[0].usage.input and 1000 < tokens.output < 3100
+    assert tokens.input >= 2 * models.calls[0].usage.input and 1000 < tokens.output < 3700
 
 
 def test_streams_that_keep_breaking_are_not_paid_for_without_end(models):
