@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
 from reviewer.domain.errors import ReviewerError
+from reviewer.domain.issues import LinkedIssue
 from reviewer.domain.lessons import Lesson
 
 
@@ -83,6 +84,8 @@ class Change:
     description: str = ""
     commits: tuple[str, ...] = ()
     """The messages of the change's own commits, oldest first, merges left out."""
+    issues: tuple[LinkedIssue, ...] = ()
+    """Those that the pull request closes."""
     folds: tuple[str, ...] = ()
     """For the receipt: a sentence on each edit that is repeated so often that models read only examples of it."""
 

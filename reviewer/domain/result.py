@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, model_validator
 
 from reviewer.domain.findings import Finding, Severity
+from reviewer.domain.issues import CheckedIssue
 from reviewer.domain.options import Strategy, Tier, TrustRowName
 from reviewer.domain.values import Value
 
@@ -261,6 +262,8 @@ class Result(Value):
     next_step: str = Field(default="", alias="nextStep")
     change_summary: str = Field(default="", alias="changeSummary")
     """What the change does, in two or three sentences by a model."""
+    issues: tuple[CheckedIssue, ...] = ()
+    """Those that the pull request closes, each with its criteria."""
     auto_selection: RoleSelection = Field(default=RoleSelection(), alias="autoSelection")
     plan: PlanSummary = PlanSummary()
     findings: tuple[Finding, ...] = ()

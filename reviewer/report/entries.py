@@ -4,6 +4,7 @@ from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from reviewer.domain.findings import Finding
+from reviewer.domain.issues import CheckedIssue
 from reviewer.domain.lessons import LONGEST_LESSON, Lesson
 from reviewer.domain.plural import counted, first_few
 from reviewer.domain.result import Waiver
@@ -21,6 +22,7 @@ from reviewer.report.escaping import (
 from reviewer.report.outline import FindingGroup
 
 ICONS = {"critical": "🔴", "high": "🟠", "medium": "🟡", "low": "⚪"}
+_CRITERION_ICONS = {"met": "✅", "not met": "❌", "not checked": "❔", "not applicable": "➖"}
 _MOST_DISSENT = 3
 _MOST_PLACES = 20
 _CODE_LENGTH = 4000
@@ -153,6 +155,18 @@ def lesson(taught: Lesson) -> str:
     return (
         f"**Lesson {name(taught.id)}** for {scope}{about}, {origin}:\n\n> {sentence(taught.text, 2 * LONGEST_LESSON)}"
     )
+
+
+def criteria(issue: CheckedIssue, blob_url: str) -> list[str]:
+    """A line for each of the issue's criteria, or one that says why the issue was not read."""
+    rows = [f"{name(issue.name)} was not read: {sentence(issue.unread, 300)}"] if issue.unread else []
+    for each in issue.criteria:
+        row = f"{_CRITERION_ICONS[each.status]} {name(issue.name)}, **{each.status}:** {sentence(each.text, 300)}"
+        if each.status == "met":
+            where = lines(each.path, each.line, each.line, "" if each.removed else blob_url)
+            row += f"<br>{where} {'removes ' if each.removed else ''}{name(each.evidence)}"
+        rows.append(row)
+    return rows
 
 
 def file_note(path: str, note: str) -> str:

@@ -38,6 +38,7 @@ _LEFT_OUT = {
     "complexity": "complexity finding",
     "others": "non-blocking finding",
     "blocker_details": "explanation",
+    "criteria": "linked-issue line",
     "spots": "blind spot",
     "trust": "TRUST 5 row",
     "rows": "receipt line",
@@ -88,9 +89,11 @@ def summary(
     in_view, folded = _split(remarks, limit if result.dry_run else room - len(head["about"]))
     folded += [entries.sentence(result.next_step)] if len(result.next_step) > _NEXT_STEP_LENGTH else []
     lists = {**_record_lists(result, outline), "remarks": in_view, "more_remarks": folded, **findings.all()}
+    lists["criteria"] = [row for issue in result.issues for row in entries.criteria(issue, blob_url)]
     required = [f"{_TRUST_ICONS[row.status]} {name}" for name, row in result.trust5.items() if row.required]
     fixed = {
         "scope": entries.sentence(headline.scope(result, outline)),
+        "issues_heading": wording.issues_heading(result),
         "trust_digest": " · ".join(required),
         "roles_short": sum(spot.failed for spot in result.team_lead_report.blind_spots),
         "totals": {name: len(items) for name, items in lists.items()},

@@ -6,6 +6,7 @@ from datetime import UTC
 
 from reviewer.domain.blocking import is_untied
 from reviewer.domain.findings import Dissent, Finding
+from reviewer.domain.issues import tally
 from reviewer.domain.plural import counted, first_few
 from reviewer.domain.result import Result, Usage, Waiver
 from reviewer.report.escaping import shorten
@@ -27,6 +28,12 @@ def blind_spots(result: Result) -> list[tuple[str, str]]:
     for spot in sorted(result.team_lead_report.blind_spots, key=lambda spot: not spot.failed):
         roles.setdefault(spot.reason, []).append(spot.label)
     return [(", ".join(labels), reason) for reason, labels in roles.items()]
+
+
+def issues_heading(result: Result) -> str:
+    unread = sum(bool(issue.unread) for issue in result.issues)
+    facts = [tally(result.issues), f"{counted(unread, 'issue')} not read" if unread else ""]
+    return f"Linked issues: {', '.join(filter(None, facts)) or 'no criteria apply'}"
 
 
 def in_head(finding: Finding) -> bool:

@@ -7,6 +7,7 @@ from reviewer.config.model import Trust5
 from reviewer.domain.blocking import is_untied
 from reviewer.domain.change import Change
 from reviewer.domain.findings import RANK, Claim, Finding
+from reviewer.domain.issues import CheckedIssue, statuses, tally
 from reviewer.domain.measurements import SECURITY_TOOLS, LineCoverage, Measurements
 from reviewer.domain.options import TrustRowName
 from reviewer.domain.plural import counted, first_few
@@ -23,7 +24,12 @@ _PATTERN = re.compile(r"project pattern|code style")
 
 
 def scorecard(
-    change: Change, findings: Sequence[Finding], roles: Collection[str], ran: Measurements, rules: Trust5
+    change: Change,
+    findings: Sequence[Finding],
+    roles: Collection[str],
+    ran: Measurements,
+    rules: Trust5,
+    issues: Sequence[CheckedIssue] = (),
 ) -> dict[TrustRowName, TrustRow]:
     """`roles` are those that read the whole change."""
 
@@ -44,7 +50,7 @@ def scorecard(
             scanners,
             "the security-scanner role or a scanner's SARIF",
         ),
-        "trackable": _trackable(change),
+        "trackable": _with_criteria(_trackable(change), issues),
     }
     return {name: row.but(required=name in rules.required) for name, row in rows.items()}
 
@@ -109,12 +115,25 @@ def _by_findings(findings: Sequence[Finding], noun: str, measured_by: Sequence[s
     return TrustRow(status="not measured", evidence=f"needs {lacking}", measured=False)
 
 
+def _with_criteria(row: TrustRow, issues: Sequence[CheckedIssue]) -> TrustRow:
+    """A criterion that is not met fails the row. One that was not checked keeps it from passing."""
+    found = statuses(issues)
+    row = row.but(evidence=f"{row.evidence}; {tally(issues)}") if found else row
+    if "not met" in found:
+        return row.but(status="fail", measured=True)
+    if "not checked" in found and row.status != "fail":
+        return row.but(status="warn", measured=False)
+    return row
+
+
 def _trackable(change: Change) -> TrustRow:
     if not change.commits:
         return TrustRow(status="not measured", evidence="the change has no commits", measured=False)
     good = sum(bool(_CONVENTIONAL.match(message)) or message.startswith('Revert "') for message in change.commits)
     conventional = good == len(change.commits)
-    referenced = any(map(_ISSUE.search, (change.title, change.description, *change.commits)))
+    referenced = any(not issue.unread for issue in change.issues) or any(
+        map(_ISSUE.search, (change.title, change.description, *change.commits))
+    )
     evidence = f"{good} of {counted(len(change.commits), 'commit')} conventional; "
     evidence += "an issue reference" if referenced else "no issue reference"
     return TrustRow(
