@@ -5,9 +5,9 @@ from itertools import islice
 from posixpath import basename
 from typing import NamedTuple
 
+from reviewer.change.grammars import family_of
 from reviewer.context.codebase import Codebase, module_of, nearest
 from reviewer.context.edits import EditedDefinition
-from reviewer.context.grammars import family_of
 from reviewer.context.name_heuristics import PLAUSIBLE, NameHeuristics, could_mean, is_standard_name
 from reviewer.context.outline import CONSTRUCTORS, Definition, FileOutline, Use
 from reviewer.context.resolver import Resolver

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
 from posixpath import commonprefix, dirname, join, normpath
 
-from reviewer.context.grammars import family_of
+from reviewer.change.grammars import family_of
 from reviewer.context.outline import FileOutline
 from reviewer.context.syntax import MAX_PARSED_CHARACTERS, outline_of
 from reviewer.domain.change import Tree, read_if_here

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
-from reviewer.context.grammars import family_of
+from reviewer.change.grammars import family_of
 from reviewer.context.outline import Definition, FileOutline
 from reviewer.context.spans import ContextSpan, Rank
 from reviewer.context.syntax import without_annotations

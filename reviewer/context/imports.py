@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from reviewer.context.grammars import grammar_of
+from reviewer.change.grammars import grammar_of
 from reviewer.context.outline import MAX_LINE, FileOutline, Import
 from reviewer.context.spans import Snippet, cost_of, snippets_of
 from reviewer.domain.change import FileChange

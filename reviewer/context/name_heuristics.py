@@ -5,8 +5,8 @@ from functools import lru_cache
 from itertools import islice
 from posixpath import basename, dirname
 
+from reviewer.change.grammars import family_of
 from reviewer.context.codebase import Codebase, closeness, module_of, nearest
-from reviewer.context.grammars import family_of
 from reviewer.context.outline import Definition, FileOutline, Use
 from reviewer.context.resolver import EXPLICIT_IMPORT_FAMILIES, Resolver
 from reviewer.domain.paths import is_test, vocabulary

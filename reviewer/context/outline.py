@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from reviewer.change.comments import without_comments
+from reviewer.domain.change import split_lines
 from reviewer.domain.paths import suffix
 
 CONSTRUCTORS = ("__init__", "__new__", "constructor", "initialize", "__construct")
@@ -28,7 +30,6 @@ _DEFINITION = re.compile(
     r"|(?P<assigned>\w+) ?(?:<-|=) ?function\b",
     re.IGNORECASE,
 )
-_COMMENT = re.compile(r"\s*(?:#|//|--|;|\*|/\*)")
 _CLOSER = re.compile(r"\s*(?:[})]|end\b|\$\$)", re.IGNORECASE)
 _OPENER = re.compile(r"\s*(?:\{|\).*[{:=]|(?:begin|as|returns|declare)\b)", re.IGNORECASE)
 _BARE_CALLS = (".sh", ".bash", ".zsh", ".ps1", ".clj", ".el", ".sql")
@@ -80,7 +81,7 @@ class FileOutline:
     path: str
     lines: list[str]
     code: list[str]
-    """The lines with comments and strings blanked, where the language is parsed."""
+    """The lines without their comments and, where the language is parsed, without their strings."""
     definitions: tuple[Definition, ...]
     """In order of their start, so an inner one follows the one around it."""
     imports: Mapping[str, Import] = field(default_factory=dict)
@@ -157,9 +158,9 @@ def uses_in(text: str, line: int) -> Iterator[Use]:
         chain_end = match.end() if match["empty"] or not match["call"] else -1
 
 
-def plain_outline(path: str, lines: list[str]) -> FileOutline:
+def plain_outline(path: str, text: str) -> FileOutline:
     """The outline of a file whose language is not parsed, from how definitions usually look and are indented."""
-    code = ["" if _COMMENT.match(line) else line for line in lines]
+    lines, code = split_lines(text), without_comments(path, text)
     found: list[Definition] = []
     open_: list[tuple[int, Definition]] = []
     previous = 0

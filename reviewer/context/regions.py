@@ -12,9 +12,9 @@ from itertools import chain, islice
 from posixpath import dirname, join, normpath
 from typing import NamedTuple
 
+from reviewer.change.grammars import family_of, grammar_of
 from reviewer.context.callers import search_words
 from reviewer.context.codebase import Codebase, nearest
-from reviewer.context.grammars import family_of, grammar_of
 from reviewer.context.name_heuristics import NameHeuristics, real_name
 from reviewer.context.outline import CONSTRUCTORS, MAX_LINE, Definition, FileOutline, Use
 from reviewer.context.resolver import Resolver

@@ -4,8 +4,8 @@ import builtins
 import re
 from posixpath import basename
 
+from reviewer.change.grammars import family_of
 from reviewer.context.codebase import Codebase
-from reviewer.context.grammars import family_of
 from reviewer.context.outline import Definition, FileOutline, Import, Use, uses_in
 
 _SELF = ("self", "this", "cls", "static", "Self")

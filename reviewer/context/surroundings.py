@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from reviewer.change.grammars import family_of
 from reviewer.config.model import Config
 from reviewer.context.callees import callee_spans, changed_uses
 from reviewer.context.callers import caller_spans, named_test_spans, search_words
 from reviewer.context.codebase import Codebase
 from reviewer.context.edits import EditedDefinition, edits_of, enclosing_spans
-from reviewer.context.grammars import family_of
 from reviewer.context.imports import import_snippets
 from reviewer.context.name_heuristics import NameHeuristics, real_name
 from reviewer.context.resolver import Resolver

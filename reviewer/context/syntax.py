@@ -12,7 +12,7 @@ from typing import Literal
 import yaml
 from ast_grep_py import SgNode, SgRoot
 
-from reviewer.context.grammars import Grammar, grammar_of
+from reviewer.change.grammars import MAX_PARSED_LINE, Grammar, grammar_for
 from reviewer.context.imports import WILDCARD, bindings
 from reviewer.context.outline import MAX_LINE, Definition, FileOutline, Import, plain_outline
 from reviewer.domain.change import split_lines
@@ -21,10 +21,6 @@ from reviewer.domain.paths import suffix
 MAX_PARSED_CHARACTERS = 1_000_000
 
 _MAX_DEPTH = 20
-_MAX_PARSED_LINE = 2_000
-"""ast-grep walks back to the start of the line for each position, so minified code would cost its length squared."""
-_MAX_ANGLES = 1_000
-"""Each `<` in a statement may open a generic or compare, and the parser keeps every reading: gigabytes for 60,000."""
 _FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function")
 _NAME_FIELDS = ("name", "declarator", "left", "key", "property", "field")
 _NEEDS_BODY = ("struct_specifier", "union_specifier", "enum_specifier", "class_specifier")
@@ -88,7 +84,7 @@ def _parses_by_grammar(path: str, text: str) -> bool | None:
 
     A grammar also rejects valid code that it does not know, so False needs a second sign.
     """
-    if not (grammar := _grammar_for(path, text)):
+    if not (grammar := grammar_for(path, text)):
         return None
     root = SgRoot(text, grammar.language).root()
     if not (faults := _faults(root)):
@@ -145,11 +141,6 @@ def _parse_commented_json(text: str) -> object:
     return json.loads(text)
 
 
-def _grammar_for(path: str, text: str) -> Grammar | None:
-    tangled = any(statement.count("<") > _MAX_ANGLES for statement in re.split(r"[;}]\r?\n|\n\r?\n", text))
-    return None if tangled else grammar_of(path)
-
-
 def _parse_python(text: str) -> ast.Module:
     with warnings.catch_warnings(action="ignore"):
         return ast.parse(text)
@@ -177,10 +168,10 @@ def _parse_yaml(text: str) -> object:
 
 
 def outline_of(path: str, text: str) -> FileOutline:
-    lines = split_lines(text)
-    text = "\n".join(line if len(line) <= _MAX_PARSED_LINE else "" for line in text.split("\n"))
-    if not (grammar := _grammar_for(path, text)):
-        return plain_outline(path, lines)
+    parsed = "\n".join(line if len(line) <= MAX_PARSED_LINE else "" for line in text.split("\n"))
+    if not (grammar := grammar_for(path, parsed)):
+        return plain_outline(path, text)
+    lines, text = split_lines(text), parsed
     root = SgRoot(text, grammar.language).root()
     imports: dict[str, Import] = {}
     wildcards, import_lines = [], set[int]()
@@ -216,7 +207,7 @@ def _last(node: SgNode) -> int:
 
 def _without_prose(text: str, root: SgNode, grammar: Grammar) -> str:
     pieces, done = [], 0
-    for node in _of_kinds(root, grammar.prose):
+    for node in _of_kinds(root, f"{grammar.comments} {grammar.strings}"):
         place = node.range()
         if place.start.index >= done:
             pieces += [text[done : place.start.index], " " + "\n" * (place.end.line - place.start.line)]

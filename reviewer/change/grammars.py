@@ -1,13 +1,19 @@
 """The languages that are parsed, and what their grammars call things. ast-grep panics on any other language."""
 
+import re
 from dataclasses import dataclass, replace
 
 from reviewer.domain.paths import suffix
 
+MAX_PARSED_LINE = 2_000
+"""ast-grep walks back to the start of the line for each position, so minified code would cost its length squared."""
+_MAX_ANGLES = 1_000
+"""Each `<` in a statement may open a generic or compare, and the parser keeps every reading: gigabytes for 60,000."""
+
 
 @dataclass(frozen=True)
 class Grammar:
-    """The fields from `functions` to `prose` hold node kinds, with spaces between them."""
+    """The fields from `functions` to `comments` hold node kinds, with spaces between them."""
 
     language: str
     family: str
@@ -17,8 +23,8 @@ class Grammar:
     values: str
     """Named values, which count as definitions outside a function, and inside one when they hold a function."""
     imports: str
-    prose: str
-    """Comments and the text of strings."""
+    strings: str
+    comments: str = "comment"
 
     @property
     def needs_semicolons(self) -> bool:
@@ -32,7 +38,7 @@ _PYTHON = Grammar(
     types="class_definition",
     values="assignment",
     imports="import_statement import_from_statement",
-    prose="comment string_content",
+    strings="string_content",
 )
 _JAVASCRIPT = Grammar(
     "javascript",
@@ -41,7 +47,7 @@ _JAVASCRIPT = Grammar(
     types="class_declaration",
     values="variable_declarator field_definition assignment_expression pair",
     imports="import_statement export_statement variable_declarator",
-    prose="comment string_fragment regex_pattern",
+    strings="string_fragment regex_pattern",
 )
 _TYPESCRIPT = replace(
     _JAVASCRIPT,
@@ -57,7 +63,7 @@ _GO = Grammar(
     types="type_spec type_alias",
     values="const_spec var_spec",
     imports="import_spec",
-    prose="comment interpreted_string_literal raw_string_literal",
+    strings="interpreted_string_literal raw_string_literal",
 )
 _JAVA = Grammar(
     "java",
@@ -66,7 +72,8 @@ _JAVA = Grammar(
     types="class_declaration interface_declaration enum_declaration record_declaration annotation_type_declaration",
     values="variable_declarator",
     imports="import_declaration",
-    prose="line_comment block_comment string_literal",
+    strings="string_literal",
+    comments="line_comment block_comment",
 )
 _KOTLIN = Grammar(
     "kotlin",
@@ -75,7 +82,8 @@ _KOTLIN = Grammar(
     types="class_declaration object_declaration type_alias",
     values="property_declaration",
     imports="import_header",
-    prose="line_comment multiline_comment string_content",
+    strings="string_content",
+    comments="line_comment multiline_comment",
 )
 _RUBY = Grammar(
     "ruby",
@@ -84,7 +92,7 @@ _RUBY = Grammar(
     types="class module",
     values="assignment",
     imports="call",
-    prose="comment string_content heredoc_content",
+    strings="string_content heredoc_content",
 )
 _RUST = Grammar(
     "rust",
@@ -93,7 +101,8 @@ _RUST = Grammar(
     types="struct_item enum_item union_item trait_item type_item impl_item",
     values="const_item static_item",
     imports="use_declaration",
-    prose="line_comment block_comment string_content",
+    strings="string_content",
+    comments="line_comment block_comment",
 )
 _CSHARP = Grammar(
     "csharp",
@@ -102,7 +111,7 @@ _CSHARP = Grammar(
     types="class_declaration interface_declaration struct_declaration enum_declaration record_declaration",
     values="property_declaration variable_declarator",
     imports="using_directive",
-    prose="comment string_literal verbatim_string_literal",
+    strings="string_literal verbatim_string_literal",
 )
 _PHP = Grammar(
     "php",
@@ -111,7 +120,7 @@ _PHP = Grammar(
     types="class_declaration interface_declaration trait_declaration enum_declaration",
     values="const_element",
     imports="namespace_use_declaration",
-    prose="comment string_content",
+    strings="string_content",
 )
 _C = Grammar(
     "c",
@@ -120,7 +129,7 @@ _C = Grammar(
     types="struct_specifier union_specifier enum_specifier type_definition",
     values="preproc_def init_declarator",
     imports="preproc_include",
-    prose="comment string_content",
+    strings="string_content",
 )
 _CPP = replace(_C, language="cpp", types=f"{_C.types} class_specifier alias_declaration")
 
@@ -148,6 +157,12 @@ _EMBEDDING = {".vue": "javascript", ".svelte": "javascript", ".astro": "javascri
 
 def grammar_of(path: str) -> Grammar | None:
     return _BY_SUFFIX.get(suffix(path))
+
+
+def grammar_for(path: str, text: str) -> Grammar | None:
+    """The file's grammar, unless this text would take the parser too long."""
+    tangled = any(statement.count("<") > _MAX_ANGLES for statement in re.split(r"[;}]\r?\n|\n\r?\n", text))
+    return None if tangled else grammar_of(path)
 
 
 def family_of(path: str) -> str:

@@ -1,0 +1,156 @@
+"""Tells live code from comments: by the file's parser, and by Pygments for a language that has none."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
+from itertools import groupby
+from posixpath import basename
+
+from reviewer.change.grammars import MAX_PARSED_LINE, Grammar, grammar_for
+from reviewer.domain.change import split_lines
+from reviewer.domain.paths import is_docs, is_manifest, suffix
+from reviewer.domain.rule_files import is_rules
+
+_LEXERS = {
+    name: lexer
+    for lexer, names in {
+        "bash": ".env .gitignore .gitattributes .dockerignore CODEOWNERS yarn.lock",
+        "go": "go.mod go.work",
+        "groovy": "Jenkinsfile",
+        "docker": "Containerfile",
+        "html": ".svelte .astro",
+        "ini": ".conf .npmrc .editorconfig",
+        "javascript": ".jsonc .prisma",
+        "jinja": ".j2 .jinja .jinja2",
+        "objective-c": ".m",
+        "perl": ".pl .pm",
+        "r": ".r",
+        "fsharp": ".fs",
+        "rhtml": ".erb",
+        "sql": ".sql",
+        "terraform": ".tfvars",
+        "xml": ".csproj .fsproj .vbproj .props .targets .plist .xslt",
+    }.items()
+    for name in names.split()
+}
+"""By file name or suffix, where Pygments knows no lexer, several, or the wrong one."""
+_WHOLE_LINES_ONLY = ("ini", "docker")
+"""Their lexers take the end of `color = #fff` for a comment."""
+_INTERPRETER = re.compile(r"#!\s*\S*/(?:env\s+(?:-S\s+)?)?([a-z]+)")
+_DIRECTIVE = re.compile(r"#!\s*/|//go:|// \+build |/// <reference |# ?syntax=|# frozen_string_literal:")
+"""Written as a comment, but it changes how the file is built or run."""
+_HIDDEN_BREAK = re.compile(r"[\r\x85\u2028\u2029]|\\u000[aAdD]")
+"""Some compilers end a comment here, though git sees no new line."""
+_LAST_LINE = "# */\n"
+"""Closes a comment that was left open. A lexer would otherwise seek its end again from every later `/*`."""
+
+_Span = tuple[int, int]
+"""The offsets of a comment's first character, and of the one after its last."""
+
+
+def without_comments(path: str, text: str) -> list[str]:
+    """The file's lines as git numbers them, without comments, docstrings and trailing space.
+
+    A line is live code exactly when it is not empty. In a document or an unknown language, all text is live.
+    """
+    return list(_live_lines(path, text))
+
+
+@lru_cache(maxsize=64)
+def _live_lines(path: str, text: str) -> tuple[str, ...]:
+    lines = split_lines(text)
+    if not lines or is_docs(path) or is_rules(path):
+        return tuple(line.rstrip() for line in lines)
+    source = "\n".join([*map(_shortened, lines), _LAST_LINE]).removeprefix("\ufeff")
+    grammar = grammar_for(path, source)
+    comments = _parsed_comments(source, grammar) if grammar else _lexed_comments(source, path)
+    live = []
+    for line, code in zip(lines, _blanked(source, comments).split("\n"), strict=False):
+        kept_whole = (len(line) > MAX_PARSED_LINE and code.strip()) or _HIDDEN_BREAK.search(line)
+        live.append((line if kept_whole else code).rstrip())
+    return tuple(live)
+
+
+def _shortened(line: str) -> str:
+    """A very long line without its middle. Its two ends tell whether it opens or closes a string or a comment."""
+    half = MAX_PARSED_LINE // 2
+    return line if len(line) <= MAX_PARSED_LINE else line[:half] + line[-half:]
+
+
+def _blanked(source: str, comments: Iterable[_Span]) -> str:
+    """The source with a space in place of each comment. The comments' line breaks stay."""
+    pieces, done = [], 0
+    for start, end in comments:
+        if start >= done and not _DIRECTIVE.match(source[start:end]):
+            pieces += [source[done:start], " ", "\n" * source.count("\n", start, end)]
+            done = end
+    return "".join([*pieces, source[done:]])
+
+
+def _parsed_comments(source: str, grammar: Grammar) -> Iterator[_Span]:
+    from ast_grep_py import SgRoot
+
+    kinds = grammar.comments.split()
+    if grammar.language == "python":
+        kinds.append("expression_statement")
+    elif grammar.language in ("javascript", "tsx"):
+        kinds.append("jsx_expression")
+    for node in SgRoot(source, grammar.language).root().find_all(any=[{"kind": kind} for kind in kinds]):
+        if node.kind() == "expression_statement":
+            # A docstring, or code that was switched off by putting it in quotes.
+            is_comment = all(child.kind() == "string" for child in node.children())
+            is_comment = is_comment and not node.find(kind="interpolation")
+        elif node.kind() == "jsx_expression":
+            is_comment = {child.kind() for child in node.named_children()} == {"comment"}
+        else:
+            is_comment = True
+        if is_comment:
+            place = node.range()
+            yield place.start.index, place.end.index
+
+
+def _lexed_comments(source: str, path: str) -> Iterator[_Span]:
+    from pygments.lexers import get_lexer_by_name
+    from pygments.token import Comment, String
+
+    if not (name := _lexer_name(path, source)):
+        return
+    tokens = [(kind, text) for _, kind, text in get_lexer_by_name(name).get_tokens_unprocessed(source)]
+    if "".join(text for _, text in tokens) != source:
+        return
+    # Pygments files `#include`, `!important` and `<!DOCTYPE>` under comments.
+    live = (Comment.Preproc, Comment.PreprocFile, Comment.Hashbang)
+    comments = {kind for kind, _ in tokens if (kind in Comment and kind not in live) or kind in String.Doc}
+    end = 0
+    for is_comment, run in groupby(tokens, key=lambda token: token[0] in comments):
+        start, end = end, end + sum(len(text) for _, text in run)
+        if is_comment and not (name in _WHOLE_LINES_ONLY and source[source.rfind("\n", 0, start) + 1 : start].strip()):
+            yield start, end
+
+
+def _lexer_name(path: str, source: str) -> str | None:
+    name, ending = basename(path), suffix(path)
+    if known := _LEXERS.get(name) or _LEXERS.get(ending):
+        return known
+    if name.startswith(".env.") or (ending in (".txt", ".in") and is_manifest(path)):
+        return "bash"
+    by_pattern, by_alias = _pygments_lexers()
+    for pattern in (name, f"*{ending}", f"{name.partition('.')[0]}.*"):
+        if len(lexers := by_pattern.get(pattern, [])) == 1:
+            return lexers[0]
+    interpreter = _INTERPRETER.match(source)
+    return by_alias.get(interpreter[1].replace("node", "javascript")) if interpreter else None
+
+
+@cache
+def _pygments_lexers() -> tuple[dict[str, list[str]], dict[str, str]]:
+    """The lexers' names, by file pattern and by alias. Pygments' own search is slow, and guesses between several."""
+    from pygments.lexers import get_all_lexers
+
+    by_pattern: dict[str, list[str]] = {}
+    by_alias: dict[str, str] = {}
+    for _, aliases, patterns, _ in get_all_lexers(plugins=False):
+        by_alias.update((alias, aliases[0]) for alias in aliases)
+        for pattern in patterns if aliases else ():
+            by_pattern.setdefault(pattern, []).append(aliases[0])
+    return by_pattern, by_alias
