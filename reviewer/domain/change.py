@@ -1,6 +1,6 @@
 """A change as values, and the read-only view of a commit that the stages are given."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple, Protocol
 from reviewer.domain.errors import ReviewerError
 from reviewer.domain.issues import LinkedIssue
 from reviewer.domain.lessons import Lesson
+from reviewer.domain.plural import first_few
+from reviewer.domain.withheld import Withheld
 
 
 class Line(NamedTuple):
@@ -29,7 +31,7 @@ class Hunk:
 class Skipped:
     """Left out by rule, which is listed and degrades nothing."""
 
-    reason: Literal["binary", "vendored", "ignored", "generated", "never_send", "outputs"]
+    reason: Literal["binary", "vendored", "ignored", "generated", "never_send", "encrypted", "outputs"]
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,12 @@ class Change:
     description: str = ""
     commits: tuple[str, ...] = ()
     """The messages of the change's own commits, oldest first, merges left out."""
+    withheld: Withheld = Withheld()
+    """The files that no model may see, changed or not."""
+    idle_never_send: tuple[str, ...] = ()
+    """The entries of `never_send` that match no file."""
+    untracked: frozenset[str] = frozenset()
+    """The files of a working tree that git does not track."""
     issues: tuple[LinkedIssue, ...] = ()
     """Those that the pull request closes."""
     folds: tuple[str, ...] = ()
@@ -96,6 +104,24 @@ class Change:
     @cached_property
     def reviewable(self) -> tuple[FileChange, ...]:
         return tuple(file for file in self.files if file.excluded is None)
+
+    @property
+    def notices(self) -> Iterator[str]:
+        """What a user should know of the files that go to the models."""
+        if untracked := [file.path for file in self.reviewable if file.path in self.untracked]:
+            yield f"This review reads untracked files, unless git ignores them: {first_few(untracked, 10)}."
+        if self.idle_never_send:
+            yield f"These `never_send` entries match no file: {first_few(self.idle_never_send, 10)}."
+
+
+class EarlierVersion(NamedTuple):
+    """A file as one of the change's commits wrote it, and as the head no longer has it."""
+
+    commit: str
+    path: str
+    text: str
+    before: str
+    """Its text in that commit's parents."""
 
 
 class Match(NamedTuple):
@@ -145,6 +171,7 @@ class Subject:
     base: Tree
     lessons: tuple[Lesson, ...] = ()
     """What the team has taught. Like the rules in `base`, they are not the change's to give."""
+    earlier: Callable[[], Iterable[EarlierVersion]] = tuple
 
 
 def split_lines(text: str) -> list[str]:

@@ -124,6 +124,19 @@ def matches(patterns: tuple[str, ...], path: str) -> bool:
     return bool(patterns) and _spec(patterns).match_file(path)
 
 
+def is_glob(pattern: str) -> bool:
+    try:
+        _spec((pattern,))
+    except (ValueError, re.error):
+        return False
+    return True
+
+
+def literal_glob(path: str) -> str:
+    """A gitignore line for this one path."""
+    return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path.rstrip("/")).replace("\n", "?")
+
+
 @lru_cache(maxsize=16_384)
 def words(path: str) -> frozenset[str]:
     """A path's words in lower case, and each run of two or three: `SignInForm` has `sign`, `signin` and so on."""

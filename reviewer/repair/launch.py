@@ -15,7 +15,7 @@ from reviewer.change.local import checkout
 from reviewer.config.file import load_config
 from reviewer.config.model import Config, Trust5
 from reviewer.domain.errors import ReviewerError, UsageError
-from reviewer.domain.paths import matches
+from reviewer.domain.paths import literal_glob, matches
 from reviewer.llm.model import Pool
 from reviewer.llm.pool import resolve_pool
 from reviewer.privacy.masking import Masker
@@ -29,7 +29,7 @@ from reviewer.repair.run import RepairModels, RepairRun
 from reviewer.repair.shell import CommandRunner
 from reviewer.repair.stops import Interrupted, RepairAllowance, Stop, interruptible, signals_deferred
 from reviewer.repair.suite import Suite
-from reviewer.repair.worktree import ScratchRepository, Worktree, literal_glob, open_scratch_repository
+from reviewer.repair.worktree import ScratchRepository, Worktree, open_scratch_repository
 from reviewer.report.escaping import one_line
 
 

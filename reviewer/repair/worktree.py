@@ -1,7 +1,6 @@
 """The scratch repository and worktree in which a repair works. The user's checkout is only read."""
 
 import os
-import re
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ from reviewer.change.source import Source
 from reviewer.change.tree import GitTree
 from reviewer.config.model import Config
 from reviewer.domain.change import Change, FileChange, Subject
-from reviewer.domain.paths import is_test
+from reviewer.domain.paths import is_test, literal_glob
 from reviewer.repair.stops import Stop
 
 _REMEMBERED = 6
@@ -181,8 +180,3 @@ class Worktree:
 def listed_paths(listing: bytes) -> list[str]:
     """The paths that git printed with `-z`."""
     return [os.fsdecode(name) for name in listing.split(b"\0") if name]
-
-
-def literal_glob(path: str) -> str:
-    """A gitignore line for this one path."""
-    return "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path.rstrip("/")).replace("\n", "?")

@@ -49,6 +49,7 @@ def planned(change: Change, plan: Plan, summary: PlanSummary, config: Config, de
         policy=policy_of(config),
         design_context=design_context,
         notes=(
+            *change.notices,
             *pool.notes,
             *filter(None, (assumed_price(provider, config.prices) for provider in pool.providers)),
             *plan.rule_warnings,

@@ -1,0 +1,170 @@
+"""Works out which files no model may see, and takes them out of the review.
+
+A `never_send` list or an encrypting filter can only protect, so each one counts: the base's, the change's own, and
+those of the user's checkout. But a change cannot excuse a file from review, so one that it hides by itself is unread.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from posixpath import dirname
+
+from reviewer.change.git import Git
+from reviewer.change.objects import path_of, text_of
+from reviewer.change.revisions import default_branch
+from reviewer.config.file import parse_config
+from reviewer.config.model import CONFIG_PATH, Config
+from reviewer.domain.change import FileChange, Skipped, Subject, Tree, Unread, read_if_here, split_lines
+from reviewer.domain.errors import UsageError
+from reviewer.domain.paths import is_attributes, is_glob, literal_glob, matches
+from reviewer.domain.rule_files import is_rules
+from reviewer.domain.withheld import Withheld, covers
+
+Globs = tuple[str, ...]
+
+_OVERRIDE = "check it and comment `/reviewer override SHA REASON`"
+_HIDDEN_BY_CHANGE = Unread(
+    f"only this change's own `never_send` or encrypting filter hides it; merge that setting first, or {_OVERRIDE}"
+)
+_SETS_NEVER_SEND = re.compile(r"^[^#\n]*never.?send", re.MULTILINE | re.IGNORECASE)
+# In a filter's name or command: git-crypt, transcrypt, git-agecrypt, SOPS, strongbox, Ansible Vault and the like.
+_ENCRYPTS = re.compile(r"crypt|cipher|sops|strongbox|vault|secret|openssl|gpg|pgp|seal|(?<![a-z])r?age(?![a-z])", re.I)
+_ATTRIBUTE_LINE = re.compile(r'\s*(?:"(?P<quoted>[^"]+)"|(?P<plain>[^#!\s]\S*))\s+(?P<attributes>.*)')
+_FILTER = re.compile(r"[-!]?filter(?:=(.*))?")
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """The repository in which a local review runs."""
+
+    git: Git
+    """At its root."""
+    is_head: bool = False
+    """The change ends in the working tree, where an encrypted file is plain text."""
+
+    def configurations(self) -> Iterator[str]:
+        """Those of the working tree and of the default branch, which may be newer than the commits under review."""
+        if (file := self.git.cwd / CONFIG_PATH).is_file():
+            yield text_of(file.read_bytes())
+        if branch := default_branch(self.git)[0]:
+            yield text_of(self.git.run("cat-file", "blob", f"{branch}:{CONFIG_PATH}", ok=(0, 128)))
+
+    def decrypted(self, paths: Sequence[str]) -> frozenset[str]:
+        """Those of the paths whose content git would encrypt on the way into a commit."""
+        asked = "".join(f"{path}\0" for path in paths).encode()
+        fields = self.git.run("check-attr", "-z", "--stdin", "filter", stdin=asked).split(b"\0")[:-1]
+        filters = dict(zip(map(path_of, fields[::3]), map(text_of, fields[2::3]), strict=True))
+        encrypting = set(filter(self._encrypts, set(filters.values()) - {"unspecified", "unset", "lfs"}))
+        return frozenset(path for path, name in filters.items() if name in encrypting)
+
+    def _encrypts(self, name: str) -> bool:
+        commands = (self.git.text("config", f"filter.{name}.{kind}", ok=(0, 1)) for kind in ("clean", "process"))
+        return any(map(_ENCRYPTS.search, (name, *commands)))
+
+    def untracked(self, paths: Sequence[str]) -> frozenset[str]:
+        return frozenset(paths).difference(map(path_of, self.git.run("ls-files", "-z").split(b"\0")))
+
+
+def withhold(subject: Subject, config: Config, checkout: Checkout | None = None) -> Subject:
+    """The subject with each file that no model may see marked as skipped or unread."""
+    change = subject.change
+    present = [file.path for file in change.files if file.status != "deleted"]
+    on_disk = checkout if checkout and checkout.is_head and present else None
+    decrypted = on_disk.decrypted(present) if on_disk else frozenset[str]()
+    own = subject.head.read(CONFIG_PATH) or ""
+    proposed = _proposed_never_send(own)
+    local = [_never_send(text) for text in checkout.configurations() if text != own] if checkout else []
+    lists = (config.never_send, proposed, *local)
+    base_filtered, head_filtered = _filtered(subject.base), _filtered(subject.head)
+    hidden = Withheld(tuple(filter(None, dict.fromkeys([*lists, base_filtered, head_filtered]))), decrypted)
+    by_base, by_head = Withheld((config.never_send, base_filtered)), Withheld((proposed, head_filtered))
+
+    def only_change_hides(path: str) -> bool:
+        return path in by_head and path not in by_base
+
+    def exclusion(file: FileChange) -> Skipped | Unread | None:
+        before, after = file.old_path in hidden, file.path in hidden
+        if before != after:
+            direction = "out of" if before else "into"
+            return Unread(f"renamed {direction} `never_send` or encryption, so no model may read it; {_OVERRIDE}")
+        if not after:
+            return file.excluded
+        if CONFIG_PATH in (file.path, file.old_path):
+            return Unread(f"`never_send` covers the reviewer's own configuration; {_OVERRIDE}")
+        if only_change_hides(file.path) or only_change_hides(file.old_path):
+            return file.excluded if isinstance(file.excluded, Skipped) else _HIDDEN_BY_CHANGE
+        return Skipped("never_send" if file.path in Withheld(lists) else "encrypted")
+
+    def judged(file: FileChange) -> FileChange:
+        file = replace(file, excluded=exclusion(file))
+        # This text will never be committed, so a key in it has not leaked.
+        return replace(file, hunks=(), digest=None) if file.path in decrypted else file
+
+    # The review would go on without these rules, which a change may not bring about.
+    lost_rules = [
+        FileChange(path, path, "whole", excluded=_HIDDEN_BY_CHANGE)
+        for path in (subject.base.paths() if by_head != by_base else ())
+        if (is_rules(path) or matches(config.rules, path)) and only_change_hides(path) and path not in change.by_path
+    ]
+    moved_out = {file.path for file in change.files if file.old_path in hidden}
+    change = replace(
+        change,
+        files=(*map(judged, change.files), *lost_rules),
+        withheld=replace(hidden, paths=decrypted | moved_out),
+        untracked=on_disk.untracked(present) if on_disk else frozenset(),
+        idle_never_send=idle_entries((*config.never_send, *proposed), subject.head, subject.base),
+    )
+    return replace(subject, change=change)
+
+
+def idle_entries(never_send: Globs, *trees: Tree) -> Globs:
+    """The entries that match no file, and so protect nothing."""
+
+    def is_idle(glob: str) -> bool:
+        return not any(covers((glob.removeprefix("!"),), path) for tree in trees for path in tree.paths())
+
+    return tuple(filter(is_idle, dict.fromkeys(never_send)))
+
+
+def _never_send(configuration: str) -> Globs:
+    """Raises if a configuration with such a list is invalid, since what it protects is then unknown."""
+    return parse_config(configuration).never_send if _SETS_NEVER_SEND.search(configuration) else ()
+
+
+def _proposed_never_send(configuration: str) -> Globs:
+    """The change's own list. If that cannot be read, it may have meant any file."""
+    try:
+        return _never_send(configuration)
+    except UsageError:
+        return ("*",)
+
+
+def _filtered(tree: Tree) -> Globs:
+    """Globs for the files that the tree's `.gitattributes` put under an encrypting filter."""
+    globs: list[str] = []
+    macros: dict[str, str] = {}
+    for path in sorted(filter(is_attributes, tree.paths()), key=lambda path: path.count("/")):
+        for line in filter(None, map(_ATTRIBUTE_LINE.match, split_lines(read_if_here(tree, path) or ""))):
+            pattern, name = line["quoted"] or line["plain"], _filter_name(line["attributes"], macros)
+            if name is None:
+                continue
+            if pattern.startswith("[attr]"):
+                macros[pattern.removeprefix("[attr]")] = name
+                continue
+            folder = literal_glob(dirname(path)).rstrip("/")
+            glob = f"{folder}/{pattern.lstrip('/')}" if "/" in pattern else f"{folder}/**/{pattern}"
+            if _ENCRYPTS.search(name):
+                globs.append(glob)
+            elif globs:
+                globs.append(f"!{glob}")
+    return tuple(filter(is_glob, globs))
+
+
+def _filter_name(attributes: str, macros: dict[str, str]) -> str | None:
+    """The filter that these attributes set. It is empty if they unset it, and None if they leave it as it is."""
+    for attribute in reversed(attributes.split()):
+        if attribute in macros:
+            return macros[attribute]
+        if setting := _FILTER.fullmatch(attribute):
+            return setting[1] or ""
+    return None
