@@ -24,12 +24,14 @@ from github.Repository import Repository
 from reviewer.domain.values import Value
 from reviewer.github.api import Api, GitHubError, Refused
 from reviewer.github.payloads import (
+    CLOSING_ISSUES,
     RESOLVE,
     THREADS,
     UNRESOLVE,
     VIEWER,
     ChangedFile,
     CheckRun,
+    ClosingIssues,
     Comment,
     CommitStatus,
     Comparison,
@@ -204,6 +206,20 @@ class Client:
         return self._all(CheckRun, lambda: self._repo.get_workflow_runs(head_sha=sha))
 
     # Issues
+
+    def closing_issues(self, number: int, most: int) -> list[Issue]:
+        """This repository's issues that the pull request would close."""
+        owner, name = self.repository.split("/")
+        listed = self._api.graphql(
+            CLOSING_ISSUES, ClosingIssues.model_validate, owner=owner, name=name, number=number, first=most
+        )
+        return [each for each in listed.issues if each and each.repository.casefold() == self.repository.casefold()]
+
+    def issue(self, number: int) -> Issue | None:
+        """None for a pull request, and for an issue that was moved to another repository, which GitHub redirects to."""
+        issue = self._api.call(lambda: _read(Issue, self._repo.get_issue(number).complete()))
+        home = (issue.repository_url or f"/{self.repository}").casefold()
+        return issue if home.endswith(f"/{self.repository.casefold()}") and not issue.pull_request else None
 
     def labelled_issues(self, label: str) -> list[Issue]:
         """The oldest page of them, open and closed. GitHub lists pull requests among issues."""

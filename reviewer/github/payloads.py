@@ -75,10 +75,12 @@ class Label(Value):
 
 class Issue(Value):
     number: int
+    title: Text = ""
     body: Text = ""
     user: Author = User()
     labels: tuple[Label | str, ...] = ()
     pull_request: Any = None
+    repository_url: str = ""
 
     @property
     def label_names(self) -> list[str]:
@@ -197,6 +199,14 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
     }
   }
 }"""
+CLOSING_ISSUES = """
+query($owner: String!, $name: String!, $number: Int!, $first: Int!) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      closingIssuesReferences(first: $first) { nodes { number title body repository { nameWithOwner } } }
+    }
+  }
+}"""
 RESOLVE = "mutation($threadId: ID!) { resolveReviewThread(input: {threadId: $threadId}) { thread { id } } }"
 UNRESOLVE = "mutation($threadId: ID!) { unresolveReviewThread(input: {threadId: $threadId}) { thread { id } } }"
 LISTING = ("repository", "pullRequest", "reviewThreads")
@@ -215,6 +225,17 @@ class ThreadListing(Value):
     threads: tuple[Thread, ...] = Field(validation_alias=AliasPath(*LISTING, "nodes"))
     more: bool = Field(default=False, validation_alias=AliasPath(*LISTING, "pageInfo", "hasNextPage"))
     cursor: str | None = Field(default=None, validation_alias=AliasPath(*LISTING, "pageInfo", "endCursor"))
+
+
+class ClosingIssue(Issue):
+    repository: str = Field(validation_alias=AliasPath("repository", "nameWithOwner"))
+
+
+class ClosingIssues(Value):
+    issues: tuple[ClosingIssue | None, ...] = Field(
+        validation_alias=AliasPath("repository", "pullRequest", "closingIssuesReferences", "nodes")
+    )
+    """One that the token may not see is null."""
 
 
 class Viewer(Value):

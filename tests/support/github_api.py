@@ -214,6 +214,13 @@ def _hunk_of_each_line(patch):
     return hunks
 
 
+def closing_issues(hub, pull):
+    named = re.findall(r"(?i)\b(?:closes|fixes) #(\d+)", pull.body or "") if pull.base_ref == "main" else []
+    home = {"repository": {"nameWithOwner": REPOSITORY}}
+    issues = (issue for issue in hub.issues if str(issue["number"]) in named)
+    return [*({key: issue[key] for key in ("number", "title", "body")} | home for issue in issues), *pull.linked]
+
+
 @route("POST", "/graphql")
 def graphql(hub, request):
     query, variables = request.body["query"], request.body["variables"]
@@ -227,6 +234,9 @@ def graphql(hub, request):
         return {"data": {mutation[0]: {"thread": {"id": variables["threadId"]}}}}
     if "viewer" in query:
         return {"data": {"viewer": {"login": request.token.login}}}
+    if "closingIssuesReferences" in query:
+        nodes = closing_issues(hub, pull_of(hub, variables["number"]))
+        return {"data": {"repository": {"pullRequest": {"closingIssuesReferences": {"nodes": nodes}}}}}
     demand("reviewThreads" in query, "This query is not one that the loopback GitHub knows", 400)
     pull, start = pull_of(hub, variables["number"]), int(variables.get("after") or 0)
     nodes = [

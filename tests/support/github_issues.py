@@ -47,6 +47,14 @@ def list_issues(hub, request):
     return [each for each in labelled if state in ("all", each["state"])]
 
 
+@route("GET", R + "/issues/{issue_number}")
+def get_issue(hub, request, number):
+    pulls = ({"number": each, "pull_request": {"html_url": pull.url}} for each, pull in hub.pulls.items())
+    issue = next((each for each in (*hub.issues, *pulls) if each["number"] == int(number)), None)
+    demand(issue, "Not Found", 404)
+    return issue
+
+
 @route("POST", R + "/issues", writes="issues")
 def create_issue(hub, request):
     return hub.open_issue(text_of(request.body), request.token.login, request.body["labels"], request.body["title"])

@@ -145,6 +145,8 @@ class Pull:
     outdated: set = field(default_factory=set)
     reactions: list = field(default_factory=list)
     """(comment id, content)."""
+    linked: list = field(default_factory=list)
+    """Issues linked in the sidebar, as GraphQL gives them."""
 
     @property
     def branch(self):

@@ -42,7 +42,7 @@ def test_an_unlisted_bots_high_finding_is_mentioned_once_at_no_further_request(g
         run = action.run(pull.event())
         assert (run.gate, run.result["findings"], pull.summary.count("gemini-code-assist")) == ("passed", [], mentions)
         counts.append(len(run.requests))
-    assert counts[0] == counts[1] <= 15
+    assert counts[0] == counts[1] <= 17
 
 
 def test_a_line_comment_is_heard_though_its_review_is_not_listed(github, action):

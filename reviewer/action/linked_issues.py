@@ -1,0 +1,74 @@
+"""Reads the issues that a pull request closes. No failure here fails a review."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from reviewer.domain.issues import LinkedIssue
+from reviewer.github.api import GitHubError, Refused
+from reviewer.github.client import Client
+from reviewer.github.payloads import PullRequest
+
+MOST_ISSUES = 3
+MOST_NAMED = 10
+_HIDDEN = "it is not an issue here, or the job lacks `issues: read`"
+_CLOSING = re.compile(
+    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]++"
+    r"(?:(?P<short>[\w.-]++/[\w.-]++)?#|GH-|https?://[^/\s]++/(?P<long>[\w.-]++/[\w.-]++)/issues/)(?P<number>\d{1,9})\b",
+    re.IGNORECASE,
+)
+
+
+def closing_issues(client: Client, pull: PullRequest, earlier: Sequence[str] = ()) -> tuple[LinkedIssue, ...]:
+    """One request, and one more for each issue if GraphQL fails. `earlier` names those of the last review."""
+    named = named_in(pull.body, client.repository)
+    try:
+        listed = {f"#{each.number}": each for each in client.closing_issues(pull.number, MOST_NAMED)}
+    except GitHubError as error:
+        # A passing fault must not unlink an issue that was linked in the sidebar.
+        names = list(dict.fromkeys([*named, *(() if isinstance(error, Refused) else earlier)]))
+        return _read(names, client, None)
+    # A keyword closes nothing unless the pull request goes into the default branch.
+    closes = not pull.base.repo or pull.base.repo.default_branch in ("", pull.base.ref)
+    known = {name: LinkedIssue(name, issue.title, issue.body) for name, issue in listed.items()}
+    return _read(list(dict.fromkeys([*known, *(named if closes else ())])), client, known)
+
+
+def named_in(description: str, repository: str) -> list[str]:
+    """The issues after a closing keyword. As on GitHub, one in code or in an HTML comment does not count."""
+    if not re.search("clos|fix|resolv", description, re.IGNORECASE):
+        return []
+    from markdown_it import MarkdownIt
+
+    # Links stay as they were typed, so that an issue's address is read.
+    blocks = MarkdownIt().disable("link").parse(description)
+    spans = (span for block in blocks for span in (*(block.children or ()), block))
+    shown = "".join(span.content if span.type == "text" else "" if span.nesting else "\n" for span in spans)
+    names = []
+    for found in _CLOSING.finditer(shown):
+        home = found["short"] or found["long"] or repository
+        names.append(f"{'' if home.casefold() == repository.casefold() else home}#{int(found['number'])}")
+    return list(dict.fromkeys(names))
+
+
+def _read(names: Sequence[str], client: Client, known: Mapping[str, LinkedIssue] | None) -> tuple[LinkedIssue, ...]:
+    """`known` is what GraphQL listed, or None if each issue has to be asked for."""
+    own = [name for name in names if name.startswith("#")]
+    issues = []
+    for name in names[:MOST_NAMED]:
+        if name not in own:
+            issues.append(LinkedIssue(name, unread="it is in another repository"))
+        elif name not in own[:MOST_ISSUES]:
+            issues.append(LinkedIssue(name, unread=f"a review reads at most {MOST_ISSUES} issues"))
+        elif known is None:
+            issues.append(_fetched(name, client))
+        else:
+            issues.append(known.get(name) or LinkedIssue(name, unread=_HIDDEN))
+    return tuple(issues)
+
+
+def _fetched(name: str, client: Client) -> LinkedIssue:
+    try:
+        issue = client.issue(int(name.removeprefix("#")))
+    except GitHubError as error:
+        return LinkedIssue(name, unread=_HIDDEN if isinstance(error, Refused) else str(error))
+    return LinkedIssue(name, issue.title, issue.body) if issue else LinkedIssue(name, unread=_HIDDEN)
