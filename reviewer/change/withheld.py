@@ -49,20 +49,21 @@ class Checkout:
         if branch := default_branch(self.git)[0]:
             yield text_of(self.git.run("cat-file", "blob", f"{branch}:{CONFIG_PATH}", ok=(0, 128)))
 
-    def decrypted(self, paths: Sequence[str]) -> frozenset[str]:
+    def decrypted(self, paths: Sequence[str]) -> tuple[str, ...]:
         """Those of the paths whose content git would encrypt on the way into a commit."""
         asked = "".join(f"{path}\0" for path in paths).encode()
         fields = self.git.run("check-attr", "-z", "--stdin", "filter", stdin=asked).split(b"\0")[:-1]
         filters = dict(zip(map(path_of, fields[::3]), map(text_of, fields[2::3]), strict=True))
         encrypting = set(filter(self._encrypts, set(filters.values()) - {"unspecified", "unset", "lfs"}))
-        return frozenset(path for path, name in filters.items() if name in encrypting)
+        return tuple(path for path, name in filters.items() if name in encrypting)
 
     def _encrypts(self, name: str) -> bool:
         commands = (self.git.text("config", f"filter.{name}.{kind}", ok=(0, 1)) for kind in ("clean", "process"))
         return any(map(_ENCRYPTS.search, (name, *commands)))
 
-    def untracked(self, paths: Sequence[str]) -> frozenset[str]:
-        return frozenset(paths).difference(map(path_of, self.git.run("ls-files", "-z").split(b"\0")))
+    def untracked(self, paths: Sequence[str]) -> tuple[str, ...]:
+        tracked = set(map(path_of, self.git.run("ls-files", "-z").split(b"\0")))
+        return tuple(path for path in paths if path not in tracked)
 
 
 def withhold(subject: Subject, config: Config, checkout: Checkout | None = None) -> Subject:
@@ -70,7 +71,7 @@ def withhold(subject: Subject, config: Config, checkout: Checkout | None = None)
     change = subject.change
     present = [file.path for file in change.files if file.status != "deleted"]
     on_disk = checkout if checkout and checkout.is_head and present else None
-    decrypted = on_disk.decrypted(present) if on_disk else frozenset[str]()
+    decrypted = on_disk.decrypted(present) if on_disk else ()
     own = subject.head.read(CONFIG_PATH) or ""
     proposed = _proposed_never_send(own)
     local = [_never_send(text) for text in checkout.configurations() if text != own] if checkout else []
@@ -106,12 +107,12 @@ def withhold(subject: Subject, config: Config, checkout: Checkout | None = None)
         for path in (subject.base.paths() if by_head != by_base else ())
         if (is_rules(path) or matches(config.rules, path)) and only_change_hides(path) and path not in change.by_path
     ]
-    moved_out = {file.path for file in change.files if file.old_path in hidden}
+    moved_out = [file.path for file in change.files if file.old_path in hidden and file.path not in hidden]
     change = replace(
         change,
         files=(*map(judged, change.files), *lost_rules),
-        withheld=replace(hidden, paths=decrypted | moved_out),
-        untracked=on_disk.untracked(present) if on_disk else frozenset(),
+        withheld=replace(hidden, paths=(*decrypted, *moved_out)),
+        untracked=on_disk.untracked(present) if on_disk else (),
         idle_never_send=idle_entries((*config.never_send, *proposed), subject.head, subject.base),
     )
     return replace(subject, change=change)

@@ -1,7 +1,7 @@
 """A change as values, and the read-only view of a commit that the stages are given."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple, Protocol
 
@@ -86,11 +86,11 @@ class Change:
     description: str = ""
     commits: tuple[str, ...] = ()
     """The messages of the change's own commits, oldest first, merges left out."""
-    withheld: Withheld = Withheld()
+    withheld: Withheld = field(default_factory=Withheld)
     """The files that no model may see, changed or not."""
     idle_never_send: tuple[str, ...] = ()
     """The entries of `never_send` that match no file."""
-    untracked: frozenset[str] = frozenset()
+    untracked: tuple[str, ...] = ()
     """The files of a working tree that git does not track."""
     issues: tuple[LinkedIssue, ...] = ()
     """Those that the pull request closes."""
@@ -108,7 +108,7 @@ class Change:
     @property
     def notices(self) -> Iterator[str]:
         """What a user should know of the files that go to the models."""
-        if untracked := [file.path for file in self.reviewable if file.path in self.untracked]:
+        if untracked := sorted({file.path for file in self.reviewable}.intersection(self.untracked)):
             yield f"This review reads untracked files, unless git ignores them: {first_few(untracked, 10)}."
         if self.idle_never_send:
             yield f"These `never_send` entries match no file: {first_few(self.idle_never_send, 10)}."

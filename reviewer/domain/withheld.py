@@ -10,7 +10,7 @@ from reviewer.domain.paths import matches
 class Withheld:
     lists: tuple[tuple[str, ...], ...] = ()
     """Lists of globs. They are kept apart, so that a `!` in one cannot lift an entry of another."""
-    paths: frozenset[str] = frozenset()
+    paths: tuple[str, ...] = ()
 
     def __contains__(self, path: str) -> bool:
         return path in self.paths or any(covers(globs, path) for globs in self.lists)

@@ -64,7 +64,7 @@ def _seen(match: Match, needles: Sequence[str], lines: Callable[[str], Sequence[
 def hidden_paths(change: Change, never_send: tuple[str, ...]) -> Callable[[str], bool]:
     """A test for the paths that no model may see: those under `never_send`, also after a rename."""
     moved_out = {file.path for file in change.files if matches(never_send, file.old_path)}
-    return lambda path: path in moved_out or matches(never_send, path)
+    return lambda path: path in change.withheld or path in moved_out or matches(never_send, path)
 
 
 def conceal_claim(claim: Claim, mask: Mask) -> Claim:
@@ -96,6 +96,9 @@ def conceal(subject: Subject, hidden: Callable[[str], bool], mask: Mask) -> Subj
         title=mask(change.title),
         description=without_data(mask(change.description)),
         commits=tuple(map(mask, change.commits)),
+        issues=tuple(
+            replace(each, title=mask(each.title), body=without_data(mask(each.body))) for each in change.issues
+        ),
     )
     head, merge_base, base = (_ConcealedTree(t, hidden, mask) for t in (subject.head, subject.merge_base, subject.base))
     return Subject(change, head, merge_base, base, tuple(each.but(text=mask(each.text)) for each in subject.lessons))
