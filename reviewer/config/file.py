@@ -1,7 +1,6 @@
-"""Reads `.github/reviewer.yml`. Whatever is wrong with it is one line that names the place and the cure."""
+"""Reads `.github/reviewer.yml` or a policy. Whatever is wrong is one line that names the place and the cure."""
 
 from collections.abc import Iterator, Sequence
-from difflib import get_close_matches
 from itertools import count
 from typing import Any, get_args
 
@@ -9,7 +8,7 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from reviewer.config.model import CONFIG_PATH, Config, Section
+from reviewer.config.model import CONFIG_PATH, Config, Section, closest
 from reviewer.config.spellings import SettingError, role_name
 from reviewer.domain.change import Tree
 from reviewer.domain.errors import UsageError
@@ -29,9 +28,9 @@ _EXPECTED = {"tuple_type": "a list", "dict_type": "keys and values", "model_type
 class ConfigError(UsageError):
     """A fault at one line of the configuration."""
 
-    def __init__(self, line: int, problem: str) -> None:
-        super().__init__(f"{CONFIG_PATH}, line {line}: {' '.join(problem.split())}.")
-        self.line = line
+    def __init__(self, line: int, problem: str, source: str = CONFIG_PATH) -> None:
+        super().__init__(f"{source}, line {line}: {' '.join(problem.split())}.")
+        self.line, self.problem = line, problem
 
 
 def load_config(base: Tree) -> Config:
@@ -45,7 +44,19 @@ def load_config(base: Tree) -> Config:
     return Config()
 
 
-def parse_config(text: str) -> Config:
+def parse_config(text: str, source: str = CONFIG_PATH) -> Config:
+    """`source` is what messages call the text."""
+    if len(text) > MAX_CHARACTERS:
+        raise UsageError(f"{source} is over {MAX_CHARACTERS:,} characters; move long guidance to REVIEW.md.")
+    try:
+        return _parse(text)
+    except ConfigError as error:
+        raise ConfigError(error.line, error.problem, source) from error
+    except RecursionError as error:
+        raise UsageError(f"{source} is nested over {MAX_DEPTH} levels deep; flatten it.") from error
+
+
+def _parse(text: str) -> Config:
     root = _compose(text)
     if root is None or (settings := _Reader().plain(root)) is None:
         return Config()
@@ -66,8 +77,6 @@ def _line(node: yaml.Node) -> int:
 
 
 def _compose(text: str) -> yaml.Node | None:
-    if len(text) > MAX_CHARACTERS:
-        raise UsageError(f"{CONFIG_PATH} is over {MAX_CHARACTERS:,} characters; move long guidance to REVIEW.md.")
     try:
         # This loader leaves every scalar a string, so `language: no` is Norwegian and not false.
         root: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
@@ -80,8 +89,6 @@ def _compose(text: str) -> yaml.Node | None:
         raise ConfigError(
             text.count("\n", 0, error.position) + 1, "a control character; save the file as UTF-8"
         ) from error
-    except RecursionError as error:
-        raise UsageError(f"{CONFIG_PATH} is nested over {MAX_DEPTH} levels deep; flatten it.") from error
     return root
 
 
@@ -137,9 +144,7 @@ def _unknown_key(keys: Sequence[str]) -> str:
     if not parents and (key in _RUN_SETTINGS or key.endswith("api_key")):
         return f"unknown key `{key:.60}`; it is an input of the Action or a flag, and no repository file may set it"
     section = _section_in(Config.model_fields[parents[0]].annotation) if parents else Config
-    known = list((section or Config).model_fields)
-    (nearest,) = get_close_matches(key.lower()[:60], known, n=1, cutoff=0)
-    return f"unknown key `{key:.60}`; the nearest is `{nearest}`"
+    return f"unknown key `{key:.60}`; the nearest is `{closest(key, list((section or Config).model_fields))}`"
 
 
 def _section_in(annotation: Any) -> type[Section] | None:

@@ -1,13 +1,23 @@
-"""The repository's configuration, `.github/reviewer.yml`. It never holds an endpoint or the name of a key."""
+"""The settings of `.github/reviewer.yml` and of a policy. They never hold an endpoint or the name of a key."""
 
 import re
+from collections.abc import Sequence
 from difflib import get_close_matches
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from reviewer.config import spellings
 from reviewer.domain.findings import Severity
+from reviewer.domain.governance import Mode
 from reviewer.domain.options import Effort, Tier, TrustRowName
 from reviewer.domain.values import Value
 
@@ -38,6 +48,16 @@ class Section(Value):
             return settings
         not_nullable = {name for name, field in cls.model_fields.items() if field.default is not None}
         return {key: value for key, value in settings.items() if value is not None or key not in not_nullable}
+
+    def flattened(self) -> dict[str, Any]:
+        """Every setting. Those of a section are under keys such as `trust5.required`."""
+        settings: dict[str, Any] = {}
+        for name, value in self:
+            if isinstance(value, Section):
+                settings |= {f"{name}.{key}": inner for key, inner in value}
+            else:
+                settings[name] = value
+        return settings
 
 
 class Instruction(Section):
@@ -88,6 +108,44 @@ class Repair(Section):
     automatic: bool = Field(default=False, description="Repair high findings automatically.")
 
 
+Name = Annotated[str, Field(max_length=80, description="What the receipt calls it.")]
+Dollars = Annotated[float, Field(ge=0)]
+
+
+class When(Section):
+    """Settings for the pull requests that meet each of its conditions: `authors`, `labels` and `base`."""
+
+    name: Name = ""
+    authors: Texts = Field(default=(), description="Logins, one of which opened the pull request.")
+    labels: Texts = Field(default=(), description="Labels, one of which was added by someone who may override.")
+    base: Texts = Field(default=(), description="Names of base branches, in which `*` stands for anything.")
+    mode: Annotated[Mode, _ANY_CASE] | None = None
+    block_on: Annotated[Severity, _ANY_CASE] | None = None
+    risk_tier: Annotated[Tier, _ANY_CASE] | None = None
+    roles: Annotated[Texts, AfterValidator(spellings.role_names)] = Field(
+        default=(), description="Roles in place of the automatic choice, for which `auto` stands."
+    )
+    max_cost: Dollars | None = None
+    max_pull_request_cost: Dollars | None = None
+
+    @property
+    def conditions(self) -> dict[str, tuple[str, ...]]:
+        return self.model_dump(include={"authors", "labels", "base"}, exclude_defaults=True)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"name", "authors", "labels", "base"}, exclude_defaults=True)
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not self.conditions:
+            raise spellings.SettingError("", "a rule needs `authors`, `labels` or `base`")
+        if not self.settings:
+            raise spellings.SettingError("", "a rule sets nothing; give it a setting such as `mode` or `risk_tier`")
+        return self
+
+
+Rules = Annotated[tuple[When, ...], BeforeValidator(spellings.rules, json_schema_input_type=list[When] | When)]
 Risks = Annotated[
     dict[Tier, Globs],
     BeforeValidator(spellings.risk, json_schema_input_type=dict[str, Globs] | list[dict[str, Globs]]),
@@ -104,6 +162,11 @@ Instructions = Annotated[
 
 class Config(Section):
     version: Literal[1] = 1
+    name: Name = ""
+    mode: Annotated[Mode, _ANY_CASE] = Field(
+        default="enforce", description="With `observe`, the status is green and says what would have happened."
+    )
+    locked: Texts = Field(default=(), description="In a policy, the keys that a repository may not set.")
     ignore: Globs = Field(default=(), description="Globs of files that are listed but not reviewed.")
     never_send: Globs = Field(
         default=(), description="Globs of files that no prompt may hold, as change or as context."
@@ -125,12 +188,33 @@ class Config(Section):
     max_tokens: int = Field(
         default=4_000_000, gt=0, description="The cap on tokens spent with models whose price is unknown."
     )
+    max_pull_request_cost: Dollars | None = Field(
+        default=None, description="The most that a pull request may spend on models in its whole life, in US dollars."
+    )
     prices: dict[str, Price] = Field(default={}, description="By model, or by `KIND:MODEL`.")
     bots: Texts = Field(default=(), description="Logins of other review bots whose comments join the review.")
     design: Design = Design()
     trust5: Trust5 = Trust5()
     triage: TriageSettings = TriageSettings()
     repair: Repair = Repair()
+    when: Rules = Field(default=(), description="Settings for some pull requests. Of two that apply, the later wins.")
+
+    @field_validator("locked")
+    @classmethod
+    def _locked_keys_exist(cls, locked: tuple[str, ...]) -> tuple[str, ...]:
+        known = [*cls.model_fields, *cls().flattened()]
+        for key in locked:
+            if key not in known:
+                raise spellings.SettingError(key, f"{key[:60]!r} is no key; the nearest is `{closest(key, known)}`")
+        return locked
+
+    @field_validator("when")
+    @classmethod
+    def _rules_name_known_roles(cls, rules: tuple[When, ...], info: ValidationInfo) -> tuple[When, ...]:
+        known = ["auto", *BUILT_IN_ROLES, *info.data.get("roles", ())]
+        for role in (role for rule in rules for role in rule.roles if role not in known):
+            raise spellings.SettingError(role, f"{role[:60]!r} is no role; the nearest is {closest(role, known)}")
+        return rules
 
     @field_validator("roles")
     @classmethod
@@ -139,6 +223,10 @@ class Config(Section):
             if not re.fullmatch(r"\w[\w-]{0,39}", name):
                 raise spellings.SettingError(name, f"{name!r} is no role name; use up to 40 letters, digits and `-`")
             if name not in BUILT_IN_ROLES and not role.prompt:
-                (nearest,) = get_close_matches(name, BUILT_IN_ROLES, n=1, cutoff=0)
+                nearest = closest(name, BUILT_IN_ROLES)
                 raise spellings.SettingError(name, f"{name} is not built in; give it a `prompt`, or write {nearest}")
         return roles
+
+
+def closest(word: str, known: Sequence[str]) -> str:
+    return get_close_matches(word.lower()[:60], known, n=1, cutoff=0)[0]

@@ -8,6 +8,7 @@ from reviewer.domain.paths import matches
 
 _MAX_ALTERNATIVES = 100
 _ITEM = re.compile(r"(?:\{[^{}]*\}|[^,\n])+")
+_RULE_KEYS = {"author": "authors", "label": "labels", "tier": "risk_tier"}
 _BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
 
 
@@ -121,6 +122,23 @@ def _named_roles(item: Any) -> list[tuple[str, Any]]:
 
 def role_name(text: str) -> str:
     return text.strip().lower().replace("_", "-")
+
+
+def role_names(written: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(map(role_name, written))
+
+
+def rules(value: Any) -> Any:
+    """One rule or a list of them, with `author`, `label` and `tier` for `authors`, `labels` and `risk_tier`."""
+    items = value if isinstance(value, list | tuple) else [value]
+    return [_with_full_keys(item) if isinstance(item, dict) else item for item in items]
+
+
+def _with_full_keys(rule: dict[str, Any]) -> dict[str, Any]:
+    for short, full in _RULE_KEYS.items():
+        if short in rule and full in rule:
+            raise SettingError(short, f"`{short}` and `{full}` are one setting; keep one")
+    return {_RULE_KEYS.get(key, key): value for key, value in rule.items()}
 
 
 def instructions(value: Any) -> Any:

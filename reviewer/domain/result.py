@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, Field, model_validator
 
 from reviewer.domain.findings import Finding, Severity
+from reviewer.domain.governance import Governance
 from reviewer.domain.issues import CheckedIssue
 from reviewer.domain.options import Strategy, Tier, TrustRowName
 from reviewer.domain.values import Value
@@ -132,6 +133,14 @@ class Usage(Value):
         )
 
 
+class Charge(Value):
+    """What one job spent on a pull request."""
+
+    usage: Usage
+    dollars: float
+    """The cost of the calls that have a price, which is known even where `usage.cost_usd` is not."""
+
+
 class PlanSummary(Value):
     providers: tuple[str, ...] = ()
     standby: tuple[str, ...] = ()
@@ -205,6 +214,7 @@ class Receipt(Value):
     waivers: tuple[Waiver, ...] = ()
     """Every waiver in force."""
     policy: Policy = Policy()
+    governance: Governance = Governance()
     decision: Decision = Decision()
     design_context: str = ""
     notes: tuple[str, ...] = ()
@@ -274,7 +284,9 @@ class Result(Value):
     trust5: dict[TrustRowName, TrustRow] = {}
     usage: Usage = Usage()
     total_usage: Usage = Field(default=Usage(), alias="totalUsage")
-    """This run and those that it carries on from."""
+    """This run and those that it carries on from. On a pull request, questions and replies too."""
+    charges: dict[str, Charge] = {}
+    """On a pull request, `total_usage` job by job."""
     receipt: Receipt = Receipt()
     state: State = State()
 
@@ -284,5 +296,11 @@ class Result(Value):
         return tuple(name for name, row in self.trust5.items() if row.required and row.status == "fail")
 
     @property
+    def observed(self) -> bool:
+        """Whether the gate only reports. `receipt.gate_status` is still what enforcing would give."""
+        return self.receipt.governance.mode == "observe"
+
+    @property
     def exit_code(self) -> int:
+        """The gate's own code, whether or not it is enforced."""
         return 0 if self.dry_run else EXIT_CODES[self.receipt.gate_status]
