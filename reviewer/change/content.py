@@ -1,9 +1,11 @@
 """What kind of file this is, judged by its content: binary, a program, a list of pins, or generated."""
 
-import codecs
 import re
+from collections.abc import Sequence
 
+from reviewer.change.comments import without_comments
 from reviewer.change.objects import SNIFFED_BYTES, Blob, TreeEntry, text_of
+from reviewer.domain.change import split_lines
 from reviewer.domain.paths import suffix, vocabulary
 
 _SOURCE = re.compile(
@@ -30,13 +32,15 @@ _PROGRAM_MAGIC = re.compile(
     re.DOTALL,
 )
 _COMMANDS = vocabulary(".bin .run .out .com .sh .bash .zsh .ksh .fish .command .bat .cmd .ps1")
+_LFS_POINTER = re.compile(rb"\s*version https?://[\w./-]+\s+(?:ext-[\w-]+ sha256:\w+\s+)*oid sha256:\w+\s+size \d+\s*")
+_MINIFIED_NAME = re.compile(r"\.(min\.([cm]?js|css)|([cm]?js|css)\.map)$")
+_MINIFIED_WIDTH = 500
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 _REQUIREMENT = re.compile(rb"^[A-Za-z][\w.\[\],-]{0,100} ?(?:==\d| @ )", re.MULTILINE)
 # A container's image, a job's action, or a package of a conda environment.
 _YAML_PIN = re.compile(rb"^[ -]*+(?:(?:image|uses): ++[\"']?\w|(?<=- )[\w.-]++==?\d)", re.MULTILINE)
 
 _HEADER_LINES = 30
-_COMMENT_MARKS = ("#", "//", "/*", "*", "<!--", "--", ";", "%", '"""', "'''", "(*")
 # Marks that mean this and nothing else: Go's, Meta's and .NET's, then those of generators that never say "do not edit".
 _GENERATED_MARK = re.compile(
     r"^[^\w@]*+(?:Code generated .*DO NOT EDIT\b"
@@ -63,8 +67,18 @@ _FORBIDS_EDITS = re.compile(
 
 
 def is_binary(path: str, blob: Blob) -> bool:
+    """Whether it has no text to read. A Git LFS pointer has none: the file that it stands for is elsewhere."""
     # A PDF is the one common binary format that can go thousands of bytes without a NUL.
-    return blob.looks_binary or (suffix(path) == ".pdf" and blob.content.startswith(b"%PDF-"))
+    return blob.looks_binary or is_lfs_pointer(blob) or (suffix(path) == ".pdf" and blob.content.startswith(b"%PDF-"))
+
+
+def is_lfs_pointer(blob: Blob) -> bool:
+    return _LFS_POINTER.fullmatch(blob.content) is not None
+
+
+def is_minified(path: str, blob: Blob) -> bool:
+    """Whether it is named as a minified file or a source map, and has the long lines of one."""
+    return bool(_MINIFIED_NAME.search(path)) and max(map(len, blob.content.split(b"\n"))) > _MINIFIED_WIDTH
 
 
 def is_data(path: str) -> bool:
@@ -81,10 +95,10 @@ def passes_for_source(path: str, blob: Blob) -> bool:
         return True
     if suffix(path) in _DATA | _CONTAINERS | _PROGRAMS:
         return False
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return True
+    if is_lfs_pointer(blob):
+        return False
     # Text with the odd NUL in it, or UTF-16 without its mark.
-    return start.count(0) <= len(start) * 0.55 and not _CONTROL.search(start)
+    return blob.is_utf16 or (start.count(0) <= len(start) * 0.55 and not _CONTROL.search(start))
 
 
 def is_program(entry: TreeEntry, blob: Blob) -> bool:
@@ -94,7 +108,10 @@ def is_program(entry: TreeEntry, blob: Blob) -> bool:
     runnable = entry.mode == "100755" and (not ending or ending in _COMMANDS or blob.content.startswith(b"#!"))
     if runnable or not is_binary(entry.path, blob):
         return runnable
-    return ending in _PROGRAMS or _PROGRAM_MAGIC.match(blob.content) is not None
+    if ending in _PROGRAMS or _PROGRAM_MAGIC.match(blob.content):
+        return True
+    # A pointer hides the first bytes, which alone tell `tool` or `libssl.so.3` from data.
+    return is_lfs_pointer(blob) and (not ending or ".so." in entry.path)
 
 
 def holds_pins(path: str, blob: Blob) -> bool:
@@ -104,23 +121,23 @@ def holds_pins(path: str, blob: Blob) -> bool:
     return suffix(path) in (".txt", ".in", ".pip", ".pins") and _REQUIREMENT.search(blob.content) is not None
 
 
-def has_generated_header(blob: Blob) -> bool:
-    comments = _opening_comments(text_of(blob.content[:4000]))
-    if any(map(_GENERATED_MARK.search, comments)):
-        return True
-    return any(map(_SAYS_GENERATED.search, comments)) and any(map(_FORBIDS_EDITS.search, comments))
-
-
-def _opening_comments(text: str) -> list[str]:
-    """The comments at the top of a file.
-
-    Only these count: a generator's own source holds the same words further down.
-    """
+def has_generated_header(path: str, blob: Blob) -> bool:
+    """Whether the comments at its top say that a tool wrote it. A generator's source has the words further down."""
+    start = text_of(blob.content[:4000])
+    lines = [line.strip()[:300] for line in split_lines(start)[:_HEADER_LINES]]
+    # Few files have the words at all, and the others need no parser.
+    if not _says_generated(lines):
+        return False
     comments = []
-    for line in text.split("\n")[:_HEADER_LINES]:
-        line = line.strip()[:300]
-        if line.startswith(_COMMENT_MARKS):
+    for line, code in zip(lines, without_comments(path, start), strict=False):
+        if not code:
             comments.append(line)
-        elif line and not line.startswith(("<?", "package ")):
+        elif not code.startswith(("#!", "<?", "package ", "//go:", "// +build", "# frozen_string_literal:")):
             break
-    return comments
+    return _says_generated(comments)
+
+
+def _says_generated(lines: Sequence[str]) -> bool:
+    if any(map(_GENERATED_MARK.search, lines)):
+        return True
+    return any(map(_SAYS_GENERATED.search, lines)) and any(map(_FORBIDS_EDITS.search, lines))

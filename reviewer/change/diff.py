@@ -50,6 +50,8 @@ def deltas(git: Git, old_tree: str, new_tree: str) -> Iterator[Delta]:
 
 def read_hunks(git: Git, pairs: Sequence[Delta]) -> list[tuple[Hunk, ...] | None]:
     """Each pair's hunks. The limits on a diff's size are spent in order, and a pair that does not fit gets None."""
+    if not pairs:
+        return []
     # Two made-up trees, whose files are named by position, let one process compare exactly these blobs.
     # No real name has to be parsed back out of a patch, and none can select an attribute.
     listings = "".join(_numbered_listing([pair[side] for pair in pairs]) + "\n" for side in (0, 1))
@@ -71,22 +73,26 @@ def read_hunks(git: Git, pairs: Sequence[Delta]) -> list[tuple[Hunk, ...] | None
         else:
             spare -= length
             # A file that becomes a submodule comes as two patches.
-            hunks[position] = earlier + parse_hunks(patch.decode(errors="replace"))
+            hunks[position] = earlier + parse_hunks(patch.decode(errors="backslashreplace"))
     return hunks
 
 
 def compare_rows(git: Git, pairs: Sequence[tuple[Sequence[Row], Sequence[Row]]]) -> list[tuple[Hunk, ...] | None]:
     """As `read_hunks`, for the rows that a model reads of each file before and after."""
 
-    def stored(rows: Sequence[Row]) -> TreeEntry:
+    def version(rows: Sequence[Row]) -> TreeEntry:
         # With its section, so that text which turns into code counts as changed.
-        text = "".join(f"{row.section}{row.text}\n" for row in rows)
-        return TreeEntry(b"", "100644", git.text("hash-object", "-w", "--stdin", stdin=text.encode()))
+        return stored(git, "".join(f"{row.section}{row.text}\n" for row in rows))
 
-    read = read_hunks(git, [Delta(stored(old), stored(new)) for old, new in pairs]) if pairs else []
+    read = read_hunks(git, [Delta(version(old), version(new)) for old, new in pairs])
     return [
         hunks and tuple(_renumbered(hunk, *pair) for hunk in hunks) for hunks, pair in zip(read, pairs, strict=True)
     ]
+
+
+def stored(git: Git, text: str) -> TreeEntry:
+    """A nameless file that holds the text, for git to compare."""
+    return TreeEntry(b"", "100644", git.text("hash-object", "-w", "--stdin", stdin=text.encode()))
 
 
 def _renumbered(hunk: Hunk, old: Sequence[Row], new: Sequence[Row]) -> Hunk:

@@ -1,29 +1,52 @@
 """Which files are left out by rule. Every rule comes from the base commit, so a change cannot write its own."""
 
 import codecs
-import re
 from collections.abc import Iterable
 from pathlib import Path
+from posixpath import basename, dirname
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from reviewer.change.content import has_generated_header, holds_pins, is_binary, is_data, is_program, passes_for_source
+from reviewer.change.content import (
+    has_generated_header,
+    holds_pins,
+    is_binary,
+    is_data,
+    is_lfs_pointer,
+    is_minified,
+    is_program,
+    passes_for_source,
+)
 from reviewer.change.diff import Delta
 from reviewer.change.objects import Blob, TreeEntry, path_of
-from reviewer.change.tree import GitTree
+from reviewer.change.tree import GitTree, ancestry
 from reviewer.config.model import CONFIG_PATH, Config
 from reviewer.domain.change import Skipped, Unread
-from reviewer.domain.paths import is_attributes, matches, steers_code_or_review, vendor_directories
+from reviewer.domain.paths import is_attributes, matches, steers_code_or_review
 
 Marks = dict[tuple[str, str], bool]
 """By path and `generated` or `vendored`. A path that no pattern covers is absent."""
 
+VENDORED, GENERATED = Skipped("vendored"), Skipped("generated")
 
-# Elsewhere such a name may be the project's own word, so a new directory is not taken at its name.
-_ALWAYS_VENDORED = re.compile(r"^(?:vendor|third_party)/|(?:^|/)node_modules/")
-_BUILT_NAME = re.compile(r"\.(min\.([cm]?js|css)|([cm]?js|css)\.map)$")
-_OVERRIDE = "comment `/reviewer override SHA REASON`"
-_CHECK_IT = f"check where it came from and {_OVERRIDE}, or list it under `ignore` on the base branch"
+# The name of a directory that a tool fills (empty for any name), and the manifest that the tool leaves in it.
+_VENDOR_MANIFESTS = (
+    ("vendor", "modules.txt"),
+    ("vendor", "composer/installed.json"),
+    ("_vendor", "vendor.txt"),
+    ("Pods", "Manifest.lock"),
+    ("node_modules", ".package-lock.json"),
+    ("node_modules", ".yarn-integrity"),
+    ("node_modules", ".yarn-state.yml"),
+    ("node_modules", ".modules.yaml"),
+    ("", ".cargo-checksum.json"),
+    ("", ".bower.json"),
+    ("", "README.chromium"),
+)
+_HOLDS_NUL = "looks like source but holds NUL bytes or broken UTF-16; save it as UTF-8"
+_CHECK_IT = (
+    "check where it came from and comment `/reviewer override SHA REASON`, or list it under `ignore` on the base branch"
+)
 
 
 class Exclusion(NamedTuple):
@@ -37,12 +60,9 @@ class SkipRules:
         self._config = config
         self._base = base
         self._marks = marks
-        self._vendored = {directory for path in base.entries for directory in vendor_directories(path)}
 
     def judge(self, delta: Delta, old: Blob | None, new: Blob | None) -> Exclusion:
         """`old` and `new` are the contents, where that side is a regular file."""
-        if withheld := self._withheld(delta):
-            return Exclusion(withheld)
         before = after = None
         if CONFIG_PATH not in (delta.path, delta.old_path):
             before = self._skipped(delta.old, old) if delta.old else None
@@ -54,15 +74,6 @@ class SkipRules:
         was_binary = old is not None and is_binary(delta.old_path, old)
         return Exclusion(unseen=delta.new is not None and (before is not None or was_binary))
 
-    def _withheld(self, delta: Delta) -> Skipped | Unread | None:
-        before, after = (matches(self._config.never_send, path) for path in (delta.old_path, delta.path))
-        if before != after:
-            direction = "out of" if before else "into"
-            return Unread(f"renamed {direction} `never_send`, so no model may read it; check it and {_OVERRIDE}")
-        if after and CONFIG_PATH in (delta.path, delta.old_path):
-            return Unread(f"`never_send` covers the reviewer's own configuration; check it and {_OVERRIDE}")
-        return Skipped("never_send") if after else None
-
     def _skipped(self, entry: TreeEntry, blob: Blob | None) -> Skipped | None:
         if matches(self._config.ignore, entry.path):
             return Skipped("ignored")
@@ -71,23 +82,32 @@ class SkipRules:
 
     def _guess(self, path: str, blob: Blob | None) -> Skipped | None:
         """Whether the file seems to be somebody else's work or a tool's."""
-        by_name = bool(_ALWAYS_VENDORED.search(path)) or not self._vendored.isdisjoint(vendor_directories(path))
-        if self._marks.get((path, "vendored"), by_name):
-            return Skipped("vendored")
+        if self._marks.get((path, "vendored"), self._under_vendor_manifest(path)):
+            return VENDORED
         marked = self._marks.get((path, "generated"))
-        return Skipped("generated") if marked or (marked is None and self._generated(path, blob)) else None
+        return GENERATED if marked or (marked is None and self._generated(path, blob)) else None
+
+    def _under_vendor_manifest(self, path: str) -> bool:
+        return any(
+            self._base.has(f"{directory}/{manifest}")
+            for directory in ancestry(dirname(path))
+            for name, manifest in _VENDOR_MANIFESTS
+            if name in ("", basename(directory))
+        )
 
     def _generated(self, path: str, blob: Blob | None) -> bool:
         """Whether a tool wrote the file.
 
-        The base's version must say so, and this one too: a file that drops its header is now written by hand.
+        The base's version must show it, and this one too: a file that drops its header is now written by hand.
         """
+
+        def shows_it(version: Blob) -> bool:
+            return is_minified(path, version) or has_generated_header(path, version)
+
         entry = self._base.entries.get(path)
         if blob is None or entry is None or entry.is_submodule:
             return False
-        if _BUILT_NAME.search(path):
-            return True
-        return has_generated_header(blob) and has_generated_header(self._base.objects.blob(entry.oid))
+        return shows_it(blob) and shows_it(self._base.objects.blob(entry.oid))
 
 
 def _decides_what_runs(entry: TreeEntry, blob: Blob | None) -> bool:
@@ -102,12 +122,12 @@ def _binary(delta: Delta, old: Blob | None, latest: Blob) -> Skipped | Unread | 
     None where the panel is told what happened to the file, and needs none of its content.
     """
     if passes_for_source(delta.path, latest):
-        cure = "save it as UTF-8, or list it under `ignore`"
-        return Unread(f"looks like source but holds NUL bytes or is UTF-16; {cure}") if delta.new else None
+        cause = "is source that is kept in Git LFS; commit it as text" if is_lfs_pointer(latest) else _HOLDS_NUL
+        return Unread(f"{cause}, or list it under `ignore` on the base branch") if delta.new else None
     if is_program(delta.latest, latest) and delta.old != delta.new:
         is_new = delta.new is not None and (delta.old is None or delta.old.oid != delta.new.oid)
         return Unread(f"is compiled code, which no model can read; {_CHECK_IT}") if is_new else None
-    # An image may replace its Git LFS pointer, but no file leaves review by turning binary.
+    # No file leaves review by turning binary, but an image may replace a placeholder.
     was_text = delta.old is not None and (old is None or (old.size > 0 and not is_binary(delta.old_path, old)))
     if was_text and not (delta.old_path == delta.path and is_data(delta.path)):
         return Unread(f"was text and is now binary; {_CHECK_IT}")

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
 
+from reviewer.change.earlier import own_commits
 from reviewer.change.git import Git, GitError, commit_messages, isolated_git, scratch_repository
 from reviewer.change.objects import open_objects
 from reviewer.change.source import Source
@@ -20,7 +21,6 @@ from reviewer.domain.errors import TRUST_ADVICE, ReviewerError
 
 _ATTEMPTS = 3
 _SECONDS = 300
-_HISTORY_DEPTH = 250
 _SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _REFUSED = re.compile(r"could not read Username|Authentication failed|error: 40[134]|not found|not appear to be a git")
 _UNTRUSTED = re.compile(r"SSL certificate|certificate verif")
@@ -38,19 +38,25 @@ def fetched_source(
     title: str = "",
     description: str = "",
     commits: Sequence[str] | None = None,
+    commit_shas: Sequence[str] = (),
 ) -> Iterator[Source]:
+    """`commits` are the messages. Without them, they and `commit_shas` are read from the history."""
     shas = (base_sha, merge_base_sha, head_sha)
     for sha in shas:
         if not _SHA.fullmatch(sha):
             raise ReviewerError(f"{sha[:80]!r} is not a full commit SHA; run the review again")
     if commits is None:
         # Messages need the history but none of its files.
-        with _fetched(url, token, (merge_base_sha, head_sha), f"--depth={_HISTORY_DEPTH}", "--filter=tree:0") as git:
+        with _fetched(url, token, shas, "--filter=tree:0") as git:
             commits = commit_messages(git, merge_base_sha, head_sha)
-    with _fetched(url, token, shas, "--depth=1") as git, open_objects(git) as objects:
+            commit_shas = own_commits(git, head_sha, merge_base_sha, base_sha)
+    # Each earlier commit comes with its parents, so that what it wrote can be scanned for credentials.
+    earlier = [sha for sha in commit_shas if sha != head_sha]
+    depth = "--depth=2" if earlier else "--depth=1"
+    with _fetched(url, token, (*shas, *earlier), depth) as git, open_objects(git) as objects:
         trees = {sha: GitTree(objects, sha) for sha in shas}
         history = Change((), base_sha, merge_base_sha, head_sha, title, description, tuple(commits))
-        yield Source(trees[base_sha], trees[merge_base_sha], trees[head_sha], history)
+        yield Source(trees[base_sha], trees[merge_base_sha], trees[head_sha], history, commit_shas=earlier)
 
 
 def branch_tip(url: str, token: str, branch: str) -> str:

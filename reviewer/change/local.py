@@ -8,12 +8,14 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from reviewer.change import revisions
+from reviewer.change.earlier import own_commits
 from reviewer.change.git import Git, GitError, commit_messages, scratch_repository
 from reviewer.change.objects import open_objects, path_of
 from reviewer.change.revisions import RevisionRange
 from reviewer.change.snapshot import git_path, snapshot
-from reviewer.change.source import Source, ancestry
-from reviewer.change.tree import GitTree
+from reviewer.change.source import Source
+from reviewer.change.tree import GitTree, ancestry
+from reviewer.change.withheld import Checkout
 from reviewer.domain.change import Change
 from reviewer.domain.errors import UsageError
 
@@ -39,13 +41,15 @@ def local_source(cwd: Path, arguments: Sequence[str], *, staged: bool = False) -
         head = snapshot(user, git, staged=staged) if span.uncommitted else span.head
         if named and span.uncommitted and not paths and head == user.text("rev-parse", f"{span.merge_base}^{{tree}}"):
             span = _span_if_nothing_is_newer(user, named, span)
-        _complete_partial_clone(user, git, span)
+        shas = own_commits(user, span.head, span.merge_base, span.base)
+        _complete_partial_clone(user, git, span, shas)
         commits = commit_messages(user, span.merge_base, span.head) if span.head else ()
         history = Change((), span.base, span.merge_base, span.head, commits=commits)
         with open_objects(git) as objects:
             trees = {oid: GitTree(objects, oid or git.text("mktree")) for oid in {span.base, span.merge_base, head}}
             chosen = _locate(user.cwd, cwd, paths, trees[span.merge_base], trees[head])
-            yield Source(trees[span.base], trees[span.merge_base], trees[head], history, chosen)
+            here = Checkout(user, is_head=span.uncommitted and not staged)
+            yield Source(trees[span.base], trees[span.merge_base], trees[head], history, chosen, shas, here)
 
 
 class LocalRepository(NamedTuple):
@@ -84,12 +88,13 @@ def repository(cwd: Path) -> LocalRepository:
     return LocalRepository(Git(root).with_environ(**anchored), False, object_format)
 
 
-def _complete_partial_clone(user: Git, scratch: Git, span: RevisionRange) -> None:
+def _complete_partial_clone(user: Git, scratch: Git, span: RevisionRange, shas: Sequence[str]) -> None:
     """Fetches the blobs that a partial clone lacks into the scratch repository, by making git compare the commits."""
     if span.head and user.run("config", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1)):
         borrower = user.with_environ(GIT_OBJECT_DIRECTORY=str(scratch.cwd / "objects"))
         for commit in {span.base, span.merge_base, span.head} - {""}:
             borrower.run("diff-tree", "-r", "--shortstat", "HEAD", commit, "--")
+        borrower.run("diff-tree", "--stdin", "--root", "-r", "-m", "--shortstat", stdin="\n".join([*shas, ""]).encode())
 
 
 def _split(git: Git, cwd: Path, arguments: Sequence[str]) -> tuple[str, Sequence[str]]:

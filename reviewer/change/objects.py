@@ -1,5 +1,7 @@
 """Git's names and blobs as Python values."""
 
+import codecs
+import json
 import os
 import re
 import subprocess
@@ -19,6 +21,9 @@ _KEPT_BYTES = 16_000_000
 _FEW_BLOBS = 20
 """This many round trips cost less than another process."""
 _STOPPED = "it stopped early; check the repository with `git fsck`"
+_UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
+# Hiragana in UTF-16 has a `0` in every second byte.
+_ASCII_RUN = re.compile(rb"[ -/1-~]{24}")
 _LIKE_AN_ESCAPE = re.compile(rb"\\(?=x[0-9a-f]{2})")
 
 
@@ -28,7 +33,8 @@ def path_of(name: bytes) -> str:
 
 
 def text_of(content: bytes) -> str:
-    return content.decode("utf-8-sig", errors="replace")
+    """UTF-8, or what its byte order mark says. Any other byte reads `\\x8b`, so that no difference is lost."""
+    return content.decode(json.detect_encoding(content), errors="backslashreplace")
 
 
 class TreeEntry(NamedTuple):
@@ -65,8 +71,16 @@ class Blob(NamedTuple):
         return self.size > FILE_BYTES
 
     @property
+    def is_utf16(self) -> bool:
+        return self.content.startswith(_UTF16_MARKS)
+
+    @property
     def looks_binary(self) -> bool:
-        return b"\0" in self.content[:SNIFFED_BYTES]
+        start = self.content[:SNIFFED_BYTES]
+        if not self.is_utf16:
+            return b"\0" in start
+        # A shell would run plain ASCII behind the mark, which a model would be shown as Chinese.
+        return "\0" in text_of(start) or _ASCII_RUN.search(self.content) is not None
 
 
 class Objects:

@@ -16,6 +16,7 @@ OMITTED = "[omitted:"
 """Opens what stands in for embedded data."""
 ROW_SEPARATOR = "\u2028"
 """Between rows that share a line of the file. It is white space to a quote, and no line break to git."""
+LONG_LINE = 500
 
 _SHORTEST_DATA = 1000
 _MOST_LINES = 750_000
@@ -34,6 +35,10 @@ _EMBEDDED = re.compile(
     re.ASCII,
 )
 _WRAPPED = re.compile(r"""\s*+(?:\+ )?(?:b?["'])?[A-Za-z0-9+/]{60,}+={0,2}(?:\\r)?(?:\\n)?["', +\\]{0,6}""")
+# A short string is never cut, since the masks know a secret only whole.
+_SHORT_STRING = r"""'[^'\s]{0,200}+'|"[^"\s]{0,200}+["]"""
+_STATEMENT = re.compile(rf"(?:{_SHORT_STRING}|[^;{{}}])++[;{{}}]*+|[;{{}}]++")
+_ITEM = re.compile(rf"(?:{_SHORT_STRING}|[^,])++,*+|,++")
 # A private key is left for the masks, which tell a reviewer that a credential stands there.
 _KEY_MARKER = "PRIVATE KEY"
 
@@ -47,7 +52,7 @@ def readable_rows(path: str, text: str) -> list[Row] | None:
         try:
             return list(_without_embedded(notebook_rows(text)))
         except NotebookError:
-            # A Git LFS pointer, a template or an empty file is read as the text that it is.
+            # A template or an empty file is read as the text that it is.
             if "output_type" in text or re.search(r'"outputs"\s*+:\s*+\[\s*+[^\]]', text):
                 raise
     if text.count("\n") > _MOST_LINES or not any(map(may_hold_data, split_lines(text))):
@@ -59,6 +64,18 @@ def readable_rows(path: str, text: str) -> list[Row] | None:
 
 def plain_rows(text: str) -> list[Row]:
     return [Row(number, line) for number, line in enumerate(split_lines(text), 1)]
+
+
+def in_pieces(rows: Sequence[Row]) -> list[Row]:
+    """The rows with each very long one cut into statements, so that a diff shows only the part that changed."""
+    return [row._replace(text=piece) for row in rows for piece in _pieces(row.text)]
+
+
+def _pieces(line: str) -> list[str]:
+    if len(line) <= LONG_LINE:
+        return [line]
+    statements: list[str] = _STATEMENT.findall(line)
+    return [piece for each in statements for piece in (_ITEM.findall(each) if len(each) > 200 else [each])]
 
 
 def readable_text(path: str, text: str) -> str | None:

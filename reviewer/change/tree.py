@@ -74,3 +74,9 @@ class GitTree:
                 text = text_of(line[:_MATCH_BYTES]).removesuffix("\n").removesuffix("\r")
                 yield Match(path_of(name[len(self.oid) + 1 :]), int(number), text)
                 record = b""
+
+
+def ancestry(path: str) -> set[str]:
+    """The path and every directory above it, up to the root, which is the empty path."""
+    parts = path.split("/")
+    return {"/".join(parts[:depth]) for depth in range(len(parts) + 1)}

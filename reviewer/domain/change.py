@@ -56,6 +56,8 @@ class FileChange:
     """What a model reads in place of the hunks, numbered by the real lines: a lockfile's packages, a notebook's
     cells, or text without its embedded data."""
     excluded: Skipped | Unread | None = None
+    is_utf8: bool = True
+    """If not, its lines are not the bytes in the file, and a suggestion would re-encode them."""
 
     @property
     def shown(self) -> tuple[Hunk, ...]:

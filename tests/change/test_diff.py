@@ -29,7 +29,7 @@ trees = st.dictionaries(names, contents, max_size=6)
 
 
 def rows(content):
-    return split_lines(content.decode(errors="replace"))
+    return split_lines(content.decode(errors="backslashreplace"))
 
 
 def applied(old, file):
@@ -94,10 +94,29 @@ def test_what_the_lines_cannot_show_is_noted(repo):
         "bom": ("byte order mark added",),
         "empty": ("empty file",),
         "cr": ("holds a lone carriage return, which some languages read as the end of a line",),
-        "latin": ("not UTF-8: bytes that cannot be decoded are shown as \ufffd",),
+        "latin": (
+            "encoded in something other than UTF-8, such as Latin-1 or Shift-JIS; "
+            "a byte that is not UTF-8 is shown as \\xNN",
+        ),
     }
     assert texts(files["crlf"]) == texts(files["bom"]) == ["a"]
     assert not any(file.excluded for file in files.values())
+
+
+@pytest.mark.parametrize("encoding", ["shift_jis", "gbk", "utf-16", "utf-32"])
+def test_an_edit_in_another_encoding_is_seen_and_reads_as_the_tree_reads_it(repo, encoding):
+    repo.propose(*({"a.py": f"a = 1\r\nmode = '{word}'\r\n".encode(encoding)} for word in ("許可", "拒否")))
+    with local_source(repo.path, []) as source:
+        [file] = source.subject(Config()).change.files
+        head = split_lines(source.head.read("a.py"))
+    assert (file.excluded, file.is_utf8, file.added) == (None, False, {2})
+    assert texts(file) == head[1:] != texts(file, "-")
+
+
+def test_a_conversion_to_utf16_is_noted_and_changes_no_line(repo):
+    repo.propose({"a.ps1": "許可\n"}, {"a.ps1": "\ufeff許可\n".encode("utf-16-be")})
+    file = files_of(repo)["a.ps1"]
+    assert (file.hunks, file.notes) == ((), ("converted to UTF-16", "encoded in UTF-16"))
 
 
 def test_a_symlink_is_its_target_and_is_never_followed(repo, tmp_path):
@@ -136,7 +155,7 @@ def test_names_that_are_not_utf8_stay_distinct_readable_and_encodable(repo):
     with local_source(repo.path, []) as source:
         change = source.subject(Config()).change
         assert {file.path: source.head.read(file.path) for file in change.files} == {
-            "caf\\xe9.py": "one \ufffd\n",
+            "caf\\xe9.py": "one \\xff\n",
             "caf\\x5cxe9.py": "two\n",
         }
         assert [match.path for match in source.head.search(["one"])] == ["caf\\xe9.py"]

@@ -1,11 +1,12 @@
 import pytest
 
 from reviewer.change import diff
+from reviewer.change.files import LINE_CHARACTERS
 from reviewer.change.local import local_source
 from reviewer.change.objects import FILE_BYTES
-from reviewer.change.source import LINE_CHARACTERS
 from reviewer.config.model import Config
 from reviewer.domain.change import Skipped, Unread
+from reviewer.domain.errors import ReviewerError
 from tests.change.reading import files_of, numbered, texts
 
 
@@ -33,11 +34,10 @@ def test_a_line_past_the_limit_is_unread_unless_it_is_skipped_or_its_file_delete
 
 
 @pytest.mark.parametrize(("limit", "value"), [("DIFF_LINES", 100), ("DIFF_BYTES", 1500)])
-def test_past_the_diff_limits_the_largest_files_are_unread_and_none_is_cut_short(repo, monkeypatch, limit, value):
+def test_a_diff_past_its_limits_is_refused_unless_the_excess_needs_no_review(repo, monkeypatch, limit, value):
     monkeypatch.setattr(diff, limit, value)
-    repo.write({"a.py": numbered("a", 500), "b.py": numbered("b", 900), "z.py": numbered("z", 20)})
-    files = files_of(repo)
-    assert len(texts(files["z.py"])) == 20
-    for name in ("a.py", "b.py"):
-        assert "the whole diff is past" in files[name].excluded.reason
-        assert files[name].hunks == ()
+    repo.propose({"gone.py": numbered("g", 90)}, {"gone.py": None, "a.py": numbered("a", 500), "z.py": numbered("z")})
+    with pytest.raises(ReviewerError, match=r"past 750,000 lines or 50 MB; split the change, .* such as 'a\.py'"):
+        files_of(repo)
+    for setting in ("ignore", "never_send"):
+        assert len(texts(files_of(repo, **{setting: ["a.py"]})["z.py"])) == 20
