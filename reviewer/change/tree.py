@@ -38,6 +38,15 @@ class GitTree:
     def has(self, path: str) -> bool:
         return path in self.entries
 
+    def version(self, path: str) -> str:
+        entry = self.entries.get(path)
+        return f"{entry.mode} {entry.oid}" if entry else ""
+
+    def links(self) -> Mapping[str, str]:
+        links = [entry for entry in self.entries.values() if entry.is_symlink]
+        blobs = self.objects.blobs([entry.oid for entry in links])
+        return {entry.path: path_of(blob.content) for entry, blob in zip(links, blobs, strict=True) if blob}
+
     def read(self, path: str) -> str | None:
         entry = self.entries.get(path)
         if entry is None or not entry.is_regular:
@@ -54,6 +63,11 @@ class GitTree:
         options = ["-I", "-n", "-z", "-F", *(["-w"] if words else []), "-f", "-"]
         with self.objects.git.stream("grep", *options, self.oid, "--", stdin=patterns, ok=(0, 1), strict=True) as found:
             return list(islice(self._matches(found), limit))
+
+    def holding(self, text: str) -> Sequence[str]:
+        options = ("-I", "-l", "-z", "-F", "-f", "-")
+        found = self.objects.git.run("grep", *options, self.oid, "--", stdin=text.encode(errors="replace"), ok=(0, 1))
+        return [path_of(name[len(self.oid) + 1 :]) for name in found.split(b"\0")[:-1]]
 
     def mentions(self, words: Collection[str], paths: Sequence[str]) -> Mapping[str, Sequence[str]]:
         # `git grep` takes one pass per word, which a large change in a large repository cannot afford.
