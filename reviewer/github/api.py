@@ -1,19 +1,23 @@
-"""How each of PyGithub's requests is sent: rate limits, repeats that cannot double a write, and errors."""
+"""How each of PyGithub's requests is sent: retries that cannot double a write, rate limits, redirects and errors."""
 
 import json
 import logging
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from github import Auth, GithubException
 from github.Requester import Requester
+from requests import PreparedRequest, Response
+from requests.adapters import HTTPAdapter
 
 from reviewer import __version__
 from reviewer.domain.errors import TRUST_ADVICE, ReviewerError
 from reviewer.github.clock import Clock
 from reviewer.github.payloads import ErrorReply, GraphQlReply
+from reviewer.network import proxy_for, tls_context
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -47,13 +51,34 @@ class Uncertain(GitHubError):
     """The request may or may not have taken effect."""
 
 
-class WrongShape(Uncertain):
-    """The answer is JSON, but not what the endpoint documents."""
+class RateLimited(GitHubError):
+    """The request took no effect, and may be sent again after `seconds`."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__("GitHub's rate limit is used up; run the job again once it has reset")
+        self.seconds = seconds
 
 
 def is_token(text: str) -> bool:
     """Whether it can stand in a header at all."""
     return bool(text) and text.isascii() and text.isprintable()
+
+
+class _Adapter(HTTPAdapter):
+    """Makes requests connect as `reviewer.network` decides."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._tls = tls_context()
+
+    def send(self, request: PreparedRequest, *arguments: Any, **options: Any) -> Response:
+        proxy = proxy_for(request.url or "")
+        options["proxies"] = {"all": proxy} if proxy else {}
+        return super().send(request, *arguments, **options)
+
+    def build_connection_pool_key_attributes(self, *arguments: Any, **options: Any) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(*arguments, **options)
+        return host, {**pool, "ssl_context": self._tls}
 
 
 class Api(Requester):
@@ -84,6 +109,9 @@ class Api(Requester):
             seconds_between_writes=None,
             lazy=True,
         )
+        # PyGithub has no public way to its session. It keeps this connection until it is closed.
+        connection = self._Requester__createConnection()  # type: ignore[attr-defined]
+        connection.session.mount(f"{connection.protocol}://", _Adapter())
 
     @property
     def graphql_url(self) -> str:
@@ -109,26 +137,34 @@ class Api(Requester):
         def send() -> tuple[dict[str, Any], Any]:
             return self._send(verb, url, parameters, headers, input)
 
-        return send() if verb == "POST" else self._repeat(send, on=Uncertain)
+        return send() if verb == "POST" else self.call(send)
 
     def call(self, request: Callable[[], T]) -> T:
         """Runs PyGithub calls that are safe to repeat, and the reading of their answer."""
-        return self._repeat(lambda: self.once(request), on=WrongShape)
+        return cast(T, self.create(request, arrived=lambda: False))
 
-    def once(self, request: Callable[[], T]) -> T:
-        with self.reading():
-            return request()
+    def create(self, request: Callable[[], T], arrived: Callable[[], bool]) -> T | None:
+        """Sends a request, and sends it again after a rate limit or a failure. This is the only loop that retries.
 
-    def create(self, post: Callable[[], T], arrived: Callable[[], bool]) -> T | None:
-        """Sends a POST, and again only once `arrived` has looked for it. None if just its reply was lost."""
-        for pause in self._pauses:
+        After a failure, `arrived` first says whether the request took effect anyway. If it did, the result is None.
+        """
+        pauses = list(self._pauses)
+        while True:
             try:
-                return self.once(post)
-            except Uncertain:
-                self._clock.sleep(pause)
+                with self.reading():
+                    return request()
+            except RateLimited as limit:
+                if limit.seconds > self._wait_left:
+                    raise
+                self._wait_left -= limit.seconds
+                self._clock.sleep(limit.seconds)
+            except Uncertain as failure:
+                if not pauses:
+                    # No longer Uncertain, so that a `call` around this one does not start over.
+                    raise GitHubError(str(failure)) from failure
+                self._clock.sleep(pauses.pop(0))
                 if arrived():
                     return None
-        return self.once(post)
 
     def graphql(self, document: str, read: Callable[[Any], T], **variables: object) -> T:
         """Sends a query, or a mutation that is safe to repeat. `read` is given its data."""
@@ -141,52 +177,45 @@ class Api(Requester):
             message = f"GitHub's GraphQL API answered: {error.message}"
             raise Refused(403, message) if error.type == "FORBIDDEN" else GitHubError(message)
 
-        return self._repeat(lambda: self.once(ask), on=Uncertain)
+        return self.call(ask)
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """Turns what PyGithub or pydantic raises on an unexpected answer into WrongShape."""
+        """Turns what PyGithub or pydantic raises on an unexpected answer into Uncertain."""
         try:
             yield
         except (ValueError, LookupError, TypeError, AttributeError) as error:
-            raise WrongShape(f"GitHub's answer to {self._latest} cannot be read; run the job again") from error
-
-    def _repeat(self, attempt: Callable[[], T], on: type[Uncertain]) -> T:
-        for pause in self._pauses:
-            try:
-                return attempt()
-            except on:
-                self._clock.sleep(pause)
-        return attempt()
+            raise Uncertain(f"GitHub's answer to {self._latest} cannot be read; run the job again") from error
 
     def _send(
         self, verb: str, url: str, query: dict[str, Any] | None, extra: dict[str, str] | None, body: object
     ) -> tuple[dict[str, Any], Any]:
         request = self._latest = f"{verb} {url.removeprefix(self._url).partition('?')[0]}"
-        while True:
-            try:
-                # With no connection named, the request goes to the API's own host, wherever a link points.
-                status, headers, text = self.requestJson(verb, url, query, dict(extra or {}), body)
-            except OSError as error:
-                log.debug("%s: %s", request, error)
-                if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                    raise GitHubError(f"GitHub's certificate is not trusted; {TRUST_ADVICE}") from None
-                raise Uncertain(f"GitHub did not answer {request}; run the job again") from None
-            except RuntimeError as error:
-                raise Refused(301, f"GitHub redirected {request} elsewhere; check GITHUB_API_URL") from error
-            log.debug("%s: %d, %d characters", request, status, len(text))
-            wait = self._rate_limit(status, headers, text)
-            if wait is None:
-                break
-            if wait > self._wait_left:
-                raise GitHubError("GitHub's rate limit is used up; run the job again once it has reset")
-            self._wait_left -= wait
-            self._clock.sleep(wait)
+        try:
+            # With no connection named, the request goes to the API's own host, wherever a link points.
+            status, headers, text = self.requestJson(verb, url, query, dict(extra or {}), body)
+            # After a repository is renamed, reads get a 301, which PyGithub follows, and writes get a 307.
+            if status in (307, 308) and headers.get("location", "").startswith(f"{self._url.rstrip('/')}/"):
+                status, headers, text = self.requestJson(verb, headers["location"], None, dict(extra or {}), body)
+        except OSError as error:
+            log.debug("%s: %s", request, error)
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise GitHubError(f"GitHub's certificate is not trusted; {TRUST_ADVICE}") from None
+            raise Uncertain(f"GitHub did not answer {request}; run the job again") from None
+        except RuntimeError:  # PyGithub's refusal of a 301 that leads to another host, or back to itself.
+            status, headers, text = 301, {}, ""
+        log.debug("%s: %d, %d characters", request, status, len(text))
+        if wait := self._rate_limit(status, headers, text):
+            raise RateLimited(wait)
         if status >= 500 or status == 408:
             raise Uncertain(f"GitHub answered {status} to {request}; run the job again")
+        if status >= 400:
+            said = ErrorReply.of(text)
+            is_locked = re.search(r"\blocked", said)
+            cure = "unlock the conversation" if is_locked else "check github_token and the job's permissions"
+            raise Refused(status, f"GitHub refused {request} ({status} {said}); {cure}")
         if status >= 300:
-            cure = "check github_token and the job's permissions"
-            raise Refused(status, f"GitHub refused {request} ({status} {ErrorReply.of(text)}); {cure}")
+            raise Refused(status, f"GitHub redirected {request} elsewhere; check GITHUB_API_URL")
         with suppress(ValueError, RecursionError):
             data = {} if status == 204 else json.loads(text)
             # PyGithub would take a blank answer or `{}` for the empty last page of a list.

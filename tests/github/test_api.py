@@ -130,3 +130,37 @@ def test_a_heads_checks_and_workflow_runs_are_read(github, client):
     github.workflow_runs["a" * 40] = [{"id": 4, "name": "CI", "status": "waiting", "conclusion": None}]
     runs = (*client.check_runs("a" * 40), *client.workflow_runs("a" * 40), *client.check_runs("b" * 40))
     assert [(run.name, run.conclusion) for run in runs] == [("lint", "failure"), ("CI", "")]
+
+
+@pytest.mark.parametrize("status", [307, 308])
+def test_a_write_follows_a_renamed_repository(github, sleeps, status):
+    client = Client(Api(github.url, "", TOKEN, Clock(lambda: START, sleeps.append)), "old/name")
+    location = f"{github.url}/repos/{REPOSITORY}/issues/1/comments"
+    github.on("POST", "/repos/old/name/issues/1/comments", Fault(status, headers={"location": location}))
+    client.add_comment(1, "Hello", arrived=lambda: False)
+    assert [comment["body"] for comment in github.pulls[1].comments] == ["Hello"]
+    assert sleeps == []
+
+
+@pytest.mark.parametrize("status", [301, 302, 307])
+def test_a_redirect_to_another_server_is_not_followed_or_blamed_on_the_token(github, client, tmp_path, status):
+    with FakeGitHub(tmp_path / "elsewhere") as elsewhere:
+        location = elsewhere.url.replace("127.0.0.1", "localhost")
+        github.on("POST", "/comments", Fault(status, headers={"location": location}))
+        with pytest.raises(Refused, match=r"redirected .* check GITHUB_API_URL"):
+            client.add_comment(1, "Hello", arrived=lambda: False)
+    assert elsewhere.requests == []
+
+
+def test_a_locked_conversation_is_not_blamed_on_the_token(github, client):
+    github.on("POST", "/comments", Fault(403, b'{"message": "Unable to create comment because issue is locked."}'))
+    with pytest.raises(Refused, match=r"unlock the conversation$"):
+        client.add_comment(1, "Hello", arrived=lambda: False)
+
+
+@pytest.mark.parametrize("fault", [Fault(502), Fault(200, b'{"a": 1}')])
+def test_a_request_that_keeps_failing_is_sent_four_times(github, client, fault):
+    github.on("GET", "/pulls/1", fault, times=None)
+    with pytest.raises(GitHubError, match="run the job again"):
+        client.pull(1)
+    assert len(github.requests) == 4
