@@ -3,7 +3,7 @@
 Their readers are imported only when needed: most repositories have no such bot, and need not compile five of them.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,6 @@ from reviewer.domain.result import Result
 from reviewer.github.api import GitHubError
 
 if TYPE_CHECKING:
-    from reviewer.triage.bots import Bot
     from reviewer.triage.comments import Posting
 
 
@@ -32,12 +31,17 @@ def read_bot_claims(
     if not logins:
         return BotClaims()
     from reviewer.triage.bots import BOTS, bot_named
+    from reviewer.triage.comments import claims_in, unread_findings
 
     known = ", ".join(f"`{bot.logins[-1]}`" for bot in BOTS)
     notices = [
         f"`bots` in {CONFIG_PATH} lists {each}, which is none of {known}." for each in logins if not bot_named(each)
     ]
-    said = _posted_claims(conversation, {bot for login in logins if (bot := bot_named(login))})
+    postings, bots = _postings(conversation), {bot for login in logins if (bot := bot_named(login))}
+    said = list(claims_in(postings, bots))
+    notices += (
+        text for review, text in unread_findings(postings, bots) if review.commit_id in ("", page.pull.head.sha)
+    )
     closed: set[int | None] = set()
     try:
         if any(posting.path for posting, _ in said):
@@ -62,8 +66,9 @@ def unlisted_notice(conversation: Conversation, logins: Sequence[str], head_sha:
     if not any(post.user.is_bot and not is_marked(post.body) for post in posts):
         return ""
     from reviewer.triage.bots import BOTS, bot_named
+    from reviewer.triage.comments import claims_in
 
-    said = _posted_claims(conversation, set(BOTS) - set(map(bot_named, logins)))
+    said = claims_in(_postings(conversation), set(BOTS) - set(map(bot_named, logins)))
     current = (claim for posting, claim in said if posting.path or posting.commit_id in ("", head_sha))
     grave = {claim.role for claim in current if RANK[claim.severity] >= RANK["high"]}
     names = ", ".join(f"`{bot.logins[-1]}`" for bot in BOTS if bot.name in grave)
@@ -71,11 +76,11 @@ def unlisted_notice(conversation: Conversation, logins: Sequence[str], head_sha:
     return f"High findings posted by {names} are not part of this review. {cure}" if names else ""
 
 
-def _posted_claims(conversation: Conversation, bots: Collection["Bot"]) -> list[tuple["Posting", Claim]]:
-    from reviewer.triage.comments import Posting, claims_in
+def _postings(conversation: Conversation) -> list["Posting"]:
+    from reviewer.triage.comments import Posting
 
     posts = (post for post in (*conversation.reviews, *conversation.line_comments) if post.user.is_bot)
-    return list(claims_in((Posting.model_validate(post.model_dump(exclude_unset=True)) for post in posts), bots))
+    return [Posting.model_validate(post.model_dump(exclude_unset=True)) for post in posts]
 
 
 def _on_head(claim: Claim) -> Claim:

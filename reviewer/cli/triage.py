@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from reviewer.cli.flags import progress
 from reviewer.domain.named_file import read_named
 
 
@@ -20,8 +21,13 @@ def triage(
     """Turn review bots' comments into merged findings, each FIX, SKIP or DEFER."""
     from reviewer.config.model import TriageSettings
     from reviewer.triage import exchange
+    from reviewer.triage.bots import BOTS
+    from reviewer.triage.comments import unread_findings
 
     source = "stdin" if file == "-" else file
     content = read_named(Path(file), source, "give a pull request's review comments as JSON, or - for stdin")
-    findings = exchange.findings_in(exchange.parse(content, source), TriageSettings(mode=mode))
+    postings = exchange.parse(content, source)
+    for _, notice in unread_findings(postings, BOTS):
+        progress(notice)
+    findings = exchange.findings_in(postings, TriageSettings(mode=mode))
     print(exchange.as_json(findings) if format == "json" else exchange.as_text(findings))

@@ -14,6 +14,7 @@ from reviewer.triage.markup import (
     BotRemark,
     MarkupLine,
     Spot,
+    counted_sections,
     entries,
     lines_of,
     opening_of,
@@ -66,6 +67,8 @@ _CODERABBIT_HEADING = re.compile(
 _CODERABBIT_FILE = re.compile(r"(.+?)(?:-\d{1,9}-\d{1,9})? \(\d{1,4}\)")
 # "Additional comments" are praise, and "Duplicate comments" already have threads.
 _CODERABBIT_NOT_FINDINGS = ("additional comments", "duplicate comments")
+_CODERABBIT_UNPOSTED = "comments failed to post"
+_CODERABBIT_BARE_LINES = re.compile(r"^(\d{1,9}-\d{1,9}|\d{1,9}(?=: [_*])):")
 
 
 def _coderabbit_comment(body: str) -> BotRemark | None:
@@ -77,16 +80,33 @@ def _coderabbit_comment(body: str) -> BotRemark | None:
 def _coderabbit_review(body: str) -> Iterator[BotRemark]:
     """A section is a fold or a bold line. An entry names its own file, or stands in a fold that does."""
     announced = ""
-    for entry, heading, lines in entries(lines_of(body), _CODERABBIT_HEADING.fullmatch):
+    for entry, heading, lines in entries(list(map(_with_backticks, lines_of(body))), _CODERABBIT_HEADING.fullmatch):
         if entry["section"]:
             announced = entry["section"]
         elif heading.folds:
-            *outer, own = (fold.summary.strip()[:1000] for fold in heading.folds)
+            *outer, own = (fold.summary.strip() for fold in heading.folds)
             section = (" ".join(outer) or announced).lower()
             path = entry["path"] or (file[1] if (file := _CODERABBIT_FILE.fullmatch(own)) else "")
             if path and not any(name in section for name in _CODERABBIT_NOT_FINDINGS):
                 opening = MarkupLine(entry["rest"].strip(), heading.folds)
                 yield _coderabbit_rated([opening, *lines], spot_of(path, entry), nitpick="nitpick" in section)
+
+
+def _with_backticks(line: MarkupLine) -> MarkupLine:
+    """Among the comments that failed to post, an entry's line numbers lack the backticks that they have elsewhere."""
+    unposted = line.prose and any(_CODERABBIT_UNPOSTED in fold.summary.lower() for fold in line.folds)
+    return replace(line, text=_CODERABBIT_BARE_LINES.sub(r"`\1`:", line.text)) if unposted else line
+
+
+def _coderabbit_count(body: str) -> int:
+    """The "actionable" comments are those meant for a thread, whether or not they were posted."""
+    actionable, folded = _number_in(r"Actionable comments posted: (\d{1,4})", body), 0
+    for name, count in counted_sections(lines_of(body)):
+        if _CODERABBIT_UNPOSTED in name:
+            actionable = max(actionable, count)
+        elif name.endswith(" comments") and not any(other in name for other in _CODERABBIT_NOT_FINDINGS):
+            folded += count
+    return actionable + folded
 
 
 def _coderabbit_rated(lines: Sequence[MarkupLine], spot: Spot | None, *, nitpick: bool) -> BotRemark:
@@ -158,6 +178,10 @@ def _cursor_review(body: str) -> Iterator[BotRemark]:
             yield found
 
 
+def _cursor_count(body: str) -> int:
+    return _number_in(r"found (\d{1,4}) potential issue", body)
+
+
 def _cursor_first_location(body: str) -> Spot | None:
     found = _CURSOR_LOCATION.match(body.partition("LOCATIONS START")[2].partition("LOCATIONS END")[0].lstrip("-> "))
     return spot_of(found["path"], found) if found else None
@@ -201,6 +225,12 @@ def _copilot_review(body: str) -> Iterator[BotRemark]:
             yield remark_of([title, *lines], SEVERITIES[badge[1].lower()] if badge else None, spot=spot)
 
 
+def _copilot_count(body: str) -> int:
+    """Those with a thread, and the suppressed ones, among which the "previously missed" may be counted."""
+    suppressed = sum(count for name, count in counted_sections(lines_of(body)) if "suppressed" in name)
+    return _number_in(r"generated (\d{1,4}) (?:new )?comment", body) + suppressed
+
+
 def _copilot_ratings(body: str) -> Iterator[tuple[int, Severity]]:
     """Comment ids, each with the badge that stands before the link to it on the same line."""
     for line in lines_of(body):
@@ -211,6 +241,11 @@ def _copilot_ratings(body: str) -> Iterator[tuple[int, Severity]]:
             rating = (found[1] or "").lower()
 
 
+def _number_in(sentence: str, body: str) -> int:
+    found = re.search(sentence, body)
+    return int(found[1]) if found else 0
+
+
 @dataclass(frozen=True)
 class Bot:
     name: str
@@ -218,20 +253,23 @@ class Bot:
     logins: tuple[str, ...]
     comment: Callable[[str], BotRemark | None]
     review: Callable[[str], Iterable[BotRemark]]
+    count: Callable[[str], int] = lambda body: 0
+    """How many findings a review's body says that it brings, in threads and in the body together."""
     ratings: Callable[[str], Iterable[tuple[int, Severity]]] = lambda body: ()
     """Severities that a review's body gives to its comments, by their ids."""
 
 
 BOTS = (
     Bot("gemini-code-assist", ("gemini-code-assist[bot]",), _gemini_comment, _gemini_review),
-    Bot("coderabbit", ("coderabbitai[bot]",), _coderabbit_comment, _coderabbit_review),
+    Bot("coderabbit", ("coderabbitai[bot]",), _coderabbit_comment, _coderabbit_review, _coderabbit_count),
     Bot("codex", ("chatgpt-codex-connector[bot]",), _codex_comment, _codex_review),
-    Bot("cursor", ("cursor[bot]",), _cursor_comment, _cursor_review),
+    Bot("cursor", ("cursor[bot]",), _cursor_comment, _cursor_review, _cursor_count),
     Bot(
         "copilot",
         ("copilot", "copilot-pull-request-reviewer[bot]"),
         _copilot_comment,
         _copilot_review,
+        _copilot_count,
         _copilot_ratings,
     ),
 )

@@ -1,5 +1,6 @@
 """Turns other bots' review comments and review bodies into claims."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Annotated
@@ -7,6 +8,7 @@ from typing import Annotated
 from pydantic import AliasPath, Field
 
 from reviewer.domain.findings import Claim, Severity
+from reviewer.domain.plural import counted
 from reviewer.domain.values import Text, Value
 from reviewer.triage import patterns
 from reviewer.triage.bots import Bot, bot_of_account
@@ -38,26 +40,49 @@ class Posting(Value):
     subject_type: Text = ""
     diff_hunk: Text = ""
     in_reply_to_id: int | None = None
+    pull_request_review_id: int | None = None
 
     @property
     def bot(self) -> Bot | None:
         return bot_of_account(self.login, self.account)
 
+    @property
+    def is_standing_review(self) -> bool:
+        return not self.path and self.state not in ("PENDING", "DISMISSED")
+
+    @property
+    def starts_thread(self) -> bool:
+        return bool(self.path) and self.in_reply_to_id is None
+
 
 def claims_in(postings: Iterable[Posting], bots: Collection[Bot]) -> Iterator[tuple[Posting, Claim]]:
     """Leaves out replies, outdated comments, dismissed reviews, and whatever anyone else wrote."""
     theirs = [(posting, bot) for posting in dict.fromkeys(postings) if (bot := posting.bot) and bot in bots]
-    reviews = [(each, bot) for each, bot in theirs if not each.path and each.state not in ("PENDING", "DISMISSED")]
+    reviews = [(each, bot) for each, bot in theirs if each.is_standing_review]
     ratings: dict[tuple[Bot, int | None], Severity] = {
         (bot, id): severity for review, bot in reviews for id, severity in bot.ratings(review.body)
     }
     for posting, bot in theirs:
-        if posting.path and posting.in_reply_to_id is None and (claim := _of_comment(posting, bot, ratings)):
+        if posting.starts_thread and (claim := _of_comment(posting, bot, ratings)):
             yield posting, claim
     for review, bot in reviews:
-        for found in bot.review(review.body[:LONGEST_BODY]):
-            if found.title and found.spot:
-                yield review, _claim(review, bot, found, found.spot)
+        yield from ((review, claim) for claim in _of_review(review, bot))
+
+
+def unread_findings(postings: Collection[Posting], bots: Collection[Bot]) -> Iterator[tuple[Posting, str]]:
+    """Each review that states more findings than could be read, with a sentence that says so."""
+    threads = Counter((each.bot, each.pull_request_review_id) for each in set(postings) if each.starts_thread)
+    for review in dict.fromkeys(postings):
+        if (bot := review.bot) and bot in bots and review.is_standing_review and (stated := bot.count(review.body)):
+            read = threads[bot, review.id] + threads[bot, None] + len(_of_review(review, bot))
+            if read < stated:
+                said = f"A review by `{bot.logins[-1]}` states {counted(stated, 'finding')}, and {read} could be read"
+                yield review, f"{said}. The rest are not counted here: read that review itself."
+
+
+def _of_review(review: Posting, bot: Bot) -> list[Claim]:
+    remarks = bot.review(review.body[:LONGEST_BODY])
+    return [_claim(review, bot, found, found.spot) for found in remarks if found.title and found.spot]
 
 
 def _of_comment(posting: Posting, bot: Bot, ratings: Mapping[tuple[Bot, int | None], Severity]) -> Claim | None:

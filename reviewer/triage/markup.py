@@ -5,18 +5,21 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
 from reviewer.domain.findings import Category, Severity
 from reviewer.report.escaping import shorten
 
 LONGEST_BODY = 262_144
-MOST_LINES = 20_000
 DEEPEST = 8
+"""Folds within folds that are told apart."""
+LONGEST_SUMMARY = 1000
 
-_QUOTE = re.compile(r"[ \t>]*+")
-_FENCE = re.compile(r"(`{3,}+|~{3,}+)([^`]*+)")
+# It finds quotations, code and HTML. Headings, lists and emphasis stay as typed: they are each bot's format.
+_MARKDOWN = MarkdownIt("zero", {"html": True}).enable(["blockquote", "fence", "html_block", "backticks", "html_inline"])
 _TAGS = "details|summary|blockquote|img|picture|source|a|div|dl|dd|p|br|sub|sup|strong|b|em|i|code"
-# A code span is matched so that a tag quoted in it stays text.
-_TOKEN = re.compile(rf"`[^`]*+`|<!--|<(/?)({_TAGS})(?=[\s/>])([^<>]*+)>")
+_TAG = re.compile(rf"<(?P<closes>/?)(?P<name>{_TAGS})[\s/>]")
 _ALT = re.compile(r'\balt="([^"]*+)"')
 _MARKS = {"code": "`", "strong": "**", "b": "**", "br": " "}
 
@@ -28,6 +31,7 @@ LINES = r"L?(?P<line>\d{1,9})(?: ?[-–] ?L?(?P<end>\d{1,9}))?"
 
 _IMAGE = re.compile(r"!\[[^\[\]]*+\]\([^()]*+\)")
 _TITLE = re.compile(r"#{1,6} (.+)|\*\*((?:(?!\*\*).)+)\*\*")
+_COUNTED = re.compile(r"([^()]{1,100}) \((\d{1,4})\)")
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?:\*\*)?(?= )|。")
 _BOLD = re.compile(r"(?<![\w`])\*\*([^*]++)\*\*")
 _CONFIDENCE = re.compile(
@@ -60,7 +64,12 @@ class MarkupLine:
 def lines_of(body: str) -> list[MarkupLine]:
     """HTML comments and quote marks are gone, and an `<img>` reads as a Markdown image."""
     reader = _Reader()
-    return [reader.read(raw) for raw in re.split(r"\r\n?|\n", body[:LONGEST_BODY].lstrip("\ufeff"))[:MOST_LINES]]
+    for block in _MARKDOWN.parse(body[:LONGEST_BODY].lstrip("\ufeff")):
+        if block.type == "fence":
+            reader.code(block)
+        elif block.type in ("inline", "html_block"):
+            reader.paragraph(block.content)
+    return reader.lines
 
 
 def entries(
@@ -70,6 +79,15 @@ def entries(
     starts = [(index, found) for index, line in enumerate(lines) if (found := heading(line.prose))]
     for (start, found), end in zip(starts, [*(index for index, _ in starts[1:]), len(lines)], strict=False):
         yield found, lines[start], _under(lines[start], lines[start + 1 : end])
+
+
+def counted_sections(lines: Sequence[MarkupLine]) -> Iterator[tuple[str, int]]:
+    """The lower-case name and the count of each fold, heading or bold line such as "Nitpick comments (3)"."""
+    folds = dict.fromkeys(fold for line in lines for fold in line.folds)
+    titles = (line.prose for line in lines if line.prose.startswith("#" if line.folds else ("#", "**")))
+    for title in (*(fold.summary for fold in folds), *titles):
+        if found := _COUNTED.fullmatch(title.strip("#* ")):
+            yield found[1].lower(), int(found[2])
 
 
 def unfolded(lines: Sequence[MarkupLine]) -> list[MarkupLine]:
@@ -83,64 +101,58 @@ def _under(heading: MarkupLine, lines: Sequence[MarkupLine]) -> list[MarkupLine]
 
 
 class _Reader:
+    """Collects lines, each with the folds that are open around it."""
+
     def __init__(self) -> None:
+        self.lines: list[MarkupLine] = []
         self._folds: list[Fold] = []
-        self._in_comment = self._in_summary = False
-        self._fence: tuple[str, str, str] | None = None
+        self._in_summary = False
+        self._text = ""
 
-    def read(self, raw: str) -> MarkupLine:
-        bare = _QUOTE.sub("", raw, count=1).rstrip()
-        folds = tuple(self._folds[:DEEPEST])
-        if self._fence:
-            margin, delimiter, language = self._fence
-            if bare.startswith(delimiter) and not bare.strip(delimiter[0]):
-                self._fence = None
-            return MarkupLine(raw.removeprefix(margin) if bare else "", folds, language)
-        if not self._in_comment and (fence := _FENCE.fullmatch(bare)):
-            self._fence = raw[: raw.index(fence[1])], fence[1], fence[2].strip()
-            return MarkupLine(bare, folds, fence[2].strip())
-        shown = [(text, folds) for text, folds in self._pieces(bare) if text]
-        # Of a line that opens or closes a fold, the text that comes first decides where it stands.
-        folds = next((folds for text, folds in shown if text.strip()), tuple(self._folds[:DEEPEST]))
-        return MarkupLine("".join(text for text, within in shown if within == folds).strip(), folds)
+    def code(self, fence: Token) -> None:
+        rows = [fence.markup + fence.info, *fence.content.splitlines(), fence.markup]
+        self.lines += (MarkupLine(row, tuple(self._folds[:DEEPEST]), fence.info.strip()) for row in rows)
+        self._end_line()
 
-    def _pieces(self, line: str) -> Iterator[tuple[str, tuple[Fold, ...]]]:
-        position = 0
-        while position < len(line):
-            if self._in_comment:
-                end = line.find("-->", position)
-                self._in_comment, position = end < 0, len(line) if end < 0 else end + 3
-                continue
-            token = _TOKEN.search(line, position)
-            text = line[position : token.start() if token else None] + (_shown(token) if token else "")
-            if not self._in_summary:
-                yield text, tuple(self._folds[:DEEPEST])
-            elif len(self._folds[-1].summary) < 1000:
-                self._folds[-1].summary += text
-            if token is None:
-                return
-            self._enter(token)
-            position = token.end()
+    def paragraph(self, source: str) -> None:
+        for span in _MARKDOWN.parseInline(source)[0].children or ():
+            if span.type != "html_inline":
+                self._write(f"{span.markup}{span.content}{span.markup}")
+            elif tag := _TAG.match(span.content):
+                self._tag(tag["name"], bool(tag["closes"]), span.content)
+            elif not span.content.startswith("<!--"):
+                # It only looks like HTML, as List<Row> does.
+                self._write(span.content)
+        self._write("\n\n")
 
-    def _enter(self, token: re.Match[str]) -> None:
-        closes, tag = token[1], token[2]
-        self._in_comment = token[0] == "<!--"
-        if tag == "summary":
-            self._in_summary = bool(self._folds) and not closes
-        elif tag == "details":
+    def _tag(self, name: str, closes: bool, html: str) -> None:
+        if name == "details":
+            self._end_line()
             self._in_summary = False
             if closes:
                 del self._folds[-1:]
             else:
                 self._folds.append(Fold())
+        elif name == "summary":
+            self._in_summary = bool(self._folds) and not closes
+        elif name == "img" and (alt := _ALT.search(html)):
+            self._write(f"![{alt[1]}]()")
+        else:
+            self._write(_MARKS.get(name, ""))
 
+    def _write(self, text: str) -> None:
+        if self._in_summary:
+            self._folds[-1].summary = (self._folds[-1].summary + text.replace("\n", " "))[:LONGEST_SUMMARY]
+            return
+        *ended, rest = text.split("\n")
+        for piece in ended:
+            self._text += piece
+            self._end_line()
+        self._text += rest
 
-def _shown(token: re.Match[str]) -> str:
-    if token[0].startswith("`"):
-        return token[0]
-    if token[2] == "img" and (alt := _ALT.search(token[3])):
-        return f"![{alt[1]}]()"
-    return _MARKS.get(token[2], "")
+    def _end_line(self) -> None:
+        self.lines.append(MarkupLine(self._text.strip(), tuple(self._folds[:DEEPEST])))
+        self._text = ""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from reviewer.triage.bots import BOTS, bot_named
-from reviewer.triage.comments import Posting, claims_in
+from reviewer.triage.comments import Posting, claims_in, unread_findings
 from tests.support import bots
 from tests.support.bots import CODERABBIT, CODEX, COPILOT, COPILOT_REVIEW, CURSOR, GEMINI, comment, review
 
@@ -202,6 +204,52 @@ def test_coderabbits_later_layout_names_the_file_in_each_entry(fields):
     assert (claim.path, claim.end_line, claim.severity, claim.category) == ("app/(shop)/a.py", 9, "high", "security")
     assert claim.title == "Check the name."
     assert claims(comment(CODERABBIT, f"{fields}\n\n**Bad.**"))[0].severity == "high"
+
+
+def unposted(*entries):
+    section = bots.rabbit_section("🛑 Comments failed to post", "a.py", *entries)
+    return re.sub(r"^`([\d-]+)`:", r"\1:", section, flags=re.MULTILINE)
+
+
+def test_coderabbits_comments_that_failed_to_post_are_read():
+    first = ("3-9", bots.coderabbit("critical", "One", "404: the route is gone.\n\n```\n1-2: _code_\n```"))
+    body = "**Actionable comments posted: 2**\n\n" + unposted(first, ("20", bots.coderabbit("medium", "Two")))
+    assert places(review(CODERABBIT, body)) == [("a.py", 3, 9, "critical", "One."), ("a.py", 20, 20, "medium", "Two.")]
+    assert unread(review(CODERABBIT, body)) == []
+
+
+def unread(*items):
+    notices = unread_findings(list(map(Posting.model_validate, items)), BOTS)
+    return [re.findall(r"\d+", notice) for _, notice in notices]
+
+
+@pytest.mark.parametrize(
+    ("login", "body"),
+    [
+        (CODERABBIT, "**Actionable comments posted: 3**"),
+        (CODERABBIT, "**Actionable comments posted: 3**\n\n" + unposted(("line one", "A"), ("line two", "B"))),
+        (CODERABBIT, "**Actionable comments posted: 1**\n\n**🟠 Major comments (2)**\n\nA new layout."),
+        (CURSOR, "Cursor Bugbot has reviewed your changes and found 3 potential issues."),
+        (COPILOT_REVIEW, "It generated 1 comment.\n\n<details><summary>Suppressed comments (2)</summary>?</details>"),
+    ],
+)
+def test_a_count_that_is_not_reached_is_reported(login, body):
+    own = comment(login, "One.", id=2, pull_request_review_id=1)
+    reply = comment(login, "Yes.", id=3, pull_request_review_id=1, in_reply_to_id=2)
+    of_another_review = comment(login, "Two.", id=4, pull_request_review_id=9)
+    assert unread(review(login, body), own, reply, of_another_review) == [["3", "1"]]
+
+
+def test_praise_duplicates_and_outdated_threads_are_not_missing():
+    body = (
+        "**Actionable comments posted: 1**\n\n"
+        + bots.rabbit_section("🧹 Nitpick comments", "comments.py", ("1-1", "**Three.**"))
+        + bots.rabbit_section("♻️ Duplicate comments", "c.py", ("1-1", "**Again.**"))
+        + bots.rabbit_section("🔇 Additional comments", "d.py", ("1-1", "**LGTM!**"))
+    )
+    assert (
+        unread(review(CODERABBIT, body), comment(CODERABBIT, "One.", id=2, pull_request_review_id=1, line=None)) == []
+    )
 
 
 def test_codexs_review_holds_findings_under_links():

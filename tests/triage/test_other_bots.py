@@ -32,6 +32,13 @@ def test_what_a_bot_has_said_is_linked_and_not_posted_again(github, action):
     assert MEAN.title in pull.summary
 
 
+def test_the_summary_says_when_a_bot_states_more_findings_than_were_read(github, action):
+    pull = github.open_pull(LISTED, CLEAN)
+    pull.review("**Actionable comments posted: 2**", by=CODERABBIT)
+    action.run(pull.event())
+    assert "states 2 findings, and 0 could be read" in pull.summary
+
+
 def test_an_unlisted_bots_high_finding_is_mentioned_once_at_no_further_request(github, action):
     counts = []
     for severity, mentions in (("medium", 0), ("high", 1)):
