@@ -1,21 +1,43 @@
-"""Credentials on added lines. No comment or pragma in the change is read, so none can silence a finding."""
+"""Credentials that the change commits. No comment or pragma in the change is read, so none can silence a finding."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
-from functools import cache
 from itertools import accumulate
 
-from reviewer.domain.change import FileChange, Line, Subject, Tree, split_lines
+from reviewer.domain.change import EarlierVersion, FileChange, Subject, Tree, read_if_here, split_lines
 from reviewer.domain.findings import Claim
-from reviewer.domain.paths import is_sample
-from reviewer.privacy.key_formats import AWS_KEY_ID, GOOGLE_KEY, PRIVATE_KEY, Format, find_secrets, reads_as_words
+from reviewer.domain.paths import is_sample, vocabulary, words
+from reviewer.privacy.key_formats import (
+    AWS_KEY_ID,
+    GOOGLE_KEY,
+    PASSWORD,
+    PRIVATE_KEY,
+    STRIPE_TEST_KEY,
+    TOKEN,
+    URL_PASSWORD,
+    VALUE,
+    Format,
+    find_secrets,
+)
+from reviewer.privacy.masking import Masker, mask_file
+from reviewer.privacy.secret_files import holds_secrets, secrets_in
+from reviewer.privacy.values import has_letters_and_digits, is_made_up, looks_random, reads_as_words
 
 NAME = "credentials"
-_SHORTEST_LITERAL = 16
-_KEY_ROW = re.compile(r"[A-Za-z0-9+/]{40}")
+_LONG = 16
+"""From this length, a random value is neither a name nor a hasty stand-in."""
+_LONGEST_PASSWORD = 200
 _LABEL_ROOM = 120
+_BY_NAME = {PASSWORD: 1, TOKEN: 2, VALUE: 3}
+"""The formats that rest on a name alone, the surest first."""
+_UNTRACKED = "Git does not track this file yet. Have git ignore it, or load the value from the environment."
+_NOT_FOR_REAL = vocabulary("example sample template dist test testing ci e2e")
+_REGISTRY_SETTINGS = (".npmrc", ".yarnrc", ".yarnrc.yml")
+_HASH = re.compile(r"\$[\w-]{1,12}\$|\{\w{3,12}\}|pbkdf2|scrypt:|sha\d+[:$]", re.IGNORECASE)
+# Bundlers copy variables with these prefixes into the code that they ship.
+_SHIPPED_NAME = re.compile(r"\b(?:(?:VITE|REACT_APP|VUE_APP|GATSBY)_|\w*(?:PUBLIC|ANON|PUBLISHABLE)_)\w*\W{1,6}\Z")
 # The name that a key is given, as what stands before "key" or "API key" in it: `VITE_FIREBASE_`, `google_` or nothing.
 _KEY_NAME = re.compile(
     r"(?<![\w.-])(?P<owner>[\w.-]*?)(?:api[_.-]?|current_)?key(?P<after>[\w.-]*+)"
@@ -23,7 +45,6 @@ _KEY_NAME = re.compile(
     re.IGNORECASE,
 )
 _FIREBASE_SETTING = r"(?:auth[_.-]?domain|messaging[_.-]?sender[_.-]?id|(?:mobilesdk|google)_app_id|GcmSenderId)"
-# Bundlers copy variables with these prefixes into the code that they ship.
 _PUBLIC_MAPS_NAME = re.compile(r"(?:\w+_PUBLIC|PUBLIC|VITE|REACT_APP|VUE_APP|GATSBY)_\w*MAPS?_")
 _FIREBASE_SECTION = re.compile(r"firebase(?:_?config)?\W{1,40}(?:api[_.-]?key)\W{1,8}\Z", re.IGNORECASE)
 _OTHER_SERVICE = re.compile(r"gemini|genai|palm|vertex|server|admin|secret|private|fcm", re.IGNORECASE)
@@ -37,69 +58,162 @@ _MAPS_CLIENT = re.compile(
 @dataclass(frozen=True)
 class Leaks:
     claims: tuple[Claim, ...]
-    """Not yet masked."""
     values: tuple[str, ...]
+    """To be masked wherever they stand."""
+
+
+@dataclass(frozen=True)
+class _Sighting:
+    format: Format
+    parts: tuple[str, ...]
+    """The value; for a private key, each row of its body."""
+    lines: tuple[int, ...]
+    before: str
+    """The text that leads up to it."""
 
 
 def find_leaks(subject: Subject) -> Leaks:
+    """What the head adds, and what an earlier commit of the change added, for that is in the history."""
     claims: list[Claim] = []
-    values: set[str] = set()
-    for file in subject.change.files:
-        head, base = _side(file, "-"), _side(file, "+")
-        rows = {line.new: line.text for line in head}
-        old_rows = [line.text for line in base]
-        # A hunk may begin inside a private key, out of sight of the marker that makes it one.
-        if any(_KEY_ROW.search(line.text) for line in (*head, *base)):
-            rows = dict(enumerate(_key_file(subject.head.read(file.path)), 1)) | rows
-            old_rows += _key_file(subject.merge_base.read(file.old_path))
-        claims += _claims(file, rows, subject.head)
-        values.update(_values(list(rows.values())), _values(old_rows))
+    values = set(_values_of_secret_files(subject))
+    reported: set[tuple[str, ...]] = set()
+    for file in (file for file in subject.change.files if file.hunks):
+        text, old = _text(file, subject.head, "-"), _text(file, subject.merge_base, "+")
+        seen = list(_sightings(file.path, text))
+        values.update(_to_mask(seen), _to_mask(list(_sightings(file.old_path, old))))
+        for sighting, claim in _claims(file.path, text, seen, file.added):
+            claims.append(claim.but(body=_UNTRACKED) if file.path in subject.change.untracked else claim)
+            if claim.severity != "medium":
+                reported.add(sighting.parts)
+    for version in subject.earlier():
+        for sighting, claim in _in_history(version):
+            values.update(_to_mask([sighting]))
+            # A key that the base already holds was not leaked by this change, which only moved it.
+            if sighting.parts not in reported and not subject.merge_base.search(sighting.parts[:1], limit=1):
+                claims.append(claim)
+            reported.add(sighting.parts)
     return Leaks(tuple(claims), tuple(sorted(values)))
 
 
-def _side(file: FileChange, other: str) -> list[Line]:
-    return [line for hunk in file.hunks for line in hunk.lines if line.kind != other]
+def _text(file: FileChange, tree: Tree, other_side: str) -> str:
+    """One version of the file. Where the tree has no text for it, as for a symlink, the diff has."""
+    whole = read_if_here(tree, file.path if other_side == "-" else file.old_path)
+    lines = (line for hunk in file.hunks for line in hunk.lines if line.kind != other_side)
+    return "\n".join(line.text for line in lines) if whole is None else whole
 
 
-def _key_file(text: str | None) -> list[str]:
-    return split_lines(text) if text and "PRIVATE KEY" in text else []
+def _sightings(path: str, text: str) -> Iterator[_Sighting]:
+    """Each secret once, in the surest format that it fits."""
+    found = sorted([*find_secrets(text), *secrets_in(path, text)], key=lambda match: _BY_NAME.get(match.format, 0))
+    starts = [0, *accumulate(len(row) + 1 for row in text.split("\n"))] if found else []
+    taken: set[int] = set()
+    for format, spans in found:
+        if spans[0][0] not in taken:
+            taken.update(start for start, _ in spans)
+            parts = tuple(text[start:end] for start, end in spans)
+            lines = tuple(bisect_right(starts, start) for start, _ in spans)
+            yield _Sighting(format, parts, lines, text[max(0, spans[0][0] - _LABEL_ROOM) : spans[0][0]])
 
 
-def _values(rows: Sequence[str]) -> Iterator[str]:
-    """What is masked everywhere. A value that could be a name in the code is masked only where it stands."""
-    text = "\n".join(rows)
-    for format, spans in find_secrets(text):
-        for value in (text[start:end] for start, end in spans):
-            name_like = reads_as_words(value) or (not format.live and not set("_.-").isdisjoint(value))
-            if len(value) >= _SHORTEST_LITERAL and not (name_like and (format.labelled or format is PRIVATE_KEY)):
+def _values_of_secret_files(subject: Subject) -> Iterator[str]:
+    """Those of unchanged files too, since code, a description or a question may repeat one."""
+    paths = list(filter(holds_secrets, {*subject.base.paths(), *subject.merge_base.paths(), *subject.head.paths()}))
+    for tree in (subject.base, subject.merge_base, subject.head):
+        for path in paths:
+            seen = list(_sightings(path, read_if_here(tree, path) or ""))
+            yield from _to_mask(seen, trusted=tree is not subject.head and not is_sample(path))
+
+
+def _to_mask(seen: list[_Sighting], *, trusted: bool = False) -> Iterator[str]:
+    """The values to mask everywhere.
+
+    One that could be a name in the code is masked only where it stands, unless its file is `trusted`. Otherwise a
+    change could hide code by calling it a password.
+    """
+    for sighting in seen:
+        format = sighting.format
+        for value in sighting.parts:
+            if format is PRIVATE_KEY or not format.labelled:
+                wanted = len(value) >= _LONG and not (format is PRIVATE_KEY and reads_as_words(value))
+            elif format is VALUE or is_made_up(value):
+                wanted = len(value) >= _LONG and looks_random(value)
+            else:
+                is_no_name = trusted or not set("!@#$%^&").isdisjoint(value)
+                is_distinct = len(value) >= _LONG or has_letters_and_digits(value)
+                wanted = (len(value) >= _LONG and looks_random(value)) or (is_no_name and is_distinct)
+            if wanted:
                 yield value
 
 
-def _claims(file: FileChange, rows: dict[int, str], head: Tree) -> Iterator[Claim]:
-    numbers, text = list(rows), "\n".join(rows.values())
-    starts = [0, *accumulate(len(row) + 1 for row in rows.values())]
-    whole_file = cache(lambda: head.read(file.path) or text)
-    best: dict[int, tuple[Format, str]] = {}
-    for format, spans in find_secrets(text):
-        lines = (numbers[bisect_right(starts, start) - 1] for start, _ in spans)
-        line = next((line for line in lines if line in file.added), None)
-        if line is None or (not format.live and is_sample(file.path)):
+def _in_history(version: EarlierVersion) -> Iterator[tuple[_Sighting, Claim]]:
+    """The blockers on the lines that the commit added."""
+    had = set(split_lines(version.before))
+    added = {number for number, row in enumerate(split_lines(version.text), 1) if row not in had}
+    seen = list(_sightings(version.path, version.text)) if added else []
+    body = (
+        f"Commit {version.commit[:7]} added it. It is gone from that line now, but anyone can read it in the history: "
+        "revoke it, then dismiss this finding. If the commit was never pushed, rewriting it is enough."
+    )
+    for sighting, claim in _claims(version.path, version.text, seen, added):
+        if claim.severity != "medium":
+            yield sighting, claim.but(body=body, placed=False)
+
+
+def _claims(path: str, text: str, seen: list[_Sighting], added: Container[int]) -> Iterator[tuple[_Sighting, Claim]]:
+    """One for each added line that holds a credential, with its evidence masked."""
+    best: dict[int, tuple[_Sighting, str]] = {}
+    for sighting in seen:
+        line = next((line for line in sighting.lines if line in added), None)
+        if line is None or not _is_worth_reporting(sighting, path):
             continue
-        doubt = _doubt(format, file.path, text[max(0, spans[0][0] - _LABEL_ROOM) : spans[0][0]], whole_file)
+        doubt = _doubt(sighting, path, text)
         if line not in best or (best[line][1] and not doubt):
-            best[line] = format, doubt
-    return (_claim(file.path, line, rows[line], *best[line]) for line in sorted(best))
+            best[line] = sighting, doubt
+    rows = split_lines(mask_file(path, text)) if best else []
+    for line, (sighting, doubt) in sorted(best.items()):
+        evidence = Masker(_to_mask([sighting]))(rows[line - 1])
+        yield sighting, _claim(path, line, evidence, sighting.format, doubt)
 
 
-def _doubt(format: Format, path: str, before: str, whole_file: Callable[[], str]) -> str:
+def _is_worth_reporting(sighting: _Sighting, path: str) -> bool:
+    format, value = sighting.format, sighting.parts[0]
+    if format.live:
+        return True
+    if is_sample(path) or is_made_up(value) or _HASH.match(value):
+        return False
+    if format is VALUE:
+        # Under a name that says nothing, a value in one case is more often an id or a hash.
+        is_named = sighting.before.rstrip(" \"'").endswith(("=", ":"))
+        is_likely = is_named and value.lower() != value != value.upper() and _LONG <= len(value) <= _LONGEST_PASSWORD
+        return holds_secrets(path) and is_likely and looks_random(value)
+    return format not in _BY_NAME or looks_random(value) or (format is PASSWORD and has_letters_and_digits(value))
+
+
+def _looks_real(sighting: _Sighting, path: str) -> bool:
+    """Whether a value of no vendor's format is a working secret.
+
+    A random password is, anywhere. A token may be public by design, so it must stand in a file for secrets.
+    """
+    format, value, name = sighting.format, sighting.parts[0], path.rpartition("/")[2]
+    if format in (VALUE, STRIPE_TEST_KEY) or words(name) & _NOT_FOR_REAL or _SHIPPED_NAME.search(sighting.before):
+        return False
+    if len(value) < _LONG or not looks_random(value):
+        return False
+    if holds_secrets(path) or name in _REGISTRY_SETTINGS:
+        return True
+    return format in (PASSWORD, URL_PASSWORD) and len(value) <= _LONGEST_PASSWORD
+
+
+def _doubt(sighting: _Sighting, path: str, text: str) -> str:
     """Why this one may be harmless, if there is a reason."""
+    format, before = sighting.format, sighting.before
     if not format.live:
-        return "Its form alone does not show that it is live."
+        return "" if _looks_real(sighting, path) else "Its form alone does not show that it is live."
     if format is PRIVATE_KEY and is_sample(path):
         return "It is among tests or examples, where throwaway keys are common."
     if format is PRIVATE_KEY and _IN_DOC_COMMENT.search(before):
         return "It is in a documentation comment, where throwaway keys are common."
-    if format is GOOGLE_KEY and _is_firebase_client_key(before, whole_file):
+    if format is GOOGLE_KEY and _is_firebase_client_key(before, text):
         return "It looks like a Firebase client key, which is public by design and needs API restrictions instead."
     if format is GOOGLE_KEY and _is_maps_client_key(before):
         return "It is a Maps key for an app or a page, which is public by design and needs API restrictions instead."
@@ -108,7 +222,7 @@ def _doubt(format: Format, path: str, before: str, whole_file: Callable[[], str]
     return ""
 
 
-def _is_firebase_client_key(before: str, whole_file: Callable[[], str]) -> bool:
+def _is_firebase_client_key(before: str, whole_file: str) -> bool:
     """Its name or section says so, or the file has Firebase's other settings under names of the same pattern."""
     name = _KEY_NAME.search(before)
     if name is None or _OTHER_SERVICE.search(name["owner"] + name["after"]):
@@ -118,7 +232,7 @@ def _is_firebase_client_key(before: str, whole_file: Callable[[], str]) -> bool:
     # Android's resources name the key apart from its other settings.
     owner = "" if name["owner"] in ("google_", "google_crash_reporting_") else name["owner"]
     sibling = rf"(?<![A-Za-z0-9_]){re.escape(owner)}{_FIREBASE_SETTING}"
-    return re.search(sibling, whole_file(), re.IGNORECASE) is not None
+    return re.search(sibling, whole_file, re.IGNORECASE) is not None
 
 
 def _is_maps_client_key(before: str) -> bool:
@@ -127,6 +241,7 @@ def _is_maps_client_key(before: str) -> bool:
 
 
 def _claim(path: str, line: int, row: str, format: Format, doubt: str) -> Claim:
+    name = "secret" if format in _BY_NAME else format.name
     cure = "revoke it, then load its replacement from the environment or a secret store"
     return Claim(
         source="analyzer",
@@ -134,9 +249,9 @@ def _claim(path: str, line: int, row: str, format: Format, doubt: str) -> Claim:
         path=path,
         line=line,
         end_line=line,
-        severity="medium" if doubt else "critical",
+        severity="medium" if doubt else "critical" if format.live else "high",
         category="security",
-        title=f"Possible hard-coded {format.name}" if doubt else f"Leaked credential: {format.name}",
+        title=f"Possible hard-coded {name}" if doubt else f"Leaked credential: {name}",
         body=(
             f"{doubt} If it guards anything real, {cure}."
             if doubt
@@ -145,7 +260,7 @@ def _claim(path: str, line: int, row: str, format: Format, doubt: str) -> Claim:
         evidence=row,
         confidence=0.5 if doubt else 0.98,
         topic="hardcoded credential",
-        rule=format.name.lower().replace(" ", "-"),
+        rule=name.lower().replace(" ", "-"),
         cwe="CWE-321" if format is PRIVATE_KEY else "CWE-798",
         url=f"https://cwe.mitre.org/data/definitions/{321 if format is PRIVATE_KEY else 798}.html",
         placed=True,

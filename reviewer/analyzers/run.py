@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -17,12 +17,15 @@ from reviewer.domain.change import Subject, read_if_here, split_lines
 from reviewer.domain.findings import RANK, Claim
 from reviewer.domain.measurements import LineCoverage, Measurements
 from reviewer.domain.options import Options
-from reviewer.domain.paths import is_notebook, matches
+from reviewer.domain.paths import is_notebook
 from reviewer.domain.plural import first_few
-from reviewer.privacy.masking import Masker, masks_in
+from reviewer.privacy.conceal import hidden_paths
+from reviewer.privacy.masking import ExcerptMasker, Masker, mask_file, masks_in
+from reviewer.privacy.secret_files import secrets_in
 
 Check = Callable[[Sequence[AnalyzedFile], Path, float], list[Claim]]
 _KEPT_APART, _LINES_NAMED = 3, 30
+_SHORTEST_IN_MESSAGE = 4
 _LINTERS = (("ruff", ruff.wants, ruff.check), ("zizmor", zizmor.wants, zizmor.check))
 
 
@@ -47,11 +50,9 @@ def analyze(subject: Subject, config: Config, options: Options) -> Analysis:
     reported = _reported(subject, options)
     built_in = _built_in(subject, min(TIME_LIMIT, options.timeout_minutes * 60))
     mask = Masker(built_in.secrets)
-    cells = cache(lambda path: split_lines(readable_text(path, read_if_here(subject.head, path) or "") or ""))
+    claims = _without_repeats([*built_in.claims, *reported.claims])
     return Analysis(
-        claims=tuple(
-            _masked(claim, mask, config, cells) for claim in _without_repeats([*built_in.claims, *reported.claims])
-        ),
+        claims=tuple(_masked(claims, subject, mask, hidden_paths(subject.change, config.never_send))),
         ran=tuple(dict.fromkeys(built_in.ran + reported.tools)),
         tools=reported.tools,
         failures=built_in.failures + reported.failures,
@@ -103,18 +104,29 @@ def _lint(check: Check, sources: Sequence[AnalyzedFile], program: Path, seconds:
         raise AnalyzerError("its output could not be read") from None
 
 
-def _masked(claim: Claim, mask: Masker, config: Config, cells: Callable[[str], Sequence[str]]) -> Claim:
-    evidence = mask(claim.evidence)
-    # Findings are shown to models, so one in a `never_send` file quotes nothing but its masks.
-    if matches(config.never_send, claim.path):
-        evidence = " ".join(masks_in(evidence))
-    elif is_notebook(claim.path):
-        # Nor does one in a notebook quote an output, which may share its line with source.
-        masks = masks_in(evidence)
-        source = mask("\n".join(cells(claim.path)[claim.line - 1 : claim.end_line])).split(ROW_SEPARATOR)
-        rows = [row for row in source if row.strip() and (not masks or any(each in row for each in masks))]
-        evidence = next(iter(rows), " ".join(masks))
-    return claim.but(title=mask(claim.title), body=mask(claim.body), evidence=without_data(evidence))
+def _masked(claims: Sequence[Claim], subject: Subject, mask: Masker, hidden: Callable[[str], bool]) -> Iterator[Claim]:
+    """Findings are shown to models, so each quotes only what the models' view of its file holds."""
+    for path, group in groupby(claims, lambda claim: claim.path):
+        text = read_if_here(subject.head, path) or ""
+        excerpts = ExcerptMasker((path, text))
+        # A scanner's message may repeat the value, however short.
+        values = (text[start:end] for secret in secrets_in(path, text) for start, end in secret.spans)
+        in_message = Masker(values, shortest=_SHORTEST_IN_MESSAGE)
+        cells = split_lines(mask_file(path, readable_text(path, text) or "")) if is_notebook(path) else []
+        for claim in group:
+            evidence = mask(excerpts(claim.evidence))
+            masks = masks_in(evidence)
+            if hidden(path):
+                evidence = " ".join(masks)
+            elif is_notebook(path):
+                # An output may share its line with source.
+                source = mask("\n".join(cells[claim.line - 1 : claim.end_line])).split(ROW_SEPARATOR)
+                rows = [row for row in source if row.strip() and (not masks or any(each in row for each in masks))]
+                evidence = next(iter(rows), " ".join(masks))
+            title, body = (
+                mask(in_message(said) if claim.source == "tool" else said) for said in (claim.title, claim.body)
+            )
+            yield claim.but(title=title, body=body, evidence=without_data(evidence))
 
 
 def _without_repeats(claims: Sequence[Claim]) -> list[Claim]:

@@ -7,9 +7,10 @@ from functools import cache
 from itertools import islice
 
 from reviewer.change.readable import ROW_SEPARATOR, readable_text, without_data
-from reviewer.domain.change import Change, FileChange, Hunk, Match, Subject, Tree, split_lines
+from reviewer.domain.change import Change, FileChange, Hunk, Match, Subject, Tree, read_if_here, split_lines
 from reviewer.domain.findings import Claim
-from reviewer.domain.paths import matches
+from reviewer.domain.withheld import covers
+from reviewer.privacy.masking import ExcerptMasker, mask_file
 
 Mask = Callable[[str], str]
 _SPARE_MATCHES = 5000
@@ -19,7 +20,8 @@ _SPARE_MATCHES = 5000
 class _ConcealedTree:
     tree: Tree
     hidden: Callable[[str], bool]
-    mask: Mask
+    mask: Callable[[str, str], str]
+    """From a path and its text."""
     _paths: list[str] = field(default_factory=list)
 
     def paths(self) -> Sequence[str]:
@@ -33,7 +35,7 @@ class _ConcealedTree:
     def read(self, path: str) -> str | None:
         text = None if self.hidden(path) else self.tree.read(path)
         text = text and readable_text(path, text)
-        return text and self.mask(text)
+        return text and self.mask(path, text)
 
     def search(self, needles: Sequence[str], *, words: bool = False, limit: int = 200) -> Sequence[Match]:
         # A notebook holds its source as JSON strings.
@@ -62,9 +64,8 @@ def _seen(match: Match, needles: Sequence[str], lines: Callable[[str], Sequence[
 
 
 def hidden_paths(change: Change, never_send: tuple[str, ...]) -> Callable[[str], bool]:
-    """A test for the paths that no model may see: those under `never_send`, also after a rename."""
-    moved_out = {file.path for file in change.files if matches(never_send, file.old_path)}
-    return lambda path: path in change.withheld or path in moved_out or matches(never_send, path)
+    """A test for the paths that no model may see."""
+    return lambda path: path in change.withheld or covers(never_send, path)
 
 
 def conceal_claim(claim: Claim, mask: Mask) -> Claim:
@@ -79,12 +80,20 @@ def conceal(subject: Subject, hidden: Callable[[str], bool], mask: Mask) -> Subj
     """
     change = subject.change
 
-    def masked(hunks: tuple[Hunk, ...]) -> tuple[Hunk, ...]:
-        return tuple(_masked_hunk(hunk, mask) for hunk in hunks)
+    def in_file(path: str, text: str) -> str:
+        file = change.by_path.get(path)
+        # What was secret under the old name still is.
+        text = _excerpts(subject, file)(text) if file and file.status == "renamed" else text
+        return mask(mask_file(path, text))
 
     def concealed(file: FileChange) -> FileChange:
         if hidden(file.path) or (file.excluded and file.kind == "notebook"):
             return replace(file, hunks=(), digest=None)
+        excerpts = _excerpts(subject, file) if file.hunks else ExcerptMasker()
+
+        def masked(hunks: tuple[Hunk, ...]) -> tuple[Hunk, ...]:
+            return tuple(_masked_hunk(hunk, excerpts, mask) for hunk in hunks)
+
         # A lockfile's real lines stay quotable beside its digest. What other digests leave out is gone altogether.
         if file.kind != "lockfile":
             return replace(file, hunks=masked(file.shown), digest=None)
@@ -100,14 +109,24 @@ def conceal(subject: Subject, hidden: Callable[[str], bool], mask: Mask) -> Subj
             replace(each, title=mask(each.title), body=without_data(mask(each.body))) for each in change.issues
         ),
     )
-    head, merge_base, base = (_ConcealedTree(t, hidden, mask) for t in (subject.head, subject.merge_base, subject.base))
+    trees = (subject.head, subject.merge_base, subject.base)
+    head, merge_base, base = (_ConcealedTree(tree, hidden, in_file) for tree in trees)
     return Subject(change, head, merge_base, base, tuple(each.but(text=mask(each.text)) for each in subject.lessons))
 
 
-def _masked_hunk(hunk: Hunk, mask: Mask) -> Hunk:
+def _excerpts(subject: Subject, file: FileChange) -> ExcerptMasker:
+    def version(tree: Tree, path: str) -> tuple[str, str | None]:
+        text = None if file.kind == "lockfile" else read_if_here(tree, path)
+        return path, text and readable_text(path, text)
+
+    return ExcerptMasker(version(subject.merge_base, file.old_path), version(subject.head, file.path))
+
+
+def _masked_hunk(hunk: Hunk, excerpts: ExcerptMasker, mask: Mask) -> Hunk:
     # Masked as one text, since a private key spans lines.
-    text = "\n".join([hunk.heading, *(line.text for line in hunk.lines)])
-    if (masked := mask(text)) == text:
+    lines = "\n".join(line.text for line in hunk.lines)
+    masked = mask(f"{excerpts.start_of_row(hunk.heading)}\n{excerpts(lines)}")
+    if masked == f"{hunk.heading}\n{lines}":
         return hunk
     heading, *texts = masked.split("\n")
     return Hunk(tuple(line._replace(text=new) for line, new in zip(hunk.lines, texts, strict=True)), heading)

@@ -7,8 +7,10 @@ and costs more to import than a whole scan takes here.
 import re
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
 from typing import NamedTuple
+
+from reviewer.privacy.assignments import Assignment, Kind, find_assignments
+from reviewer.privacy.values import is_made_up, looks_random, reads_as_words
 
 
 class Format(NamedTuple):
@@ -29,10 +31,6 @@ class SecretMatch(NamedTuple):
     """Where the value is; a private key has one span for each line of its body."""
 
 
-def _spellings(*words: str) -> tuple[str, ...]:
-    return tuple(form for word in words for form in (word, word.title(), word.upper()))
-
-
 def _secret(characters: str, least: int, most: int | None = None) -> str:
     return rf"(?P<secret>[{characters}]{{{least},{most or least}}})(?![A-Za-z0-9])"
 
@@ -44,6 +42,18 @@ _IS = _QUOTE + r"""?\]?[ \t]{0,20}(?::=|=>|[:=])[ \t]{0,20}"""
 
 PRIVATE_KEY = Format("private key", (), "")
 AWS_KEY_ID = Format("AWS access key", ("AKIA",), _secret("A-Z0-9", 16))
+PASSWORD, TOKEN, VALUE = (Format(name, (), "", live=False, labelled=True) for name in ("secret", "token", "value"))
+BY_KIND: dict[Kind, Format] = {"password": PASSWORD, "token": TOKEN, "other": VALUE}
+"""For values that only their name, or their file's, shows to be secret."""
+# It admits no quote, bracket, space or `$`, so that no code fits inside what it masks.
+URL_PASSWORD = Format(
+    "password in a URL",
+    ("://",),
+    r"[\w.%+-]{0,64}:" + _secret("A-Za-z0-9_.~%!*+=^-", 8, 128) + "@",
+    live=False,
+    labelled=True,
+)
+STRIPE_TEST_KEY = Format("Stripe test key", ("sk_test_", "rk_test_"), _secret(_ALNUM, 20, 247), live=False)
 GOOGLE_KEY = Format("Google API key", ("AIza",), _secret(_URLSAFE, 35))
 FORMATS = (
     Format("Anthropic API key", ("sk-ant-",), r"[a-z]{3,8}\d\d-" + _secret(_URLSAFE, 32, 200)),
@@ -81,7 +91,7 @@ FORMATS = (
     Format("Vault token", ("hvs.",), _secret(_URLSAFE, 90, 300)),
     Format("age secret key", ("AGE-SECRET-KEY-1",), _secret("A-Z0-9", 58)),
     Format("temporary AWS access key", ("ASIA",), _secret("A-Z2-7", 16), live=False),
-    Format("Stripe test key", ("sk_test_", "rk_test_"), _secret(_ALNUM, 20, 247), live=False),
+    STRIPE_TEST_KEY,
     Format("webhook signing secret", ("whsec_",), _secret(_BASE64, 32, 64), live=False),
     Format("API key", ("sk-",), _secret(_ALNUM, 32, 64), live=False),
     Format(
@@ -90,44 +100,12 @@ FORMATS = (
         rf"[{_URLSAFE}]{{10,200}}\.eyJ[{_URLSAFE}]{{10,4000}}+\." + _secret(_URLSAFE, 40, 700),
         live=False,
     ),
-    # The last two admit no quote, bracket, space or `$`, so that no code fits inside what they mask.
-    Format(
-        "password in a URL",
-        ("://",),
-        r"[\w.%+-]{0,64}:" + _secret("A-Za-z0-9_.~%!*+=^-", 8, 128) + "@",
-        live=False,
-        labelled=True,
-    ),
-    Format(
-        "secret",
-        (
-            *_spellings("password", "passwd", "secret", "token"),
-            "api_key",
-            "API_KEY",
-            "piKey",
-            "apikey",
-            "secret_key",
-            "SECRET_KEY",
-            "ecretKey",
-        ),
-        _IS + _QUOTE + _secret("A-Za-z0-9+/=_!@#%^*.~-", 16, 200) + _QUOTE,
-        live=False,
-        labelled=True,
-    ),
+    URL_PASSWORD,
 )
 
-_PLACEHOLDER = re.compile(r"example|sample|placeholder|redacted|dummy|changeme|notareal|x{5}|your[_-]|fake[_-]", re.I)
-# How the values begin that GitHub, Stripe, Azure, jwt.io, Google and AWS print in their manuals.
-_DOCUMENTED = (
-    "16C7e42F292c",
-    "1B4a2e77838347a7",
-    "4eC39HqLyjWD",
-    "Eby8vdM02xNOcqFl",
-    "SflKxwRJSMeKKF2Q",
-    "SyDaGmWKa4JsXZ",
-    "uV3F3YluFJax",
-)
-_WORD = re.compile(r"[A-Z]?[a-z]{4,}")
+# Nor does any code fit in these. Without quotes, a dot or an operator would make the value an expression.
+_QUOTED_VALUE = re.compile(r"[A-Za-z0-9+/=_!@#%^*.~-]{16,}")
+_BARE_VALUE = re.compile(r"[A-Za-z0-9+/_-]{16,}+={0,2}(?![\w(\[.<!=])")
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) (?:[A-Z0-9]{1,12} ){0,2}PRIVATE KEY(?: BLOCK)?-----")
 # The `n` of an escaped line break and the `+` of a diff are not a part of the body.
 _KEY_LINE = re.compile(rf"(?<!\\)[A-Za-z0-9/][{_BASE64}]{{39,}}+={{0,2}}")
@@ -145,16 +123,14 @@ def find_secrets(text: str) -> Iterator[SecretMatch]:
                 for match in _pattern(format, prefix).finditer(text):
                     if _is_real(match["secret"], format) and not _is_inside_base64(match):
                         yield SecretMatch(format, (match.span("secret" if format.labelled else 0),))
+    for each in find_assignments(text):
+        if value := _random_value(each):
+            yield SecretMatch(BY_KIND[each.kind], ((each.start, each.start + len(value)),))
 
 
-def reads_as_words(value: str) -> bool:
-    """Whether the value looks like a name or a path.
-
-    In random text, well under half of the characters fall into runs of small letters.
-    """
-    if value.isalnum() and value.islower() and sum(map(str.isdigit, value)) * 8 >= len(value):
-        return False
-    return sum(map(len, _WORD.findall(value))) > 0.6 * len(value)
+def _random_value(each: Assignment) -> str:
+    found = _QUOTED_VALUE.fullmatch(each.value) if each.quoted else _BARE_VALUE.match(each.value)
+    return found[0] if found and looks_random(found[0]) else ""
 
 
 @cache
@@ -174,10 +150,7 @@ def _is_inside_base64(match: re.Match[str]) -> bool:
 
 
 def _is_real(secret: str, format: Format) -> bool:
-    if _PLACEHOLDER.search(secret) or secret.startswith(_DOCUMENTED) or len(set(secret)) < 6:
-        return False
-    in_order = sum(0 <= ord(after) - ord(before) <= 1 for before, after in pairwise(secret.lower()))
-    if in_order > 0.7 * len(secret):
+    if is_made_up(secret):
         return False
     if format.live:
         return secret.isalnum() or not reads_as_words(secret)

@@ -5,24 +5,29 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 
 from reviewer.privacy.key_formats import find_secrets
+from reviewer.privacy.secret_files import secrets_in
+from reviewer.privacy.values import reads_as_words
 
 MARK = "[masked:"
-_MASK = re.compile(rf"({re.escape(MARK)}[0-9a-f]{{6}}\])")
+_MASK = re.compile(rf"({re.escape(MARK)}(?:[0-9a-f]{{6}}|hidden)\])")
 # Local servers take keys such as `ollama` or `none`; masking those would blank out ordinary words.
 _SHORTEST = 8
 # A search for each literal is the quicker way until a change holds hundreds of them.
 _FEW = 300
+_UNGUESSABLE = 12
+_BETWEEN_ROWS = re.compile("(\r?\n|\u2028)")
 
 
 class Masker:
     """Replaces the given values and every recognised credential. No mask spans a line break."""
 
-    def __init__(self, literals: Iterable[str] = ()) -> None:
+    def __init__(self, literals: Iterable[str] = (), shortest: int = _SHORTEST) -> None:
+        self._shortest = shortest
         rows = {row.strip() for literal in literals for row in literal.split("\n")}
-        self._literals = frozenset(row for row in rows if len(row) >= _SHORTEST)
+        self._literals = frozenset(row for row in rows if len(row) >= shortest)
         self._lengths_by_ending: dict[str, set[int]] = {}
         for literal in self._literals:
-            self._lengths_by_ending.setdefault(literal[-_SHORTEST:], set()).add(len(literal))
+            self._lengths_by_ending.setdefault(literal[-shortest:], set()).add(len(literal))
 
     def __call__(self, text: str) -> str:
         masked = self._once(text)
@@ -31,14 +36,7 @@ class Masker:
 
     def _once(self, text: str) -> str:
         spans = [span for sighting in find_secrets(text) for span in sighting.spans]
-        spans += self._literal_spans(text)
-        pieces: list[str] = []
-        done = 0
-        for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
-            if end > done:
-                pieces += text[done:start], _mask(text[max(start, done) : end])
-                done = end
-        return "".join([*pieces, text[done:]])
+        return _with_masks(text, [*spans, *self._literal_spans(text)])
 
     def _literal_spans(self, text: str) -> Iterator[tuple[int, int]]:
         # Blanking the masks keeps a literal from matching inside one.
@@ -46,8 +44,8 @@ class Masker:
         return self._by_position(text) if len(self._literals) > _FEW else self._by_literal(text)
 
     def _by_position(self, text: str) -> Iterator[tuple[int, int]]:
-        for end in range(_SHORTEST, len(text) + 1):
-            for length in self._lengths_by_ending.get(text[end - _SHORTEST : end], ()):
+        for end in range(self._shortest, len(text) + 1):
+            for length in self._lengths_by_ending.get(text[end - self._shortest : end], ()):
                 if length <= end and text[end - length : end] in self._literals:
                     yield end - length, end
 
@@ -59,8 +57,54 @@ class Masker:
                 start = text.find(literal, start + len(literal))
 
 
+def mask_file(path: str, text: str) -> str:
+    """The text without the secrets that only its file's name reveals. A `Masker` takes out the others."""
+    return _with_masks(text, [span for secret in secrets_in(path, text) for span in secret.spans])
+
+
+class ExcerptMasker:
+    """Masks lines of a file as they are masked in the whole of it, where the lines around them show what they are."""
+
+    def __init__(self, *versions: tuple[str, str | None]) -> None:
+        """Each version is a path and its text."""
+        self._rows: dict[str, str] = {}
+        for path, text in versions:
+            if text and (masked := mask_file(path, text)) != text:
+                pairs = zip(_BETWEEN_ROWS.split(text), _BETWEEN_ROWS.split(masked), strict=False)
+                self._rows |= {row.strip(): new.strip() for row, new in pairs if row != new}
+
+    def __call__(self, text: str) -> str:
+        return "".join(map(self._row, _BETWEEN_ROWS.split(text))) if self._rows else text
+
+    def _row(self, row: str) -> str:
+        return row.replace(bare, self._rows[bare]) if (bare := row.strip()) in self._rows else row
+
+    def start_of_row(self, start: str) -> str:
+        """For a line that may be cut short, as a hunk's heading is."""
+        cut = start.strip().rstrip("\ufffd")
+        return next((masked for row, masked in self._rows.items() if cut and row.startswith(cut)), start)
+
+
+def _with_masks(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    pieces: list[str] = []
+    done = 0
+    for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
+        if end > done:
+            pieces += text[done:start], _mask(text[max(start, done) : end])
+            done = end
+    return "".join([*pieces, text[done:]])
+
+
 def _mask(value: str) -> str:
-    """What replaces a secret. The digest lets a reader see that two values differ, or that one has changed."""
+    """What replaces a secret.
+
+    The digest lets a reader see that two values differ, or that one has changed. A value that could be guessed gets
+    none, since the digest would confirm the guess.
+    """
+    if _MASK.fullmatch(value):
+        return value
+    if len(value) < _UNGUESSABLE or reads_as_words(value):
+        return f"{MARK}hidden]"
     return f"{MARK}{sha256(value.encode(errors='replace')).hexdigest()[:6]}]"
 
 

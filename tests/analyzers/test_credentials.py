@@ -41,14 +41,14 @@ def test_examples_and_placeholders_are_not_findings(analyzed):
         private_key(["MIIEvQIBADANBgkqhkiG9w0BAQEFAASC..."]),
         private_key(key_rows(), kind="CERTIFICATE"),
     ]
-    analysis = analyzed({"settings.env": "\n".join(rows)})
+    analysis = analyzed({"settings.conf": "\n".join(rows)})
     assert (analysis.claims, analysis.secrets) == ((), ())
 
 
 def test_debatable_values_are_masked_and_do_not_block(analyzed):
     analysis = analyzed(
         {
-            "db.env": f"URL=postgres://app:{noise(20)}@db/app\n",
+            "db.env": f"URL=postgres://app:{noise(12)}@db/app\n",
             "client.js": f'const apiKey = "{noise(32)}";\n',
             "stripe.env": "KEY=sk_test_" + noise(24),
             "firebase.js": f'apiKey: "{KEYS["google"]}",\nauthDomain: "shop.firebaseapp.com"\n',
@@ -63,11 +63,11 @@ def test_debatable_values_are_masked_and_do_not_block(analyzed):
 
 def test_no_pragma_place_or_exclusion_silences_a_live_key(analyzed):
     row = f"{TOKEN}  # pragma: allowlist secret, noqa, nosec, gitleaks:allow, example\n"
-    paths = ["app.sh", "tests/fixtures/a.txt", "README.md", "ignored/a.txt", "vendor/a.js", "private/a.env"]
+    paths = ["app.sh", "tests/fixtures/a.txt", "README.md", "ignored/a.txt", "vendor/a.js", "private/a.txt"]
     config = Config(ignore=("ignored/",), never_send=("private/",))
     analysis = analyzed(dict.fromkeys(paths, row), base={"vendor/b.js": "b\n"}, config=config)
     assert rated(analysis) == {(path, 1): "critical" for path in paths}
-    private = next(claim for claim in analysis.claims if claim.path == "private/a.env")
+    private = next(claim for claim in analysis.claims if claim.path == "private/a.txt")
     assert private.evidence == Masker([])(TOKEN)
 
 

@@ -1,0 +1,194 @@
+"""The secrets of one file, which its name helps to find.
+
+In a file that exists to hold secrets, every value is one. In other settings, and in code, so is whatever is assigned
+to a name such as `password`, however weak. In tests and examples, only what looks like a credential is.
+"""
+
+import re
+from collections.abc import Iterator
+from posixpath import basename
+from typing import Literal
+
+from reviewer.domain.paths import (
+    is_ci,
+    is_code,
+    is_docs,
+    is_lockfile,
+    is_manifest,
+    is_sample,
+    suffix,
+    vocabulary,
+    words,
+)
+from reviewer.privacy.assignments import Assignment, find_assignments
+from reviewer.privacy.key_formats import PASSWORD, TOKEN, VALUE, SecretMatch
+from reviewer.privacy.values import TEMPLATE, has_letters_and_digits, is_placeholder, looks_random
+
+_Syntax = Literal["secrets", "settings", "script", "code", "prose"]
+
+_DATA = r"\.(?:ya?ml|json|toml|ini|cfg|conf|properties|xml|csv|(?:auto\.)?tfvars)"
+_SECRETS = r"(?:secrets?|credentials?|creds|passwords?)"
+# These two read a path in lower case. The files of the first hold names and values, and those of the second no names.
+_NAMES_AND_VALUES = re.compile(
+    r"(?:^|/)(?:\.(?:flask)?env(?:rc)?(?:[._-][^/]*)?|[^/]+\.env(?:\.local|\.prod\w*)?|\.dev\.vars[^/]*"
+    r"|[^/]+\.tfstate(?:\.[\w.]+)?|[^/]*kubeconfig(?:[._-][^/]*)?|\.kube/config|\.docker/config\.json|\.dockercfg"
+    r"|\.dockerconfigjson|\.pypirc|\.s3cfg|\.boto|\.my\.cnf|\.pg_service\.conf|rclone\.conf|auth\.json|\.?credentials"
+    rf"|\.secrets|local\.settings\.json|service[_-]?account[^/]*\.json|(?:[^/]*[._-])?{_SECRETS}(?:[._-][^/]*)?{_DATA}"
+    rf"|\.?secrets/[^/]+{_DATA})$"
+)
+_VALUES_ONLY = re.compile(
+    r"(?:^|/)(?:[._]netrc|\.pgpass|pgpass\.conf|\.git-credentials|\.?htpasswd|\.vault[_-](?:token|pass\w*)(?:\.txt)?"
+    rf"|[^/]+\.(?:key|secret|token|ppk)|(?:[^/]*[._-])?(?:{_SECRETS}|token|api[_-]?key)\.txt|\.?secrets/[^/.]+(?:\.txt)?)$"
+)
+# Most paths have none of these, which is far quicker to tell.
+_HINT = re.compile(
+    r"env|vars|tfstate|kube|docker|rc|cfg|boto|conf|cnf|auth|cred|secret|settings|account|pass|key|token|ppk"
+)
+_EXAMPLES = vocabulary("example examples sample samples template tmpl tpl dist schema")
+# A workflow, a Helm template, an Ansible task or a build file may be about secrets, but holds none.
+_INSTRUCTIONS = re.compile(r"(?:^|/)(?:workflows|templates|tasks)/[^/]+\.ya?ml$|/(?:[A-Z][a-z]+file|BUILD|OWNERS)$")
+_TRANSLATIONS = vocabulary("locale locales i18n l10n lang langs translation translations messages strings")
+_NAMES_OF_SECRETS = vocabulary("password passwd passphrase pass pwd secret key")
+_SCRIPTS = vocabulary(".sh .bash .zsh .bat .cmd .mk")
+_SETTINGS = vocabulary(
+    ".yml .yaml .properties .ini .cfg .conf .cnf .config .toml .json .xml .plist .txt .service .tfvars"
+)
+
+_NAME = re.compile(
+    r"""[ \t]*+(?:[#;]++[ \t]*+)?(?:[-{][ \t]*+)?(?:export +)?["']?(?P<name>[A-Za-z_][\w./-]{0,79}+)["']?"""
+    r"(?:[ \t]*+=(?!=*\s*$)|:(?!//)|=(?=\s*$))[ \t]*+"
+)
+_SECTION = re.compile(r"\[[A-Za-z][\w .-]{0,40}\]")
+_IN_QUOTES = re.compile(r"""(["'])(.*)\1,?""")
+_ROW = re.compile(r"\S(?:[^\n]*\S)?")
+_LAST_FIELD = re.compile(r"^(?:[^:\n]*:){4}([^\r\n]+)", re.MULTILINE)
+_ONLY_WORD = re.compile(r"\A\s*+([^\s:]++)\s*+\Z")
+_KUBERNETES = re.compile(r"^apiVersion:", re.MULTILINE)
+_KUBERNETES_SECRET = re.compile(r"""^kind: ["']?Secret\b""", re.MULTILINE)
+_KUBERNETES_DATA = re.compile(r"^(?:data|stringData):(.*+(?:\n(?:[ \t#].*+|\r?$))*+)", re.MULTILINE)
+_LONGEST_LEAD = 200
+_OPENS_LINE = re.compile(r"""[ \t-]*+[\w."']++[ \t]*+[:=][ \t]*+""")
+_COMPUTED = re.compile(r"\$+[{(]|\{\{|<%|\[masked:|[\w.]+[(\[].*[)\]]$")
+_VERSION = re.compile(r"[\^~<>= ]*v?\d+\.\d|workspace:|catalog:")
+_REST_OF_LINE = re.compile(r"(?:(?![ \t]+#)[^\r\n])*+")
+
+
+def holds_secrets(path: str) -> bool:
+    """Whether the file exists to hold secrets, as `.env` does. An example of one, such as `.env.example`, does not."""
+    lowered = path.lower()
+    if not (_HINT.search(lowered) and (_NAMES_AND_VALUES.search(lowered) or _VALUES_ONLY.search(lowered))):
+        return False
+    is_logic = is_code(path) or is_docs(path) or _INSTRUCTIONS.search(path)
+    return not (is_logic or words(basename(path)) & _EXAMPLES)
+
+
+def secrets_in(path: str, text: str) -> Iterator[SecretMatch]:
+    """What only the file's name shows to be secret. `find_secrets` finds the rest. Two may overlap."""
+    is_yaml = suffix(path) in (".yml", ".yaml")
+    is_kubernetes = is_yaml and _KUBERNETES.search(text) is not None and "kubeconfig" not in path.lower()
+    if holds_secrets(path) and not is_kubernetes:
+        yield from every_secret(path, text)
+    elif not (is_lockfile(path) or words(path) & _TRANSLATIONS or _is_example(path)):
+        yield from _assigned(path, text, _syntax(path))
+        if is_kubernetes and _KUBERNETES_SECRET.search(text):
+            yield from _kubernetes_data(text)
+
+
+def every_secret(path: str, text: str) -> Iterator[SecretMatch]:
+    """The secrets of a file in which any value may be one, those that are named as such first."""
+    named = not _VALUES_ONLY.search(path.lower())
+    if not named:
+        passwords = _LAST_FIELD if "pgpass" in path.lower() else _ONLY_WORD
+        fields = (found for found in passwords.finditer(text) if not is_placeholder(found[1]))
+        yield from (SecretMatch(PASSWORD, (found.span(1),)) for found in fields)
+    yield from _assigned(path, text, "secrets")
+    yield from _values(text, 0, len(text), named=named)
+
+
+def _is_example(path: str) -> bool:
+    return (is_sample(path) and not is_docs(path)) or bool(words(basename(path)) & _EXAMPLES and not is_code(path))
+
+
+def _values(text: str, start: int, end: int, *, named: bool) -> Iterator[SecretMatch]:
+    """Each line but for its name. A line with no name may be a comment, or a part of a longer value."""
+    for row in _ROW.finditer(text, start, end):
+        name = _NAME.match(text, *row.span()) if named else None
+        begin = name.end() if name and not _is_random_name(name["name"]) else row.start()
+        quoted = _IN_QUOTES.fullmatch(text, begin, row.end())
+        span = quoted.span(2) if quoted else (begin, row.end())
+        value = text[span[0] : span[1]]
+        if not (is_placeholder(value.removesuffix(",")) or (named and not name and _SECTION.fullmatch(value))):
+            yield SecretMatch(VALUE, (span,))
+
+
+def _is_random_name(name: str) -> bool:
+    """A row of base64 ends in `=`, and so reads as a name."""
+    return not (name.isupper() or name.islower()) and looks_random(name)
+
+
+def _kubernetes_data(text: str) -> Iterator[SecretMatch]:
+    start = 0
+    for document in text.split("\n---"):
+        for data in _KUBERNETES_DATA.finditer(document) if _KUBERNETES_SECRET.search(document) else ():
+            values = _values(text, start + data.start(1), start + data.end(1), named=True)
+            yield from (value for value in values if not TEMPLATE.search(text, *value.spans[0]))
+        start += len(document) + len("\n---")
+
+
+def _syntax(path: str) -> _Syntax:
+    if is_docs(path):
+        return "prose"
+    if suffix(path) in _SCRIPTS or is_ci(path) or words(basename(path)) & {"dockerfile", "makefile"}:
+        return "script"
+    return "settings" if suffix(path) in _SETTINGS or not suffix(path) else "code"
+
+
+def _assigned(path: str, text: str, syntax: _Syntax) -> Iterator[SecretMatch]:
+    for each in find_assignments(text):
+        each = each if each.quoted or each.loose else _whole_value(each, text, syntax)
+        is_version = is_manifest(path) and _VERSION.match(each.value)
+        if _is_literal(each) and _is_secret(each, syntax) and not is_version:
+            yield SecretMatch(PASSWORD if each.kind == "password" else TOKEN, (each.span,))
+
+
+def _is_secret(each: Assignment, syntax: _Syntax) -> bool:
+    # Where all sorts of things follow such a name, only this sort is taken for a secret.
+    is_distinct = len(each.value) >= 7 and has_letters_and_digits(each.value) and " " not in each.value
+    if each.kind != "password" and each.value.isdigit():
+        return False
+    if syntax == "secrets":
+        return is_distinct or each.kind == "password" or not each.loose
+    if each.kind == "other":
+        return False
+    if syntax == "code":
+        return each.quoted and not _is_label(each) and (is_distinct or (each.kind == "password" and not each.loose))
+    if syntax == "prose":
+        return is_distinct and not each.loose
+    return is_distinct or not each.loose
+
+
+def _whole_value(each: Assignment, text: str, syntax: _Syntax) -> Assignment:
+    """A value with no quotes ends at an operator in a script, but may hold spaces and brackets in a settings file."""
+    if syntax == "script":
+        return each._replace(value=re.split("[;&|]", each.value)[0])
+    if syntax in ("code", "prose"):
+        return each
+    line_start = text.rfind("\n", max(0, each.start - _LONGEST_LEAD), each.start) + 1
+    opens_line = each.start - line_start < _LONGEST_LEAD and _OPENS_LINE.fullmatch(text, line_start, each.start)
+    rest = _REST_OF_LINE.match(text, each.start) if opens_line else None
+    return each._replace(value=rest[0].rstrip().removesuffix(",")) if rest else each
+
+
+def _is_literal(each: Assignment) -> bool:
+    """Whether it is the secret itself, and not a place, a structure or a command that gives it."""
+    is_computed = TEMPLATE.search(each.value) or _COMPUTED.match(each.value)
+    is_structure = not each.quoted and each.value.startswith(("{", "["))
+    is_place = each.value.startswith(("/", "./", "../", "~/", "http://", "https://")) and not looks_random(each.value)
+    return not (is_placeholder(each.value) or is_computed or is_structure or is_place)
+
+
+def _is_label(each: Assignment) -> bool:
+    """A sentence, or a name for the secret: `PASSWORD = "db_password"`."""
+    if " " in each.value:
+        return True
+    return not any(map(str.isdigit, each.value)) and bool(words(each.name) & words(each.value) & _NAMES_OF_SECRETS)

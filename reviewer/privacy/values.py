@@ -1,0 +1,74 @@
+"""What a value looks like: random, made of words, or a stand-in for the real thing."""
+
+import re
+from itertools import pairwise
+
+_WORD = re.compile(r"[A-Z]?[a-z]{4,}")
+_JOINED_WORDS = re.compile(r"[a-z]{1,15}\d{0,2}(?:[_.-][a-z]{1,15}\d{0,2}){2,}")
+_CAPITALS_AFTER_SMALL = re.compile(r"[a-z][A-Z](?![a-z]{2})")
+_MADE_UP = re.compile(
+    r"example|sample|placeholder|redacted|dummy|notareal|insecure|x{5}|(?:your|fake)[_ -]"
+    r"|(?:change|replace)[_ -]?(?:me|this|it)",
+    re.IGNORECASE,
+)
+# How the values begin that GitHub, Stripe, Azure, jwt.io, Google and AWS print in their manuals.
+_DOCUMENTED = (
+    "16C7e42F292c",
+    "1B4a2e77838347a7",
+    "4eC39HqLyjWD",
+    "Eby8vdM02xNOcqFl",
+    "SflKxwRJSMeKKF2Q",
+    "SyDaGmWKa4JsXZ",
+    "uV3F3YluFJax",
+)
+_KEYWORD = re.compile(
+    r"true|false|yes|no|on|off|null|nil|none|undefined|todo|read|write|inherit|str|string|text|required(?:\|.*)?|optional|any",
+    re.IGNORECASE,
+)
+TEMPLATE = re.compile(r"\$\{\{.*\}\}|\{\{.*\}\}|[$#%]\{[^{}]+\}|[$%]\([\w./-]+(?: .*)?\)s?|<%.*%>|\{%.*%\}")
+"""A variable or a command that is filled in later."""
+_REFERENCE = re.compile(
+    r"\$(?:\d|[A-Z_][A-Z\d_]*|[a-z_]+)|%[A-Z_]+%|%s|@[a-z._]+@|\{[a-z_.]*\}|<[A-Za-z _-]+>|[*&][a-z_-]+"
+    r"|![A-Za-z]+(?: .*)?|(?:ENC[\[(]|EJ\[|encrypted:|op://|\{cipher\}).*|[\W_]*|[|>][-+]?"
+)
+_DEFAULT = re.compile(r"\$\{[\w.]+:(?![?+])-?[^$}-]")
+
+
+def reads_as_words(value: str) -> bool:
+    """Whether the value looks like a name or a path.
+
+    In random text, well under half of the characters fall into runs of small letters.
+    """
+    if value.isalnum() and value.islower() and sum(map(str.isdigit, value)) * 8 >= len(value):
+        return False
+    spelled = value.lower() if value.isupper() and "_" in value else value
+    return bool(_JOINED_WORDS.fullmatch(spelled)) or sum(map(len, _WORD.findall(spelled))) > 0.6 * len(value)
+
+
+def is_made_up(value: str) -> bool:
+    """Whether something in the form of a key says that it is an example, is from a manual, or just counts up."""
+    if _MADE_UP.search(value) or value.startswith(_DOCUMENTED) or len(set(value)) < 6:
+        return True
+    in_order = sum(0 <= ord(after) - ord(before) <= 1 for before, after in pairwise(value.lower()))
+    return in_order > 0.7 * len(value)
+
+
+def has_letters_and_digits(value: str) -> bool:
+    return any(map(str.isalpha, value)) and any(map(str.isdigit, value))
+
+
+def looks_random(value: str) -> bool:
+    """Whether a machine seems to have made the value up."""
+    if not value.isascii() or " " in value or "://" in value or reads_as_words(value) or is_made_up(value):
+        return False
+    # In camel case a capital begins a word. Among random letters it seldom does.
+    return has_letters_and_digits(value) or len(_CAPITALS_AFTER_SMALL.findall(value)) * 12 > len(value)
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether the whole value is no secret: empty, a keyword, a reference, ciphertext, or words such as `change-me`."""
+    if _KEYWORD.fullmatch(value) or _REFERENCE.fullmatch(value):
+        return True
+    if TEMPLATE.fullmatch(value):
+        return not _DEFAULT.search(value)
+    return bool(re.fullmatch(r"[A-Za-z _-]+|x+", value) and (_MADE_UP.search(value) or set(value.lower()) == {"x"}))

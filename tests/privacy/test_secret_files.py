@@ -1,0 +1,142 @@
+import base64
+import json
+import re
+
+import pytest
+
+from reviewer.privacy.masking import ExcerptMasker, Masker, mask_file
+from reviewer.privacy.secret_files import holds_secrets
+from tests.support.keys import HEX, URLSAFE, noise
+
+RANDOM = [noise(32), noise(40, HEX), noise(43, URLSAFE), base64.b64encode(noise(25).encode()).decode()]
+WEAK = ["hunter2", "marmalade", "Summer2024!", "p&ss$w0rd(1)?", "tr0ub4dor-and-3", "пароль123"]
+IN_SECRET_FILES = [
+    (".env", "DB_PASSWORD=@\n"),
+    (".env", "export SMTP_LOGIN='@' # the relay\r\n"),
+    (".env", "# OLD=@\n"),
+    (".env", "# for the night shift, use @\n"),
+    (".env", "DATABASE_URL=postgres://app:@" + "\x00db.example.com/app\n"),
+    (".env", "A=${B:-@}\n"),
+    (".env", 'A="first\n@"\n'),
+    ("api/.ENV.production", "A = @\n"),
+    ("deploy/prod.env", "A=@"),
+    (".envrc", "export A=@\n"),
+    (".netrc", "machine ftp.example.com login me password @\n"),
+    ("_netrc", "machine ftp.example.com\n  password @\n"),
+    (".pgpass", "db:5432:*:app:@\n"),
+    (".git-credentials", "https://me:@" + "\x00example.com\n"),
+    (".pypirc", "[pypi]\npassword = @\n"),
+    (".aws/credentials", "[default]\nanything = @\n"),
+    ("terraform.tfstate", '{\n  "result": "@",\n  "list": [\n    "@"\n  ]\n}\n'),
+    ("prod.tfstate.backup", '{"outputs":{"a":{"value":"@"}}}'),
+    ("kubeconfig.yaml", "apiVersion: v1\nusers:\n- name: a\n  user:\n    client-key-data: @\n"),
+    (".kube/config", "users:\n- user:\n    token: @\n"),
+    ("config/secrets.yml", "production:\n  mailer: @\n  list:\n    - @\n  block: |\n    @\n"),
+    ("secrets/db_password", "@\n"),
+    ("config/master.key", "@"),
+    ("tests/fixtures/.env", "A=@\n"),
+    ("k8s/db.yaml", "apiVersion: v1\nkind: Secret\nstringData:\n  dsn: @\n---\nkind: Service\n"),
+]
+IN_OTHER_FILES = [
+    ("application.properties", "spring.datasource.password=@\n"),
+    ("application.yml", "db:\n  password: @\n"),
+    ("application.yml", "db:\n  password: ${DB_PASSWORD:@}\n"),
+    ("application.yml", "db:\n  password: >-\n    @\n"),
+    ("config/database.yml", 'production:\n  password: "@" # rotated\n'),
+    (".npmrc", "//registry.example.com/:_authToken=@\n"),
+    ("compose.yml", "    environment:\n      - POSTGRES_PASSWORD=@\n"),
+    ("deployment.yaml", "env:\n  - name: DB_PASSWORD\n    value: @\n"),
+    ("Dockerfile", "ENV ADMIN_PASS='@'\n"),
+    ("run.sh", "PGPASSWORD='@' psql -c 'select 1'\n"),
+    ("settings.xml", "<server><password>@</password></server>\n"),
+    ("web.config", '<add key="SmtpPassword" value="@" />\n'),
+    ("appsettings.json", '{"Db": "Server=db;User Id=app;Password=@;"}\n'),
+    ("settings.json", '{"clientSecret": "@"}\n'),
+    ("app.ini", "[db]\npwd = @\n"),
+    ("main.tf", 'variable "db_password" {\n  type = string\n  default = "@"\n}\n'),
+    ("prod.tfvars", 'db_password = "@"\n'),
+    ("app.py", 'connect(user="app", password="@")\n'),
+    ("app.py", 'SECRET_KEY: str = "@"\n'),
+    ("app.ts", "const dbPassword =\n  '@';\n"),
+    ("app.go", 'password := "@"\n'),
+    ("app.php", "['password' => '@']\n"),
+]
+UNDER_ANY_SIGN = [
+    "DB_PASSWORD=@",
+    "api-key: @",
+    "STRIPE_KEY=@",
+    "mysql --password @ shop",
+    "Authorization: Bearer @",
+    "requirepass @",
+    "ENV API_TOKEN @",
+    "define('DB_PASSWORD', '@');",
+    'os.getenv("API_TOKEN", "@")',
+    'process.env.JWT_SECRET || "@"',
+    'client.setPassword("@")',
+    "CREATE USER a IDENTIFIED BY '@';",
+    "https://example.com/hook?token=@&page=2",
+    json.dumps('secret = "@"\n'),
+]
+
+
+def shown(path, text):
+    return re.sub(r"\[masked:\w{6}\]", "#", Masker()(mask_file(path, text)))
+
+
+@pytest.mark.parametrize(("path", "form"), IN_SECRET_FILES + IN_OTHER_FILES)
+def test_a_secret_is_masked_however_weak(path, form):
+    texts = {value: form.replace("@", value).replace("\x00", "@") for value in RANDOM + WEAK}
+    assert [value for value, text in texts.items() if value[:5] in shown(path, text)] == []
+    assert [value for value, text in texts.items() if value[-4:] in shown(path, text)] == []
+    assert all(shown(path, text).count("\n") == text.count("\n") for text in texts.values())
+
+
+@pytest.mark.parametrize("form", UNDER_ANY_SIGN)
+@pytest.mark.parametrize("value", RANDOM)
+def test_a_random_value_under_a_secret_name_is_masked_in_any_text(form, value):
+    assert re.sub(r"\[masked:\w{6}\]", "#", Masker()(form.replace("@", value))) == form.replace("@", "#")
+
+
+def test_names_switches_references_and_placeholders_stay():
+    kept = "[db]\nDEBUG=true\nEMPTY=\nHOME_URL=${BASE}\nAPI_KEY=your-key-here\nTOKEN=$(op read token)\n"
+    assert shown(".env", f'{kept}DB_PASSWORD="hunter2"\nHOST=db.internal\n') == f'{kept}DB_PASSWORD="#"\nHOST=#\n'
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (".env.example", "DB_PASSWORD=postgres\nHOST=localhost\n"),
+        (".npmrc", "registry=https://registry.example.com/\n//registry.example.com/:_authToken=${NPM_TOKEN}\n"),
+        (".github/workflows/secrets.yml", "permissions:\n  id-token: write\nenv:\n  TOKEN: ${{ secrets.TOKEN }}\n"),
+        ("k8s/secrets.yaml", "apiVersion: v1\nkind: ExternalSecret\nspec:\n  refreshInterval: 1h\n"),
+        ("compose.yml", "POSTGRES_PASSWORD_FILE: /run/secrets/db\nPOSTGRES_PASSWORD: ${DB_PASSWORD:?}\n"),
+        ("database.yml", "password: <%= ENV['DB_PASSWORD'] %>\nmax_token: 4096\n"),
+        ("locales/fr.yml", "password: Mot de passe\n"),
+        ("nginx.conf", "proxy_pass http://app1:8080;\nfastcgi_pass 127.0.0.1:9000;\n"),
+        ("run.sh", 'TOKEN=$(curl -s "$URL")\nPASSWORD="$1"\n'),
+        ("app.py", 'password = form["password"]\nFIELD_PASSWORD = "db_password"\ntoken = "identifier"\n'),
+        ("app.py", "secret = derive_key_from_v2_material(salt)\ntoken = OAUTH2_ACCESS_TOKEN_V2\n"),
+        ("secrets.py", "LIMIT = 3\n"),
+        ("tests/test_login.py", 'login(password="wrong")\n'),
+    ],
+)
+def test_what_is_no_secret_is_read(path, text):
+    assert shown(path, text) == text
+
+
+@pytest.mark.parametrize(
+    "path", ["docs/secrets.md", "src/secrets/store.go", "secrets/Makefile", "env.json", ".env.d.ts"]
+)
+def test_a_file_about_secrets_holds_none(path):
+    assert not holds_secrets(path)
+
+
+def test_a_value_that_could_be_guessed_gets_no_digest():
+    assert mask_file(".env", "A=hunter2") == mask_file(".env", "A=marmalade") == "A=[masked:hidden]"
+    assert mask_file(".env", f"A={RANDOM[0]}") != mask_file(".env", f"A={RANDOM[1]}")
+
+
+def test_an_excerpt_is_masked_as_the_whole_file_is():
+    excerpts = ExcerptMasker(("pod.yaml", "- name: DB_PASSWORD\n  value: marmalade\n"))
+    assert excerpts("  value: marmalade\n  other: 1") == "  value: [masked:hidden]\n  other: 1"
+    assert excerpts.start_of_row("value: marma") == "value: [masked:hidden]"
