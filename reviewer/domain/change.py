@@ -145,11 +145,20 @@ class Tree(Protocol):
     def has(self, path: str) -> bool:
         """Whether anything stands at that path, readable or not."""
 
+    def version(self, path: str) -> str:
+        """A text that changes with the file's mode or content. Empty if nothing stands at that path."""
+
+    def links(self) -> Mapping[str, str]:
+        """Each symlink's target, as it is written."""
+
     def read(self, path: str) -> str | None:
         """A file's text with its line endings kept; None if it is missing, binary, a link or past the size limit."""
 
     def search(self, needles: Sequence[str], *, words: bool = False, limit: int = 200) -> Sequence[Match]:
         """Up to `limit` lines that hold any of the literal needles, as whole words if `words`."""
+
+    def holding(self, text: str) -> Sequence[str]:
+        """Every text file that holds this literal text."""
 
     def mentions(self, words: Collection[str], paths: Sequence[str]) -> Mapping[str, Sequence[str]]:
         """Which of `paths`, in their order, hold each word, in one pass. A file that this clone lacks holds none."""

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 
 from reviewer.change.readable import ROW_SEPARATOR, readable_text, without_data
@@ -32,14 +32,19 @@ class _ConcealedTree:
     def has(self, path: str) -> bool:
         return not self.hidden(path) and self.tree.has(path)
 
+    def version(self, path: str) -> str:
+        return self.tree.version(path)
+
+    def links(self) -> Mapping[str, str]:
+        return {path: target for path, target in self.tree.links().items() if not self.hidden(path)}
+
     def read(self, path: str) -> str | None:
         text = None if self.hidden(path) else self.tree.read(path)
         text = text and readable_text(path, text)
         return text and self.mask(path, text)
 
     def search(self, needles: Sequence[str], *, words: bool = False, limit: int = 200) -> Sequence[Match]:
-        # A notebook holds its source as JSON strings.
-        spelled = [*needles, *(json.dumps(needle, ensure_ascii=False)[1:-1] for needle in needles)]
+        spelled = _spellings(needles)
         lines = cache(lambda path: split_lines(self.read(path) or ""))
         # Matches in outputs, data and secrets must not use up the limit.
         for asked in (limit, limit + _SPARE_MATCHES):
@@ -50,8 +55,19 @@ class _ConcealedTree:
                 break
         return kept
 
+    def holding(self, text: str) -> Sequence[str]:
+        """Only candidates, since the text may lie in what is masked."""
+        return sorted(
+            {path for each in _spellings([text]) for path in self.tree.holding(each) if not self.hidden(path)}
+        )
+
     def mentions(self, words: Collection[str], paths: Sequence[str]) -> Mapping[str, Sequence[str]]:
         return self.tree.mentions(words, [path for path in paths if not self.hidden(path)])
+
+
+def _spellings(needles: Sequence[str]) -> list[str]:
+    """A notebook holds its source as JSON strings."""
+    return list(dict.fromkeys([*needles, *(json.dumps(needle, ensure_ascii=False)[1:-1] for needle in needles)]))
 
 
 def _seen(match: Match, needles: Sequence[str], lines: Callable[[str], Sequence[str]]) -> Iterator[Match]:
@@ -91,8 +107,11 @@ def conceal(subject: Subject, hidden: Callable[[str], bool], mask: Mask) -> Subj
             return replace(file, hunks=(), digest=None)
         excerpts = _excerpts(subject, file) if file.hunks else ExcerptMasker()
 
+        # A digest's line may be only a piece of a line of the file, so it is also masked by its own text.
+        finish = partial(in_file, file.path) if file.digest else mask
+
         def masked(hunks: tuple[Hunk, ...]) -> tuple[Hunk, ...]:
-            return tuple(_masked_hunk(hunk, excerpts, mask) for hunk in hunks)
+            return tuple(_masked_hunk(hunk, excerpts, finish) for hunk in hunks)
 
         # A lockfile's real lines stay quotable beside its digest. What other digests leave out is gone altogether.
         if file.kind != "lockfile":
