@@ -17,6 +17,10 @@ inputs:
   ca_certificates:
     description: >-
       The PEM text of a private certificate authority, trusted beside the public ones for GitHub's API, git and the models.
+  policy:
+    description: >-
+      The organisation's settings, as YAML text in the format of `.github/reviewer.yml`. A repository's own file can add
+      to them and make them stricter, but not loosen them.
   models:
     description: >-
       The pool, in order of preference, as `KIND:MODEL[@BASE_URL][#KEY_ENV]` split by commas or newlines.
@@ -64,6 +68,8 @@ outputs:
     description: "`APPROVE` or `REQUEST_CHANGES`."
   gate_status:
     description: "`passed`, `overridden`, `blocked` or `degraded`."
+  mode:
+    description: "`enforce`, or `observe` if the status and the step pass whatever `gate_status` is."
   critical_veto:
     description: "`true` when a critical finding stands, overridden or not."
   risk_tier:

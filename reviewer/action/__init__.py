@@ -64,7 +64,7 @@ class _Action:
         self._report(unsaid, unshown)
         if unsaid or unshown:
             return result.exit_code or ReviewerError.exit_code
-        if run.superseded or not run.inputs.fail_step:
+        if run.superseded or result.observed or not run.inputs.fail_step:
             return 0
         return error.exit_code if isinstance(error, UsageError) and result.exit_code else result.exit_code
 

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
 
+from reviewer.domain.governance import POLICY_VARIABLE
 from reviewer.domain.options import (
     DEFAULT_MAX_COST,
     DEFAULT_STATUS_NAME,
@@ -28,6 +29,7 @@ class Inputs(Value):
     openai_api_key: SecretStr = SecretStr("")
     gemini_api_key: SecretStr = SecretStr("")
     ca_certificates: str = ""
+    policy: str = ""
     models: str = ""
     providers: str = ""
     risk_tier: Tier | None = None
@@ -49,6 +51,8 @@ class Inputs(Value):
         """The inputs and what is wrong with them. A bad one takes its default, so that the run can still report."""
         given = {name: text for name in cls.model_fields if (text := environ.get(f"INPUT_{name.upper()}", "").strip())}
         given.setdefault("github_token", environ.get("GITHUB_TOKEN", "").strip())
+        # Not stripped: in YAML, the first line's indentation counts.
+        given["policy"] = environ["INPUT_POLICY"] if "policy" in given else environ.get(POLICY_VARIABLE, "")
         context = {"workspace": workspace, "now": now}
         try:
             return cls.model_validate(given, context=context), ""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from reviewer import pipeline
 from reviewer.action.cancellation import deadline
+from reviewer.action.governor import Governor
 from reviewer.action.inputs import Inputs
 from reviewer.action.other_bots import BotClaims, read_bot_claims
 from reviewer.action.runner import Runner
@@ -15,15 +16,15 @@ from reviewer.action.state.conversation import Conversation, PullPage
 from reviewer.action.state.model import PullState
 from reviewer.action.stats.issue import recent_rate
 from reviewer.change.fetch import branch_tip, fetched_source
-from reviewer.config.file import load_config
-from reviewer.config.model import Config
+from reviewer.config.model import CONFIG_PATH, Config
+from reviewer.config.policy import load_settings
+from reviewer.config.when import Terms
 from reviewer.domain.change import Subject
 from reviewer.domain.lessons import Lesson
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
 from reviewer.github.clock import Clock
 from reviewer.github.payloads import PullRequest
-from reviewer.llm.budget import Allowance
 from reviewer.llm.model import Pool
 from reviewer.llm.pool import resolve_pool
 from reviewer.triage.safeguards import TriageTerms
@@ -46,8 +47,6 @@ class HeadReview(NamedTuple):
     result: Result
     terms: TriageTerms
     notices: tuple[str, ...]
-    allowance: Allowance
-    """What is left of the limits."""
 
 
 def base_tip(pull: PullRequest, inputs: Inputs, runner: Runner) -> str:
@@ -62,8 +61,18 @@ def base_tip(pull: PullRequest, inputs: Inputs, runner: Runner) -> str:
 def fetched_pull(
     page: PullPage, inputs: Inputs, runner: Runner, lessons: tuple[Lesson, ...] = ()
 ) -> Iterator[FetchedPull]:
-    """The pull request's change, with the configuration at its base branch's tip. The block runs under a deadline."""
-    pull, seconds = page.pull, inputs.timeout_minutes * 60
+    options = inputs.options(runner.workspace)
+    with governed_pull(page, inputs, runner, lessons, Governor(inputs, runner), options) as (subject, terms, pool):
+        yield FetchedPull(subject, terms.config, pool)
+
+
+@contextmanager
+def governed_pull(
+    page: PullPage, inputs: Inputs, runner: Runner, lessons: tuple[Lesson, ...], governor: Governor, options: Options
+) -> Iterator[tuple[Subject, Terms, Pool]]:
+    """The pull request's change, under the policy and its base branch's tip. The block runs under a deadline."""
+    pull, seconds, policy = page.pull, inputs.timeout_minutes * 60, governor.policy
+    governor.terms = None
     environ = {**runner.environ, **inputs.keys}
     pool = resolve_pool(inputs.models, inputs.providers, environ, in_container=runner.in_container)
     pool = replace(pool, keys_withheld=_keys_withheld(pull, runner))
@@ -82,10 +91,12 @@ def fetched_pull(
                 commits=comparison.messages or None,
             )
             source = stack.enter_context(fetching)
-            config = load_config(source.base)
-            subject = replace(source.subject(config), lessons=lessons)
+            settings = load_settings(source.base, policy)
+            changes_file = source.head.entries.get(CONFIG_PATH) != source.merge_base.entries.get(CONFIG_PATH)
+            terms = governor.settle(page, settings, options, comparison, changes_file=changes_file)
+            subject = replace(source.subject(terms.config), lessons=lessons)
         with deadline(seconds + GRACE):
-            yield FetchedPull(subject, config, pool)
+            yield subject, terms, pool
 
 
 def _keys_withheld(pull: PullRequest, runner: Runner) -> str:
@@ -109,11 +120,11 @@ def run_review(
     inputs: Inputs,
     runner: Runner,
     clock: Clock,
-    allowance: Allowance | None,
+    governor: Governor,
 ) -> HeadReview:
     """Reviews the head, carrying on from `start`. It writes nothing to GitHub."""
-    with fetched_pull(page, inputs, runner, lessons) as (subject, config, pool):
-        allowance = allowance or Allowance(options.max_cost, config.max_tokens, options.timeout_minutes)
+    with governed_pull(page, inputs, runner, lessons, governor, options) as (subject, terms, pool):
+        config, options, allowance = terms.config, terms.options, governor.allowance(terms, start.result)
         recent, notices = recent_rate(page, config.triage, start.triage.recent)
 
         def review(options: Options, previous: Result | None, from_bots: BotClaims) -> Result:
@@ -140,5 +151,5 @@ def run_review(
             if set(later.claims) - set(from_bots.claims):
                 again, from_bots = review(replace(options, rediscover=False), result, later), later
                 result = again.but(plan=result.plan, usage=result.usage + again.usage)
-    terms = TriageTerms(rules=config.triage, recent=recent, bots=config.bots)
-    return HeadReview(result, terms, (*from_bots.notices, *notices), allowance)
+    triage = TriageTerms(rules=config.triage, recent=recent, bots=config.bots)
+    return HeadReview(governor.stamp(page, result, start.result), triage, (*from_bots.notices, *notices))

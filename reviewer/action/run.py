@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from reviewer.action.cancellation import RunInterrupted, cancellable, ignore_further_signals, reason_for
+from reviewer.action.governor import Governor
 from reviewer.action.inputs import Inputs, unknown_inputs
 from reviewer.action.publish.publisher import Contribution, Published, Publisher
 from reviewer.action.publish.status import Status
 from reviewer.action.runner import Runner
-from reviewer.action.shared_status import held_back
+from reviewer.action.shared_status import held_back, merge_group_result
 from reviewer.action.state.conversation import Conversation, PullPage, Superseded
 from reviewer.action.state.lessons import LessonsInForce, LessonStore
 from reviewer.action.state.markers import Markers
@@ -23,9 +23,6 @@ from reviewer.github.clock import Clock
 from reviewer.llm.endpoints import credentials_in
 from reviewer.privacy.masking import Masker
 from reviewer.verdict.gate import failed
-
-if TYPE_CHECKING:
-    from reviewer.llm.budget import Allowance
 
 READ_ONLY = (
     "This run's token cannot set the status, as on a pull request from a fork. "
@@ -62,14 +59,13 @@ class ActionRun:
         self.client = runner.connect(runner.require("GITHUB_REPOSITORY"), inputs.token, clock)
         self.markers = Markers(inputs.status_name)
         self.mask = Masker([*inputs.secrets, *credentials_in(runner.environ)])
+        self.governor = Governor(inputs, runner)
         self.published: Published | None = None
         """What the job should show: the latest result, whether or not it reached the pull request."""
         self.superseded = False
         self.known_lessons: LessonsInForce | None = None
         """Read once a run, or set by a command that has just changed them, as GitHub's listing of issues may lag."""
         self._bad_inputs = bad_inputs
-        self._allowance: Allowance | None = None
-        """Made by the first review, and shared with any later one of this run."""
         self._status: Status | None = None
         """Set once this run answers for a commit's status."""
         self._page: PullPage | None = None
@@ -110,6 +106,24 @@ class ActionRun:
         else:
             self.review(page, self.options)
 
+    def review_relabelled(self, number: int, head_sha: str, base_ref: str, label: str) -> None:
+        """Reviews the pull request again if a `when` rule names the label that has come or gone."""
+        if self.governor.may_name(label, base_ref):
+            self.review_head(number, head_sha)
+        else:
+            self.runner.log("nothing to do: no `when` rule names that label")
+
+    def answer_merge_group(self, number: int | None, group_sha: str) -> None:
+        """Gives the group's commit the pull request's outcome, under the mode that applies now."""
+        status = self.answer_for(group_sha)
+        # A bad policy is an error here too.
+        _ = self.governor.policy
+        result = merge_group_result(self.client, number, group_sha, self.markers)
+        if number is not None and result.exit_code:
+            result = self.governor.in_present_mode(self.open(number), result)
+        status.conclude(result)
+        self.published = Published(result)
+
     def review(self, page: PullPage, options: Options, conversation: Conversation | None = None) -> None:
         """Sets the status to pending, reviews and publishes. Pass `conversation` if it has just been read."""
         self._page, self._status = page, self._status_of(page)
@@ -117,6 +131,10 @@ class ActionRun:
         conversation = conversation or read_for_review(page)
         self._review_from_stored(page, conversation, options)
         self.publish(page, conversation)
+        latest = self.client.latest_pull or page.pull
+        if not self.superseded and self.governor.is_relabelled(page.pull, latest):
+            # The label's own run may have finished first, and this one has just written over it.
+            self.review(replace(page, pull=latest), replace(options, rediscover=False, dispute=None))
 
     def review_again(
         self, page: PullPage, state: PullState, conversation: Conversation, dispute: DisputeRequest | None = None
@@ -146,8 +164,12 @@ class ActionRun:
         except Superseded as moved:
             self.runner.log(str(moved))
             self.superseded = True
+            self.governor.record_spending(page)
             if status.touched:
-                self.published = Published(failed(str(moved), sha, None))
+                # The mode was that of the base branch, and says nothing of a new one.
+                same_base = (self.client.latest_pull or page.pull).base.ref == page.pull.base.ref
+                result = failed(str(moved), sha, None)
+                self.published = Published(self._governed(result) if same_base else result)
                 status.conclude(self.published.result)
         finally:
             self._status = status if status.touched else None
@@ -163,11 +185,16 @@ class ActionRun:
         if isinstance(error, RunInterrupted):
             self.client.hurry()
         reason = reason_for(error, self.mask)
-        self.published = Published(failed(reason, self._status.sha, self._ours.result or self._ours.start.result))
+        result = failed(reason, self._status.sha, self._ours.result or self._ours.start.result)
+        self.published = Published(self._governed(result))
         self._status.conclude(self.published.result)
         if self._page:
             self._ours = replace(self._ours, failure=reason)
             self.publish(self._page, self._conversation or self._page.read())
+
+    def _governed(self, failure: Result) -> Result:
+        """A failure is observed only if this run got as far as reading that it is."""
+        return failure.governed(self.governor.terms.governance) if self.governor.terms else failure
 
     def _status_of(self, page: PullPage) -> Status:
         name, url = self.inputs.status_name, self.runner.run_url
@@ -201,11 +228,11 @@ class ActionRun:
 
         if self._bad_inputs:
             raise UsageError(self._bad_inputs)
-        inputs, allowance, taught = self.inputs, self._allowance, self.taught(conversation, start)
+        taught = self.taught(conversation, start)
         found = run_review(
-            page, conversation, start, taught.lessons, options, inputs, self.runner, self.clock, allowance
+            page, conversation, start, taught.lessons, options, self.inputs, self.runner, self.clock, self.governor
         )
-        self._ours, self._allowance = replace(self._ours, result=found.result, terms=found.terms), found.allowance
+        self._ours = replace(self._ours, result=found.result, terms=found.terms)
         self._add_notices(*taught.notices, *found.notices)
         return found.result
 

@@ -1,6 +1,7 @@
 """The flags and the progress lines of the commands that call models."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -15,6 +16,10 @@ Models = Annotated[
     ),
 ]
 Providers = Annotated[str, Option(help="An exact panel from the pool.")]
+PolicyFile = Annotated[
+    Path | None,
+    Option("--policy", metavar="FILE", help="The organisation's policy. By default, the text in REVIEWER_POLICY."),
+]
 MaxCost = Annotated[float, Option(help="The most that one run may spend on models, in US dollars.")]
 
 

@@ -12,8 +12,9 @@ from typing import Literal, Self
 
 from reviewer import pipeline
 from reviewer.change.local import local_source, repository
-from reviewer.config.file import load_config
 from reviewer.config.model import Config
+from reviewer.config.policy import load_settings, read_policy
+from reviewer.config.when import terms_for
 from reviewer.context.rules import Rulebook
 from reviewer.domain.change import Subject, Tree
 from reviewer.domain.digests import digest
@@ -31,6 +32,7 @@ def review_locally(
     options: Options,
     pool: Pool,
     *,
+    policy: Config | None = None,
     staged: bool = False,
     previous: Result | None = None,
     last: "LastResult | None" = None,
@@ -43,24 +45,28 @@ def review_locally(
     `own_files` are those that this run reads or writes, which are no part of the change.
     """
     with local_source(directory, targets, staged=staged) as source:
-        config = load_config(source.base)
-        terms = _terms(source.base, config)
-        previous = last.read(terms, progress) if last and carry_on else previous
+        # There is no pull request here, so no `when` rule applies.
+        terms = terms_for(load_settings(source.base, policy), options, None)
+        config, settings = terms.config, _settings_digest(source.base, terms.config)
+        previous = last.read(settings, progress) if last and carry_on else previous
+        spent = previous.total_usage.cost_usd if previous else 0
+        options = replace(options, max_cost=terms.dollars_left(0 if spent == "unknown" else spent))
         subject = _without(source.subject(config), own_files, directory)
         result = asyncio.run(pipeline.review(subject, config, options, pool, previous=previous, progress=progress))
+    result = result.governed(terms.governance)
     if last and not result.dry_run:
-        last.write(result, terms, progress)
+        last.write(result, settings, progress)
     return result
 
 
 def last_result(directory: Path, targets: Sequence[str], progress: Callable[[str], None]) -> Result | None:
     """What `review --continue` would carry on from."""
     with local_source(directory, targets) as source:
-        terms = _terms(source.base, load_config(source.base))
-    return LastResult.of(directory, targets, staged=False).read(terms, progress)
+        settings = _settings_digest(source.base, load_settings(source.base, read_policy(None, os.environ)).config)
+    return LastResult.of(directory, targets, staged=False).read(settings, progress)
 
 
-def _terms(base: Tree, config: Config) -> str:
+def _settings_digest(base: Tree, config: Config) -> str:
     return digest(config.model_dump_json(exclude_defaults=True), *sorted(Rulebook(base, config).ids))
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, NoReturn
 import typer
 from typer import Argument, Option
 
-from reviewer.cli.flags import MaxCost, Models, Providers, items, progress
+from reviewer.cli.flags import MaxCost, Models, PolicyFile, Providers, items, progress
 from reviewer.domain.errors import UsageError
 from reviewer.domain.options import (
     DEFAULT_MAX_COST,
@@ -31,6 +31,7 @@ def review(
     targets: Annotated[list[str] | None, Argument(metavar="[RANGE] [PATH]...", show_default=False)] = None,
     models: Models = "",
     providers: Providers = "",
+    policy: PolicyFile = None,
     risk_tier: Annotated[
         Literal["auto", Tier], Option(case_sensitive=False, help="The tier, in place of what the changed files give.")
     ] = "auto",
@@ -55,6 +56,7 @@ def review(
     """Review a range, some paths, or by default the branch and working tree against the merge base.
 
     Exits 0 if it passes, 1 if it is blocked, 2 on bad usage, and 3 if the review is incomplete.
+    Under `mode: observe`, a blocked or incomplete review exits 0.
     """
     if pr:
         from reviewer.cli.stored_review import stored_review
@@ -69,6 +71,7 @@ def review(
         raise UsageError("--continue and --previous both name the result to carry on from; give one")
 
     from reviewer.cli.local import LastResult, review_locally
+    from reviewer.config.policy import read_policy
     from reviewer.llm.pool import resolve_pool
     from reviewer.report.result_file import read_result
 
@@ -91,11 +94,12 @@ def review(
         targets or (),
         options,
         pool,
+        policy=read_policy(policy, os.environ),
         staged=staged,
         previous=read_result(previous) if previous else None,
         last=LastResult.of(Path.cwd(), targets or (), staged=staged),
         carry_on=carry_on,
-        own_files=(*options.sarif, *options.coverage, *filter(None, [previous]), Path("/dev/stdout")),
+        own_files=(*options.sarif, *options.coverage, *filter(None, [previous, policy]), Path("/dev/stdout")),
         progress=progress,
     )
     _finish(result, format, f"`{_command(*([] if carry_on else ['--continue']))}`")
@@ -122,7 +126,7 @@ def _command(*flags: str) -> str:
 
 def _finish(result: Result, format: Format, check_again: str) -> NoReturn:
     _print(result, format, check_again)
-    raise typer.Exit(result.exit_code)
+    raise typer.Exit(0 if result.observed else result.exit_code)
 
 
 def _print(result: Result, format: Format, check_again: str) -> None:
@@ -149,4 +153,5 @@ def _print(result: Result, format: Format, check_again: str) -> None:
             from reviewer.report.result_file import result_json
 
             print(result_json(result))
-    progress(f"{'planned' if result.dry_run else result.receipt.gate_status}: {result.next_step}")
+    outcome = f"{'observing, would be ' if result.observed else ''}{result.receipt.gate_status}"
+    progress(f"{'planned' if result.dry_run else outcome}: {result.next_step}")

@@ -55,6 +55,7 @@ def stored_review(number: int, repository: str, status_name: str, environ: Mappi
     )
     receipt = state.result.receipt
     outdated = state.result.but(receipt=receipt.but(degraded_reasons=(reason, *receipt.degraded_reasons)))
+    outdated = outdated.governed(receipt.governance.but(mode="enforce"))
     return decide(outdated, receipt.waivers)
 
 

@@ -38,7 +38,7 @@ def load_config(base: Tree) -> Config:
         return parse_config(text)
     # Falling back to the defaults would send the files under `never_send` to a model.
     if base.has(CONFIG_PATH):
-        raise UsageError(f"{CONFIG_PATH} cannot be read; save it as a small UTF-8 text file, not a link or UTF-16.")
+        raise UsageError(f"{CONFIG_PATH} cannot be read; save it as a small UTF-8 text file, not a link.")
     if base.has(MISSPELT_PATH):
         raise UsageError(f"{MISSPELT_PATH} is not read; rename it to {CONFIG_PATH}.")
     return Config()

@@ -5,6 +5,8 @@ from typing import Literal
 from reviewer.domain.values import Value
 
 Mode = Literal["enforce", "observe"]
+POLICY_VARIABLE = "REVIEWER_POLICY"
+"""Holds the policy's text where neither the input nor the flag is given."""
 
 
 class Governance(Value):

@@ -295,6 +295,9 @@ class Result(Value):
         """The required TRUST 5 rows that fail."""
         return tuple(name for name, row in self.trust5.items() if row.required and row.status == "fail")
 
+    def governed(self, governance: Governance) -> "Result":
+        return self.but(receipt=self.receipt.but(governance=governance))
+
     @property
     def observed(self) -> bool:
         """Whether the gate only reports. `receipt.gate_status` is still what enforcing would give."""

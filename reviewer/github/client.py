@@ -36,6 +36,7 @@ from reviewer.github.payloads import (
     CommitStatus,
     Comparison,
     Issue,
+    LabelEvent,
     LineComment,
     ListedPull,
     Merge,
@@ -65,6 +66,8 @@ class Client:
 
     def __init__(self, api: Api, repository: str) -> None:
         self.repository = repository
+        self.latest_pull: PullRequest | None = None
+        """What `pull` last returned."""
         self._api = api
         self._repo = Repository(api, url=f"/repos/{repository}")
         self._writer = ""
@@ -76,7 +79,12 @@ class Client:
     # Pull requests
 
     def pull(self, number: int) -> PullRequest:
-        return self._api.call(lambda: _read(PullRequest, self._repo.get_pull(number).complete()))
+        self.latest_pull = self._api.call(lambda: _read(PullRequest, self._repo.get_pull(number).complete()))
+        return self.latest_pull
+
+    def label_events(self, number: int) -> list[LabelEvent]:
+        """Who added and removed which label, oldest first."""
+        return [event for event in self._all(LabelEvent, self._repo.get_issue(number).get_events) if event.label]
 
     def recent_pulls(self) -> Iterator[ListedPull]:
         """Open and closed, the last updated first. Each page is asked for only when it is reached."""

@@ -35,6 +35,18 @@ class Branch(Value):
     repo: Repository | None = None
 
 
+class Label(Value):
+    name: str
+
+
+class LabelEvent(Value):
+    """An event of an issue or pull request. Only `labeled` and `unlabeled` have a label."""
+
+    event: Text = ""
+    actor: Author = User()
+    label: str = Field(default="", validation_alias=AliasPath("label", "name"))
+
+
 class PullRequest(Value):
     number: int
     head: Branch
@@ -46,6 +58,12 @@ class PullRequest(Value):
     user: Author = User()
     mergeable_state: str = "unknown"
     merged: bool = False
+    labels: tuple[Label, ...] = ()
+
+    @property
+    def label_names(self) -> set[str]:
+        """In lower case, as GitHub ignores a label's case."""
+        return {label.name.casefold() for label in self.labels}
 
     @property
     def from_fork(self) -> bool:
@@ -67,10 +85,6 @@ class ListedPull(Value):
 
 class Merge(Value):
     merged: bool
-
-
-class Label(Value):
-    name: str
 
 
 class Issue(Value):
@@ -134,6 +148,8 @@ class Commit(Value):
     sha: Sha
     commit: CommitText = CommitText()
     parents: tuple[Any, ...] = ()
+    author: Author = User()
+    """The account that has the author's address. It has no login if none has."""
 
 
 class Comparison(Value):
@@ -143,6 +159,12 @@ class Comparison(Value):
     @property
     def messages(self) -> list[str]:
         return [commit.commit.message for commit in self.commits if len(commit.parents) < 2]
+
+    @property
+    def accounts(self) -> set[str]:
+        """The commits' authors, in lower case. One with no account counts as `""`, unless that is all of them."""
+        logins = {commit.author.login.casefold() for commit in self.commits}
+        return logins if any(logins) else set()
 
 
 class CommitStatus(Value):

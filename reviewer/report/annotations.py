@@ -35,10 +35,12 @@ def annotations(result: Result) -> list[str]:
 def _candidates(result: Result) -> Iterator[tuple[str, str, dict[str, str | int]]]:
     outline = ReportOutline.of(result)
     for finding in filter(outline.blocks, outline.current):
-        yield "error", _message(finding), _properties(finding)
-    lifted = result.dry_run or result.receipt.gate_status == "overridden"
+        yield "warning" if result.observed else "error", _message(finding), _properties(finding)
+    lifted = result.dry_run or result.observed or result.receipt.gate_status == "overridden"
     for reason in result.receipt.degraded_reasons:
         yield "warning" if lifted else "error", reason, {"title": "Review incomplete"}
+    for sentence in result.receipt.governance.ignored:
+        yield "warning", sentence, {"title": "No effect"}
     # An annotation shows on the diff, where a note does not belong.
     for finding in outline.current:
         if not outline.blocks(finding) and finding.placement != "note":

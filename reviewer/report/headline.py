@@ -10,6 +10,12 @@ from reviewer.report.outline import ReportOutline
 
 LIMIT = 140
 DRY_RUN = "Dry run: nothing was reviewed"
+_OBSERVED: dict[GateStatus, str] = {
+    "passed": "Observing, would have passed",
+    "overridden": "Observing, overridden",
+    "blocked": "Observing, would have blocked",
+    "degraded": "Observing, would have been degraded",
+}
 # GitHub refuses a description that holds a four-byte character, and the status would then stay pending.
 _FOUR_BYTES = re.compile(r"[\U00010000-\U0010ffff]")
 
@@ -57,7 +63,8 @@ def verdict(result: Result, outline: ReportOutline) -> str:
         nothing = "no findings to act on" if outline.dropped else "no open findings in this change"
     else:
         nothing = "nothing to review" if _nothing_to_read(result) else "no findings"
-    return f"{status.capitalize()}: {'; '.join(filter(None, parts)) or nothing}"
+    outcome = _OBSERVED[status] if result.observed else status.capitalize()
+    return f"{outcome}: {'; '.join(filter(None, parts)) or nothing}"
 
 
 def veto(result: Result, outline: ReportOutline) -> str:

@@ -77,7 +77,7 @@ def summary(
     findings = _FindingLists(outline, links, blob_url)
     verdict = headline.DRY_RUN if result.dry_run else entries.sentence(headline.verdict(result, outline))
     head = {
-        "icon": "📋" if result.dry_run else _GATE_ICONS[headline.shown_status(result, outline)],
+        "icon": _icon(result, outline),
         "verdict": verdict,
         "next_step": entries.sentence(result.next_step, 1000 if result.dry_run else _NEXT_STEP_LENGTH),
     }
@@ -105,6 +105,12 @@ def summary(
 
     last_resort = f"{verdict}. The rest was left out to fit.".encode()[: max(limit, 0)]
     return _fit(lists, write, limit) or last_resort.decode(errors="ignore")
+
+
+def _icon(result: Result, outline: ReportOutline) -> str:
+    if result.dry_run:
+        return "📋"
+    return "👀" if result.observed else _GATE_ICONS[headline.shown_status(result, outline)]
 
 
 def inline_comment(finding: Finding, others: Sequence[Finding] = (), *, suggest: bool) -> str:
@@ -191,7 +197,7 @@ def _remarks(result: Result, outline: ReportOutline, notices: Sequence[str]) -> 
         *((entries.waiver(waiver, 150), entries.waiver(waiver)) for waiver in outline.waivers),
         *([said(no_model)] if no_model else []),
         *(said(reason, "**Incomplete:** ") for reason in headline.further_reasons(result)),
-        *(said(notice) for notice in notices),
+        *(said(notice) for notice in (*notices, *result.receipt.governance.ignored)),
         *([said(veto, "**Critical veto:** ")] if veto else []),
     ]
 

@@ -100,6 +100,7 @@ def _outcome(page: _Page, result: Result, outline: ReportOutline) -> None:
         act = f"by {waiver.by} on {wording.waiver_time(waiver)}, at commit {waiver.commit[:7]}: {waiver.reason}"
         remarks += [(f"{wording.waiver_act(waiver)} ", act), ("Covers: ", wording.waiver_covers(waiver))]
     remarks += [("Incomplete: ", reason) for reason in headline.further_reasons(result)]
+    remarks += [("", sentence) for sentence in result.receipt.governance.ignored]
     for label, text in [*remarks, ("This change: ", shorten(result.change_summary, 1000))]:
         if text:
             page.say(Text.assemble((label, "bold"), one_line(text)), 0, 2)

@@ -123,6 +123,7 @@ def receipt_rows(result: Result) -> list[tuple[str, str]]:
     failed = dict.fromkeys(receipt.failed_providers, "") | receipt.provider_errors
     return _filled(
         ("Verdict", f"{result.verdict} (analysis {receipt.analysis_verdict}, gate {receipt.gate_status})"),
+        *_governance(result),
         ("Commits", commits),
         _risk(result),
         ("Providers", ", ".join(receipt.usable_providers) or "none answered" if receipt.quorum else "none"),
@@ -148,6 +149,7 @@ def plan_rows(result: Result) -> list[tuple[str, str]]:
     size = f"{counted(len(result.coverage.read), 'file')} in {counted(plan.chunks, 'chunk')}"
     spend = f"{plan.max_tokens:,} tokens" if plan.estimate.cost_usd == "unknown" else _money(plan.max_cost)
     return _filled(
+        *_governance(result),
         _risk(result),
         ("Change", size),
         ("Providers", ", ".join(plan.providers) or "none, so no model would read this change"),
@@ -160,12 +162,22 @@ def plan_rows(result: Result) -> list[tuple[str, str]]:
         ("Estimate", _usage(plan.estimate)),
         ("Caps", f"{spend}, {plan.timeout_minutes:g} minutes"),
         *(("Warning", warning) for warning in dict.fromkeys(plan.warnings + receipt.degraded_reasons)),
+        *(("Warning", sentence) for sentence in receipt.governance.ignored),
         *(("Note", note) for note in receipt.notes if note not in plan.warnings),
     )
 
 
 def _filled(*rows: tuple[str, str]) -> list[tuple[str, str]]:
     return [(label, shorten(text, 1000)) for label, text in rows if text]
+
+
+def _governance(result: Result) -> list[tuple[str, str]]:
+    governance = result.receipt.governance
+    return [
+        ("Mode", "observe, so the gate only reports" if result.observed else ""),
+        ("Policy", governance.policy),
+        *(("Rule", rule) for rule in governance.rules),
+    ]
 
 
 def _risk(result: Result) -> tuple[str, str]:

@@ -185,7 +185,7 @@ def test_no_file_is_the_default(repo):
 @pytest.mark.parametrize(
     ("files", "says"),
     [
-        ({CONFIG_PATH: "never_send: a".encode("utf-16")}, "UTF-8"),
+        ({CONFIG_PATH: "never_send: a".encode("utf-16-le")}, "UTF-8"),
         ({CONFIG_PATH: b"\x00\x01"}, "UTF-8"),
         ({".github/reviewer.yaml": "never_send: a"}, "rename it"),
     ],

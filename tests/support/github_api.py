@@ -102,6 +102,9 @@ def compare(hub, request, basehead):
         {"sha": shas.split()[0], "parents": [{"sha": sha} for sha in shas.split()[1:]], "commit": {"message": message}}
         for shas, message in entries
     ]
+    for pull in (pull for pull in hub.pulls.values() if pull.head == head):
+        for commit in commits:
+            commit["author"] = user(pull.accounts.get(commit["sha"], pull.author))
     return {
         "merge_base_commit": {"sha": hub.about_commits("merge-base", base, head).strip()},
         "commits": commits[-250:],

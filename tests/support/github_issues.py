@@ -1,6 +1,6 @@
 """The loopback GitHub's issues and checks, and its listings across the whole repository."""
 
-from tests.support.github_api import R, demand, route, text_of
+from tests.support.github_api import R, demand, pull_of, route, text_of
 from tests.support.github_state import REPOSITORY
 
 
@@ -38,6 +38,11 @@ def list_every_comment(hub, request):
         if comment["updated_at"] >= request.query.get("since", "")
     )
     return _sorted(request, comments)
+
+
+@route("GET", R + "/issues/{issue_number}/events")
+def list_events(hub, request, number):
+    return [{"id": 0, "event": "assigned", "actor": None}, *pull_of(hub, number).events]
 
 
 @route("GET", R + "/issues")

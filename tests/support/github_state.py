@@ -147,6 +147,10 @@ class Pull:
     """(comment id, content)."""
     linked: list = field(default_factory=list)
     """Issues linked in the sidebar, as GraphQL gives them."""
+    labels: list = field(default_factory=list)
+    events: list = field(default_factory=list)
+    accounts: dict = field(default_factory=dict)
+    """By SHA, the login of a commit's author, where that is not the pull request's."""
 
     @property
     def branch(self):
@@ -182,6 +186,7 @@ class Pull:
         return {
             **{name: getattr(self, name) for name in ("number", "title", "body", "draft", "state")},
             "user": user(self.author),
+            "labels": [{"name": name} for name in self.labels],
             "html_url": self.url,
             "head": branch(self.branch, self.head, f"{self.author}/{NAME}" if self.fork else REPOSITORY),
             "base": branch(self.base_ref, self.base, REPOSITORY),
@@ -210,6 +215,18 @@ class Pull:
         self.base_ref = ref
         self.synchronize()
         return self.event("edited", changes=changes)
+
+    def label(self, name, by="maintainer"):
+        self.labels.append(name)
+        return self._relabelled("labeled", name, by)
+
+    def unlabel(self, name, by="maintainer"):
+        self.labels.remove(name)
+        return self._relabelled("unlabeled", name, by)
+
+    def _relabelled(self, action, name, by):
+        self.events.append({"id": self.hub.next_id(), "event": action, "actor": user(by), "label": {"name": name}})
+        return self.event(action, label={"name": name}, sender=user(by))
 
     def enqueue(self):
         repo = self.hub.repo

@@ -16,6 +16,10 @@ STATES: dict[GateStatus, StatusState] = {
 }
 
 
+def status_state(result: Result) -> StatusState:
+    return "success" if result.observed else STATES[result.receipt.gate_status]
+
+
 class Status:
     def __init__(
         self,
@@ -45,7 +49,7 @@ class Status:
             return
 
     def conclude(self, result: Result) -> None:
-        state = STATES[result.receipt.gate_status]
+        state = status_state(result)
         self.why_held_back = self._held_back(result) if state == "success" and not self.forbidden else ""
         if self.why_held_back:
             self._set("failure", self.why_held_back)

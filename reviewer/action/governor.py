@@ -1,0 +1,169 @@
+"""What one job may do on a pull request: the policy, the mode, the `when` rules and the spending."""
+
+import secrets
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from reviewer.action.inputs import Inputs
+from reviewer.action.runner import Runner
+from reviewer.action.state import storage
+from reviewer.action.state.conversation import PullPage
+from reviewer.action.state.markers import Unreadable
+from reviewer.domain.errors import ReviewerError
+from reviewer.domain.governance import Mode
+from reviewer.domain.options import Options
+from reviewer.domain.result import Charge, Result, Usage
+from reviewer.github.api import GitHubError
+from reviewer.github.payloads import Comparison, PullRequest
+
+if TYPE_CHECKING:
+    from reviewer.config.model import Config
+    from reviewer.config.policy import Settings
+    from reviewer.config.when import Terms
+    from reviewer.llm.budget import Allowance
+
+OBSERVING_ENDED = "`mode: observe` applied when this review ran, but is no longer known to."
+
+
+class Governor:
+    """Until it has read the settings, a job is enforced. Heavy imports wait, since most commands need none."""
+
+    def __init__(self, inputs: Inputs, runner: Runner) -> None:
+        self._inputs, self._runner = inputs, runner
+        self.terms: Terms | None = None
+        """Those of this job's review, once they are known."""
+        self._labels: set[str] = set()
+        """Those that a rule names."""
+        self._mode_now: Mode | None = None
+        self._allowance: Allowance | None = None
+        self._job = secrets.token_hex(4)
+
+    # The settings
+
+    @cached_property
+    def policy(self) -> "Config | None":
+        if not self._inputs.policy:
+            return None
+        from reviewer.config.policy import parse_policy
+
+        return parse_policy(self._inputs.policy, "policy")
+
+    def settle(
+        self, page: PullPage, settings: "Settings", options: Options, comparison: Comparison, *, changes_file: bool
+    ) -> "Terms":
+        """Works out the terms. `changes_file` is whether the pull request edits the configuration."""
+        from reviewer.action.labels import named_labels
+        from reviewer.config.when import rules_of
+
+        self._labels = named_labels(rules_of(settings))
+        self.terms = _terms(page, settings, options, comparison, changes_file=changes_file)
+        return self.terms
+
+    def is_relabelled(self, before: PullRequest, after: PullRequest) -> bool:
+        """Whether a label that a rule names has come or gone."""
+        return bool((before.label_names ^ after.label_names) & self._labels)
+
+    def may_name(self, label: str, base_ref: str) -> bool:
+        """Whether a rule names the label, or that cannot be told."""
+        from reviewer.action.labels import named_labels
+        from reviewer.config.when import rules_of
+
+        try:
+            return label.casefold() in named_labels(rules_of(self._settings_at(base_ref)[0]))
+        except ReviewerError:
+            return True
+
+    def stamp(self, page: PullPage, result: Result, stored: Result | None) -> Result:
+        """The result with this job's terms, and with all that the pull request has cost."""
+        if self.terms:
+            result = result.governed(self.terms.governance)
+        elif result.observed:
+            # A command decides a stored result again, and observing may have ended since.
+            result = self.in_present_mode(page, result)
+        return self._charged(result, stored, result.usage.seconds)
+
+    def in_present_mode(self, page: PullPage, result: Result) -> Result:
+        """A stored result under the mode that applies now. If that cannot be read, it is enforced."""
+        if self._mode_now is None:
+            self._mode_now = "enforce"
+            with suppress(ReviewerError):
+                settings, tip = self._settings_at(page.pull.base.ref)
+                comparison = page.client.compare(tip, page.pull.head.sha)
+                self._mode_now = _terms(page, settings, Options(), comparison).governance.mode
+        was = result.receipt.governance
+        ended = [OBSERVING_ENDED] if (was.mode, self._mode_now) == ("observe", "enforce") else []
+        return result.governed(was.but(mode=self._mode_now, ignored=(*was.ignored, *ended)))
+
+    def _settings_at(self, branch: str) -> "tuple[Settings, str]":
+        """The settings at the branch's tip, and that commit."""
+        from reviewer.change.fetch import branch_tip, fetched_source
+        from reviewer.config.policy import load_settings
+
+        url, token, policy = self._runner.git_url, self._inputs.token, self.policy
+        tip = branch_tip(url, token, branch)
+        with fetched_source(url, token, base_sha=tip, head_sha=tip, merge_base_sha=tip, commits=()) as source:
+            return load_settings(source.base, policy), tip
+
+    # The spending
+
+    def allowance(self, terms: "Terms", stored: Result | None) -> "Allowance":
+        """What the job may spend. Its later reviews share what the first one leaves."""
+        from reviewer.llm.budget import Allowance
+
+        if self._allowance is None:
+            spent = sum(charge.dollars for charge in _charges(stored).values())
+            dollars = terms.dollars_left(spent)
+            self._allowance = Allowance(dollars, terms.config.max_tokens, terms.options.timeout_minutes)
+        return self._allowance
+
+    def record_spending(self, page: PullPage) -> None:
+        """Adds this job's cost to the stored result and changes nothing else, for a job that publishes no review."""
+        if not (self._allowance and self._allowance.usage.calls):
+            return
+        try:
+            conversation = page.with_comments(page.blank())
+            if len(conversation.summaries) != 1:
+                return
+            state = storage.load(conversation.summaries[0], conversation)
+            if state.result:
+                state = state.but(result=self._charged(state.result, state.result))
+                text = conversation.summaries[0].body.rstrip().partition("\n")[2].rpartition("\n")[0].rstrip()
+                storage.store(page, conversation, storage.lay_out(state, page.markers, lambda limit: text))
+        except (GitHubError, Unreadable) as error:
+            self._runner.log(f"this job's cost was not added to the pull request's total: {error}")
+
+    def _charged(self, result: Result, stored: Result | None, seconds: float = 0) -> Result:
+        """Each job has its own entry, so jobs that race or write twice are each counted once."""
+        charges = result.charges | _charges(stored)
+        if (allowance := self._allowance) and allowance.usage.calls:
+            dollars = round(allowance.max_cost - allowance.dollars.left, 8)
+            charges[self._job] = Charge(usage=allowance.usage.but(seconds=seconds), dollars=dollars)
+        return result.but(charges=charges, total_usage=sum((charge.usage for charge in charges.values()), Usage()))
+
+
+def _terms(
+    page: PullPage, settings: "Settings", options: Options, comparison: Comparison, *, changes_file: bool = False
+) -> "Terms":
+    from reviewer.action.labels import vouched_labels
+    from reviewer.config.when import PullFacts, rules_of, terms_for
+
+    author, labels = page.pull.user.login.casefold(), vouched_labels(page, rules_of(settings))
+    facts = PullFacts(
+        author=author,
+        base=page.pull.base.ref,
+        labels=labels.standing,
+        removed_labels=labels.removed,
+        ignored=labels.ignored,
+        has_others_commits=bool(comparison.accounts - {author}),
+        changes_configuration=changes_file,
+    )
+    return terms_for(settings, options, facts)
+
+
+def _charges(stored: Result | None) -> dict[str, Charge]:
+    """What the stored result has cost. One from before charges were kept has only a total."""
+    if stored is None or stored.charges or not stored.total_usage.calls:
+        return stored.charges if stored else {}
+    total = stored.total_usage
+    return {"earlier": Charge(usage=total, dollars=0 if total.cost_usd == "unknown" else total.cost_usd)}

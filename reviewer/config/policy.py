@@ -1,0 +1,167 @@
+"""An organisation's policy, and what a repository's file may add to it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from reviewer.config.file import load_config, parse_config
+from reviewer.config.model import Config, Role, Section
+from reviewer.domain.change import Tree
+from reviewer.domain.digests import digest
+from reviewer.domain.errors import UsageError
+from reviewer.domain.findings import RANK
+from reviewer.domain.governance import POLICY_VARIABLE
+from reviewer.domain.named_file import read_named
+from reviewer.domain.options import Effort
+
+_STRICTNESS: dict[str, Any] = {
+    "mode": ("observe", "enforce").index,
+    "block_on": lambda severity: -RANK[severity],
+    "complexity_blocks": int,
+    "editor": int,
+    "effort": get_args(Effort).index,
+    "context_tokens": int,
+    "trust5.coverage_target": float,
+    "max_tokens": lambda cap: -cap,
+    "max_pull_request_cost": lambda cap: -cap,
+    "repair.automatic": lambda allowed: not allowed,
+}
+"""For each setting that has a stricter side, a measure that grows towards it. The others cannot be changed at all."""
+_GLOBS_THAT_PROTECT = ("never_send", "risk", "rules", "roles", "design")
+
+S = TypeVar("S", bound=Section)
+
+
+@dataclass(frozen=True)
+class Settings:
+    config: Config
+    """What is in force, before any `when` rule. The rules stay with `policy` and `own`."""
+    policy: Config | None
+    own: Config
+    """The repository's file."""
+    ignored: tuple[str, ...] = ()
+    """A sentence for each of the repository's settings that has no effect."""
+
+
+def parse_policy(text: str, source: str) -> Config | None:
+    """The policy, with its digest added to its name. Blank text is no policy, as an unset variable gives that."""
+    if not (text := text.strip("\ufeff").replace("\r\n", "\n")).strip():
+        return None
+    policy = parse_config(text, source)
+    mark = digest(policy.model_dump_json(exclude_unset=True))[:8]
+    # A policy always has a mode: a repository that could choose to observe would escape all the rest.
+    return policy.model_copy(update={"name": f"{policy.name or source} ({mark})", "mode": policy.mode})
+
+
+def read_policy(file: Path | None, environ: Mapping[str, str]) -> Config | None:
+    """The policy of a command: the file that `--policy` names, or else the text in the environment."""
+    if file is None:
+        return parse_policy(environ.get(POLICY_VARIABLE, ""), POLICY_VARIABLE)
+    content = read_named(file, f"The policy {file}", "give --policy a file in the configuration's format")
+    try:
+        return parse_policy(content.decode(json.detect_encoding(content)), file.name)
+    except UnicodeDecodeError:
+        raise UsageError(f"The policy {file} is not UTF-8; save it as that.") from None
+
+
+def load_settings(tree: Tree, policy: Config | None) -> Settings:
+    return combine(policy, load_config(tree))
+
+
+def combine(policy: Config | None, own: Config) -> Settings:
+    misplaced = ["The repository's `locked` has no effect: only a policy can lock a key."] if own.locked else []
+    if policy is None:
+        return Settings(own, None, own, tuple(misplaced))
+    merger = _Merger(policy)
+    config = merger.section("", policy, own, skip=("name", "locked", "when"))
+    return Settings(config, policy, own, (*misplaced, *merger.ignored))
+
+
+def is_locked(policy: Config, key: str) -> bool:
+    return key in policy.locked or key.partition(".")[0] in policy.locked
+
+
+def loosens(key: str, wanted: Any, standing: Any) -> bool:
+    """Whether `wanted` differs from the `standing` value, and is not stricter."""
+    if standing is None or wanted == standing:
+        return False
+    return key not in _STRICTNESS or bool(_STRICTNESS[key](wanted) < _STRICTNESS[key](standing))
+
+
+def shown(value: Any) -> str:
+    """A setting's value on one line, as it could be written in YAML."""
+    match value:
+        case Section():
+            return shown(value.model_dump(exclude_defaults=True))
+        case dict():
+            return "{" + ", ".join(f"{key}: {shown(item)}" for key, item in value.items()) + "}"
+        case tuple():
+            return f"[{', '.join(map(shown, value))}]"
+        case bool():
+            return str(value).lower()
+        case _:
+            return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
+class _Merger:
+    """Lays the repository's settings over the policy's, and collects those that it turns down."""
+
+    def __init__(self, policy: Config) -> None:
+        self._policy = policy
+        self.ignored: list[str] = []
+
+    def section(self, prefix: str, policy: S, own: S, skip: tuple[str, ...] = ()) -> S:
+        changes = {}
+        for name, wanted in own:
+            key, standing = prefix + name, getattr(policy, name)
+            if name in skip or name not in own.model_fields_set or wanted in (None, standing):
+                continue
+            if isinstance(wanted, Section):
+                changes[name] = self.section(f"{key}.", standing, wanted)
+            elif is_locked(self._policy, key):
+                self._refuse(f"`{key}`", "the policy locks it")
+            elif key == "prices" and self._policy.max_pull_request_cost is not None:
+                self._refuse("`prices`", "a lower price would get round the policy's `max_pull_request_cost`")
+            else:
+                changes[name] = self._value(key, standing if name in policy.model_fields_set else None, wanted)
+        return policy.model_copy(update=changes)
+
+    def _value(self, key: str, standing: Any, wanted: Any) -> Any:
+        if standing is None:
+            return wanted
+        if isinstance(standing, tuple):
+            return self._list(key, standing, wanted)
+        if isinstance(standing, dict):
+            added = {name: self._value(f"{key}.{name}", standing.get(name), item) for name, item in wanted.items()}
+            return standing | added
+        if isinstance(standing, Role):
+            # A role with no paths always runs, so adding one would narrow it.
+            paths = self._list(f"{key}.paths", standing.paths, wanted.paths) if standing.paths and wanted.paths else ()
+            if wanted.paths and not standing.paths:
+                self._refuse(f"`{key}.paths`", "the policy always runs that role")
+            prompt = "\n\n".join(filter(None, dict.fromkeys([standing.prompt, wanted.prompt])))
+            return Role(prompt=prompt, paths=paths)
+        if loosens(key, wanted, standing):
+            self._refuse(f"`{key}: {shown(wanted)}`", f"the policy sets `{shown(standing)}`")
+            return standing
+        return wanted
+
+    def _list(self, key: str, standing: tuple[Any, ...], wanted: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The policy's items and then the repository's. Of two globs that match a file, the later decides."""
+        added = [item for item in wanted if item not in standing]
+        if key == "ignore" and added:
+            # What the policy takes back into the review stays in it.
+            return *standing, *added, *_exceptions(standing)
+        for glob in _exceptions(added) if standing and key.startswith(_GLOBS_THAT_PROTECT) else ():
+            self._refuse(f"`{glob}` in `{key}`", "an exception could take files out of the policy's list")
+            added.remove(glob)
+        return *standing, *added
+
+    def _refuse(self, what: str, why: str) -> None:
+        self.ignored.append(f"The repository's {what} has no effect: {why}.")
+
+
+def _exceptions(globs: Any) -> list[str]:
+    return [glob for glob in globs if glob.startswith("!")]

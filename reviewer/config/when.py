@@ -1,0 +1,144 @@
+"""Applies the `when` rules to one pull request: first the policy's, then the repository's."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+from reviewer.config.model import Config, When
+from reviewer.config.policy import Settings, is_locked, loosens, shown
+from reviewer.domain.findings import RANK
+from reviewer.domain.governance import Governance
+from reviewer.domain.options import Options
+
+_RUN_SETTINGS = {"risk_tier": "risk", "roles": "roles", "max_cost": "max_pull_request_cost"}
+"""What a rule sets in place of a run's input, each with the key whose lock covers it."""
+
+
+@dataclass(frozen=True)
+class PullFacts:
+    """What rules are matched against. Logins and labels are in lower case."""
+
+    author: str = ""
+    base: str = ""
+    labels: Collection[str] = ()
+    """Those that someone who may override put there."""
+    removed_labels: Collection[str] = ()
+    """Such labels that someone who may not override has taken off."""
+    ignored: Collection[str] = ()
+    """A sentence for each label that is there and does not count."""
+    has_others_commits: bool = False
+    changes_configuration: bool = False
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What one review runs under."""
+
+    config: Config
+    options: Options
+    governance: Governance
+
+    def dollars_left(self, spent: float) -> float:
+        """What this run may spend, after the pull request has cost `spent`."""
+        cap = self.config.max_pull_request_cost
+        return self.options.max_cost if cap is None else max(0.0, min(self.options.max_cost, cap - spent))
+
+
+def rules_of(settings: Settings) -> tuple[When, ...]:
+    return *(settings.policy.when if settings.policy else ()), *settings.own.when
+
+
+def terms_for(settings: Settings, options: Options, pull: PullFacts | None) -> Terms:
+    policy = settings.policy
+    governance = Governance(mode=settings.config.mode, policy=policy.name if policy else "", ignored=settings.ignored)
+    if pull is None:
+        return Terms(settings.config, options, governance)
+    ruling = _Ruling(settings.config, options, pull)
+    # What the policy alone asks of this pull request. The repository's rules cannot go below it.
+    floor = _Ruling(policy, options, pull) if policy else None
+    for name, rule in _matching(policy, "the policy's", pull) if policy else ():
+        for each in filter(None, (ruling, floor)):
+            each.apply(name, rule)
+    for name, rule in _matching(settings.own, "the repository's", pull):
+        ruling.apply(name, rule, floor.config if floor else None)
+    ignored = (*pull.ignored, *settings.ignored, *ruling.ignored)
+    governance = governance.but(mode=ruling.config.mode, rules=ruling.applied, ignored=ignored)
+    return Terms(ruling.config, ruling.options, governance)
+
+
+def _matching(config: Config, whose: str, pull: PullFacts) -> Iterator[tuple[str, When]]:
+    """The rules whose conditions the pull request meets, each with its name."""
+    for number, rule in enumerate(config.when, 1):
+        met = (
+            not rule.authors or any(_is_login(pull.author, name) for name in rule.authors),
+            not rule.labels or _has_label(rule, (*pull.labels, *pull.removed_labels)),
+            not rule.base or any(fnmatchcase(pull.base, name.removeprefix("refs/heads/")) for name in rule.base),
+        )
+        if all(met):
+            conditions = ", ".join(f"{key}: {shown(values)}" for key, values in rule.conditions.items())
+            yield f"{whose} rule {rule.name or number} ({conditions})", rule
+
+
+def _is_login(login: str, written: str) -> bool:
+    """Whether it is the login, also as `@name`, or as an App's `name` or `app/name`."""
+    name = written.casefold().removeprefix("@").removeprefix("app/")
+    return login in (name, f"{name}[bot]")
+
+
+def _has_label(rule: When, labels: Collection[str]) -> bool:
+    return any(label.casefold() in labels for label in rule.labels)
+
+
+class _Ruling:
+    """The settings of one pull request, as rule after rule changes them."""
+
+    def __init__(self, config: Config, options: Options, pull: PullFacts) -> None:
+        self.config, self.options, self._pull = config, options, pull
+        self.applied: list[str] = []
+        self.ignored: list[str] = []
+
+    def apply(self, name: str, rule: When, policy: Config | None = None) -> None:
+        """`policy` is given for a repository's rule, which can only be stricter than it."""
+        doubt = self._doubt(rule)
+        effects = []
+        for key, value in rule.settings.items():
+            what = f"`{key}: {shown(value)}` in {name}"
+            if policy and any(is_locked(policy, each) for each in ("when", key, _RUN_SETTINGS.get(key, key))):
+                self.ignored.append(f"{what} has no effect: the policy locks it.")
+            elif key in _RUN_SETTINGS:
+                # No setting may lower the scrutiny of the file that holds the settings.
+                only_stricter = policy or doubt or (self._pull.changes_configuration and key != "max_cost")
+                effects.append(self._tighten(key, value) if only_stricter else self._set_option(key, value))
+            elif doubt and loosens(key, value, getattr(self.config, key)):
+                self.ignored.append(f"{what} has no effect: {doubt}.")
+            elif policy and loosens(key, value, getattr(policy, key)):
+                self.ignored.append(f"{what} has no effect: the policy sets `{shown(getattr(policy, key))}`.")
+            else:
+                self.config = self.config.model_copy(update={key: value})
+                effects.append(f"{key} {shown(value)}")
+        if effects:
+            self.applied.append(f"{name} sets {', '.join(effects)}")
+
+    def _doubt(self, rule: When) -> str:
+        """Why the rule may make this review stricter, but not looser."""
+        if rule.labels and not _has_label(rule, self._pull.labels):
+            return "its label was taken off"
+        if rule.authors and self._pull.has_others_commits:
+            return "the pull request holds someone else's commits"
+        return ""
+
+    def _set_option(self, key: str, value: Any) -> str:
+        self.options = replace(self.options, **{key: value})
+        return f"{key} {shown(value)}"
+
+    def _tighten(self, key: str, value: Any) -> str:
+        options = self.options
+        if key == "risk_tier":
+            self.options = replace(options, least_tier=max(value, options.least_tier or value, key=RANK.__getitem__))
+            return f"risk_tier at least {value}"
+        if key == "roles":
+            self.options = replace(options, extra_roles=(*options.extra_roles, *value))
+            return f"further roles {shown(value)}"
+        self.options = replace(options, max_cost=min(options.max_cost, value))
+        return f"max_cost at most {shown(value)}"
