@@ -41,7 +41,7 @@ VENDORS: dict[Kind, Vendor] = {
         ("ANTHROPIC_API_KEY",),
         "ANTHROPIC_BASE_URL",
         "https://api.anthropic.com",
-        ("claude-sonnet-5-6", "claude-opus-5-5", "claude-sonnet-5-5"),
+        ("claude-sonnet-5-6", "claude-opus-5-6", "claude-sonnet-5-5"),
     ),
     "openai": Vendor(
         "codex",
@@ -55,7 +55,7 @@ VENDORS: dict[Kind, Vendor] = {
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         "GOOGLE_GEMINI_BASE_URL",
         "https://generativelanguage.googleapis.com",
-        ("gemini-4-neon", "gemini-4-hydrogen", "gemini-4-argon"),
+        ("gemini-4-neon", "gemini-4-hydrogen", "gemini-4-carbon"),
     ),
 }
 

@@ -222,6 +222,6 @@ def test_a_lone_keys_stand_by_is_called_only_when_a_seat_falls_empty(buggy, monk
         result = buggy.run("--risk-tier", tier, "--roles", "bug-hunter", pool=[])
         return result["exit"], {call.model for call in buggy.calls("discover")}
 
-    assert asked() == (0, {"claude-sonnet-5-6", "claude-opus-5-5"})
+    assert asked() == (0, {"claude-sonnet-5-6", "claude-opus-5-6"})
     buggy.script(discover=lambda call: Refusal() if "opus" in call.model else {"findings": []})
-    assert asked() == (0, {"claude-sonnet-5-6", "claude-opus-5-5", "claude-sonnet-5-5"})
+    assert asked() == (0, {"claude-sonnet-5-6", "claude-opus-5-6", "claude-sonnet-5-5"})

@@ -26,8 +26,7 @@ def test_a_compatible_server_has_no_price_rather_than_a_price_of_zero():
 @pytest.mark.parametrize(
     ("name", "dearest"),
     [
-        ("anthropic:claude-opus-5-6", "anthropic:claude-fable-5-2"),
-        ("claude-cli:opus", "anthropic:claude-fable-5-2"),
+        ("anthropic:claude-opus-9", "anthropic:claude-fable-5-2"),
         ("bedrock:global.anthropic.claude-opus-9", "anthropic:claude-fable-5-2"),
         ("openai:gpt-6.2-sol-pro", "openai:gpt-6.3-astra"),
         ("azure:my-deployment", "openai:gpt-6.3-astra"),
@@ -50,6 +49,7 @@ def test_an_unlisted_model_of_a_known_vendor_costs_what_its_dearest_does_and_say
         ("vertex:gemini-4-neon", "", 15),
         ("azure:gpt-6.2-sol", "", 10),
         ("claude-cli:sonnet", "", 10),
+        ("claude-cli:opus", "", 20),
         ("anthropic:claude-opus-4-1", "", 75),
     ],
 )
