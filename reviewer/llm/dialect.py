@@ -23,6 +23,9 @@ class Dialect:
     """How much of the answer's form the server enforces. The prompt shows the schema where that is not all."""
     stream: bool = True
     system_role: bool = True
+    cache_marks: bool = True
+    takes_reasoning: bool = True
+    """It accepts its own reasoning back. A gateway that spreads calls over several accounts may not."""
     refused_efforts: frozenset[Effort] = frozenset()
     cap_fields: tuple[str, ...] = _CAP_FIELDS
     """Both at first: Ollama reads only the older name, and OpenAI's reasoning models refuse it."""
@@ -33,7 +36,9 @@ class Dialect:
     """The server's count of a prompt's tokens over ours, which is an estimate."""
 
     def fitted(self, prompt: Prompt) -> Prompt:
-        """The prompt with an effort and an output cap that the server has not refused."""
+        """The prompt without the reasoning, effort or output cap that the server has refused."""
+        if not self.takes_reasoning:
+            prompt = replace(prompt, turns=tuple(replace(turn, verbatim=()) for turn in prompt.turns))
         effort = prompt.effort
         while effort in self.refused_efforts:
             effort = _LESS_EFFORT.get(effort)
@@ -44,6 +49,9 @@ class Dialect:
 
     def after(self, objection: Objection, sent: Prompt) -> "Dialect | None":
         """What to try next, or None if nothing that the server named can be made plainer."""
+        # The round before was accepted, so the reasoning that was added since is the likeliest cause.
+        if any(turn.verbatim for turn in sent.turns):
+            return replace(self, takes_reasoning=False)
         return next(filter(None, (self._without(subject, objection, sent) for subject in objection.about)), None)
 
     def _without(self, subject: Subject, objection: Objection, sent: Prompt) -> "Dialect | None":
@@ -52,6 +60,8 @@ class Dialect:
                 return replace(self, refused_efforts=self.refused_efforts | {sent.effort})
             case "form" if self.form != "text":
                 return replace(self, form="json_object" if self.chat and self.form == "json_schema" else "text")
+            case "cache" if self.cache_marks and not self.chat:
+                return replace(self, cache_marks=False)
             case "stream" if self.stream and not self.chat:
                 return replace(self, stream=False)
             case "system role" if self.system_role and self.chat:

@@ -17,6 +17,7 @@ from reviewer.llm.spec import VENDORS, Spec, strip_pasted
 
 JOB_TOKEN_NAMES = ("ACTIONS_ID_TOKEN_REQUEST_URL", "ACTIONS_ID_TOKEN_REQUEST_TOKEN")
 AWS_KEY_NAMES = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+_WORKSPACE = "ANTHROPIC_WORKSPACE_ID"
 _BEDROCK_KEY = "AWS_BEARER_TOKEN_BEDROCK"
 _GOOGLE_TOKENS = ("GOOGLE_OAUTH_ACCESS_TOKEN", "CLOUDSDK_AUTH_ACCESS_TOKEN")
 _AZURE_CLAUDE_KEYS = ("ANTHROPIC_FOUNDRY_AUTH_TOKEN", "ANTHROPIC_FOUNDRY_API_KEY")
@@ -57,7 +58,7 @@ class OidcVariables:
 OIDC_VARIABLES: dict[Kind, OidcVariables] = {
     "anthropic": OidcVariables(
         ("ANTHROPIC_FEDERATION_RULE_ID", "ANTHROPIC_ORGANIZATION_ID"),
-        ("ANTHROPIC_SERVICE_ACCOUNT_ID", "ANTHROPIC_WORKSPACE_ID"),
+        ("ANTHROPIC_SERVICE_ACCOUNT_ID", _WORKSPACE),
         "ANTHROPIC_OIDC_AUDIENCE",
     ),
     "openai": OidcVariables(("OPENAI_IDENTITY_PROVIDER_ID", "OPENAI_SERVICE_ACCOUNT_ID"), (), "OPENAI_WIF_AUDIENCE"),
@@ -143,7 +144,9 @@ def _direct(spec: Spec, variables: _Variables) -> Provider:
     # Azure takes whatever is in a key's header for a key, even beside a valid Entra token.
     entra = _JWT.fullmatch(key) and _AZURE_PATH.match(path)
     provider = Provider(spec.kind, spec.model, _joined(url, path), key, "authorization" if entra or federated else "")
-    return replace(provider, login=_federation(provider, variables)) if federated else provider
+    if federated:
+        return replace(provider, login=_federation(provider, variables))
+    return replace(provider, workspace=variables.text(_WORKSPACE)) if spec.kind == "anthropic" else provider
 
 
 def _federation(provider: Provider, variables: _Variables) -> Federation:
@@ -235,6 +238,9 @@ def _claude_cli(spec: Spec, variables: _Variables) -> Provider:
     key = variables.key() if spec.key_name else ""
     if key:
         environ = {name: environ[name] for name in environ.keys() - _CLAUDE_TOKENS} | {"ANTHROPIC_API_KEY": key}
+    # With a key, `claude` does not read the workspace's variable itself.
+    if "ANTHROPIC_API_KEY" in environ and (workspace := variables.text(_WORKSPACE)):
+        environ.setdefault("ANTHROPIC_CUSTOM_HEADERS", f"anthropic-workspace-id: {workspace}")
     if url := variables.url():
         environ["ANTHROPIC_BASE_URL"] = _joined(url, _path(url).removesuffix("/v1"))
     return Provider(spec.kind, spec.model, "", key, login=LocalProgram(program, (*environ.items(), ("PATH", path))))

@@ -31,18 +31,26 @@ _REQUESTED = re.compile(r"requested:? (?:about |~)?(\d{3,9})\b")
 _TOO_MUCH = re.compile(r"too (large|big|high|many)|range|exceed|less than|greater than|at most|maximum|limit|<=|>")
 _NOT_TAKEN = re.compile(r"unsupported|not supported|not support|not permitted|extra_forbidden|unrecogni|unknown")
 _FILTERED = re.compile(r"content_filter|content[_ ]policy|(cyber|bio)_policy|invalid_prompt|requires moderation")
-_NO_BALANCE = re.compile(r"insufficient[_ ](quota|balance)")
+_NO_BALANCE = re.compile(
+    r"insufficient[_ ](quota|balance|credit)|credits are depleted|monthly spend|budget_exceeded"
+    r"|billing_(not_active|hard_limit)"
+)
+_NO_QUOTA = re.compile(r"\blimit: 0(?![.\d])|free quota tier")
+_DAILY_QUOTA = re.compile(r"per.?day")
 _VAGUE = re.compile(r"invalid (api )?(param|argument)|provider returned error")
 _SPEND_CAP = re.compile(r"spend|usage limit|credit balance|billing")
 _BAD_KEY = re.compile(r"api[ _]key[ _](not valid|invalid|expired)")
 _NUMBER = r"\d{1,12}(?:\.\d{1,9})?"
 
-Subject = Literal["effort", "form", "stream", "system role", "max_tokens", "max_completion_tokens", "output", "window"]
+Subject = Literal[
+    "cache", "effort", "form", "stream", "system role", "max_tokens", "max_completion_tokens", "output", "window"
+]
 """A part of a request that a server can object to. The cap has its two names, and two limits: see `Dialect`."""
 
 _OPTIONAL_PARTS: tuple[Subject, ...] = ("max_completion_tokens", "effort", "form")
 # In the order of trial: a complaint can name several, as when it quotes the request.
 _SUBJECTS: tuple[tuple[Subject, re.Pattern[str]], ...] = (
+    ("cache", re.compile(r"cache_control|prompt[_ ]cach")),
     ("effort", re.compile(r"effort|thinking|reasoning")),
     (
         "form",
@@ -74,6 +82,11 @@ _STATUSES = {
 }
 
 _NO_CREDIT = "the account is out of credit or over its spending cap; check its billing"
+_PAY = "turn on billing or raise the account's limits"
+_NO_WORKSPACE = (
+    "the key needs the id of a workspace that it may use; set ANTHROPIC_WORKSPACE_ID (in a workflow, in the step's "
+    "env) to one from Settings > Workspaces in the Claude Console"
+)
 _WRONG_KEY = "the API key was not accepted; check that it is current and belongs to this endpoint"
 _PERMANENT = {
     401: _WRONG_KEY,
@@ -115,11 +128,6 @@ class Unreachable(Transient):
 class HandedOver(ProviderError):
     """Still failing, but given up early only because another model can take over."""
 
-    def __init__(self, failure: Transient, back_at: float) -> None:
-        super().__init__("unavailable", str(failure), failure.tokens)
-        self.back_at = back_at
-        """The earliest time, on the event loop's clock, at which the server will be asked again."""
-
 
 class Objection(ProviderError):
     """The server refuses some part of the request, so the same prompt may pass in a plainer one."""
@@ -151,7 +159,9 @@ def failure(provider: Provider, status: int, headers: Mapping[str, str], body: b
         return Throttled(f"{http}: the account's credit does not cover so many calls at once; check its billing", wait)
     if status == 403 and _OVERFLOW.search(said) and not _FILTERED.search(said):
         status = 400
-    if final := _final_failure(provider, status, http, said, names_a_wait=wait is not None):
+    if final := _final_failure(
+        provider, status, http, said, names_a_wait="retry-after" in headers or "retry-after-ms" in headers
+    ):
         return final
     if status == 429 and "request too large" not in said:
         return Throttled(f"{http}: rate limited; try again later or raise the account's limits", wait)
@@ -187,6 +197,8 @@ def _final_failure(
         return Objection("rejected", f"{http}: no host of this model takes the request", _OPTIONAL_PARTS)
     if status == 404 and "data policy" in said:
         return ProviderError("rejected", f"{http}: no host of this model meets the account's data policy; check that")
+    if "anthropic-workspace-id" in said or (status == 404 and provider.workspace and "workspace" in said):
+        return ProviderError("rejected", f"{http}: {_NO_WORKSPACE}")
     if status in (401, 403) and (cure := _SIGN_IN_CURES.get(type(provider.login)) or _CLOUD_CURES.get(provider.kind)):
         return ProviderError("rejected", f"{http}: access was denied; {cure}")
     if status in _PERMANENT:
@@ -196,6 +208,11 @@ def _final_failure(
     capped = provider.protocol == "anthropic" and status in (400, 429) and not names_a_wait and _SPEND_CAP.search(said)
     if capped or _NO_BALANCE.search(said):
         return ProviderError("rejected", f"{http}: {_NO_CREDIT}")
+    # Gemini names a wait of seconds in the body even for these.
+    if status == 429 and _NO_QUOTA.search(said):
+        return ProviderError("rejected", f"{http}: the key has no quota for this model, as on a free tier; {_PAY}")
+    if status == 429 and _DAILY_QUOTA.search(said) and not names_a_wait:
+        return ProviderError("rejected", f"{http}: the day's quota for this model is used up; wait, or {_PAY}")
     return None
 
 

@@ -1,115 +1,71 @@
 """Failover: who answers a question, and who takes over when that one cannot."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from reviewer.llm.failures import HandedOver
-from reviewer.llm.model import Provider, ProviderError
-from reviewer.llm.throttle import now
-
-OUTAGE_AFTER = 5
-MOST_CUTS = 5
-MOST_CUT_TOKENS = 150_000
-"""With MOST_CUTS, the bound on the answers that one seat may have cut off in a row."""
+from reviewer.llm.health import Health
+from reviewer.llm.model import Prompt, Provider, ProviderError, Turn
 
 T = TypeVar("T")
 
 
 @dataclass(eq=False)
 class Seat:
-    """One provider's go at one piece of work, which may take several questions."""
+    """One provider's go at one piece of work, which may take several questions in turn."""
 
     provider: Provider
+    health: Health
     stand_by: Callable[[], bool]
     """Whether another provider could take over just now."""
-    cuts: list[int] = field(default_factory=list)
-    """The output tokens of each answer that was cut off since the last whole one."""
+    cuts: list[int]
+    """The output tokens of each answer that was cut off since the last whole one. A stand-by inherits them."""
+    asked: Prompt | None = None
+    """The last question that was answered, as the caller put it."""
+    history: tuple[Turn, ...] = ()
+    """That conversation as it really went: with any correction, and ending in the answer with its reasoning."""
+    _holds_trial: bool = False
 
+    def resume(self, question: Prompt) -> Prompt:
+        """A follow-up to the last question, put after the real history. Any other question is returned as it is.
 
-@dataclass
-class Health:
-    """What a session has learnt about its providers."""
+        Vendors read their cache, and accept their reasoning back, only where nothing earlier has changed.
+        """
+        if replace(question, turns=question.turns[:-2]) != self.asked:
+            return question
+        return replace(question, turns=(*self.history, question.turns[-1]))
 
-    down: dict[Provider, ProviderError] = field(default_factory=dict)
-    """Plainly out, and not waited for again."""
-    suspended: dict[Provider, float] = field(default_factory=dict)
-    """Gave way and has not answered since, so the others are asked first. With when it may be asked again."""
-    takeovers: dict[tuple[str, str], str] = field(default_factory=dict)
-    """For the names of the one who answered and the one who failed, the cause."""
-    _failures_in_a_row: dict[Provider, int] = field(default_factory=dict)
-    _has_answered: set[Provider] = field(default_factory=set)
-    _was_cut: set[Provider] = field(default_factory=set)
-    _trials: dict[Provider, tuple[Seat, asyncio.Event]] = field(default_factory=dict)
-    """For a provider on trial, the one seat that may call it, and the end of its turn."""
-    _endless: bool = False
-    """A seat has reached the bound on cut answers, and no model has finished one since."""
+    async def wait_for_turn(self) -> None:
+        """Lets one seat at a time call a model that may never finish, so that only one pays to find that out."""
+        if self.health.may_never_finish and not self._holds_trial:
+            self._holds_trial = await self.health.trial.acquire()
+            if not self.health.may_never_finish:
+                self.end_turn()
 
-    def is_ready(self, provider: Provider) -> bool:
-        return provider not in self.down and self.suspended.get(provider, 0) <= now()
-
-    def _is_on_trial(self, provider: Provider) -> bool:
-        """Whether it may be a model that never finishes. Not in an outage, which each seat would wait out anew."""
-        is_out = provider in self.suspended or self._failures_in_a_row.get(provider)
-        return (provider in self._was_cut or self._endless) and not (provider in self._has_answered or is_out)
-
-    async def wait_for_turn(self, seat: Seat) -> None:
-        """Lets one seat at a time call a provider on trial, or every role and chunk would pay for its failure."""
-        while self._is_on_trial(seat.provider):
-            holder, ended = self._trials.setdefault(seat.provider, (seat, asyncio.Event()))
-            if holder is seat:
-                return
-            await ended.wait()
-
-    def end_turn(self, seat: Seat) -> None:
-        holder, _ = self._trials.get(seat.provider, (None, None))
-        if holder and (holder is seat or seat.provider in self._has_answered):
-            self._trials.pop(seat.provider)[1].set()
-
-    def answered(self, seat: Seat) -> None:
-        self._failures_in_a_row[seat.provider] = 0
-        self.suspended.pop(seat.provider, None)
-        self._has_answered.add(seat.provider)
-        self.end_turn(seat)
-        seat.cuts.clear()
-        self._endless = False
-
-    def check_cut(self, seat: Seat, cut: ProviderError, tokens: int) -> None:
-        """Counts a cut answer, and raises if there were too many to go on asking with a higher cap or less input."""
-        seat.cuts.append(tokens)
-        self._was_cut.add(seat.provider)
-        self._endless |= len(seat.cuts) >= MOST_CUTS or sum(seat.cuts) >= MOST_CUT_TOKENS
-        if self._endless:
-            error = ProviderError("endless", f"{cut} again and again; lower effort or chunk_tokens")
-            if seat.provider not in self._has_answered:
-                self.down[seat.provider] = error
-            raise error from None
-
-    def failed(self, provider: Provider, error: ProviderError) -> None:
-        if isinstance(error, HandedOver):
-            self.suspended[provider] = error.back_at
-            return
-        failures = self._failures_in_a_row.get(provider, 0) + (error.kind == "unavailable")
-        self._failures_in_a_row[provider] = failures
-        if error.kind == "rejected" or failures >= OUTAGE_AFTER:
-            self.down[provider] = error
+    def end_turn(self) -> None:
+        if self._holds_trial:
+            self._holds_trial = False
+            self.health.trial.release()
 
 
 class Lineup:
     """The providers for one piece of work, in order of preference. Its seats share them, so none fills two."""
 
-    def __init__(self, providers: Iterable[Provider], health: Health) -> None:
-        self._waiting = sorted(providers, key=health.suspended.__contains__)
-        self._health = health
+    def __init__(self, providers: Mapping[Provider, Health], takeovers: dict[tuple[str, str], str]) -> None:
+        self._health = providers
+        self._waiting = sorted(providers, key=lambda provider: providers[provider].handed_over)
+        self._takeovers = takeovers
+        """Filled with the cause, under the names of the one who answered and the one who failed."""
 
     async def fill(self, work: Callable[[Seat], Awaitable[T]]) -> T:
         """Fills one seat with the first provider to finish the work. Raises what the last one raised."""
         failure = ProviderError("unavailable", "no provider is available")
         causes: dict[Provider, str] = {}
+        cuts: list[int] = []
         while self._waiting:
             provider = self._waiting.pop(0)
-            seat = Seat(provider, self._has_stand_by)
+            seat = Seat(provider, self._health[provider], self._has_stand_by, cuts)
             try:
                 done = await work(seat)
             except ProviderError as error:
@@ -118,13 +74,12 @@ class Lineup:
                 if isinstance(error, HandedOver):
                     self._waiting.append(provider)
             else:
-                for other, cause in causes.items():
-                    if other != provider:
-                        self._health.takeovers.setdefault((provider.name, other.name), cause)
+                for other in causes.keys() - {provider}:
+                    self._takeovers.setdefault((provider.name, other.name), causes[other])
                 return done
             finally:
-                self._health.end_turn(seat)
+                seat.end_turn()
         raise failure
 
     def _has_stand_by(self) -> bool:
-        return any(map(self._health.is_ready, self._waiting))
+        return any(self._health[provider].is_ready for provider in self._waiting)

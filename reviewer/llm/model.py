@@ -66,6 +66,8 @@ class Provider:
     """The one header that may carry the key, where the endpoint does not take the protocol's own."""
     login: AwsKeys | Federation | LocalProgram | None = None
     """What it signs in with, in place of a key."""
+    workspace: str = ""
+    """Anthropic's id of the workspace to bill, for a key that is tied to none."""
     in_container: bool = False
     """It is called from the Action's container, where localhost is not the runner."""
 
@@ -75,7 +77,7 @@ class Provider:
 
     @property
     def protocol(self) -> WireProtocol:
-        """But for `compatible`, this is also the model's vendor."""
+        """The API that it speaks. Unless that is `compatible`, it is also the model's vendor."""
         is_claude = "claude" in self.model.lower()
         match self.kind:
             case "bedrock" | "claude-cli":
@@ -125,17 +127,23 @@ class Pool:
         return self.providers if self.exact else self.providers[: min(seats, len(self.providers) - self.reserves)]
 
 
+Verbatim = tuple[Mapping[str, Any], ...]
+"""A model's turn in its vendor's own blocks, signed reasoning included. Empty where the text is all there is."""
+
+
 @dataclass(frozen=True)
 class Turn:
     role: Literal["user", "assistant"]
     text: str
+    verbatim: Verbatim = ()
+    """Sent in place of `text`, to the provider that wrote it."""
 
 
 @dataclass(frozen=True)
 class Prompt:
     system: str
     shared: str
-    """Opens the first user turn, and is byte-identical across roles so that vendors can cache it."""
+    """Opens the first user turn. Calls with the same system prompt, schema and opening share the vendor's cache."""
     turns: tuple[Turn, ...]
     """The first is the rest of that user turn; they alternate and end with the user."""
     schema_name: str
@@ -143,7 +151,7 @@ class Prompt:
     max_output_tokens: int = 32_000
     """Thinking included."""
     cache: bool = False
-    """Mark `shared` for the vendor's cache; a write costs extra, so only where another call will read it."""
+    """Has no effect: every prompt is marked for the vendor's cache."""
     effort: Effort | None = None
 
 
@@ -166,13 +174,18 @@ class Reply:
 
     text: str
     tokens: Tokens
+    verbatim: Verbatim = field(default=(), compare=False)
 
 
 FailureKind = Literal[
     "refused", "empty", "malformed", "unenforced", "truncated", "endless", "overflow", "unavailable", "rejected"
 ]
-"""`unenforced`: the vendor could not hold the model to the schema. `endless`: cut too often to be asked for less.
-`unavailable` outlasted the retries. `rejected` (key, model name, billing) will fail every other call too."""
+"""
+`unenforced`: the vendor could not hold the model to the schema.
+`endless`: its answers were cut off so often that asking for less is no use.
+`unavailable`: the failure outlasted the retries.
+`rejected`: the key, the model's name or the account is wrong, so every other call would fail too.
+"""
 
 
 class ProviderError(Exception):

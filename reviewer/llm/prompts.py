@@ -69,5 +69,5 @@ def continued(earlier: Prompt, said: str, reply: str) -> Prompt:
 
 
 def prompt_tokens(question: Prompt) -> int:
-    texts = (question.system, question.shared, json.dumps(question.schema), *(turn.text for turn in question.turns))
-    return sum(map(estimate_tokens, texts))
+    turns = (json.dumps(turn.verbatim) if turn.verbatim else turn.text for turn in question.turns)
+    return sum(map(estimate_tokens, (question.system, question.shared, json.dumps(question.schema), *turns)))

@@ -14,14 +14,17 @@ from reviewer.domain.tokens import estimate_tokens
 from reviewer.llm.answers import A, Unusable, read_answer
 from reviewer.llm.budget import LEAST_SHARE, Allowance, Budget, BudgetSpent, Reservation
 from reviewer.llm.client import ModelClient, Timeouts, connect
-from reviewer.llm.lineup import Health, Lineup, Seat
-from reviewer.llm.model import Pool, Prompt, Provider, ProviderError, Tokens, Turn
+from reviewer.llm.lineup import Lineup, Seat
+from reviewer.llm.model import Pool, Prompt, Provider, ProviderError, Reply, Tokens, Turn
 from reviewer.llm.prices import cost, price_of, usage_of
 from reviewer.llm.prompts import continued, fence, prompt_tokens
 from reviewer.privacy.conceal import Mask
 
 LONGEST_ECHO = 20_000
 RAISED_CAP = 64_000
+MOST_CUTS = 5
+MOST_CUT_TOKENS = 150_000
+"""With MOST_CUTS, the bound on the answers that one piece of work may have cut off in a row."""
 # Above high, an answer can take longer than a review has, so that is left for `effort` to ask for.
 EFFORTS: dict[Tier, Effort] = {"low": "low", "medium": "medium", "high": "high", "critical": "high"}
 
@@ -53,25 +56,23 @@ class Session:
         self._models, self._pool, self._config, self._allowance = models, pool, config, allowance
         self._mask = lru_cache(maxsize=64)(mask)
         self._dollars, self._tokens = Budget(allowance.dollars), Budget(allowance.tokens)
-        self._health = Health()
-        self._needs_raised_cap: set[Provider] = set()
-        """Those whose cap had to be raised."""
+        self._takeovers: dict[tuple[str, str], str] = {}
 
     @property
     def notes(self) -> list[str]:
         """For the receipt: who took over from whom, and why."""
-        takeovers = sorted(self._health.takeovers.items())
+        takeovers = sorted(self._takeovers.items())
         return [
             f"{successor} took over from {failed}: {cause.rstrip('.')}." for (successor, failed), cause in takeovers
         ]
 
     def providers(self, first: Sequence[str] = (), last: Sequence[str] = ()) -> list[Provider]:
         """Those still answering, in the pool's order but for the names to try first or last."""
-        alive = (provider for provider in self._pool.providers if provider not in self._health.down)
+        alive = (provider for provider in self._pool.providers if not self._models.health(provider).down)
         return sorted(alive, key=lambda provider: (provider.name not in first, provider.name in last))
 
     def lineup(self, providers: Sequence[Provider]) -> Lineup:
-        return Lineup(providers, self._health)
+        return Lineup({provider: self._models.health(provider) for provider in providers}, self._takeovers)
 
     async def ask_any(
         self,
@@ -99,12 +100,12 @@ class Session:
     ) -> A:
         """One validated answer.
 
-        An unusable answer gets one corrective retry. A cut one does not if the caller can ask for less.
+        An unusable answer gets one corrective retry. A cut one does not if it is `divisible`: the caller asks for less.
         """
-        said = ""
+        sent, said = seat.resume(question), None
         try:
-            said = await self._uncut(seat, question, optional)
-            return read_answer(said, answer, self._mask)
+            said = await self._uncut(seat, sent, optional)
+            value = read_answer(said.text, answer, self._mask)
         except ProviderError as error:
             correctable = {
                 "malformed": True,
@@ -114,38 +115,36 @@ class Session:
             }
             if not correctable.get(error.kind):
                 raise
-            correction = render("prompts/correction.j2", kind=error.kind, problem=str(error))
-        if said and len(said) <= LONGEST_ECHO:
-            question = continued(question, said, correction)
-        else:
-            *earlier, last = question.turns
-            question = replace(question, turns=(*earlier, Turn("user", f"{last.text}\n\n{correction}")))
-        return read_answer(await self._uncut(seat, question, optional), answer, self._mask)
+            sent = _corrected(sent, said, error)
+            said = await self._uncut(seat, sent, optional)
+            value = read_answer(said.text, answer, self._mask)
+        seat.asked, seat.history = question, (*sent.turns, replace(said, text=value.model_dump_json()))
+        return value
 
-    async def _uncut(self, seat: Seat, question: Prompt, optional: bool) -> str:
-        """The text of an answer. If it is cut off, it is asked for again with a higher cap where there is one."""
-        provider, effort = seat.provider, self._config.effort or EFFORTS[self.tier]
-        turns = tuple(Turn(turn.role, self._mask(turn.text)) for turn in question.turns)
+    async def _uncut(self, seat: Seat, question: Prompt, optional: bool) -> Turn:
+        """The model's turn. If it is cut off, it is asked for again with a higher cap where there is one."""
+        effort = self._config.effort or EFFORTS[self.tier]
+        turns = tuple(replace(turn, text=self._mask(turn.text)) for turn in question.turns)
         system, shared = self._mask(question.system), self._mask(question.shared)
         question = replace(question, system=system, shared=shared, turns=turns, effort=effort)
         raised = replace(question, max_output_tokens=max(question.max_output_tokens, RAISED_CAP))
         try:
-            needs_more = provider in self._needs_raised_cap or effort in ("xhigh", "max")
-            return await self._in_time(seat, raised if needs_more else question, optional)
+            needs_more = seat.health.was_cut or effort in ("xhigh", "max")
+            reply = await self._in_time(seat, raised if needs_more else question, optional)
         except _Cut as cut:
-            self._needs_raised_cap.add(provider)
-            had, could_have = (self._models.output_cap(provider, each) for each in (cut.question, raised))
             # After an earlier cut the call already had all that the budget allows.
-            if could_have <= had or len(seat.cuts) > 1:
+            if seat.health.dialect.fitted(raised).max_output_tokens <= cut.cap or len(seat.cuts) > 1:
                 raise
-        return await self._in_time(seat, raised, optional)
+            reply = await self._in_time(seat, raised, optional)
+        # What is signed cannot be masked, so an answer that holds a secret goes back as plain text.
+        return Turn("assistant", reply.text, reply.verbatim if self._mask(reply.text) == reply.text else ())
 
-    async def _in_time(self, seat: Seat, question: Prompt, optional: bool) -> str:
+    async def _in_time(self, seat: Seat, question: Prompt, optional: bool) -> Reply:
         try:
             if self._allowance.seconds_left <= 0:
                 raise TimeoutError
             async with asyncio.timeout(self._allowance.seconds_left):
-                await self._health.wait_for_turn(seat)
+                await seat.wait_for_turn()
                 return await self._metered(seat, question, optional)
         except TimeoutError:
             limit = f"The deadline of {self._allowance.minutes:g} minutes was reached: raise timeout_minutes"
@@ -158,15 +157,16 @@ class Session:
             self.limits_reached.add(f"{limit}, or run again to do only what is missing.")
         raise LimitReached
 
-    async def _metered(self, seat: Seat, question: Prompt, optional: bool) -> str:
-        provider = seat.provider
+    async def _metered(self, seat: Seat, question: Prompt, optional: bool) -> Reply:
+        """One call, paid for from the budget."""
+        provider, health = seat.provider, seat.health
         price = price_of(provider, self._config.prices)
 
         def charge(tokens: Tokens) -> float:
             return cost(provider, price, tokens) if price else tokens.input + tokens.output
 
         size = prompt_tokens(question)
-        wanted = Tokens(size, question.max_output_tokens, cache_write=size if question.cache else 0)
+        wanted = Tokens(size, question.max_output_tokens, cache_write=size)
         budget = self._dollars if price else self._tokens
         call = Reservation(wanted, charge, share=not seat.cuts, optional=optional)
 
@@ -177,10 +177,10 @@ class Session:
             return call.max_output
 
         await budget.reserve(call)
-        if provider in self._health.down:
+        if health.down:
             call.used = Tokens()
             budget.settle(call)
-            raise self._health.down[provider].with_traceback(None)
+            raise health.down.with_traceback(None)
         question = replace(question, max_output_tokens=call.max_output)
         try:
             reply = await self._models.complete(provider, question, seat.stand_by, pay_for_failures)
@@ -188,28 +188,42 @@ class Session:
             call.used = reply.tokens if reply.tokens.input else Tokens(size, estimate_tokens(reply.text))
         except ProviderError as error:
             call.used = error.tokens
+            health.call_failed(error)
             if error.kind != "truncated":
-                self._health.failed(provider, error)
                 raise
-            if not error.tokens.input:
-                call.used = Tokens(size, self._models.output_cap(provider, question))
+            cap = health.dialect.fitted(question).max_output_tokens
+            call.used = error.tokens if error.tokens.input else Tokens(size, cap)
             if call.max_output < min(wanted.output, LEAST_SHARE):
                 raise BudgetSpent from None
-            self._health.check_cut(seat, error, call.used.output)
-            raise _Cut(str(error), question) from None
+            seat.cuts.append(call.used.output)
+            if len(seat.cuts) < MOST_CUTS and sum(seat.cuts) < MOST_CUT_TOKENS:
+                raise _Cut(str(error), cap) from None
+            endless = ProviderError("endless", f"{error} again and again; lower effort or chunk_tokens")
+            health.call_failed(endless)
+            raise endless from None
         finally:
             budget.settle(call)
             usage = usage_of(provider, price, call.used)
             self.usage += usage
             self._allowance.usage += usage
-        self._health.answered(seat)
-        return reply.text
+        seat.cuts.clear()
+        seat.end_turn()
+        return reply
 
 
 class _Cut(ProviderError):
-    def __init__(self, message: str, question: Prompt) -> None:
+    def __init__(self, message: str, cap: int) -> None:
         super().__init__("truncated", message)
-        self.question = question
+        self.cap = cap
+
+
+def _corrected(question: Prompt, said: Turn | None, error: ProviderError) -> Prompt:
+    """The question again, with what was wrong. The faulty answer is shown too, if there is one and it is short."""
+    correction = render("prompts/correction.j2", kind=error.kind, problem=str(error))
+    if said and len(said.text) <= LONGEST_ECHO:
+        return replace(question, turns=(*question.turns, said, Turn("user", correction)))
+    *earlier, last = question.turns
+    return replace(question, turns=(*earlier, Turn("user", f"{last.text}\n\n{correction}")))
 
 
 async def converse(ask: Callable[[Prompt], Awaitable[A]], question: Prompt, look_up: LookUp[A], rounds: int) -> A:

@@ -2,13 +2,17 @@
 
 import asyncio
 import json
+import os
+import re
 import socket
 import ssl
+from codecs import BOM_UTF8
 from collections.abc import AsyncIterator, Callable, Hashable, Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar, cast
 
+import certifi
 import httpx
 from httpx_sse import EventSource
 from pydantic import ValidationError
@@ -21,6 +25,7 @@ from reviewer.llm.failures import Stalled, Transient, Unreachable, disguised_sta
 from reviewer.llm.model import LOCALHOST_ADVICE, Prompt, Provider, ProviderError, Reply, Tokens
 from reviewer.llm.prompts import prompt_tokens
 from reviewer.llm.providers.wire import Event, Request, Wire
+from reviewer.network import proxy_for, tls_context
 
 CONNECT_TIMEOUT = 5.0
 MAX_ANSWER_BYTES = 4 * 2**20
@@ -30,6 +35,7 @@ MAX_STREAM_BYTES = 64 * 2**20
 _HEARTBEATS = ("ping", "keepalive", "response.in_progress")
 _PIECE_KEYS = ("text", "thinking", "delta", "content", "reasoning_content")
 _EVENT_STREAM = "text/event-stream"
+_STREAM_START = re.compile(rb"\s*(data|event|id|retry|):")
 # Runners drop a connection that is idle for four minutes. macOS calls the first of these TCP_KEEPALIVE.
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 30, "TCP_KEEPALIVE": 30, "TCP_KEEPINTVL": 30, "TCP_KEEPCNT": 4}
 
@@ -41,7 +47,7 @@ class Http:
 
     def __init__(self, closing: AsyncExitStack) -> None:
         self._closing = closing
-        self._clients: dict[bool, httpx.AsyncClient] = {}
+        self._clients: dict[tuple[bool, str | None], httpx.AsyncClient] = {}
         self._kept: dict[Hashable, Any] = {}
 
     def kept(self, key: Hashable, make: Callable[[], T]) -> T:
@@ -51,24 +57,32 @@ class Http:
         return cast(T, self._kept[key])
 
     def client(self, url: str) -> httpx.AsyncClient:
-        secure = url.startswith("https:")
-        if secure not in self._clients:
-            try:
-                client = httpx.AsyncClient(
-                    # Loading the trusted roots is slow, so plain HTTP gets a context that trusts nobody.
-                    verify=True if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-                    headers={"content-type": "application/json", "user-agent": f"quorum-review/{__version__}"},
-                    timeout=httpx.Timeout(None, connect=CONNECT_TIMEOUT),
-                    # A handshake is nothing beside an answer, and a connection that went stale would cost an attempt.
-                    limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
-                    follow_redirects=False,
-                )
-            except (OSError, ValueError, ImportError, httpx.InvalidURL):
-                message = "the network settings are unusable; check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
-                raise ProviderError("rejected", message) from None
-            self._closing.push_async_callback(client.aclose)
-            self._clients[secure] = client
-        return self._clients[secure]
+        try:
+            route = url.startswith("https:"), proxy_for(url)
+            if route not in self._clients:
+                self._clients[route] = _client(*route)
+                self._closing.push_async_callback(self._clients[route].aclose)
+        except (OSError, ValueError, ImportError, httpx.InvalidURL):
+            message = "the network settings are unusable; check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE"
+            raise ProviderError("rejected", message) from None
+        return self._clients[route]
+
+
+def _client(secure: bool, proxy: str | None) -> httpx.AsyncClient:
+    tls = tls_context()
+    if secure:  # Loading the trusted roots is slow.
+        file, directory = os.environ.get("SSL_CERT_FILE") or None, os.environ.get("SSL_CERT_DIR") or None
+        tls.load_verify_locations(file or (None if directory else certifi.where()), directory)
+    return httpx.AsyncClient(
+        verify=tls,
+        proxy=proxy,
+        trust_env=False,
+        headers={"content-type": "application/json", "user-agent": f"quorum-review/{__version__}"},
+        timeout=httpx.Timeout(None, connect=CONNECT_TIMEOUT),
+        # A handshake is nothing beside an answer, and a connection that went stale would cost an attempt.
+        limits=httpx.Limits(max_connections=None, max_keepalive_connections=0),
+        follow_redirects=False,
+    )
 
 
 @dataclass(frozen=True)
@@ -105,35 +119,71 @@ class Attempt:
         async with self.http.client(request.url).stream(
             "POST", request.url, headers=request.headers, content=request.content, extensions={"trace": _keep_alive}
         ) as response:
-            if response.is_success and _EVENT_STREAM in response.headers.get("content-type", ""):
-                body = await self._streamed(response, wire)
-            else:
-                body = b"".join([piece async for piece in _bounded(response, MAX_ANSWER_BYTES)])
+            body = await self._body(response, wire)
         if status := disguised_status(body) if response.is_success else response.status_code:
             raise failure(self.provider, status, response.headers, body)
         return body
 
-    async def _streamed(self, response: httpx.Response, wire: Wire) -> bytes:
+    async def _body(self, response: httpx.Response, wire: Wire) -> bytes:
+        """The reply as one body. Its first bytes say whether it is a stream, since gateways mislabel it both ways."""
+        labelled = _EVENT_STREAM in response.headers.get("content-type", "")
+        expected = response.is_success and (labelled or (self.dialect.stream and not self.dialect.chat))
+        pieces, start = self._pieces(response, watched=expected), b""
+        async for piece in pieces:
+            start += piece
+            if len(start.lstrip()) >= len(BOM_UTF8 + b"event:") or len(start) > MAX_ANSWER_BYTES:
+                break
+        start = start.removeprefix(BOM_UTF8)
+        is_json = start.lstrip().startswith((b"{", b"["))
+        if response.is_success and not is_json and (labelled or _STREAM_START.match(start)):
+            return await self._streamed(self._events(start, pieces), response.headers, wire)
+        body = bytearray(start)
+        async for piece in pieces:
+            body += piece
+            if len(body) > MAX_ANSWER_BYTES:
+                break
+        if len(body) > MAX_ANSWER_BYTES:
+            raise too_large(MAX_ANSWER_BYTES)
+        return bytes(body)
+
+    async def _pieces(self, response: httpx.Response, *, watched: bool) -> AsyncIterator[bytes]:
+        """The reply's bytes as they come. A `watched` reply is a stream, which must not fall silent."""
+        source, size = response.aiter_bytes(), 0
+        while True:
+            try:
+                async with asyncio.timeout(self.idle_seconds if watched else None):
+                    piece = await anext(source, None)
+            except TimeoutError:
+                raise Stalled(f"the stream was silent for {self.idle_seconds:g} seconds; try again later") from None
+            if piece is None:
+                return
+            if (size := size + len(piece)) > MAX_STREAM_BYTES:
+                raise too_large(MAX_STREAM_BYTES)
+            if watched:
+                self.pinged()
+            yield piece
+
+    async def _streamed(self, stream: AsyncIterator[Event], headers: Mapping[str, str], wire: Wire) -> bytes:
         """The body that the same call would have had unstreamed."""
         events: list[Event] = []
         broken: ProviderError = Transient("the stream ended before the answer was complete; try again later")
         try:
-            async for event in self._events(response):
+            async for event in stream:
                 if event.get("error") or event.get("type") == "error":
                     body = json.dumps(event if event.get("error") else {"error": event}).encode()
                     if not _written(events):
                         return body  # As good as an HTTP error, which costs nothing.
-                    raise failure(self.provider, disguised_status(body) or 502, response.headers, body)
+                    raise failure(self.provider, disguised_status(body) or 502, headers, body)
                 events.append(event)
                 if event.get("type") in wire.last_events:
                     break
+        except Transient as error:
+            broken = error  # Whether all of the answer came first is judged below.
         except ProviderError as error:
             error.tokens = self._cost_so_far(events, wire)
             raise
-        except TimeoutError:
-            broken = Stalled(f"the stream was silent for {self.idle_seconds:g} seconds; try again later")
         except (httpx.HTTPError, ssl.SSLError):
-            pass  # Whether all of the answer came first is judged below.
+            pass
         whole, complete = wire.assemble(events)
         body = json.dumps(whole).encode()
         if complete and len(body) <= MAX_ANSWER_BYTES:
@@ -156,19 +206,15 @@ class Attempt:
             reported, input=reported.input or prompt_tokens(self.prompt), output=max(reported.output, written)
         )
 
-    async def _events(self, response: httpx.Response) -> AsyncIterator[Event]:
+    async def _events(self, start: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[Event]:
         async def pieces() -> AsyncIterator[bytes]:
-            source = _bounded(response, MAX_STREAM_BYTES)
-            while True:
-                async with asyncio.timeout(self.idle_seconds):
-                    piece = await anext(source, None)
-                if piece is None:
-                    return
-                self.pinged()
+            yield start
+            async for piece in rest:
                 yield piece
+            yield b"\n\n"  # A last event may lack its blank line. One that was cut short is no JSON.
 
-        watched = httpx.Response(200, headers={"content-type": _EVENT_STREAM}, content=pieces())
-        async for message in EventSource(watched).aiter_sse():
+        relabelled = httpx.Response(200, headers={"content-type": _EVENT_STREAM}, content=pieces())
+        async for message in EventSource(relabelled).aiter_sse():
             if message.data in ("", "[DONE]"):
                 continue
             event = _object(message.data)
@@ -197,20 +243,12 @@ def _object(data: str) -> Event:
     raise Transient("the stream held an event that is not JSON; try again later")
 
 
-async def _bounded(response: httpx.Response, limit: int) -> AsyncIterator[bytes]:
-    size = 0
-    async for piece in response.aiter_bytes():
-        if (size := size + len(piece)) > limit:
-            raise too_large(limit)
-        yield piece
-
-
 def too_large(limit: int) -> ProviderError:
     return ProviderError("malformed", f"the reply is larger than the limit of {limit >> 20} MiB")
 
 
 async def _keep_alive(step: str, details: Mapping[str, Any]) -> None:
-    """Turns TCP keep-alive on, through httpx's trace: a transport of our own would switch off its proxy settings."""
+    """Turns TCP keep-alive on, through httpx's trace, which also reaches the connection to a proxy."""
     if step.endswith(".connect_tcp.complete"):
         connection = details["return_value"].get_extra_info("socket")
         with suppress(OSError):

@@ -1,5 +1,6 @@
 import os
 import ssl
+import subprocess
 import textwrap
 from pathlib import Path
 
@@ -71,6 +72,27 @@ def test_one_setting_serves_the_api_git_and_the_models(private):
     done = action.run(pull.event(), ca_certificates=PEM)
 
     assert (done.code, pull.status, len(models.calls) > 0) == (0, "success", True)
+
+
+def test_an_authority_made_with_a_plain_openssl_command_serves_all_three(tmp_path):
+    """It has no key usage, which Python's default context demands from 3.13."""
+    new = ("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes")
+    for arguments in (
+        "-subj /CN=Ours -keyout ca.key -out ca.pem",
+        "-subj /CN=server -addext subjectAltName=IP:127.0.0.1 -CA ca.pem -CAkey ca.key -keyout key.pem -out server.pem",
+    ):
+        subprocess.run([*new, *arguments.split()], cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "server.pem", tmp_path / "key.pem")
+    github = FakeGitHub(tmp_path / "private")
+    github._tls = tls
+
+    with github, FakeModels(tls=tls) as models:
+        action = Action(github, tmp_path, dict.fromkeys(VARIABLES, ""), models=models.spec("a"))
+        pull = github.open_pull({"app.py": START}, {"app.py": BUGGY})
+        done = action.run(pull.event(), ca_certificates=(tmp_path / "ca.pem").read_text())
+
+    assert (done.code, pull.status) == (0, "success"), done.log
 
 
 def test_without_it_the_certificate_is_blamed_and_nothing_is_waited_for(private):

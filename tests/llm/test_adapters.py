@@ -99,7 +99,8 @@ def test_a_conversation_keeps_its_turns_even_a_blank_answer(models, kind):
     assert isinstance(ask(provider_at(models, kind), prompt(shared="", turns=turns)), Reply)
 
     first, second, third = models.calls[0].turns
-    assert (first, second) == (("user", "Review."), ("assistant", "(nothing)"))
+    assert first[1].startswith("Review.")
+    assert second == ("assistant", "(nothing)")
     assert third[1].startswith("Again, as JSON.")
 
 
@@ -111,7 +112,7 @@ def test_text_that_is_not_unicode_is_still_sent(models, kind):
 
 @every_kind
 def test_later_roles_read_what_is_shared_from_the_cache(models, kind):
-    first, second = (prompt(role, shared=LARGE, cache=True) for role in ("bug-hunter", "test-gap"))
+    first, second = (prompt(role, shared=LARGE) for role in ("bug-hunter", "test-gap"))
 
     primer, reader = ask_in_rounds(provider_at(models, kind, "gpt-6-luna"), [first], [second])
 
@@ -125,7 +126,7 @@ def test_later_roles_read_what_is_shared_from_the_cache(models, kind):
 )
 def test_five_roles_cost_at_most_twice_the_input_of_one(models, kind, model):
     provider = provider_at(models, kind, model)
-    roles = [prompt(f"role-{number}", shared=LARGE, cache=True) for number in range(5)]
+    roles = [prompt(f"role-{number}", shared=LARGE) for number in range(5)]
 
     replies = ask_in_rounds(provider, [prompt(shared=LARGE.upper())], roles[:1], roles[1:])
 
@@ -133,19 +134,12 @@ def test_five_roles_cost_at_most_twice_the_input_of_one(models, kind, model):
     assert alone < sum(panel) <= 2 * alone
 
 
-@pytest.mark.parametrize(("kind", "model"), [("anthropic", "claude-sonnet-5-6"), ("openai", "gpt-6.2-sol")])
-def test_no_cache_write_is_paid_for_unless_asked(models, kind, model):
-    replies = ask_in_rounds(provider_at(models, kind, model), [prompt(shared=LARGE)], [prompt(shared=LARGE)])
-
-    assert [(reply.tokens.cache_write, reply.tokens.cache_read) for reply in replies] == [(0, 0), (0, 0)]
-
-
 @pytest.mark.parametrize(
     ("model", "marked"),
     [("gpt-4.1", False), ("gpt-5.5", False), ("gpt-35-turbo", False), ("my-deployment", False), ("gpt-5.6", True)],
 )
 def test_openai_breakpoints_go_only_to_models_that_have_them(models, model, marked):
-    assert isinstance(ask(provider_at(models, "openai", model), prompt(cache=True)), Reply)
+    assert isinstance(ask(provider_at(models, "openai", model), prompt()), Reply)
     assert ("prompt_cache" in json.dumps(models.calls[0].body)) == marked
 
 

@@ -10,8 +10,8 @@ import pytest
 import trustme
 
 from reviewer.llm.client import connect
+from reviewer.llm.health import LONGEST_PAUSE, MAX_CONCURRENCY, backoff
 from reviewer.llm.model import Reply
-from reviewer.llm.throttle import LONGEST_PAUSE, MAX_CONCURRENCY, backoff
 from reviewer.llm.transport import MAX_ANSWER_BYTES
 from tests.llm.calling import NO_WAIT, PATIENCE, ask, ask_in_rounds, prompt, provider_at
 from tests.support.models import KINDS, Delay, FakeModels, Hang, Malformed, Reset, Status, in_turn

@@ -13,12 +13,26 @@ def classify(status, message="", kind="openai", headers=None, **detail):
     return failure(Provider(kind, "a", "http://127.0.0.1:9"), status, headers or {}, body)
 
 
+def gemini_quota(quota, limit):
+    message = f"You exceeded your current quota.\n* Quota exceeded for metric: requests, limit: {limit}, model: a"
+    return classify(429, message, "gemini", details=[{"violations": [{"quotaId": quota}]}, {"retryDelay": "25s"}])
+
+
 @pytest.mark.parametrize(
     ("error", "kind", "cure"),
     [
         (classify(429, "You exceeded your current quota", type="insufficient_quota"), "rejected", "billing"),
         (classify(429, "You have reached your spend limit", "anthropic"), "rejected", "billing"),
         (classify(400, "Your credit balance is too low", "anthropic"), "rejected", "billing"),
+        (classify(429, "Your prepayment credits are depleted.", "gemini"), "rejected", "out of credit"),
+        (classify(429, "Your prepayment credits are depleted.", "compatible"), "rejected", "out of credit"),
+        (classify(429, "Your project has exceeded its monthly spending cap.", "vertex"), "rejected", "spending cap"),
+        (classify(429, "Your account is not active", code="billing_not_active"), "rejected", "billing"),
+        (gemini_quota("RequestsPerMinutePerProjectPerModel-FreeTier", 0), "rejected", "free tier"),
+        (gemini_quota("RequestsPerDayPerProjectPerModel-FreeTier", 20), "rejected", "the day's quota"),
+        (classify(429, "Too many tokens per day, please wait.", "bedrock"), "rejected", "the day's quota"),
+        (classify(400, "anthropic-workspace-id is required", "anthropic"), "rejected", "ANTHROPIC_WORKSPACE_ID"),
+        (classify(400, "You have reached your workspace API usage limits", "anthropic"), "rejected", "billing"),
         (classify(400, "API key not valid. Please pass a valid API key.", "gemini"), "rejected", "API key"),
         (classify(404, "model 'qwen' not found", "compatible"), "rejected", "model's name"),
         (classify(400, "Invalid schema for 'review'"), "rejected", "Invalid schema for 'review'"),
@@ -40,6 +54,9 @@ def test_errors_that_another_attempt_cannot_mend(error, kind, cure):
     [
         classify(429, "You exceeded your current quota, please check your plan and billing details.", "gemini"),
         classify(429, "Rate limited. See your usage limits.", "anthropic", {"retry-after": "2"}),
+        gemini_quota("RequestsPerMinutePerProjectPerModel-FreeTier", 5),
+        classify(429, "You exceeded the spend-based rate limit for your tier.", "gemini"),
+        classify(429, "Rate limit reached on tokens per day (TPD)", "compatible", {"retry-after": "20"}),
         classify(429, "Too many tokens, please wait before trying again.", "compatible"),
     ],
 )

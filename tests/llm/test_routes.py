@@ -218,3 +218,35 @@ def test_the_action_says_that_localhost_is_its_container(action, github):
     done = action.run(pull.event(), models="compatible:a@http://127.0.0.1:9")
 
     assert (done.gate, "172.17.0.1" in pull.summary) == ("degraded", True)
+
+
+@pytest.mark.parametrize(
+    ("model", "version"),
+    [
+        ("us.anthropic.claude-3-7-sonnet-20250219-v1:0", "2023-06-01"),
+        ("us.anthropic.claude-sonnet-4-20250514-v1:0", "2023-06-01"),
+        ("global.anthropic.claude-haiku-4-5-20251001-v1:0", "2023-06-01"),
+        ("eu.anthropic.claude-opus-4-6-v1", "2023-06-01"),
+        ("arn:aws:bedrock:eu-west-1:1:application-inference-profile/abc", "2023-06-01"),
+        ("anthropic.claude-opus-4-7", "2026-10-21"),
+        ("us.anthropic.claude-sonnet-5", "2026-10-21"),
+        ("global.anthropic.claude-sonnet-5-6", "2026-10-21"),
+    ],
+)
+@pytest.mark.parametrize("route", ["bedrock key", "bedrock signed"])
+def test_each_claude_on_bedrock_gets_an_api_version_that_it_has(clouds, route, model, version):
+    _, environ = clouds.route(route)
+
+    ask(resolve_pool(f"bedrock:{model}", "", environ).providers[0])
+
+    assert clouds.calls[0].headers["anthropic-version"] == version
+
+
+@pytest.mark.parametrize(("workspace", "sent"), [(' "wrkspc_1"\n', "wrkspc_1"), ("", None)])
+def test_the_workspace_goes_to_anthropic_and_to_no_other_vendor(models, workspace, sent):
+    pool = resolve_pool("anthropic:a, openai:b", "", models.env | {"ANTHROPIC_WORKSPACE_ID": workspace})
+
+    for provider in pool.providers:
+        ask(provider)
+
+    assert [call.headers.get("anthropic-workspace-id") for call in models.calls] == [sent, None]

@@ -1,8 +1,10 @@
 """The vendors' own SDKs judge the fake's replies and our requests."""
 
 import typing
+from dataclasses import replace
 
 import pytest
+from pydantic import TypeAdapter
 
 from reviewer.llm.model import Turn
 from reviewer.llm.pool import resolve_pool
@@ -13,8 +15,7 @@ from tests.support.models import NO_FINDINGS, Refusal, Status, Truncated, in_tur
 pytestmark = pytest.mark.slow
 
 TURNS = (Turn("user", "Review."), Turn("assistant", "No."), Turn("user", "Again."))
-ASKED = prompt(shared=LARGE, turns=TURNS, cache=True, effort="high")
-LATER = [{"role": "assistant", "content": "No."}, {"role": "user", "content": "Again."}]
+ASKED = prompt(shared=LARGE, turns=TURNS, effort="high")
 
 
 @pytest.fixture
@@ -48,6 +49,11 @@ def test_anthropic(models, ours):
 
     call, tokens = ours("anthropic:claude-sonnet-5-6")
     shared = {"type": "text", "text": LARGE, "cache_control": {"type": "ephemeral"}}
+    turns = [
+        {"role": "user", "content": [shared, shared | {"text": "Review."}]},
+        {"role": "assistant", "content": [{"type": "text", "text": "No."}]},
+        {"role": "user", "content": [shared | {"text": "Again."}]},
+    ]
     output = {"format": {"type": "json_schema", "schema": ASKED.schema}, "effort": "high"}
 
     with anthropic.Anthropic(max_retries=0, _strict_response_validation=True) as sdk:
@@ -57,7 +63,7 @@ def test_anthropic(models, ours):
                 model="claude-sonnet-5-6",
                 max_tokens=32_000,
                 system=ASKED.system,
-                messages=[{"role": "user", "content": [shared, {"type": "text", "text": "Review."}]}, *LATER],
+                messages=turns,
                 output_config=output,
             ) as stream:
                 return stream.get_final_message()
@@ -83,8 +89,11 @@ def test_openai_responses(models, ours):
 
     call, tokens = ours("openai:gpt-6.2-sol")
     shared = {"type": "input_text", "text": LARGE, "prompt_cache_breakpoint": {"mode": "explicit"}}
-    first = {"role": "user", "content": [shared, {"type": "input_text", "text": "Review."}]}
-    items = [{"type": "message", **turn} for turn in (first, *LATER)]
+    items = [
+        {"type": "message", "role": "user", "content": [shared, shared | {"text": "Review."}]},
+        {"type": "message", "role": "assistant", "content": "No."},
+        {"type": "message", "role": "user", "content": [shared | {"text": "Again."}]},
+    ]
     form = {"type": "json_schema", "name": "review", "schema": ASKED.schema, "strict": True}
 
     with openai.OpenAI(max_retries=0, _strict_response_validation=True) as sdk:
@@ -186,3 +195,46 @@ def test_gemini(models, ours):
     usage = answer[-1].usage_metadata
     assert ("".join(chunk.text or "" for chunk in answer), usage.prompt_token_count) == (NO_FINDINGS, tokens.input)
     assert usage.candidates_token_count + usage.thoughts_token_count == tokens.output
+
+
+def second_round(models, spec):
+    """The body of our request after one answer."""
+    provider = resolve_pool(spec, "", models.env).providers[0]
+    reply = ask(provider)
+    turns = (*prompt().turns, Turn("assistant", reply.text, reply.verbatim), Turn("user", "Again."))
+    ask(provider, replace(prompt(), turns=turns))
+    assert models.invalid == []
+    return models.calls[-1].body
+
+
+def assert_fits(value, declared):
+    assert_declared(value, declared)
+    TypeAdapter(declared).validate_python(value)
+
+
+def test_anthropic_gets_its_thinking_back_as_its_sdk_declares(models):
+    from anthropic import types
+
+    thinking, text = second_round(models, "anthropic:claude-sonnet-5-6")["messages"][1]["content"]
+
+    assert_fits(thinking, types.ThinkingBlockParam)
+    assert_fits(text, types.TextBlockParam)
+
+
+def test_openai_gets_its_reasoning_and_phase_back_as_its_sdk_declares(models):
+    from openai.types import responses
+
+    _, reasoning, message, _ = second_round(models, "openai:gpt-6.2-sol")["input"]
+
+    assert_fits(reasoning, responses.ResponseReasoningItemParam)
+    assert_fits(message, responses.ResponseOutputMessageParam)
+    assert reasoning["encrypted_content"] and message["phase"] == "final_answer"
+
+
+def test_gemini_gets_its_signature_back_as_its_sdk_declares(models):
+    from google.genai import types
+
+    turn = types.Content.model_validate(second_round(models, "gemini:gemini-4-neon")["contents"][1])
+
+    assert "".join(part.text for part in turn.parts) == NO_FINDINGS
+    assert turn.parts[-1].thought_signature

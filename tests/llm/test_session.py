@@ -153,7 +153,7 @@ def test_only_one_role_pays_to_learn_that_a_model_never_finishes(long_change):
     long_change.script(discover=lambda call: Truncated(tokens=call.max_output))
     result = long_change.run("--roles", "bug-hunter,test-gap,security-scanner", pool=[SONNET, OPUS], kind="anthropic")
     caps = [(call.model, call.max_output // 1000) for call in long_change.models.calls]
-    assert (gate(result), sorted(caps)) == ("degraded", [(OPUS, 32), *[(SONNET, 32)] * 3, *[(SONNET, 64)] * 2])
+    assert (gate(result), sorted(caps)) == ("degraded", [*[(OPUS, 32)] * 3, *[(SONNET, 32)] * 3, *[(SONNET, 64)] * 2])
 
 
 @pytest.mark.parametrize(

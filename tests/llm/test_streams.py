@@ -20,6 +20,7 @@ from tests.support.models import (
     Unstreamed,
     in_turn,
 )
+from tests.support.protocols import PROTOCOLS, Usage
 
 pytestmark = pytest.mark.usefixtures("fast_forward")
 every_stream = pytest.mark.parametrize("kind", STREAMED_KINDS)
@@ -39,6 +40,59 @@ def test_a_whole_body_is_read_though_a_stream_was_asked_for(models, kind):
     models.respond = lambda call: Unstreamed(FOUND)
 
     assert ask(provider_at(models, kind)).text == FOUND
+
+
+def answer_of(kind):
+    """A whole answer in the vendor's form, and the lines of its stream."""
+    protocol = next(protocol for protocol in PROTOCOLS if protocol.kind == kind)
+    whole = protocol.answer("a", FOUND, "finished", Usage(100, 20))
+    return json.dumps(whole).encode(), [f"data: {json.dumps(event)}\n\n".encode() for event in protocol.events(whole)]
+
+
+@every_stream
+@pytest.mark.parametrize("label", ["text/plain", "application/json", "Text/Event-Stream"])
+@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf", b"\n\n: processing\n\n"])
+def test_a_stream_is_read_whatever_a_gateway_calls_it(models, kind, label, start):
+    _, events = answer_of(kind)
+    bytewise = (bytes([byte]) for byte in start + events[0])
+    models.respond = lambda call: Malformed(iter([*bytewise, *events[1:]]), headers={"content-type": label})
+
+    assert ask(provider_at(models, kind)).text == FOUND
+
+
+@every_stream
+def test_a_whole_body_that_is_called_a_stream_is_read(models, kind):
+    whole, _ = answer_of(kind)
+    models.respond = lambda call: Malformed(whole, headers={"content-type": "text/event-stream"})
+
+    assert ask(provider_at(models, kind)).text == FOUND
+
+
+@every_stream
+def test_the_last_event_needs_no_blank_line(models, kind):
+    _, events = answer_of(kind)
+    models.respond = lambda call: Malformed(b"".join(events).rstrip())
+
+    assert ask(provider_at(models, kind)).text == FOUND
+
+
+@pytest.mark.parametrize("then", [[], [None], [b'data: {"type": "message_st'], [b"data: [DONE]\n\n"]], ids=str)
+def test_claudes_answer_is_complete_with_its_stop_reason(models, then):
+    _, events = answer_of("anthropic")
+    models.respond = lambda call: Malformed(iter([*events[:-1], *then]))
+
+    reply = ask(provider_at(models, "anthropic"))
+
+    assert (reply.text, reply.tokens.output, len(models.calls)) == (FOUND, 20, 1)
+
+
+@every_stream
+def test_a_mislabelled_stream_that_is_cut_is_no_answer(models, kind):
+    _, events = answer_of(kind)
+    cut = b"".join(events[: -2 if kind == "anthropic" else -1])
+    models.respond = in_turn(Malformed(cut, headers={"content-type": "text/plain"}), NO_FINDINGS)
+
+    assert ask(provider_at(models, kind)).text == NO_FINDINGS
 
 
 @every_stream

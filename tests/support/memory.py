@@ -17,6 +17,8 @@ from reviewer.domain.digests import digest
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
 from reviewer.llm.budget import Allowance
+from reviewer.llm.dialect import Dialect
+from reviewer.llm.health import Health
 from reviewer.llm.model import Pool, Provider, Reply, Tokens
 from reviewer.llm.session import Session
 from reviewer.panel.code_reader import CodeReader
@@ -77,8 +79,8 @@ class FunctionClient:
         text = "\n\n".join([prompt.system, prompt.shared, *(turn.text for turn in prompt.turns)])
         return Reply(json.dumps(self.answer(prompt.schema["properties"], text)), Tokens(1, 1))
 
-    def output_cap(self, provider, prompt):
-        return prompt.max_output_tokens
+    def health(self, provider):
+        return Health(Dialect(), patience=0)
 
 
 def review_in_memory(subject, answer, previous=None, claims=(), tools=(), config=CONFIG):

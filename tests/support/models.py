@@ -102,7 +102,7 @@ class Reset:
 
 @dataclass(frozen=True)
 class Stream:
-    """A stream of `answer` that stops short of its last event.
+    """A stream of `answer` that stops short of the event with the stop reason.
 
     `then` is "end" (a clean close), "reset", "stall", "ping" (for ever), a Status as an error event, or raw bytes.
     With "finish" it is complete. `pause` is the seconds between events.
@@ -274,7 +274,7 @@ class FakeModels(Loopback):
         read, written = self._use_cache(call, asked)
         output = getattr(answer, "tokens", None) or len(text) // 4 + THINKING_TOKENS
         call.usage = Usage(len(call.text) // 4 + 1, output, THINKING_TOKENS, read, written)
-        whole = protocol.answer(call.model, text, ending, call.usage)
+        whole = protocol.answer(call.model, text, ending, call.usage, asked.signature(len(asked.turns)))
         if not streamed:
             return 200, {}, json.dumps(whole).encode()
         headers = {"content-type": "text/event-stream; charset=utf-8"}
@@ -284,7 +284,8 @@ class FakeModels(Loopback):
         return 200, headers, self._stream(protocol, events, script)
 
     def _stream(self, protocol, events, script):
-        for event in events if script.then == "finish" else events[:-1]:
+        ending = -2 if protocol.kind == "anthropic" else -1
+        for event in events if script.then == "finish" else events[:ending]:
             yield event
             self._closed.wait(script.pause)
         match script.then:
@@ -298,18 +299,22 @@ class FakeModels(Loopback):
             case Status(status, _, message, code):
                 yield _framed(protocol.error_event(status, message, code))
             case bytes():
-                yield script.then + events[-1]
+                yield script.then + b"".join(events[ending:])
 
     def _use_cache(self, call, asked):
         """Tokens read and written. An entry serves only calls that arrive after its own reply has begun."""
-        prefix = asked.system + asked.cached
-        if not asked.cached or len(prefix) // 4 < MIN_CACHED_TOKENS:
+        whole = "".join(text for _, texts in asked.turns for text in texts)
+        prefixes = [asked.system + text for text in ([whole] if asked.marks is None else asked.marks)]
+        prefixes = [prefix for prefix in prefixes if len(prefix) // 4 >= MIN_CACHED_TOKENS]
+        if not prefixes:
             return 0, 0
         with self._lock:
             entries = self._cache.setdefault((call.kind, call.model, json.dumps(call.schema)), {})
             ready = [text for text, since in entries.items() if since <= call.started]
-            entries.setdefault(prefix, time.monotonic())
-        if asked.charges_writes:
-            return (len(prefix) // 4, 0) if prefix in ready else (0, len(prefix) // 4)
-        common = max((len(commonprefix([prefix, text])) // 4 for text in ready), default=0)  # noqa: RUF071
+            for prefix in prefixes:
+                entries.setdefault(prefix, time.monotonic())
+        if asked.marks is not None:
+            read = max((len(prefix) // 4 for prefix in prefixes if prefix in ready), default=0)
+            return read, len(prefixes[-1]) // 4 - read
+        common = max((len(commonprefix([prefixes[0], text])) // 4 for text in ready), default=0)  # noqa: RUF071
         return (common if common >= MIN_CACHED_TOKENS else 0), 0

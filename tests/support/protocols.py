@@ -2,7 +2,8 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from hashlib import sha256
 
 UNSUPPORTED_KEYWORDS = {
     *("$ref", "$defs", "oneOf", "allOf", "not", "if", "const", "default", "pattern", "format"),
@@ -28,12 +29,17 @@ class Asked:
     schema: dict | None
     """None where the request leaves it to the prompt."""
     schema_name: str = ""
-    cached: str = ""
-    """The start of the first turn, where the request marks it or the vendor caches it unasked."""
-    charges_writes: bool = False
+    marks: list | None = None
+    """The text up to each of the request's cache marks. None where the vendor caches unasked."""
     effort: str | None = None
     max_output: int | None = None
     streamed: bool = False
+    signatures: dict = field(default_factory=dict)
+    """Of the reasoning that was sent back, by the index of its turn."""
+
+    def signature(self, turn):
+        """Of the reasoning in that turn. It is bound to the model and to all that came before."""
+        return sha256(json.dumps([self.model, self.system, self.turns[:turn]]).encode()).hexdigest()[:16]
 
 
 @dataclass
@@ -85,6 +91,9 @@ def check(asked):
     roles = [role for role, _ in asked.turns]
     require(roles == ["user", "assistant"] * (len(roles) // 2) + ["user"], "turns must alternate and end with the user")
     require(all(texts and all(map(str.strip, texts)) for _, texts in asked.turns), "text must not be blank")
+    require(len(asked.marks or ()) <= 4, "a maximum of 4 blocks may be marked")
+    for turn, signature in asked.signatures.items():
+        require(signature == asked.signature(turn), "Invalid `signature`: the block is bound to another conversation")
     return asked
 
 
@@ -97,9 +106,9 @@ def blocks(content, block_type, mark):
     return content
 
 
-def marked(first_turn, mark):
-    ends = [index + 1 for index, block in enumerate(first_turn) if mark in block]
-    return "".join(block["text"] for block in first_turn[: max(ends, default=0)])
+def marked(turns, mark):
+    every = [block for _, content in turns for block in content]
+    return ["".join(block["text"] for block in every[: end + 1]) for end, block in enumerate(every) if mark in block]
 
 
 def named_schema(form):
@@ -123,27 +132,40 @@ class Anthropic:
 
     def parse(self, route, headers, body):
         require(bearer(headers) or headers.get("x-api-key"), "invalid x-api-key", 401)
-        require(headers.get("anthropic-version") == "2026-10-21", "anthropic-version: invalid")
+        on_old_bedrock = re.search(r"anthropic\.claude-(3|\w+-4-[0-6])", body.get("model", ""))
+        versions = ("2023-06-01",) if on_old_bedrock else ("2023-06-01", "2026-10-21")
+        require(headers.get("anthropic-version") in versions, "anthropic-version: invalid")
         fields(body, "model max_tokens messages", "system output_config stream")
         output = body.get("output_config", {})
         fields(output, "", "format effort")
         if "format" in output:
             fields(output["format"], "type schema")
-        turns = [(turn["role"], blocks(turn["content"], "text", "cache_control")) for turn in body["messages"]]
+        turns, signatures = [], {}
+        for index, turn in enumerate(body["messages"]):
+            content = turn["content"]
+            if isinstance(content, list) and content[0]["type"] == "thinking":
+                thinking, *content = content
+                fields(thinking, "type thinking signature")
+                require(thinking["thinking"] == "Hm.", "thinking blocks cannot be modified")
+                signatures[index] = thinking["signature"]
+            turns.append((turn["role"], blocks(content, "text", "cache_control")))
         texts = [(role, [block["text"] for block in content]) for role, content in turns]
         schema = output.get("format", {}).get("schema")
-        cached = marked(turns[0][1], "cache_control")
+        marks = marked(turns, "cache_control")
         how = output.get("effort"), body["max_tokens"], body.get("stream", False)
-        return Asked(body["model"], body.get("system", ""), texts, schema, "", cached, True, *how)
+        return Asked(body["model"], body.get("system", ""), texts, schema, "", marks, *how, signatures)
 
-    def answer(self, model, text, ending, usage):
+    def answer(self, model, text, ending, usage, signature="c2ln"):
         stops = {"finished": "end_turn", "truncated": "max_tokens", "refused": "refusal"}
         return {
             "id": "msg_1",
             "type": "message",
             "role": "assistant",
             "model": model,
-            "content": [{"type": "thinking", "thinking": "Hm.", "signature": "c2ln"}, {"type": "text", "text": text}],
+            "content": [
+                {"type": "thinking", "thinking": "Hm.", "signature": signature},
+                {"type": "text", "text": text},
+            ],
             "stop_reason": stops.get(ending, ending),
             "stop_sequence": None,
             "stop_details": {"type": "refusal", "category": "cyber"} if ending == "refused" else None,
@@ -203,30 +225,38 @@ class Responses:
         if "text" in body:
             fields(body["text"]["format"], "type name schema strict")
         mark = "prompt_cache_breakpoint"
-        turns = [(turn["role"], blocks(turn["content"], "input_text", mark)) for turn in body["input"]]
+        turns, signatures = [], {}
+        for item in body["input"]:
+            if item["type"] == "reasoning":
+                fields(item, "type id summary encrypted_content")
+                signatures[len(turns)] = item["encrypted_content"]
+            elif item["role"] == "user":
+                turns.append(("user", blocks(item["content"], "input_text", mark)))
+            else:
+                turns.append(("assistant", blocks(item["content"], "output_text", "annotations")))
         texts = [(role, [block["text"] for block in content]) for role, content in turns]
         explicit = "prompt_cache_options" in body
         old = re.match(r"gpt-(4|5\.[0-5])", body["model"])
-        require(not (old and (explicit or marked(turns[0][1], mark))), "cache breakpoints: unsupported by this model")
-        cached = marked(turns[0][1], mark) if explicit else "".join(texts[0][1])
+        require(not (old and (explicit or marked(turns, mark))), "cache breakpoints: unsupported by this model")
+        marks = marked(turns, mark) if explicit else None
         schema, name = named_schema(body["text"]["format"]) if "text" in body else (None, "")
         how = body.get("reasoning", {}).get("effort"), body.get("max_output_tokens"), body.get("stream", False)
-        return Asked(body["model"], body.get("instructions", ""), texts, schema, name, cached, explicit, *how)
+        return Asked(body["model"], body.get("instructions", ""), texts, schema, name, marks, *how, signatures)
 
     def events(self, response):
         message = response["output"][-1]
         [part] = message["content"]
         place = {"item_id": message["id"], "output_index": 1, "content_index": 0}
-        field = "text" if "text" in part else "refusal"
+        key = "text" if "text" in part else "refusal"
         begun = response | {"status": "in_progress", "output": [], "usage": None, "incomplete_details": None}
         events = [
             {"type": "response.created", "response": begun},
             {"type": "response.output_item.added", "output_index": 0, "item": response["output"][0]},
             {"type": "response.output_item.added", "output_index": 1, "item": message | {"content": []}},
-            {"type": "response.content_part.added", **place, "part": part | {field: ""}},
+            {"type": "response.content_part.added", **place, "part": part | {key: ""}},
             *(
                 {"type": f"response.{part['type']}.delta", **place, "delta": piece, "logprobs": []}
-                for piece in pieces(part[field])
+                for piece in pieces(part[key])
             ),
             {"type": "response.output_item.done", "output_index": 1, "item": message},
             {
@@ -245,7 +275,7 @@ class Responses:
             "sequence_number": 9,
         }
 
-    def answer(self, model, text, ending, usage):
+    def answer(self, model, text, ending, usage, signature="c2ln"):
         part = {"type": "output_text", "text": text, "annotations": []}
         if ending == "refused":
             part = {"type": "refusal", "refusal": text}
@@ -259,8 +289,15 @@ class Responses:
             "error": None,
             "incomplete_details": {"reason": "max_output_tokens"} if ending == "truncated" else None,
             "output": [
-                {"id": "rs_1", "type": "reasoning", "summary": []},
-                {"id": "msg_1", "type": "message", "role": "assistant", "status": "completed", "content": [part]},
+                {"id": "rs_1", "type": "reasoning", "summary": [], "encrypted_content": signature},
+                {
+                    "id": "msg_1",
+                    "type": "message",
+                    "role": "assistant",
+                    "status": "completed",
+                    "content": [part],
+                    "phase": "final_answer",
+                },
             ],
             "parallel_tool_calls": True,
             "tool_choice": "auto",
@@ -294,9 +331,9 @@ class Chat:
         system = rest.pop(0)["content"] if rest[0]["role"] == "system" else ""
         turns = [(message["role"], [message["content"]]) for message in rest]
         how = body.get("reasoning_effort"), body.get("max_completion_tokens", body.get("max_tokens"))
-        return Asked(body["model"], system, turns, schema, name, rest[0]["content"], False, *how)
+        return Asked(body["model"], system, turns, schema, name, None, *how)
 
-    def answer(self, model, text, ending, usage):
+    def answer(self, model, text, ending, usage, signature="c2ln"):
         message = {"content": None, "refusal": text} if ending == "refused" else {"content": text, "refusal": None}
         reason = {"finished": "stop", "refused": "stop", "truncated": "length"}.get(ending, ending)
         return {
@@ -337,7 +374,9 @@ class Gemini:
         ]
         system = "".join(part["text"] for part in body.get("systemInstruction", {}).get("parts", ()))
         how = level and level.lower(), config.get("maxOutputTokens"), operation == "streamGenerateContent"
-        return Asked(model, system, turns, schema, "", "".join(turns[0][1]), False, *how)
+        last_parts = enumerate(turn["parts"][-1] for turn in body["contents"])
+        signatures = {index: part["thoughtSignature"] for index, part in last_parts if "thoughtSignature" in part}
+        return Asked(model, system, turns, schema, "", None, *how, signatures)
 
     def events(self, response):
         [candidate] = response["candidates"]
@@ -345,6 +384,7 @@ class Gemini:
             return [response]
         thought, answer = candidate["content"]["parts"]
         first, last = ({"text": piece} for piece in pieces(answer["text"]))
+        last["thoughtSignature"] = answer["thoughtSignature"]
         usage = {"promptTokenCount": response["usageMetadata"]["promptTokenCount"]}
         return [
             *(
@@ -357,9 +397,12 @@ class Gemini:
     def error_event(self, status, message, code):
         return self.error(status, message, code)
 
-    def answer(self, model, text, ending, usage):
+    def answer(self, model, text, ending, usage, signature="c2ln"):
         reason = {"finished": "STOP", "truncated": "MAX_TOKENS", "refused": "SAFETY"}.get(ending, ending)
-        content = {"role": "model", "parts": [{"text": "Hm.", "thought": True}, {"text": text}]}
+        content = {
+            "role": "model",
+            "parts": [{"text": "Hm.", "thought": True}, {"text": text, "thoughtSignature": signature}],
+        }
         return {
             "candidates": [
                 {"finishReason": reason, "index": 0, **({} if ending == "refused" else {"content": content})}

@@ -1,6 +1,8 @@
 """Anthropic's Messages API."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from reviewer.domain.values import Value
@@ -10,6 +12,7 @@ from reviewer.llm.providers import wire
 from reviewer.llm.transport import Attempt
 
 API_VERSION = "2026-10-21"
+_OLD_API_VERSION = "2023-06-01"
 
 _ENDINGS: dict[str, wire.Ending] = {
     "end_turn": "finished",
@@ -23,6 +26,10 @@ _ENDINGS: dict[str, wire.Ending] = {
 class _Block(Value):
     type: str
     text: str = ""
+    thinking: str | None = None
+    signature: str | None = None
+    data: str | None = None
+    """Redacted thinking."""
 
 
 class MessageUsage(Value):
@@ -66,32 +73,43 @@ def request(provider: Provider, prompt: Prompt, dialect: Dialect) -> wire.Reques
         output["format"] = {"type": "json_schema", "schema": prompt.schema}
     else:
         prompt = wire.showing_schema(prompt)
-    blocks: list[dict[str, Any]] = [{"type": "text", "text": text} for text in wire.opening(prompt)]
-    if prompt.cache:
-        blocks[0]["cache_control"] = {"type": "ephemeral"}
+    mark = {"cache_control": {"type": "ephemeral"}} if dialect.cache_marks else {}
+    turns = wire.marked_conversation(prompt, "text", mark)
+    # Gateways that speak this protocol read one header or the other.
+    headers = {"authorization": f"Bearer {provider.key}", "x-api-key": provider.key}
+    if provider.workspace:
+        headers["anthropic-workspace-id"] = provider.workspace
     return wire.Request(
         wire.endpoint(provider, "messages"),
-        # Gateways that speak this protocol read one header or the other.
-        {"authorization": f"Bearer {provider.key}", "x-api-key": provider.key, "anthropic-version": API_VERSION},
+        headers | {"anthropic-version": _api_version(provider)},
         {
             "model": provider.model,
             "max_tokens": prompt.max_output_tokens,
             "system": prompt.system,
-            "messages": [
-                {"role": "user", "content": blocks},
-                *({"role": turn.role, "content": turn.text} for turn in wire.later_turns(prompt)),
-            ],
+            "messages": [{"role": turn.role, "content": turn.verbatim or blocks} for turn, blocks in turns],
             **({"output_config": output} if output else {}),
             **({"stream": True} if dialect.stream else {}),
         },
     )
 
 
+def _api_version(provider: Provider) -> str:
+    """Bedrock has the current version only from Claude 4.7. A name with no release in it gets the old one."""
+    if provider.kind != "bedrock" and "anthropic." not in provider.model:
+        return API_VERSION
+    release = re.search(r"claude-(?:[a-z]+-)?(\d+)(?:-(\d{1,2})\b)?", provider.model)
+    return API_VERSION if release and (int(release[1]), int(release[2] or 0)) >= (4, 7) else _OLD_API_VERSION
+
+
 def _read(body: bytes, prompt: Prompt) -> Reply:
     message = _Message.model_validate_json(body)
     text = "".join(block.text for block in message.content if block.type == "text")
     category = (message.stop_details or _StopDetails()).category
-    return wire.reply(text, message.stop_reason, _ENDINGS, _tokens(body), category)
+    reply = wire.reply(text, message.stop_reason, _ENDINGS, _tokens(body), category)
+    if not any(block.signature or block.data for block in message.content):
+        return reply
+    kept = (block for block in message.content if block.signature or block.data or block.text.strip())
+    return replace(reply, verbatim=tuple(block.model_dump(exclude_unset=True, exclude_none=True) for block in kept))
 
 
 def _tokens(body: bytes) -> Tokens:
@@ -99,22 +117,27 @@ def _tokens(body: bytes) -> Tokens:
 
 
 def _assemble(events: Sequence[wire.Event]) -> tuple[wire.Event, bool]:
-    texts: list[str] = []
+    """The stop reason comes after all the content, so a stream that has one is complete without `message_stop`."""
+    blocks: list[wire.Block] = []
     ending: wire.Event = {}
     usage: wire.Event = {}
     for event in map(_Event.model_validate, events):
         if event.type == "message_start":
             usage = (_Message.model_validate({**event.message, "content": []}).usage or MessageUsage()).model_dump()
-        elif event.content_block and event.content_block.type == "text":
-            texts.append(event.content_block.text)
-        elif event.delta.get("type") == "text_delta":
-            texts.append(_Block.model_validate(event.delta).text)
+        elif event.content_block:
+            blocks.append(event.content_block.model_dump(exclude_unset=True, exclude_none=True))
+        elif event.delta.get("type") in ("text_delta", "thinking_delta", "signature_delta"):
+            name = event.delta["type"].removesuffix("_delta")
+            kind = "text" if name == "text" else "thinking"
+            if not blocks or blocks[-1]["type"] != kind:  # Some gateways announce no block.
+                blocks.append({"type": kind})
+            blocks[-1][name] = blocks[-1].get(name, "") + (getattr(_Block.model_validate(event.delta), name) or "")
         elif event.type == "message_delta":
             ending |= event.delta
             # These are running totals, and a null leaves the earlier one standing.
             usage |= {name: count for name, count in (event.usage or {}).items() if count is not None}
-    message = {**ending, "content": [{"type": "text", "text": "".join(texts)}], "usage": usage}
-    return message, bool(events) and events[-1]["type"] == "message_stop"
+    complete = bool(ending.get("stop_reason")) or any(event["type"] == "message_stop" for event in events[-1:])
+    return {**ending, "content": blocks, "usage": usage}, complete
 
 
 WIRE = wire.Wire(_read, _tokens, _assemble, ("message_stop",))

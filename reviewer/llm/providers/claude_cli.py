@@ -136,8 +136,9 @@ def _message(prompt: Prompt) -> dict[str, Any]:
 
     The program takes no other turns, so the model's earlier ones are quoted.
     """
-    texts = wire.opening(prompt)
-    texts += [f"You answered:\n{t.text}" if t.role == "assistant" else t.text for t in wire.later_turns(prompt)]
+    texts: list[str] = []
+    for turn, blocks in wire.conversation(prompt):
+        texts += blocks if turn.role == "user" else [f"You answered:\n{blocks[0]}"]
     content = [{"type": "text", "text": "\n\n".join(texts).encode(errors="replace").decode()}]
     return {"type": "user", "client_composed": True, "message": {"role": "user", "content": content}}
 

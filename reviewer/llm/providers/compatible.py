@@ -169,13 +169,12 @@ def _assemble(events: Sequence[wire.Event]) -> tuple[wire.Event, bool]:
 
 def _messages(prompt: Prompt, *, system_role: bool = True) -> list[dict[str, str]]:
     # Always: llama.cpp enforces the schema but never shows it to the model, and other servers ignore it.
-    prompt = wire.showing_schema(prompt)
-    opening = wire.opening(prompt)
-    return [
-        *([{"role": "system", "content": prompt.system}] if system_role else []),
-        {"role": "user", "content": "\n\n".join(opening if system_role else [prompt.system, *opening])},
-        *({"role": turn.role, "content": turn.text} for turn in wire.later_turns(prompt)),
-    ]
+    turns = wire.conversation(wire.showing_schema(prompt))
+    messages = [{"role": turn.role, "content": "\n\n".join(texts)} for turn, texts in turns]
+    if system_role:
+        return [{"role": "system", "content": prompt.system}, *messages]
+    messages[0]["content"] = f"{prompt.system}\n\n{messages[0]['content']}"
+    return messages
 
 
 def _prompt_was_cut(prompt: Prompt, counted: int, *, ollama: bool) -> bool:

@@ -1,6 +1,7 @@
 """Google's generateContent API, which unlike its successor stores nothing."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
@@ -13,6 +14,7 @@ from reviewer.llm.model import Prompt, Provider, Reply, Tokens
 from reviewer.llm.providers import wire
 from reviewer.llm.transport import Attempt
 
+_ROLES = {"user": "user", "assistant": "model"}
 _ENDINGS: dict[str, wire.Ending] = {
     "STOP": "finished",
     "MAX_TOKENS": "truncated",
@@ -35,6 +37,7 @@ class _Camel(Value):
 class _Part(_Camel):
     text: str = ""
     thought: bool | None = None
+    thought_signature: str | None = None
 
 
 class _Content(_Camel):
@@ -85,11 +88,8 @@ def request(provider: Provider, prompt: Prompt, dialect: Dialect) -> wire.Reques
         {
             "systemInstruction": {"parts": [{"text": prompt.system}]},
             "contents": [
-                {"role": "user", "parts": [{"text": text} for text in wire.opening(prompt)]},
-                *(
-                    {"role": "model" if turn.role == "assistant" else "user", "parts": [{"text": turn.text}]}
-                    for turn in wire.later_turns(prompt)
-                ),
+                {"role": _ROLES[turn.role], "parts": turn.verbatim or [{"text": text} for text in texts]}
+                for turn, texts in wire.conversation(prompt)
             ],
             "generationConfig": config,
         },
@@ -101,11 +101,18 @@ def _read(body: bytes, prompt: Prompt) -> Reply:
     candidate = response.candidates[0] if response.candidates else _Candidate()
     blocked = (response.prompt_feedback or _Feedback()).block_reason
     stop = "blockReason" if blocked else candidate.finish_reason
-    return wire.reply(_text(candidate), stop, _ENDINGS, _tokens(body), blocked)
+    parts = _parts(candidate)
+    text = "".join(part.text for part in parts if not part.thought)
+    reply = wire.reply(text, stop, _ENDINGS, _tokens(body), blocked)
+    if not any(part.thought_signature for part in parts):
+        return reply
+    return replace(reply, verbatim=tuple(part.model_dump(by_alias=True, exclude_none=True) for part in parts))
 
 
-def _text(candidate: _Candidate) -> str:
-    return "".join(part.text for part in (candidate.content or _Content()).parts if not part.thought)
+def _parts(candidate: _Candidate) -> list[_Part]:
+    """Those that hold the answer or a signature. A stream may send the signature last, in a part with no text."""
+    parts = (candidate.content or _Content()).parts
+    return [part for part in parts if part.thought_signature or (part.text and not part.thought)]
 
 
 def _tokens(body: bytes) -> Tokens:
@@ -123,7 +130,7 @@ def _assemble(events: Sequence[wire.Event]) -> tuple[wire.Event, bool]:
     candidates = [candidate for piece in pieces for candidate in piece.candidates]
     reason = next((candidate.finish_reason for candidate in reversed(candidates) if candidate.finish_reason), None)
     blocked = next((p.prompt_feedback for p in pieces if p.prompt_feedback and p.prompt_feedback.block_reason), None)
-    content = _Content(parts=[_Part(text="".join(map(_text, candidates)))])
+    content = _Content(parts=[part for candidate in candidates for part in _parts(candidate)])
     whole = _Response(
         candidates=[_Candidate(content=content, finish_reason=reason)],
         prompt_feedback=blocked,

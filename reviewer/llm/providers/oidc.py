@@ -13,9 +13,9 @@ from pydantic import Field, ValidationError
 
 from reviewer.domain.values import Value
 from reviewer.llm.failures import Transient
+from reviewer.llm.health import now
 from reviewer.llm.model import Federation, ProviderError, Reply
 from reviewer.llm.providers import anthropic, openai
-from reviewer.llm.throttle import now
 from reviewer.llm.transport import Attempt, network_failure
 
 TIMEOUT = 30.0

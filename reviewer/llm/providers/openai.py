@@ -1,7 +1,9 @@
 """OpenAI's Responses API."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from reviewer.domain.values import Value
@@ -28,6 +30,7 @@ class _Part(Value):
 class _Item(Value):
     type: str
     phase: str | None = None
+    encrypted_content: str | None = None
     content: list[_Part] | None = None
 
 
@@ -64,14 +67,17 @@ async def send(attempt: Attempt) -> Reply:
 def request(provider: Provider, prompt: Prompt, dialect: Dialect) -> wire.Request:
     enforced = dialect.form == "json_schema"
     prompt = prompt if enforced else wire.showing_schema(prompt)
-    parts: list[dict[str, Any]] = [{"type": "input_text", "text": text} for text in wire.opening(prompt)]
+    # On Azure the name is a deployment's, which says nothing certain of the model. Unmarked, each caches by itself.
+    marked = dialect.cache_marks and provider.kind == "openai" and _has_breakpoints(provider.model)
+    mark = {"prompt_cache_breakpoint": {"mode": "explicit"}} if marked else {}
+    items: list[Mapping[str, Any]] = []
+    for turn, blocks in wire.marked_conversation(prompt, "input_text", mark):
+        content = blocks if turn.role == "user" else blocks[0]["text"]
+        items += turn.verbatim or [{"type": "message", "role": turn.role, "content": content}]
     body: dict[str, Any] = {
         "model": provider.model,
         "instructions": prompt.system,
-        "input": [
-            {"type": "message", "role": "user", "content": parts},
-            *({"type": "message", "role": turn.role, "content": turn.text} for turn in wire.later_turns(prompt)),
-        ],
+        "input": items,
         "max_output_tokens": prompt.max_output_tokens,
         "store": False,
     }
@@ -82,12 +88,8 @@ def request(provider: Provider, prompt: Prompt, dialect: Dialect) -> wire.Reques
         body["reasoning"] = {"effort": prompt.effort}
     if dialect.stream:
         body["stream"] = True
-    # On Azure the name is a deployment's, which says nothing certain of the model.
-    if provider.kind == "openai" and _has_breakpoints(provider.model):
-        # Left implicit, these models charge a cache write for every prompt, read again or not.
+    if marked:
         body["prompt_cache_options"] = {"mode": "explicit"}
-        if prompt.cache:
-            parts[0]["prompt_cache_breakpoint"] = {"mode": "explicit"}
     return wire.Request(wire.endpoint(provider, "responses"), {"authorization": f"Bearer {provider.key}"}, body)
 
 
@@ -102,7 +104,12 @@ def _read(body: bytes, prompt: Prompt) -> Reply:
         stop = response.incomplete_details.reason or stop
     elif stop == "completed" and tokens.output == prompt.max_output_tokens:
         stop = "max_output_tokens"  # llama.cpp calls an answer completed even when the cap cut it.
-    return wire.reply("".join(part.text for part in parts if part.type == "output_text"), stop, _ENDINGS, tokens)
+    reply = wire.reply("".join(part.text for part in parts if part.type == "output_text"), stop, _ENDINGS, tokens)
+    # Nothing is stored, so reasoning can go back only as its encrypted content.
+    if any(item.type == "reasoning" and not item.encrypted_content for item in response.output):
+        return reply
+    items = ({name: value for name, value in item.items() if value is not None} for item in json.loads(body)["output"])
+    return replace(reply, verbatim=tuple(items))
 
 
 def _tokens(body: bytes) -> Tokens:

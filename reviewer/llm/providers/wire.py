@@ -15,6 +15,7 @@ Count = Annotated[int, Field(ge=0, lt=2**40), BeforeValidator(lambda count: coun
 """A number of tokens, which servers send as null when there were none."""
 
 Event = dict[str, Any]
+Block = dict[str, Any]
 Ending = Literal["finished", "truncated", "refused", "unenforced", "interrupted"]
 
 _KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
@@ -68,22 +69,32 @@ def endpoint(provider: Provider, path: str) -> str:
 def showing_schema(prompt: Prompt) -> Prompt:
     """The prompt with its schema as text, for a server that does not show it.
 
-    It goes last, to keep the shared prefix.
+    Every user turn ends with it, so that a later round changes nothing that was sent before.
     """
-    *earlier, last = prompt.turns
     schema = json.dumps(prompt.schema, ensure_ascii=False, separators=(",", ":"))
-    text = f"{last.text}\n\nAnswer with one JSON object, and nothing else, that follows this schema:\n{schema}"
-    return replace(prompt, turns=(*earlier, Turn(last.role, text)))
+    ending = f"\n\nAnswer with one JSON object, and nothing else, that follows this schema:\n{schema}"
+    turns = (Turn("user", turn.text + ending) if turn.role == "user" else turn for turn in prompt.turns)
+    return replace(prompt, turns=tuple(turns))
 
 
-def opening(prompt: Prompt) -> list[str]:
-    """The blocks of the first user turn. Vendors reject a blank one."""
-    return [text for text in (prompt.shared, prompt.turns[0].text) if text.strip()]
+def conversation(prompt: Prompt) -> list[tuple[Turn, list[str]]]:
+    """Each turn with its blocks of text. Vendors reject a blank block, yet a blank answer must take its turn."""
+    first, *later = prompt.turns
+    opening = [text for text in (prompt.shared, first.text) if text.strip()]
+    return [(first, opening), *((turn, [turn.text if turn.text.strip() else "(nothing)"]) for turn in later)]
 
 
-def later_turns(prompt: Prompt) -> list[Turn]:
-    """The rest of the conversation, in which a model's blank answer must still take its turn."""
-    return [turn if turn.text.strip() else Turn(turn.role, "(nothing)") for turn in prompt.turns[1:]]
+def marked_conversation(prompt: Prompt, block_type: str, mark: Block) -> list[tuple[Turn, list[Block]]]:
+    """The conversation in typed blocks, with the vendor's cache `mark` on three at most.
+
+    They are the opening, for other calls that share it; the question before, to read what that round wrote; and this
+    question, for the next round.
+    """
+    turns = [(turn, [{"type": block_type, "text": text} for text in texts]) for turn, texts in conversation(prompt)]
+    questions = [blocks for turn, blocks in turns if turn.role == "user"]
+    for block in (questions[0][0], *(blocks[-1] for blocks in questions[-2:])):
+        block.update(mark)
+    return turns
 
 
 def reply(text: str, stop: str | None, endings: Mapping[str, Ending], tokens: Tokens, why: str | None = None) -> Reply:
