@@ -21,7 +21,7 @@ from reviewer.report.escaping import one_line
 
 DEBUG = "--debug"
 _DEBUG_HELP = f"{DEBUG}, with any command, logs each call and shows the traceback of a failure."
-COMMANDS = ("init", "estimate", "review", "merge", "triage", "stats", "fix", "tdd", "doctor")
+COMMANDS = ("init", "estimate", "replay", "review", "merge", "triage", "stats", "fix", "tdd", "doctor")
 
 
 def _app(arguments: list[str]) -> typer.Typer:

@@ -92,7 +92,10 @@ class LastResult:
     def of(cls, directory: Path, targets: Sequence[str], *, staged: bool) -> Self:
         git = repository(directory).git
         branch = git.run("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
-        key = repr((git.cwd.resolve(), branch, staged, *targets, directory.resolve() if targets else ""))
+        return cls.named(repr((git.cwd.resolve(), branch, staged, *targets, directory.resolve() if targets else "")))
+
+    @classmethod
+    def named(cls, key: str) -> Self:
         home = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
         return cls(home / "quorum-review" / f"{sha256(key.encode()).hexdigest()[:32]}.json")
 
@@ -127,7 +130,7 @@ class LastResult:
                 if time.time() - old.stat().st_mtime > KEPT_DAYS * 86_400:
                     old.unlink()
         except (OSError, RuntimeError) as error:
-            progress(f"the result was not kept for --continue ({error}); set XDG_STATE_HOME to a writable directory")
+            progress(f"the result was not kept for a later run ({error}); set XDG_STATE_HOME to a writable directory")
 
 
 def _without(subject: Subject, files: Collection[Path], directory: Path) -> Subject:

@@ -50,6 +50,7 @@ from reviewer.github.payloads import (
     User,
     Viewer,
 )
+from reviewer.github.payloads import Repository as ListedRepository
 
 V = TypeVar("V", bound=Value)
 
@@ -75,6 +76,21 @@ class Client:
 
     def hurry(self) -> None:
         self._api.hurry()
+
+    def sibling_repositories(self) -> list[str]:
+        """The names of all that this repository's owner has, but for archived ones. This one need not exist."""
+
+        def listed(kind: str) -> list[ListedRepository]:
+            url = f"/{kind}/{self.repository.partition('/')[0]}/repos"
+            return self._all(ListedRepository, lambda: PaginatedList(Repository, self._api, url))
+
+        try:
+            repositories = listed("orgs")
+        except Refused as refusal:
+            if refusal.status != 404:
+                raise
+            repositories = listed("users")
+        return sorted(each.full_name for each in repositories if not each.archived)
 
     # Pull requests
 
@@ -127,6 +143,12 @@ class Client:
 
     def line_comments(self, number: int) -> list[LineComment]:
         return self._all(LineComment, self._repo.get_pull(number).get_review_comments)
+
+    def line_comment_pages(self, number: int) -> Iterator[list[LineComment]]:
+        return self._pages(LineComment, self._repo.get_pull(number).get_review_comments())
+
+    def repository_line_comment_pages(self, since: datetime) -> Iterator[list[LineComment]]:
+        return self._pages(LineComment, self._repo.get_pulls_review_comments("created", "desc", since))
 
     def reviews(self, number: int) -> list[PullReview]:
         return self._all(PullReview, self._repo.get_pull(number).get_reviews)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasPath, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import AliasChoices, AliasPath, BeforeValidator, ConfigDict, Field, ValidationError
 
 from reviewer.domain.values import Text, Value
 
@@ -27,6 +27,7 @@ Author = Annotated[User, BeforeValidator(lambda user: user or {})]
 class Repository(Value):
     full_name: str = ""
     default_branch: str = ""
+    archived: bool = False
 
 
 class Branch(Value):
@@ -78,9 +79,9 @@ class ListedPull(Value):
     merged_at: datetime | None = None
 
     @property
-    def abandoned(self) -> bool:
-        """GitHub says that it was closed and not merged."""
-        return self.state == "closed" and "merged_at" in self.model_fields_set and self.merged_at is None
+    def fate(self) -> Literal["open", "merged", "closed unmerged"]:
+        unmerged = "merged_at" in self.model_fields_set and self.merged_at is None
+        return "open" if self.state == "open" else "closed unmerged" if unmerged else "merged"
 
 
 class Merge(Value):
@@ -121,7 +122,13 @@ class Comment(Post):
 
     created_at: datetime | None = None
     updated_at: datetime | None = None
-    issue_url: str = ""
+    issue_url: str = Field(default="", validation_alias=AliasChoices("issue_url", "pull_request_url"))
+
+    @property
+    def number(self) -> int:
+        """That of its issue or pull request."""
+        last = self.issue_url.rpartition("/")[2]
+        return int(last) if last.isdecimal() else 0
 
 
 class LineComment(Comment):
@@ -132,6 +139,7 @@ class LineComment(Comment):
     line: int | None = None
     original_line: int | None = None
     """Where it was written. An outdated comment has no `line`."""
+    thumbs_down: int = Field(default=0, validation_alias=AliasPath("reactions", "-1"))
 
 
 class ChangedFile(Value):

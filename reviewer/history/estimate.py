@@ -3,24 +3,23 @@
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from datetime import timedelta
 from statistics import fmean, median
 from typing import Literal, get_args
 
 from pydantic import Field
 
 from reviewer import pipeline
-from reviewer.change import revisions
-from reviewer.change.git import Git
-from reviewer.change.local import local_source, repository
-from reviewer.config.file import load_config
-from reviewer.domain.errors import ReviewerError, UsageError
+from reviewer.change.tree import GitTree
+from reviewer.context.codebase import nearest
+from reviewer.domain.change import Change
+from reviewer.domain.errors import ReviewerError
 from reviewer.domain.options import Options, Tier
 from reviewer.domain.plural import counted
 from reviewer.domain.result import Usage
 from reviewer.domain.templating import render
 from reviewer.domain.values import Value
+from reviewer.history.walk import MergedChange, MergedChanges, money
 from reviewer.llm.model import Pool
 from reviewer.llm.prices import EXPECTED_OUTPUT
 from reviewer.planning.estimate import OVER_CAP
@@ -30,17 +29,14 @@ from reviewer.report.escaping import one_line, shorten
 MONTH = timedelta(days=30)
 SHORTEST_HISTORY = timedelta(days=1)
 STEADY_HISTORY = timedelta(days=14)
-_UNSHALLOW = "`git fetch --unshallow` gets the rest"
+PUSH_SHARE = 0.55
+"""What a further push costs, as a share of the first review. docs/measurements.md has the measurement."""
+LARGE_TREE, NEIGHBOURS = 1000, 200
 
 Dollars = float | Literal["unknown"]
 
 
-class MergedChange(Value):
-    """One commit of the first-parent line, against its first parent."""
-
-    commit: str
-    merged_at: datetime
-    subject: str
+class PlannedChange(MergedChange):
     tier: Tier | None = None
     usage: Usage | None = None
     over_budget: bool = False
@@ -59,6 +55,9 @@ class CostEstimate(Value):
     worst_usd: Dollars
     worst_commit: str
     median_tokens: int
+    pushes: float
+    pull_request_usd: Dollars
+    """The mean cost of a first review and that many further pushes."""
     days: float
     """From the oldest change to the newest."""
     changes_per_month: float | None
@@ -66,70 +65,57 @@ class CostEstimate(Value):
     """None where the history is too short to have a pace."""
     assumptions: tuple[str, ...]
     notes: tuple[str, ...]
-    changes: tuple[MergedChange, ...]
+    changes: tuple[PlannedChange, ...]
     """The newest first."""
 
 
 def estimate_history(
-    cwd: Path, branch: str, last: int, options: Options, pool: Pool, progress: Callable[[str], None]
+    history: MergedChanges, options: Options, pool: Pool, pushes: float, progress: Callable[[str], None]
 ) -> CostEstimate:
-    git, bare, _ = repository(cwd)
-    branch, tip = _tip(git, branch)
-    listed, shallow = _first_parent_line(git, tip, last), revisions.is_shallow(git)
-    if not listed:
-        cure = f"this clone is shallow, and {_UNSHALLOW}" if shallow else "`reviewer review --dry-run` plans one change"
-        raise UsageError(f"{branch} has no change after its first commit; {cure}")
-    with local_source(git.cwd, [f"{tip}..{tip}"] if bare else ["."]) as source:
-        config = load_config(source.head)
-
-    notes: list[str] = []
-    if len(listed) < last:
-        cause = f"This clone is shallow, and {_UNSHALLOW}" if shallow else "The first commit is not counted"
-        notes.append(f"{branch} has only {counted(len(listed), 'change')} here. {cause}.")
+    notes = list(history.notes)
     if not (pool.providers or pool.analyzers_only):
         notes.append("No key was found, so these models are assumed; --models names others.")
         pool = replace(as_if_keyed(pool), unavailable={})
-    changes: list[MergedChange] = []
+    changes: list[PlannedChange] = []
     providers: list[str] = []
-    for number, change in enumerate(listed, 1):
-        progress(f"planning {number} of {len(listed)}: {change.commit[:7]}")
+    for number, change in enumerate(history.changes, 1):
+        progress(f"planning {number} of {len(history.changes)}: {change.commit[:7]}")
+        planned = PlannedChange(**dict(change))
         try:
-            with local_source(git.cwd, [f"{change.commit}^!"]) as source:
-                result = asyncio.run(pipeline.review(source.subject(config), config, options, pool))
+            with history.open(change) as (source, config):
+                subject = source.subject(config)
+                if len(source.head.entries) > LARGE_TREE:
+                    subject = replace(subject, head=_Neighbourhood(source.head, subject.change))
+                result = asyncio.run(pipeline.review(subject, config, options, pool))
         except ReviewerError as error:
-            changes.append(change.but(error=str(error)))
+            changes.append(planned.but(error=str(error)))
             continue
         plan = result.plan
-        changes.append(change.but(tier=result.risk_tier, usage=plan.estimate, over_budget=plan.over_budget))
+        changes.append(planned.but(tier=result.risk_tier, usage=plan.estimate, over_budget=plan.over_budget))
         providers += plan.providers
         # The warning about the cap is for one change, and `summed_up` counts those.
         notes += (warning for warning in plan.warnings if warning != OVER_CAP)
-    return summed_up(branch, changes, list(dict.fromkeys(providers)), list(dict.fromkeys(notes)))
+    return summed_up(history.branch, changes, list(dict.fromkeys(providers)), list(dict.fromkeys(notes)), pushes)
 
 
-def _tip(git: Git, name: str) -> tuple[str, str]:
-    """The branch's short name and its commit: the one named, or the default branch, or HEAD."""
-    ref = name or revisions.default_branch(git)[0] or "HEAD"
-    if commit := revisions.find_commit(git, ref):
-        return name or git.text("rev-parse", "--abbrev-ref", ref) or ref, commit
-    if name:
-        raise UsageError(f"there is no branch or commit {name!r} here; check the name, or fetch it")
-    raise UsageError("this repository has no commit yet; `reviewer review --dry-run` plans the working tree")
+class _Neighbourhood(GitTree):
+    """A tree that lists only the files nearest to a change. Any file can still be read.
 
+    Searching all of a large tree for context takes most of a plan's time. Nearby code fills about as many tokens.
+    """
 
-def _first_parent_line(git: Git, tip: str, last: int) -> list[MergedChange]:
-    """A commit with no parent here is an import or the edge of a shallow clone, and no change to review."""
-    form = ("--no-commit-header", "--encoding=UTF-8", "--format=%H %ct %s")
-    listed = git.text("rev-list", "--first-parent", "--min-parents=1", f"--max-count={last}", *form, tip, "--")
-    rows = (f"{line} ".split(" ", 2) for line in listed.split("\n") if line)
-    return [
-        MergedChange(commit=commit, merged_at=datetime.fromtimestamp(int(at or 0), UTC), subject=subject.strip())
-        for commit, at, subject in rows
-    ]
+    def __init__(self, tree: GitTree, change: Change) -> None:
+        super().__init__(tree.objects, tree.oid)
+        self.entries = tree.entries
+        paths, each = sorted(tree.paths()), max(1, NEIGHBOURS // max(1, len(change.reviewable)))
+        self._nearest = sorted({path for file in change.reviewable for path in nearest(paths, file.path, each)})
+
+    def paths(self) -> Sequence[str]:
+        return self._nearest
 
 
 def summed_up(
-    branch: str, changes: Sequence[MergedChange], providers: Sequence[str], notes: Sequence[str]
+    branch: str, changes: Sequence[PlannedChange], providers: Sequence[str], notes: Sequence[str], pushes: float
 ) -> CostEstimate:
     planned = [(change, change.usage) for change in changes if change.usage]
     if not planned:
@@ -142,6 +128,8 @@ def summed_up(
     span = max(times) - min(times)
     # N changes have N - 1 gaps between them.
     pace = (len(changes) - 1) * (MONTH / span) if span >= SHORTEST_HISTORY else None
+
+    life = 1 + pushes * PUSH_SHARE
 
     def dollars(figure: Callable[[Sequence[float]], float], count: float = 1) -> Dollars:
         return round(figure(costs) * count, 4) if priced else "unknown"
@@ -156,17 +144,22 @@ def summed_up(
         worst_usd=dollars(max),
         worst_commit=planned[sizes.index(max(sizes))][0].commit,
         median_tokens=round(median(tokens)),
+        pushes=pushes,
+        pull_request_usd=dollars(fmean, life),
         days=round(span / timedelta(days=1), 1),
         changes_per_month=pace and round(pace, 1),
-        month_usd=pace and dollars(fmean, pace),
-        assumptions=_ASSUMPTIONS,
+        month_usd=pace and dollars(fmean, pace * life),
+        assumptions=(
+            f"Further pushes to a pull request: {pushes:g} (--pushes), each at {PUSH_SHARE:.0%} of its first review.",
+            *_ASSUMPTIONS,
+        ),
         notes=(*notes, *_caveats(changes, span)),
         changes=tuple(changes),
     )
 
 
 _ASSUMPTIONS = (
-    "One review for each change. Further pushes, questions, repairs and pull requests that are never merged add to it.",
+    "Questions, repairs and pull requests that are never merged come on top.",
     "A change is a commit on the first-parent line: a merge, a squash or a direct push. "
     "A pull request that was merged by rebase counts once for each commit.",
     f"The panel, one round of look-ups and the editor, at {EXPECTED_OUTPUT:,} tokens an answer. "
@@ -175,7 +168,7 @@ _ASSUMPTIONS = (
 )
 
 
-def _caveats(changes: Sequence[MergedChange], span: timedelta) -> Iterator[str]:
+def _caveats(changes: Sequence[PlannedChange], span: timedelta) -> Iterator[str]:
     if SHORTEST_HISTORY <= span < STEADY_HISTORY:
         yield f"These changes span under {STEADY_HISTORY.days} days, so the pace is rough; a larger --last steadies it."
     if over := sum(change.over_budget for change in changes):
@@ -195,6 +188,6 @@ def estimate_text(estimate: CostEstimate) -> str:
         first=min(times),
         latest=max(times),
         worst=f"{worst.commit[:7]} {shorten(worst.subject, 70)}",
-        money=lambda cost: cost if cost == "unknown" else "under $0.01" if 0 < cost < 0.005 else f"${cost:,.2f}",
+        money=money,
         text=one_line,
     )

@@ -7,7 +7,8 @@ from reviewer.config.model import CONFIG_PATH
 from reviewer.domain.errors import ReviewerError, UsageError
 from reviewer.domain.options import Options
 from reviewer.domain.result import Usage
-from reviewer.history.estimate import MergedChange, estimate_history, estimate_text, summed_up
+from reviewer.history.estimate import LARGE_TREE, PUSH_SHARE, PlannedChange, estimate_history, estimate_text, summed_up
+from reviewer.history.walk import MergedChanges
 from reviewer.llm.pool import resolve_pool
 from tests.support.repos import Repo
 
@@ -17,18 +18,19 @@ START = datetime(2026, 3, 1, tzinfo=UTC)
 def changes(*costs, hours=48):
     """One for each cost, `hours` apart. None is a change that could not be planned."""
     return [
-        MergedChange(commit=f"{n}" * 40, merged_at=START - timedelta(hours=n * hours), subject="x\x1b[2J", **fields)
+        PlannedChange(commit=f"{n}" * 40, merged_at=START - timedelta(hours=n * hours), subject="x\x1b[2J", **fields)
         for n, cost in enumerate(costs)
         for fields in [{"error": "no blob"} if cost is None else {"tier": "low", "usage": Usage(cost_usd=cost)}]
     ]
 
 
 def estimate(repo, last=10, models=""):
-    return estimate_history(repo.path, "", last, Options(dry_run=True), resolve_pool(models, "", {}), lambda line: None)
+    history = MergedChanges.last(last, repo.path)
+    return estimate_history(history, Options(dry_run=True), resolve_pool(models, "", {}), 0, lambda line: None)
 
 
 def test_a_month_is_the_mean_cost_at_the_pace_of_all_changes_planned_or_not():
-    found = summed_up("main", changes(1, 9, None, 2), [], [])
+    found = summed_up("main", changes(1, 9, None, 2), [], [], 0)
     assert (found.median_usd, found.worst_usd, found.worst_commit[0], found.planned) == (2, 9, "1", 3)
     assert (found.changes_per_month, found.month_usd) == (15, 60)
     text = estimate_text(found)
@@ -38,19 +40,37 @@ def test_a_month_is_the_mean_cost_at_the_pace_of_all_changes_planned_or_not():
 
 @pytest.mark.parametrize("history", [changes(1), changes(1, 2, 3, hours=0), changes(1, 2, 3, hours=11)])
 def test_less_than_a_day_has_no_pace(history):
-    found = summed_up("main", history, [], [])
+    found = summed_up("main", history, [], [], 0)
     assert (found.month_usd, "cannot be told" in estimate_text(found)) == (None, True)
 
 
+def test_further_pushes_add_to_the_month_and_not_to_the_first_review():
+    found = summed_up("main", changes(1, 3), [], [], 2)
+    assert found.mean_usd == 2
+    assert found.pull_request_usd == pytest.approx(2 + 2 * 2 * PUSH_SHARE)
+    assert found.month_usd == pytest.approx(15 * found.pull_request_usd)
+
+
+def test_in_a_large_tree_nearby_code_is_priced_as_a_dry_run_prices_it(repo):
+    filler = {f"far/{n}.txt": "" for n in range(LARGE_TREE)}
+    repo.commit(
+        filler | {"app/tax.py": "def rate():\n    return 1\n", "app/bill.py": "from app.tax import rate\nrate()\n"}
+    )
+    repo.commit({"app/tax.py": "def rate(year):\n    return 1\n"})
+    local = "compatible:local@http://127.0.0.1:9"
+    _, plan = repo.review("HEAD^!", "--dry-run", "--models", local)
+    assert estimate(repo, 1, local).changes[0].usage.input_tokens == plan["plan"]["estimate"]["input_tokens"]
+
+
 def test_one_unknown_price_makes_every_sum_unknown():
-    found = summed_up("main", changes(1, "unknown"), [], [])
+    found = summed_up("main", changes(1, "unknown"), [], [], 0)
     assert {found.median_usd, found.mean_usd, found.worst_usd, found.month_usd} == {"unknown"}
     assert "$" not in estimate_text(found)
 
 
 def test_with_nothing_planned_there_is_no_estimate():
     with pytest.raises(ReviewerError, match="no blob"):
-        summed_up("main", changes(None), [], [])
+        summed_up("main", changes(None), [], [], 0)
 
 
 def test_merges_and_squashes_of_the_default_branch_are_planned_as_a_dry_run_would(repo, models, monkeypatch):

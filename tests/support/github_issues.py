@@ -1,6 +1,6 @@
 """The loopback GitHub's issues and checks, and its listings across the whole repository."""
 
-from tests.support.github_api import R, demand, pull_of, route, text_of
+from tests.support.github_api import ROUTES, R, demand, pull_of, route, text_of
 from tests.support.github_state import REPOSITORY
 
 
@@ -43,6 +43,21 @@ def list_every_comment(hub, request):
 @route("GET", R + "/issues/{issue_number}/events")
 def list_events(hub, request, number):
     return [{"id": 0, "event": "assigned", "actor": None}, *pull_of(hub, number).events]
+
+
+@route("GET", R + "/pulls/comments")
+def list_every_line_comment(hub, request):
+    comments = (
+        comment | {"pull_request_url": f"{hub.url}/repos/{REPOSITORY}/pulls/{pull.number}"}
+        for pull in hub.pulls.values()
+        for comment in pull.line_comments
+        if comment["updated_at"] >= request.query.get("since", "")
+    )
+    return _sorted(request, comments)
+
+
+# It comes before /pulls/{pull_number}, which would also match.
+ROUTES.insert(0, ROUTES.pop())
 
 
 @route("GET", R + "/issues")

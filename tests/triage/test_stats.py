@@ -78,10 +78,10 @@ def test_the_report_counts_outcomes_and_the_overrides_and_degraded_runs_that_lat
     assert f"{last.result['totalUsage']['calls']} model calls" in report
 
 
-def opening(*findings, history=None, waivers=(), abandoned=False):
+def opening(*findings, history=None, waivers=(), fate="open"):
     now = datetime(2026, 12, 1, tzinfo=UTC)
     result = Result(findings=findings, receipt=Receipt(waivers=waivers))
-    pull = ReviewedPull(7, result, history or History(), False, now, abandoned)
+    pull = ReviewedPull(7, result, history or History(), False, now, fate)
     return weekly_report(Figures(Survey([pull]), now - timedelta(days=28), now), None).partition("###")[0]
 
 
@@ -113,7 +113,7 @@ def test_a_bug_counts_as_fixed_once_and_only_when_it_was_one_and_a_fix_was_found
 )
 def test_a_fix_does_not_count_in_a_pull_request_that_was_closed_unmerged(state, merged_at, count):
     listed = ListedPull.model_validate({"number": 7, "head": {"sha": "a"}, "state": state, "merged_at": merged_at})
-    assert f"merging:** {count}" in opening(bug(), abandoned=listed.abandoned)
+    assert f"merging:** {count}" in opening(bug(), fate=listed.fate)
 
 
 def test_a_state_that_kept_no_reasons_shows_those_that_its_result_still_holds_as_text():
@@ -138,7 +138,7 @@ def test_the_report_gives_rates_by_pattern_a_chart_costs_and_proposals(github, s
     assert "| xss | FIX | 1 of 4 (25%) |" in report
     assert "| medium | 8 | 3 | 3 |" in report
     assert "bar [0, 0, 3, 11]\n    line [0, 0, 3, 7]\n```" in report
-    assert "$1.50 for 3 pull requests; unknown for 1 pull request" in report
+    assert "at least $1.50 (a model on 1 pull request has no price)" in report
     assert [line.partition(":")[0] for line in report.splitlines() if "were corrected," in line] == [
         "- Move `config` from `triage.fix` to `triage.skip`",
         "- Move `docstring` from `triage.skip` to `triage.fix`",

@@ -1,24 +1,27 @@
-"""Reads the stored state of recent pull requests, in few requests."""
+"""Reads the stored state and the line comments of a repository's recent pull requests, in few requests."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from itertools import islice, takewhile
+from typing import TypeVar
 
 from reviewer.action.state.conversation import Conversation
 from reviewer.action.state.markers import Markers, is_marked
 from reviewer.action.state.storage import stored_states
-from reviewer.github.api import Refused
+from reviewer.github.api import GitHubError
 from reviewer.github.client import ACTIONS_BOT, Client
-from reviewer.github.payloads import Comment, ListedPull, User
-from reviewer.triage.stats.figures import ReviewedPull, Survey
+from reviewer.github.payloads import Comment, LineComment, ListedPull, User
+from reviewer.triage.stats.figures import PostedComment, ReviewedPull, Survey
+
+C = TypeVar("C", bound=Comment)
 
 PULLS_PER_SWEPT_PAGE = 5
-"""The sweep gives up at a fifth of what asking each pull request would cost."""
-MOST_SINGLE_REQUESTS = 520
-"""With the sweep's 100, this leaves a third of the token's 1,000 an hour to reviews."""
+"""Listing the whole repository's comments is given up at a fifth of what asking each pull request would cost."""
+MOST_SWEPT_PAGES, MOST_SINGLE_REQUESTS = 100, 520
+"""Together they leave a third of the job token's 1,000 an hour to reviews."""
 MOST_STATUS_CHECKS = 3
 """Pull requests on which an unknown bot's claim to be the reviewer is checked."""
 
@@ -43,52 +46,82 @@ class ReviewAuthors:
         return user.login in self._trusted
 
 
-def recent_pulls(client: Client, since: datetime, most: int) -> list[ListedPull]:
-    """The latest first."""
-    recent = takewhile(lambda pull: (pull.updated_at or since) >= since, client.recent_pulls())
-    return list({pull.number: pull for pull in islice(recent, most)}.values())
+class _OutOfRequests(Exception):
+    pass
 
 
-def survey(
-    client: Client, markers: Markers, authors: ReviewAuthors, pulls: Sequence[ListedPull], since: datetime
-) -> Survey:
-    swept, complete = _sweep(client, since, len(pulls) // PULLS_PER_SWEPT_PAGE)
-    found: list[ReviewedPull] = []
-    unreadable: list[int] = []
-    asked = 0
-    for pull in pulls:
-        is_me = partial(authors.trusts, head_sha=pull.head_sha)
-        conversation = Conversation(markers, is_me, tuple(swept.get(str(pull.number), ())))
-        if complete and not conversation.summaries:
-            continue
-        if (state := next(stored_states(conversation), None)) is None:
-            # Either the sweep did not reach it, or part of its state is older than the sweep.
-            conversation = Conversation(markers, is_me)
-            for page in client.comment_pages(pull.number):
-                if (asked := asked + 1) > MOST_SINGLE_REQUESTS:
-                    return Survey(found, unreadable, cut_short=True)
-                conversation = replace(conversation, comments=(*conversation.comments, *page))
-                if state := next(stored_states(conversation), None):
-                    break
-        if state and state.result:
-            stored_at = max([conversation.summaries[0].updated_at or since, *state.history.reviewed.values()])
-            enforced = state.triage.rules.mode == "enforce"
-            found.append(ReviewedPull(pull.number, state.result, state.history, enforced, stored_at, pull.abandoned))
-        elif conversation.summaries:
-            unreadable.append(pull.number)
-    return Survey(found, unreadable)
+class Surveyor:
+    def __init__(self, client: Client, markers: Markers, since: datetime) -> None:
+        self.authors = ReviewAuthors(client, markers)
+        self._client, self._markers, self._since = client, markers, since
+        self._commented: list[ListedPull] = []
+        self._pages_left, self._requests_left = MOST_SWEPT_PAGES, MOST_SINGLE_REQUESTS
 
+    def survey(self, limit: int) -> Survey:
+        """Reads up to `limit` pull requests, the last updated first."""
+        recent = takewhile(lambda pull: (pull.updated_at or self._since) >= self._since, self._client.recent_pulls())
+        listed = list({pull.number: pull for pull in islice(recent, limit + 1)}.values())
+        found = Survey(cut_short=len(listed) > limit)
+        try:
+            self._read_states(listed[:limit], found)
+            self._read_line_comments(self._commented, found)
+        except _OutOfRequests:
+            found.cut_short = True
+        return found
 
-def _sweep(client: Client, since: datetime, most_pages: int) -> tuple[dict[str, Iterable[Comment]], bool]:
-    """The marked comments of the whole repository by issue number, and whether those are all of them."""
-    marked: dict[str, dict[int, Comment]] = defaultdict(dict)
-    read = 0
-    try:
-        # They come by creation, so a summary that is edited meanwhile does not move to a page that has been read.
-        for page in islice(client.repository_comment_pages(since), most_pages):
-            read += 1
-            for comment in filter(lambda each: is_marked(each.body), page):
-                marked[comment.issue_url.rpartition("/")[2]][comment.id] = comment
-    except Refused:
-        read = most_pages
-    return {number: comments.values() for number, comments in marked.items()}, read < most_pages
+    def _read_states(self, pulls: Sequence[ListedPull], found: Survey) -> None:
+        swept, complete = self._sweep(self._client.repository_comment_pages(self._since), len(pulls))
+        for pull in pulls:
+            conversation = replace(self._blank(pull), comments=tuple(swept[pull.number].values()))
+            if complete and not conversation.summaries:
+                continue
+            if (state := next(stored_states(conversation), None)) is None:
+                # Either the sweep did not reach it, or part of its state is older than the sweep.
+                conversation = self._blank(pull)
+                for page in self._counted(self._client.comment_pages(pull.number)):
+                    conversation = replace(conversation, comments=(*conversation.comments, *page))
+                    if state := next(stored_states(conversation), None):
+                        break
+            if state and state.result:
+                stored_at = max([conversation.summaries[0].updated_at or self._since, *state.history.reviewed.values()])
+                enforced = state.triage.rules.mode == "enforce"
+                found.pulls.append(
+                    ReviewedPull(pull.number, state.result, state.history, enforced, stored_at, pull.fate)
+                )
+                self._commented += [pull] if state.placed else []
+            elif conversation.summaries:
+                found.unreadable.append(pull.number)
+
+    def _read_line_comments(self, pulls: Sequence[ListedPull], found: Survey) -> None:
+        swept, complete = self._sweep(self._client.repository_line_comment_pages(self._since), len(pulls))
+        for pull in pulls:
+            comments: list[LineComment] = list(swept[pull.number].values()) if complete else []
+            for page in () if complete else self._counted(self._client.line_comment_pages(pull.number)):
+                comments += page
+            for comment, trace in replace(self._blank(pull), line_comments=tuple(comments)).posted:
+                at = comment.created_at or self._since
+                found.comments.append(PostedComment(pull.number, trace.ids, at, comment.thumbs_down > 0))
+
+    def _sweep(self, pages: Iterator[list[C]], pulls: int) -> tuple[dict[int, dict[int, C]], bool]:
+        """The whole repository's marked comments, by pull request and id, and whether those are all of them."""
+        marked: dict[int, dict[int, C]] = defaultdict(dict)
+        pages_left = min(pulls // PULLS_PER_SWEPT_PAGE, self._pages_left)
+        try:
+            # They come by creation, so a comment that is edited meanwhile does not move to a page that has been read.
+            for page in islice(pages, pages_left):
+                pages_left, self._pages_left = pages_left - 1, self._pages_left - 1
+                for comment in filter(lambda each: is_marked(each.body), page):
+                    marked[comment.number][comment.id] = comment
+        except GitHubError:
+            return marked, False
+        return marked, pages_left > 0
+
+    def _counted(self, pages: Iterable[list[C]]) -> Iterator[list[C]]:
+        for page in pages:
+            if not self._requests_left:
+                raise _OutOfRequests
+            self._requests_left -= 1
+            yield page
+
+    def _blank(self, pull: ListedPull) -> Conversation:
+        return Conversation(self._markers, partial(self.authors.trusts, head_sha=pull.head_sha))

@@ -1,20 +1,22 @@
-"""One run of `reviewer stats`."""
+"""One run of `reviewer stats`, for one repository or for several."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Self
 
 from reviewer.action.state.markers import Markers
 from reviewer.action.stats.issue import StatsIssue, StoredStats
-from reviewer.action.stats.survey import ReviewAuthors, recent_pulls, survey
+from reviewer.action.stats.survey import Surveyor
 from reviewer.domain.errors import UsageError
+from reviewer.github.api import GitHubError
 from reviewer.github.client import Client
 from reviewer.github.payloads import Issue
 from reviewer.triage.safeguards import RECENT
 from reviewer.triage.stats.figures import Figures
 from reviewer.triage.stats.log import Log
-from reviewer.triage.stats.report import report
+from reviewer.triage.stats.report import report, report_across
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,12 @@ class WeeklyReport:
         """Writes the log, and nothing on GitHub."""
         earlier = _read_log(log, client.repository)
         period = timedelta(days=days)
-        oldest = now - max(period, RECENT)
-        pulls, authors = recent_pulls(client, oldest, limit + 1), ReviewAuthors(client, markers)
-        found = survey(client, markers, authors, pulls[:limit], oldest)
-        figures = Figures(replace(found, cut_short=True) if len(pulls) > limit else found, now - period, now)
+        # The correction rate has a period of its own.
+        surveyor = Surveyor(client, markers, now - max(period, RECENT))
+        figures = Figures(surveyor.survey(limit), now - period, now)
         _write_log(log, earlier.including(figures.all_entries))
 
-        tracker = StatsIssue(client, markers, authors.trusts)
+        tracker = StatsIssue(client, markers, surveyor.authors.trusts)
         issue = tracker.home.search()
         before = tracker.read(issue)
         began = min(filter(None, [figures.first_class_at, before.collecting_since if before else None]), default=None)
@@ -43,6 +44,26 @@ class WeeklyReport:
 
     def track(self) -> None:
         self.tracker.write(self.issue, self.report, self.tracked)
+
+
+def across(
+    clients: Sequence[Client],
+    markers: Markers,
+    now: datetime,
+    progress: Callable[[str], None],
+    *,
+    days: int,
+    limit: int,
+) -> tuple[str, int]:
+    """The report on these repositories, and how many could not be read. It writes nothing."""
+    since, read, failed = now - timedelta(days=days), {}, {}
+    for number, client in enumerate(clients, 1):
+        progress(f"{number} of {len(clients)}: {client.repository}")
+        try:
+            read[client.repository] = Figures(Surveyor(client, markers, since).survey(limit), since, now)
+        except GitHubError as error:
+            failed[client.repository] = str(error)
+    return report_across(read, failed, since, now), len(failed)
 
 
 def _read_log(path: Path, repository: str) -> Log:

@@ -1,12 +1,14 @@
 """Counts what happened in a period."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import astuple, dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
+from typing import Literal, NamedTuple, get_args
 
 from reviewer.domain.findings import RANK, Finding
+from reviewer.domain.options import TrustRowName
 from reviewer.domain.result import Result
 from reviewer.domain.tracking import ClaimState
 from reviewer.triage.safeguards import RECENT, Rate
@@ -15,6 +17,10 @@ from reviewer.triage.stats.log import LogEntry, entries_of, rate_of
 
 WEEK = timedelta(days=7)
 OUTCOMES = ("fixed", "dismissed", "refuted", "open", "dropped")
+BlockOutcome = Literal[
+    "merged unfixed", "still open", "closed unmerged", "overridden", "dismissed", "withdrawn", "removed", "fixed"
+]
+"""What followed a block. A pull request has the first of these that one of its causes has."""
 
 
 @dataclass(frozen=True)
@@ -25,15 +31,29 @@ class ReviewedPull:
     result: Result
     history: History
     enforced: bool
+    """Whether `triage.mode` is `enforce`."""
     stored_at: datetime
-    abandoned: bool = False
-    """It was closed without being merged."""
+    fate: Literal["open", "merged", "closed unmerged"] = "open"
+
+    @cached_property
+    def findings(self) -> dict[str, Finding]:
+        return {finding.id: finding for finding in self.result.findings}
 
 
-@dataclass(frozen=True)
+class PostedComment(NamedTuple):
+    """One of the review's line comments."""
+
+    pull_request: int
+    findings: tuple[str, ...]
+    at: datetime
+    thumbs_down: bool
+
+
+@dataclass
 class Survey:
-    pulls: Sequence[ReviewedPull]
-    unreadable: Sequence[int] = ()
+    pulls: list[ReviewedPull] = field(default_factory=list)
+    comments: list[PostedComment] = field(default_factory=list)
+    unreadable: list[int] = field(default_factory=list)
     cut_short: bool = False
     """More pull requests were active than were read."""
 
@@ -44,6 +64,32 @@ class ClosedBug:
     finding: Finding
     fixed: bool
     """A verification found the fix. Otherwise its code was reverted, or its tool or bot no longer reports it."""
+
+
+class WouldBeBlock(NamedTuple):
+    """A pull request that failed a gate that was only observing."""
+
+    pull_request: int
+    outcome: BlockOutcome
+    causes: list[tuple[str, BlockOutcome]]
+
+
+@dataclass(frozen=True)
+class Totals:
+    """The figures that add up across repositories."""
+
+    pulls: int = 0
+    dollars: float = 0
+    unpriced: int = 0
+    """Pull requests on which a model with no price was called. `dollars` lacks those calls."""
+    would_block: int = 0
+    comments: int = 0
+    fixed: int = 0
+    dismissed: int = 0
+    thumbs_down: int = 0
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
 
 
 @dataclass(frozen=True)
@@ -82,7 +128,7 @@ class Figures:
         """The gravest first. Findings with one root cause are one bug, which is closed when all of them are."""
         groups: dict[tuple[int, str], list[Finding]] = defaultdict(list)
         for pull in self.pulls:
-            for finding in filter(_is_bug, () if pull.abandoned else pull.result.findings):
+            for finding in filter(_is_bug, () if pull.fate == "closed unmerged" else pull.result.findings):
                 groups[pull.number, finding.group or finding.id].append(finding)
         bugs = []
         for (number, _), group in groups.items():
@@ -90,6 +136,37 @@ class Figures:
                 fixed = [finding for finding in group if ClaimState.FIXED in _states(finding)]
                 bugs.append(ClosedBug(number, max(fixed or group, key=lambda f: RANK[f.severity]), bool(fixed)))
         return sorted(bugs, key=lambda bug: (-RANK[bug.finding.severity], -bug.pull_request))
+
+    @cached_property
+    def would_be_blocks(self) -> list[WouldBeBlock]:
+        """Those that were merged unfixed come first."""
+        blocks, order = [], get_args(BlockOutcome).index
+        for pull in self.pulls:
+            causes = [_followed_up(pull, cause) for cause, at in pull.history.would_block.items() if at >= self.since]
+            if causes := sorted(causes, key=lambda cause: order(cause[1])):
+                blocks.append(WouldBeBlock(pull.number, causes[0][1], causes))
+        return sorted(blocks, key=lambda block: (order(block.outcome), -block.pull_request))
+
+    @cached_property
+    def totals(self) -> Totals:
+        """A comment can stand for several findings. It is fixed or dismissed once none of them is open."""
+        findings = {pull.number: pull.findings for pull in self.survey.pulls}
+        comments = [comment for comment in self.survey.comments if comment.at >= self.since]
+        outcomes = [
+            {_outcome(finding) for id in comment.findings if (finding := findings[comment.pull_request].get(id))}
+            for comment in comments
+        ]
+        closed = [each for each in outcomes if "open" not in each]
+        return Totals(
+            pulls=len(self.pulls),
+            dollars=sum(_dollars(pull.result) for pull in self.pulls),
+            unpriced=sum(pull.result.total_usage.cost_usd == "unknown" for pull in self.pulls),
+            would_block=len(self.would_be_blocks),
+            comments=len(comments),
+            fixed=sum("fixed" in each and "dismissed" not in each for each in closed),
+            dismissed=sum("dismissed" in each for each in closed),
+            thumbs_down=sum(comment.thumbs_down for comment in comments),
+        )
 
     def waivers(self) -> list[tuple[int, GrantedWaiver]]:
         """Each with its pull request, the latest first."""
@@ -104,10 +181,11 @@ class Figures:
                 counts[finding.severity][record.by_rule] += 1
         return counts
 
-    def weeks(self) -> list[tuple[datetime, list[LogEntry]]]:
-        """Each week's end and its medium findings, oldest first."""
+    def weeks(self) -> list[tuple[str, int, int]]:
+        """Each week's last day, its medium findings and how many of those were corrected, oldest first."""
         ends = [self.now - n * WEEK for n in reversed(range(-((self.since - self.now) // WEEK)))]
-        return [(end, [entry for entry in self.entries if end - WEEK < entry.given_at <= end]) for end in ends]
+        weeks = {end: [entry for entry in self.entries if end - WEEK < entry.given_at <= end] for end in ends}
+        return [(f"{end:%Y-%m-%d}", len(entries), rate_of(entries).corrected) for end, entries in weeks.items()]
 
     def patterns(self) -> dict[tuple[str, str], Rate]:
         """By pattern and the class that it gave, most corrected first."""
@@ -126,9 +204,10 @@ class Figures:
                     counts[name][outcome] += 1
         return dict(sorted(counts.items(), key=lambda item: (-item[1].total(), item[0])))
 
-    def events(self, kind: Callable[[History], dict[str, datetime]]) -> Counter[int]:
-        """How many each pull request had."""
-        return Counter(pull.number for pull in self.pulls for at in kind(pull.history).values() if at >= self.since)
+    def commits(self, kind: Literal["reviewed", "degraded"]) -> Counter[int]:
+        """How many such commits each pull request had."""
+        times = ((pull.number, at) for pull in self.pulls for at in getattr(pull.history, kind).values())
+        return Counter(number for number, at in times if at >= self.since)
 
     def _findings(self) -> Iterator[Finding]:
         for pull in self.pulls:
@@ -136,6 +215,29 @@ class Figures:
                 record = finding.triage_record
                 if ((record and record.given_at) or pull.stored_at) >= self.since:
                     yield finding
+
+
+def _dollars(result: Result) -> float:
+    """What the calls that have a price cost."""
+    cost = result.total_usage.cost_usd
+    return sum(charge.dollars for charge in result.charges.values()) if cost == "unknown" else cost
+
+
+def _followed_up(pull: ReviewedPull, cause: str) -> tuple[str, BlockOutcome]:
+    """The title of a finding or TRUST 5 row that would have blocked, and what became of it."""
+    result, finding = pull.result, pull.findings.get(cause)
+    is_row = cause in get_args(TrustRowName)
+    title = finding.title if finding else f"The required row {cause.title()}" if is_row else f"Finding {cause}"
+    still_fails = finding.is_open and finding.blocking if finding else cause in result.failing_rows
+    if still_fails and result.receipt.gate_status == "overridden":
+        return title, "overridden"
+    if still_fails:
+        return title, "merged unfixed" if pull.fate == "merged" else "still open" if pull.fate == "open" else pull.fate
+    if finding is None:
+        return title, "fixed" if is_row else "removed"
+    if finding.status == "resolved":
+        return title, "fixed" if _outcome(finding) == "fixed" else "removed"
+    return title, "dismissed" if finding.status == "dismissed" else "withdrawn"
 
 
 def _is_bug(finding: Finding) -> bool:

@@ -1,4 +1,4 @@
-"""What a pull request's last result no longer shows, and the statistics still count."""
+"""A pull request's past, which the statistics count and its last result no longer shows."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -32,15 +32,20 @@ class History(Value):
     """Waivers that lifted something that failed the gate, by kind, person and the commit they were given at."""
     reasons: dict[str, str] = {}
     """Those waivers' reasons, under the same keys."""
+    would_block: dict[str, datetime] = {}
+    """The ids of the findings, and the names of the TRUST 5 rows, that failed a gate that was only observing."""
 
     def including(self, result: Result, now: datetime) -> Self:
         receipt = result.receipt
         commit, reasons = receipt.head_sha[:12], self._reasons_in(result)
+        blockers = [finding.id for finding in result.findings if finding.is_open and finding.blocking]
+        observed = (*blockers, *result.failing_rows) if result.observed else ()
         return self.but(
             reviewed={commit: now} | self.reviewed,
             degraded=({commit: now} if receipt.degraded_reasons else {}) | self.degraded,
             overrides=dict.fromkeys(reasons, now) | self.overrides,
             reasons=self.reasons | reasons,
+            would_block=dict.fromkeys(observed, now) | self.would_block,
         )
 
     def granted(self, last: Result) -> Iterator[GrantedWaiver]:

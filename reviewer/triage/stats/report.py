@@ -1,23 +1,22 @@
-"""The weekly report in Markdown. The template lays out text that is already escaped."""
+"""The reports of `reviewer stats`, in Markdown."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import islice
 
 from reviewer.domain.findings import Finding
 from reviewer.domain.plural import counted, first_few
+from reviewer.domain.result import Usage
 from reviewer.domain.templating import render
 from reviewer.report.escaping import cell, code_span, inline, shorten
 from reviewer.triage.classify import LOW_CONFIDENCE
 from reviewer.triage.safeguards import COLLECTION, FEWEST_CLASSES, MOST_CORRECTED_PERCENT, RECENT
-from reviewer.triage.stats.figures import OUTCOMES, Figures
+from reviewer.triage.stats.figures import OUTCOMES, Figures, Totals
 from reviewer.triage.stats.log import LogEntry, rate_of
 
 MOST_ROWS = 30
 """Of each table and list, which keeps the report within an issue's body."""
-MOST_HIGHLIGHTS = 10
-"""Of the fixed bugs that the report opens with."""
 FEWEST_CORRECTIONS = 3
 _GROUPS: dict[str, Callable[[Finding], Iterable[str]]] = {
     "Role": lambda finding: finding.agreement,
@@ -27,46 +26,57 @@ _GROUPS: dict[str, Callable[[Finding], Iterable[str]]] = {
 
 
 def report(figures: Figures, collecting_since: datetime | None) -> str:
-    """No text from a finding enters a chart: its labels are dates and class names."""
-    weeks, patterns = figures.weeks(), figures.patterns()
-    outcomes = {group: figures.outcomes(names) for group, names in _GROUPS.items()}
-    fixed = [bug for bug in figures.closed_bugs if bug.fixed]
-    by_people = [(number, waiver) for number, waiver in figures.waivers() if waiver.kind != "outage"]
-    return render(
+    """One repository's report."""
+    usage = sum((pull.result.total_usage for pull in figures.pulls), Usage())
+    return _render(
         "stats/report.md.j2",
-        since=figures.since,
-        now=figures.now,
-        pulls=counted(len(figures.pulls), "reviewed pull request"),
-        cut_short=figures.survey.cut_short,
-        unreadable=_named(figures.survey.unreadable),
-        fixed=[(bug.pull_request, bug.finding.severity, inline(shorten(bug.finding.title, 120))) for bug in fixed],
-        severities=Counter(bug.finding.severity for bug in fixed),
-        gone=len(figures.closed_bugs) - len(fixed),
-        waivers=[(number, waiver.kind, code_span(waiver.by), inline(waiver.reason)) for number, waiver in by_people],
-        outages=len(figures.waivers()) - len(by_people),
-        most_highlights=MOST_HIGHLIGHTS,
+        figures=figures,
+        totals=figures.totals,
+        usage=usage,
+        blocks=[(f"#{block.pull_request}", block) for block in figures.would_be_blocks],
         standing=_standing(figures, collecting_since),
-        recent=figures.recent,
-        recent_days=RECENT.days,
-        limit=MOST_CORRECTED_PERCENT,
-        fewest=FEWEST_CLASSES,
-        classes=figures.classes(),
-        provisional=sum(not entry.final for entry in figures.entries),
-        weeks=[f'"{end:%Y-%m-%d}"' for end, _ in weeks],
-        weekly_classes=[len(entries) for _, entries in weeks],
-        weekly_corrections=[rate_of(entries).corrected for _, entries in weeks],
-        patterns=[(_text(pattern or "no pattern"), to, rate) for (pattern, to), rate in patterns.items()][:MOST_ROWS],
+        fallback={"days": RECENT.days, "percent": MOST_CORRECTED_PERCENT, "fewest": FEWEST_CLASSES},
         columns=OUTCOMES,
-        outcomes={
-            group: [(_text(name), counts) for name, counts in rows.items()][:MOST_ROWS]
-            for group, rows in outcomes.items()
-        },
-        clipped=max(len(patterns), *map(len, outcomes.values())) > MOST_ROWS,
-        most_rows=MOST_ROWS,
-        commits=counted(figures.events(lambda history: history.reviewed).total(), "commit"),
-        degraded=_events(figures.events(lambda history: history.degraded)),
-        cost=_cost(figures),
+        outcomes={group: figures.outcomes(names) for group, names in _GROUPS.items()},
         proposals=list(islice(_proposals(figures.entries), MOST_ROWS)),
+    )
+
+
+def report_across(read: Mapping[str, Figures], failed: Mapping[str, str], since: datetime, now: datetime) -> str:
+    """A row for each repository that has reviews, the dearest first. `failed` says why others could not be read."""
+    reviewed = {name: figures.totals for name, figures in read.items() if figures.pulls}
+    rows = [(code_span(name), reviewed[name]) for name in sorted(reviewed, key=lambda name: -reviewed[name].dollars)]
+    remarks = [f"{code_span(name)} could not be read, and is left out: {inline(why)}" for name, why in failed.items()]
+    for name, figures in read.items():
+        if figures.survey.cut_short:
+            remarks.append(f"Of {code_span(name)}, only the most recently updated pull requests were read.")
+        if figures.survey.unreadable:
+            remarks.append(f"In {code_span(name)}, the state of {_named(figures.survey.unreadable)} cannot be read.")
+    if idle := [code_span(name) for name in read if name not in reviewed]:
+        remarks.append(f"No reviewed pull request in: {', '.join(idle)}.")
+    return _render(
+        "stats/repositories.md.j2",
+        since=since,
+        now=now,
+        rows=[*rows, ("**Total**", sum(reviewed.values(), Totals()))],
+        remarks=remarks,
+        blocks=[(f"{name}#{block.pull_request}", block) for name in read for block in read[name].would_be_blocks],
+    )
+
+
+def _render(template: str, **values: object) -> str:
+    """The template must put any text from a person or a model through `title`, `cell` or `code`."""
+    return render(
+        template,
+        **values,
+        title=lambda text, length=120: inline(shorten(text, length)),
+        cell=lambda text: cell(shorten(text, 60)),
+        code=code_span,
+        counted=counted,
+        named=_named,
+        share=lambda count, total: f"{count} ({count / total:.0%})" if total else "0",
+        spend=lambda totals: f"{'at least ' if totals.unpriced else ''}${totals.dollars:,.2f}",
+        most_rows=MOST_ROWS,
     )
 
 
@@ -109,27 +119,6 @@ def _proposals(entries: Sequence[LogEntry]) -> Iterator[str]:
         yield f"{change}: {rate} were corrected, {votes} of them to {wanted}."
 
 
-def _cost(figures: Figures) -> str:
-    usages = [pull.result.total_usage for pull in figures.pulls]
-    priced = [usage.cost_usd for usage in usages if usage.cost_usd != "unknown"]
-    unpriced = len(usages) - len(priced)
-    parts = [
-        f"${sum(priced):,.2f} for {counted(len(priced), 'pull request')}" if priced or not unpriced else "",
-        f"unknown for {counted(unpriced, 'pull request')} (a model has no price)" if unpriced else "",
-        counted(sum(usage.calls for usage in usages), "model call"),
-        counted(sum(usage.input_tokens + usage.output_tokens for usage in usages), "token"),
-    ]
-    return "; ".join(filter(None, parts))
-
-
-def _events(by_pull: Counter[int]) -> str:
-    return f"{by_pull.total()}, in {_named(by_pull)}" if by_pull else "0"
-
-
 def _named(numbers: Iterable[int]) -> str:
     """Pull request numbers, set as code so that they add no line to each pull request's timeline."""
     return first_few([f"`#{number}`" for number in sorted(numbers)], MOST_ROWS)
-
-
-def _text(name: str) -> str:
-    return cell(shorten(name, 60))

@@ -1,0 +1,65 @@
+"""Follows lines of code through later changes, to the first one that had to fix them."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from reviewer.domain.change import Change, FileChange, Line
+
+_FIX = re.compile(r"\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bug|regression|revert)\b", re.IGNORECASE)
+_NOT_BEHAVIOUR = re.compile(
+    r"\b(?:typos?|spelling|docs?|docstrings?|documentation|comments?|lint\w*|style|format(?:ting)?|typing|type hints?"
+    r"|mypy|tests?|ci|chore)\b",
+    re.IGNORECASE,
+)
+
+
+class Lines(NamedTuple):
+    path: str
+    numbers: frozenset[int]
+
+
+def is_fix(subject: str, change: Change) -> bool:
+    """Whether its subject says that it fixes behaviour. A merge is also known by its first commit."""
+    subjects = [subject, *(message.partition("\n")[0] for message in change.commits[:1])]
+    # In "fix: crash when the docs are empty" the prefix has said what it is.
+    return any(_FIX.search(each) and not _NOT_BEHAVIOUR.search(_label(each)) for each in subjects)
+
+
+def _label(subject: str) -> str:
+    """The words that say what kind of change it is: the first three, with a prefix such as `fix(docs):`."""
+    return " ".join(re.findall(r"\w+", subject)[:3])
+
+
+def after(lines: Lines, change: Change) -> tuple[Lines, bool]:
+    """Where the lines stand after the change, and whether it edited them or put new lines right beside them.
+
+    A line that was rewritten goes on as the lines that replaced it. A change of spacing alone is no edit.
+    """
+    file = next((each for each in change.files if each.old_path == lines.path and each.status != "added"), None)
+    if file is None:
+        return lines, False
+    untouched, replacements, shifts, edited = set(lines.numbers), set[int](), [], False
+    for removed, added in _edits(file):
+        start = (removed or added)[0].old
+        gone = untouched.intersection(line.old for line in removed)
+        if gone or (not removed and untouched & {start - 1, start}):
+            edited |= _squeezed(removed) != _squeezed(added)
+        untouched -= gone
+        replacements |= {line.new for line in added} if gone else set()
+        shifts.append((start, len(added) - len(removed)))
+    moved = {number + sum(shift for start, shift in shifts if start <= number) for number in untouched}
+    return Lines(file.path, frozenset(moved | replacements)), edited
+
+
+def _edits(file: FileChange) -> Iterator[tuple[list[Line], list[Line]]]:
+    """Each run of changed lines, as those removed and those added."""
+    for hunk in file.hunks:
+        for changed, group in groupby(hunk.lines, lambda line: line.kind != " "):
+            if changed and (run := list(group)):
+                yield [line for line in run if line.kind == "-"], [line for line in run if line.kind == "+"]
+
+
+def _squeezed(lines: list[Line]) -> str:
+    return "".join(word for line in lines for word in line.text.split())

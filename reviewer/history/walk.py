@@ -1,0 +1,91 @@
+"""The last merged changes of a branch, each ready to be reviewed as its pull request would have been."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from reviewer.change import revisions
+from reviewer.change.git import Git
+from reviewer.change.local import local_source, repository
+from reviewer.change.source import Source
+from reviewer.config.file import load_config
+from reviewer.config.model import Config
+from reviewer.config.policy import load_settings
+from reviewer.domain.errors import UsageError
+from reviewer.domain.plural import counted
+from reviewer.domain.values import Value
+
+_UNSHALLOW = "`git fetch --unshallow` gets the rest"
+
+
+class MergedChange(Value):
+    """One commit of the first-parent line, against its first parent: a merge, a squash or a direct push."""
+
+    commit: str
+    merged_at: datetime
+    subject: str
+
+
+@dataclass(frozen=True)
+class MergedChanges:
+    root: Path
+    branch: str
+    changes: tuple[MergedChange, ...]
+    """The newest first."""
+    config: Config
+    """Today's: the working tree's, under the policy."""
+    notes: tuple[str, ...]
+
+    @classmethod
+    def last(cls, count: int, cwd: Path, branch: str = "", policy: Config | None = None) -> Self:
+        git, bare, _ = repository(cwd)
+        branch, tip = _tip(git, branch)
+        changes, shallow = _first_parent_line(git, tip, count), revisions.is_shallow(git)
+        if not changes:
+            cure = f"this clone is shallow, and {_UNSHALLOW}" if shallow else "`reviewer review` takes the working tree"
+            raise UsageError(f"{branch} has no change after its first commit; {cure}")
+        with local_source(git.cwd, [f"{tip}..{tip}"] if bare else ["."]) as source:
+            settings = load_settings(source.head, policy)
+        notes = list(settings.ignored)
+        if len(changes) < count:
+            cause = f"This clone is shallow, and {_UNSHALLOW}" if shallow else "The first commit is not counted"
+            notes.append(f"{branch} has only {counted(len(changes), 'change')} here. {cause}.")
+        return cls(git.cwd, branch, changes, settings.config, tuple(notes))
+
+    @contextmanager
+    def open(self, change: MergedChange) -> Iterator[tuple[Source, Config]]:
+        """The change, with today's settings and also the `never_send` of its own day, as files may have moved since."""
+        with local_source(self.root, [f"{change.commit}^!"]) as source:
+            never_send = self.config.never_send
+            with suppress(UsageError):
+                never_send += load_config(source.base).never_send
+            yield source, self.config.model_copy(update={"never_send": never_send})
+
+
+def _tip(git: Git, name: str) -> tuple[str, str]:
+    """The branch's short name and its commit: the one named, or the default branch, or HEAD."""
+    ref = name or revisions.default_branch(git)[0] or "HEAD"
+    if commit := revisions.find_commit(git, ref):
+        return name or git.text("rev-parse", "--abbrev-ref", ref) or ref, commit
+    if name:
+        raise UsageError(f"there is no branch or commit {name!r} here; check the name, or fetch it")
+    raise UsageError("this repository has no commit yet; `reviewer review` takes the working tree")
+
+
+def _first_parent_line(git: Git, tip: str, count: int) -> tuple[MergedChange, ...]:
+    """A commit with no parent here is an import or the edge of a shallow clone, and no change to review."""
+    form = ("--no-commit-header", "--encoding=UTF-8", "--format=%H %ct %s")
+    listed = git.text("rev-list", "--first-parent", "--min-parents=1", f"--max-count={count}", *form, tip, "--")
+    rows = (f"{line} ".split(" ", 2) for line in listed.split("\n") if line)
+    return tuple(
+        MergedChange(commit=commit, merged_at=datetime.fromtimestamp(int(at or 0), UTC), subject=subject.strip())
+        for commit, at, subject in rows
+    )
+
+
+def money(cost: float | str) -> str:
+    """Dollars and cents, or the word that stands for an unknown cost."""
+    return cost if isinstance(cost, str) else "under $0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
