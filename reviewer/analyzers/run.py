@@ -21,7 +21,7 @@ from reviewer.domain.paths import is_notebook
 from reviewer.domain.plural import first_few
 from reviewer.privacy.conceal import hidden_paths
 from reviewer.privacy.masking import ExcerptMasker, Masker, mask_file, masks_in
-from reviewer.privacy.secret_files import secrets_in
+from reviewer.privacy.secret_files import secret_values
 
 Check = Callable[[Sequence[AnalyzedFile], Path, float], list[Claim]]
 _KEPT_APART, _LINES_NAMED = 3, 30
@@ -110,8 +110,7 @@ def _masked(claims: Sequence[Claim], subject: Subject, mask: Masker, hidden: Cal
         text = read_if_here(subject.head, path) or ""
         excerpts = ExcerptMasker((path, text))
         # A scanner's message may repeat the value, however short.
-        values = (text[start:end] for secret in secrets_in(path, text) for start, end in secret.spans)
-        in_message = Masker(values, shortest=_SHORTEST_IN_MESSAGE)
+        in_message = Masker(secret_values(path, text), shortest=_SHORTEST_IN_MESSAGE)
         cells = split_lines(mask_file(path, readable_text(path, text) or "")) if is_notebook(path) else []
         for claim in group:
             evidence = mask(excerpts(claim.evidence))

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from reviewer.analyzers.sarif_log import SarifResult, SarifRule
+from reviewer.change.comments import without_comments
 from reviewer.change.lockfiles.readers import READERS
 from reviewer.domain.change import FileChange, Subject, read_if_here, split_lines
 from reviewer.domain.paths import is_lockfile, is_manifest, lockfile_format
@@ -34,7 +35,6 @@ _PURL = re.compile(r"\bpkg:(\w{1,20})/([^\s?#]{1,300})@([^\s?#@]{1,80})")
 _PAIR = re.compile(rf"""(?<![\w./:@+-]){_NAME}['"`]?(?:@|==| \(| version | )['"`]?{_VERSION}""")
 _MENTION = re.compile(rf"""(?:\b(?:in|[Pp]ackage|[Cc]rate|[Mm]odule|[Dd]ependency):? |(?<!\w)['"`]){_NAME}""")
 _TOKEN = re.compile(r"@?\w[\w./+-]*+")
-_COMMENT = re.compile(r"(?:^|\s)(?:#|//|<!--).*")
 _INSTALLS = re.compile(r"\b(?:install|add)\b|^\s+[\w.=+~-]+\s*\\?$")
 _INDIRECT = re.compile(r"\$|version\.ref")
 _LONGEST_TEXT, _MOST_GUESSES = 2000, 12
@@ -145,7 +145,7 @@ class _Text:
     """A file of any format, in which a package is a line that names it and perhaps a `version` line below."""
 
     def __init__(self, path: str, text: str) -> None:
-        self.rows = [_COMMENT.sub("", row[:_LONGEST_TEXT]) for row in split_lines(text)]
+        self.rows = [row[:_LONGEST_TEXT] for row in without_comments(path, text)]
         self.lines_with: dict[str, list[int]] = defaultdict(list)
         container = is_dockerfile(path)
         for number, row in enumerate(self.rows, 1):

@@ -26,6 +26,9 @@ _OVERRIDE = "check it and comment `/reviewer override SHA REASON`"
 _HIDDEN_BY_CHANGE = Unread(
     f"only this change's own `never_send` or encrypting filter hides it; merge that setting first, or {_OVERRIDE}"
 )
+_COPIED = Unread(f"is a copy of a file that no model may read; {_OVERRIDE}")
+_SHORTEST_COPY = 50
+"""Shorter files, such as an empty `__init__.py`, are alike by chance."""
 _SETS_NEVER_SEND = re.compile(r"^[^#\n]*never.?send", re.MULTILINE | re.IGNORECASE)
 # In a filter's name or command: git-crypt, transcrypt, git-agecrypt, SOPS, strongbox, Ansible Vault and the like.
 _ENCRYPTS = re.compile(r"crypt|cipher|sops|strongbox|vault|secret|openssl|gpg|pgp|seal|(?<![a-z])r?age(?![a-z])", re.I)
@@ -80,6 +83,8 @@ def withhold(subject: Subject, config: Config, checkout: Checkout | None = None)
     hidden = Withheld(tuple(filter(None, dict.fromkeys([*lists, base_filtered, head_filtered]))), decrypted)
     by_base, by_head = Withheld((config.never_send, base_filtered)), Withheld((proposed, head_filtered))
 
+    copies = _copies(subject, hidden)
+
     def only_change_hides(path: str) -> bool:
         return path in by_head and path not in by_base
 
@@ -89,7 +94,7 @@ def withhold(subject: Subject, config: Config, checkout: Checkout | None = None)
             direction = "out of" if before else "into"
             return Unread(f"renamed {direction} `never_send` or encryption, so no model may read it; {_OVERRIDE}")
         if not after:
-            return file.excluded
+            return _COPIED if file.path in copies else file.excluded
         if CONFIG_PATH in (file.path, file.old_path):
             return Unread(f"`never_send` covers the reviewer's own configuration; {_OVERRIDE}")
         if only_change_hides(file.path) or only_change_hides(file.old_path):
@@ -111,11 +116,20 @@ def withhold(subject: Subject, config: Config, checkout: Checkout | None = None)
     change = replace(
         change,
         files=(*map(judged, change.files), *lost_rules),
-        withheld=replace(hidden, paths=(*decrypted, *moved_out)),
+        withheld=replace(hidden, paths=(*decrypted, *moved_out, *copies)),
         untracked=on_disk.untracked(present) if on_disk else (),
         idle_never_send=idle_entries((*config.never_send, *proposed), subject.head, subject.base),
     )
     return replace(subject, change=change)
+
+
+def _copies(subject: Subject, hidden: Withheld) -> list[str]:
+    """The files to which the change gives the exact content of a withheld one."""
+    head, files = subject.head, subject.change.reviewable
+    written = {head.version(file.path): file.path for file in files if hidden.lists and file.path not in hidden}
+    originals = (path for path in head.paths() if head.version(path) in written and path in hidden) if written else ()
+    copies = {written[head.version(path)] for path in originals}
+    return sorted(path for path in copies if len(head.read(path) or "") >= _SHORTEST_COPY)
 
 
 def idle_entries(never_send: Globs, *trees: Tree) -> Globs:

@@ -21,7 +21,7 @@ from reviewer.domain.paths import (
     words,
 )
 from reviewer.privacy.assignments import Assignment, find_assignments
-from reviewer.privacy.key_formats import PASSWORD, TOKEN, VALUE, SecretMatch
+from reviewer.privacy.key_formats import PASSWORD, TOKEN, VALUE, SecretMatch, find_secrets
 from reviewer.privacy.values import TEMPLATE, has_letters_and_digits, is_placeholder, looks_random
 
 _Syntax = Literal["secrets", "settings", "script", "code", "prose"]
@@ -66,6 +66,7 @@ _ONLY_WORD = re.compile(r"\A\s*+([^\s:]++)\s*+\Z")
 _KUBERNETES = re.compile(r"^apiVersion:", re.MULTILINE)
 _KUBERNETES_SECRET = re.compile(r"""^kind: ["']?Secret\b""", re.MULTILINE)
 _KUBERNETES_DATA = re.compile(r"^(?:data|stringData):(.*+(?:\n(?:[ \t#].*+|\r?$))*+)", re.MULTILINE)
+_IN_URL = re.compile(r"""://[\w.%+-]{0,64}:([^\s/@"'`{}<>]{1,200}+)@""")
 _LONGEST_LEAD = 200
 _OPENS_LINE = re.compile(r"""[ \t-]*+[\w."']++[ \t]*+[:=][ \t]*+""")
 _COMPUTED = re.compile(r"\$+[{(]|\{\{|<%|\[masked:|[\w.]+[(\[].*[)\]]$")
@@ -92,6 +93,11 @@ def secrets_in(path: str, text: str) -> Iterator[SecretMatch]:
         yield from _assigned(path, text, _syntax(path))
         if is_kubernetes and _KUBERNETES_SECRET.search(text):
             yield from _kubernetes_data(text)
+
+
+def secret_values(path: str, text: str) -> set[str]:
+    """Every secret of the file, in a vendor's format or not."""
+    return {text[start:end] for _, spans in (*find_secrets(text), *secrets_in(path, text)) for start, end in spans}
 
 
 def every_secret(path: str, text: str) -> Iterator[SecretMatch]:
@@ -144,6 +150,9 @@ def _syntax(path: str) -> _Syntax:
 
 
 def _assigned(path: str, text: str, syntax: _Syntax) -> Iterator[SecretMatch]:
+    for found in _IN_URL.finditer(text) if syntax != "prose" else ():
+        if not (is_placeholder(found[1]) or _COMPUTED.search(found[1]) or found[1] in _NAMES_OF_SECRETS):
+            yield SecretMatch(PASSWORD, (found.span(1),))
     for each in find_assignments(text):
         each = each if each.quoted or each.loose else _whole_value(each, text, syntax)
         is_version = is_manifest(path) and _VERSION.match(each.value)

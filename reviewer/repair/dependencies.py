@@ -10,8 +10,10 @@ from pathlib import Path
 
 from reviewer.change.git import Git
 from reviewer.domain.errors import UsageError
-from reviewer.domain.paths import is_code, matches, vocabulary, words
+from reviewer.domain.paths import is_code, vocabulary, words
 from reviewer.domain.templating import render
+from reviewer.domain.withheld import Withheld
+from reviewer.privacy.secret_files import holds_secrets
 from reviewer.repair import shell
 from reviewer.repair.records import DIRECTORY
 from reviewer.repair.stops import Stop
@@ -66,7 +68,7 @@ class Dependencies:
             environ["UV_NO_SYNC"] = "1"
         return environ | self._redirection()
 
-    def take_missing(self, output: str, never_send: tuple[str, ...]) -> tuple[list[str], list[str]]:
+    def take_missing(self, output: str, withheld: Withheld) -> tuple[list[str], list[str]]:
         """Copies the ignored files that a failed run misses. Returns those, and the ones that may hold a secret."""
         lines = filter(_NOT_FOUND.search, output.replace(str(self.worktree.path), "").split("\n"))
         missed = set(re.findall(r"[\w-]+", "\n".join(lines)))
@@ -77,7 +79,7 @@ class Dependencies:
                 continue
             if self._is_free(name) and (theirs.name.lstrip(".").partition(".")[0] in missed or _is_generated(theirs)):
                 inside = [name, *(str(file.relative_to(self.user.cwd)) for file in theirs.rglob("*"))]
-                if words(theirs.name) & _PRIVATE or any(matches(never_send, path) for path in inside):
+                if words(theirs.name) & _PRIVATE or any(path in withheld or holds_secrets(path) for path in inside):
                     private.append(name)
                 else:
                     self._copy(name, *_CACHES)

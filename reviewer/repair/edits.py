@@ -7,13 +7,16 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from reviewer.domain.paths import matches
+from reviewer.change.objects import text_of
+from reviewer.domain.paths import is_code
+from reviewer.privacy.secret_files import holds_secrets, secret_values
 from reviewer.repair.ownership import CheckedEdits, RepairRole, check_edits
 from reviewer.repair.prompts import Edit, ExistingTest, SourceEdits, TestEdits
 from reviewer.repair.request import ATTEMPTS
 from reviewer.repair.run import RepairRun, TaskRun
 from reviewer.repair.shell import CommandRunner
 from reviewer.repair.stops import Rejected, Stop
+from reviewer.repair.weakening import TEST
 from reviewer.report.escaping import one_line, shorten
 
 T = TypeVar("T")
@@ -47,7 +50,7 @@ def attempt(
         try:
             proposal = _propose(job, role, evidence | feedback)
             diff = run.store.patch(worktree.tree, proposal.tree).decode(errors="replace")
-            diff = run.records.mask(diff)[:_LONGEST_DIFF]
+            diff = run.runner.redact(diff)[:_LONGEST_DIFF]
             run.records.block(diff, "diff")
             if (proposal.tree, proposal.expected_failure) in seen:
                 run.records.say("It repeats an earlier attempt, so there is no progress.")
@@ -106,11 +109,14 @@ def _update_reasons(edits: CheckedEdits, answer: TestEdits, summary: str) -> dic
     given = [each for each in answer.updated_tests if each.reason.strip()]
     general = next((each.reason for each in given if not each.test), summary)
     reasons = {}
-    for path, test in edits.changed_tests:
-        own = (each.reason for each in given if each.test and (test in each.test or each.test in test))
-        if not (reason := next(own, general)):
-            raise Rejected(f"the edit changes the existing test {test} in {path}, and gives no reason")
-        reasons[f"Changed test {test} in {path}"] = reason
+    for path, part in edits.changed_tests:
+        name = part.removeprefix(TEST)
+        own = (each.reason for each in given if each.test and (name in each.test or each.test in name))
+        # An import or a helper changes for the sake of the tests, and so shares their reason.
+        fallback = general or ("" if part.startswith(TEST) else next((each.reason for each in given), ""))
+        if not (reason := next(own, fallback)):
+            raise Rejected(f"the edit changes the existing {part} in {path}, and gives no reason")
+        reasons[f"Changed {part} in {path}"] = reason
     return reasons
 
 
@@ -189,5 +195,8 @@ def _withheld(run: RepairRun) -> Iterator[str]:
     for path, entry in entries.items():
         leads_out = entry.is_symlink and (root / path).exists() and not (root / path).resolve().is_relative_to(root)
         dangles = entry.is_symlink and not (root / path).exists()
-        if leads_out or dangles or (matches(run.config.never_send, path) and not entry.is_submodule):
+        if leads_out or dangles or (not entry.is_submodule and (path in run.withheld or holds_secrets(path))):
             yield path
+    for name in run.worktree.kept:
+        if (root / name).is_file() and not is_code(name) and secret_values(name, text_of((root / name).read_bytes())):
+            yield name

@@ -1,13 +1,10 @@
-"""Keeps credentials from the project's commands, and masks them in the commands' output."""
+"""Keeps credentials from the project's commands."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from reviewer.domain.change import Tree, split_lines
-from reviewer.domain.paths import matches
-from reviewer.privacy.conceal import Mask
 from reviewer.privacy.masking import Masker
 
 _SECRET_NAME = re.compile(
@@ -23,8 +20,6 @@ _CHANNELS = (
     *("GITHUB_", "ACTIONS_", "INPUT_", "GH_", "GIT_", "SSH_", "GPG_", "REVIEWER_"),
     *("AWS_", "AZURE_", "KUBECONFIG", "NETRC", "OLDPWD", "PWD"),
 )
-_QUOTED = re.compile(r'"([^"]{8,500})"|\'([^\']{8,500})\'')
-_ASSIGNMENT = re.compile(r"[=:]")
 
 
 @dataclass(frozen=True)
@@ -53,15 +48,3 @@ class Environment:
             or value.strip() in self.known
             or Masker(self.known)(value) != value
         )
-
-
-def output_mask(tree: Tree, never_send: tuple[str, ...], secrets: Sequence[str]) -> Mask:
-    """A mask for the secrets and for every line and value of the `never_send` files, which a traceback could quote."""
-    texts = (tree.read(path) or "" for path in tree.paths() if matches(never_send, path))
-    return Masker([*secrets, *(piece for text in texts for line in split_lines(text) for piece in _pieces(line))])
-
-
-def _pieces(line: str) -> Iterator[str]:
-    yield line
-    yield _ASSIGNMENT.split(line, maxsplit=1)[-1]
-    yield from (double or single for double, single in _QUOTED.findall(line))

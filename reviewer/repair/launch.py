@@ -9,20 +9,19 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from reviewer.analyzers.credentials import find_leaks
-from reviewer.change.diff import deltas
 from reviewer.change.git import Git
 from reviewer.change.local import checkout
 from reviewer.config.file import load_config
 from reviewer.config.model import Config, Trust5
 from reviewer.domain.errors import ReviewerError, UsageError
-from reviewer.domain.paths import literal_glob, matches
 from reviewer.llm.model import Pool
 from reviewer.llm.pool import resolve_pool
 from reviewer.privacy.masking import Masker
 from reviewer.repair.delivery import Conclusion
 from reviewer.repair.dependencies import Dependencies, installs, refuse_outside_installs
-from reviewer.repair.environment import Environment, output_mask
+from reviewer.repair.environment import Environment
 from reviewer.repair.phases import prepare
+from reviewer.repair.private_values import SHORTEST, private_values
 from reviewer.repair.records import DIRECTORY, UNFINISHED_PATCH, RepairRecords, workspace
 from reviewer.repair.request import RepairRequest
 from reviewer.repair.run import RepairModels, RepairRun
@@ -68,7 +67,6 @@ class Launcher:
         """A run that repairs `start`, in which the reviewed change began at `before`."""
         # A scorecard row that the team requires is about a pull request, not about one step of a repair.
         config = self.config(base).but(trust5=Trust5())
-        config = config.but(never_send=(*config.never_send, *self._moved_out(config.never_send, base, start)))
         commands, marker = self.request.commands(config.repair, self.store.source(base, start, start).head)
         config, pool = config.but(repair=commands), self._usable_pool()
         refuse_outside_installs(self._commands(config), os.environ)
@@ -84,11 +82,6 @@ class Launcher:
                 if isinstance(error, Stop):
                     raise Stop(f"{reason}. See {DIRECTORY}/{run.records.current}") from None
                 raise
-
-    def _moved_out(self, never_send: tuple[str, ...], base: str, start: str) -> list[str]:
-        """Globs for the files that the change renamed out of `never_send`, which stay hidden."""
-        changed = deltas(self.store.git, base, start) if never_send else ()
-        return [literal_glob(delta.path) for delta in changed if matches(never_send, delta.old_path)]
 
     def _usable_pool(self) -> Pool:
         if self.pool.providers:
@@ -112,7 +105,8 @@ class Launcher:
         source = self.store.source(base, before, start)
         # What the review masked in the change stays masked in the repair.
         secrets = (*environment.secrets, *find_leaks(self.store.subject(source, config)).values)
-        redact = output_mask(source.head, config.never_send, secrets)
+        withheld = self.store.withheld(base, start, config)
+        known, private = Masker(secrets), Masker(private_values(source.head, withheld, self.user), SHORTEST)
         submodules = [path for path, entry in source.head.entries.items() if entry.is_submodule]
         dependencies = Dependencies(self.user, worktree, {"CI": "true"} | environment.keeping(request.passed))
         isolated = bool(request.setup_command) or any(map(installs, self._commands(config)))
@@ -122,13 +116,16 @@ class Launcher:
             own = (str(worktree.path / name / "bin") for name in (".venv", "venv"))
             environ["PATH"] = os.pathsep.join([*own, environ.get("PATH", os.defpath)])
         environ["NO_COLOR"] = "1"
-        records = RepairRecords(directory, Masker(secrets))
+        records = RepairRecords(directory, known)
         allowance = RepairAllowance(request.max_cost, config.max_tokens, request.timeout_minutes)
-        runner = CommandRunner(worktree, records, allowance, request.command_timeout, environ, redact)
+        runner = CommandRunner(
+            worktree, records, allowance, request.command_timeout, environ, lambda text: private(known(text))
+        )
         for_agent = {name: os.environ[name] for name in request.passed_to_fixer if name in os.environ}
         return RepairRun(
             request=request,
             config=config,
+            withheld=withheld,
             base=base,
             before=before,
             start=start,
@@ -161,5 +158,4 @@ def _record_stop(run: RepairRun, error: BaseException) -> str:
     run.records.say(f"Stopped: {reason}.")
     if patch := run.store.patch(run.start, run.worktree.tree):
         run.records.save(UNFINISHED_PATCH, patch)
-        run.records.say(f"The work so far is in `{DIRECTORY}/{UNFINISHED_PATCH}`.")
     return reason

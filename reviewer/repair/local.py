@@ -8,16 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from reviewer.change import revisions
+from reviewer.change.diff import Delta, deltas
 from reviewer.change.local import local_source
 from reviewer.change.snapshot import snapshot
 from reviewer.domain.errors import UsageError
 from reviewer.domain.options import Options
+from reviewer.domain.paths import is_code
 from reviewer.domain.result import Result
+from reviewer.privacy.secret_files import holds_secrets, secret_values
 from reviewer.repair.delivery import Conclusion, conclude, deliver, left_open
 from reviewer.repair.launch import Launcher
 from reviewer.repair.phases.prepare import run_baseline
 from reviewer.repair.pipeline import repair
-from reviewer.repair.records import Record
+from reviewer.repair.records import DIRECTORY, OUTPUTS, Record
 from reviewer.repair.run import RepairRun, require_complete
 from reviewer.repair.stops import Stop
 from reviewer.repair.suite import first_names
@@ -27,6 +30,7 @@ from reviewer.report.escaping import one_line, shorten
 NOTHING_TO_FIX = "No open finding is classed FIX, so there is nothing to repair."
 LEFT_OUT = "Uncommitted changes take no part in this repair; commit them, or give --uncommitted."
 LONGEST_REQUIREMENT = 20_000
+_RECORDS = frozenset(f"{DIRECTORY}/{name}" for name in OUTPUTS)
 
 
 def build(launcher: Launcher, requirement: str) -> Conclusion:
@@ -95,12 +99,38 @@ def _start(launcher: Launcher) -> tuple[str, list[str]]:
     user, store = launcher.user, launcher.store
     if not (head := revisions.find_commit(user, "HEAD")):
         raise UsageError("this repository has no commit yet; commit the project first")
-    if (tree := snapshot(user, store.git, staged=False)) == store.tree_of(head):
+    tree = snapshot(user, store.git, staged=False)
+    changed = [delta for delta in deltas(store.git, head, tree) if delta.path not in _RECORDS]
+    if not changed:
         return head, []
     if not launcher.request.uncommitted:
         return head, [LEFT_OUT]
+    private = _private(launcher, head, tree, changed)
+    notes = [f"These may hold secrets, so their changes take no part: {first_names(private)}."] if private else []
+    tree = store.grafted(tree, head, {*private, *_RECORDS}.__contains__, removing=True)
+    if tree == store.tree_of(head):
+        return head, notes
     commit = store.commit(tree, head, "chore: uncommitted changes from before the repair\n")
-    return commit, [f"The uncommitted changes are taken in as commit {commit[:7]}."]
+    added = [delta.path for delta in changed if delta.old is None and delta.path not in private]
+    new = f", with these new files: {first_names(added)}" if added else ""
+    return commit, [f"The uncommitted changes are taken in as commit {commit[:7]}{new}.", *notes]
+
+
+def _private(launcher: Launcher, head: str, tree: str, changed: Sequence[Delta]) -> list[str]:
+    """The uncommitted files that must not get into a commit. Code stays, since the repair may need it."""
+    withheld = launcher.store.withheld(head, tree, launcher.config(head), on_disk=True)
+    source = launcher.store.source(head, head, tree)
+
+    def gains_secrets(delta: Delta) -> bool:
+        old, new = source.base.read(delta.old_path) or "", source.head.read(delta.path) or ""
+        return bool(secret_values(delta.path, new) - secret_values(delta.old_path, old))
+
+    def is_private(delta: Delta) -> bool:
+        if delta.path in withheld.paths or holds_secrets(delta.path) or holds_secrets(delta.old_path):
+            return True
+        return not is_code(delta.path) and ((delta.old is None and delta.path in withheld) or gains_secrets(delta))
+
+    return sorted({path for delta in changed if is_private(delta) for path in (delta.old_path, delta.path)})
 
 
 def finish(launcher: Launcher, run: RepairRun, selection: Selection, kind: str) -> Conclusion:

@@ -13,11 +13,13 @@ from reviewer.context.syntax import outline_of, parses
 from reviewer.domain.paths import is_ci, is_code, is_manifest, is_notebook, is_test, matches
 from reviewer.domain.plural import first_few
 from reviewer.domain.rule_files import is_rules
+from reviewer.domain.withheld import Withheld
 from reviewer.privacy.masking import MARK
+from reviewer.privacy.secret_files import holds_secrets
 from reviewer.repair.environment import SHORTEST_COPY
 from reviewer.repair.records import DIRECTORY
 from reviewer.repair.stops import Rejected
-from reviewer.repair.weakening import compare_tests, split_inline_tests
+from reviewer.repair.weakening import TEST, compare_tests, doc_examples, split_inline_tests
 
 RepairRole = Literal["test-designer", "implementer"]
 
@@ -33,7 +35,7 @@ _HARNESS = (
 @dataclass(frozen=True)
 class Ownership:
     allow: tuple[str, ...]
-    never_send: tuple[str, ...]
+    withheld: Withheld
     scripts: frozenset[str]
     """The words of the test and build commands, some of which name files."""
     subject: str
@@ -55,8 +57,8 @@ class Ownership:
             return "is the reviewer's configuration"
         if any(f"{lowered}/".startswith(f"{name.lower()}/") for name in self.installed):
             return "is an installed dependency, or lies in one"
-        if matches(self.never_send, path):
-            return "is listed in never_send"
+        if path in self.withheld or holds_secrets(path):
+            return "holds secrets, or is listed in never_send"
         if self.allow and not matches(self.allow, path):
             return "is outside --allow"
         if is_ci(path) and not any(is_ci(f"{glob.lstrip('/')}/x") and matches((glob,), path) for glob in self.allow):
@@ -85,7 +87,7 @@ class CheckedEdits:
     new_code: list[str]
     """The source files that are new, or define something new."""
     changed_tests: list[tuple[str, str]]
-    """The path and name of each existing test that was changed, as --update-tests allows."""
+    """The path and name of each existing test, helper or import that was changed, as --update-tests allows."""
     adds_rows: bool
 
 
@@ -106,6 +108,8 @@ def check_edits(source: Source, role: RepairRole, ownership: Ownership, secrets:
         if parses(path, now) is False and parses(path, was) is not False:
             unparsable.append(path)
         if role == "implementer":
+            if doc_examples(path, was) - doc_examples(path, now) and not matches(ownership.update_tests, path):
+                raise Rejected(needs_flag(path, "an example in the documentation"))
             if is_code(path) and now and (path not in old or _definitions(path, now) - _definitions(path, was)):
                 new_code.append(path)
             continue
@@ -115,7 +119,7 @@ def check_edits(source: Source, role: RepairRole, ownership: Ownership, secrets:
         unreadable = path in old and before.read(path) is None
         changed = changes.changed or (("its content",) if unreadable else ())
         if changed and not matches(ownership.update_tests, path):
-            raise Rejected(needs_flag(path, first_few(changed, 3)), final=True)
+            raise Rejected(needs_flag(path, first_few([name.removeprefix(TEST) for name in changed], 3)), final=True)
         changed_tests += ((path, test) for test in changed)
         adds_rows |= changes.adds_rows
     return CheckedEdits(paths, unparsable, new_code, changed_tests, adds_rows)

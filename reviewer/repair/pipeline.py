@@ -10,6 +10,7 @@ from reviewer.repair.run import RepairRun, TaskRun
 from reviewer.repair.stops import Stop
 from reviewer.repair.suite import first_names
 from reviewer.repair.tasks import RepairOutcome, Task, statement
+from reviewer.repair.weakening import TEST
 
 
 def repair(run: RepairRun, tasks: Sequence[Task], trailers: Sequence[str] = ()) -> list[RepairOutcome]:
@@ -17,6 +18,7 @@ def repair(run: RepairRun, tasks: Sequence[Task], trailers: Sequence[str] = ()) 
     jobs, set_aside = prepare.take_in(run, tasks)
     if not run.has_baseline:
         prepare.run_baseline(run, [job.scope for job in jobs])
+    prepare.require_related_tests(run, jobs)
     try:
         return [*(_carry_out(job, trailers) for job in jobs), *set_aside]
     except Stop as stop:
@@ -53,7 +55,8 @@ def _carry_out(job: TaskRun, trailers: Sequence[str]) -> RepairOutcome:
     run.worktree.commit = commit = run.store.commit(run.worktree.tree, run.worktree.commit, message)
     run.records.say(f"Committed as {commit}. {proof}")
     detail = f"commit {commit[:7]}"
-    detail += f"; it changes {counted(len(job.updates), 'existing test')}" if job.updates else ""
+    if changed := sum(what.startswith(f"Changed {TEST}") for what in job.updates):
+        detail += f"; it changes {counted(changed, 'existing test')}"
     detail += f"; its review objects, though no test reproduced that: {first_names(blockers)}" if blockers else ""
     return RepairOutcome(task, "repaired" if tests else "repaired, unproven", detail, blockers)
 

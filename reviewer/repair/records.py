@@ -33,6 +33,9 @@ class Record(StrEnum):
         return f"{self[:2]} {self.rpartition('_')[2].removesuffix('.md').replace('-', ' ')}"
 
 
+OUTPUTS = (*Record, PATCH, UNFINISHED_PATCH)
+
+
 class RepairRecords:
     """Writes to the record that was opened last. Every text is masked and stays text."""
 
@@ -63,6 +66,7 @@ class RepairRecords:
             self.block(output)
 
     def save(self, name: str, content: bytes) -> None:
+        self.say(f"The patch is `{DIRECTORY}/{name}`.")
         (self.directory / name).write_bytes(content)
 
     def _write(self, markdown: str) -> None:
@@ -73,10 +77,10 @@ class RepairRecords:
 @contextmanager
 def workspace(user: Git) -> Iterator[Path]:
     """The directory, cleared of the last run's records and held against a second run."""
-    directory, ours = user.cwd / DIRECTORY, (".gitignore", PATCH, UNFINISHED_PATCH, *Record)
+    directory = user.cwd / DIRECTORY
     if directory.is_symlink() or directory.is_file():
         raise UsageError(f"{DIRECTORY} is not a directory, and a repair keeps its records there; move it away")
-    tracked = user.text("ls-files", "--", *(f"{DIRECTORY}/{name}" for name in ours))
+    tracked = user.text("ls-files", "--", *(f"{DIRECTORY}/{name}" for name in OUTPUTS))
     if tracked:
         raise UsageError(f"git tracks {tracked.split()[0]}, which a repair would overwrite; `git rm --cached` it")
     directory.mkdir(exist_ok=True)
@@ -86,9 +90,23 @@ def workspace(user: Git) -> Iterator[Path]:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise UsageError("another repair is running in this checkout; wait for it to end") from None
-        for name in ours:
-            (directory / name).unlink(missing_ok=True)
-        (directory / ".gitignore").write_text("*\n")
+        _clear(directory)
+        # It names only our files, so that git still shows the user's own.
+        if not os.path.lexists(ignore := directory / ".gitignore"):
+            ignore.write_text("".join(f"/{name}\n" for name in (".gitignore", *OUTPUTS)))
         yield directory
     finally:
         os.close(lock)
+
+
+def _clear(directory: Path) -> None:
+    """Removes what the last run wrote: each record that has our heading, and each patch that such a record names."""
+    present = [name for name in OUTPUTS if os.path.lexists(directory / name)]
+    texts = {name: (directory / name).read_bytes() for name in Record if (directory / name).is_file()}
+    ours = {name: text for name, text in texts.items() if text.startswith(f"# {name.label}\n".encode())}
+    for name in present:
+        is_named = name.endswith(".patch") and any(name.encode() in text for text in ours.values())
+        if not (name in ours or is_named):
+            raise UsageError(f"a repair would overwrite {DIRECTORY}/{name}, which it did not make; move it away")
+    for name in present:
+        (directory / name).unlink()

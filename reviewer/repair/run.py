@@ -15,12 +15,13 @@ from reviewer.domain.lessons import Lesson
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
 from reviewer.domain.templating import render
+from reviewer.domain.withheld import Withheld
 from reviewer.llm.answers import A
 from reviewer.llm.model import Pool, Prompt, ProviderError
 from reviewer.llm.prompts import fenced, prompt
 from reviewer.llm.session import LimitReached
 from reviewer.panel.open_change import OpenChange
-from reviewer.privacy.conceal import conceal, hidden_paths
+from reviewer.privacy.conceal import conceal
 from reviewer.repair.dependencies import Dependencies
 from reviewer.repair.ownership import Ownership
 from reviewer.repair.prompts import look_up, shown_code
@@ -105,6 +106,8 @@ class RepairRun:
 
     request: RepairRequest
     config: Config
+    withheld: Withheld
+    """The files that no model may see, as they were known at the start."""
     base: str
     """The commit that the configuration and the project's rules come from."""
     before: str
@@ -147,12 +150,12 @@ class RepairRun:
         return self.store.source(self.base, self.before, self.start)
 
     def subject(self, source: Source) -> Subject:
-        return replace(self.store.subject(source, self.config), lessons=self.lessons)
+        subject = self.store.subject(source, self.config)
+        return replace(subject, change=replace(subject.change, withheld=self.withheld), lessons=self.lessons)
 
     def concealed(self, source: Source) -> Subject:
         """The view that a model gets, for the phases that read code without asking one."""
-        subject = self.subject(source)
-        return conceal(subject, hidden_paths(subject.change, self.config.never_send), self.records.mask)
+        return conceal(self.subject(source), lambda path: path in self.withheld, self.records.mask)
 
     def ownership(self, task: Task) -> Ownership:
         commands = f"{self.suite.commands.test_command} {self.suite.commands.build_command or ''}"
@@ -161,7 +164,7 @@ class RepairRun:
         installed = tuple(self.worktree.kept)
         return Ownership(
             self.request.allow,
-            self.config.never_send,
+            self.withheld,
             scripts,
             task.path,
             installed,

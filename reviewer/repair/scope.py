@@ -31,11 +31,18 @@ _ABOUT_PLACEMENT = re.compile(r"package|bounded context|aggregate|layer|module|d
 class Scope:
     code: tuple[str, ...]
     tests: tuple[str, ...]
-    """Those that bear on the code."""
+    """Those that bear on the code, the closest first."""
     examples: tuple[str, ...]
     """Another test and the nearest manifest, which show the project's conventions."""
     symbols: tuple[str, ...] = ()
     """The functions and types that the task is about."""
+    further_tests: tuple[str, ...] = ()
+    """Those that bear on it too, but are not shown."""
+
+    def is_tested_by(self, test: str, files: Sequence[str]) -> bool:
+        """Whether a test, which stands in one of `files`, is related. Go names a package that does not build."""
+        is_package = any(suffix(path) == ".go" and test.endswith(f"/{dirname(path)}") for path in self.code)
+        return is_package or not {*self.code, *self.tests, *self.further_tests}.isdisjoint(files)
 
     def admits(self, path: str) -> bool:
         """Whether new code in that file is in the place that was chosen for it."""
@@ -64,7 +71,15 @@ def find_scope(task: Task, tree: Tree, causes: Sequence[str] = ()) -> Scope:
         if "".join(code[:1]).startswith(path.removesuffix(basename(path)))
     ]
     nearest = sorted(manifests, key=lambda path: (-path.count("/"), basename(path).startswith(".")))
-    return Scope(tuple(code), related, (*([] if related else alike[:1]), *nearest[:1]), symbols)
+    examples = (*([] if related else alike[:1]), *nearest[:1])
+    # A common name such as `get` is in many tests, so past the first few a test must also name the module.
+    naming = {path for paths in tree.mentions(set(map(_module, code)), related).values() for path in paths}
+    further = tuple(path for path in related[MOST_FILES:] if path in naming)
+    return Scope(tuple(code), related[:MOST_FILES], examples, symbols, further)
+
+
+def _module(path: str) -> str:
+    return splitext(basename(path))[0]
 
 
 def is_runnable(path: str) -> bool:
@@ -77,12 +92,22 @@ def files_of(tests: Sequence[str], output: str, tree: Tree) -> list[str]:
     files = [path for path in tree.paths() if is_runnable(path)]
     parts = set(re.findall(r"[\w-]+", " ".join(test.partition("[")[0] for test in tests)))
     if by_name := [path for path in files if basename(path).partition(".")[0] in parts]:
-        return by_name
-    # Go and Rust name the function, and not its file.
-    functions = {test.rpartition(" > ")[2].rpartition("::")[2].partition("/")[0] for test in tests}
-    holding = tree.mentions(functions, [*files, *(path for path in tree.paths() if suffix(path) == ".rs")])
+        # Of two files with one name, a test's name has more of the folders of its own.
+        shared = {path: len(parts.intersection(path.split("/"))) for path in by_name}
+        return [
+            path
+            for path in by_name
+            if not any(basename(other) == basename(path) and shared[other] > shared[path] for other in by_name)
+        ]
+    # Go and Rust name the function, and Jest the title, but not the file.
+    names = {test.rpartition(" > ")[2].rpartition("::")[2].partition("/")[0] for test in tests}
+    holding = tree.mentions(names, [*files, *(path for path in tree.paths() if suffix(path) == ".rs")])
+    titles = [name for name in names if " " in name]
     return sorted({path for paths in holding.values() for path in paths}) or [
-        path for path in files if re.search(rf"(?<![\w-]){re.escape(basename(path))}[:(]", output)
+        path
+        for path in files
+        if re.search(rf"(?<![\w-]){re.escape(basename(path))}[:(]", output)
+        or any(title in (tree.read(path) or "") for title in titles)
     ]
 
 
@@ -99,7 +124,7 @@ def placement(scope: Scope, rules: Sequence[TeamRule]) -> Iterator[str]:
         outer, inner = ([n for n in part if n not in _NOT_NAMES] for part in (folders[:layer], folders[layer + 1 :]))
         yield f"Bounded context: `{outer[-1] if outer else 'the whole project'}`. Layer: `{folders[layer]}`."
         if folders[layer].lower() == "domain":
-            yield f"Aggregate: `{inner[0] if inner else splitext(basename(path))[0]}`."
+            yield f"Aggregate: `{inner[0] if inner else _module(path)}`."
     for path in filter(is_test, (*scope.tests, *scope.examples)):
         yield f"New tests go in or beside `{path}`."
         break
@@ -159,8 +184,8 @@ def _tests_of(code: Sequence[str], symbols: Sequence[str], tests: Sequence[str],
     stems, using = set(map(stem, code)), list(tree.mentions(symbols, tests).values())
     scores = {path: sum(path in paths for paths in using) + (stem(path) in stems) for path in tests}
     if not any(scores.values()):
-        modules = sorted({splitext(basename(path))[0] for path in code if not is_docs(path)})
+        modules = sorted({_module(path) for path in code if not is_docs(path)})
         scores = {path: 1 for paths in tree.mentions(modules, tests).values() for path in paths}
     first = stem(code[0]) if code else ""
     ranked = sorted(scores, key=lambda path: (-scores[path], stem(path) != first, not is_runnable(path), path))
-    return tuple(path for path in ranked if scores[path])[:MOST_FILES]
+    return tuple(path for path in ranked if scores[path])

@@ -8,9 +8,12 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
+from reviewer.change.comments import without_comments
 from reviewer.context.syntax import outline_of
 from reviewer.domain.change import split_lines
 from reviewer.domain.paths import vocabulary, words
+
+TEST = "test "
 
 _SWITCHED_OFF = re.compile(
     r"\b(?:pytest|mark|unittest|self|test|it|describe|suite|context|this|t|ctx)\.(?:skip|Skip|xfail|only\b|todo\b|fail[si])"
@@ -27,6 +30,14 @@ _ESCAPE = re.compile(r"^\s*(?:return\b|if\b.{0,200}\breturn\b|if\s*\(\s*false|tr
 _WORD = re.compile(r"[\w./]+")
 _AUTOUSE = re.compile(r"\bautouse *= *True")
 _TITLED_TEST = re.compile(r"""\b(?:test|it)\b.{0,200}?\(\s*(["'`])(.+?)\1\s*,""")
+_MARKED_AS_TEST = re.compile(
+    r"@\w*(?:Test|Source)\b|\[(?:\w+::)?(?:test|Test\w*|Fact|Theory)\b|\bfunc(?:tion)? [Tt]est"
+)
+# A prompt with the lines that follow it in Python, and a fenced block of a documentation comment in Rust.
+_DOC_EXAMPLE = re.compile(
+    r"""^[ \t]*>>> .*(?:\n(?![ \t]*(?:>>>|"{3}|'{3}|$)).*)*|^[ \t]*//[/!] ```.*(?:\n[ \t]*//[/!].*)*?\n.*```""",
+    re.MULTILINE,
+)
 _RUST_TESTS = re.compile(r"^#\[cfg\(test\)\]\s*(?:#\[[^\n]*\s*)*(?:pub )?mod \w+ \{.*?^\}", re.MULTILINE | re.DOTALL)
 # What the rows of a parametrised test follow: a runner's own call, a variable or type named for them, or a loop.
 _ROWS_FOLLOW = re.compile(
@@ -46,7 +57,7 @@ class TestChanges:
     forbidden: str = ""
     """What the edit does that no flag allows."""
     changed: tuple[str, ...] = ()
-    """The existing tests and helpers that it changes or removes."""
+    """The existing tests, helpers and imports that it changes or removes. A test's name follows `TEST`."""
     adds_rows: bool = False
 
 
@@ -67,8 +78,13 @@ def compare_tests(path: str, before: str, after: str) -> TestChanges:
         return TestChanges("adds an autouse fixture, which the existing tests would get too")
     # Where a new test resembles an old one, the matcher may take a pure addition for a move.
     only_adds, touched = _is_within(old, new), list[int]()
+    was_live, live = without_comments(path, before), without_comments(path, after)
     for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if kind == "equal":
+            if any(
+                code and not still for code, still in zip(was_live[start:end], live[new_start:new_end], strict=True)
+            ):
+                return TestChanges("comments out a part of an existing test")
             continue
         added = new[new_start:new_end]
         names = set(_WORD.findall("\n".join(added)))
@@ -78,8 +94,8 @@ def compare_tests(path: str, before: str, after: str) -> TestChanges:
             return TestChanges("adds a way around the rest of an existing test")
         touched += lost
     forbidden, rebound = _python_changes(before, after) if path.endswith(".py") else ("", [])
-    tests = dict.fromkeys([*_tests_at(path, before, touched), *rebound])
-    changed = tuple(sorted(tests, key=lambda name: "test" not in name.lower()))
+    found = dict.fromkeys([*_parts_at(path, before, touched), *map(_marked_by_name, rebound)])
+    changed = tuple(sorted(found, key=lambda name: not name.startswith(TEST)))
     return TestChanges(forbidden, changed, adds_rows=after != whole)
 
 
@@ -91,22 +107,33 @@ def split_inline_tests(path: str, text: str) -> tuple[list[str], list[str]]:
     return list(filter(str.strip, split_lines(code))), list(filter(str.strip, split_lines(tests)))
 
 
+def doc_examples(path: str, text: str) -> set[str]:
+    """The examples in a source file's documentation, which a test runner may run."""
+    found = _DOC_EXAMPLE.findall("\n".join(split_lines(text))) if path.endswith((".py", ".rs")) else []
+    return {" ".join(example.split()) for example in found}
+
+
 def _is_extended_import(line: str, added_words: set[str]) -> bool:
     return bool(_IMPORT.match(line)) and added_words.issuperset(_WORD.findall(line))
 
 
-def _tests_at(path: str, text: str, indexes: list[int]) -> Iterator[str]:
-    """The name of the test around each line, or else the line itself."""
+def _parts_at(path: str, text: str, indexes: list[int]) -> Iterator[str]:
+    """The test or other definition around each line, or else the line itself."""
     outline = outline_of(path, text if indexes else "")
     for index in indexes:
         around = [each for each in outline.definitions if each.start <= index + 1 <= each.end and not each.local]
         titles = filter(None, map(_TITLED_TEST.search, reversed(outline.lines[: index + 1])))
         if around and around[-1].kind == "function":
-            yield around[-1].title
+            marked = _MARKED_AS_TEST.search("\n".join(outline.lines[max(0, around[-1].start - 2) : index + 1]))
+            yield TEST + around[-1].title if marked and not path.endswith(".py") else _marked_by_name(around[-1].title)
         elif not path.endswith(".py") and (titled := next(titles, None)):
-            yield titled[2]
+            yield TEST + titled[2]
         else:
             yield around[-1].title if around else f"`{outline.lines[index].strip()[:80]}`"
+
+
+def _marked_by_name(title: str) -> str:
+    return TEST + title if title.rpartition(".")[2].startswith("test") else title
 
 
 def _without_new_rows(before: str, after: str) -> str:
@@ -155,9 +182,7 @@ def _tables(text: str) -> Iterator[_Table]:
 
 
 def _bypasses(added: list[str]) -> bool:
-    text = "\n".join(added)
-    unclosed_comment = sum(line.lstrip().startswith("/*") for line in added) > text.count("*/")
-    return unclosed_comment or (any(map(_ESCAPE.match, added)) and not _OPENS_A_TEST.search(text))
+    return any(map(_ESCAPE.match, added)) and not _OPENS_A_TEST.search("\n".join(added))
 
 
 def _python_changes(before: str, after: str) -> tuple[str, list[str]]:

@@ -2,20 +2,22 @@
 
 import os
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
+from reviewer.change.diff import deltas
 from reviewer.change.git import Git, scratch_repository
-from reviewer.change.objects import Objects, open_objects, path_of
+from reviewer.change.objects import Objects, open_objects
 from reviewer.change.snapshot import git_path
 from reviewer.change.source import Source
 from reviewer.change.tree import GitTree
+from reviewer.change.withheld import Checkout, withhold
 from reviewer.config.model import Config
 from reviewer.domain.change import Change, FileChange, Subject
-from reviewer.domain.paths import is_test, literal_glob
+from reviewer.domain.paths import literal_glob
+from reviewer.domain.withheld import Withheld
 from reviewer.repair.stops import Stop
 
 _REMEMBERED = 6
@@ -28,33 +30,42 @@ _TOOL_CACHES = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/"
 class ScratchRepository:
     """Borrows the user's objects. All of a repair's commits are made here."""
 
-    def __init__(self, git: Git, objects: Objects) -> None:
-        self.git = git
+    def __init__(self, git: Git, objects: Objects, user: Git) -> None:
+        self.git, self._user = git, user
         # The phases read the same few trees and changes again and again.
         self._tree = lru_cache(maxsize=_REMEMBERED)(partial(GitTree, objects))
-        self._files: dict[tuple[str, ...], tuple[FileChange, ...]] = {}
+        self._subjects: dict[tuple[str, ...], Subject] = {}
 
     def source(self, base: str, before: str, after: str) -> Source:
         """The change between two commits or trees, with `base` as the home of the configuration."""
-        return Source(self._tree(base), self._tree(before), self._tree(after), Change((), base, before, after))
+        trees = self._tree(base), self._tree(before), self._tree(after)
+        return Source(*trees, Change((), base, before, after), checkout=Checkout(self._user))
 
     def subject(self, source: Source, config: Config) -> Subject:
         """`source.subject`, read once. A run has only one configuration."""
         key = (source.base.oid, source.merge_base.oid, source.head.oid, *source.paths)
-        if key not in self._files:
-            self._files[key] = source.subject(config).change.files
-        return Subject(replace(source.history, files=self._files[key]), source.head, source.merge_base, source.base)
+        if key not in self._subjects:
+            self._subjects[key] = source.subject(config)
+        return self._subjects[key]
+
+    def withheld(self, base: str, after: str, config: Config, *, on_disk: bool = False) -> Withheld:
+        """The files of `after` that no model may see. `on_disk` says that it is a snapshot of the working tree."""
+        files = tuple(FileChange(each.path, each.old_path, "modified") for each in deltas(self.git, base, after))
+        subject = Subject(Change(files), self._tree(after), self._tree(base), self._tree(base))
+        return withhold(subject, config, Checkout(self._user, is_head=on_disk)).change.withheld
 
     def tree_of(self, commit: str) -> str:
         return self.git.text("rev-parse", f"{commit}^{{tree}}")
 
-    def with_tests_of(self, tree: str, commit: str) -> str:
-        """The commit's tree, with the other tree's test files."""
+    def grafted(self, onto: str, source: str, wanted: Callable[[str], bool], *, removing: bool = False) -> str:
+        """The tree of `onto`, with the wanted files as `source` has them. `removing` drops those that it lacks."""
         git = self.git.with_environ(GIT_INDEX_FILE=str(self.git.cwd / "graft-index"))
-        git.run("read-tree", commit)
-        entries = git.run("ls-tree", "-r", "-z", tree).split(b"\0")[:-1]
-        tests = (entry + b"\0" for entry in entries if is_test(path_of(entry.partition(b"\t")[2])))
-        git.run("update-index", "-z", "--index-info", stdin=b"".join(tests))
+        git.run("read-tree", onto)
+        # The mode 0 removes a file.
+        gone = [entry._replace(mode="0") for entry in self._tree(onto).entries.values()] if removing else []
+        entries = (entry for entry in (*gone, *self._tree(source).entries.values()) if wanted(entry.path))
+        listing = b"".join(f"{entry.mode} {entry.oid}\t".encode() + entry.name + b"\0" for entry in entries)
+        git.run("update-index", "-z", "--index-info", stdin=listing)
         return git.text("write-tree")
 
     def commit(self, tree: str, parent: str, message: str) -> str:
@@ -88,7 +99,7 @@ def open_scratch_repository(user: Git, directory: Path) -> Iterator[ScratchRepos
     }
     git = git.with_config(identity | {"core.whitespace": "cr-at-eol", "core.quotePath": "false"})
     with open_objects(git) as objects:
-        yield ScratchRepository(git, objects)
+        yield ScratchRepository(git, objects, user)
 
 
 def share_objects(lender: Path, borrower: Path) -> None:
@@ -118,10 +129,8 @@ class Worktree:
         self._guest.mkdir()
         guest = scratch_repository(self._guest, store.git.text("rev-parse", "--show-object-format"))
         guest.run("config", "core.bare", "false")
-        share_objects(self._home, self._guest)
         # Some builds take their version from `git describe`.
-        tags = store.git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-        (self._guest / "packed-refs").write_bytes(tags)
+        self._tags = store.git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
         self._guest_config = (self._guest / "config").read_bytes()
         self.ignore(())
         self.restore()
@@ -136,6 +145,8 @@ class Worktree:
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
         (self._guest / "hooks").mkdir()
         (self.path / ".git").write_bytes(b"gitdir: " + os.fsencode(self._guest) + b"\n")
+        share_objects(self._home, self._guest)
+        (self._guest / "packed-refs").write_bytes(self._tags)
         (self._guest / "HEAD").write_text(f"{self.commit}\n")
         (self._guest / "config").write_bytes(self._guest_config)
         shutil.copy2(self._index, self._guest / "index")
@@ -169,12 +180,27 @@ class Worktree:
 
     @contextmanager
     def without(self, paths: Collection[str]) -> Iterator[None]:
-        """Takes tracked files away for the block. Whatever is put in their place stays, and so shows as a change."""
-        for path in paths:
-            (self.path / path).unlink(missing_ok=True)
+        """Takes files away for the block. Whatever is put in their place stays, and so shows as a change."""
+        aside = {self.path / path: self._home / f"aside-{number}" for number, path in enumerate(paths)}
+        for file, place in aside.items():
+            shutil.move(file, place)
+        if aside:
+            self._forget_history()
         yield
-        if absent := [os.fsencode(path) for path in paths if not os.path.lexists(self.path / path)]:
-            self._git.run("checkout-index", "--force", "-z", "--stdin", stdin=b"\0".join(absent) + b"\0")
+        for file, place in aside.items():
+            if os.path.lexists(file):
+                place.unlink()
+            else:
+                file.parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(place, file)
+
+    def _forget_history(self) -> None:
+        """Gives the tools' repository one commit, of the files as they are. `git diff` would show those taken away."""
+        for name in ("objects/info/alternates", "packed-refs", "index", "shallow"):
+            (self._guest / name).unlink(missing_ok=True)
+        guest = self._git.with_environ(GIT_DIR=str(self._guest), GIT_INDEX_FILE=str(self._guest / "index"))
+        guest.with_config({"core.excludesFile": str(self._home / "info/exclude")}).run("add", "--all")
+        (self._guest / "HEAD").write_text(guest.text("commit-tree", guest.text("write-tree"), "-m", "start") + "\n")
 
 
 def listed_paths(listing: bytes) -> list[str]:

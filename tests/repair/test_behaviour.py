@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.repair.scenes import CASE, GREEN, LINE, PYTEST, RED, TESTS, edit, slow
+from tests.repair.scenes import CASE, GREEN, LINE, PYTEST, RED, SOURCE, TESTS, edit, slow
 from tests.support.models import in_turn
 
 OLD_BODY = "    try:\n        mean([])\n    except ZeroDivisionError:\n        return\n    assert False\n"
@@ -143,3 +143,21 @@ def test_an_outside_agent_states_its_reasons_and_subject_in_its_output(contradic
     assert done.code == 0, done.err
     message = contradicted.repo.git("log", "-1", "--format=%B", *contradicted.branches)
     assert message.startswith("feat: floor the divisor\n") and "test_app.py: It no longer raises." in message
+
+
+def test_a_rename_that_changes_one_test_and_its_import_reports_one_test(repairs):
+    renamed = edit("test_app.py", TESTS, TESTS.replace("import mean", "import average").replace("mean(", "average("))
+    reason = {"reason": "The function has a new name.", "test": "test_two", "path": "test_app.py"}
+    repairs.repo.commit({"app.py": f"def average(values):\n    raise KeyError\n\n\n{SOURCE}"})
+    red = renamed | {"expected_failure": "KeyError", "updated_tests": [reason]}
+    repairs.script(red=red, green=edit("app.py", "    raise KeyError\n\n\ndef mean(values):\n", ""))
+    done = repairs.run("tdd", "Rename `mean` to `average`", "--update-tests", "test_app.py")
+    assert "it changes 1 existing test)" in done.out, done.err
+    assert repairs.repo.git("log", "-1", "--format=%b", *repairs.branches).count("Changed test") == 1
+
+
+def test_the_implementer_may_not_weaken_an_example_in_a_docstring(repairs):
+    documented = SOURCE.replace(":\n", ':\n    """\n    >>> mean([2])\n    2.0\n    """\n')
+    repairs.repo.commit({"app.py": documented})
+    repairs.script(green={"edits": [*GREEN["edits"], *edit("app.py", "    2.0\n", "")["edits"]]})
+    repairs.assert_stopped(repairs.tdd(), "(an example in the documentation in app.py); to allow that, give --update-")

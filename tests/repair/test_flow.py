@@ -284,8 +284,8 @@ def test_a_pre_existing_finding_is_only_listed(repairs):
 
 def test_a_test_that_fails_already_is_recorded_and_an_ignored_file_that_the_tests_need_is_brought_along(repairs):
     broken = "\n\ndef test_broken():\n    assert False\n"
-    tests = f"import _version\n{PROJECT['test_app.py']}{broken}"
-    repairs.repo.commit({"test_app.py": tests, ".gitignore": "_version.py\nnotes.py\n"})
+    tests = f"import _version\n{PROJECT['test_app.py']}"
+    repairs.repo.commit({"test_app.py": tests, "test_other.py": broken, ".gitignore": "_version.py\nnotes.py\n"})
     repairs.repo.write({"_version.py": "VERSION = 1\n", "notes.py": ""})
     done = repairs.fix(tests=f"test ! -e notes.py && {QUICK}")
     assert done.code == 0, done.err

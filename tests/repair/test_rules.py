@@ -48,7 +48,7 @@ JS = 'import { a } from "./a";\ntest("a", () => {\n  assert(a());\n});\n'
     ],
 )
 def test_what_the_implementer_may_change(path, allow, why):
-    objection = Ownership(allow, ("private/",), frozenset({"check.sh"}), "pom.xml").objection("implementer", path)
+    objection = Ownership(allow, {"private/a.py"}, frozenset({"check.sh"}), "pom.xml").objection("implementer", path)
     assert why in objection and bool(why) == bool(objection)
 
 
@@ -82,6 +82,7 @@ def test_what_the_implementer_may_change(path, allow, why):
         ("t.js", "a\nb\nc\nd\ne\n", "b\nc\nd\na\nb\nx\nc\nd\ny\ne\n", False),
         ("t.js", JS, JS + 'test.only("b", () => {});\n', True),
         ("t.js", JS, JS + 'test("b", { skip: true }, () => {});\n', True),
+        ("t.js", JS, JS.replace("  assert(a());\n", "  /*\n  assert(a());\n  */\n"), True),
         ("t.js", JS, JS.replace("  assert", "  return;\n  assert"), True),
         ("T.java", "class T {\n@Test void a() {}\n}\n", "class T {\n@Disabled\n@Test void a() {}\n}\n", True),
     ],
@@ -189,16 +190,16 @@ JAVA = "class T {\n  @ValueSource(ints = {1})\n  void a(int n) {\n    check(n, 1
         ("a_test.go", TABLE, "{{1, 2}}", "{\n\t\t{1, 2},\n\t\t{3, 4},\n\t}", ()),
         ("a_test.go", "func TestA() {\n\ttestList{{1}}.check()\n}\n", "{1}", "{1}, {2}", ()),
         ("T.java", JAVA, "{1}", "{1, 2}", ()),
-        ("t.py", ROWS, '"n", [1, 2]', '"n", [1, 3]', ("test_a",)),
-        ("t.py", ROWS, '"n", [1, 2]', '"n", [1]', ("test_a",)),
-        ("t.py", ROWS, "in [1, 2]", "in [1, 2, 3]", ("test_a",)),
-        ("t.py", "def test_a():\n    expected_rows = [1]\n", "1", "1, 2", ("test_a",)),
-        ("t.py", "def test_a():\n    latest = [1]\n", "1", "1, 2", ("test_a",)),
+        ("t.py", ROWS, '"n", [1, 2]', '"n", [1, 3]', ("test test_a",)),
+        ("t.py", ROWS, '"n", [1, 2]', '"n", [1]', ("test test_a",)),
+        ("t.py", ROWS, "in [1, 2]", "in [1, 2, 3]", ("test test_a",)),
+        ("t.py", "def test_a():\n    expected_rows = [1]\n", "1", "1, 2", ("test test_a",)),
+        ("t.py", "def test_a():\n    latest = [1]\n", "1", "1, 2", ("test test_a",)),
         ("t.py", "CASES = load(1)\n", "1", "1, 2", ("CASES",)),
-        ("t.js", EACH, '"a, b"]', '"a, b", 1]', ("maps %i",)),
-        ("t.js", EACH, "[text]", "[text, 1]", ("maps %i",)),
-        ("a_test.go", TABLE, "[]int{1}", "[]int{1, 2}", ("TestA",)),
-        ("T.java", JAVA, "n, 1", "n, 1, 2", ("T.a",)),
+        ("t.js", EACH, '"a, b"]', '"a, b", 1]', ("test maps %i",)),
+        ("t.js", EACH, "[text]", "[text, 1]", ("test maps %i",)),
+        ("a_test.go", TABLE, "[]int{1}", "[]int{1, 2}", ("test TestA",)),
+        ("T.java", JAVA, "n, 1", "n, 1, 2", ("test T.a",)),
     ],
 )
 def test_more_rows_are_an_addition_and_any_other_edit_names_its_test(path, before, old, new, changed):

@@ -8,6 +8,7 @@ import pytest
 from reviewer.change.git import Git
 from reviewer.repair.records import workspace
 from tests.repair.scenes import GUARD, LINE, QUICK, SOURCE, edit, slow
+from tests.support.keys import noise
 from tests.support.models import in_turn
 
 WRITES_TEST = (
@@ -140,8 +141,8 @@ def test_records_are_never_written_through_a_link_or_over_a_tracked_file(repairs
     (repairs.repo.path / "_workspace").symlink_to(tmp_path / "elsewhere")
     assert (repairs.tdd().code, list((tmp_path / "elsewhere").iterdir())) == (2, [])
     (repairs.repo.path / "_workspace").unlink()
-    repairs.repo.commit({"_workspace/.gitignore": "mine\n"})
-    assert "git tracks _workspace/.gitignore" in repairs.tdd().reason
+    repairs.repo.commit({"_workspace/repair.patch": "mine\n"})
+    assert "git tracks _workspace/repair.patch" in repairs.tdd().reason
 
 
 def test_a_setup_command_installs_into_an_environment_of_its_own_that_sees_the_users(repairs, tmp_path):
@@ -158,3 +159,56 @@ def test_a_setup_command_installs_into_an_environment_of_its_own_that_sees_the_u
     done = repairs.tdd("--setup-command", setup, tests="python -c 'import new, tool' && exit 7", env=env)
     assert "the test command exited 7" in done.reason, done.err
     assert sorted(active.rglob("*")) == before
+
+
+def told(repairs):
+    return "".join([*(call.text for call in repairs.models.calls), *map(repairs.record, range(9))])
+
+
+def test_uncommitted_secrets_get_into_no_commit_or_prompt(repairs):
+    repairs.repo.commit(
+        {".gitattributes": "private.py filter=git-crypt\n", "private.py": b"\0GITCRYPT", "a.env": "A=\n"}
+    )
+    secrets = {".env": "DB=marmalade\n", "a.env": "A=marmalade\n", "db.yml": "password: marmalade\n"}
+    repairs.repo.write(secrets | {"private.py": "# marmalade\n", "helper.py": "ZERO = 0\n"})
+    done = repairs.tdd("--uncommitted")
+    assert done.code == 0, done.err
+    assert "marmalade" not in told(repairs) + repairs.repo.git("log", "-p", "--text", *repairs.branches)
+    assert repairs.show("helper.py") == "ZERO = 0"
+    assert "their changes take no part: .env, a.env, db.yml and 1 more" in done.err
+
+
+def test_secrets_that_a_test_prints_are_masked_whether_git_tracks_or_ignores_their_file(repairs):
+    repairs.repo.commit({".gitignore": "database.yml\n", "app.properties": "db.password=gooseberry\n"})
+    repairs.repo.write({"database.yml": f"password: hunter2\nurl: pg://app:marmalade@db\nseed: {noise(30)}\n"})
+    done = repairs.fix(tests=f"cat database.yml && cut -d= -f2 app.properties && {QUICK}")
+    assert done.code == 0, done.err
+    assert "password: [masked:" in repairs.calls("green")[0].text
+    assert [value for value in ("hunter2", "marmalade", "gooseberry", noise(30)) if value in told(repairs)] == []
+
+
+def test_an_agent_finds_no_secret_in_the_worktree_or_its_history(repairs, tmp_path):
+    private = {".env": "A=marmalade\n", "hidden.txt": "marmalade\n", ".github/reviewer.yml": "never_send: [hidden.txt]"}
+    repairs.repo.commit(private | {".gitignore": "database.yml\n"})
+    repairs.repo.write({"database.yml": "password: marmalade\n"})
+    looks = f"(grep -r '' .; git diff; git log -p --all; git cat-file --batch-all-objects --batch) > {tmp_path}/seen"
+    done = repairs.fix(*agent(green=f"{MENDS}; {looks}"), pool="", tests=f"cat database.yml .env && {QUICK}")
+    assert done.code == 0, done.err
+    assert b"+    return sum(values) / max(" in (tmp_path / "seen").read_bytes()
+    assert b"marmalade" not in (tmp_path / "seen").read_bytes()
+
+
+def test_the_users_own_files_in_the_workspace_stay_as_they_are(repairs):
+    own = {"_workspace/.gitignore": "*.log\n", "_workspace/plan.md": "Mine.\n"}
+    repairs.repo.commit(own)
+    runs = [repairs.tdd(), repairs.tdd()]
+    assert [(done.code, "Uncommitted changes" in done.err) for done in runs] == [(0, False), (0, False)]
+    assert {name: (repairs.repo.path / name).read_text() for name in own} == own
+
+
+@pytest.mark.parametrize("name", ["repair.patch", "00_orchestrator_request-summary.md"])
+def test_a_file_of_the_users_with_a_records_name_stops_the_run(repairs, name):
+    repairs.repo.write({f"_workspace/{name}": "Mine.\n"})
+    done = repairs.tdd()
+    assert (done.code, "which it did not make" in done.reason) == (2, True)
+    assert [file.read_text() for file in (repairs.repo.path / "_workspace").iterdir()] == ["Mine.\n"]

@@ -217,3 +217,12 @@ def test_with_no_test_command_and_no_known_runner_nothing_starts(bare):
     bare.repo.commit({"app.py": SOURCE})
     done = bare.tdd(tests="")
     assert (done.code, "there is no test command" in done.reason) == (2, True)
+
+
+@pytest.mark.parametrize("command", ["fix", "tdd"])
+def test_a_related_test_that_fails_at_the_baseline_stops_the_run_before_any_model_call(repairs, command):
+    repairs.repo.commit({"test_more.py": "from app import mean\n\n\ndef test_three():\n    assert mean([3]) == 4\n"})
+    done = getattr(repairs, command)()
+    repairs.assert_stopped(done, "tests related to app.py fail: test_more.py > test_three; reproduce it with `")
+    assert "run_tests.py junit.xml test_more.py`" in done.reason
+    assert repairs.models.calls == []

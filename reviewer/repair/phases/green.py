@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from reviewer.domain.paths import is_code, matches, suffix, vocabulary
+from reviewer.domain.paths import is_code, is_test, matches, suffix, vocabulary
 from reviewer.repair.edits import Proposal, attempt
 from reviewer.repair.ownership import update_flag
 from reviewer.repair.phases.red import NewTests, write_tests
@@ -181,7 +181,7 @@ def fixed_earlier(job: TaskRun, tests: NewTests) -> bool:
     if run.worktree.commit == run.start or not tests.names or tests.updates:
         return False
     run.records.say("The same tests, on the code from before this run's first commit:")
-    unfixed = run.store.with_tests_of(tests.tree, run.start)
+    unfixed = run.store.grafted(run.start, tests.tree, is_test)
     if not set(tests.names) & set(run.suite.run(unfixed, tests.files).having("failed")):
         return False
     try:

@@ -13,7 +13,7 @@ from reviewer.privacy.masking import MARK
 from reviewer.repair.prompts import reviewed_diff
 from reviewer.repair.records import Record
 from reviewer.repair.run import RepairRun, TaskRun
-from reviewer.repair.scope import Scope, find_scope, is_runnable, placement
+from reviewer.repair.scope import Scope, files_of, find_scope, is_runnable, placement
 from reviewer.repair.stops import Stop
 from reviewer.repair.suite import KnownFailures, SuiteRun, first_names
 from reviewer.repair.tasks import RepairOutcome, Task, by_root_cause
@@ -42,7 +42,7 @@ def introduce(run: RepairRun, purpose: str, notes: Sequence[str]) -> None:
             "implementer: source files only",
             "refactor-reviewer and test-auditor: no files",
             f"all within: {', '.join(f'`{glob}`' for glob in run.request.allow) or 'the repository'}",
-            "nobody: git's files, the reviewer's configuration, never_send files, symlinks",
+            "nobody: git's files, the reviewer's configuration, secret and never_send files, symlinks",
             "only if --allow names them: workflows, manifests, the test runner's settings",
         ],
     )
@@ -130,6 +130,21 @@ def run_baseline(run: RepairRun, scopes: Sequence[Scope] = ()) -> None:
         _try_narrowed(run, scopes)
 
 
+def require_related_tests(run: RepairRun, jobs: Sequence[TaskRun]) -> None:
+    """Stops if a test of the code under repair fails already, since the tests could not show what a repair breaks."""
+    tree, cases = run.work().head, run.suite.known or {}
+    failing = [name for name in sorted(run.suite.excused.names) if name in cases and cases[name].is_bad]
+    places = {name: files_of([name], cases[name].detail, tree) for name in failing} if jobs else {}
+    for job in jobs:
+        if related := [name for name in places if job.scope.is_tested_by(name, places[name])]:
+            run.records.open(Record.BASELINE)
+            files = sorted({path for name in related for path in places[name] if is_runnable(path)})
+            raise Stop(
+                f"the baseline is red, as tests related to {job.scope.code[0]} fail: {first_names(related)}; "
+                f"{_reproduce(run, run.suite.command(files))}"
+            )
+
+
 def _run_with_missing_files(run: RepairRun) -> tuple[SuiteRun, list[str]]:
     """Runs the suite, again whenever the checkout has an ignored file that it misses. Also returns those not copied."""
     trial, private = run.suite.run(run.worktree.tree), list[str]()
@@ -138,7 +153,7 @@ def _run_with_missing_files(run: RepairRun) -> tuple[SuiteRun, list[str]]:
             break
         run.worktree.restore()
         details = (case.detail for case in (trial.cases or {}).values())
-        taken, private = run.dependencies.take_missing("\n".join([trial.ran.output, *details]), run.config.never_send)
+        taken, private = run.dependencies.take_missing("\n".join([trial.ran.output, *details]), run.withheld)
         if not taken:
             break
         run.tell(f"The tests need files that git ignores, which are copied from the checkout: {', '.join(taken)}.")

@@ -151,7 +151,7 @@ def audit(job: TaskRun, cases: str | None) -> None:
 def _run_old_tests(job: TaskRun) -> str:
     """What the tests as they were make of the new code. One that still passes had no need to go."""
     run = job.run
-    tree = run.store.with_tests_of(run.worktree.commit, run.worktree.tree)
+    tree = run.store.grafted(run.worktree.tree, run.worktree.commit, is_test)
     if tree == run.worktree.tree:
         return "They are inside a source file, so they could not be run on their own."
     run.records.say("The tests as they were, on the new code:")

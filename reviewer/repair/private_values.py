@@ -1,0 +1,68 @@
+"""What a command could print and no model may see: the secrets in the project's files and in the checkout's."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from reviewer.change.git import Git
+from reviewer.change.objects import text_of
+from reviewer.domain.change import Tree, read_if_here, split_lines
+from reviewer.domain.paths import is_code
+from reviewer.domain.withheld import Withheld
+from reviewer.privacy.key_formats import PASSWORD
+from reviewer.privacy.masking import mask_file
+from reviewer.privacy.secret_files import every_secret, holds_secrets, secrets_in
+from reviewer.privacy.values import looks_random
+from reviewer.repair.worktree import listed_paths
+
+SHORTEST = 4
+"""Of a password. Any other value must be twice as long, or it would stand in the output by chance."""
+_MOST_FILES, _MOST_BYTES = 5000, 200_000
+_INSTALLED = ("node_modules", "vendor", "site-packages", "target", "__pycache__", ".*_cache", "_workspace")
+_QUOTED = re.compile(r'"([^"]{8,500})"|\'([^\']{8,500})\'')
+
+
+def private_values(tree: Tree, withheld: Withheld, user: Git) -> set[str]:
+    """The values to mask in what the commands print."""
+    values: set[str] = set()
+    for path in tree.paths():
+        values.update(_values(path, read_if_here(tree, path) or "", withheld))
+    # A test may print a file that was copied from the checkout, where an encrypted one is plain text.
+    for path in (*_untracked(user), *(path for path in tree.paths() if path in withheld or holds_secrets(path))):
+        text = _read(user.cwd / path)
+        values.update(_values(path, text, withheld))
+        if not is_code(path):
+            found = (text[start:end] for secret in every_secret(path, text) for start, end in secret.spans)
+            values.update(value for value in found if len(value) >= 4 * SHORTEST and looks_random(value))
+    # A word such as `postgres`, which the models read in the code anyway, would only garble the output.
+    code = [path for path in tree.paths() if is_code(path) and path not in withheld]
+    for word, paths in tree.mentions(values, code).items():
+        if any(word in mask_file(path, tree.read(path) or "") for path in paths):
+            values.remove(word)
+    return values
+
+
+def _values(path: str, text: str, withheld: Withheld) -> Iterator[str]:
+    for format, spans in secrets_in(path, text):
+        values = (text[start:end] for start, end in spans)
+        yield from (value for value in values if len(value) >= (SHORTEST if format is PASSWORD else 2 * SHORTEST))
+    # A traceback may quote any line of a withheld file, or any value in it.
+    for line in split_lines(text) if path in withheld else ():
+        quoted = (double or single for double, single in _QUOTED.findall(line))
+        pieces = (piece.strip() for piece in (line, re.split("[=:]", line, maxsplit=1)[-1], *quoted))
+        yield from (piece for piece in pieces if len(piece) >= 2 * SHORTEST)
+
+
+def _untracked(user: Git) -> list[str]:
+    """Ignored files included. Where there are very many, the likeliest to hold a secret."""
+    paths = listed_paths(user.run("ls-files", "-z", "--others", *(f"--exclude={name}/" for name in _INSTALLED)))
+    return sorted(paths, key=lambda path: (not holds_secrets(path), path.count("/")))[:_MOST_FILES]
+
+
+def _read(file: Path) -> str:
+    try:
+        content = file.read_bytes() if file.is_file() and file.stat().st_size <= _MOST_BYTES else b""
+    except OSError:
+        # What the user cannot read, no command can print.
+        return ""
+    return "" if "\0" in (text := text_of(content)) else text
