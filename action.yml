@@ -68,8 +68,6 @@ outputs:
     description: "`APPROVE` or `REQUEST_CHANGES`."
   gate_status:
     description: "`passed`, `overridden`, `blocked` or `degraded`."
-  mode:
-    description: "`enforce`, or `observe` if the status and the step pass whatever `gate_status` is."
   critical_veto:
     description: "`true` when a critical finding stands, overridden or not."
   risk_tier:

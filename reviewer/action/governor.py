@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 
 from reviewer.action.inputs import Inputs
 from reviewer.action.runner import Runner
-from reviewer.action.state import storage
-from reviewer.action.state.conversation import PullPage
-from reviewer.action.state.markers import Unreadable
+from reviewer.action.spending import Charges, charged, charges_of, store_charges
+from reviewer.action.state.conversation import Conversation, PullPage
 from reviewer.domain.errors import ReviewerError
 from reviewer.domain.governance import Mode
 from reviewer.domain.options import Options
-from reviewer.domain.result import Charge, Result, Usage
+from reviewer.domain.result import Charge, Result
 from reviewer.github.api import GitHubError
 from reviewer.github.payloads import Comparison, PullRequest
 
@@ -74,14 +73,16 @@ class Governor:
         except ReviewerError:
             return True
 
-    def stamp(self, page: PullPage, result: Result, stored: Result | None) -> Result:
+    def stamp(self, page: PullPage, result: Result, stored: Result | None, conversation: Conversation) -> Result:
         """The result with this job's terms, and with all that the pull request has cost."""
         if self.terms:
             result = result.governed(self.terms.governance)
         elif result.observed:
             # A command decides a stored result again, and observing may have ended since.
             result = self.in_present_mode(page, result)
-        return self._charged(result, stored, result.usage.seconds)
+        return charged(
+            result, {**result.charges, **charges_of(stored, conversation), **self.own_charge(result.usage.seconds)}
+        )
 
     def in_present_mode(self, page: PullPage, result: Result) -> Result:
         """A stored result under the mode that applies now. If that cannot be read, it is enforced."""
@@ -107,39 +108,29 @@ class Governor:
 
     # The spending
 
-    def allowance(self, terms: "Terms", stored: Result | None) -> "Allowance":
+    def allowance(self, terms: "Terms", stored: Result | None, conversation: Conversation) -> "Allowance":
         """What the job may spend. Its later reviews share what the first one leaves."""
         from reviewer.llm.budget import Allowance
 
         if self._allowance is None:
-            spent = sum(charge.dollars for charge in _charges(stored).values())
-            dollars = terms.dollars_left(spent)
+            dollars = terms.dollars_left(sum(charge.dollars for charge in charges_of(stored, conversation).values()))
             self._allowance = Allowance(dollars, terms.config.max_tokens, terms.options.timeout_minutes)
         return self._allowance
 
-    def record_spending(self, page: PullPage) -> None:
-        """Adds this job's cost to the stored result and changes nothing else, for a job that publishes no review."""
-        if not (self._allowance and self._allowance.usage.calls):
-            return
-        try:
-            conversation = page.with_comments(page.blank())
-            if len(conversation.summaries) != 1:
-                return
-            state = storage.load(conversation.summaries[0], conversation)
-            if state.result:
-                state = state.but(result=self._charged(state.result, state.result))
-                text = conversation.summaries[0].body.rstrip().partition("\n")[2].rpartition("\n")[0].rstrip()
-                storage.store(page, conversation, storage.lay_out(state, page.markers, lambda limit: text))
-        except (GitHubError, Unreadable) as error:
-            self._runner.log(f"this job's cost was not added to the pull request's total: {error}")
+    def own_charge(self, seconds: float = 0) -> Charges:
+        """What this job has spent so far. Empty if it has called no model."""
+        if not (allowance := self._allowance) or not allowance.usage.calls:
+            return {}
+        dollars = round(allowance.max_cost - allowance.dollars.left, 8)
+        return {self._job: Charge(usage=allowance.usage.but(seconds=seconds), dollars=dollars)}
 
-    def _charged(self, result: Result, stored: Result | None, seconds: float = 0) -> Result:
-        """Each job has its own entry, so jobs that race or write twice are each counted once."""
-        charges = result.charges | _charges(stored)
-        if (allowance := self._allowance) and allowance.usage.calls:
-            dollars = round(allowance.max_cost - allowance.dollars.left, 8)
-            charges[self._job] = Charge(usage=allowance.usage.but(seconds=seconds), dollars=dollars)
-        return result.but(charges=charges, total_usage=sum((charge.usage for charge in charges.values()), Usage()))
+    def record_spending(self, page: PullPage) -> None:
+        """For a job that posts neither a review nor an answer."""
+        try:
+            if charge := self.own_charge():
+                store_charges(page, charge)
+        except GitHubError as error:
+            self._runner.log(f"this job's cost was not added to the pull request's total: {error}")
 
 
 def _terms(
@@ -159,11 +150,3 @@ def _terms(
         changes_configuration=changes_file,
     )
     return terms_for(settings, options, facts)
-
-
-def _charges(stored: Result | None) -> dict[str, Charge]:
-    """What the stored result has cost. One from before charges were kept has only a total."""
-    if stored is None or stored.charges or not stored.total_usage.calls:
-        return stored.charges if stored else {}
-    total = stored.total_usage
-    return {"earlier": Charge(usage=total, dollars=0 if total.cost_usd == "unknown" else total.cost_usd)}

@@ -124,7 +124,11 @@ def run_review(
 ) -> HeadReview:
     """Reviews the head, carrying on from `start`. It writes nothing to GitHub."""
     with governed_pull(page, inputs, runner, lessons, governor, options) as (subject, terms, pool):
-        config, options, allowance = terms.config, terms.options, governor.allowance(terms, start.result)
+        config, options = terms.config, terms.options
+        if config.max_pull_request_cost is not None and conversation.reviews and not conversation.line_comments:
+            # The answers in threads count towards the cap.
+            conversation = page.with_line_comments(conversation)
+        allowance = governor.allowance(terms, start.result, conversation)
         recent, notices = recent_rate(page, config.triage, start.triage.recent)
 
         def review(options: Options, previous: Result | None, from_bots: BotClaims) -> Result:
@@ -152,4 +156,5 @@ def run_review(
                 again, from_bots = review(replace(options, rediscover=False), result, later), later
                 result = again.but(plan=result.plan, usage=result.usage + again.usage)
     triage = TriageTerms(rules=config.triage, recent=recent, bots=config.bots)
-    return HeadReview(governor.stamp(page, result, start.result), triage, (*from_bots.notices, *notices))
+    result = governor.stamp(page, result, start.result, conversation)
+    return HeadReview(result, triage, (*from_bots.notices, *notices))

@@ -92,7 +92,6 @@ class Runner:
         self.output(
             verdict=result.verdict,
             gate_status=result.receipt.gate_status,
-            mode=result.receipt.governance.mode,
             critical_veto=str(result.receipt.critical_veto).lower(),
             risk_tier=result.risk_tier,
             findings=str(sum(finding.is_open and not is_dropped(finding) for finding in result.findings)),

@@ -39,6 +39,17 @@ class Terms:
     options: Options
     governance: Governance
 
+    def within(self, dollars: float, tokens: int, minutes: float) -> "Terms":
+        """With no limit above these."""
+        config, options = self.config, self.options
+        return Terms(
+            config.model_copy(update={"max_tokens": min(config.max_tokens, tokens)}),
+            replace(
+                options, max_cost=min(options.max_cost, dollars), timeout_minutes=min(options.timeout_minutes, minutes)
+            ),
+            self.governance,
+        )
+
     def dollars_left(self, spent: float) -> float:
         """What this run may spend, after the pull request has cost `spent`."""
         cap = self.config.max_pull_request_cost

@@ -48,7 +48,7 @@ def test_observing_gives_the_same_review_with_a_green_status_that_says_so(github
     pull = github.open_pull(configured(own), MEAN.planted)
     run = action.run(pull.event(), policy=policy)
     assert (run.code, pull.status, len(pull.threads)) == (0, "success", 1)
-    assert (run.gate, run.outputs["verdict"], run.outputs["mode"]) == ("blocked", "REQUEST_CHANGES", "observe")
+    assert (run.gate, run.outputs["verdict"], governance(run)["mode"]) == ("blocked", "REQUEST_CHANGES", "observe")
     assert github.statuses[-1]["description"].startswith("Observing, would have blocked: 1 finding")
     assert "Blocked" not in pull.summary
     assert "::error" not in run.log
