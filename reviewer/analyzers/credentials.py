@@ -186,7 +186,11 @@ def _is_worth_reporting(sighting: _Sighting, path: str) -> bool:
         is_named = sighting.before.rstrip(" \"'").endswith(("=", ":"))
         is_likely = is_named and value.lower() != value != value.upper() and _LONG <= len(value) <= _LONGEST_PASSWORD
         return holds_secrets(path) and is_likely and looks_random(value)
-    return format not in _BY_NAME or looks_random(value) or (format is PASSWORD and has_letters_and_digits(value))
+    if format not in _BY_NAME or (len(value) >= _LONG and looks_random(value)):
+        return True
+    # A short password outside a file for secrets is mostly one like `test123`, for a database on a laptop.
+    is_chosen = holds_secrets(path) or (value.lower() != value != value.upper())
+    return format is PASSWORD and has_letters_and_digits(value) and is_chosen
 
 
 def _looks_real(sighting: _Sighting, path: str) -> bool:

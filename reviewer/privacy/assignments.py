@@ -15,13 +15,13 @@ _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # These read a name's words in lower case, with a space between them.
 _QUALIFIERS = r"(?: (?:base|b|value|data|prod|production|staging|dev|live|old|new))*$"
 _PASSWORD = re.compile(
-    r"(?:password|passwd|passphrase|secret|identified by|\b(?:db|ssh|store|key|require|user|admin|root)?(?:pass|pwd?)"
+    r"(?:password|passwd|passphrase|secret|identified by|\b(?:db|ssh|store|key|require|user|admin|root)?(?:pass|pwd)|\w ?pw"
     rf"|(?:secret|private|signing|encryption|master|jwt) ?(?:access )?key){_QUALIFIERS}"
 )
 _TOKEN = re.compile(rf"(?:token|bearer|(?:api|access|auth|account|app|client|licen[cs]e) ?key|^auth){_QUALIFIERS}")
 _OTHER = re.compile(r"password|secret|token\b|credential|authorization|\b(?:auth|salt)$|\w key$")
 _NO_SECRET = re.compile(
-    r"\b(?:public|pub|publishable|existing|proxy pass|[a-z]*cgi pass|cache|idempotency)\b"
+    r"\b(?:public|pub|publishable|existing|no ?passw(?:or)?d|proxy pass|[a-z]*cgi pass|cache|idempotency)\b"
     r"|\b(?:id|name|file|path|dir|url|uri|arn|ref|sha|version)$"
 )
 

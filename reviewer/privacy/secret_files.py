@@ -34,7 +34,7 @@ _NAMES_AND_VALUES = re.compile(
     r"|[^/]+\.tfstate(?:\.[\w.]+)?|[^/]*kubeconfig(?:[._-][^/]*)?|\.kube/config|\.docker/config\.json|\.dockercfg"
     r"|\.dockerconfigjson|\.pypirc|\.s3cfg|\.boto|\.my\.cnf|\.pg_service\.conf|rclone\.conf|auth\.json|\.?credentials"
     rf"|\.secrets|local\.settings\.json|service[_-]?account[^/]*\.json|(?:[^/]*[._-])?{_SECRETS}(?:[._-][^/]*)?{_DATA}"
-    rf"|\.?secrets/[^/]+{_DATA})$"
+    rf"|\.?secrets/[^/]+{_DATA}|\.envs/.+)$"
 )
 _VALUES_ONLY = re.compile(
     r"(?:^|/)(?:[._]netrc|\.pgpass|pgpass\.conf|\.git-credentials|\.?htpasswd|\.vault[_-](?:token|pass\w*)(?:\.txt)?"
@@ -46,7 +46,7 @@ _HINT = re.compile(
 )
 _EXAMPLES = vocabulary("example examples sample samples template tmpl tpl dist schema")
 # A workflow, a Helm template, an Ansible task or a build file may be about secrets, but holds none.
-_INSTRUCTIONS = re.compile(r"(?:^|/)(?:workflows|templates|tasks)/[^/]+\.ya?ml$|/(?:[A-Z][a-z]+file|BUILD|OWNERS)$")
+_INSTRUCTIONS = re.compile(r"(?:^|/)(?:workflows|templates|tasks)/.+\.ya?ml$|/(?:[A-Z][a-z]+file|BUILD|OWNERS)$")
 _TRANSLATIONS = vocabulary("locale locales i18n l10n lang langs translation translations messages strings")
 _NAMES_OF_SECRETS = vocabulary("password passwd passphrase pass pwd secret key")
 _SCRIPTS = vocabulary(".sh .bash .zsh .bat .cmd .mk")
@@ -70,6 +70,7 @@ _IN_URL = re.compile(r"""://[\w.%+-]{0,64}:([^\s/@"'`{}<>]{1,200}+)@""")
 _LONGEST_LEAD = 200
 _OPENS_LINE = re.compile(r"""[ \t-]*+[\w."']++[ \t]*+[:=][ \t]*+""")
 _COMPUTED = re.compile(r"\$+[{(]|\{\{|<%|\[masked:|[\w.]+[(\[].*[)\]]$")
+_NOT_DISTINCT = re.compile(r" |^[(\[{<>}\])]|^[A-Z\d]+(?:_[A-Z\d]+)+$")
 _VERSION = re.compile(r"[\^~<>= ]*v?\d+\.\d|workspace:|catalog:")
 _REST_OF_LINE = re.compile(r"(?:(?![ \t]+#)[^\r\n])*+")
 
@@ -155,14 +156,15 @@ def _assigned(path: str, text: str, syntax: _Syntax) -> Iterator[SecretMatch]:
             yield SecretMatch(PASSWORD, (found.span(1),))
     for each in find_assignments(text):
         each = each if each.quoted or each.loose else _whole_value(each, text, syntax)
-        is_version = is_manifest(path) and _VERSION.match(each.value)
-        if _is_literal(each) and _is_secret(each, syntax) and not is_version:
+        # A manifest's package or script may be named `jsonwebtoken` or `reset-password`.
+        is_declaration = is_manifest(path) and (_VERSION.match(each.value) or " " in each.value)
+        if _is_literal(each) and _is_secret(each, syntax) and not is_declaration:
             yield SecretMatch(PASSWORD if each.kind == "password" else TOKEN, (each.span,))
 
 
 def _is_secret(each: Assignment, syntax: _Syntax) -> bool:
     # Where all sorts of things follow such a name, only this sort is taken for a secret.
-    is_distinct = len(each.value) >= 7 and has_letters_and_digits(each.value) and " " not in each.value
+    is_distinct = len(each.value) >= 7 and has_letters_and_digits(each.value) and not _NOT_DISTINCT.search(each.value)
     if each.kind != "password" and each.value.isdigit():
         return False
     if syntax == "secrets":

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 _WORD = re.compile(r"[A-Z]?[a-z]{4,}")
-_JOINED_WORDS = re.compile(r"[a-z]{1,15}\d{0,2}(?:[_.-][a-z]{1,15}\d{0,2}){2,}")
+_JOINED_WORDS = re.compile(r"(?:[a-z]{0,15}\d{0,5}[_./-]){2,}+[a-z]{1,15}\d{0,5}")
 _CAPITALS_AFTER_SMALL = re.compile(r"[a-z][A-Z](?![a-z]{2})")
 _MADE_UP = re.compile(
     r"example|sample|placeholder|redacted|dummy|notareal|insecure|x{5}|(?:your|fake)[_ -]"
@@ -22,13 +22,13 @@ _DOCUMENTED = (
     "uV3F3YluFJax",
 )
 _KEYWORD = re.compile(
-    r"true|false|yes|no|on|off|null|nil|none|undefined|todo|read|write|inherit|str|string|text|required(?:\|.*)?|optional|any",
+    r"true|false|yes|no|on|off|null|nil|none|undefined|todo|read|write|inherit|str|string|text|required(?:\|.*)?|optional|any|hashed",
     re.IGNORECASE,
 )
 TEMPLATE = re.compile(r"\$\{\{.*\}\}|\{\{.*\}\}|[$#%]\{[^{}]+\}|[$%]\([\w./-]+(?: .*)?\)s?|<%.*%>|\{%.*%\}")
 """A variable or a command that is filled in later."""
 _REFERENCE = re.compile(
-    r"\$(?:\d|[A-Z_][A-Z\d_]*|[a-z_]+)|%[A-Z_]+%|%s|@[a-z._]+@|\{[a-z_.]*\}|<[A-Za-z _-]+>|[*&][a-z_-]+"
+    r"\$(?:\d|[A-Z_][A-Z\d_]*|[a-z_]+|[a-z]+(?:[.-][A-Za-z]+)+)|%[A-Z_]+%|%s|@[a-z._]+@|\{[a-z_.]*\}|<[A-Za-z _-]+>|[*&][a-z_-]+"
     r"|![A-Za-z]+(?: .*)?|(?:ENC[\[(]|EJ\[|encrypted:|op://|\{cipher\}).*|[\W_]*|[|>][-+]?"
 )
 _DEFAULT = re.compile(r"\$\{[\w.]+:(?![?+])-?[^$}-]")
@@ -59,7 +59,8 @@ def has_letters_and_digits(value: str) -> bool:
 
 def looks_random(value: str) -> bool:
     """Whether a machine seems to have made the value up."""
-    if not value.isascii() or " " in value or "://" in value or reads_as_words(value) or is_made_up(value):
+    is_text = not value.isascii() or any(sign in value for sign in (" ", "://", "\\u"))
+    if is_text or reads_as_words(value) or is_made_up(value):
         return False
     # In camel case a capital begins a word. Among random letters it seldom does.
     return has_letters_and_digits(value) or len(_CAPITALS_AFTER_SMALL.findall(value)) * 12 > len(value)

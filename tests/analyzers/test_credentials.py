@@ -2,7 +2,7 @@ import string
 
 from reviewer.config.model import Config
 from reviewer.privacy.masking import MARK, Masker
-from tests.support.keys import key_rows, live_keys, noise, private_key
+from tests.support.keys import HEX, key_rows, live_keys, noise, private_key
 
 KEYS = live_keys()
 TOKEN = KEYS["github"]
@@ -139,3 +139,36 @@ def test_a_private_key_in_a_documentation_comment_does_not_block_and_one_comment
     rows = private_key(key_rows()).splitlines(keepends=True)
     files = {path: "\n" + "".join(mark + row for row in rows) for path, mark in (("Pem.kt", "   * "), ("a.sh", "# "))}
     assert rated(analyzed(files)) == {("Pem.kt", 3): "medium", ("a.sh", 3): "critical"}
+
+
+def test_a_random_password_blocks_anywhere_and_a_random_token_in_a_file_for_secrets(analyzed):
+    value = noise(32)
+    blocking = {
+        ".env": f"DB_PASSWORD={value}\n",
+        "prod.env": f"STRIPE_KEY={value}\n",
+        ".netrc": f"machine a login b password {value}\n",
+        ".pgpass": f"db:5432:*:app:{value}\n",
+        "config/master.key": value,
+        "terraform.tfstate": f'{{"password": "{value}"}}\n',
+        "application.properties": f"db.password={value}\n",
+        "settings.py": f'SECRET_KEY = "{value}"\n',
+        "compose.yml": f"URL: postgres://app:{value}@db/app\n",
+    }
+    doubtful = {
+        "a.env": "DB_PASSWORD=Summer2024!\n",
+        "b.env": f"VITE_SEARCH_TOKEN={value}\n",
+        "c.env": f"MAILER={value}\n",
+        ".env.test": f"DB_PASSWORD={value}\n",
+        "search.yml": f"api_key: {value}\n",
+    }
+    harmless = {
+        "d.env": f"COMMIT={noise(40, HEX)}\nDB_PASSWORD=postgres\nAPI_KEY=your-key-here\n",
+        ".env.example": f"DB_PASSWORD={value}\n",
+        "secrets.yml": f"password: ENC[AES256_GCM,data:{value},type:str]\n",
+        "users.yml": f"password: $2b$12${noise(53)}\n",
+        "dev.yml": "password: test123\n",
+    }
+    analysis = analyzed(blocking | doubtful | harmless)
+    severities = {claim.path: claim.severity for claim in analysis.claims}
+    assert severities == dict.fromkeys(blocking, "high") | dict.fromkeys(doubtful, "medium")
+    assert value not in repr(analysis)
