@@ -31,6 +31,8 @@ from reviewer.triage.safeguards import TriageTerms
 
 DEPENDABOT = "dependabot[bot]"
 LEAST_TO_FETCH = 10
+MOST_COMPARED = 250
+"""GitHub lists no more commits than this, so a longer history is read from git."""
 GRACE = 60
 """Seconds past the pipeline's own deadline, at which it stops cleanly, before it is stopped from outside."""
 
@@ -88,7 +90,8 @@ def governed_pull(
                 merge_base_sha=comparison.merge_base_commit.sha,
                 title=pull.title,
                 description=pull.body,
-                commits=comparison.messages or None,
+                commits=comparison.messages if 0 < len(comparison.commits) < MOST_COMPARED else None,
+                commit_shas=[commit.sha for commit in comparison.commits],
             )
             source = stack.enter_context(fetching)
             settings = load_settings(source.base, policy)

@@ -52,6 +52,8 @@ def review_locally(
         spent = previous.total_usage.cost_usd if previous else 0
         options = replace(options, max_cost=terms.dollars_left(0 if spent == "unknown" else spent))
         subject = _without(source.subject(config), own_files, directory)
+        for notice in subject.change.notices:
+            progress(notice)
         result = asyncio.run(pipeline.review(subject, config, options, pool, previous=previous, progress=progress))
     result = result.governed(terms.governance)
     if last and not result.dry_run:

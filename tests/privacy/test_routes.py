@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.support.github import Fault
 from tests.support.keys import live_keys, noise
 from tests.support.models import finding, in_turn
 from tests.support.reviews import START, found, gate, only
@@ -105,6 +106,7 @@ def test_untracked_files_are_named_and_their_secrets_stay(repo, reviews, capsys)
     result = reviews.run()
     assert leaked(reviews, result) == []
     assert "untracked files, unless git ignores them: .env." in notes(result)
+    assert "untracked files" in capsys.readouterr().err
     assert "Have git ignore it" in only(result)["body"]
 
 
@@ -208,13 +210,21 @@ def test_an_exact_copy_of_a_withheld_file_is_unread(repo, reviews):
     assert [each["path"] for each in result["coverage"]["unread"]] == ["a.txt"]
 
 
-def test_a_pull_request_whose_commits_arrive_together_is_blocked_by_a_removed_key(github, action, models):
+@pytest.mark.parametrize("listed", [True, False])
+def test_commits_that_arrive_together_are_blocked_by_a_removed_key(github, action, listed):
     pull = github.open_pull({"app.py": START}, {"deploy.txt": f"{KEY}\n"})
     pull.push({"deploy.txt": "the key is loaded\n"})
-    run = action.run(pull.push({"app.py": START + "\n"}))
+    event = pull.push({"app.py": START + "\n"})
+    if not listed:
+        github.on(
+            "GET",
+            f"...{pull.head}",
+            Fault(200, body=json.dumps({"merge_base_commit": {"sha": pull.base}, "commits": []}).encode()),
+        )
+    run = action.run(event, models="none")
     assert (run.gate, pull.status) == ("blocked", "failure")
-    assert "revoke it" in pull.summary["body"]
-    assert KEY not in run.log + pull.summary["body"] + json.dumps(run.result)
+    assert "revoke it" in pull.summary
+    assert KEY not in run.log + pull.summary + json.dumps(run.result)
 
 
 def test_an_answer_in_a_comment_holds_no_value_from_the_base(reviewed, action, models):
