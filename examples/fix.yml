@@ -12,56 +12,66 @@ on: # zizmor: ignore[dangerous-triggers] only a writer's command or branch count
   workflow_run:
     workflows: [Review]
     types: [completed]
-  schedule:
+  schedule: # Delete it unless you want medium findings repaired: it lists a run every half hour, skipped or not.
     - cron: "7,37 * * * *"
 
 permissions: {}
 
 jobs:
-  choose:
-    name: Choose the pull requests
+  # A job fetches the Action's image even for a step that it skips, so only commands get a job that names it.
+  command:
+    name: Read the command
     if: >-
-      ((startsWith(github.event.comment.body, '/reviewer fix') || contains(github.event.comment.body, fromJSON('"\n/reviewer fix"')))
-      && github.event.comment.user.type != 'Bot' && (github.event.issue.pull_request || github.event.pull_request))
-      || (vars.REVIEW_AUTOMATIC_REPAIR == 'true' && (github.event.schedule || github.event.workflow_run.pull_requests[0]))
+      (startsWith(github.event.comment.body, '/reviewer fix') || contains(github.event.comment.body, fromJSON('"\n/reviewer fix"')))
+      && github.event.comment.user.type != 'Bot' && (github.event.issue.pull_request || github.event.pull_request)
     runs-on: ubuntu-latest
     timeout-minutes: 5
     permissions:
       contents: read # see that a repair workflow is installed
       pull-requests: write # answer the command
     outputs:
-      numbers: ${{ steps.choice.outputs.numbers }}
+      numbers: ${{ steps.asked.outputs.command == 'fix' && format('[{0}]', github.event.issue.number || github.event.pull_request.number) || '' }}
       findings: ${{ steps.asked.outputs.fix_findings }}
     steps:
       # Checks the commenter's write access, the ids, and that the branch is no fork. In a thread, it names that finding.
-      - name: Read the command
-        id: asked
-        if: github.event.comment
+      - id: asked
         uses: OWNER/quorum-review@v1 # zizmor: ignore[unpinned-uses] pin it to a release's commit
-      - name: List the pull requests
-        id: choice
+
+  automatic:
+    name: Choose the pull requests
+    if: >-
+      vars.REVIEW_AUTOMATIC_REPAIR == 'true' && (github.event.schedule || (github.event.workflow_run.pull_requests[0]
+      && contains(fromJSON('["success","failure"]'), github.event.workflow_run.conclusion)))
+    runs-on: ubuntu-latest
+    timeout-minutes: 5
+    permissions:
+      pull-requests: read # list them
+    outputs:
+      numbers: ${{ steps.choice.outputs.numbers }}
+    steps:
+      - id: choice
         env:
           GH_TOKEN: ${{ github.token }}
-          COMMAND: ${{ steps.asked.outputs.command }}
-          NUMBER: ${{ github.event.issue.number || github.event.pull_request.number || github.event.workflow_run.pull_requests[0].number }}
+          REVIEWED: ${{ github.event.workflow_run.pull_requests[0].number }}
         run: |
-          if [[ $COMMAND == fix || $GITHUB_EVENT_NAME == workflow_run ]]; then
-            echo "numbers=[$NUMBER]" >> "$GITHUB_OUTPUT"
-          elif [[ $GITHUB_EVENT_NAME == schedule ]]; then
+          numbers="[$REVIEWED]"
+          if [[ $GITHUB_EVENT_NAME == schedule ]]; then
             numbers=$(gh api "repos/$GITHUB_REPOSITORY/pulls?sort=updated&direction=desc&per_page=20" --jq '
               map(select(.head.repo.id == .base.repo.id and (.draft | not) and (.updated_at | fromdate) > now - 7200))
               | map(.number) | tojson')
-            echo "numbers=$numbers" >> "$GITHUB_OUTPUT"
           fi
+          if [[ $numbers != '[]' ]]; then echo "numbers=$numbers" >> "$GITHUB_OUTPUT"; fi
 
   fix:
     name: Repair
-    needs: choose
-    if: needs.choose.outputs.numbers != '' && needs.choose.outputs.numbers != '[]'
+    needs: [command, automatic]
+    # One of the two is always skipped.
+    if: >-
+      !cancelled() && !failure() && (needs.command.outputs.numbers || needs.automatic.outputs.numbers)
     strategy:
       fail-fast: false
       matrix:
-        number: ${{ fromJSON(needs.choose.outputs.numbers) }}
+        number: ${{ fromJSON(needs.command.outputs.numbers || needs.automatic.outputs.numbers) }}
     runs-on: ubuntu-latest
     timeout-minutes: 90
     permissions:
@@ -73,7 +83,8 @@ jobs:
       checks: read # likewise
     concurrency:
       group: fix-${{ matrix.number }}
-      cancel-in-progress: false
+      # Repairs of one pull request wait their turn. Enterprise Server may lack this key: without it, only one waits.
+      queue: max
     steps:
       # The default branch. The pull request itself is fetched into a scratch worktree.
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -92,12 +103,16 @@ jobs:
         env:
           GITHUB_TOKEN: ${{ github.token }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          ANTHROPIC_WORKSPACE_ID: ${{ vars.ANTHROPIC_WORKSPACE_ID }} # for a key that is tied to no workspace
+          REVIEWER_POLICY: ${{ vars.REVIEW_POLICY }} # the review's policy, if it has one
           NUMBER: ${{ matrix.number }}
-          FINDINGS: ${{ needs.choose.outputs.findings }}
+          FINDINGS: ${{ needs.command.outputs.findings }}
           # 3. Installs the pull request's dependencies, without the token or the key.
           SETUP: python -m pip install --editable . pytest
         run: |
-          options=(--push) # add --auto-merge --wait-minutes 20 to merge once every check has passed
+          # To merge too, add --auto-merge --wait-minutes 20, and set GITHUB_TOKEN above to an App's or a person's token:
+          # the workflows that the job's token starts wait for a person's approval.
+          options=(--push)
           if [[ $GITHUB_EVENT_NAME != *comment ]]; then options+=(--automatic); fi
           if [[ $FINDINGS ]]; then options+=(--finding "$FINDINGS"); fi
           reviewer fix --pr "$NUMBER" --setup-command "$SETUP" "${options[@]}"

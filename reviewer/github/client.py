@@ -25,6 +25,7 @@ from reviewer.domain.values import Value
 from reviewer.github.api import Api, GitHubError, Refused
 from reviewer.github.payloads import (
     CLOSING_ISSUES,
+    MERGE_RULES,
     RESOLVE,
     THREADS,
     UNRESOLVE,
@@ -40,6 +41,7 @@ from reviewer.github.payloads import (
     LineComment,
     ListedPull,
     Merge,
+    MergeRules,
     Permission,
     Post,
     PullRequest,
@@ -119,6 +121,10 @@ class Client:
 
     def files(self, number: int) -> list[ChangedFile]:
         return self._all(ChangedFile, self._repo.get_pull(number).get_files)
+
+    def merge_rules(self, number: int) -> MergeRules:
+        owner, name = self.repository.split("/")
+        return self._api.graphql(MERGE_RULES, MergeRules.model_validate, owner=owner, name=name, number=number)
 
     def merge(self, number: int, sha: str, method: str) -> bool:
         """Merges only if the head is still `sha`."""

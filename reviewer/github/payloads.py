@@ -237,6 +237,10 @@ query($owner: String!, $name: String!, $number: Int!, $first: Int!) {
     }
   }
 }"""
+MERGE_RULES = """
+query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) { isMergeQueueEnabled reviewDecision } }
+}"""
 RESOLVE = "mutation($threadId: ID!) { resolveReviewThread(input: {threadId: $threadId}) { thread { id } } }"
 UNRESOLVE = "mutation($threadId: ID!) { unresolveReviewThread(input: {threadId: $threadId}) { thread { id } } }"
 LISTING = ("repository", "pullRequest", "reviewThreads")
@@ -266,6 +270,11 @@ class ClosingIssues(Value):
         validation_alias=AliasPath("repository", "pullRequest", "closingIssuesReferences", "nodes")
     )
     """One that the token may not see is null."""
+
+
+class MergeRules(Value):
+    has_queue: bool = Field(validation_alias=AliasPath("repository", "pullRequest", "isMergeQueueEnabled"))
+    review_decision: Text = Field(validation_alias=AliasPath("repository", "pullRequest", "reviewDecision"))
 
 
 class Viewer(Value):

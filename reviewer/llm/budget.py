@@ -10,6 +10,7 @@ from reviewer.domain.result import Usage
 from reviewer.llm.model import Tokens
 from reviewer.llm.prices import EXPECTED_OUTPUT
 
+OR_RUN_AGAIN = "or run again to do only what is missing."
 LEAST_SHARE = 8000
 """The smallest output cap that a call is given so that others can run beside it."""
 
@@ -27,6 +28,8 @@ class Allowance:
         self.dollars = Balance(max_cost)
         self.tokens = Balance(max_tokens)
         """For the models that have no price."""
+        self.out_of_money = f"The budget of ${max_cost:g} was reached: raise max_cost, {OR_RUN_AGAIN}"
+        """What to say when the dollars run out."""
         self.usage = Usage()
         self._deadline = time.monotonic() + minutes * 60
 

@@ -12,7 +12,7 @@ from reviewer.domain.result import Usage
 from reviewer.domain.templating import render
 from reviewer.domain.tokens import estimate_tokens
 from reviewer.llm.answers import A, Unusable, read_answer
-from reviewer.llm.budget import LEAST_SHARE, Allowance, Budget, BudgetSpent, Reservation
+from reviewer.llm.budget import LEAST_SHARE, OR_RUN_AGAIN, Allowance, Budget, BudgetSpent, Reservation
 from reviewer.llm.client import ModelClient, Timeouts, connect
 from reviewer.llm.lineup import Lineup, Seat
 from reviewer.llm.model import Pool, Prompt, Provider, ProviderError, Reply, Tokens, Turn
@@ -140,21 +140,22 @@ class Session:
         return Turn("assistant", reply.text, reply.verbatim if self._mask(reply.text) == reply.text else ())
 
     async def _in_time(self, seat: Seat, question: Prompt, optional: bool) -> Reply:
+        """One call. Raises LimitReached at the deadline or when the budget is spent."""
+        allowance = self._allowance
         try:
-            if self._allowance.seconds_left <= 0:
+            if allowance.seconds_left <= 0:
                 raise TimeoutError
-            async with asyncio.timeout(self._allowance.seconds_left):
+            async with asyncio.timeout(allowance.seconds_left):
                 await seat.wait_for_turn()
                 return await self._metered(seat, question, optional)
         except TimeoutError:
-            limit = f"The deadline of {self._allowance.minutes:g} minutes was reached: raise timeout_minutes"
+            limit = f"The deadline of {allowance.minutes:g} minutes was reached: raise timeout_minutes, {OR_RUN_AGAIN}"
         except BudgetSpent:
+            limit = f"The budget of {allowance.max_tokens:,} tokens was reached: raise max_tokens, {OR_RUN_AGAIN}"
             if price_of(seat.provider, self._config.prices):
-                limit = f"The budget of ${self._allowance.max_cost:g} was reached: raise max_cost"
-            else:
-                limit = f"The budget of {self._allowance.max_tokens:,} tokens was reached: raise max_tokens"
+                limit = allowance.out_of_money
         if not optional:
-            self.limits_reached.add(f"{limit}, or run again to do only what is missing.")
+            self.limits_reached.add(limit)
         raise LimitReached
 
     async def _metered(self, seat: Seat, question: Prompt, optional: bool) -> Reply:

@@ -1,5 +1,6 @@
 """`reviewer fix --pr`, against the loopback GitHub."""
 
+import json
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -11,7 +12,7 @@ from reviewer.repair.pull.merging import merge
 from reviewer.repair.pull.remote import RemotePull, await_bots
 from reviewer.repair.request import PullOptions
 from tests.repair.scenes import GREEN, GUARD, LINE, PROJECT, RED, SOURCE, Repairs, adds_test, edit, slow, verdict
-from tests.support.github import FakeGitHub
+from tests.support.github import FakeGitHub, Fault
 from tests.support.github_action import Action
 from tests.support.github_api import R, demand, pull_of, route
 from tests.support.github_state import Pull
@@ -139,6 +140,13 @@ def test_a_fork_is_refused_before_anything_is_fetched_or_run(scene):
     assert not any(request.is_git for request in scene.github.requests) and scene.repairs.record(2) == ""
 
 
+def test_a_repair_does_not_run_without_the_policy_of_the_review(scene):
+    pull = scene.open(reviewed=False)
+    Action(scene.github, scene.directory, models=scene.repairs.models.spec("a"), policy="effort: low").run(pull.event())
+    assert "REVIEWER_POLICY" in scene.fix("--push").reason
+    assert scene.repairs.models.calls == []
+
+
 def test_in_a_clone_the_repository_is_origins_and_its_token_goes_to_no_other_host(scene):
     scene.open(fork=True, reviewed=False)
     env = scene.github.env | {"GITHUB_TOKEN": scene.github.token()}
@@ -248,8 +256,6 @@ def test_neither_a_bots_reply_nor_its_apology_is_a_review_or_lifts_its_objection
     [
         ("check_runs", "completed", "failure", "clean", "ci ended as failure"),
         ("check_runs", "in_progress", None, "clean", "ci is still running"),
-        ("workflow_runs", "completed", "action_required", "clean", "ci waits for approval"),
-        ("workflow_runs", "waiting", None, "clean", "ci waits for approval"),
         ("workflow_runs", "queued", None, "clean", "ci is still running"),
         ("workflow_runs", "completed", "success", "unstable", "GitHub gives its state as unstable"),
         ("check_runs", "completed", "skipped", "blocked", "GitHub gives its state as blocked"),
@@ -261,6 +267,47 @@ def test_nothing_is_merged_while_a_check_fails_runs_or_waits(scene, listing, sta
     github.mergeable_state = mergeable_state
     passed = Result(receipt=Receipt(gate_status="passed", head_sha=pull.head))
     assert (merge(remote_of(scene), passed, "merge", 1), github.merged) == (why, None)
+
+
+def merged_within_20_minutes(scene, prepare):
+    """Why a passed head is not merged, and the seconds that it took to say so."""
+    pull = scene.github.open_pull({"a.txt": "a\n"}, {"a.txt": "b\n"}, "docs: b")
+    prepare(pull)
+    began = scene.github.now
+    why = merge(remote_of(scene), Result(receipt=Receipt(gate_status="passed", head_sha=pull.head)), "merge", 20)
+    return why, (scene.github.now - began).total_seconds()
+
+
+@pytest.mark.parametrize(("status", "conclusion"), [("completed", "action_required"), ("waiting", None)])
+def test_a_workflow_that_needs_approval_is_not_waited_for(scene, status, conclusion):
+    runs = [{"name": "ci", "status": status, "conclusion": conclusion}, {"name": "lint", "status": "queued"}]
+
+    why, seconds = merged_within_20_minutes(scene, lambda pull: scene.github.workflow_runs.update({pull.head: runs}))
+
+    assert why.startswith("ci waits for approval; after a push with the job's token")
+    assert seconds == 0
+
+
+@pytest.mark.parametrize(
+    ("rules", "said"),
+    [
+        ({"isMergeQueueEnabled": True, "reviewDecision": None}, "main has a merge queue"),
+        ({"isMergeQueueEnabled": False, "reviewDecision": "REVIEW_REQUIRED"}, "requires a person's approval"),
+    ],
+)
+def test_a_merge_queue_or_a_required_approval_is_named_at_once(scene, rules, said):
+    answer = Fault(200, json.dumps({"data": {"repository": {"pullRequest": rules}}}).encode())
+
+    why, seconds = merged_within_20_minutes(scene, lambda pull: scene.github.on("POST", "/graphql", answer))
+
+    assert said in why
+    assert seconds == 0
+
+
+def test_a_blocked_head_with_no_check_running_is_given_half_a_minute(scene):
+    scene.github.mergeable_state = "blocked"
+
+    assert merged_within_20_minutes(scene, lambda pull: None) == ("GitHub gives its state as blocked", 30)
 
 
 @pytest.mark.parametrize(("state", "why"), [("pending", "ci is still running"), ("error", "ci ended as error")])

@@ -42,6 +42,9 @@ def fix_pull(launcher: Launcher, options: PullOptions, ids: Sequence[str]) -> Co
     comparison, conversation = remote.client.compare(remote.base_sha, pull.head.sha), remote.conversation()
     state, rounds = restore_state(conversation), Rounds.of(comparison.messages, conversation)
     stored = state.result if state.is_current(pull) and state.reviewed else None
+    # The repair reviews its own push and sets the status, so it must not do so under looser rules.
+    if state.result and state.result.receipt.governance.policy and not remote.inputs.policy.strip():
+        raise UsageError("this pull request is reviewed under a policy; give the repair its text in REVIEWER_POLICY")
     remote.fetch(launcher.store, remote.base_sha, pull.head.sha)
     selection = select(stored.findings, ids) if stored else None
     if options.automatic:
