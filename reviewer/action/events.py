@@ -6,10 +6,11 @@ from typing import Any
 
 from pydantic import AliasPath, Field, ValidationError
 
-from reviewer.action.commands.parse import is_acknowledgement, parse
+from reviewer.action.commands.own_words import is_acknowledgement
+from reviewer.action.commands.parse import parse
 from reviewer.domain.errors import UsageError
 from reviewer.domain.values import Value
-from reviewer.github.payloads import Comment, LineComment, Post, Sha, User
+from reviewer.github.payloads import Comment, LineComment, ReviewBody, Sha, User
 
 NEW_CODE = ("opened", "reopened", "synchronize", "ready_for_review")
 NUMBER_INPUTS = ("pull_request", "pr", "number", "pr_number", "pull_number", "pull_request_number")
@@ -71,7 +72,7 @@ class Event(Value):
     pull_request: Pull | None = None
     issue: EventIssue | None = None
     comment: dict[str, Any] | None = None
-    review: Post | None = None
+    review: ReviewBody | None = None
     changes: dict[str, Any] | None = None
     merge_group: MergeGroup | None = None
     inputs: dict[str, Any] | None = None
@@ -108,10 +109,12 @@ def _comment(event: Event) -> Commented | None:
     return Commented(number, comment) if not comment.user.is_bot and (may_ask or parse(comment.body)) else None
 
 
-def _review(event: Event) -> BotReviewed | None:
-    if event.action == "submitted" and event.pull_request and event.review and event.review.user.is_bot:
+def _review(event: Event) -> BotReviewed | Commented | None:
+    if event.action != "submitted" or not event.pull_request or not event.review:
+        return None
+    if event.review.user.is_bot:
         return BotReviewed(event.pull_request.number, event.review.user)
-    return None
+    return Commented(event.pull_request.number, event.review) if parse(event.review.body) else None
 
 
 def _merge_group(event: Event) -> Queued | None:

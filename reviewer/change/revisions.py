@@ -6,10 +6,10 @@ from typing import NamedTuple
 from reviewer.change.git import Git
 from reviewer.domain.errors import UsageError
 
-_DEFAULT_BRANCHES = (
-    *(f"refs/remotes/{remote}/{name}" for remote in ("origin", "upstream") for name in ("HEAD", "main", "master")),
-    *(f"refs/heads/{name}" for name in ("main", "master", "trunk", "develop")),
+_REMOTE_DEFAULTS = tuple(
+    f"refs/remotes/{remote}/{name}" for remote in ("origin", "upstream") for name in ("HEAD", "main", "master")
 )
+_LOCAL_DEFAULTS = tuple(f"refs/heads/{name}" for name in ("main", "master", "trunk", "develop"))
 _DEEPEN = "run `git fetch --unshallow`"
 
 
@@ -72,7 +72,20 @@ def default_branch(git: Git) -> tuple[str | None, dict[str, str]]:
     """Its full name, if it can be told, and the commit of every branch."""
     listed = git.text("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes")
     branches = dict(line.rsplit(" ", 1) for line in listed.split("\n") if line)
-    return next((name for name in _DEFAULT_BRANCHES if name in branches), None), branches
+    if "refs/remotes/origin/HEAD" in branches:
+        return "refs/remotes/origin/HEAD", branches
+    names = (*_named_by_bare_clone(git), *_REMOTE_DEFAULTS, *_LOCAL_DEFAULTS)
+    return next((name for name in names if name in branches), None), branches
+
+
+def _named_by_bare_clone(git: Git) -> tuple[str, ...]:
+    """The remote's default branch, which a bare clone keeps as its own HEAD: as last fetched, then as cloned."""
+    # A worktree has a HEAD of its own, and is not bare.
+    clone = git.with_environ(GIT_DIR=git.text("rev-parse", "--path-format=absolute", "--git-common-dir"))
+    if clone.text("config", "--type=bool", "core.bare", ok=(0, 1)) != "true":
+        return ()
+    head = clone.text("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))
+    return head.replace("refs/heads/", "refs/remotes/origin/", 1), head
 
 
 def default_span(git: Git, *, required: bool) -> RevisionRange:

@@ -130,6 +130,15 @@ class Comment(Post):
         last = self.issue_url.rpartition("/")[2]
         return int(last) if last.isdecimal() else 0
 
+    @property
+    def was_edited(self) -> bool:
+        """GitHub may date the update of a comment that nobody has edited a second after its creation."""
+        return bool(self.created_at and self.updated_at and (self.updated_at - self.created_at).total_seconds() > 2)
+
+
+class ReviewBody(Comment):
+    """The summary that a person submits with a review. These too are numbered apart."""
+
 
 class LineComment(Comment):
     """A comment in a review thread. These are numbered apart from the conversation's."""

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewer.action.commands.parse import (
+    LIFTING,
     Ask,
     Dismiss,
     Dispute,
@@ -33,14 +34,34 @@ COMMANDS = {
     "/reviewer override `abcdef0` 42 * 2_0 <3": Override("abcdef0", "42 * 2_0 <3"),
     "/reviewer dismiss 1a2b3c4d: 의도한 동작": Dismiss("1a2b3c4d", "의도한 동작"),
     "/reviewer triage 1a2b3c4d skip": Reclassify("1a2b3c4d", "SKIP"),
+    "/reviewer review.": Review(),
+    "/reviewer review please": Review(),
+    "/reviewer: please review this again, thanks! 🙏": Review(),
+    "/reviewer review again at abcdef0.": Review("abcdef0"),
+    "/reviewer review —risk-tier high, please": Review(least_tier="high"),
+    "/reviewer fix them all, please.": Fix(),
+    "/reviewer fix 1a2b3c4d now": Fix(("1a2b3c4d",)),
+    "/reviewer triage 1a2b3c4d defer, next sprint": Reclassify("1a2b3c4d", "DEFER"),
+    "/reviewer help?": Help(),
 }
+ABOVE = ["Thanks.\n", "> quoted\n\n", "```\nx\n```\n", "<!-- hidden -->\n", "`/reviewer` it is:\n"]
+OLD_MESSAGES = [
+    "From: Ann <notifications@example.com>\nSent: Friday, 1 January 2027 09:00\nTo: a/b\nSubject: Re: [a/b] Pay\n\n",
+    "________________________________\n**From:** Ann\n**Sent:** Friday\n**Subject:** Re: Pay\n\n",
+    "-----Original Message-----\n",
+    "Sent from my iPhone\n\nOn 1 Jan 2027, at 09:00, Ann <notifications@example.com> wrote:\n\n",
+    "Von: Ann\nGesendet: Freitag, 1. Januar 2027 09:00\nAn: a/b\n\n",
+    "De : Ann\nEnvoyé : vendredi 1 janvier 2027 09:00\nÀ : a/b\n\n",
+    "发件人: Ann\n发送时间: 2027年1月1日 9:00\n收件人: a/b\n\n",
+]
 
 
 @given(st.sampled_from(sorted(COMMANDS)), st.data())
 def test_case_spaces_line_endings_and_other_lines_make_no_difference(text, data):
     gap = st.text(" \t\u00a0", min_size=1, max_size=3)
     words = [data.draw(st.sampled_from([word, word.upper(), word.title()])) + data.draw(gap) for word in text.split()]
-    before = data.draw(st.sampled_from(["", "\ufeff", "   ", "\n\n", "Thanks.\n", "> quoted\n\n", "```\nx\n```\n"]))
+    above = [] if any(verb in text for verb in LIFTING) else ABOVE
+    before = data.draw(st.sampled_from(["", "\ufeff", "   ", "\n\n", *above]))
     body = before + "".join(words) + data.draw(st.sampled_from(["", "\n", "\nMore words.", "\n---"]))
     assert parse(body.replace("\n", data.draw(st.sampled_from(["\n", "\r\n"])))) == COMMANDS[text]
 
@@ -81,13 +102,13 @@ def test_a_command_is_never_read_from_what_github_shows_as_code_or_a_quotation(p
             "override abcdef0",
             "override abcdef fine",
             "override HEAD fine",
-            "fix all",
-            "fix 1a2b3c4d now",
+            "overide abcdef0 fine by me",
+            "fix only the typo",
         ),
-        *("dismiss", "dismiss 1a2b3c4d", "triage 1a2b3c4d", "triage 1a2b3c4d later", "review now", "review --roles"),
+        *("dismiss", "dismiss 1a2b3c4d", "triage 1a2b3c4d", "triage 1a2b3c4d later", "review abc12", "review --roles"),
         *("ask", "dispute", "dispute 1a2b3c4d", "remember", "remember " + "x" * 1001, "forget", "forget all"),
         *("review --models none", "review --providers claude", "review --strategy fastest", "review --dry-run"),
-        *("review --risk-tier none", "review --roles a;b", "fix\n/reviewer help"),
+        *("review high", "review --risk-tier none", "review --roles a;b", "fix\n/reviewer help"),
     ],
 )
 def test_anything_off_the_list_is_malformed(words):
@@ -103,6 +124,34 @@ def test_no_review_command_narrows_what_the_workflow_asks_for(words):
         widened = command.widen(asked)
         assert (widened.risk_tier, widened.roles, widened.max_cost) == ("high", ("test-gap",), 1)
         assert (widened.dry_run, widened.strategy == "fastest") == (False, False)
+
+
+@pytest.mark.parametrize("old", OLD_MESSAGES)
+def test_the_message_that_an_email_replies_to_is_not_the_senders(old):
+    def mailed(words, **where):
+        return parse(f"{words}\n\n{old}/reviewer fix\n\nIs it safe?".replace("\n", "\r\n"), **where)
+
+    assert mailed("No, this must not merge yet") is None
+    assert mailed("") is None
+    assert mailed("Thanks!", thread=("aaaa1111",)) is None
+    assert mailed("Why?", thread=("aaaa1111",)) == Ask("Why?", is_reply=True)
+    assert mailed("/reviewer remember Ids are checked.") == Remember("Ids are checked.")
+
+
+def test_a_mail_header_that_the_sender_shows_in_a_block_is_theirs():
+    question = "Is this parsed?\n```\nFrom: a\nTo: b\n```\nAnd twice?"
+    assert parse(f"/reviewer ask {question}") == Ask(question)
+
+
+@pytest.mark.parametrize("above", [*ABOVE, "No.\n\nLähettäjä: Ann\nLähetetty: perjantai\n\n"])
+@pytest.mark.parametrize("verb", LIFTING)
+def test_a_command_that_can_lift_a_block_must_open_the_comment(above, verb):
+    assert parse(f"{above}/reviewer {verb} 1a2b3c4d fine") == Misplaced(verb)
+
+
+@pytest.mark.parametrize("question", ["why does this block?", "Why?", "explain the first finding", "reviewed what?"])
+def test_a_question_needs_no_verb(question):
+    assert parse(f"/reviewer {question}") == Ask(question)
 
 
 def test_in_a_thread_the_id_may_be_left_out_or_name_another_finding():

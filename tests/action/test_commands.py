@@ -38,7 +38,7 @@ def test_an_override_is_green_at_once_and_on_record(blocked, action, models):
     ("by", "text", "why"),
     [
         ("reader", "override {sha} fine", "write access"),
-        ("stranger", "review", "write access"),
+        ("stranger", "review", "ask a maintainer"),
         ("author", "override {sha} fine", "admin"),
         ("author", "dismiss {id} fine", "admin"),
         ("maintainer", "override 1234567 fine", "not the current head"),
@@ -75,7 +75,7 @@ def test_a_command_whose_run_was_lost_counts_only_from_someone_entitled(blocked,
     assert action.run(blocked.event()).gate == "overridden"
 
 
-def test_a_deleted_or_edited_command_no_longer_counts(blocked, action):
+def test_a_deleted_or_edited_command_no_longer_counts(github, blocked, action):
     event = override(blocked)
     action.run(event)
     blocked.delete(event)
@@ -83,6 +83,7 @@ def test_a_deleted_or_edited_command_no_longer_counts(blocked, action):
     assert action.run(blocked.event()).gate == "blocked"
 
     remark = blocked.comment("Looks odd.", by="admin")
+    github.now += timedelta(seconds=5)
     blocked.edit(remark, f"/reviewer override {blocked.head[:7]} words put in their mouth")
     reply = blocked.reply(blocked.threads[0], "/reviewer dismiss intended")
     action.run(reply)
@@ -94,6 +95,37 @@ def test_a_reply_that_github_touched_on_submitting_it_still_counts(github, block
     event = blocked.reply(blocked.threads[0], "/reviewer dismiss intended")
     blocked.line_comments[-1]["updated_at"] = github.tick()
     assert [action.run(each).gate for each in (event, blocked.event())] == ["overridden"] * 2
+
+
+@pytest.mark.parametrize("its_run_is_lost", [False, True])
+def test_a_command_that_github_dates_a_second_late_counts(github, blocked, action, its_run_is_lost):
+    event = override(blocked)
+    blocked.comments[-1]["updated_at"] = github.tick()
+    assert action.run(blocked.event() if its_run_is_lost else event).gate == "overridden"
+
+
+def test_a_reply_by_email_does_not_adopt_the_command_that_it_answers(blocked, action):
+    refused = override(blocked, by="author")
+    action.run(refused)
+    old = f"From: author\r\nSent: Friday\r\nSubject: Re: a change\r\n\r\n{refused.payload['comment']['body']}"
+    assert action.run(blocked.comment(f"No, this must not merge yet\r\n\r\n{old}")).writes == []
+    assert action.run(blocked.event()).gate == "blocked"
+
+
+@pytest.mark.parametrize(
+    ("command", "says", "reviews"),
+    [
+        ("review please", "Reviewing the change again", True),
+        ("help", "`/reviewer override SHA REASON`", False),
+        ("override {sha} fine", "write this command as a comment", False),
+    ],
+)
+def test_a_command_in_a_reviews_body_gets_a_reply(blocked, action, models, command, says, reviews):
+    models.calls.clear()
+    action.run(blocked.review("/reviewer " + command.format(sha=blocked.head[:7])))
+    assert says in visible(blocked.comments[-1])
+    assert bool(models.calls) == reviews
+    assert action.run(blocked.event()).gate == "blocked"
 
 
 def test_a_push_voids_an_override_even_if_the_commit_comes_back(blocked, action):

@@ -1,10 +1,11 @@
 import re
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 import yaml
 
-from reviewer.action.state.lessons import LABEL, LessonStore
+from reviewer.action.state.lessons import LABEL, LessonsInForce, LessonStore
 from reviewer.config.model import Config
 from reviewer.domain.lessons import Lesson
 from reviewer.domain.paths import matches
@@ -124,9 +125,26 @@ def test_nobody_elses_text_counts_and_an_edited_entry_is_reported(github, pull, 
     entries(github).comment(entry["body"], "admin")
     forged = github.open_issue(github.issues[0]["body"], "admin", [LABEL])
     github.issue_discussions[forged["number"]].comment(entry["body"], "admin")
+    github.now += timedelta(seconds=5)
     entries(github).edit(entry, entry["body"])
     assert action.run(pull.event()).gate == "blocked"
     assert f"was edited (comment {entry['id']})" in pull.summary
+
+
+def test_a_late_date_and_a_stale_bots_comment_disturb_no_lesson(github, store):
+    store.add(lesson(1))
+    entries(github).comments[0]["updated_at"] = github.tick()
+    entries(github).comment("This issue is stale, and will be closed in 7 days.", ACTIONS_BOT)
+    assert store.read() == LessonsInForce((lesson(1),), notices=())
+
+
+def test_a_locked_issue_is_named_as_the_obstacle(github, pull, action, store):
+    store.add(lesson(1, "Another lesson."))
+    locked = Fault(403, b'{"message": "Unable to create comment because issue is locked."}')
+    github.on("POST", f"/issues/{github.issues[0]['number']}/comments", locked)
+    action.run(pull.comment(f"/reviewer remember {TEXT}"))
+    assert "is locked, so unlock it" in visible(pull.comments[-1])
+    assert "issues: write" not in visible(pull.comments[-1])
 
 
 @pytest.mark.parametrize("status", [403, 500])

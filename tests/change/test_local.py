@@ -156,6 +156,17 @@ def test_a_detached_linked_worktree_reads_its_own_files(branched, tmp_path):
     assert list(files_of(branched, cwd=tmp_path / "linked")) == ["own.py", "src/a.py"]
 
 
+def test_in_a_bare_clones_worktree_the_default_is_the_branch_that_the_clone_names(repo, tmp_path):
+    repo.commit({"old.py": "old\n"})
+    repo.git("branch", "-m", "master")
+    repo.git("checkout", "-q", "-b", "develop")
+    repo.commit({"merged.py": "merged\n"})
+    repo.git("clone", "-q", "--bare", ".", tmp_path / "bare.git")
+    repo.git("-C", tmp_path / "bare.git", "worktree", "add", "-q", "-b", "feature", tmp_path / "feature")
+    (tmp_path / "feature/new.py").write_text("new\n")
+    assert list(files_of(repo, cwd=tmp_path / "feature")) == ["new.py"]
+
+
 def test_a_shallow_clone_says_what_it_lacks(branched):
     shallow = clone(branched, "--depth=1", "--no-single-branch")
     for arguments in (["origin/main"], ["origin/main..HEAD"], ["HEAD^!"], ["HEAD~1..HEAD"]):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from reviewer import pipeline
 from reviewer.action.commands.issued import WRITERS, standing_commands
+from reviewer.action.commands.own_words import own_text
 from reviewer.action.commands.parse import Ask
 from reviewer.action.commands.replies import Responder
 from reviewer.action.review import fetched_pull
@@ -103,7 +104,7 @@ def _transcript(comments: Sequence[Comment], until: Comment) -> list[str]:
     """The first comment, which says what a thread is about, and the latest."""
     before = sorted((each for each in comments if each.id < until.id), key=lambda each: each.id)
     kept = [*before[:1], *before[1:][1 - MOST_EARLIER :]]
-    return [f"{each.user.login}: {MARKER_LINE.sub('', each.body).strip()}" for each in kept]
+    return [f"{each.user.login}: {MARKER_LINE.sub('', own_text(each.body)).strip()}" for each in kept]
 
 
 def _ask(run: ActionRun, respond: Responder, question: Question, lessons: tuple[Lesson, ...]) -> Answered:

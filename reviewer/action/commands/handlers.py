@@ -1,7 +1,7 @@
 """Carries out the command in a new comment.
 
-To add a command: give it a type and a row of `VERBS` in parse.py, a case in `_carry_out` here, and a case in
-`issued.refusal_reason` if there are times to refuse it.
+To add a command: give it a type and a row of `VERBS` in parse.py, a row in templates/comments/help.md.j2, a case in
+`_carry_out` here, and a case in `issued.refusal_reason` if there are times to refuse it.
 """
 
 from dataclasses import replace
@@ -15,12 +15,12 @@ from reviewer.action.commands.parse import (
     Fix,
     Forget,
     Help,
+    Malformed,
     Misplaced,
     Override,
     Reclassify,
     Remember,
     Review,
-    help_text,
 )
 from reviewer.action.commands.replies import Responder
 from reviewer.action.commands.teach import forget, offer_to_remember, remember
@@ -28,7 +28,8 @@ from reviewer.action.run import ActionRun
 from reviewer.action.state.conversation import Conversation
 from reviewer.action.state.memory import restore_state
 from reviewer.action.state.model import PullState
-from reviewer.github.payloads import Comment
+from reviewer.domain.templating import render
+from reviewer.github.payloads import Comment, ReviewBody
 
 
 def handle_comment(run: ActionRun, number: int, comment: Comment) -> None:
@@ -40,6 +41,9 @@ def handle_comment(run: ActionRun, number: int, comment: Comment) -> None:
     in_time = page.pull.state == "open" or (issued and isinstance(issued.command, Remember | Forget))
     if issued is None or not in_time or not _still_stands(issued, conversation, state):
         run.runner.log("the comment holds no command that is still to be answered")
+        return
+    if isinstance(comment, ReviewBody) and page.pull.from_fork:
+        run.runner.annotate("warning", "on a fork's pull request, write the command as a comment in the conversation")
         return
     respond, permission = Responder(page, conversation, issued), run.client.permission(issued.by)
     if (issued.is_plain_reply or isinstance(issued.command, Misplaced)) and permission not in WRITERS:
@@ -58,10 +62,11 @@ def _carry_out(run: ActionRun, respond: Responder, state: PullState) -> None:
     page, conversation, issued = respond.page, respond.conversation, respond.issued
     match issued.command:
         case Help():
-            respond.answer(help_text())
+            respond.answer(render("comments/help.md.j2"))
         case Misplaced(verb):
             respond.answer(
-                f"Nothing was run. To give `/reviewer {verb}`, put it at the start of a line in a new comment."
+                f"Nothing was run. To give `/reviewer {verb}`, put it at the start of a line in a new comment, "
+                "with nothing above it."
             )
         case Review() as asked:
             respond.acknowledge()
@@ -100,7 +105,8 @@ def _carry_out(run: ActionRun, respond: Responder, state: PullState) -> None:
 
 def _still_stands(issued: IssuedCommand, conversation: Conversation, state: PullState) -> bool:
     """Whether the command has not been refused, edited or deleted since the event."""
+    leaves_nothing = isinstance(issued.command, Review | Fix | Help | Malformed | Misplaced)
+    if leaves_nothing or isinstance(issued.comment, ReviewBody):
+        return issued.key not in conversation.answers("refused")
     listed = standing_commands(conversation, state.but(handled=state.handled | issued.record))
-    if isinstance(issued.command, Override | Dismiss | Reclassify | Ask | Dispute | Remember | Forget):
-        return any(each.key == issued.key for each in listed)
-    return issued.key not in conversation.answers("refused")
+    return any(each.key == issued.key for each in listed)

@@ -10,7 +10,9 @@ from reviewer.action.commands.parse import (
     Dispute,
     Fix,
     Forget,
+    Help,
     Malformed,
+    Misplaced,
     Override,
     Reclassify,
     Remember,
@@ -24,10 +26,12 @@ from reviewer.config.model import BUILT_IN_ROLES
 from reviewer.config.spellings import role_name
 from reviewer.domain.digests import digest
 from reviewer.domain.findings import Finding, contestable, is_disputable
-from reviewer.github.payloads import Comment, LineComment, PullRequest
+from reviewer.github.payloads import Comment, LineComment, PullRequest, ReviewBody
 from reviewer.report.escaping import code_span
 
 WRITERS = ("admin", "maintain", "write")
+IN_A_REVIEW = (Review, Ask, Help, Misplaced)
+"""What a review's body may hold. GitHub does not show that one was edited, so nothing lasting can rest on it."""
 AUTHOR_RULE = "the pull request's author may lift a block only as a repository admin; ask another maintainer"
 
 
@@ -44,7 +48,8 @@ class IssuedCommand:
 
     @property
     def key(self) -> str:
-        return f"{'line' if isinstance(self.comment, LineComment) else 'comment'}-{self.comment.id}"
+        kind = {LineComment: "line", ReviewBody: "review"}.get(type(self.comment), "comment")
+        return f"{kind}-{self.comment.id}"
 
     @property
     def record(self) -> dict[str, str]:
@@ -56,11 +61,10 @@ class IssuedCommand:
 
     def is_unedited(self, handled: Mapping[str, str]) -> bool:
         """Whether the comment is as its author wrote it. Anyone with write access can edit anyone's comment."""
-        if self.key in handled and handled[self.key] != digest(self.comment.body):
-            return False
-        # Submitting a review touches its line comments, so for those the text that was first seen decides.
-        vouched = self.key in handled and isinstance(self.comment, LineComment)
-        return vouched or self.comment.updated_at in (None, self.comment.created_at)
+        # The event shows the text as it was posted, which settles it whatever the dates say.
+        if self.key in handled:
+            return handled[self.key] == digest(self.comment.body)
+        return not self.comment.was_edited
 
     def may_override(self, permission: str, pull: PullRequest) -> bool:
         return permission == "admin" or (permission in WRITERS and not self.is_authors(pull))
@@ -103,12 +107,16 @@ def refusal_reason(issued: IssuedCommand, permission: str, pull: PullRequest, st
     """Why a new command is refused, in Markdown that repeats nothing from it. Empty if it is accepted."""
     if isinstance(issued.command, Dispute) and (permission in WRITERS or issued.is_authors(pull)):
         return _dispute_refusal(issued, issued.command, permission, pull, state)
+    if permission not in WRITERS and isinstance(issued.command, Review):
+        return "only someone with write access can start a review; ask a maintainer to comment `/reviewer review`"
     if permission not in WRITERS:
         return "commands need write access to this repository"
     head = f"`{pull.head.sha[:7]}`"
     match issued.command:
         case Malformed(why):
             return why
+        case command if isinstance(issued.comment, ReviewBody) and not isinstance(command, IN_A_REVIEW):
+            return "a review's summary takes only `review`, `ask` and `help`; write this command as a comment"
         case Remember() | Forget() if not issued.may_override(permission, pull):
             return "the pull request's author may change lessons only as a repository admin; ask another maintainer"
         case Fix() if pull.draft:

@@ -1,21 +1,25 @@
 """Reads a `/reviewer` command out of a comment."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from difflib import get_close_matches
+from typing import NamedTuple, get_args
 
+from reviewer.action.commands.own_words import (
+    ProseLine,
+    is_acknowledgement,
+    own_text,
+    paragraph_lines,
+    plain_words,
+    without_quotations,
+)
 from reviewer.domain.findings import TriageClass
 from reviewer.domain.lessons import LONGEST_LESSON
-from reviewer.domain.options import Options, Strategy, Tier, split_list
-from reviewer.domain.paths import vocabulary
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-    from markdown_it.token import Token
+from reviewer.domain.options import Options, Strategy, Tier
 
 PREFIX = "/reviewer"
+OPENING = re.compile(rf"^[^\S\n]*{PREFIX}[:,]?(?:[^\S\n]+(?:please\b\W*)?|$)", re.IGNORECASE | re.MULTILINE)
 SHA = re.compile(r"[0-9a-f]{7,64}")
 FINDING_ID = re.compile(r"[0-9a-f]{8,64}")
 LIKE_AN_ID = re.compile(r"(?=.*\d)[0-9a-f]{7,9}")
@@ -24,15 +28,9 @@ ROLE = re.compile(r"[\w-]{1,60}")
 LONGEST_REASON = 500
 LONGEST_TEXT = 4000
 """Of a question or an argument."""
-NOT_WORDS = re.compile(r"^\s*>.*|https?://\S+|[@#:][\w+-]+:?|\b[0-9a-f]{7,64}\b", re.MULTILINE)
-ACKNOWLEDGING = vocabulary(
-    "done fixed fix fixing addressed resolved updated changed removed corrected applied pushed handled thanks thank "
-    "thx ty tks cheers ok okay k yes yep yeah sure right true agreed agree ack acknowledged noted got understood lgtm "
-    "good nice great fair catch point spot find call makes sense indeed sorry oops will do on it this that that's i "
-    "i'll i've have you you're a lot much very many so for the in now and too all latest last next commit push 1 "
-    "merci danke gracias obrigado 谢谢 已修复 감사합니다 고맙습니다 수정했습니다 반영했습니다 완료 "
-    "ありがとう ありがとうございます 修正しました 対応しました"
-)
+LIFTING = ("override", "dismiss", "dispute", "remember")
+"""These can lift a block, so they count only as a comment's first words, which no mail program puts there."""
+FILLER = ("", "please", "pls", "thanks", "thx", "now", "again", "it", "this", "these", "them", "all")
 # `fastest` is left out because it shrinks the panel to one.
 STRATEGIES: tuple[Strategy, ...] = ("consensus", "debate", "pipeline")
 
@@ -125,7 +123,7 @@ class Malformed:
 
 @dataclass(frozen=True)
 class Misplaced:
-    """A command that does not start its line. It gets a hint, and is never carried out."""
+    """A command that does not stand where it must. It gets a hint, and is never carried out."""
 
     verb: str
 
@@ -144,82 +142,45 @@ class CommandText(NamedTuple):
     """All of the comment after the verb, as it was typed."""
 
 
-class Verb(NamedTuple):
-    read: Callable[[CommandText], Command]
-    arguments: str
-    does: str
-
-
 def parse(body: str, ids: Collection[str] = (), thread: tuple[str, ...] = ()) -> Command | None:
     """`ids` are the findings that exist, and `thread` are those in whose thread the comment stands."""
-    body = re.sub(r"\r\n?", "\n", body.lstrip("\ufeff"))
-    if command := _command(body, ids, thread) if PREFIX in body.lower() else None:
+    if PREFIX not in body.lower() and not thread:
+        return None
+    own = own_text(body)
+    if command := _command(own, ids, thread):
         return command
-    return Ask(body.strip(), is_reply=True) if thread and not is_acknowledgement(body) else None
+    return Ask(own.strip(), is_reply=True) if thread and not is_acknowledgement(own) else None
 
 
-def is_acknowledgement(body: str) -> bool:
-    """Whether it says no more than "done" or "thanks". Whatever this misses, a model can still leave unanswered."""
-    own = NOT_WORDS.sub(" ", body.lower().replace("\u2019", "'"))
-    return "?" not in own and ACKNOWLEDGING.issuperset(re.findall(r"\w[\w']*", own))
-
-
-def _command(body: str, ids: Collection[str], thread: tuple[str, ...]) -> Command | None:
-    blocks = _markdown().parse(body)
-    given = [
-        (words[1:], start)
-        for line, start in _paragraph_lines(blocks)
-        if (words := line.split()) and words[0].lower() == PREFIX
-    ]
+def _command(own: str, ids: Collection[str], thread: tuple[str, ...]) -> Command | None:
+    given = [line for line in paragraph_lines(own) if OPENING.match(line.text)]
     if not given:
-        mentioned = (verb.lower() for text in _prose(blocks) for verb in MENTION.findall(text))
-        return next((Misplaced(verb) for verb in mentioned if verb in VERBS), None)
+        return next((Misplaced(verb) for verb in MENTION.findall(plain_words(own).lower()) if verb in VERBS), None)
     if len(given) > 1:
         return Malformed("write one command per comment")
-    (name, *words), start = given[0][0] or ["help"], given[0][1]
-    if verb := VERBS.get(name.lower()):
-        typed = re.split(rf"(?im)^[^\S\n]*{PREFIX}\s+\w+", body.split("\n", start)[-1], maxsplit=1)
-        return verb.read(CommandText(words, ids, thread, typed[1].strip() if typed[1:] else " ".join(words)))
+    first, *words = OPENING.sub("", given[0].text).split() or ["help"]
+    verb = _bare(first)
+    if verb in LIFTING and not _opens(own, given[0]):
+        return Misplaced(verb)
+    typed = OPENING.split(own.split("\n", given[0].paragraph)[-1], maxsplit=1)[-1].strip()
+    if verb in VERBS:
+        return VERBS[verb](CommandText(words, ids, thread, typed.removeprefix(first).strip()))
+    if not typed.endswith("?") and (meant := get_close_matches(verb, VERBS, 1, 0.8)):
+        return Malformed(f"there is no such command; if you meant `/reviewer {meant[0]}`, write it in a new comment")
+    if len(words) > 1 or "?" in typed or "\uff1f" in typed:
+        return _ask(CommandText(words, ids, thread, typed))
     return Malformed("there is no such command; `/reviewer help` lists them")
 
 
-def help_text() -> str:
-    usages = {name: f"{PREFIX} {name} {verb.arguments}".strip().replace("|", "\\|") for name, verb in VERBS.items()}
-    rows = "".join(f"| `{usages[name]}` | {verb.does} |\n" for name, verb in VERBS.items())
-    access = "Commands need write access. The author may lift a block or teach a lesson only as a repository admin."
-    return f"| Command | What it does |\n|---|---|\n{rows}\n{access}"
-
-
-@cache
-def _markdown() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    # Only what decides whether text is quoted, code or hidden; the rest stays as it was typed.
-    return MarkdownIt("commonmark").disable(["emphasis", "link", "image", "autolink", "entity", "escape", "reference"])
-
-
-def _paragraph_lines(blocks: list["Token"]) -> Iterator[tuple[str, int]]:
-    """The lines outside quotations, lists, code and HTML, each with the line at which its paragraph starts."""
-    for block in blocks:
-        if block.type == "inline" and block.level == 1:
-            text = ""
-            for piece in block.children or ():
-                breaks = piece.type in ("softbreak", "hardbreak")
-                text += "\n" if breaks else piece.markup + piece.content.replace("\n", " ") + piece.markup
-            yield from ((line, block.map[0] if block.map else 0) for line in text.split("\n"))
-
-
-def _prose(blocks: list["Token"]) -> Iterator[str]:
-    """The plain text outside quotations. Someone who puts a command in backticks is telling others about it."""
-    quoted = 0
-    for block in blocks:
-        quoted += block.nesting if block.tag == "blockquote" else 0
-        if not quoted:
-            yield from (piece.content for piece in block.children or () if piece.type == "text")
+def _opens(own: str, line: ProseLine) -> bool:
+    """Whether the line is the comment's first. Nothing may come before it, not even a quotation or code."""
+    *above, rest = own.split("\n", line.paragraph)
+    return not "".join(above).strip() and OPENING.match(rest) is not None
 
 
 def _bare(word: str) -> str:
-    return word.strip("`#:,.[]()").lower()
+    """The word without the punctuation, backticks or emoji around it."""
+    return re.sub(r"^\W+|(?<=\w)\W+$", "", word).lower()
 
 
 def _reason(words: list[str]) -> str:
@@ -249,7 +210,7 @@ def _dismiss(text: CommandText) -> Dismiss | Malformed:
 
 def _triage(text: CommandText) -> Reclassify | Malformed:
     ids, words = _findings(text)
-    chosen = [name for name in get_args(TriageClass) if [name] == [word.upper() for word in words]]
+    chosen = [name for name in get_args(TriageClass) if words and name == _bare(words[0]).upper()]
     return Reclassify(ids[0], chosen[0], ids[1:]) if chosen else Malformed("write `/reviewer triage ID fix|skip|defer`")
 
 
@@ -258,7 +219,7 @@ def _fix(text: CommandText) -> Fix | Malformed:
     ids = [word for word in words if word in text.ids or FINDING_ID.fullmatch(word) or LIKE_AN_ID.fullmatch(word)]
     if text.thread and not ids:
         return Fix(text.thread)
-    if ids != words:
+    if any(word not in ids and word not in FILLER for word in words):
         return Malformed("write `/reviewer fix`, with nothing after it but the ids of findings")
     return Fix(tuple(dict.fromkeys(ids)))
 
@@ -275,8 +236,7 @@ def _dispute(text: CommandText) -> Dispute | Malformed:
 
 
 def _remember(text: CommandText) -> Remember | Malformed:
-    # A reply by email ends in a quotation of the thread.
-    lesson = " ".join(re.sub(r"\n\s*>.*", "", text.rest).split())
+    lesson = " ".join(without_quotations(text.rest).split())
     return _length_error(lesson, LONGEST_LESSON, "remember TEXT") or Remember(lesson)
 
 
@@ -299,47 +259,41 @@ def _override(text: CommandText) -> Override | Malformed:
 
 
 def _review(text: CommandText) -> Review | Malformed:
-    review, words = Review(), text.words
-    if words and SHA.fullmatch(_bare(words[0])):
-        review, words = Review(sha=_bare(words[0])), words[1:]
-    before, *flags = f" {' '.join(words).lower()}".split(" --")
+    """A word with a digit must be the SHA, and one with a dash before it a flag. Other words are politeness."""
     usage = Malformed(
         "`/reviewer review [SHA]` takes only `--risk-tier TIER`, `--roles A,B` and "
         "`--strategy consensus|debate|pipeline`, none of which can lower the tier or shrink the panel"
     )
-    if before.strip():
+    # Phones and mail programs turn two hyphens into a dash.
+    before, *flags = re.split(r" [-\u2013\u2014]{1,2}(?=\w)", f" {' '.join(text.words).lower()}")
+    words = list(map(_bare, before.split()))
+    shas = [word for word in words if SHA.fullmatch(word) or re.search(r"\d", word)]
+    if len(shas) > 1 or not all(map(SHA.fullmatch, shas)) or words in ([tier] for tier in get_args(Tier)):
         return usage
+    review = Review(sha="".join(shas))
     for flag in flags:
-        name, _, value = flag.replace("=", " ", 1).partition(" ")
-        value, roles = value.strip(), split_list(value)
-        if name == "risk-tier" and (tiers := [tier for tier in get_args(Tier) if tier == value]):
+        name, _, rest = flag.replace("=", " ", 1).partition(" ")
+        values = tuple(word for word in map(_bare, rest.replace(",", " ").split()) if word not in FILLER)
+        if name == "risk-tier" and (tiers := [tier for tier in get_args(Tier) if (tier,) == values]):
             review = replace(review, least_tier=tiers[0])
-        elif name == "strategy" and (strategies := [strategy for strategy in STRATEGIES if strategy == value]):
+        elif name == "strategy" and (strategies := [strategy for strategy in STRATEGIES if (strategy,) == values]):
             review = replace(review, strategy=strategies[0])
-        elif name == "roles" and roles and all(map(ROLE.fullmatch, roles)):
-            review = replace(review, roles=review.roles + tuple(role for role in roles if role != "auto"))
+        elif name == "roles" and values and all(map(ROLE.fullmatch, values)):
+            review = replace(review, roles=review.roles + tuple(role for role in values if role != "auto"))
         else:
             return usage
     return review
 
 
-VERBS = {
-    "review": Verb(
-        _review,
-        "[SHA] [--risk-tier TIER] [--roles A,B] [--strategy NAME]",
-        "Reads the whole change again, a draft too. It adds findings and clears none.",
-    ),
-    "dismiss": Verb(
-        _dismiss, "ID REASON", "Closes one finding until its code changes. In its thread, leave out the id."
-    ),
-    "ask": Verb(_ask, "QUESTION", "Answers from the code. In a finding's thread, a plain reply is enough."),
-    "dispute": Verb(_dispute, "[ID] ARGUMENT", "Checks a finding again, once. The author needs no write access."),
-    "remember": Verb(
-        _remember, "TEXT", "Teaches later reviews a lesson; in a finding's thread, for its file and topic."
-    ),
-    "forget": Verb(_forget, "ID", "Ends a lesson."),
-    "override": Verb(_override, "SHA REASON", "Lets this commit past what fails the gate now. A push voids it."),
-    "triage": Verb(_triage, "ID fix|skip|defer", "Corrects what the repair loop does with a finding."),
-    "fix": Verb(_fix, "[ID...]", "Repairs those findings test-first. With no id: the thread's, or all classed FIX."),
-    "help": Verb(lambda text: Help(), "", "Lists the commands."),
+VERBS: dict[str, Callable[[CommandText], Command]] = {
+    "review": _review,
+    "dismiss": _dismiss,
+    "ask": _ask,
+    "dispute": _dispute,
+    "remember": _remember,
+    "forget": _forget,
+    "override": _override,
+    "triage": _triage,
+    "fix": _fix,
+    "help": lambda text: Help(),
 }

@@ -7,7 +7,7 @@ from reviewer.action.commands.issued import IssuedCommand
 from reviewer.action.state.conversation import Conversation, PullPage
 from reviewer.action.state.markers import ReplyKind
 from reviewer.github.api import GitHubError
-from reviewer.github.payloads import Comment, LineComment
+from reviewer.github.payloads import Comment, LineComment, ReviewBody
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,11 @@ class Responder:
 
     def acknowledge(self, reaction: str = "+1") -> None:
         with suppress(GitHubError):
-            self.page.client.react(self.issued.comment, reaction)
+            if isinstance(self.issued.comment, ReviewBody):
+                # A review takes no reaction.
+                self.answer("Reviewing the change again. The summary will have the result.")
+            else:
+                self.page.client.react(self.issued.comment, reaction)
 
     def refuse(self, why: str) -> None:
         """The reply is also the record: a refused command stays refused, whatever changes later."""

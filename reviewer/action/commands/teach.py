@@ -8,7 +8,7 @@ from hashlib import sha256
 
 from reviewer.action.commands.replies import Responder
 from reviewer.action.run import ActionRun
-from reviewer.action.state.lessons import MOST_LESSONS, LessonStore, StoreFull, cannot_use_issues
+from reviewer.action.state.lessons import LABEL, MOST_LESSONS, LessonStore, StoreFull, cannot_use_issues
 from reviewer.action.state.model import PullState
 from reviewer.config.model import CONFIG_PATH
 from reviewer.domain.findings import Finding
@@ -18,7 +18,6 @@ from reviewer.report import entries
 from reviewer.report.escaping import code_block
 
 LIMITS = "No lesson lifts a critical or an analyzer's finding."
-NEEDS_PERMISSION = "lessons are kept in an issue, so the job needs `issues: write` and the repository needs issues"
 
 
 def remember(run: ActionRun, respond: Responder, state: PullState, text: str) -> None:
@@ -43,7 +42,7 @@ def remember(run: ActionRun, respond: Responder, state: PullState, text: str) ->
         except GitHubError as error:
             if not cannot_use_issues(error):
                 raise
-            respond.reply("unanswered", _as_configuration(lesson))
+            respond.reply("unanswered", f"Not remembered: {_obstacle(error)}. {_as_configuration(lesson)}")
             return
         home = entries.link("the lessons' issue", f"{run.runner.repository_url}/issues/{number}")
         respond.answer(
@@ -63,7 +62,7 @@ def forget(run: ActionRun, respond: Responder, state: PullState, id: str) -> Non
     except GitHubError as error:
         if not cannot_use_issues(error):
             raise
-        respond.reply("unanswered", f"Not forgotten: {NEEDS_PERMISSION}. Deleting the lesson's comment also ends it.")
+        respond.reply("unanswered", f"Not forgotten: {_obstacle(error)}. Deleting the lesson's comment also ends it.")
         return
     if left is None:
         respond.refuse("no lesson has that id")
@@ -87,6 +86,12 @@ def offer_to_remember(respond: Responder, ids: Iterable[str]) -> None:
     # The dismissal must take effect even if this cannot be posted.
     with suppress(GitHubError):
         respond.answer(offer)
+
+
+def _obstacle(error: GitHubError) -> str:
+    if "locked" in str(error).lower():
+        return f"the issue labelled `{LABEL}` is locked, so unlock it and repeat the command"
+    return "lessons are kept in an issue, so the job needs `issues: write` and the repository needs issues"
 
 
 def _store(respond: Responder) -> LessonStore:
@@ -120,7 +125,5 @@ def _as_configuration(lesson: Lesson) -> str:
     about = f"About {', '.join(lesson.topics)}: " if lesson.topics else ""
     lines = ["instructions:", f"  - text: {quoted(about + lesson.text)}"]
     lines += [f"    paths: {quoted([_glob(path) for path in lesson.paths])}"] if lesson.paths else []
-    return (
-        f"Not remembered: {NEEDS_PERMISSION}. Give it that, or put these lines in `{CONFIG_PATH}` on the base branch:"
-        f"\n\n{code_block(chr(10).join(lines), 'yaml')}"
-    )
+    block = code_block("\n".join(lines), "yaml")
+    return f"Or put these lines in `{CONFIG_PATH}` on the base branch:\n\n{block}"

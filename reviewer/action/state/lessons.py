@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
-from reviewer.action.state.markers import BODY_LIMIT, Markers, Unreadable, decode, encode
+from reviewer.action.state.markers import BODY_LIMIT, OPENING, Markers, Unreadable, decode, encode
 from reviewer.action.state.own_issue import OwnIssue
 from reviewer.domain.lessons import Lesson
 from reviewer.domain.options import DEFAULT_STATUS_NAME
@@ -75,7 +75,7 @@ class _Listing:
     def entries(self) -> list[tuple[Comment, tuple[Lesson, ...]]]:
         found = []
         for comment in self.own:
-            if comment.updated_at in (None, comment.created_at):
+            if not comment.was_edited:
                 with suppress(Unreadable):
                     found.append((comment, decode(MARKERS.closing(comment.body, "lesson") or "", LessonEntry).lessons))
         return found
@@ -87,15 +87,14 @@ class _Listing:
 
     def taught(self, *further_notices: str) -> LessonsInForce:
         sound = {*self.forgotten, *(comment.id for comment, _ in self.entries)}
-        # With a person's token, that person's own remarks are among the comments.
-        ignored = [c for c in self.own if c.id not in sound and (c.user.is_bot or "quorum-review" in c.body)]
+        ignored = [comment for comment in self.own if comment.id not in sound and _was_an_entry(comment)]
         notices = [
             f"A lesson was ignored because its entry in issue {self.issue.number} {problem} (comment {ids}). {cure}."
             for edited, problem, cure in (
                 (True, "was edited", "Delete the comment, and teach the lesson again"),
                 (False, "cannot be read by this version", "Update the Action, or delete the comment"),
             )
-            if (ids := first_few([str(c.id) for c in ignored if (c.updated_at != c.created_at) == edited], 5))
+            if (ids := first_few([str(c.id) for c in ignored if c.was_edited == edited], 5))
         ]
         return LessonsInForce(tuple(self.lessons.values()), (*notices, *further_notices))
 
@@ -182,8 +181,13 @@ class LessonStore:
         return listing.taught()
 
 
+def _was_an_entry(comment: Comment) -> bool:
+    """Other workflows, such as a stale bot, comment under the same login. An edit may have removed the marker."""
+    return OPENING in comment.body or (comment.user.is_bot and comment.was_edited)
+
+
 def cannot_use_issues(error: GitHubError) -> bool:
-    """The token lacks the permission, or the repository has issues switched off."""
+    """The token lacks the permission, the issue is locked, or the repository has issues switched off."""
     return isinstance(error, Refused) and (error.forbidden or error.status == 410)
 
 
