@@ -24,10 +24,11 @@ from reviewer.llm.endpoints import credentials_in
 from reviewer.privacy.masking import Masker
 from reviewer.verdict.gate import failed
 
-READ_ONLY = (
-    "This run's token cannot set the status, as on a pull request from a fork. "
-    "A maintainer's `/reviewer review` comment completes the review. Elsewhere, give the job `statuses: write`."
+FROM_FORK = (
+    "A fork's own run cannot review it or set the status. A maintainer must start the review by commenting "
+    "`/reviewer review`, and again after each push."
 )
+READ_ONLY = "This run's token cannot set the status; give the job `statuses: write`, or comment `/reviewer review`."
 
 
 def review_pull(number: int, inputs: Inputs, runner: Runner, clock: Clock, *, head_sha: str = "") -> Result | None:
@@ -174,7 +175,8 @@ class ActionRun:
         finally:
             self._status = status if status.touched else None
         if self.published and status.forbidden:
-            self.published = replace(self.published, notices=(READ_ONLY, *self._ours.notices))
+            why = FROM_FORK if page.pull.from_fork else READ_ONLY
+            self.published = replace(self.published, notices=(why, *self._ours.notices))
         elif self.published and status.why_held_back:
             self.published = replace(self.published, notices=(status.why_held_back, *self.published.notices))
 
