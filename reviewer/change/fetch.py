@@ -18,6 +18,7 @@ from reviewer.change.source import Source
 from reviewer.change.tree import GitTree
 from reviewer.domain.change import Change
 from reviewer.domain.errors import TRUST_ADVICE, ReviewerError
+from reviewer.network import git_proxy_variables
 
 _ATTEMPTS = 3
 _SECONDS = 300
@@ -79,7 +80,8 @@ def authenticated(git: Git, url: str, token: str) -> Git:
         "maintenance.auto": "false",
         **({"http.extraHeader": f"Authorization: Basic {_credentials(token)}"} if token else {}),
     }
-    return replace(git.with_config(settings).with_environ(GIT_ALLOW_PROTOCOL="https:http:file"), timeout=_SECONDS)
+    git = git.with_config(settings).with_environ(GIT_ALLOW_PROTOCOL="https:http:file", **git_proxy_variables(url))
+    return replace(git, timeout=_SECONDS)
 
 
 def cause_of(error: GitError, token: str) -> str:
