@@ -51,6 +51,7 @@ class Reservation:
     share: bool
     """It takes a smaller cap so that others can run. If not, it waits for its full cap, or for all that is left."""
     optional: bool
+    """Refusing it does not end the run's other calls."""
     max_output: int = 0
     used: Tokens = field(default_factory=Tokens)
     """Until the provider says otherwise, an attempt that was sent is charged for its input."""

@@ -81,6 +81,7 @@ class ModelClient:
         attempts have used, such as streams that broke, and returns the output cap that the next may have.
         """
         health = self.health(provider)
+        # Other calls take over a plainer dialect only once it has worked.
         dialect = known = health.dialect
         wasted, failures, since = Tokens(), 0, math.inf
         while True:

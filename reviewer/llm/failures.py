@@ -144,6 +144,7 @@ class Objection(ProviderError):
 
 
 def failure(provider: Provider, status: int, headers: Mapping[str, str], body: bytes) -> ProviderError:
+    """The error that a reply amounts to. Its class says what to do next."""
     error = _error(body)
     http = f"HTTP {status}"
     # Groq checks the answer after writing it, and quotes it: those are the model's words, not the server's.
@@ -154,15 +155,21 @@ def failure(provider: Provider, status: int, headers: Mapping[str, str], body: b
     said = (json.dumps(error, ensure_ascii=False) if error else body.decode(errors="replace"))[:_READ].lower()
     said = said.replace(provider.model.lower(), "") if len(provider.model) > 8 else said
     wait = _retry_after(headers, said)
-    # OpenRouter holds credit for each call under way, so this is a limit on concurrency. Together's 403 is for size.
+    if status >= 400 and status != 401 and (filtered := _FILTERED.search(said)):
+        return ProviderError("refused", f"{http}: the endpoint's content filter refused the prompt ({filtered[0]})")
+    # OpenRouter holds credit for each call under way and for its cap, and picks a host by the request's parameters.
     if status == 402 and re.search("in.flight", said):
         return Throttled(f"{http}: the account's credit does not cover so many calls at once; check its billing", wait)
-    if status == 403 and _OVERFLOW.search(said) and not _FILTERED.search(said):
+    if status == 402 and "can only afford" in said:
+        return Objection("rejected", f"{http}: {_NO_CREDIT}", ("output",), said)
+    if status == 404 and "requested parameters" in said:
+        return Objection("rejected", f"{http}: no host of this model takes the request", _OPTIONAL_PARTS)
+    # Together answers 403 to a prompt that is too long.
+    if status == 403 and _OVERFLOW.search(said):
         status = 400
-    if final := _final_failure(
-        provider, status, http, said, names_a_wait="retry-after" in headers or "retry-after-ms" in headers
-    ):
-        return final
+    names_a_wait = "retry-after" in headers or "retry-after-ms" in headers
+    if problem := _lasting_problem(provider, status, said, names_a_wait=names_a_wait):
+        return ProviderError("rejected", f"{http}: {problem}")
     if status == 429 and "request too large" not in said:
         return Throttled(f"{http}: rate limited; try again later or raise the account's limits", wait)
     # Groq mentions the context window when it refuses a cap that is merely above the model's.
@@ -182,41 +189,33 @@ def failure(provider: Provider, status: int, headers: Mapping[str, str], body: b
     return Objection("rejected", message, about, said)
 
 
-def _final_failure(
-    provider: Provider, status: int, http: str, said: str, *, names_a_wait: bool
-) -> ProviderError | None:
-    """The error if it is of the address, the account or a content filter, which no retry can fix."""
+def _lasting_problem(provider: Provider, status: int, said: str, *, names_a_wait: bool) -> str | None:
+    """What is wrong with the address, the key or the account, and its cure. No retry would help."""
     if 300 <= status < 400:
-        return ProviderError("rejected", f"{http}: redirects are not followed; give the final URL as the base URL")
-    if status != 401 and (filtered := _FILTERED.search(said)):
-        return ProviderError("refused", f"{http}: the endpoint's content filter refused the prompt ({filtered[0]})")
-    # OpenRouter has a 402 for a cap that the credit cannot cover, and a 404 for a request that no host may take.
-    if status == 402 and "can only afford" in said:
-        return Objection("rejected", f"{http}: {_NO_CREDIT}", ("output",), said)
-    if status == 404 and "requested parameters" in said:
-        return Objection("rejected", f"{http}: no host of this model takes the request", _OPTIONAL_PARTS)
+        return "redirects are not followed; give the final URL as the base URL"
     if status == 404 and "data policy" in said:
-        return ProviderError("rejected", f"{http}: no host of this model meets the account's data policy; check that")
+        return "no host of this model meets the account's data policy; check that"
     if "anthropic-workspace-id" in said or (status == 404 and provider.workspace and "workspace" in said):
-        return ProviderError("rejected", f"{http}: {_NO_WORKSPACE}")
+        return _NO_WORKSPACE
     if status in (401, 403) and (cure := _SIGN_IN_CURES.get(type(provider.login)) or _CLOUD_CURES.get(provider.kind)):
-        return ProviderError("rejected", f"{http}: access was denied; {cure}")
+        return f"access was denied; {cure}"
     if status in _PERMANENT:
-        return ProviderError("rejected", f"{http}: {_PERMANENT[status]}")
+        return _PERMANENT[status]
     if _BAD_KEY.search(said):
-        return ProviderError("rejected", f"{http}: {_WRONG_KEY}")
+        return _WRONG_KEY
     capped = provider.protocol == "anthropic" and status in (400, 429) and not names_a_wait and _SPEND_CAP.search(said)
     if capped or _NO_BALANCE.search(said):
-        return ProviderError("rejected", f"{http}: {_NO_CREDIT}")
-    # Gemini names a wait of seconds in the body even for these.
+        return _NO_CREDIT
+    # Gemini's body names a wait of seconds even for these two, so only a header counts as naming one.
     if status == 429 and _NO_QUOTA.search(said):
-        return ProviderError("rejected", f"{http}: the key has no quota for this model, as on a free tier; {_PAY}")
+        return f"the key has no quota for this model, as on a free tier; {_PAY}"
     if status == 429 and _DAILY_QUOTA.search(said) and not names_a_wait:
-        return ProviderError("rejected", f"{http}: the day's quota for this model is used up; wait, or {_PAY}")
+        return f"the day's quota for this model is used up; wait, or {_PAY}"
     return None
 
 
 def _subjects(said: str, *, chat: bool) -> tuple[Subject, ...]:
+    """The parts of the request that a complaint names, in the order in which to try without them."""
     found = [subject for subject, pattern in _SUBJECTS if pattern.search(said)]
     if not _OUTPUT_CAP.search(said):
         return tuple(found)

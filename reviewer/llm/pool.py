@@ -25,6 +25,7 @@ def resolve_pool(models: str, providers: str, environ: Mapping[str, str], *, in_
     configured = listed or _from_keys(environ)
     names, absent = _panel(requested, listed or _defaults()) if requested else (_names(configured), {})
     ready, unavailable = _locate_each(names, listed or _defaults(), environ)
+    # How many vendors' keys made the pool. With one or two, all but its first two models only stand by.
     keys = 0 if listed or requested else len({spec.kind for spec in configured})
     return Pool(
         providers=tuple(replace(provider, in_container=in_container) for provider in ready),
