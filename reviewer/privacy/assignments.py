@@ -10,12 +10,15 @@ Kind = Literal["password", "token", "other"]
 
 _STEMS = ("pass", "pw", "secret", "token", "key", "auth", "credential", "salt", "bearer", "identified by")
 _LONGEST_NAME = 60
+_MOST_NESTED = 10
+"""A value may hold further assignments, as a URL does. The limit keeps the search linear."""
 _NAME_START = re.compile(r"[\w.-]*\Z", re.ASCII)
 _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # These read a name's words in lower case, with a space between them.
 _QUALIFIERS = r"(?: (?:base|b|value|data|prod|production|staging|dev|live|old|new))*$"
 _PASSWORD = re.compile(
-    r"(?:password|passwd|passphrase|secret|identified by|\b(?:db|ssh|store|key|require|user|admin|root)?(?:pass|pwd)|\w ?pw"
+    r"(?:password|passwd|passphrase|secret|identified by|\w ?pw"
+    r"|\b(?:db|ssh|store|key|require|user|admin|root)?(?:pass|pwd)"
     rf"|(?:secret|private|signing|encryption|master|jwt) ?(?:access )?key){_QUALIFIERS}"
 )
 _TOKEN = re.compile(rf"(?:token|bearer|(?:api|access|auth|account|app|client|licen[cs]e) ?key|^auth){_QUALIFIERS}")
@@ -70,10 +73,13 @@ def find_assignments(text: str) -> Iterator[Assignment]:
     lowered = text.encode("ascii", "replace").lower()
     seen: set[int] = set()
     for stem in _STEMS:
+        outer_end = nested = 0
         for found in re.finditer(stem.encode(), lowered):
-            after = _AFTER_STEM.match(text, found.end())
+            nested = nested + 1 if found.start() < outer_end else 0
+            after = _AFTER_STEM.match(text, found.end()) if nested <= _MOST_NESTED else None
             if after is None or after.end("rest") in seen:
                 continue
+            outer_end = outer_end if nested else after.end()
             before = _NAME_START.search(text[max(0, found.start() - _LONGEST_NAME) : found.start()])
             name = (before[0] if before else "") + text[found.start() : after.end("rest")]
             seen.add(after.end("rest"))

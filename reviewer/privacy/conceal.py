@@ -10,10 +10,11 @@ from reviewer.change.readable import ROW_SEPARATOR, readable_text, without_data
 from reviewer.domain.change import Change, FileChange, Hunk, Match, Subject, Tree, read_if_here, split_lines
 from reviewer.domain.findings import Claim
 from reviewer.domain.withheld import covers
-from reviewer.privacy.masking import ExcerptMasker, mask_file
+from reviewer.privacy.masking import ExcerptMasker, mask_file, mask_prose
 
 Mask = Callable[[str], str]
 _SPARE_MATCHES = 5000
+_LONGEST_HEADING = 100
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,8 @@ def hidden_paths(change: Change, never_send: tuple[str, ...]) -> Callable[[str],
 
 
 def conceal_claim(claim: Claim, mask: Mask) -> Claim:
-    title, body, evidence = (without_data(mask(text)) for text in (claim.title, claim.body, claim.evidence))
-    return claim.but(title=title, body=body, evidence=evidence)
+    title, body = (without_data(mask(mask_prose(text))) for text in (claim.title, claim.body))
+    return claim.but(title=title, body=body, evidence=without_data(mask(claim.evidence)))
 
 
 def conceal(subject: Subject, hidden: Callable[[str], bool], mask: Mask) -> Subject:
@@ -95,6 +96,9 @@ def conceal(subject: Subject, hidden: Callable[[str], bool], mask: Mask) -> Subj
     Later stages read only this view, so a quote of masked code still matches and no stage can leak the original.
     """
     change = subject.change
+
+    def prose(text: str) -> str:
+        return without_data(mask(mask_prose(text)))
 
     def in_file(path: str, text: str) -> str:
         file = change.by_path.get(path)
@@ -121,12 +125,10 @@ def conceal(subject: Subject, hidden: Callable[[str], bool], mask: Mask) -> Subj
     change = replace(
         change,
         files=tuple(map(concealed, change.files)),
-        title=mask(change.title),
-        description=without_data(mask(change.description)),
-        commits=tuple(map(mask, change.commits)),
-        issues=tuple(
-            replace(each, title=mask(each.title), body=without_data(mask(each.body))) for each in change.issues
-        ),
+        title=prose(change.title),
+        description=prose(change.description),
+        commits=tuple(map(prose, change.commits)),
+        issues=tuple(replace(each, title=prose(each.title), body=prose(each.body)) for each in change.issues),
     )
     trees = (subject.head, subject.merge_base, subject.base)
     head, merge_base, base = (_ConcealedTree(tree, hidden, in_file) for tree in trees)
@@ -144,8 +146,9 @@ def _excerpts(subject: Subject, file: FileChange) -> ExcerptMasker:
 def _masked_hunk(hunk: Hunk, excerpts: ExcerptMasker, mask: Mask) -> Hunk:
     # Masked as one text, since a private key spans lines.
     lines = "\n".join(line.text for line in hunk.lines)
-    masked = mask(f"{excerpts.start_of_row(hunk.heading)}\n{excerpts(lines)}")
+    masked = mask(f"{excerpts.heading(hunk.heading)}\n{excerpts(lines)}")
     if masked == f"{hunk.heading}\n{lines}":
         return hunk
     heading, *texts = masked.split("\n")
-    return Hunk(tuple(line._replace(text=new) for line, new in zip(hunk.lines, texts, strict=True)), heading)
+    rows = (line._replace(text=new) for line, new in zip(hunk.lines, texts, strict=True))
+    return Hunk(tuple(rows), heading[:_LONGEST_HEADING])

@@ -15,6 +15,7 @@ _SHORTEST = 8
 # A search for each literal is the quicker way until a change holds hundreds of them.
 _FEW = 300
 _UNGUESSABLE = 12
+_CUT_HEADING = 72
 _BETWEEN_ROWS = re.compile("(\r?\n|\u2028)")
 
 
@@ -67,6 +68,7 @@ class ExcerptMasker:
 
     def __init__(self, *versions: tuple[str, str | None]) -> None:
         """Each version is a path and its text."""
+        self._texts = [text for _, text in versions if text]
         self._rows: dict[str, str] = {}
         for path, text in versions:
             if text and (masked := mask_file(path, text)) != text:
@@ -79,10 +81,18 @@ class ExcerptMasker:
     def _row(self, row: str) -> str:
         return row.replace(bare, self._rows[bare]) if (bare := row.strip()) in self._rows else row
 
-    def start_of_row(self, start: str) -> str:
-        """For a line that may be cut short, as a hunk's heading is."""
-        cut = start.strip().rstrip("\ufffd")
-        return next((masked for row, masked in self._rows.items() if cut and row.startswith(cut)), start)
+    def heading(self, heading: str) -> str:
+        """A hunk's heading. Git cuts a long one short, and half a secret is not recognised, so it is made whole."""
+        if len(heading.encode()) < _CUT_HEADING:
+            return self(heading)
+        # The cut may fall inside a character.
+        start = re.compile(rf"^{re.escape(heading[: len(heading) * 3 // 4])}.*", re.MULTILINE)
+        return next((self(found[0].rstrip()) for text in self._texts if (found := start.search(text))), "")
+
+
+def mask_prose(text: str) -> str:
+    """For a description or a comment, which may quote a line such as `DB_PASSWORD=hunter2`."""
+    return mask_file("message.md", text)
 
 
 def _with_masks(text: str, spans: Iterable[tuple[int, int]]) -> str:
@@ -90,7 +100,8 @@ def _with_masks(text: str, spans: Iterable[tuple[int, int]]) -> str:
     done = 0
     for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
         if end > done:
-            pieces += text[done:start], _mask(text[max(start, done) : end])
+            rows = text[max(start, done) : end].split("\u2028")
+            pieces += text[done:start], "\u2028".join(map(_mask, rows))
             done = end
     return "".join([*pieces, text[done:]])
 

@@ -1,7 +1,7 @@
 """The secrets of one file, which its name helps to find.
 
 In a file that exists to hold secrets, every value is one. In other settings, and in code, so is whatever is assigned
-to a name such as `password`, however weak. In tests and examples, only what looks like a credential is.
+to a name such as `password`, however weak. In tests, examples and manuals, a value must look like a credential.
 """
 
 import re
@@ -24,21 +24,32 @@ from reviewer.privacy.assignments import Assignment, find_assignments
 from reviewer.privacy.key_formats import PASSWORD, TOKEN, VALUE, SecretMatch, find_secrets
 from reviewer.privacy.values import TEMPLATE, has_letters_and_digits, is_placeholder, looks_random
 
-_Syntax = Literal["secrets", "settings", "script", "code", "prose"]
+_Syntax = Literal["secrets", "settings", "script", "code", "sample"]
 
-_DATA = r"\.(?:ya?ml|json|toml|ini|cfg|conf|properties|xml|csv|(?:auto\.)?tfvars)"
-_SECRETS = r"(?:secrets?|credentials?|creds|passwords?)"
-# These two read a path in lower case. The files of the first hold names and values, and those of the second no names.
-_NAMES_AND_VALUES = re.compile(
-    r"(?:^|/)(?:\.(?:flask)?env(?:rc)?(?:[._-][^/]*)?|[^/]+\.env(?:\.local|\.prod\w*)?|\.dev\.vars[^/]*"
-    r"|[^/]+\.tfstate(?:\.[\w.]+)?|[^/]*kubeconfig(?:[._-][^/]*)?|\.kube/config|\.docker/config\.json|\.dockercfg"
-    r"|\.dockerconfigjson|\.pypirc|\.s3cfg|\.boto|\.my\.cnf|\.pg_service\.conf|rclone\.conf|auth\.json|\.?credentials"
-    rf"|\.secrets|local\.settings\.json|service[_-]?account[^/]*\.json|(?:[^/]*[._-])?{_SECRETS}(?:[._-][^/]*)?{_DATA}"
-    rf"|\.?secrets/[^/]+{_DATA}|\.envs/.+)$"
+_DATA = r"\.(?:ya?ml|json|toml|ini|cfg|conf|properties|csv|(?:auto\.)?tfvars)"
+_SECRETS = r"(?:[^/]*[._-])?(?:secrets?|credentials|creds|passwords)"
+_VARIANT = r"(?:\.[^/]*|[_-](?:prod|stag|dev|local|live|test|qa|\d)[^/]*)?"
+# Each of these patterns is the end of a path in lower case.
+_WITH_NAMES = (
+    *(r"\.(?:flask)?env(?:rc)?(?:[._-][^/]*)?", r"[^/]+\.env(?:\.local|\.prod\w*)?", r"\.envs/.+", r"\.dev\.vars[^/]*"),
+    *(r"[^/]+\.tfstate(?:\.[\w.]+)?", r"[^/]*kubeconfig(?:[._-][^/]*)?", r"\.kube/config", r"\.docker/config\.json"),
+    *(r"\.docker(?:cfg|configjson)", r"\.pypirc", r"\.s3cfg", r"\.boto", r"\.my\.cnf", r"\.pg_service\.conf"),
+    *(r"rclone\.conf", r"(?:^|composer/)auth\.json", r"local\.settings\.json", r"service[_-]?account[^/]*\.json"),
+    *(
+        r"\.?credentials(?:\.xml)?",
+        r"\.secrets",
+        r"secrets\.xml",
+        _SECRETS + _VARIANT + _DATA,
+        rf"\.?secrets/.+{_DATA}",
+    ),
 )
-_VALUES_ONLY = re.compile(
-    r"(?:^|/)(?:[._]netrc|\.pgpass|pgpass\.conf|\.git-credentials|\.?htpasswd|\.vault[_-](?:token|pass\w*)(?:\.txt)?"
-    rf"|[^/]+\.(?:key|secret|token|ppk)|(?:[^/]*[._-])?(?:{_SECRETS}|token|api[_-]?key)\.txt|\.?secrets/[^/.]+(?:\.txt)?)$"
+_WITHOUT_NAMES = (
+    *(r"[._]netrc", r"\.pgpass", r"pgpass\.conf", r"\.git-credentials", r"\.?htpasswd", r"\.?secrets/[^/.]+(?:\.txt)?"),
+    *(r"\.?vault[_-](?:token|pass\w*)(?:\.txt)?", r"[^/]+\.(?:key|secret|token|ppk)"),
+    rf"(?:{_SECRETS}|(?:[^/]*[._-])?(?:password|token|api[_-]?key))\.txt",
+)
+_NAMES_AND_VALUES, _VALUES_ONLY = (
+    re.compile(f"(?:^|/)(?:{'|'.join(ends)})$") for ends in (_WITH_NAMES, _WITHOUT_NAMES)
 )
 # Most paths have none of these, which is far quicker to tell.
 _HINT = re.compile(
@@ -47,7 +58,9 @@ _HINT = re.compile(
 _EXAMPLES = vocabulary("example examples sample samples template tmpl tpl dist schema")
 # A workflow, a Helm template, an Ansible task or a build file may be about secrets, but holds none.
 _INSTRUCTIONS = re.compile(r"(?:^|/)(?:workflows|templates|tasks)/.+\.ya?ml$|/(?:[A-Z][a-z]+file|BUILD|OWNERS)$")
-_TRANSLATIONS = vocabulary("locale locales i18n l10n lang langs translation translations messages strings")
+_TRANSLATIONS = re.compile(
+    r"(?:^|/)(?:(?:_?locales?|i18n|l10n|intl|langs?|translations?)/|(?:messages|strings)(?:[._][^/]*|/[\w-]{2,5}\.json)$)"
+)
 _NAMES_OF_SECRETS = vocabulary("password passwd passphrase pass pwd secret key")
 _SCRIPTS = vocabulary(".sh .bash .zsh .bat .cmd .mk")
 _SETTINGS = vocabulary(
@@ -80,7 +93,7 @@ def holds_secrets(path: str) -> bool:
     lowered = path.lower()
     if not (_HINT.search(lowered) and (_NAMES_AND_VALUES.search(lowered) or _VALUES_ONLY.search(lowered))):
         return False
-    is_logic = is_code(path) or is_docs(path) or _INSTRUCTIONS.search(path)
+    is_logic = is_code(path) or is_docs(path) or _INSTRUCTIONS.search(path) or _TRANSLATIONS.search(lowered)
     return not (is_logic or words(basename(path)) & _EXAMPLES)
 
 
@@ -90,7 +103,7 @@ def secrets_in(path: str, text: str) -> Iterator[SecretMatch]:
     is_kubernetes = is_yaml and _KUBERNETES.search(text) is not None and "kubeconfig" not in path.lower()
     if holds_secrets(path) and not is_kubernetes:
         yield from every_secret(path, text)
-    elif not (is_lockfile(path) or words(path) & _TRANSLATIONS or _is_example(path)):
+    elif not (is_lockfile(path) or _TRANSLATIONS.search(path.lower()) or _is_example(path)):
         yield from _assigned(path, text, _syntax(path))
         if is_kubernetes and _KUBERNETES_SECRET.search(text):
             yield from _kubernetes_data(text)
@@ -113,7 +126,8 @@ def every_secret(path: str, text: str) -> Iterator[SecretMatch]:
 
 
 def _is_example(path: str) -> bool:
-    return (is_sample(path) and not is_docs(path)) or bool(words(basename(path)) & _EXAMPLES and not is_code(path))
+    """Code among tests and examples, or a file that is named as an example."""
+    return is_sample(path) if is_code(path) else bool(words(basename(path)) & _EXAMPLES)
 
 
 def _values(text: str, start: int, end: int, *, named: bool) -> Iterator[SecretMatch]:
@@ -143,15 +157,15 @@ def _kubernetes_data(text: str) -> Iterator[SecretMatch]:
 
 
 def _syntax(path: str) -> _Syntax:
-    if is_docs(path):
-        return "prose"
+    if is_sample(path):
+        return "sample"
     if suffix(path) in _SCRIPTS or is_ci(path) or words(basename(path)) & {"dockerfile", "makefile"}:
         return "script"
     return "settings" if suffix(path) in _SETTINGS or not suffix(path) else "code"
 
 
 def _assigned(path: str, text: str, syntax: _Syntax) -> Iterator[SecretMatch]:
-    for found in _IN_URL.finditer(text) if syntax != "prose" else ():
+    for found in _IN_URL.finditer(text) if syntax != "sample" else ():
         if not (is_placeholder(found[1]) or _COMPUTED.search(found[1]) or found[1] in _NAMES_OF_SECRETS):
             yield SecretMatch(PASSWORD, (found.span(1),))
     for each in find_assignments(text):
@@ -172,8 +186,10 @@ def _is_secret(each: Assignment, syntax: _Syntax) -> bool:
     if each.kind == "other":
         return False
     if syntax == "code":
-        return each.quoted and not _is_label(each) and (is_distinct or (each.kind == "password" and not each.loose))
-    if syntax == "prose":
+        # A constant is also set by `#define`, or as the default of an environment variable.
+        is_set = not each.loose or (each.name.isupper() and not each.value.isupper())
+        return each.quoted and not _is_label(each) and (is_distinct or (each.kind == "password" and is_set))
+    if syntax == "sample":
         return is_distinct and not each.loose
     return is_distinct or not each.loose
 
@@ -182,7 +198,7 @@ def _whole_value(each: Assignment, text: str, syntax: _Syntax) -> Assignment:
     """A value with no quotes ends at an operator in a script, but may hold spaces and brackets in a settings file."""
     if syntax == "script":
         return each._replace(value=re.split("[;&|]", each.value)[0])
-    if syntax in ("code", "prose"):
+    if syntax in ("code", "sample"):
         return each
     line_start = text.rfind("\n", max(0, each.start - _LONGEST_LEAD), each.start) + 1
     opens_line = each.start - line_start < _LONGEST_LEAD and _OPENS_LINE.fullmatch(text, line_start, each.start)
@@ -200,6 +216,6 @@ def _is_literal(each: Assignment) -> bool:
 
 def _is_label(each: Assignment) -> bool:
     """A sentence, or a name for the secret: `PASSWORD = "db_password"`."""
-    if " " in each.value:
+    if " " in each.value and not (each.name.isupper() and each.value.islower()):
         return True
     return not any(map(str.isdigit, each.value)) and bool(words(each.name) & words(each.value) & _NAMES_OF_SECRETS)

@@ -22,14 +22,16 @@ _DOCUMENTED = (
     "uV3F3YluFJax",
 )
 _KEYWORD = re.compile(
-    r"true|false|yes|no|on|off|null|nil|none|undefined|todo|read|write|inherit|str|string|text|required(?:\|.*)?|optional|any|hashed",
+    r"true|false|yes|no|on|off|null|nil|none|undefined|todo|read|write|inherit"
+    r"|str|string|text|any|hashed|optional|required(?:\|.*)?",
     re.IGNORECASE,
 )
-TEMPLATE = re.compile(r"\$\{\{.*\}\}|\{\{.*\}\}|[$#%]\{[^{}]+\}|[$%]\([\w./-]+(?: .*)?\)s?|<%.*%>|\{%.*%\}")
+TEMPLATE = re.compile(r"\$?\{\{[^{}]*+\}\}|[$#%]\{[^{}]++\}|[$%]\([\w./-]++(?: [^()]*+)?\)s?|<%[^<%]*+%>|\{%[^{%]*+%\}")
 """A variable or a command that is filled in later."""
 _REFERENCE = re.compile(
-    r"\$(?:\d|[A-Z_][A-Z\d_]*|[a-z_]+|[a-z]+(?:[.-][A-Za-z]+)+)|%[A-Z_]+%|%s|@[a-z._]+@|\{[a-z_.]*\}|<[A-Za-z _-]+>|[*&][a-z_-]+"
-    r"|![A-Za-z]+(?: .*)?|(?:ENC[\[(]|EJ\[|encrypted:|op://|\{cipher\}).*|[\W_]*|[|>][-+]?"
+    r"\$(?:\d|[A-Z_][A-Z\d_]*|[a-z_]+|[a-z]+(?:[.-][A-Za-z]+)+)|%[A-Z_]+%|%s|@[a-z._]+@|\{[a-z_.]*\}|<[A-Za-z _-]+>"
+    r"|[*&][a-z_-]+|!(?:[A-Za-z]+ .*|vault)|[\W_]*"  # YAML's aliases and tags, and mere punctuation.
+    r"|(?:ENC[\[(]|EJ\[|encrypted:|op://|\{cipher\}).*"
 )
 _DEFAULT = re.compile(r"\$\{[\w.]+:(?![?+])-?[^$}-]")
 

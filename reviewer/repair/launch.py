@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 from reviewer.analyzers.credentials import find_leaks
 from reviewer.change.git import Git
 from reviewer.change.local import checkout
-from reviewer.config.file import load_config
 from reviewer.config.model import Config, Trust5
+from reviewer.config.policy import load_settings, read_policy
 from reviewer.domain.errors import ReviewerError, UsageError
 from reviewer.llm.model import Pool
 from reviewer.llm.pool import resolve_pool
@@ -60,7 +60,7 @@ class Launcher:
     progress: Callable[[str], None]
 
     def config(self, base: str) -> Config:
-        return load_config(self.store.source(base, base, base).base)
+        return load_settings(self.store.source(base, base, base).base, read_policy(None, os.environ)).config
 
     @contextmanager
     def start(self, base: str, before: str, start: str, purpose: str, notes: Sequence[str] = ()) -> Iterator[RepairRun]:

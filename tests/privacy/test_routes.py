@@ -37,7 +37,7 @@ def notes(result):
 
 
 def test_added_secrets_block_and_only_their_names_are_sent(repo, reviews):
-    repo.propose({"app.py": START}, FILES)
+    repo.propose({"app.py": START}, FILES, message=f"feat: set DB_PASSWORD={WEAK}1")
     result = reviews.run()
     assert leaked(reviews, result) == []
     assert "DB_PASSWORD=[masked:" in sent(reviews)

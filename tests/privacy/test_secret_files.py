@@ -6,7 +6,7 @@ import pytest
 
 from reviewer.privacy.masking import ExcerptMasker, Masker, mask_file
 from reviewer.privacy.secret_files import holds_secrets
-from tests.support.keys import HEX, URLSAFE, noise
+from tests.support.keys import HEX, URLSAFE, live_keys, noise
 
 RANDOM = [noise(32), noise(40, HEX), noise(43, URLSAFE), base64.b64encode(noise(25).encode()).decode()]
 WEAK = ["hunter2", "marmalade", "Summer2024!", "p&ss$w0rd(1)?", "tr0ub4dor-and-3", "пароль123"]
@@ -59,6 +59,7 @@ IN_OTHER_FILES = [
     ("app.py", 'connect(user="app", password="@")\n'),
     ("app.py", 'SECRET_KEY: str = "@"\n'),
     ("app.ts", "const dbPassword =\n  '@';\n"),
+    ("wp-config.php", "define('DB_PASSWORD', '@');\n"),
     ("app.go", 'password := "@"\n'),
     ("app.php", "['password' => '@']\n"),
 ]
@@ -131,7 +132,17 @@ def test_what_is_no_secret_is_read(path, text):
 
 
 @pytest.mark.parametrize(
-    "path", ["docs/secrets.md", "src/secrets/store.go", "secrets/Makefile", "env.json", ".env.d.ts"]
+    "path",
+    [
+        "docs/secrets.md",
+        "src/secrets/store.go",
+        "secrets/Makefile",
+        "env.json",
+        "locales/en/auth.json",
+        "res/layout/reset_password.xml",
+        ".github/secret_scanning.yml",
+        ".env.d.ts",
+    ],
 )
 def test_a_file_about_secrets_holds_none(path):
     assert not holds_secrets(path)
@@ -145,4 +156,8 @@ def test_a_value_that_could_be_guessed_gets_no_digest():
 def test_an_excerpt_is_masked_as_the_whole_file_is():
     excerpts = ExcerptMasker(("pod.yaml", "- name: DB_PASSWORD\n  value: marmalade\n"))
     assert excerpts("  value: marmalade\n  other: 1") == "  value: [masked:hidden]\n  other: 1"
-    assert excerpts.start_of_row("value: marma") == "value: [masked:hidden]"
+
+
+def test_a_heading_that_git_cut_inside_a_key_is_made_whole():
+    row = f'OPENAI = "{live_keys()["openai-project"]}"'
+    assert ExcerptMasker(("a.py", f"x = 1\n{row}\n")).heading(row[:80]) == row
