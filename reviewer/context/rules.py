@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
+from itertools import chain
 from posixpath import dirname, join, normpath
 
 from reviewer.config.model import CONFIG_PATH, Config, Instruction
+from reviewer.context.links import Links
 from reviewer.context.rule_formats import (
     RuleFileError,
     RuleScope,
@@ -23,6 +25,7 @@ from reviewer.domain.plural import first_few
 from reviewer.domain.rule_files import RuleFile, is_rules, rule_file
 
 MAX_RULE_CHARACTERS = 12_000
+"""For each rule but the main file, which may take the total."""
 MAX_TOTAL_CHARACTERS = 30_000
 MAX_IMPORT_DEPTH = 5
 MAX_IMPORTS = 50
@@ -30,6 +33,7 @@ MAX_IMPORTS = 50
 MAX_LESSONS = 20
 """In one prompt."""
 
+_MAIN_FILES = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md")
 _MAX_NAMED = 10
 _FIRST_SHARE = 1_000
 """Each rule gets this much before any gets more, so that a long document cannot push out a short rule."""
@@ -58,10 +62,20 @@ class RuleIndex:
 
     rules: list[ScopedRule] = field(default_factory=list)
     """Nearest directory first, each followed by what it imports."""
-    imported: set[str] = field(default_factory=set)
-    """Also the files that do not exist yet: a change that adds one adds rules."""
+    reached: set[str] = field(default_factory=set)
+    """The files and links that imports and symlinks lead to. Some may not exist: a change that adds one adds rules."""
     problems: list[tuple[RuleScope, str]] = field(default_factory=list)
     """What could not be read, as a sentence, with the paths that go without it."""
+
+    @property
+    def main(self) -> ScopedRule | None:
+        """The root's `AGENTS.md`, or else the file that stands in for it. It comes first and is not cut."""
+        found = (rule for path in _MAIN_FILES for rule in self.rules if rule.path == path and rule.automatic)
+        return next((rule for rule in found if rule.scope == RuleScope()), None)
+
+    def limit(self, rule: ScopedRule) -> int:
+        """The most characters of it that a prompt may hold. A copy of the main file is given as that file."""
+        return MAX_TOTAL_CHARACTERS if self.main and rule.text == self.main.text else MAX_RULE_CHARACTERS
 
 
 class Rulebook:
@@ -71,8 +85,8 @@ class Rulebook:
         self._config = config
 
     def for_paths(self, paths: Sequence[str], topics: Sequence[str] = ()) -> tuple[TeamRule, ...]:
-        """The configured instructions, the rule files, nearest directory first, and lessons. What is cut says so."""
-        shares = _shares(self._applying(paths))
+        """The main file, the configured instructions, the other files, and lessons. What is cut says so."""
+        shares = self._shares(paths)
         kept = [_cut(rule, share) for rule, share in shares.items() if share]
         if dropped := [rule.source for rule, share in shares.items() if not share]:
             kept.append(TeamRule("left out", f"[{len(dropped)} more did not fit: {first_few(dropped, _MAX_NAMED)}]"))
@@ -92,26 +106,34 @@ class Rulebook:
             if len(self._lessons_for(paths, ())) > MAX_LESSONS:
                 problems.append(f"Over {MAX_LESSONS} lessons apply; a prompt gets those nearest in path and topic.")
             problems += (problem for scope, problem in self.index.problems if any(map(scope.covers, paths)))
-            cut += (rule.source for rule, share in _shares(self._applying(paths)).items() if share < len(rule.text))
+            cut += (rule.source for rule, share in self._shares(paths).items() if share < len(rule.text))
         problems = list(dict.fromkeys(problems))
         if more := problems[_MAX_NAMED:]:
             problems[_MAX_NAMED:] = [f"{len(more)} more problems with rule files; `reviewer doctor` lists them."]
         if cut:
             problems.append(
-                f"Rules were cut or left out for length: {first_few(list(dict.fromkeys(cut)), _MAX_NAMED)}. One may"
-                f" take {MAX_RULE_CHARACTERS:,} characters and all {MAX_TOTAL_CHARACTERS:,}; shorten or scope them."
+                f"Rules were cut or left out for length: {first_few(list(dict.fromkeys(cut)), _MAX_NAMED)}. All may"
+                f" take {MAX_TOTAL_CHARACTERS:,} characters, and each but the root's AGENTS.md {MAX_RULE_CHARACTERS:,};"
+                " shorten or scope them."
             )
         return tuple(problems)
 
     def rule_file_test(self) -> Callable[[str], bool]:
         """Tells whether a change to a path changes the rules. It still works once the commit is closed."""
-        imported = self.index.imported
-        return lambda path: is_rules(path) or matches(self._config.rules, path) or path in imported
+        reached = self.index.reached
+        folders = {link: self._links.follow(link).path for link in self._rule_folder_links}
+
+        def holds_rules(path: str) -> bool:
+            linked = (link + path.removeprefix(to) for link, to in folders.items() if to and path.startswith(f"{to}/"))
+            return path in reached or any(map(self._rule_file, (path, *linked)))
+
+        return holds_rules
 
     @cached_property
     def index(self) -> RuleIndex:
         index = RuleIndex()
         for path, file in self._files():
+            index.reached.update(self._passed_through(path))
             try:
                 rules = self._rules_in(path, file)
             except RuleFileError as error:
@@ -127,18 +149,40 @@ class Rulebook:
         )
         return index
 
-    def _applying(self, paths: Sequence[str]) -> list[TeamRule]:
-        rules = [
+    def _shares(self, paths: Sequence[str]) -> dict[TeamRule, int]:
+        """The rules for these paths in the prompt's order, with how many characters of each fit."""
+        main = [_from_file(self.index.main)] if self.index.main else []
+        instructions = [
             _from_instruction(each)
             for each in self._config.instructions
             if not each.paths or any(matches(each.paths, path) for path in paths)
         ]
-        distinct: dict[tuple[RuleScope, str], ScopedRule] = {}
-        for rule in self.index.rules:
-            if rule.automatic and any(map(rule.scope.covers, paths)):
-                # CLAUDE.md is often a copy of AGENTS.md, or imports it.
+        files = [rule for rule in map(_from_file, self._applying(paths)) if rule not in main]
+        shares, left = dict.fromkeys([*main, *instructions, *files], 0), MAX_TOTAL_CHARACTERS
+        for rules, limit in (
+            (instructions, _FIRST_SHARE),
+            (main, MAX_TOTAL_CHARACTERS),
+            (files, _FIRST_SHARE),
+            # Documents that rule files import, such as long how-tos, get the rest last.
+            ([*instructions, *sorted(files, key=lambda rule: is_docs(rule.path))], MAX_RULE_CHARACTERS),
+        ):
+            for rule in rules:
+                heading = 0 if shares[rule] else len(rule.source)
+                share = min(len(rule.text), limit, shares[rule] + left - heading)
+                if share >= min(len(rule.text), _FIRST_SHARE):
+                    left -= share - shares[rule] + heading
+                    shares[rule] = share
+        return shares
+
+    def _applying(self, paths: Sequence[str]) -> list[ScopedRule]:
+        """Each text once: CLAUDE.md is often a copy of AGENTS.md, links to it or imports it."""
+        rules = [rule for rule in self.index.rules if rule.automatic and any(map(rule.scope.covers, paths))]
+        everywhere = {rule.text for rule in rules if rule.scope == RuleScope()}
+        distinct = {(main.scope, main.text): main} if (main := self.index.main) else {}
+        for rule in rules:
+            if rule.scope == RuleScope() or rule.text not in everywhere:
                 distinct.setdefault((rule.scope, rule.text), rule)
-        return rules + [_from_file(rule) for rule in distinct.values()]
+        return list(distinct.values())
 
     def _lessons_for(self, paths: Sequence[str], topics: Sequence[str]) -> list[Lesson]:
         """Those about these very files first, then those that share the most words with them, then the newest."""
@@ -151,14 +195,35 @@ class Rulebook:
         covering = (lesson for lesson in self._lessons if not lesson.paths or any(map(lesson.covers, paths)))
         return sorted(covering, key=nearness, reverse=True)
 
+    @cached_property
+    def _links(self) -> Links:
+        return Links(self._base)
+
+    @cached_property
+    def _rule_folder_links(self) -> list[str]:
+        """The links that may be a folder of rules. Every tool keeps its own under a name that starts with a dot."""
+        return [link for link in self._links.targets if self._config.rules or "/." in f"/{link}"]
+
+    def _passed_through(self, path: str) -> list[str]:
+        """The links on the way to a file, and the file itself."""
+        route = self._links.follow(path)
+        return [*route.links, route.path or path]
+
+    def _exists(self, path: str) -> bool:
+        return self._base.has(self._links.follow(path).path or path)
+
+    def _rule_file(self, path: str) -> RuleFile | None:
+        return rule_file(path) or (RuleFile("", "plain", -1) if matches(self._config.rules, path) else None)
+
     def _files(self) -> list[tuple[str, RuleFile]]:
-        found = {}
-        for path in self._base.paths():
-            file = rule_file(path)
-            if not file and matches(self._config.rules, path):
-                file = RuleFile("", "plain", -1)
-            if file and not matches(self._config.never_send, path):
-                found[path] = file
+        linked = {link: list(self._links.paths_below(link)) for link in self._rule_folder_links}
+        names = {*self._base.paths(), *self._links.targets, *chain.from_iterable(linked.values())}
+        folders = {dirname(path) for paths in linked.values() for path in paths}
+        found = {
+            path: file
+            for path in sorted(names - folders - {link for link, paths in linked.items() if paths})
+            if (file := self._rule_file(path)) and not matches(self._config.never_send, path)
+        }
         for directory in {file.directory for path, file in found.items() if "/.greptile/" in f"/{path}"}:
             found.pop(f"{directory}greptile.json", None)
         return sorted(found.items(), key=lambda pair: (-pair[1].directory.count("/"), pair[1].directory, pair[1].order))
@@ -167,17 +232,23 @@ class Rulebook:
         if (text := self._text(path)) == _ABSENT:
             return [ScopedRule(path, text, RuleScope(file.directory))]
         rules = read_rules(path, text, file.form, file.directory)
-        if path.endswith(".gemini/styleguide.md") and self._base.has(settings := join(dirname(path), "config.yaml")):
+        if path.endswith(".gemini/styleguide.md") and self._exists(settings := join(dirname(path), "config.yaml")):
             rules = [without_gemini_ignores(rule, settings, self._text(settings)) for rule in rules]
         return [replace(rule, automatic=True) for rule in rules] if matches(self._config.rules, path) else rules
 
     def _text(self, path: str) -> str:
+        if (real := self._links.follow(path).path) is None:
+            raise RuleFileError("is a link that leaves the repository or goes in a circle")
+        if matches(self._config.never_send, real):
+            raise RuleFileError("is a link to a file under `never_send`")
+        if not self._base.has(real):
+            raise RuleFileError("is a link to no file")
         try:
-            text = self._base.read(path)
+            text = self._base.read(real)
         except MissingObject:
             return _ABSENT
         if text is None:
-            raise RuleFileError("is a link, too large, or not UTF-8 text")
+            raise RuleFileError("is too large, or not UTF-8 text")
         return text.replace("\r\n", "\n").replace("\r", "\n").strip()
 
     def _imports(self, rule: ScopedRule, index: RuleIndex) -> Iterator[ScopedRule]:
@@ -187,9 +258,9 @@ class Rulebook:
             path = self._locate(importer, name)
             if path in seen:
                 continue
-            index.imported.add(path)
+            index.reached.update(self._passed_through(path))
             # Most `@` words that name no file are people and packages.
-            if not self._base.has(path) and not is_docs(path) and not is_rules(path):
+            if not self._exists(path) and not is_docs(path) and not is_rules(path):
                 continue
             try:
                 self._check_import(path, too_many=depth > MAX_IMPORT_DEPTH or len(seen) > MAX_IMPORTS)
@@ -203,17 +274,19 @@ class Rulebook:
             yield ScopedRule(path, text, rule.scope, automatic=rule.automatic)
 
     def _locate(self, importer: str, name: str) -> str:
-        """From the importing file, or else from the root, as people often write it."""
-        beside, from_root = normpath(join(dirname(importer), name)), normpath(name)
-        is_explicit = name.startswith(("./", "../"))
-        return from_root if not is_explicit and not self._base.has(beside) and self._base.has(from_root) else beside
+        """Beside the importing file or the file that it links to, or else from the root, as people often write it."""
+        folders = [dirname(importer), dirname(self._links.follow(importer).path or importer)]
+        if not name.startswith(("./", "../")):
+            folders.append("")
+        paths = [normpath(join(folder, name)) for folder in folders]
+        return next(filter(self._exists, paths), paths[0])
 
     def _check_import(self, path: str, *, too_many: bool) -> None:
         if path.startswith(("/", "../")) or "~" in path.split("/"):
             raise RuleFileError("is outside the repository")
         if matches(self._config.never_send, path):
             raise RuleFileError("is under `never_send`")
-        if not self._base.has(path):
+        if not self._exists(path):
             raise RuleFileError("does not exist")
         if too_many:
             raise RuleFileError(f"is past the limit of {MAX_IMPORT_DEPTH} levels or {MAX_IMPORTS} files")
@@ -246,20 +319,6 @@ def _source(rule: ScopedRule) -> str:
     """Its path, and its scope where the path does not tell."""
     is_plain = not rule.scope.globs and rule.path.startswith(rule.scope.directory)
     return rule.path if is_plain else f"{rule.path}, for {rule.scope}"
-
-
-def _shares(rules: Sequence[TeamRule]) -> dict[TeamRule, int]:
-    """How many characters of each rule fit."""
-    shares, left = dict.fromkeys(rules, 0), MAX_TOTAL_CHARACTERS
-    for rule in shares:
-        if (share := min(len(rule.text), _FIRST_SHARE)) + len(rule.source) <= left:
-            shares[rule] = share
-            left -= share + len(rule.source)
-    for rule, share in shares.items():
-        if share:
-            shares[rule] = min(len(rule.text), MAX_RULE_CHARACTERS, share + left)
-            left -= shares[rule] - share
-    return shares
 
 
 def _cut(rule: TeamRule, share: int) -> TeamRule:

@@ -44,6 +44,12 @@ class MemoryTree:
     def read(self, path):
         return self.files.get(path)
 
+    def links(self):
+        return {}
+
+    def holding(self, text):
+        return [path for path in self.paths() if text in self.files[path]]
+
     def search(self, needles, *, words=False, limit=200):
         pattern = re.compile("|".join(rf"\b{re.escape(each)}\b" if words else re.escape(each) for each in needles))
         lines = (Match(path, *line) for path in self.paths() for line in enumerate(self.files[path].splitlines(), 1))
