@@ -38,7 +38,8 @@ class DesignContext:
     extracts: tuple[Extract, ...] = ()
 
 
-def design_context(subject: Subject, config: Config) -> DesignContext:
+def design_context(subject: Subject, config: Config, *, checked: bool = True) -> DesignContext:
+    """`checked` says that `frontend-reviewer` is on the panel. Otherwise nobody reads the baseline."""
     changed = [file.path for file in subject.change.reviewable if is_ui(file.path) or is_ui(file.old_path)]
     if not changed:
         return DesignContext()
@@ -52,6 +53,8 @@ def design_context(subject: Subject, config: Config) -> DesignContext:
     binding = baseline + [path for path in others if matches(design.promoted, path) and read(path)]
     if not binding:
         return DesignContext(NOT_CONFIGURED)
+    if not checked:
+        return DesignContext("Design context: skipped (frontend-reviewer did not run)")
     outside = [path for path in others if matches(design.references, path) and path not in binding and read(path)]
     names = {name for name in map(stem, changed) if len(name) > 2}
     extracts = tuple(

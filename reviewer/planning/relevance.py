@@ -1,32 +1,25 @@
-"""Whether a changed file holds anything for the role that its path suggests. Whatever cannot be told counts as yes."""
+"""What an edit holds, beyond what its file's path suggests. Whatever cannot be told counts as yes."""
 
 import json
 import re
 import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterator
-from posixpath import basename
+from posixpath import basename, splitext
 from typing import Any
 
+from reviewer.change.comments import without_comments
 from reviewer.domain.change import FileChange, Tree, read_if_here, split_lines
-from reviewer.domain.paths import is_code, suffix, vocabulary, words
+from reviewer.domain.paths import is_code, is_ui, suffix, vocabulary
+from reviewer.planning.markup import logic_in
 
-_HASH_COMMENTS = vocabulary(".py .pyi .rb .sh .bash .yml .yaml .toml .tf .txt .in .cfg .ex .exs .pl .r .ps1")
-_SLASH_COMMENTS = vocabulary(
-    ".js .jsx .mjs .cjs .ts .tsx .mts .cts .go .java .kt .kts .scala .rs .cs .php .c .h .cc .cpp .hpp .swift .dart"
-    " .css .scss .less .gradle"
+_FOR_A_TOOL = re.compile(
+    r"^\W{0,8}(?:(?<=@)(?:[A-Z]|ts-)|(?<=\+|!)\w|(?<=^--)\w|[\w-]+(?::[^\s/]|(?:: ?|-)(?:ignore|disable)| \w+=\S)"
+    r"|no(?:qa|sec|lint|semgrep)|Output:)|\{\{|<%"
 )
-_HASH_COMMENT = re.compile(r"#(?: |$)")
-_SLASH_COMMENT = re.compile(r"(?://+(?: .*)?|/\*(?:(?!\*/).)*\*/|\*(?: [^{};*]*)?)$")
-"""Not a line that only opens or closes a comment: those can switch the code between them off."""
-_DIRECTIVE = re.compile(r"[@=]|\$\{\{|\+build|\b(?:noqa|nosec|pragma|ignore|disable|syntax|output)\b", re.IGNORECASE)
-"""A comment that holds one of these may be read by a tool."""
-
-_INTERFACE = re.compile(
-    r"</[\w.:-]*>|/>|\b(?:use[A-Z]\w*|createElement|createContext|createSignal|styled|css|className|render\w*)\b"
-    r"""|\b(?:document|window)\.|['"](?:p?react|vue|solid-js|svelte|@emotion|@mui|[^'"\n]*\.s?css['"])"""
-)
-_STYLE_WORDS = vocabulary("theme themes theming tokens styles palette tailwind designsystem")
+"""Comments that a tool acts on, such as `#tfsec:ignore:x`, `-- +goose Up`, `* @Security(...)` or `# ${{ x }}`."""
+_INTERFACE = re.compile(r"</[\w.:-]*>|/>|\buse[A-Z]|\w`")
+"""Markup, a hook, or a tagged template, which may hold styles."""
 _OPERATIONS = re.compile(
     r"subprocess|child_process|os/exec|\b(?:exec\w*|spawn\w*|system|popen|shell|ssh|scp|rsync|fabric|sh)\b|docker|kube"
     r"|k8s|helm|terraform|pulumi|ansible|cdk|cloud|aws|boto|azure|gcp|gcs|s3|vercel|heroku|upload|publish|release"
@@ -50,28 +43,48 @@ _NO_DEPENDENCIES: dict[str, tuple[Callable[[str], Any], frozenset[str]]] = {
 """By manifest: its parser, and the keys that are known to decide nothing about what is installed or run."""
 
 
-def changes_code(file: FileChange) -> bool:
-    """Whether more changed than blank lines and plain comments."""
-    if file.status != "modified" or file.notes or not file.hunks:
+def changes_code(file: FileChange, head: Tree | None = None) -> bool:
+    """Whether more changed than blank lines and comments that only people read."""
+    if head is None and file.status == "modified" and file.hunks and not file.notes:
+        shown = [line for hunk in file.hunks for line in hunk.lines]
+        return _acted_on(file.path, "\n".join(x.text for x in shown if x.kind != "+")) != _acted_on(
+            file.path, "\n".join(x.text for x in shown if x.kind != "-")
+        )
+    if file.status != "modified" or not head or not (versions := _versions(head, file)):
         return True
-    return any(_is_code(file.path, line.text) for kind in "+-" for line in file.lines(kind))
+    before, after = (_acted_on(file.path, text) for text in versions)
+    return before != after
+
+
+def changes_logic(head: Tree, file: FileChange) -> bool:
+    """Whether more changed than comments and, in markup, than its wording, styles and plain tags."""
+    if not changes_code(file, head):
+        return False
+    if not (versions := _versions(head, file)):
+        return True
+    before, after = (logic_in(file.path, "\n".join(_acted_on(file.path, text))) for text in versions)
+    return before is None or before != after
 
 
 def new_code_lines(file: FileChange) -> int:
-    """How many added lines are neither blank, plain comments, nor removed lines with other indentation."""
-    added, removed = (Counter(line.text.strip() for line in file.lines(kind)) for kind in "+-")
-    return sum(count for text, count in (added - removed).items() if _is_code(file.path, text))
+    """About how many added lines are neither blank, comments, nor removed lines with other indentation."""
+    texts = ("\n".join(line.text for line in file.lines(kind)) for kind in "+-")
+    added, removed = (Counter(filter(None, map(str.strip, without_comments(file.path, text)))) for text in texts)
+    return (added - removed).total()
 
 
 def changes_interface(head: Tree, file: FileChange) -> bool:
     """Whether the change can affect the user interface.
 
-    A `.tsx` or `.jsx` file may be plain logic, with no markup, hook or style in it.
+    A `.tsx` or `.jsx` file may be plain logic. Any changed string in one counts, since it may name classes.
     """
-    if not changes_code(file):
+    if not changes_code(file, head):
         return False
-    may_be_logic = suffix(file.path) in (".tsx", ".jsx") and not words(file.path) & _STYLE_WORDS
-    return not may_be_logic or _may_hold(_INTERFACE, head, file)
+    # Its name alone may say that it holds a theme.
+    if suffix(file.path) not in (".tsx", ".jsx") or is_ui(f"{splitext(file.path)[0]}.ts"):
+        return True
+    changes_a_string = any(re.search("['\"`]", line.text) for kind in "+-" for line in file.lines(kind))
+    return changes_a_string or _may_hold(_INTERFACE, head, file)
 
 
 def changes_deployment(head: Tree, file: FileChange) -> bool:
@@ -79,31 +92,35 @@ def changes_deployment(head: Tree, file: FileChange) -> bool:
 
     Application code may be named after deployments, such as a page that lists them, and operate nothing.
     """
-    if not changes_code(file):
+    if not changes_code(file, head):
         return False
     return not is_code(file.path) or suffix(file.path) in _SCRIPTS or _may_hold(_OPERATIONS, head, file)
 
 
 def changes_dependencies(head: Tree, file: FileChange) -> bool:
     """Whether a manifest changed in more than the project's own version, description and linter settings."""
-    if not changes_code(file):
+    if not changes_code(file, head):
         return False
-    text = file.status == "modified" and read_if_here(head, file.path)
-    if not text or basename(file.path) not in _NO_DEPENDENCIES:
+    if basename(file.path) not in _NO_DEPENDENCIES or not (versions := _versions(head, file)):
         return True
     parse, harmless = _NO_DEPENDENCIES[basename(file.path)]
     try:
-        before, after = (dict(_settings(parse(each), harmless)) for each in (_before(file, text), text))
+        before, after = (dict(_settings(parse(text), harmless)) for text in versions)
     except (ValueError, RecursionError):
         return True
     return before != after
 
 
-def _is_code(path: str, text: str) -> bool:
-    ending, text = suffix(path), text.strip()
-    hashed = ending in _HASH_COMMENTS or basename(path).startswith("Dockerfile")
-    is_comment = _HASH_COMMENT.match(text) if hashed else ending in _SLASH_COMMENTS and _SLASH_COMMENT.match(text)
-    return bool(text) and not (is_comment and not _DIRECTIVE.search(text))
+def _acted_on(path: str, text: str) -> list[str]:
+    """The lines of live code, and those with a comment that a tool acts on."""
+    kept: list[str] = []
+    for line, live in zip(split_lines(text), without_comments(path, text), strict=True):
+        if _FOR_A_TOOL.search(line.removeprefix(live).strip()):
+            kept.append(line)
+        # After a backslash, a comment or a blank line ends the command.
+        elif live or (kept and kept[-1].endswith("\\")):
+            kept.append(live)
+    return kept
 
 
 def _may_hold(pattern: re.Pattern[str], head: Tree, file: FileChange) -> bool:
@@ -112,12 +129,16 @@ def _may_hold(pattern: re.Pattern[str], head: Tree, file: FileChange) -> bool:
     return text is None or any(map(pattern.search, (text, *(line.text for line in file.lines("-")))))
 
 
-def _before(file: FileChange, text: str) -> str:
-    """The file's old text, from its new text and its diff."""
-    rows = {number: [] if number in file.added else [line] for number, line in enumerate(split_lines(text), 1)}
+def _versions(head: Tree, file: FileChange) -> tuple[str, str] | None:
+    """The file's text before and after the change. None if the two would not show all that happened to it."""
+    if file.kind != "text" or file.excluded or file.events or not file.hunks:
+        return None
+    if (after := "" if file.status == "deleted" else read_if_here(head, file.path)) is None:
+        return None
+    rows = {number: [] if number in file.added else [line] for number, line in enumerate(split_lines(after), 1)}
     for line in reversed(list(file.lines("-"))):
         rows.setdefault(line.new, []).insert(0, line.text)
-    return "\n".join(line for number in sorted(rows) for line in rows[number])
+    return "".join(f"{line}\n" for number in sorted(rows) for line in rows[number]), after
 
 
 def _settings(value: object, harmless: frozenset[str], key: str = "") -> Iterator[tuple[str, object]]:

@@ -7,11 +7,12 @@ from typing import Literal, NamedTuple
 
 from reviewer.config.model import CONFIG_PATH, Config
 from reviewer.domain import paths, rule_files
-from reviewer.domain.change import Change, FileChange, Skipped, Unread
+from reviewer.domain.change import Change, FileChange, Skipped, Tree, Unread
 from reviewer.domain.findings import RANK
 from reviewer.domain.options import Tier
 from reviewer.domain.paths import matches, vocabulary
 from reviewer.domain.plural import first_few
+from reviewer.planning.relevance import changes_logic
 
 WIDE_CHANGE_FILES = 15
 _MAX_REASONS = 5
@@ -49,6 +50,7 @@ _ATTRIBUTE_WORD = re.compile(r'"(?:[^"\\]|\\.)*+"|\S+')
 _PLAIN_ATTRIBUTES = vocabulary(
     "text binary crlf diff merge whitespace ident delta export-ignore export-subst lockable gitlab-generated"
 )
+_STYLESHEET = re.compile(r"\.(?:(?:s|p|post)?css|sass|less|styl)$", re.IGNORECASE)
 _KEY_FILES = vocabulary(".pem .key .p12 .pfx .jks .env")
 _OTHER_TOKENS = vocabulary("lexer lex parser parse syntax grammar ast compiler tokenizer count counter budget usage")
 
@@ -69,16 +71,22 @@ class _Rating(NamedTuple):
 
 
 def assess(
-    change: Change, config: Config, explicit: Tier | None = None, is_rules: RulesTest = rule_files.is_rules
+    change: Change,
+    config: Config,
+    explicit: Tier | None = None,
+    is_rules: RulesTest = rule_files.is_rules,
+    head: Tree | None = None,
 ) -> Risk:
-    found = _by_files(change, config, is_rules)
+    """The change's tier. Without `head`, no edit is known to be only comments or markup."""
+    found = _highest([_rate(file, config, is_rules, head) for file in change.files])
     if explicit is None:
         return found
     return Risk(explicit, (f"set explicitly to {explicit} (the files alone give {found.tier})",))
 
 
 def file_tier(file: FileChange, config: Config) -> Tier:
-    return _rate(file, config, rule_files.is_rules).tier
+    """The tier by the file's path alone, for putting files in order."""
+    return _rate(file, config, rule_files.is_rules, None).tier
 
 
 def named_briefly(names: Sequence[str]) -> str:
@@ -87,8 +95,8 @@ def named_briefly(names: Sequence[str]) -> str:
     return first_few([first, *names[1:]], 1)
 
 
-def _by_files(change: Change, config: Config, is_rules: RulesTest) -> Risk:
-    ratings = [_rate(file, config, is_rules) for file in change.files]
+def _highest(ratings: Sequence[_Rating]) -> Risk:
+    """The highest tier among the files, or high if the change is wide."""
     if not ratings:
         return Risk("low", ("no file changed",))
     tier = max((rating.tier for rating in ratings), key=RANK.__getitem__)
@@ -104,7 +112,7 @@ def _by_files(change: Change, config: Config, is_rules: RulesTest) -> Risk:
     return Risk(tier, tuple(reasons[:_MAX_REASONS]))
 
 
-def _rate(file: FileChange, config: Config, is_rules: RulesTest) -> _Rating:
+def _rate(file: FileChange, config: Config, is_rules: RulesTest, head: Tree | None) -> _Rating:
     # No setting may lower the scrutiny of the file that holds the settings.
     if CONFIG_PATH in (file.path, file.old_path):
         return _Rating("critical", "the reviewer's configuration", CONFIG_PATH)
@@ -112,7 +120,12 @@ def _rate(file: FileChange, config: Config, is_rules: RulesTest) -> _Rating:
         return _Rating("critical", "attributes that take files out of review", file.path)
     if isinstance(file.excluded, Skipped):
         return _Rating("low", "skipped by rule", file.path)
-    ratings = (_Rating(*_classify(path, config, is_rules), path) for path in dict.fromkeys((file.path, file.old_path)))
+    if file.kind == "symlink" and any(is_rules(f"{file.path}/{name}") for name in ("a.instructions.md", "rules/a.md")):
+        return _Rating("critical", "a link to a folder of rules", file.path)
+    ratings = (
+        _Rating(*(_by_the_team(path, config, is_rules) or _by_name(path, file, head)), path)
+        for path in dict.fromkeys((file.path, file.old_path))
+    )
     return max(ratings, key=lambda rating: RANK[rating.tier])
 
 
@@ -140,25 +153,36 @@ def _skipping_marks(file: FileChange, kind: str) -> Iterator[Literal["on", "off"
                 yield "either"
 
 
-def _classify(path: str, config: Config, is_rules: RulesTest) -> tuple[Tier, str]:
+def _by_the_team(path: str, config: Config, is_rules: RulesTest) -> tuple[Tier, str] | None:
+    """The tier of a path that the team has rated or keeps rules in. It holds for any edit."""
     if configured := [tier for tier, globs in config.risk.items() if matches(globs, path)]:
         tier = max(configured, key=RANK.__getitem__)
         return tier, f"set to {tier} by `risk` in the configuration"
-    if is_rules(path):
-        return "critical", "rules that steer the reviewer"
+    return ("critical", "rules that steer the reviewer") if is_rules(path) else None
+
+
+def _by_name(path: str, file: FileChange, head: Tree | None) -> tuple[Tier, str]:
+    """The tier that a path's name suggests. Only an edit of logic inherits a raised one."""
     if paths.is_docs(path):
         return "low", "documentation"
     if paths.is_test(path):
         return "medium", "tests"
-    if why := _critical(path):
-        return "critical", why
-    if paths.is_ci(path):
-        return "high", "a workflow"
-    if paths.suffix(path) == ".proto":
-        return "high", "a protocol file"
-    if why := _topic(path, _HIGH_WORDS):
-        return "high", why
+    if _STYLESHEET.search(path):
+        return "medium", "styles"
+    critical, high = _critical(path), _high(path)
+    if (critical or high) and head and not changes_logic(head, file):
+        return "medium", "only comments, wording or styling"
+    if critical:
+        return "critical", critical
+    if high:
+        return "high", high
     return "medium", "dependencies" if paths.is_manifest(path) else "ordinary source"
+
+
+def _high(path: str) -> str | None:
+    if paths.is_ci(path):
+        return "a workflow"
+    return "a protocol file" if paths.suffix(path) == ".proto" else _topic(path, _HIGH_WORDS)
 
 
 def _critical(path: str) -> str | None:

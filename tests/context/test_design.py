@@ -47,3 +47,9 @@ def test_a_long_baseline_is_cut_to_what_is_reviewed(propose):
     assert (len(lines), lines[-1]) == (80, "[Extract: 79 of 506 lines.]")
     assert [f"- {title} rule 5" in lines for title in titles] == [False, True, True, True, True]
     assert "- Button rule 30" in lines
+
+
+def test_the_receipt_cites_no_baseline_that_nobody_read(propose):
+    found = design_context(propose({"DESIGN.md": "Blue"}, UI), Config(), checked=False)
+
+    assert found == DesignContext("Design context: skipped (frontend-reviewer did not run)", ())

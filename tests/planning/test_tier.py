@@ -3,6 +3,7 @@ import pytest
 from reviewer.config.model import Config
 from reviewer.domain.change import Change, FileChange, Hunk, Line, Skipped, Unread
 from reviewer.planning.tier import WIDE_CHANGE_FILES, assess, file_tier
+from tests.support.memory import subject_of
 
 TIERS = {
     "low": """
@@ -21,6 +22,7 @@ TIERS = {
         bin/history src/readme.py package.json go.sum Cargo.lock Makefile .gitignore src/theme/tokens.ts
         design-tokens.json styles/tokens.css tokens/colors.json src/서비스.py .devcontainer/Dockerfile
         src/components/charts/Bar.tsx src/latest.py src/contest.go proto/pom.xml
+        auth/login.css payments/Checkout.module.scss
         tests/test_auth.py tests/auth/conftest.py auth/login_test.go src/auth/login.test.ts src/api/pay.spec.js
         src/test/java/com/acme/PaymentServiceTest.java spec/controllers/payments_controller_spec.rb
         Billing.Tests/InvoiceTests.cs src/__tests__/crypto.js pkg/deploy/testdata/secret.yaml e2e/checkout.ts
@@ -155,3 +157,92 @@ def test_attributes_that_would_skip_more_are_as_risky_as_the_configuration(row, 
     assert risk_of(FileChange(".gitattributes", ".gitattributes", "modified", hunks)).tier == tier
     nested = FileChange("docs/.gitattributes", "docs/.gitattributes", "modified", hunks)
     assert risk_of(nested, risk={"low": ["**"]}).tier == ("critical" if tier == "critical" else "low")
+
+
+def test_a_new_link_to_a_folder_of_rules_is_critical():
+    assert risk_of(changed(".cursor/rules", kind="symlink")).tier == "critical"
+    assert risk_of(changed("lib/shared", kind="symlink")).tier == "medium"
+
+
+TERRAFORM = '# The bucket\nresource "a" "b" {\n  acl = "private" # for now\n  x = <<E\n# text\nE\n}\n'
+PAGE = """<style>p { color: red }</style>
+<p class="a">Hello {{ user.name }}, welcome</p>
+<form action="/reset">{% csrf_token %}<input type="password"></form>
+<a href="{{ link }}">Go</a>
+<script>send(1)</script>
+"""
+COMPONENT = """const box = { padding: 4 };
+export const Mail = ({ link, admin }) => (
+  <Guard>
+    <p className="text-sm" style={box}>Hello</p>
+    <Button className={cn("wide", admin && "red")} href={link}>Go</Button>
+  </Guard>
+);
+"""
+
+
+def tier_of_edit(path, before, after, **config):
+    subject = subject_of({path: before} if before else {}, {path: after})
+    return assess(subject.change, Config(**config), head=subject.head).tier
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "old", "new"),
+    [
+        ("main.tf", TERRAFORM, "The bucket", "We ignore drift: see https://a.example, ask @ops"),
+        ("main.tf", TERRAFORM, "for now", "for good"),
+        ("main.tf", TERRAFORM, "# The bucket\n", "/* The\nbucket */\n\n"),
+        ("auth.py", 'def f():\n    """One."""\n    check()\n', "One.", "One,\n    and two."),
+        ("api/users.ts", "/**\n * @param a One\n */\nrun(a);\n", "One", "Two"),
+        ("mail/password.html", PAGE, "red", "blue"),
+        ("mail/password.html", PAGE, '<p class="a">Hello', '<hr><p class="b" align="left">Dear'),
+        ("mail/password.html", PAGE, "<input", '<input class="wide"'),
+        ("mail/password.html", "", "", '<html><meta charset="utf-8"><a href="/help">Help</a></html>'),
+        ("mail/password.tsx", COMPONENT, "text-sm", "text-lg"),
+        ("mail/password.tsx", COMPONENT, "padding: 4", "padding: 8, color: 'red'"),
+        ("mail/password.tsx", COMPONENT, "Hello", "<b>Dear</b> reader<br />"),
+        ("mail/password.tsx", COMPONENT, '"wide"', '"narrow"'),
+        ("Login.vue", '<template><a class="b" @click="c">D</a></template>\n', '"b"', '"e"'),
+    ],
+)
+def test_comments_wording_and_styling_do_not_inherit_a_paths_risk(path, text, old, new):
+    assert tier_of_edit(path, text, text.replace(old, new)) == "medium"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "old", "new"),
+    [
+        ("main.tf", TERRAFORM, "private", "public"),
+        ("main.tf", TERRAFORM, "  acl", "  #acl"),
+        ("main.tf", TERRAFORM, "# text", "# other"),
+        ("main.tf", TERRAFORM, "# The bucket", "#tfsec:ignore:aws-s3"),
+        ("auth.ts", "a();\ncheck();\n", "check();", "/*\ncheck();\n*/"),
+        ("auth.py", "if a:\n    b()\n    check()\n", "    check", "check"),
+        ("auth.py", "check()  # One\n", "One", "nosec"),
+        ("deploy.sh", "push \\\n  --dry-run\n", "  --dry", "  # One\n  --dry"),
+        ("migrations/1.sql", "-- +goose Up\ndrop table a;\n", "Up", "Down"),
+        ("AGENTS.md", "<!-- One -->\n", "One", "Two"),
+        (".github/reviewer.yml", "# One\n", "One", "Two"),
+        ("mail/password.html", PAGE, "user.name", "user.name|safe"),
+        ("mail/password.html", PAGE, "{% csrf_token %}", ""),
+        ("mail/password.html", PAGE, "/reset", "//other.example"),
+        ("mail/password.html", PAGE, '"password"', '"text"'),
+        ("mail/password.html", PAGE, '"{{ link }}', '"//other.example/?{{ link }}'),
+        ("mail/password.html", PAGE, "send(1)", "send(2)"),
+        ("mail/password.html", PAGE, "<p ", '<p onclick="go()" '),
+        ("secrets.yml.hbs", "key: a\n", "a", "b"),
+        ("mail/password.tsx", COMPONENT, "Guard", "div"),
+        ("mail/password.tsx", COMPONENT, "{link}", "{admin}"),
+        ("mail/password.tsx", COMPONENT, "Hello", "{link}"),
+        ("mail/password.tsx", COMPONENT, "<p ", "<p dangerouslySetInnerHTML={link} "),
+        ("Login.vue", '<template><a class="b" v-if="c">D</a></template>\n', '"c"', '"e"'),
+        ("Login.svelte", "<p>{name}</p>\n", "{name", "{@html name"),
+    ],
+)
+def test_an_edit_of_logic_keeps_its_paths_risk(path, text, old, new):
+    assert tier_of_edit(path, text, text.replace(old, new)) == "critical"
+
+
+def test_the_teams_own_rating_holds_for_comments_and_styles():
+    assert tier_of_edit("a.py", "# One\n", "# Two\n", risk={"high": ["a.py"]}) == "high"
+    assert tier_of_edit("a.css", "a {}\n", "b {}\n", risk={"high": ["a.css"]}) == "high"
