@@ -10,10 +10,10 @@ from reviewer.change.grammars import family_of
 from reviewer.context.outline import FileOutline
 from reviewer.context.syntax import MAX_PARSED_CHARACTERS, outline_of
 from reviewer.domain.change import Tree, read_if_here
-from reviewer.domain.paths import is_manifest, is_test, stem
+from reviewer.domain.paths import is_manifest, is_test
 
 _KEPT_FILES = 4_000
-_COPIED = re.compile(r"/(?:dist|node_modules|vendor|third_party)/|\.(?:min|bundle)\.js$")
+_COPIED = re.compile(r"/(?:dist|node_modules|vendor|third_party)/|\.(?:min|bundle)\.\w+$|\.(?:[cm]?js|css)\.map$")
 _SETTINGS = re.compile(r"\.(?:ya?ml|json5?|toml|ini|cfg|conf|properties|env|tfvars)$|(?:^|/)\.env\b[^/]*$")
 _PACKAGE_FILES = ("__init__", "index", "mod")
 
@@ -23,6 +23,11 @@ def module_of(path: str) -> str:
     directory, _, name = path.rpartition("/")
     name = name.removesuffix(".d.ts").rpartition(".")[0] or name.removesuffix(".d.ts")
     return directory if name in _PACKAGE_FILES else f"{directory}/{name}".removeprefix("/")
+
+
+def is_copied(path: str) -> bool:
+    """Whether its name says that it is a bundle or somebody else's code."""
+    return _COPIED.search(f"/{path}") is not None
 
 
 def closeness(one: str, other: str) -> int:
@@ -45,8 +50,10 @@ class Codebase:
         self._families = families
         self._withheld = withheld
         self._mentions: dict[str, Sequence[str]] = {}
+        self._by_family: dict[tuple[str, str], Sequence[str]] = {}
         self._settings: dict[str, Sequence[str]] = {}
         self._modules = lru_cache(None)(self._find_modules)
+        self._named = lru_cache(None)(self._find_named)
         self.text = lru_cache(kept)(self._text)
         self.outline = lru_cache(kept)(self._outline)
 
@@ -60,7 +67,7 @@ class Codebase:
     @cached_property
     def _paths(self) -> list[str]:
         kin = (path for path in self._tree.paths() if family_of(path) in self._families)
-        return sorted(path for path in kin if path not in self._withheld and not _COPIED.search(f"/{path}"))
+        return sorted(path for path in kin if path not in self._withheld and not is_copied(path))
 
     def look_up(self, words: Iterable[str]) -> None:
         """Finds the files for all of these words in one pass over the repository."""
@@ -72,9 +79,24 @@ class Codebase:
         """The sorted paths that hold a word. It must have been passed to `look_up` first."""
         return self._mentions.get(word, ())
 
+    def holding(self, word: str, family: str) -> Sequence[str]:
+        """The sorted paths in one family of languages that hold a word. `look_up` makes this quick for many words."""
+        if (word, family) not in self._by_family:
+            self.look_up([word])
+            self._by_family[word, family] = [path for path in self._mentions[word] if family_of(path) == family]
+        return self._by_family[word, family]
+
+    def above(self, path: str, names: str) -> list[str]:
+        """The files whose name matches a pattern, in the directories that hold a path, nearest first."""
+        return [found for directory, found in self._named(names) if path.startswith(directory)]
+
+    def _find_named(self, names: str) -> list[tuple[str, str]]:
+        found = filter(None, map(re.compile(rf"(?:^|(?<=/))(?:{names})$").search, self._tree.paths()))
+        return sorted(((each.string[: each.start()], each.string) for each in found), key=lambda pair: -len(pair[0]))
+
     @cached_property
     def _settings_paths(self) -> list[str]:
-        paths = (path for path in filter(_SETTINGS.search, self._tree.paths()) if not _COPIED.search(f"/{path}"))
+        paths = (path for path in filter(_SETTINGS.search, self._tree.paths()) if not is_copied(path))
         return sorted(path for path in paths if not (path in self._withheld or is_manifest(path) or is_test(path)))
 
     def settings_holding(self, words: Collection[str]) -> dict[str, Sequence[str]]:
@@ -121,7 +143,7 @@ class Codebase:
     def homes(self, word: str, names: Iterable[str], origin: str) -> list[str]:
         """Files that hold a word and are named like a module or type, or lie in a directory that is."""
         paths = self.mentioning(word)
-        found = []
+        found: list[str] = []
         for name in names:
             parts = name.split("/")
             endings = ("/".join(parts[start:]) for start in range(len(parts)))
@@ -129,7 +151,7 @@ class Codebase:
             for directory in nearest(self._directories.get(parts[-1], ()), origin, 5):
                 start = bisect_left(paths, directory)
                 found += (path for path in paths[start : start + 20] if path.startswith(directory))
-        return [path for path in found if self.mentions(path, word)]
+        return [path for path in found if self.mentions(path, word) and family_of(path) == family_of(origin)]
 
     @cached_property
     def _directories(self) -> dict[str, list[str]]:
@@ -143,17 +165,3 @@ class Codebase:
 
     def _is_package(self, directory: str) -> bool:
         return any(path.endswith("__init__.py") for path in self._modules(directory))
-
-    @cached_property
-    def _maybe_tests(self) -> dict[str, list[str]]:
-        tests: dict[str, list[str]] = {}
-        for path in filter(re.compile(r"(?i:test|spec|e2e)|\.cy\.|IT\.").search, self._paths):
-            tests.setdefault(stem(path), []).append(path)
-        return tests
-
-    def tests_named_after(self, path: str) -> list[str]:
-        found = nearest(self._maybe_tests.get(stem(path), ()), path, 20)
-        # Tests often mirror the source's directories under another root.
-        parts = set(path.split("/"))
-        tests = (test for test in found if test != path and is_test(test) and family_of(test) == family_of(path))
-        return sorted(tests, key=lambda test: -len(parts.intersection(test.split("/"))))

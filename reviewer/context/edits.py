@@ -6,41 +6,35 @@ from typing import Literal, NamedTuple
 
 from reviewer.change.grammars import family_of
 from reviewer.context.outline import Definition, FileOutline
-from reviewer.context.spans import ContextSpan, Rank
+from reviewer.context.spans import ContextSpan, Kind
 from reviewer.context.syntax import without_annotations
 from reviewer.domain.change import FileChange
 
-_NEAR_LINES = 12
-_FAR_LINES = 120
-_MAX_HEADER_LINES = 30
+_MAX_FUNCTION_LINES = 120
+_MAX_TYPE_LINES = 40
 _MAX_VERSIONS = 30
 
 
 class EditedDefinition(NamedTuple):
     definition: Definition
     """As the old file had it, when it is removed or moved."""
-    how: Literal["removed", "moved", "signature", "annotations", "body"]
+    how: Literal["removed", "moved", "signature", "body"]
 
     @property
     def is_gone(self) -> bool:
         return self.how in ("removed", "moved")
 
 
-def _touched(file: FileChange, new: FileOutline) -> Iterator[tuple[int, Definition]]:
-    for line in sorted(file.added):
-        if definition := new.around(line):
-            yield line, definition
-    for line in sorted({line.new for line in file.lines("-")} - file.added):
-        # Removed lines lay between this line and the one before it.
-        if definition := new.around(line - 1):
-            yield line - 1, definition
+def _changed_lines(file: FileChange) -> list[int]:
+    """The added lines, and for lines that were only removed, the line before them."""
+    return sorted(file.added | {line.new - 1 for line in file.lines("-") if line.new not in file.added})
 
 
 def edits_of(file: FileChange, new: FileOutline, old_outline: Callable[[str], FileOutline]) -> list[EditedDefinition]:
     """The changed definitions that other code may rely on."""
     if file.status == "added":
         return []
-    touched = dict.fromkeys(definition for _, definition in _touched(file, new))
+    touched = dict.fromkeys(filter(None, map(new.around, _changed_lines(file))))
     if file.status == "whole":
         return [EditedDefinition(definition, "body") for definition in touched]
     old = old_outline(file.old_path)
@@ -62,13 +56,11 @@ def edits_of(file: FileChange, new: FileOutline, old_outline: Callable[[str], Fi
 
 def _edit(definition: Definition, new: FileOutline, versions: list[Definition], old: FileOutline) -> EditedDefinition:
     header, before = new.header(definition), list(map(old.header, versions))
-    if "".join(header.split()) in ("".join(other.split()) for other in before):
+    if definition.kind == "type" or "".join(header.split()) in ("".join(other.split()) for other in before):
         return EditedDefinition(definition, "body")
     # Elsewhere a type is part of the signature, but Python runs a call the same whatever the annotations say.
     bare = without_annotations(header) if family_of(new.path) == "python" else None
-    return EditedDefinition(
-        definition, "annotations" if bare and bare in map(without_annotations, before) else "signature"
-    )
+    return EditedDefinition(definition, "body" if bare and bare in map(without_annotations, before) else "signature")
 
 
 def _namesakes(file: FileOutline, definition: Definition) -> list[Definition]:
@@ -79,20 +71,21 @@ def _namesakes(file: FileOutline, definition: Definition) -> list[Definition]:
 
 
 def enclosing_spans(file: FileChange, new: FileOutline) -> Iterator[ContextSpan]:
-    reached: dict[Definition, int] = {}
-    for line, definition in _touched(file, new):
-        path, why = file.path, f"encloses the change: {definition.title}"
-        if definition not in reached:
-            owners = [found for found in new.named.get(definition.owner, ()) if found.start <= line <= found.end]
-            # In a sweeping change, a header for every hunk would take the whole budget.
-            rank = Rank.ENCLOSING_HEADER if reached else Rank.FIRST_ENCLOSING_HEADER
-            for found in (definition, *owners):
-                end = min(found.header_end, found.start + _MAX_HEADER_LINES)
-                yield ContextSpan(rank, 0, path, found.start, end, f"encloses the change: {found.title}")
-        elif abs(line - reached[definition]) < _NEAR_LINES:
+    """The whole function around each changed line. Of a very long one, or a callback, the lines near the change."""
+    given: set[int] = set()
+    for line in _changed_lines(file):
+        around = new.around(line)
+        is_indented = new.code_at(line).startswith((" ", "\t")) and line not in new.import_lines
+        if not (around or is_indented) or given.issuperset((line - 1, line, line + 1)):
             continue
-        reached[definition] = line
-        for rank, reach in ((Rank.ENCLOSING_NEAR, _NEAR_LINES), (Rank.ENCLOSING_REST, _FAR_LINES)):
-            yield ContextSpan(
-                rank, 0, path, max(definition.start, line - reach), min(definition.end, line + reach), why
-            )
+        # A class is worth showing whole only if it is little more than its fields.
+        longest = _MAX_TYPE_LINES if around and around.kind == "type" else _MAX_FUNCTION_LINES
+        lines, turn = new.function_around(line, longest), len(given) // _MAX_FUNCTION_LINES
+        if around and lines == around.lines:
+            yield ContextSpan(Kind.ENCLOSING, file.path, lines, f"encloses the change: {around.title}", turn)
+        else:
+            why = f"near the change, in {around.title}" if around else "near the change"
+            yield ContextSpan(Kind.NEAR, file.path, lines, why, turn)
+        if owner := new.type_around(line):
+            yield ContextSpan(Kind.SIGNATURE, file.path, owner.header, f"encloses the change: {owner.title}")
+        given.update(lines)

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from reviewer.context.rules import TeamRule
-from reviewer.domain.change import Change, FileChange, Line
+from reviewer.context.spans import Snippet
+from reviewer.domain.change import Change, FileChange, Line, split_lines
 from reviewer.domain.findings import Claim
 
 LONGEST_CONTEXT_LINE = 400
@@ -30,6 +32,15 @@ def diff(files: Iterable[FileChange]) -> str:
 def listing(path: str, first_line: int, lines: Sequence[str], why: str = "") -> str:
     heading = f"=== {label(path)}" + (f" ({label(why)})" if why else "")
     return "\n".join([heading, *(f"{number}  {shortened(line)}" for number, line in enumerate(lines, first_line))])
+
+
+def snippets(found: Iterable[Snippet]) -> str:
+    """As listings. Parts of one file that are shown for one reason share a heading."""
+    listings = []
+    for (path, why), group in groupby(found, lambda each: (each.path, each.why)):
+        first, *others = (listing(path, each.line, split_lines(each.text), why) for each in group)
+        listings += [first, *("…\n" + other.partition("\n")[2] for other in others)]
+    return "\n".join(listings)
 
 
 def shortened(text: str, limit: int = LONGEST_CONTEXT_LINE) -> str:

@@ -1,11 +1,11 @@
-"""Imports: the names that a statement binds, and the lines that show a reviewer all of a changed file's."""
+"""Imports: the names that a statement binds, and the lines that hold a changed file's."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 
 from reviewer.change.grammars import grammar_of
 from reviewer.context.outline import MAX_LINE, FileOutline, Import
-from reviewer.context.spans import Snippet, cost_of, snippets_of
+from reviewer.context.spans import ContextSpan, Kind
 from reviewer.domain.change import FileChange
 
 WILDCARD = "*"
@@ -17,9 +17,6 @@ _SCRIPT_IMPORT = re.compile(
     r"""(?:(?:import|export) (?:type )?)?((?:[\w$]+ ?, ?)?(?:\{[^{}]*\}|\*(?: as [\w$]+)?|[\w$]+))"""
     r""" ?(from|= ?require\(|= await import\() ?["']([^"']+)"""
 )
-MAX_IMPORT_TOKENS = 6_000
-"""For all the files of a chunk. Past it, only imports that changed lines mention are sure to be shown."""
-
 _MAX_STATEMENT_LINES = 200
 _MAX_GUARDS = 4
 _ANY_LANGUAGE = re.compile(
@@ -33,7 +30,6 @@ _UNPARSED = re.compile(
     r"""|(?:library|require|source)\([\w.'"/]+\)|.*= *(?:require|@import) ?[('"])"""
 )
 _WORD = re.compile(r"[^\W\d]\w*")
-_KEYWORDS = frozenset(("import", "from", "as", "use", "using", "require", "include", "const", "type", "static"))
 
 
 def bindings(language: str, statement: str) -> Bindings:
@@ -109,29 +105,26 @@ def _qualified(language: str, text: str) -> Bindings:
             prefixes.pop()
 
 
-def import_snippets(files: Sequence[tuple[FileChange, FileOutline]], shown: Mapping[str, set[int]]) -> list[Snippet]:
-    """Every import that the diff does not show. Where a file's do not all fit, their heading says so."""
-    wanted = [(file, new, sorted(set(_import_lines(new, shown[file.path])) - shown[file.path])) for file, new in files]
-    left, snippets = MAX_IMPORT_TOKENS, list[Snippet]()
-    for file, new, numbers in sorted(wanted, key=lambda each: len(each[2])):
-        given = [number for number in numbers if len(new.lines[number - 1]) <= MAX_LINE]
-        if (cost := cost_of(new.lines[number - 1] for number in given)) <= left:
-            left -= cost
-        else:
-            used = {word for line in file.lines("+") for word in _WORD.findall(line.text)} - _KEYWORDS
-            given = [number for number in given if used.intersection(_WORD.findall(new.lines[number - 1]))]
-        omitted = len(numbers) - len(given)
-        given = given or numbers[:1]
-        why = f"some of its imports; {omitted} more lines are not shown" if omitted else "its imports"
-        # A blank line between two groups of imports costs less than a second heading.
-        gaps = [number for number in range(min(given, default=1), max(given, default=1)) if not new.lines[number - 1]]
-        lines = [*given, *(number for number in gaps if number not in shown[file.path])]
-        snippets += snippets_of(file.path, new.lines, dict.fromkeys(lines, why))
-    return snippets
+def import_spans(file: FileChange, new: FileOutline, in_diff: set[int]) -> Iterator[ContextSpan]:
+    """All of a file's imports and, in case those do not fit, the ones that added lines use."""
+    statements = list(_import_statements(new, in_diff))
+    lines = {number for statement in statements for number in statement}
+    # A file that only gathers exports has no code that could miss an import.
+    if all(number in lines for number, code in enumerate(new.code, 1) if code.strip()):
+        return
+    # A blank line between two groups of imports costs less than a second heading.
+    gaps = {number + 1 for number in lines if number + 2 in lines and not new.lines[number].strip()}
+    yield ContextSpan(Kind.ALL_IMPORTS, file.path, sorted(lines | gaps), "its imports", turn=len(lines))
+    words = {word for line in file.added - lines for word in _WORD.findall(new.code_at(line))}
+    names = words.intersection(new.imports) if new.imports else words
+    used = {number for number in lines if names.intersection(_WORD.findall(new.lines[number - 1]))}
+    # A statement's first and last lines say which module the name comes from.
+    used |= {end for each in statements if used.intersection(each) for end in (each[0], each[-1])}
+    yield ContextSpan(Kind.USED_IMPORTS, file.path, sorted(used), "some of its imports")
 
 
-def _import_lines(file: FileOutline, in_diff: set[int]) -> Iterator[int]:
-    """The numbers of a file's import lines, without those inside a function that the diff does not reach."""
+def _import_statements(file: FileOutline, in_diff: set[int]) -> Iterator[list[int]]:
+    """The line numbers of each import, without those inside a function that the diff does not reach."""
     parsed, done = grammar_of(file.path) is not None, 0
     for number, (text, code) in enumerate(zip(file.lines, file.code, strict=False), 1):
         start = text[:MAX_LINE]
@@ -140,9 +133,9 @@ def _import_lines(file: FileOutline, in_diff: set[int]) -> Iterator[int]:
             done = _statement_end(file, number)
             around = file.around(number)
             is_local = parsed and around and around.kind == "function"
-            if not (around and is_local and in_diff.isdisjoint(range(around.start, around.end + 1))):
-                yield from _guards(file, number)
-                yield from range(number, done + 1)
+            if not (around and is_local and in_diff.isdisjoint(around.lines)):
+                # `if TYPE_CHECKING:` or a `def` above an import limits where its names exist.
+                yield [*reversed(file.lines_above(number)[:_MAX_GUARDS]), *range(number, done + 1)]
 
 
 def _statement_end(file: FileOutline, start: int) -> int:
@@ -152,20 +145,3 @@ def _statement_end(file: FileOutline, start: int) -> int:
         if depth <= 0 and not code.endswith("\\"):
             return number
     return start
-
-
-def _guards(file: FileOutline, line: int) -> Iterator[int]:
-    """The lines that an indented import stands under: `if TYPE_CHECKING:` or a `def` limits where its names exist."""
-
-    def indent(number: int) -> int:
-        return len(file.lines[number - 1]) - len(file.lines[number - 1].lstrip())
-
-    if definition := file.around(line):
-        yield definition.line
-    depth, found = indent(line), 0
-    for number in range(line - 1, max(0, line - _MAX_STATEMENT_LINES), -1):
-        if not depth or found == _MAX_GUARDS:
-            return
-        if file.code[number - 1].strip() and indent(number) < depth:
-            depth, found = indent(number), found + 1
-            yield number

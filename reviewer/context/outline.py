@@ -1,9 +1,10 @@
 """What one file defines, imports and refers to, in terms that hold for every language."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from reviewer.change.comments import without_comments
@@ -19,7 +20,7 @@ _USE = re.compile(
 _WORD = re.compile(r"\w+")
 _MAX_QUALIFIERS = 6
 MAX_LINE = 500
-"""A longer line is data or minified code: it is neither searched nor shown."""
+"""A longer line is data or minified code: its names are not followed."""
 _KEYWORDS = (
     "def defp defn defun defmacro defmodule fn fun func function sub subroutine proc procedure macro mixin class struct"
     " enum interface trait protocol object contract module message service view trigger table"
@@ -30,6 +31,7 @@ _DEFINITION = re.compile(
     r"|(?P<assigned>\w+) ?(?:<-|=) ?function\b",
     re.IGNORECASE,
 )
+_TOP_LEVEL = re.compile(r"\w.*(?:[({]$| = )")
 _CLOSER = re.compile(r"\s*(?:[})]|end\b|\$\$)", re.IGNORECASE)
 _OPENER = re.compile(r"\s*(?:\{|\).*[{:=]|(?:begin|as|returns|declare)\b)", re.IGNORECASE)
 _BARE_CALLS = (".sh", ".bash", ".zsh", ".ps1", ".clj", ".el", ".sql")
@@ -55,6 +57,14 @@ class Definition(NamedTuple):
     @property
     def title(self) -> str:
         return f"{self.owner}.{self.name}" if self.owner else self.name
+
+    @property
+    def lines(self) -> range:
+        return range(self.start, self.end + 1)
+
+    @property
+    def header(self) -> range:
+        return range(self.start, self.header_end + 1)
 
 
 class Import(NamedTuple):
@@ -108,6 +118,10 @@ class FileOutline:
             members.setdefault((definition.owner, definition.name), []).append(definition)
         return members
 
+    def code_at(self, line: int) -> str:
+        """Empty for a line that the file does not have."""
+        return self.code[line - 1] if 0 < line <= len(self.code) else ""
+
     def lines_with(self, word: str) -> list[int]:
         """The lines on which a word stands in code."""
         if word not in self._lines_with:
@@ -122,6 +136,32 @@ class FileOutline:
     def around(self, line: int) -> Definition | None:
         return self._innermost.get(line)
 
+    def function_around(self, line: int, longest: int) -> Sequence[int]:
+        """The lines of the function that holds a line.
+
+        If it is longer than `longest`, or there is none, they are the lines nearby, any block that the line opens, and
+        the line that names the function.
+        """
+        around = self.around(line)
+        if around and len(around.lines) <= longest:
+            return around.lines
+        start, end = (around.start, around.end) if around else (1, len(self.lines))
+        depth, below = _indent(self.code_at(line)), self.code[line : line + longest]
+        block = list(takewhile(lambda code: not code.strip() or _indent(code) > depth, below))
+        nearby = range(max(start, line - longest // 8), min(end, line + max(longest // 8, len(block) + 1)) + 1)
+        return (around.line, *nearby) if around and around.line not in nearby else nearby
+
+    def lines_above(self, line: int) -> list[int]:
+        """The less indented lines that a line stands under, nearest first."""
+        found, depth = [], _indent(self.lines[line - 1])
+        for number in range(line - 1, 0, -1):
+            if not depth:
+                break
+            if self.code[number - 1].strip() and _indent(self.lines[number - 1]) < depth:
+                found.append(number)
+                depth = _indent(self.lines[number - 1])
+        return found
+
     @cached_property
     def _types(self) -> list[Definition]:
         return [found for found in reversed(self.definitions) if found.kind == "type"]
@@ -135,7 +175,7 @@ class FileOutline:
     def uses(self, line: int) -> Iterator[Use]:
         defined = self.around(line)
         own_name = defined.name if defined and defined.line == line else None
-        for use in uses_in(self.code[line - 1] if 0 < line <= len(self.code) else "", line):
+        for use in uses_in(self.code_at(line), line):
             if use.name == own_name:
                 own_name = None
             else:
@@ -158,6 +198,15 @@ def uses_in(text: str, line: int) -> Iterator[Use]:
         chain_end = match.end() if match["empty"] or not match["call"] else -1
 
 
+def looks_like_definition(line: str) -> bool:
+    """A quick guess, for choosing which files to parse first."""
+    return bool(_DEFINITION.match(line[:_MAX_HEADER]) or _TOP_LEVEL.match(line[:_MAX_HEADER]))
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
 def plain_outline(path: str, text: str) -> FileOutline:
     """The outline of a file whose language is not parsed, from how definitions usually look and are indented."""
     lines, code = split_lines(text), without_comments(path, text)
@@ -167,7 +216,7 @@ def plain_outline(path: str, text: str) -> FileOutline:
     for number, line in enumerate(code, 1):
         if not line.strip():
             continue
-        indent = len(line) - len(line.lstrip())
+        indent = _indent(line)
         while open_ and indent <= open_[-1][0] and not _OPENER.match(line[:_MAX_HEADER]):
             depth, definition = open_.pop()
             found.append(definition._replace(end=number if indent == depth and _CLOSER.match(line) else previous))

@@ -8,7 +8,7 @@ from reviewer.change.grammars import family_of
 from reviewer.context.codebase import Codebase
 from reviewer.context.outline import Definition, FileOutline, Import, Use, uses_in
 
-_SELF = ("self", "this", "cls", "static", "Self")
+SELF = ("self", "this", "cls", "static", "Self")
 _SUPER = ("super", "parent", "base")
 EXPLICIT_IMPORT_FAMILIES = ("python", "javascript")
 """Families in which an import names a file, and a member is never reached without its receiver."""
@@ -26,7 +26,7 @@ class Resolver:
         first, *rest = (*use.qualifier, use.name)
         if not first:
             return None
-        if rest and first in (*_SELF, *_SUPER) and (owner := file.type_around(use.line)):
+        if rest and first in (*SELF, *_SUPER) and (owner := file.type_around(use.line)):
             types = self.bases(owner) if first in _SUPER else [owner]
             return self._members(types, rest, _MAX_HOPS)
         if found := self._in_scope(file, first, use.line):

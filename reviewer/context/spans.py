@@ -1,8 +1,8 @@
-"""Fits the stretches of code that a chunk could use into its token budget."""
+"""Fits the stretches of code that a prompt could use into its token budget."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from enum import IntEnum, auto
+from enum import Enum, auto
 from itertools import groupby
 from typing import NamedTuple
 
@@ -10,80 +10,81 @@ from reviewer.context.outline import MAX_LINE
 from reviewer.domain.tokens import estimate_tokens
 
 _LINE_NUMBER_TOKENS = 2
-_HEADING_TOKENS = 3
 _MAX_WHYS = 3
-_GUESS_SHARE = 0.1
-"""Of the budget, for the last rank: room that is left over is no reason to fill a prompt with namesakes."""
 
 
-class Rank(IntEnum):
-    """What is given first. A little of everything that matters comes before all of anything."""
-
-    FIRST_ENCLOSING_HEADER = auto()
-    SIGNATURE = auto()
-    BROKEN_CALLER = auto()
-    LIKELY = auto()
-    ARGUMENTS = auto()
-    RETYPED_CALLER = auto()
-    ENCLOSING_HEADER = auto()
-    ENCLOSING_NEAR = auto()
-    FURTHER_CALLER = auto()
-    DEFINITION_START = auto()
-    CALLER = auto()
-    TEST = auto()
-    ENCLOSING_REST = auto()
-    DEFINITION_REST = auto()
+class Kind(Enum):
+    DEPENDENCY = auto()
+    """A manifest's entry for a package that the change uses."""
+    ALL_IMPORTS = auto()
+    USED_IMPORTS = auto()
+    ENCLOSING = auto()
+    """The function around a changed line."""
+    NEAR = auto()
+    """The lines around a change in a very long function, or in one without a name."""
+    DEFINITION = auto()
+    """A function or class that an added line calls, or that a search names."""
     MENTIONED = auto()
-    POSSIBLE = auto()
+    """A constant or type that an added line names, or something that is called beside the change."""
+    CALL = auto()
+    """The lines of one call that the change may break, or of one match."""
+    CALLER = auto()
+    """The function around a call or a match."""
+    TEST = auto()
+    SIGNATURE = auto()
+    """The first lines of a definition, in case it does not fit whole."""
 
 
 class ContextSpan(NamedTuple):
-    rank: Rank
-    turn: int
-    """Within a rank, everything gets its first span before anything gets its second."""
+    """Lines that are given together or not at all."""
+
+    kind: Kind
     path: str
-    start: int
-    end: int
+    lines: Sequence[int]
     why: str
+    turn: int = 0
+    """Within a kind, lower turns go first, so that one file or function cannot take all the room."""
 
 
 @dataclass(frozen=True)
 class Snippet:
-    """Consecutive lines of the head commit, from `line` on."""
+    """Consecutive lines of a file, from `line` on. One without text is a message, which `why` holds."""
 
     path: str
     line: int
     text: str
     why: str
+    """It holds no line number, so it stays the same when the code moves."""
 
 
 def pack(
-    spans: Iterable[ContextSpan], lines_of: Callable[[str], Sequence[str]], shown: Mapping[str, set[int]], tokens: int
+    spans: Iterable[ContextSpan],
+    shares: Sequence[tuple[Kind, float]],
+    tokens: int,
+    lines_of: Callable[[str], Sequence[str]],
+    shown: Mapping[str, set[int]],
 ) -> tuple[Snippet, ...]:
-    """The best spans that fit `tokens`, as snippets.
+    """The spans that fit `tokens`, without the lines that are `shown` already, and with no line twice.
 
-    No line is given twice, or given when the diff shows it. Files come in order of relevance.
+    The kinds are served in the order of `shares`, each from at most that share of `tokens`.
     """
+    ordered, left = sorted(spans, key=lambda span: span.turn), tokens
     chosen: dict[str, dict[int, str]] = {}
-    for_guesses = int(tokens * _GUESS_SHARE)
-    for span in sorted(spans, key=lambda span: (span.rank, span.turn)):
-        lines, taken, in_diff = lines_of(span.path), chosen.get(span.path, {}), shown.get(span.path, set())
-        numbers = range(max(1, span.start), min(span.end, len(lines)) + 1)
-        new = [n for n in numbers if n not in taken and n not in in_diff and len(lines[n - 1]) <= MAX_LINE]
-        cost = cost_of(lines[number - 1] for number in new)
-        headings = sum(run[0] - 1 not in taken and run[-1] + 1 not in taken for run in _runs(new))
-        cost += headings * (estimate_tokens(span.path + span.why) + _HEADING_TOKENS)
-        is_guess = span.rank == Rank.POSSIBLE
-        if new and cost <= (min(tokens, for_guesses) if is_guess else tokens):
-            tokens -= cost
-            for_guesses -= cost * is_guess
-            chosen.setdefault(span.path, {}).update(dict.fromkeys(new, span.why))
-    return tuple(snippet for path, whys in chosen.items() for snippet in snippets_of(path, lines_of(path), whys))
+    for kind, share in shares:
+        floor = max(0, left - share * tokens)
+        for span in (span for span in ordered if span.kind == kind):
+            lines, taken, known = lines_of(span.path), chosen.get(span.path, {}), shown.get(span.path, ())
+            new = [n for n in span.lines if 0 < n <= len(lines) and n not in taken and n not in known]
+            cost = cost_of([span.path + span.why, *(lines[number - 1] for number in new)]) + len(_runs(new))
+            if new and left - cost >= floor:
+                left -= cost
+                chosen.setdefault(span.path, {}).update(dict.fromkeys(new, span.why))
+    return tuple(snippet for path, whys in chosen.items() for snippet in _snippets(path, lines_of(path), whys))
 
 
 def cost_of(lines: Iterable[str]) -> int:
-    """The tokens that lines take in a prompt, with their numbers."""
-    return sum(estimate_tokens(line) + _LINE_NUMBER_TOKENS for line in lines)
+    """The tokens that lines take in a prompt, with their numbers. A prompt shows only the start of a long line."""
+    return sum(estimate_tokens(line[:MAX_LINE]) + _LINE_NUMBER_TOKENS for line in lines)
 
 
 def _runs(numbers: Iterable[int]) -> list[list[int]]:
@@ -91,7 +92,7 @@ def _runs(numbers: Iterable[int]) -> list[list[int]]:
     return [[number for _, number in group] for _, group in groups]
 
 
-def snippets_of(path: str, lines: Sequence[str], whys: Mapping[int, str]) -> Iterable[Snippet]:
+def _snippets(path: str, lines: Sequence[str], whys: Mapping[int, str]) -> Iterator[Snippet]:
     """One for each run of consecutive lines. `whys` holds the lines to give, by number, with the reason for each."""
     for run in _runs(whys):
         if filled := [number for number in run if lines[number - 1].strip()]:

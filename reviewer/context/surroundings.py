@@ -1,23 +1,48 @@
-"""What a reviewer would open next to the diff, for each chunk of a change."""
+"""What a reviewer would open next to the diff, for each chunk of a change.
+
+A model's answer is reused while its context is unchanged. So the context follows from the chunk and the code alone:
+not from line numbers, commit ids, or the chunks that were asked for before it.
+"""
 
 from collections.abc import Iterator, Sequence
 
 from reviewer.change.grammars import family_of
 from reviewer.config.model import Config
 from reviewer.context.callees import callee_spans, changed_uses
-from reviewer.context.callers import caller_spans, named_test_spans, search_words
+from reviewer.context.callers import caller_spans, search_words
 from reviewer.context.codebase import Codebase
 from reviewer.context.edits import EditedDefinition, edits_of, enclosing_spans
-from reviewer.context.imports import import_snippets
-from reviewer.context.name_heuristics import NameHeuristics, real_name
-from reviewer.context.resolver import Resolver
+from reviewer.context.imports import import_spans
+from reviewer.context.manifests import dependency_context
+from reviewer.context.references import References, sought_name
 from reviewer.context.rules import Rulebook, TeamRule
-from reviewer.context.spans import ContextSpan, Snippet, cost_of, pack
+from reviewer.context.spans import ContextSpan, Kind, Snippet, cost_of, pack
 from reviewer.domain.change import FileChange, Subject, Unread
-from reviewer.domain.paths import is_docs, suffix, vocabulary
+from reviewer.domain.paths import is_docs, is_test, suffix, vocabulary
 
-_MAX_BREAKING_EDITS = 300
-_MAX_BODY_EDITS = 40
+_SHARES = (
+    (Kind.DEPENDENCY, 0.2),
+    (Kind.CALL, 0.3),
+    (Kind.ALL_IMPORTS, 0.1),
+    (Kind.USED_IMPORTS, 0.1),
+    (Kind.ENCLOSING, 0.35),
+    (Kind.DEFINITION, 0.35),
+    (Kind.CALLER, 0.15),
+    (Kind.MENTIONED, 0.1),
+    # What decides most may have all the room that the others left.
+    (Kind.CALL, 1),
+    (Kind.DEFINITION, 1),
+    (Kind.ENCLOSING, 1),
+    (Kind.USED_IMPORTS, 1),
+    (Kind.NEAR, 0.25),
+    (Kind.TEST, 0.1),
+    (Kind.SIGNATURE, 0.05),
+)
+_MAX_BREAKING_EDITS = 100
+_MAX_BODY_EDITS = 20
+_MAX_MESSAGES = 5
+_TESTS_LAST = 1_000
+"""Added to the turn of whatever a test file asks for."""
 _DATA = vocabulary(".json .jsonl .yml .yaml .toml .xml .csv .tsv .txt .svg .lock .ini .cfg .po .snap .html .css .ipynb")
 
 
@@ -29,10 +54,9 @@ class Surroundings:
         withheld = {file.path for file in subject.change.files if isinstance(file.excluded, Unread)}
         self.head = Codebase(subject.head, families, withheld)
         # The old files are large and wanted only for their edits, so those are kept in their place.
-        self._old = Codebase(subject.merge_base, families, withheld, kept=8)
+        self.before = Codebase(subject.merge_base, families, withheld, kept=8)
         self._known_edits: dict[tuple[object, ...], list[EditedDefinition]] = {}
-        self._resolver = Resolver(self.head)
-        self._heuristics = NameHeuristics(self.head, self._resolver)
+        self._references = References(self.head)
         self.rulebook = Rulebook(subject.base, config, subject.lessons)
         self._searched = False
 
@@ -40,10 +64,7 @@ class Surroundings:
         return self.rulebook.for_paths(paths, topics)
 
     def for_chunk(self, files: Sequence[FileChange], tokens: int) -> tuple[Snippet, ...]:
-        """The files' imports, then what else fits. `files` may hold only some of a file's hunks.
-
-        Imports are given however few the `tokens` are, unless they are 0, and use up at most half of them.
-        """
+        """The code that fits `tokens` and is not in the diff. `files` may hold only some of a file's hunks."""
         sources = list(filter(_is_source, files))
         if tokens <= 0 or not sources:
             return ()
@@ -54,43 +75,39 @@ class Surroundings:
         for file in files:
             lines = (line.new for hunk in file.shown for line in hunk.lines if line.kind != "-")
             shown.setdefault(file.path, set()).update(lines)
-        imports = import_snippets([(file, self.head.outline(file.path)) for file in sources], shown)
-        for snippet in imports:
-            shown[snippet.path].update(range(snippet.line, snippet.line + snippet.text.count("\n") + 1))
-        left = max(tokens - cost_of(line for snippet in imports for line in snippet.text.split("\n")), tokens // 2)
-        return *imports, *pack(self._spans(sources), lambda path: self.head.outline(path).lines, shown, left)
+        found = [each for file in sources for each in dependency_context(self.head, file, self.head.outline(file.path))]
+        messages = list(dict.fromkeys(each for each in found if isinstance(each, Snippet)))[:_MAX_MESSAGES]
+        spans = [*(each for each in found if isinstance(each, ContextSpan)), *self._spans(sources, shown)]
+        tokens -= cost_of(message.path + message.why for message in messages)
+        return *pack(spans, _SHARES, tokens, lambda path: self.head.outline(path).lines, shown), *messages
 
     def _edits(self, file: FileChange) -> list[EditedDefinition]:
         if (key := (file.path, *file.lines("-"), *file.lines("+"))) not in self._known_edits:
-            self._known_edits[key] = edits_of(file, self.head.outline(file.path), self._old.outline)
+            self._known_edits[key] = edits_of(file, self.head.outline(file.path), self.before.outline)
         return self._known_edits[key]
 
     def _words(self, files: Sequence[FileChange]) -> Iterator[str]:
         for file in files:
             new = self.head.outline(file.path)
-            yield from (real_name(new, use) for use in changed_uses(file, new) if use.called)
+            yield from (sought_name(new, use) for use in changed_uses(file, new))
             yield from (word for edit in self._edits(file) for word in search_words(edit.definition))
 
-    def _spans(self, files: Sequence[FileChange]) -> Iterator[ContextSpan]:
+    def _spans(self, files: Sequence[FileChange], shown: dict[str, set[int]]) -> Iterator[ContextSpan]:
         for file in files:
-            new = self.head.outline(file.path)
-            yield from enclosing_spans(file, new)
-            yield from callee_spans(self._resolver, self._heuristics, file, new, _files_per_search(len(files)))
-        edits = [edit for file in files for edit in self._edits(file)]
-        edits.sort(key=lambda edit: edit.how == "annotations")
-        breaking = [edit for edit in edits if edit.how != "body"][:_MAX_BREAKING_EDITS]
-        callers: list[ContextSpan] = []
-        for edit in breaking + [edit for edit in edits if edit.how == "body"][:_MAX_BODY_EDITS]:
-            callers += caller_spans(self.head, self._resolver, self._heuristics, edit, _files_per_search(len(breaking)))
-        yield from callers
-        given = {span.path for span in callers}
-        for file in files:
-            yield from named_test_spans(self.head, file.path, given)
-
-
-def _files_per_search(searches: int) -> int:
-    """How many of the files that hold a name to open. Many searches share one budget, so each can use fewer."""
-    return max(6, min(60, 600 // max(1, searches)))
+            new, delay = self.head.outline(file.path), _TESTS_LAST if is_test(file.path) else 0
+            spans = (
+                *import_spans(file, new, shown[file.path]),
+                *enclosing_spans(file, new),
+                *callee_spans(self._references, file, new),
+            )
+            yield from (span._replace(turn=span.turn + delay) for span in spans)
+        edits = [(file, edit) for file in files for edit in self._edits(file)]
+        breaking = [edit for _, edit in edits if edit.how != "body"][:_MAX_BREAKING_EDITS]
+        for edit in breaking:
+            # Many searches share one budget, so each opens fewer files.
+            yield from caller_spans(self._references, edit, most_files=min(60, 600 // len(breaking)))
+        for edit in [edit for file, edit in edits if edit.how == "body" and not is_test(file.path)][:_MAX_BODY_EDITS]:
+            yield from caller_spans(self._references, edit, most_files=8)
 
 
 def _is_source(file: FileChange) -> bool:

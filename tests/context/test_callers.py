@@ -10,18 +10,15 @@ def callers_of(name, count):
     }
 
 
-def test_a_tight_budget_gives_every_call_line_before_any_arguments(propose):
+def test_every_call_of_a_changed_signature_is_shown_with_its_arguments(propose):
     subject = propose({"lib.py": "def pay(a): ...\n", **callers_of("pay", 8)}, {"lib.py": "def pay(b): ...\n"})
-    assert text_of(context(subject, 300)).count("pay(") == 8
     assert text_of(context(subject)).count("step_7") == 8
 
 
-def test_callers_of_a_real_signature_change_come_before_those_of_new_annotations(propose):
-    base = {"lib.py": "def ask(a): ...\ndef pay(a): ...\n", **callers_of("ask", 8), **callers_of("pay", 8)}
-    subject = propose(base, {"lib.py": "def ask(a: int): ...\ndef pay(a, b): ...\n"})
-    tight = text_of(context(subject, 300))
-    assert tight.count("ask(") < tight.count("pay(") == 8
-    assert text_of(context(subject)).count("ask(") == 8
+def test_a_changed_body_brings_two_callers_whole(propose):
+    callers = {f"m{n}.py": f"from lib import pay\ndef go():\n    FIRST = 1\n{body(20)}    pay()\n" for n in range(5)}
+    subject = propose({"lib.py": "def pay():\n    return 1\n", **callers}, {"lib.py": "def pay():\n    return 2\n"})
+    assert text_of(context(subject)).count("FIRST") == 2
 
 
 @pytest.mark.parametrize(
@@ -30,25 +27,29 @@ def test_callers_of_a_real_signature_change_come_before_those_of_new_annotations
         (
             "def pay(a, b=1):\n    pass",
             "def pay(\n    a: int,\n    b: int = 1,\n) -> None:  # x\n    pass",
-            "annotations",
+            "which changes",
         ),
-        ("pay = make()", "pay: Payer = make()", "annotations"),
-        ("def pay(a='r'):\n    pass", "def pay(a: str = 'w'):\n    pass", "signature"),
-        ("def pay(a):\n    pass", "async def pay(a: int):\n    pass", "signature"),
-        ("def pay(a):\n    pass", "def pay(a: int int):\n    pass", "signature"),
+        ("pay = make()", "pay: Payer = make()", "which changes"),
+        ("def pay(a='r'):\n    pass", "def pay(a: str = 'w'):\n    pass", "whose signature changes"),
+        ("def pay(a):\n    pass", "async def pay(a: int):\n    pass", "whose signature changes"),
+        ("def pay(a):\n    pass", "def pay(a: int int):\n    pass", "whose signature changes"),
     ],
 )
 def test_a_change_is_told_from_an_annotation(propose, old, new, what):
     subject = propose({"lib.py": f"{old}\n", "app.py": "from lib import pay\npay(1)\n"}, {"lib.py": f"{new}\n"})
-    assert [f"whose {what} change" in s.why for s in context(subject) if "pay(1)" in s.text] == [True]
+    assert [what in s.why for s in context(subject) if "pay(1)" in s.text] == [True]
 
 
-@pytest.mark.parametrize(("name", "shown"), [("save", 0), ("sync", 4), ("reprice", 20)])
-def test_unrelated_uses_of_a_common_method_get_a_few_lines_and_real_ones_all(propose, name, shown):
+@pytest.mark.parametrize("name", ["save", "reprice"])
+def test_a_method_of_the_same_name_on_an_unknown_receiver_is_no_caller(propose, name):
     cart = f"class Cart:\n    def {name}(self): ...\n"
-    uses = {f"m{n}.py": f"import lib\ndef f(row):\n    AROUND = 1\n    row.{name}()\n" for n in range(20)}
-    base = {"lib.py": cart, "app.py": f"def g(cart):\n    cart.{name}(REAL)\n", "disk.py": "def sync(): ...\n"}
-    text = text_of(context(propose(base | uses, {"lib.py": cart.replace("self", "self, now")})))
+    base = {
+        "lib.py": cart,
+        "app.py": f"def g(cart):\n    cart.{name}(REAL)\n",
+        "other.py": f"import lib\ndef f(row):\n    row.{name}(GUESSED)\n",
+    }
+
+    text = text_of(context(propose(base, {"lib.py": cart.replace("self", "self, now")})))
+
     assert "REAL" in text
-    assert text.count(f"row.{name}()") == shown
-    assert ("AROUND" in text) == (name == "reprice")
+    assert "GUESSED" not in text

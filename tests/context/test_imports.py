@@ -2,17 +2,20 @@ from dataclasses import replace
 
 import pytest
 
-from reviewer.context.imports import MAX_IMPORT_TOKENS, import_snippets
+from reviewer.context.imports import import_spans
 from reviewer.context.syntax import outline_of
 from reviewer.domain.change import FileChange, Hunk, Line
 from tests.context.test_surroundings import body, context, text_of
+from tests.support.memory import subject_of
 
 
 def imports_of(path, text, changed="changed"):
-    """The import snippets when the diff shows only a new last line."""
+    """All the imports that are offered when the diff shows only a new last line."""
     last = text.count("\n") + 1
     file = FileChange(path, path, "modified", (Hunk((Line("+", changed, last, last),)),))
-    return import_snippets([(file, outline_of(path, f"{text}{changed}\n"))], {path: {last}})
+    outline = outline_of(path, f"{text}{changed}\n")
+    everything, _ = import_spans(file, outline, {last})
+    return "\n".join(outline.lines[number - 1] for number in everything.lines)
 
 
 @pytest.mark.parametrize(
@@ -40,26 +43,35 @@ def imports_of(path, text, changed="changed"):
     ],
 )
 def test_imports_are_found_in_every_language(path, imports, other):
-    assert text_of(imports_of(path, f"{imports}\n{other}\n")) == imports
+    assert imports_of(path, f"{imports}\n{other}\n") == imports
 
 
 def test_an_import_inside_the_changed_function_is_shown_with_it():
-    assert text_of(imports_of("a.py", "def f():\n    x = 1\n    import os\n", "    os.x")) == "def f():\n    import os"
+    assert imports_of("a.py", "def f():\n    x = 1\n    import os\n", "    os.x") == "def f():\n    import os"
 
 
-def test_past_the_limit_the_imports_that_the_change_uses_stay_and_the_heading_says_that_more_exist():
-    many = "".join(f"from package_{n} import name_{n}\n" for n in range(MAX_IMPORT_TOKENS // 5))
-    (snippet,) = imports_of("a.py", many, "name_700()")
-    assert snippet.text == "from package_700 import name_700"
-    assert "1199 more lines are not shown" in snippet.why
+def test_of_many_imports_those_that_the_change_uses_stay_and_the_heading_says_that_more_exist():
+    old = "".join(f"from package_{n} import name_{n}\n" for n in range(1_000))
+
+    (snippet,) = context(subject_of({"a.py": old}, {"a.py": old + "name_700()\n"}))
+
+    assert (snippet.text, snippet.why) == ("from package_700 import name_700", "some of its imports")
 
 
-def test_imports_are_shown_once_under_the_tightest_budget_and_for_a_later_hunk_alone(propose):
+def test_imports_are_shown_once_and_for_a_later_hunk_alone(propose):
     old = f"import os\nimport re\ndef run():\n{body(40)}"
     subject = propose({"a.py": old}, {"a.py": old.replace("re\n", "sys\n").replace("= 35", "= json.loads()")})
     (file,) = subject.change.files
     later = [replace(file, hunks=file.hunks[1:])]
-    assert [(s.line, s.text) for s in context(subject, 1, later)] == [(1, "import os\nimport sys")]
-    assert text_of(context(subject, files=later)).count("import os") == 1
+    assert text_of(context(subject, files=later)).count("import os\nimport sys") == 1
     assert "import" not in text_of(context(subject))
     assert context(subject, 0, later) == ()
+
+
+def test_a_file_that_only_gathers_exports_is_no_context():
+    barrel = "".join(f"export {{ f{n} }} from './f{n}';\n" for n in range(20)) + "export { pay } from './pay';\n"
+    pay = "export function pay(a) {}\n"
+    base = {"index.ts": barrel, "pay.ts": pay}
+    head = {"index.ts": "export * from './new';\n" + barrel, "pay.ts": pay.replace("a)", "b)")}
+
+    assert context(subject_of(base, head)) == ()

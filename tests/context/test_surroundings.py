@@ -3,11 +3,13 @@ from dataclasses import replace
 import pytest
 
 from reviewer.config.model import Config
+from reviewer.context import exhibits
 from reviewer.context.surroundings import Surroundings
 from reviewer.context.syntax import outline_of
 from reviewer.domain.change import Unread, split_lines
 from reviewer.domain.tokens import estimate_tokens
 from reviewer.privacy.conceal import conceal
+from tests.support.memory import subject_of
 
 
 def context(subject, tokens=4_000, files=None):
@@ -101,7 +103,7 @@ def test_a_common_method_name_finds_its_own_callers_among_many(propose):
     assert "MINE" in text_of(context(propose(base, {"core/job.py": job.replace("self", "self, when")}), tokens=100))
 
 
-def test_related_tests_are_found_by_use_and_by_name(propose):
+def test_only_a_test_that_uses_what_changed_is_shown(propose):
     base = {
         "cart.py": "def total():\n    return 1\n",
         "tests/test_cart.py": "def test_BY_NAME(client): ...\n",
@@ -109,21 +111,100 @@ def test_related_tests_are_found_by_use_and_by_name(propose):
         "tests/test_other.py": "def test_UNRELATED(): ...\n",
     }
     snippets = context(propose(base, {"cart.py": "def total():\n    return 2\n"}))
-    assert {snippet.path for snippet in snippets} == {"tests/test_cart.py", "tests/test_flow.py"}
+    assert {snippet.path for snippet in snippets} == {"tests/test_flow.py"}
 
 
-def test_a_tight_budget_gives_every_signature_before_any_body(propose):
-    base = {f"m{number}.py": f"def f{number}(SIGNATURE):\n{body(60)}" for number in range(8)}
-    subject = propose(base, {"app.py": "".join(f"from m{n} import f{n}\nf{n}()\n" for n in range(8))})
-    for tokens in (0, 50, 400, 3_000):
-        assert sum(estimate_tokens(s.path + s.why + s.text) for s in context(subject, tokens)) <= tokens
-    assert text_of(context(subject, 400)).count("SIGNATURE") == 8
-    assert context(subject, 1_000) == context(subject, 1_000)
+@pytest.mark.parametrize(("tokens", "whole"), [(0, 0), (50, 0), (1_000, 1), (3_000, 5)])
+def test_the_budget_holds_and_no_called_function_is_cut(tokens, whole):
+    base = {f"m{number}.py": f"def f{number}():\n    FIRST = 1\n{body(60)}    LAST = 1\n" for number in range(8)}
+    subject = subject_of(base, base | {"app.py": "".join(f"from m{n} import f{n}\nf{n}()\n" for n in range(8))})
+
+    snippets = context(subject, tokens)
+
+    assert estimate_tokens(exhibits.snippets(snippets)) <= max(tokens, 1)
+    assert text_of(snippets).count("FIRST") == text_of(snippets).count("LAST") == whole
+
+
+def test_a_called_function_that_does_not_fit_gives_its_signature_and_says_so():
+    base = {"lib.py": f"def pay(amount):\n{body(900)}"}
+
+    (snippet,) = context(subject_of(base, base | {"app.py": "from lib import pay\npay(1)\n"}))
+
+    assert (snippet.text, snippet.why) == ("def pay(amount):", "signature of pay; look it up for the rest")
+
+
+SHOP = {
+    "package.json": '{\n  "dependencies": {\n    "axios": "1.0.0",\n    "zod": "3.0.0"\n  }\n}\n',
+    "tax.ts": "export function tax(n) {\n  return n;\n}\n",
+    "view.ts": "import { bill } from './bill';\nfunction view() {\n  bill();\n}\n",
+    "bill.ts": "import axios from 'axios';\nimport { tax } from './tax';\n\n\nexport function bill() {\n"
+    + "  step();\n" * 9
+    + "}\n",
+    "other.go": "package a\nfunc A() {\n\ttax()\n}\n",
+}
+
+
+def seen(base, files=None):
+    """The context for one edit of `bill.ts`, without its line numbers."""
+    head = base | {"bill.ts": base["bill.ts"].replace("step();\n}", "axios.get(tax(1));\n}")} | (files or {})
+    subject = subject_of(base, head)
+    surroundings = Surroundings(subject, Config())
+    surroundings.for_chunk([file for file in subject.change.files if file.path != "bill.ts"], 4_000)
+    return [(s.path, s.why, s.text) for s in surroundings.for_chunk([subject.change.by_path["bill.ts"]], 4_000)]
+
+
+def test_context_is_the_same_when_code_moves_down_or_other_chunks_come_first():
+    moved = {path: "\n" * 100 + text for path, text in SHOP.items()} | {"new.ts": "function unrelated() {}\n"}
+
+    assert {path for path, _, _ in seen(SHOP)} == {"package.json", "tax.ts", "view.ts", "bill.ts"}
+    assert seen(moved) == seen(SHOP)
+    assert seen(SHOP, {"other.go": SHOP["other.go"].replace("tax", "get")}) == seen(SHOP)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("package.json", '    "axios": "1.0.0",\n', ""),
+        ("package.json", "dependencies", "devDependencies"),
+        ("tax.ts", "return n", "return -n"),
+    ],
+)
+def test_context_changes_with_what_decides(path, old, new):
+    assert seen(SHOP | {path: SHOP[path].replace(old, new)}) != seen(SHOP)
+
+
+@pytest.mark.parametrize(
+    ("manifest", "entry", "path", "code"),
+    [
+        ("package.json", '"@a/b": "1",', "web/a.ts", "import { c } from '@a/b/c';"),
+        ("web/package.json", '"polyfill": "1",', "web/a.js", "import 'polyfill';"),
+        ("requirements/base.txt", "PyYAML==6", "app/a.py", "import yaml"),
+        ("pyproject.toml", 'dependencies = ["typing-extensions>=4"]', "a.py", "from typing_extensions import Self"),
+        ("go.mod", "require a.example/b/c v1.0.0", "a.go", 'import "a.example/b/c/d"\nvar x = d.New()'),
+        ("go.mod", "\ta.example/b v1.0.0", "a.go", 'import "a.example/b/c"\nvar x = c.New()'),
+        ("Cargo.toml", 'serde-json = "1"', "src/a.rs", "use serde_json::Value;"),
+        ("Gemfile", "gem 'faraday'", "a.rb", "require 'faraday'"),
+    ],
+)
+def test_the_manifests_entry_for_an_imported_package_is_shown(manifest, entry, path, code):
+    base = {manifest: f"{entry}\nunrelated\n"}
+
+    assert text_of(context(subject_of(base, base | {path: f"{code}\n"}))) == entry
+
+
+def test_a_new_import_that_no_manifest_declares_is_named_unless_it_is_the_projects_or_the_languages():
+    base = {"requirements.txt": "# requests\n", "app/lib.py": "pass\n"}
+
+    (message,) = context(subject_of(base, base | {"a.py": "import os\nimport app.lib\nimport requests\n"}))
+
+    assert (message.path, message.text) == ("requirements.txt", "")
+    assert message.why.endswith("is named requests")
 
 
 def test_hidden_and_unread_files_give_no_context(propose):
     base = {"private/keys.py": "def unlock(HIDDEN): ...\n", "open.py": "def show(VISIBLE): ...\n"}
-    head = {"app.py": "from private.keys import unlock\nunlock(show(peek()))\n", "out.py": "def peek(MOVED): ...\n"}
+    imports = "from private.keys import unlock\nfrom open import show\nfrom out import peek\n"
+    head = {"app.py": f"{imports}unlock(show(peek()))\n", "out.py": "def peek(MOVED): ...\n"}
     subject = conceal(propose(base, head), lambda path: path.startswith("private/"), str)
     app, out = subject.change.files
     subject = replace(subject, change=replace(subject.change, files=(app, replace(out, excluded=Unread("withheld")))))
@@ -158,10 +239,16 @@ def test_an_inner_function_is_not_confused_with_its_namesake_in_another(propose)
     assert "OTHER" not in text_of(context(subject))
 
 
+def test_a_definition_that_only_shares_the_name_is_left_out():
+    base = {"far/mail.py": "class Mailer:\n    def deliver_now(self): ...\ndef reprice(): ...\n"}
+
+    assert context(subject_of(base, base | {"a.py": "def f(row):\n    row.deliver_now(reprice())\n"})) == ()
+
+
 def test_a_variable_inside_a_callback_is_no_definition(propose):
     old = (
         "it('a', () => {\n  const cart = 1;\n});\n"
-        + "\n" * 8
+        + "\n" * 20
         + "it('b', () => {\n  const cart = 2;\n  use(cart);\n});\n"
     )
     assert context(propose({"a.js": old}, {"a.js": old.replace("= 1", "= 3")})) == ()
@@ -183,11 +270,6 @@ def test_what_the_rest_of_a_changed_function_calls_is_shown(propose):
     old = "import utils from './utils.js';\nfunction f() {\n  utils.merge();\n" + "\n" * 8 + "  return 1;\n}\n"
     base = {"a.js": old, "utils.js": "function merge(NEARBY) {}\nexport default { merge };\n"}
     assert "NEARBY" in text_of(context(propose(base, {"a.js": old.replace("1", "2")})))
-
-
-def test_a_test_file_is_shown_from_after_its_licence_and_imports(propose):
-    base = {"test_cart.py": "# Licence\nimport os\n\ndef test_it(): ...\n"}
-    assert text_of(context(propose(base, {"cart.py": "pass\n"}))) == "def test_it(): ..."
 
 
 def test_a_minified_line_is_not_parsed_and_the_lines_after_it_keep_their_numbers(propose):

@@ -1,0 +1,210 @@
+"""Answers a model's requests to read and search the repository, at the head or as it was before the change."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from posixpath import basename
+from typing import NamedTuple
+
+from reviewer.change.content import has_generated_header
+from reviewer.change.objects import Blob
+from reviewer.config import spellings
+from reviewer.context.codebase import Codebase, is_copied
+from reviewer.context.outline import looks_like_definition
+from reviewer.context.spans import ContextSpan, Kind, Snippet, cost_of, pack
+from reviewer.context.surroundings import Surroundings
+from reviewer.domain.change import Skipped, Subject, Tree, Unread, read_if_here, split_lines
+from reviewer.domain.paths import is_code, is_docs, is_lockfile, is_test, matches
+from reviewer.domain.plural import first_few
+
+READ_TOKENS = 6_000
+SEARCH_TOKENS = 3_000
+
+_SHARES = ((Kind.DEFINITION, 0.85), (Kind.CALLER, 0.5), (Kind.CALL, 0.2))
+_MESSAGE_TOKENS = 250
+_MOST_FILES_READ = 200
+_MOST_FILES_PARSED = 12
+_MOST_MATCHES_PER_FILE = 50
+_MOST_IN_FULL = 3
+_MOST_LISTED = 25
+_DEFINITION_TOKENS = 2_200
+_USE_LINES = 60
+_MINIFIED_WIDTH = 300
+"""The mean length of a line, past which a file was not written by hand."""
+_BEFORE = "as it was before the change"
+
+
+class _Match(NamedTuple):
+    """Its fields are in the order in which matches are ranked, with the least first."""
+
+    is_part_of_word: bool
+    kind_of_file: int
+    is_plain_use: bool
+    place_in_file: int
+    path: str
+    line: int
+
+
+class Lookups:
+    """Each answer is at least one snippet. One without text says why there is no code, or what was left out."""
+
+    def __init__(self, subject: Subject, surroundings: Surroundings) -> None:
+        self._subject = subject
+        self._surroundings = surroundings
+
+    def read(self, path: str, start_line: int, end_line: int, *, before: bool = False) -> Sequence[Snippet]:
+        """The lines of a file, as many as fit. An `end_line` before `start_line` asks for the rest of it."""
+        tree, path = self._tree(before), self._path(path, before)
+        if refusal := self._refusal(path):
+            return [_message(path, refusal)]
+        if (text := read_if_here(tree, path)) is None:
+            return [_message(path, _why_unreadable(tree, path, before))]
+        start = max(start_line, 1)
+        lines = split_lines(text)[start - 1 : end_line if end_line >= start else None]
+        if not "".join(lines).strip():
+            return [_message(path, "the file has no text on those lines")]
+        fitting = _fitting(lines, READ_TOKENS)
+        why = (_BEFORE if before else "as it is now") + ("; cut for length" if fitting < len(lines) else "")
+        return [Snippet(path, start, "\n".join(lines[:fitting]), why)]
+
+    def search(self, text: str, path: str = "", *, before: bool = False) -> Sequence[Snippet]:
+        """The code around the best matches of literal text, then other matching lines.
+
+        `path` narrows the search to a file, a folder or a glob.
+        """
+        text, path = text.strip().partition("\n")[0].strip(), self._path(path, before)
+        place, title = path or ".", f"search for `{text}`" + (f", {_BEFORE}" if before else "")
+        if not text or "\0" in text:
+            return [_message(place, "a search needs some text to look for")]
+        if refusal := self._refusal(path):
+            return [_message(path, refusal)]
+        try:
+            paths = self._paths_holding(text, path, before)
+        except spellings.SettingError as error:
+            return [_message(place, f"{title}: {error}")]
+        found, left_out = self._matches(text, paths[:_MOST_FILES_READ], path, before)
+        code = self._code(before)
+        spans = _spans(code, text, found, f", {_BEFORE}" if before else "")
+        snippets = pack(spans, _SHARES, SEARCH_TOKENS - _MESSAGE_TOKENS, lambda each: split_lines(code.text(each)), {})
+        given = {(each.path, each.line + n) for each in snippets for n in range(each.text.count("\n") + 1)}
+        missed = [match.path for match in found if (match.path, match.line) not in given] + paths[_MOST_FILES_READ:]
+        notes = [
+            "" if found or missed or left_out else "no match; the text is taken literally, and case matters",
+            f"more matches are in {first_few(list(dict.fromkeys(missed)), 5)}" if missed else "",
+            f"left out as generated, vendored, skipped or too large: {first_few(left_out, 3)}" if left_out else "",
+        ]
+        return [*snippets, *(_message(place, f"{title}: {note}") for note in notes if note)]
+
+    def _tree(self, before: bool) -> Tree:
+        return self._subject.merge_base if before else self._subject.head
+
+    def _code(self, before: bool) -> Codebase:
+        return self._surroundings.before if before else self._surroundings.head
+
+    def _path(self, written: str, before: bool) -> str:
+        """The path on that side of the change, for one that was renamed or is written as a diff or Windows does."""
+        tidy = spellings.repository_path(written).rstrip("/")
+        renamed = [(file.path, file.old_path) for file in self._subject.change.files if file.status == "renamed"]
+        other_name = dict(renamed) if before else {old: new for new, old in renamed}
+        names = [written, tidy, re.sub("^[ab]/", "", tidy)]
+        found = (path for name in names for path in (name, other_name.get(name, "")) if self._tree(before).has(path))
+        return next(found, "" if tidy == "." else tidy)
+
+    def _refusal(self, path: str) -> str:
+        """Why a model may not read the file, if it may not."""
+        file = self._subject.change.by_path.get(path)
+        if path in self._subject.change.withheld:
+            return "withheld: the team keeps this path from models, whether or not it exists"
+        if file and isinstance(file.excluded, Unread):
+            return "withheld: the change touches this file, but it cannot be shown"
+        if file and isinstance(file.excluded, Skipped):
+            return f"skipped ({file.excluded.reason}): the change touches this file, but it is left out of review"
+        return ""
+
+    def _paths_holding(self, text: str, within: str, before: bool) -> list[str]:
+        """Source first, and in it the files that changed or are named like the text."""
+        paths = self._tree(before).holding(text)
+        if within:
+            # Taken literally first, since a folder may be named `[id]`.
+            inside = [path for path in paths if f"{path}/".startswith(f"{within}/")]
+            globs = () if inside or self._tree(before).has(within) else spellings.globs((within,))
+            paths = inside or [path for path in paths if matches(globs, path)]
+        return sorted(
+            paths,
+            key=lambda path: (
+                is_copied(path),
+                _kind_of_file(path),
+                _letters(text) not in _letters(path),
+                path not in self._subject.change.by_path,
+            ),
+        )
+
+    def _matches(self, text: str, paths: Sequence[str], asked: str, before: bool) -> tuple[list[_Match], list[str]]:
+        """The matches, best first, and the files that are left out. A file that is `asked` for by name never is."""
+        as_word = re.compile(rf"(?:\b|(?!\w)){re.escape(text)}(?:\b|(?<!\w))")
+        found: list[_Match] = []
+        left_out: list[str] = []
+        for path in paths:
+            content = self._code(before).text(path)
+            if not content or self._refusal(path) or (path != asked and _is_built(path, content)):
+                left_out.append(path)
+                continue
+            lines = [(number, line) for number, line in enumerate(split_lines(content), 1) if text in line]
+            for place, (number, line) in enumerate(lines[:_MOST_MATCHES_PER_FILE]):
+                rank = not as_word.search(line), _kind_of_file(path), not looks_like_definition(line), place
+                found.append(_Match(*rank, path, number))
+        return sorted(found), left_out
+
+
+def _spans(code: Codebase, text: str, found: Sequence[_Match], when: str) -> Iterator[ContextSpan]:
+    """The first few matches with their code, definitions before uses, and then single lines."""
+    parsed = {path: code.outline(path) for path in list(dict.fromkeys(m.path for m in found))[:_MOST_FILES_PARSED]}
+    words, definitions, uses = set(re.findall(r"\w+", text)), [], []
+    for match in (match for match in found if match.path in parsed):
+        file = parsed[match.path]
+        around = file.around(match.line)
+        if around and around.line == match.line and around.name in words:
+            whole = around.lines[: _fitting(file.lines[around.start - 1 : around.end], _DEFINITION_TOKENS)]
+            why = f"{'definition' if whole == around.lines else 'start'} of {around.title}{when}"
+            definitions.append(ContextSpan(Kind.DEFINITION, file.path, whole, why))
+        elif match.line not in file.import_lines:
+            lines = file.function_around(match.line, _USE_LINES)
+            uses.append(ContextSpan(Kind.CALLER, file.path, lines, f"around a match of `{text}`{when}"))
+    yield from list(dict.fromkeys([*definitions, *uses]))[:_MOST_IN_FULL]
+    for match in found[:_MOST_LISTED]:
+        yield ContextSpan(Kind.CALL, match.path, [match.line], f"match{when}")
+
+
+def _fitting(lines: Sequence[str], tokens: int) -> int:
+    """How many of the first lines fit."""
+    return sum(total <= tokens for total in accumulate(cost_of([line]) for line in lines[:tokens]))
+
+
+def _kind_of_file(path: str) -> int:
+    """Source, then settings and data, then tests, then documents."""
+    return 3 if is_docs(path) else 2 if is_test(path) else 0 if is_code(path) else 1
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text).lower()
+
+
+def _is_built(path: str, text: str) -> bool:
+    is_minified = len(text) > _MINIFIED_WIDTH * (text.count("\n") + 5) and not is_docs(path)
+    start = Blob(len(text), text[:4000].encode(errors="replace"))
+    return is_minified or is_copied(path) or is_lockfile(path) or has_generated_header(path, start)
+
+
+def _why_unreadable(tree: Tree, path: str, before: bool) -> str:
+    if tree.has(path):
+        return "the file exists, but is binary, a link, a submodule, too large or missing from this clone"
+    prefix = f"{path}/" if path else ""
+    if inside := [each.removeprefix(prefix).partition("/")[0] for each in tree.paths() if each.startswith(prefix)]:
+        return f"a folder, which holds {first_few(list(dict.fromkeys(inside)), 40)}"
+    namesakes = [each for each in tree.paths() if basename(each) == basename(path)]
+    missing = "no such file before the change" if before else "no such file"
+    return f"{missing}; that name is at {first_few(namesakes, 5)}" if namesakes else missing
+
+
+def _message(path: str, text: str) -> Snippet:
+    return Snippet(path, 1, "", text)
