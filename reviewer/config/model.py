@@ -184,7 +184,7 @@ class Config(Section):
     language: str = Field(default="English", min_length=1, max_length=60)
     max_inline_comments: int = Field(default=10, ge=0, description="The cap on inline comments that do not block.")
     chunk_tokens: int = Field(default=40_000, ge=200)
-    context_tokens: int = Field(default=12_000, ge=0)
+    context_tokens: int = Field(default=6_000, ge=0)
     max_tokens: int = Field(
         default=4_000_000, gt=0, description="The cap on tokens spent with models whose price is unknown."
     )
