@@ -28,6 +28,9 @@ def init(
     ] = None,
     models: Annotated[str, Option(help="The workflow's pool: KIND:MODEL[@BASE_URL][#KEY_ENV], ...")] = "",
     action: Annotated[str, Option(help="The Action, as OWNER/REPOSITORY@REF.")] = "",
+    observe: Annotated[
+        bool | None, Option(help="Start with a status that is green, and says what would block.", show_default=False)
+    ] = None,
     skill: Annotated[bool | None, Option(help="Install the skill file for coding agents.", show_default=False)] = None,
     test_call: Annotated[bool, Option("--test-call", help="Make one tiny, paid call to each model.")] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Ask nothing, as when there is no terminal.")] = False,
@@ -43,14 +46,17 @@ def init(
 
     with local_source(root, ["."]) as source:
         # Every question and refusal comes before the first file is written.
-        if workflow := files.existing_workflow(root, source.head):
-            access = ModelAccess(())
-            if route or models:
-                _say(f"--route and --models were not used, since {workflow[0]} reviews already.")
+        existing = files.existing_workflow(root, source.head)
+        if existing and not (existing.is_guess and (route or models)):
+            access, workflow = ModelAccess(()), (existing.path, existing.text)
+            if existing.is_guess:
+                _say(f"{existing.path} seems to call a review workflow. If it does not, give --route to write one.")
+            elif route or models:
+                _say(f"--route and --models were not used, since {existing.path} reviews already.")
         else:
             access = _choose_access(items(route), models, asking=asking)
             workflow = files.free_workflow_path(root), files.workflow_text(access, action)
-        wanted = dict([workflow, (config_path, files.config_text(source.head))])
+        wanted = dict([workflow, (config_path, "")])
         for path in wanted:
             if not os.path.lexists(root / path) and (link := files.linked_folder(root, path)):
                 raise UsageError(f"{link} is a link, and nothing is written through one; make it a folder")
@@ -61,8 +67,17 @@ def init(
         pool = _callable_here(access)
         if asking and pool is not None and not test_call:
             test_call = _confirm("Test this shell's keys with one tiny, paid call to each model?")
+        if os.path.lexists(root / config_path):
+            if observe:
+                _say(f"--observe was not used, since {config_path} is there; add `mode: observe` to it.")
+            observe = False
+        elif observe is None and asking:
+            observe = _confirm("Start by observing, with a status that is green and says what would have blocked?")
+        elif observe is None:
+            _say("The status will be red on a block. To start with a green one, set `mode: observe` or give --observe.")
+        wanted[config_path] = files.config_text(source.head, observe=bool(observe))
         advice = [sentence for each in access.routes for sentence in each.advice]
-        steps = list(files.remaining_steps(*workflow, advice, source.head))
+        steps = list(files.remaining_steps(*workflow, advice, source.head, observe=bool(observe)))
 
     for path, text in wanted.items():
         if not os.path.lexists(root / path) and (link := files.linked_folder(root, path)):
@@ -76,7 +91,7 @@ def init(
         _say("No test call was made, since this shell cannot sign in to the workflow's models.")
 
     print("\nreviewer doctor:")
-    if failed := print_checks(pool, "", offline=not test_call):
+    if failed := print_checks(pool or "", "", None, offline=not (test_call and pool)):
         steps.insert(0, f"Fix the {counted(failed, 'failed check')} above, and run `reviewer doctor` again.")
     print("\nWhat remains, unless you have done it:")
     for number, step in enumerate(steps, 1):

@@ -49,13 +49,13 @@ class Section(Value):
         not_nullable = {name for name, field in cls.model_fields.items() if field.default is not None}
         return {key: value for key, value in settings.items() if value is not None or key not in not_nullable}
 
-    def flattened(self) -> dict[str, Any]:
-        """Every setting. Those of a section are under keys such as `trust5.required`."""
+    def flattened(self, *, only_set: bool = False) -> dict[str, Any]:
+        """The settings. Those of a section are under keys such as `trust5.required`."""
         settings: dict[str, Any] = {}
         for name, value in self:
             if isinstance(value, Section):
-                settings |= {f"{name}.{key}": inner for key, inner in value}
-            else:
+                settings |= {f"{name}.{key}": inner for key, inner in value.flattened(only_set=only_set).items()}
+            elif name in self.model_fields_set or not only_set:
                 settings[name] = value
         return settings
 

@@ -56,39 +56,54 @@ class Terms:
         return self.options.max_cost if cap is None else max(0.0, min(self.options.max_cost, cap - spent))
 
 
-def rules_of(settings: Settings) -> tuple[When, ...]:
-    return *(settings.policy.when if settings.policy else ()), *settings.own.when
+def rules_of(settings: Settings) -> list[When]:
+    return [rule for _, rule in named_rules(settings)]
+
+
+def named_rules(settings: Settings) -> list[tuple[str, When]]:
+    return [*_named(settings.policy, "the policy's"), *_named(settings.own, "the repository's")]
 
 
 def terms_for(settings: Settings, options: Options, pull: PullFacts | None) -> Terms:
+    """With no pull request, no rule applies."""
     policy = settings.policy
     governance = Governance(mode=settings.config.mode, policy=policy.name if policy else "", ignored=settings.ignored)
     if pull is None:
         return Terms(settings.config, options, governance)
     ruling = _Ruling(settings.config, options, pull)
     # What the policy alone asks of this pull request. The repository's rules cannot go below it.
-    floor = _Ruling(policy, options, pull) if policy else None
-    for name, rule in _matching(policy, "the policy's", pull) if policy else ():
-        for each in filter(None, (ruling, floor)):
-            each.apply(name, rule)
-    for name, rule in _matching(settings.own, "the repository's", pull):
-        ruling.apply(name, rule, floor.config if floor else None)
+    floor = _Ruling(policy or Config(), options, pull)
+    for name, rule in _named(policy, "the policy's"):
+        if _matches(rule, pull):
+            ruling.apply(name, rule)
+            floor.apply(name, rule)
+    for name, rule in _named(settings.own, "the repository's"):
+        if _matches(rule, pull):
+            ruling.apply(name, rule, floor.config if policy else None)
     ignored = (*pull.ignored, *settings.ignored, *ruling.ignored)
     governance = governance.but(mode=ruling.config.mode, rules=ruling.applied, ignored=ignored)
     return Terms(ruling.config, ruling.options, governance)
 
 
-def _matching(config: Config, whose: str, pull: PullFacts) -> Iterator[tuple[str, When]]:
-    """The rules whose conditions the pull request meets, each with its name."""
-    for number, rule in enumerate(config.when, 1):
-        met = (
-            not rule.authors or any(_is_login(pull.author, name) for name in rule.authors),
-            not rule.labels or _has_label(rule, (*pull.labels, *pull.removed_labels)),
-            not rule.base or any(fnmatchcase(pull.base, name.removeprefix("refs/heads/")) for name in rule.base),
-        )
-        if all(met):
-            conditions = ", ".join(f"{key}: {shown(values)}" for key, values in rule.conditions.items())
-            yield f"{whose} rule {rule.name or number} ({conditions})", rule
+def refused_in_rules(settings: Settings) -> list[str]:
+    """A sentence for each setting of the repository's rules that the policy's own settings turn down."""
+    ruling = _Ruling(settings.config, Options(), PullFacts())
+    for name, rule in _named(settings.own, "the repository's"):
+        ruling.apply(name, rule.model_copy(update={"labels": ()}), settings.policy)
+    return ruling.ignored
+
+
+def _named(config: Config | None, whose: str) -> Iterator[tuple[str, When]]:
+    for number, rule in enumerate(config.when if config else (), 1):
+        conditions = ", ".join(f"{key}: {shown(values)}" for key, values in rule.conditions.items())
+        yield f"{whose} rule {rule.name or number} ({conditions})", rule
+
+
+def _matches(rule: When, pull: PullFacts) -> bool:
+    by_author = not rule.authors or any(_is_login(pull.author, name) for name in rule.authors)
+    by_label = not rule.labels or _has_label(rule, (*pull.labels, *pull.removed_labels))
+    by_base = not rule.base or any(fnmatchcase(pull.base, name.removeprefix("refs/heads/")) for name in rule.base)
+    return by_author and by_label and by_base
 
 
 def _is_login(login: str, written: str) -> bool:
@@ -123,11 +138,13 @@ class _Ruling:
                 effects.append(self._tighten(key, value) if only_stricter else self._set_option(key, value))
             elif doubt and loosens(key, value, getattr(self.config, key)):
                 self.ignored.append(f"{what} has no effect: {doubt}.")
-            elif policy and loosens(key, value, getattr(policy, key)):
+            elif policy and key in policy.model_fields_set and loosens(key, value, getattr(policy, key)):
                 self.ignored.append(f"{what} has no effect: the policy sets `{shown(getattr(policy, key))}`.")
             else:
                 self.config = self.config.model_copy(update={key: value})
                 effects.append(f"{key} {shown(value)}")
+        if policy and rule.risk_tier == "low":
+            self.ignored.append(f"`risk_tier: low` in {name} has no effect: under a policy it can only raise the tier.")
         if effects:
             self.applied.append(f"{name} sets {', '.join(effects)}")
 

@@ -1,1 +1,1 @@
-"""The first five minutes: the files that set a repository up, and what reviewing it would cost."""
+"""`reviewer init` and `reviewer doctor`: the files that set a repository up, and the checks on them."""

@@ -7,6 +7,7 @@ from contextlib import suppress
 from importlib import metadata
 from os.path import lexists
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
@@ -14,13 +15,13 @@ from reviewer.config.file import MISSPELT_PATH
 from reviewer.config.model import CONFIG_PATH, Config
 from reviewer.context.rules import Rulebook
 from reviewer.context.runners import detect_test_command
-from reviewer.doctor.workflow_file import ACTION_NAME, action_steps, parse_workflow
 from reviewer.domain.change import Tree
 from reviewer.domain.errors import UsageError
 from reviewer.domain.options import DEFAULT_STATUS_NAME
 from reviewer.domain.templating import render
 from reviewer.llm.spec import VENDORS
 from reviewer.onboarding.routes import ModelAccess
+from reviewer.onboarding.workflows import ACTION_NAME, action_steps, parse_workflow
 
 PLACEHOLDER = "OWNER/quorum-review@v1"
 SKILL_PATHS = tuple(f"{home}/skills/quorum-review/SKILL.md" for home in (".agents", ".claude"))
@@ -72,7 +73,7 @@ def workflow_text(access: ModelAccess, action: str) -> str:
     )
 
 
-def config_text(tree: Tree) -> str:
+def config_text(tree: Tree, *, observe: bool) -> str:
     """The first configuration.
 
     A contributors' guide is only suggested: it is mostly about process, and every prompt would pay for it.
@@ -82,6 +83,7 @@ def config_text(tree: Tree) -> str:
     detected = detect_test_command(tree)
     return render(
         "init/reviewer.yml.j2",
+        observe=observe,
         in_force=[_quoted(path) for path in in_force[:_MOST_LISTED]],
         more=len(in_force[_MOST_LISTED:]),
         guides=[_quoted(f"/{path}") for path in filter(_GUIDE.fullmatch, others)],
@@ -95,18 +97,27 @@ def _quoted(text: str) -> str:
     return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=float("inf")).strip()
 
 
-def existing_workflow(root: Path, tree: Tree) -> tuple[str, str] | None:
-    """The path and text of a workflow that reviews already. Read from disk, where git may be ignoring it."""
+class ExistingWorkflow(NamedTuple):
+    path: str
+    text: str
+    is_guess: bool = False
+    """It calls another repository's workflow, whose name does not say that it runs the Action."""
+
+
+def existing_workflow(root: Path, tree: Tree) -> ExistingWorkflow | None:
+    """A workflow that reviews already. Read from disk, where git may be ignoring it."""
+    texts, workflows = {}, {}
     for file in sorted((root / _WORKFLOWS).glob("*.y*ml")):
-        with suppress(OSError):
-            path, text = f"{_WORKFLOWS}/{file.name}", file.read_text(encoding="utf-8-sig", errors="replace")
-            try:
-                reviews = any(action_steps({path: parse_workflow(text)}, tree))
-            except UsageError:
-                reviews = bool(ACTION_NAME.search(text))
-            if reviews:
-                return path, text
-    return None
+        path = f"{_WORKFLOWS}/{file.name}"
+        with suppress(OSError, UsageError):
+            texts[path] = file.read_text(encoding="utf-8-sig", errors="replace")
+            workflows[path] = parse_workflow(texts[path])
+    broken = (path for path in texts if path not in workflows)
+    found = [ExistingWorkflow(path, texts[path]) for path in broken if ACTION_NAME.search(texts[path])]
+    for use in action_steps(workflows, tree):
+        path, is_guess = use.jobs[0].path, bool(use.elsewhere) and not ACTION_NAME.search(use.elsewhere)
+        found.append(ExistingWorkflow(path, texts[path], is_guess))
+    return min(found, key=lambda each: each.is_guess, default=None)
 
 
 def free_workflow_path(root: Path) -> str:
@@ -143,9 +154,9 @@ def create(root: Path, path: str, text: str) -> bool:
     return True
 
 
-def remaining_steps(path: str, workflow: str, advice: list[str], tree: Tree) -> Iterator[str]:
+def remaining_steps(path: str, workflow: str, advice: list[str], tree: Tree, *, observe: bool) -> Iterator[str]:
     """What the workflow at `path` needs from outside the repository."""
-    if re.search(r"uses: *[\"']?OWNER/", workflow):
+    if re.search(r"uses: *[\"']?OWNER/quorum-review", workflow):
         yield f"In {path}, replace {PLACEHOLDER} with the Action's repository and the commit of a release."
     yield from dict.fromkeys(advice)
     has_dependabot = any(tree.has(f".github/dependabot.{extension}") for extension in ("yml", "yaml"))
@@ -157,4 +168,5 @@ def remaining_steps(path: str, workflow: str, advice: list[str], tree: Tree) -> 
             yield f"Add the secret: `gh secret set {name}`{too}"
     yield "Commit the new files and merge them: reviews read their configuration from the base branch."
     status = "that `status_name` names" if "status_name:" in workflow else f'"{DEFAULT_STATUS_NAME}"'
-    yield f"Once you trust its reviews, require the commit status {status} in the branch's ruleset."
+    first = f"remove `mode: observe` from {CONFIG_PATH}, and " if observe else ""
+    yield f"Once you trust its reviews, {first}require the commit status {status} in the branch's ruleset."

@@ -41,8 +41,8 @@ class RouteSetup:
 
 
 def _by_key(kind: Kind) -> RouteSetup:
-    vendor = VENDORS[kind]
-    return RouteSetup(kind, vendor.models, vendor.key_names, vendor.key_names[0], optional=(vendor.url_name,))
+    vendor, also = VENDORS[kind], ["ANTHROPIC_WORKSPACE_ID"] if kind == "anthropic" else []
+    return RouteSetup(kind, vendor.models, vendor.key_names, vendor.key_names[0], optional=(vendor.url_name, *also))
 
 
 def _by_oidc(kind: Kind, *also_optional: str) -> RouteSetup:

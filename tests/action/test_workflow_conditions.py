@@ -10,7 +10,13 @@ import yaml
 
 ROOT = Path(__file__).parents[2]
 ROUTES = [f"examples/routes/{name}.yml" for name in ("azure", "bedrock", "oidc", "ollama", "vertex")]
-FILES = ["README.md", "examples/review.yml", ".github/workflows/self-review.yml", *ROUTES]
+FILES = [
+    "README.md",
+    "examples/review.yml",
+    "examples/company/quorum-review.yml",
+    ".github/workflows/self-review.yml",
+    *ROUTES,
+]
 
 
 def starts_a_runner(condition, event):

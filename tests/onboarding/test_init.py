@@ -13,8 +13,8 @@ import yaml
 
 from reviewer.config.file import parse_config
 from reviewer.config.model import CONFIG_PATH
-from reviewer.doctor.run import run_checks
 from reviewer.domain.errors import UsageError
+from reviewer.onboarding.doctor import run_checks
 from reviewer.onboarding.files import PLACEHOLDER, SKILL_PATHS, action_reference, workflow_text
 from reviewer.onboarding.routes import ROUTE_NAMES, ROUTES, model_access, routes_seen
 from tests.release.project import ROOT, succeed
@@ -59,7 +59,7 @@ def test_the_default_workflow_is_the_example():
 
 
 def test_every_workflow_passes_the_doctor_without_a_warning(repo, every_workflow):
-    checks = list(run_checks(repo.path, None, "", offline=True, now=datetime(2026, 12, 25, tzinfo=UTC)))
+    checks = list(run_checks(repo.path, "", "", offline=True, now=datetime(2026, 12, 25, tzinfo=UTC)))
     assert [check for check in checks if check.level != "ok"] == []
     assert sum("job review" in check.subject for check in checks) == len(every_workflow)
 
@@ -201,5 +201,20 @@ def test_in_a_terminal_it_asks_again_after_a_typo_and_calls_models_only_once_tol
     models.respond = lambda call: {"ready": True}
     env = models.env | {"ANTHROPIC_API_KEY": "", "GEMINI_API_KEY": ""}
     assert (in_terminal(repo, b"\ny\n\x04", env), files_in(repo), models.calls) == (2, {}, [])
-    assert in_terminal(repo, b"opnai\nOpenAI\n\ny\n", env) == 0
+    assert in_terminal(repo, b"opnai\nOpenAI\n\ny\ny\n", env) == 0
     assert (files_in(repo).keys(), {call.kind for call in models.calls}) == ({WORKFLOW, CONFIG_PATH}, {"openai"})
+    assert parse_config(files_in(repo)[CONFIG_PATH].decode()).mode == "observe"
+
+
+@pytest.mark.parametrize(("flags", "mode"), [([], "enforce"), (["--observe"], "observe")])
+def test_it_offers_to_start_by_observing(repo, flags, mode):
+    done = repo.reviewer("init", *flags)
+    assert parse_config(files_in(repo)[CONFIG_PATH].decode()).mode == mode
+    assert "`mode: observe`" in done.stdout
+
+
+def test_a_guess_that_a_reusable_workflow_reviews_gives_way_to_a_route(repo):
+    repo.write({WORKFLOW: "on: pull_request\njobs:\n  a:\n    uses: acme/ci/.github/workflows/review.yml@v1\n"})
+    assert "seems to call a review workflow" in repo.reviewer("init").stdout
+    repo.reviewer("init", "--route", "openai")
+    assert ".github/workflows/quorum-review.yml" in files_in(repo)

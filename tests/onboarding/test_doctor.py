@@ -3,8 +3,8 @@ from datetime import date
 import pytest
 
 from reviewer.config.model import CONFIG_PATH
-from reviewer.doctor.models import retirement
 from reviewer.llm.model import Provider
+from reviewer.onboarding.model_checks import retirement
 from tests.support.clouds import FakeClouds
 from tests.support.models import Status
 
@@ -51,7 +51,7 @@ def test_offline_calls_nothing_and_uses_the_working_trees_prices(repo, models):
 
     assert (done.returncode, models.calls) == (0, [])
     assert "with one provider" in done.stdout
-    assert "price" not in done.stdout
+    assert "price is unknown" not in done.stdout
 
 
 def test_an_endpoint_named_by_a_workflow_is_never_called(repo, models):
@@ -60,9 +60,40 @@ def test_an_endpoint_named_by_a_workflow_is_never_called(repo, models):
 
     done = repo.reviewer("doctor")
 
-    assert (done.returncode, models.calls) == (1, [])
+    assert models.calls == []
     assert "compatible:a" in done.stdout
-    assert ["no key and no model" in line for line in lines(done, "fail")] == [True]
+
+
+@pytest.mark.parametrize("env", [{}, {"ANTHROPIC_FEDERATION_RULE_ID": "rule"}])
+def test_a_key_that_belongs_in_github_is_not_missed_in_the_shell(repo, env):
+    assert repo.reviewer("doctor", env=env).returncode == 1
+    assert repo.reviewer("init", env=env).returncode == 0
+
+    done = repo.reviewer("doctor", env=env)
+
+    assert (done.returncode, "the workflow's are in GitHub" in done.stdout) == (0, True)
+    assert repo.reviewer("doctor", "--models", "anthropic:claude-opus-5-5").returncode == 1
+
+
+def test_each_setting_is_shown_with_where_it_came_from(repo, tmp_path):
+    (policy := tmp_path / "acme.yml").write_text("block_on: high\nnever_send: a/\nbots: x\nlocked: ignore\n")
+    own = "block_on: low\nnever_send: b/\nignore: c/\nlanguage: Dutch\nwhen: {labels: x, mode: observe}\n"
+    repo.write({CONFIG_PATH: own})
+
+    done = repo.reviewer("doctor", "--models", "none", "--policy", str(policy))
+
+    assert [line.partition("setting: ")[2] for line in done.stdout.splitlines() if "setting: " in line] == [
+        "mode is enforce, from the policy",
+        "ignore is [], from the defaults, locked",
+        f"never_send is [a/, b/], from the policy and {CONFIG_PATH}",
+        f"block_on is low, from {CONFIG_PATH}",
+        f"language is Dutch, from {CONFIG_PATH}",
+        "bots is [x], from the policy",
+        "the repository's rule 1 (labels: [x]) asks for {mode: observe}",
+        "The repository's `ignore` has no effect: the policy locks it.",
+        "`mode: observe` in the repository's rule 1 (labels: [x]) has no effect: the policy sets `enforce`.",
+    ]
+    assert "policy: acme.yml (" in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from reviewer.doctor.run import run_checks
+from reviewer.onboarding.doctor import run_checks
 
 ROOT = Path(__file__).resolve().parents[2]
 NOW = datetime(2026, 12, 25, tzinfo=UTC)
@@ -68,7 +68,8 @@ FAULTS = {
     "branch filter": ("warn", changed(TYPES, f"{TYPES}    branches: main\n")),
     "nobody can override": ("warn", changed("  issue_comment:\n", "")),
     "blocks pull_request_target": ("warn", changed("  pull_request:", "  pull_request_target:")),
-    "reusable workflow": ("warn", changed("  merge_group:", "  workflow_call:")),
+    "policy, line 1: unknown key `mod`": ("fail", with_input("policy: 'mod: observe'")),
+    "any label cancels a running review": ("fail", changed(" edited]", " edited, labeled]")),
     "checks out the pull request": ("warn", changed("    steps:\n", CHECKOUT)),
     "share one concurrency group": ("fail", changed(GROUP, "${{ github.workflow }}")),
     "a comment cancels a running review": ("fail", changed(GROUP, BY_NUMBER)),
@@ -212,3 +213,58 @@ def test_what_a_sound_workflow_leaves_out_of_the_conversation_is_named(repo):
     example = (ROOT / "examples/review.yml").read_text()
     assert advice(GOOD) == ["in threads", "every comment", "a title", "lesson"]
     assert (advice(example), advice(example.replace("in_reply_to_id", "id"))) == ([], ["plain replies"])
+
+
+REUSABLE = ".github/workflows/quorum-review.yml"
+REMOTE = "ORG/workflows/.github/workflows/quorum-review.yml@main"
+CALLER, CALLED = ((ROOT / "examples/company" / name).read_text() for name in ("caller.yml", "quorum-review.yml"))
+LOCAL_CALLER = CALLER.replace(REMOTE, f"./{REUSABLE}")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {PATH: CALLER},
+        {PATH: CALLER.replace(REMOTE, "acme/.github/.github/workflows/ai.yml@v1")},
+        {REUSABLE: CALLED},
+        {PATH: LOCAL_CALLER, REUSABLE: CALLED},
+    ],
+    ids=["caller", "caller of another name", "reusable workflow", "both"],
+)
+def test_the_action_is_seen_behind_a_reusable_workflow(problems, repo, files):
+    assert problems(files) == []
+    assert repo.reviewer("init").returncode == 0
+    assert {str(file.relative_to(repo.path)) for file in repo.path.glob(".github/workflows/*")} == set(files)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("      issues: write", "      issues: read", "give the caller {issues: write}"),
+        ("      ANTHROPIC_API_KEY: ", "      OTHER: ", "no key and no model"),
+        (", unlabeled", "", "stays green once the label is taken off"),
+        (" synchronize,", "", "a push is not reviewed"),
+    ],
+)
+def test_what_a_caller_keeps_from_the_reusable_workflow_is_named(problems, old, new, words):
+    ((level, text),) = problems({PATH: LOCAL_CALLER.replace(old, new), REUSABLE: CALLED})
+
+    assert (level, words in text) == ("fail", True)
+
+
+def test_a_policy_is_followed_from_a_callers_input(problems):
+    called = "on:\n  workflow_call:\n    inputs:\n      rules: {type: string}\n" + GOOD[GOOD.index("jobs:") :]
+    called += "          policy: ${{ inputs.rules }}\n"
+    caller = LOCAL_CALLER + "    with:\n      rules: 'block_on: high'\n"
+
+    ((level, text),) = problems({PATH: caller, REUSABLE: called, ".github/reviewer.yml": "block_on: critical"})
+
+    assert (level, "the policy sets `high`" in text) == ("warn", True)
+
+
+def test_another_reusable_workflow_is_not_taken_for_a_review(problems):
+    other = "on: pull_request\njobs:\n  check:\n    uses: acme/ci/.github/workflows/dependency-review.yml@v1\n"
+
+    ((_, text),) = problems({PATH: other})
+
+    assert "no step uses" in text

@@ -7,11 +7,11 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from reviewer.action.inputs import Inputs
-from reviewer.doctor import Diagnosis, Level
-from reviewer.doctor.workflow_file import ActionStep, Concurrency
+from reviewer.config.policy import shown
 from reviewer.domain.options import DEFAULT_TIMEOUT_MINUTES
+from reviewer.onboarding.diagnosis import Diagnosis, Level
+from reviewer.onboarding.workflows import EXPRESSION, ActionStep, Concurrency
 
-EXPRESSION = "${{"
 _WORKSPACE = Path("/github/workspace")
 _PULL_EVENTS = frozenset({"pull_request", "pull_request_target"})
 _THREAD_EVENTS = frozenset({"pull_request_review", "pull_request_review_comment"})
@@ -26,28 +26,31 @@ _NEEDED_TYPES: dict[str, tuple[Level, str]] = {
     "ready_for_review": ("warn", "a draft that is marked ready waits for its next push"),
     "edited": ("warn", "a pull request keeps its status when its base branch is changed"),
 }
+_LABEL_TYPES: dict[str, tuple[Level, str]] = {
+    "labeled": ("warn", "a label has no effect until the next push"),
+    "unlabeled": ("fail", "a status that a label turned green stays green once the label is taken off"),
+}
 
 
-def trigger_problems(status: str, uses: Sequence[ActionStep], *, queued: bool) -> Iterator[Diagnosis]:
-    """`queued` says that the repository has a merge queue."""
+def trigger_problems(status: str, uses: Sequence[ActionStep], *, queued: bool, labelled: bool) -> Iterator[Diagnosis]:
+    """`queued` says that the repository has a merge queue, and `labelled` that a `when` rule names a label."""
     subject = f"status {status}"
     events = {event for use in uses for event in use.events}
-    if "workflow_call" in events:
+    if events == {"workflow_call"}:
         yield Diagnosis(
-            "warn", subject, "it is set by a reusable workflow, whose callers are not checked; check them by hand"
+            "ok", subject, "a reusable workflow sets it; check its triggers in each repository that calls it"
         )
         return
-    pulls = [(use, event, use.workflow.on[event]) for use in uses for event in sorted(use.events & _PULL_EVENTS)]
+    pulls = [(use, event, use.triggers[event]) for use in uses for event in sorted(use.events & _PULL_EVENTS)]
     if not pulls:
         yield Diagnosis("fail", subject, "no pull request starts a review; add `pull_request` under `on`")
         return
 
     types = {kind for _, _, trigger in pulls for kind in trigger.types or _DEFAULT_TYPES}
-    for kind, (level, consequence) in _NEEDED_TYPES.items():
+    needed = _NEEDED_TYPES | (_LABEL_TYPES if labelled else {})
+    for kind, (level, consequence) in needed.items():
         if kind not in types:
-            yield Diagnosis(
-                level, subject, f"{consequence}; set `types: [{', '.join(_NEEDED_TYPES)}]` under {pulls[0][1]}"
-            )
+            yield Diagnosis(level, subject, f"{consequence}; set `types: [{', '.join(needed)}]` under {pulls[0][1]}")
     for use, event, trigger in pulls:
         if trigger.paths or trigger.paths_ignore:
             cure = f"remove the filter from {event}, and use `ignore` in the configuration"
@@ -60,7 +63,7 @@ def trigger_problems(status: str, uses: Sequence[ActionStep], *, queued: bool) -
         yield Diagnosis("warn", subject, "nobody can override or dismiss by comment; add `issue_comment` under `on`")
     if queued and "merge_group" not in events:
         yield Diagnosis("fail", subject, "the merge queue would wait for it for ever; add `merge_group` under `on`")
-    if "issue_comment" in events:
+    if "issue_comment" in events and not any(use.elsewhere for use in uses):
         yield from (Diagnosis("ok", subject, advice) for advice in dict.fromkeys(_conversation(uses)))
 
 
@@ -69,13 +72,13 @@ def _conversation(uses: Sequence[ActionStep]) -> Iterator[str]:
     threads = [use for use in uses if "pull_request_review_comment" in use.events]
     if not threads:
         yield "nothing is answered in threads; for that, add `pull_request_review_comment` under `on`"
-    elif all("/reviewer" in use.job.condition and "in_reply_to_id" not in use.job.condition for use in threads):
+    elif all("/reviewer" in use.condition and "in_reply_to_id" not in use.condition for use in threads):
         yield "threads take only commands; to have plain replies answered, copy the `if` of examples/review.yml"
     for use in uses:
-        condition, granted = use.job.condition, use.permissions
+        condition, granted = use.condition, use.permissions
         if "issue_comment" in use.events and "comment" not in condition:
             yield "every comment starts a runner; to spare them, copy the `if` of examples/review.yml"
-        pulls = (use.workflow.on[event] for event in use.events & _PULL_EVENTS)
+        pulls = (use.triggers[event] for event in use.events & _PULL_EVENTS)
         if any("edited" in (trigger.types or ()) for trigger in pulls) and "changes" not in condition:
             yield "every edit of a title starts a runner; to spare them, copy the `if` of examples/review.yml"
         own_token = _OWN_TOKEN.fullmatch(use.step.input("github_token"))
@@ -91,9 +94,10 @@ def _conversation(uses: Sequence[ActionStep]) -> Iterator[str]:
 def job_problems(use: ActionStep) -> Iterator[Diagnosis]:
     job = use.job
     yield from _permissions(use)
-    for concurrency in filter(None, (use.workflow.concurrency, job.concurrency)):
-        yield from _concurrency(use, concurrency)
-    if (job.name or use.job_id).strip().casefold() == use.status_name.casefold():
+    for each in use.jobs:
+        for concurrency in filter(None, (each.workflow.concurrency, each.job.concurrency)):
+            yield from _concurrency(use, concurrency)
+    if not use.jobs[0].job.uses and (job.name or use.jobs[0].id).strip().casefold() == use.status_name.casefold():
         yield use.fail("the job has the status's name, so a failed job outlasts an override; rename the job")
     if isinstance(job.runs_on, str) and job.runs_on.lower().startswith(("windows", "macos")):
         yield use.fail("a container action runs only on Linux; set `runs-on: ubuntu-latest`")
@@ -110,25 +114,28 @@ def _number(text: str) -> float | None:
 
 
 def _permissions(use: ActionStep) -> Iterator[Diagnosis]:
+    caller, called = use.jobs[0].permissions, use.jobs[-1].permissions
+    if isinstance(called, dict) and caller is not None and (lacking := _lacking(caller, called)):
+        yield use.fail(f"GitHub starts no workflow that asks for more than its caller has; give the caller {lacking}")
     if not _OWN_TOKEN.fullmatch(use.step.input("github_token")):
         return  # An App's or a person's token has its rights set elsewhere.
     comments = "read" if use.events == {"merge_group"} else "write"
     needed = {"contents": "read", "pull-requests": comments, "statuses": "write"}
     granted = use.permissions
     if granted is None:
-        yield use.warn(f"the token has the repository's defaults, often read-only; set `permissions: {_flow(needed)}`")
+        yield use.warn(f"the token has the repository's defaults, often read-only; set `permissions: {shown(needed)}`")
     elif granted == "write-all":
-        yield use.warn(f"the token may write everything; set `permissions: {_flow(needed)}`")
-    else:
-        held = granted if isinstance(granted, dict) else dict.fromkeys(needed, granted.removesuffix("-all"))
-        lacking = {name: need for name, need in needed.items() if _ACCESS.get(held.get(name, ""), 0) < _ACCESS[need]}
-        if lacking:
-            block = "workflow" if use.job.permissions is None else "job"
-            yield use.fail(f"the token cannot do its work; add {_flow(lacking)} to the {block}'s `permissions`")
+        yield use.warn(f"the token may write everything; set `permissions: {shown(needed)}`")
+    elif lacking := _lacking(granted, needed):
+        block = "workflow" if use.job.permissions is None else "job"
+        yield use.fail(f"the token cannot do its work; add {lacking} to the {block}'s `permissions`")
 
 
-def _flow(permissions: dict[str, str]) -> str:
-    return "{" + ", ".join(f"{name}: {access}" for name, access in permissions.items()) + "}"
+def _lacking(granted: dict[str, str] | str, needed: dict[str, str]) -> str:
+    """The permissions to add, as YAML. Empty if none."""
+    held = granted if isinstance(granted, dict) else dict.fromkeys(needed, granted.removesuffix("-all"))
+    lacking = {name: need for name, need in needed.items() if _ACCESS.get(held.get(name, ""), 0) < _ACCESS.get(need, 0)}
+    return shown(lacking) if lacking else ""
 
 
 def _concurrency(use: ActionStep, concurrency: Concurrency) -> Iterator[Diagnosis]:
@@ -140,6 +147,8 @@ def _concurrency(use: ActionStep, concurrency: Concurrency) -> Iterator[Diagnosi
     if use.events & _PULL_EVENTS and not re.search(per_pull, contexts):
         cure = "add ${{ github.event.pull_request.number }} to it"
         yield use.fail(f"all pull requests share one concurrency group and cancel each other's reviews; {cure}")
+    elif _starts_on_labels(use) and "event.label" not in contexts and concurrency.cancel.lower() == "true":
+        yield use.fail("any label cancels a running review; add ${{ github.event.label.id }} to the concurrency group")
     elif use.events & (_THREAD_EVENTS | {"issue_comment"}) and not re.search(
         r"\.comment\b|run_id|run_number", contexts
     ):
@@ -152,8 +161,14 @@ def _concurrency(use: ActionStep, concurrency: Concurrency) -> Iterator[Diagnosi
             yield use.warn(f"a comment can cancel {'a waiting review' if shared else 'a command'}; {cure}")
 
 
+def _starts_on_labels(use: ActionStep) -> bool:
+    """Whether every label starts the job, also one that no rule names."""
+    types = (kind for event in use.events & _PULL_EVENTS for kind in use.triggers[event].types or ())
+    return any(kind in _LABEL_TYPES for kind in types) and "label" not in use.condition
+
+
 def input_problems(use: ActionStep, now: datetime) -> Iterator[Diagnosis]:
-    written = {name: value for name, value in use.step.inputs.items() if value and EXPRESSION not in value}
+    written = {name: value for name, value in use.step.inputs.items() if value.strip() and EXPRESSION not in value}
     for name in use.step.inputs:
         if name not in Inputs.model_fields:
             (nearest,) = get_close_matches(name[:60], Inputs.model_fields, n=1, cutoff=0)

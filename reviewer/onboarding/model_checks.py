@@ -7,9 +7,6 @@ from dataclasses import replace
 from datetime import date
 
 from reviewer.config.model import CONFIG_PATH, Config
-from reviewer.doctor import Diagnosis
-from reviewer.doctor.workflow_checks import EXPRESSION
-from reviewer.doctor.workflow_file import ActionStep
 from reviewer.domain.errors import UsageError
 from reviewer.llm.answers import Answer, read_answer
 from reviewer.llm.client import ModelClient, Timeouts, connect
@@ -19,13 +16,16 @@ from reviewer.llm.pool import resolve_pool
 from reviewer.llm.prices import assumed_price, price_of
 from reviewer.llm.prompts import prompt
 from reviewer.llm.spec import VENDORS
+from reviewer.onboarding.diagnosis import Diagnosis
+from reviewer.onboarding.workflows import EXPRESSION, ActionStep
 
 TIMEOUTS = Timeouts(silence=60, idle=60, outage=5)
 
-# From the vendors' SDKs, December 2026.
+# From the vendors' SDKs, December 2026. Argon's withdrawal is known only from its users' reports.
 _SHUTDOWNS = {
     date(2026, 10, 23): ("gpt-3.5-turbo", "gpt-4", "gpt-4-turbo", "gpt-4.1-nano", "o1", "o3-mini", "o4-mini"),
     date(2026, 12, 11): ("gpt-5", "gpt-5-mini", "gpt-5-nano", "o3"),
+    date(2026, 12, 15): ("gemini-4-argon",),
     date(2027, 1, 14): ("gpt-4.1", "gpt-4.1-mini", "gpt-4o", "gpt-4o-mini"),
     date(2027, 1, 22): ("claude-opus-4-5",),
     date(2027, 4, 1): ("gpt-5.1", "gpt-5.4-nano"),
@@ -91,7 +91,7 @@ def _environment(use: ActionStep) -> dict[str, str]:
     if granted == "write-all" or (isinstance(granted, dict) and granted.get("id-token") == "write"):
         exported += JOB_TOKEN_NAMES
     keys = {name.upper(): value for name, value in use.step.inputs.items() if name.endswith("_api_key") and value}
-    given = {**use.workflow.env, **use.job.env, **dict.fromkeys(exported, EXPRESSION), **use.step.env, **keys}
+    given = {**use.jobs[-1].workflow.env, **use.job.env, **dict.fromkeys(exported, EXPRESSION), **use.step.env, **keys}
     given.pop("PATH", None)
     return {name: _stand_in(name) if EXPRESSION in value else value for name, value in given.items()}
 

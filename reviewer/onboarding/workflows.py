@@ -1,0 +1,227 @@
+"""Reads as much of a repository's workflows as the doctor judges, and finds the steps that run this Action."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import yaml
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
+
+from reviewer.domain.change import Tree
+from reviewer.domain.errors import UsageError
+from reviewer.domain.options import DEFAULT_STATUS_NAME
+from reviewer.domain.values import Value, error_location
+from reviewer.onboarding.diagnosis import Diagnosis
+
+MAX_CHARACTERS = 200_000
+ACTION_NAME = re.compile(r"quorum[-_ ]?review", re.IGNORECASE)
+EXPRESSION = "${{"
+_PASSED_IN = re.compile(r"\$\{\{ *(inputs|secrets)\.([\w-]+) *\}\}")
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _mapping(value: Any) -> Any:
+    """A blank key, an expression and the list of schedules have nothing to judge."""
+    return value if isinstance(value, dict) else {}
+
+
+def _events(value: Any) -> Any:
+    return value if isinstance(value, dict) else {str(event): {} for event in _listed(value)}
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Variables = Annotated[dict[str, str], BeforeValidator(_mapping)]
+StepInputs = Annotated[Variables, AfterValidator(lambda given: {name.lower(): text for name, text in given.items()})]
+Permissions = dict[str, str] | str | None
+
+
+class DeclaredInput(Value):
+    default: str = ""
+
+
+class Trigger(Value):
+    inputs: Annotated[dict[str, Annotated[DeclaredInput, BeforeValidator(_mapping)]], BeforeValidator(_mapping)] = {}
+    types: Names | None = None
+    paths: Names = ()
+    paths_ignore: Names = Field(default=(), alias="paths-ignore")
+    branches: Names = ()
+    branches_ignore: Names = Field(default=(), alias="branches-ignore")
+
+
+class Concurrency(Value):
+    group: str = ""
+    cancel: str = Field(default="false", alias="cancel-in-progress")
+
+
+Group = Annotated[Concurrency, BeforeValidator(lambda value: {"group": value} if isinstance(value, str) else value)]
+
+
+class Step(Value):
+    uses: str = ""
+    run: str = ""
+    inputs: StepInputs = Field(default={}, alias="with")
+    env: Variables = {}
+
+    def input(self, name: str) -> str:
+        return self.inputs.get(name, "").strip()
+
+
+class WorkflowJob(Value):
+    name: str = ""
+    condition: str = Field(default="", alias="if")
+    runs_on: Any = Field(default="", alias="runs-on")
+    timeout_minutes: str = Field(default="", alias="timeout-minutes")
+    permissions: Permissions = None
+    concurrency: Group | None = None
+    env: Variables = {}
+    outputs: Variables = {}
+    steps: tuple[Step, ...] = ()
+    uses: str = ""
+    """The reusable workflow that it calls, with `inputs` and `secrets`."""
+    inputs: StepInputs = Field(default={}, alias="with")
+    secrets: dict[str, str] | str = {}
+
+
+class Workflow(Value):
+    on: Annotated[dict[str, Annotated[Trigger, BeforeValidator(_mapping)]], BeforeValidator(_events)]
+    permissions: Permissions = None
+    concurrency: Group | None = None
+    env: Variables = {}
+    jobs: dict[str, WorkflowJob]
+
+
+@dataclass(frozen=True)
+class PlacedJob:
+    path: str
+    workflow: Workflow
+    id: str
+    job: WorkflowJob
+
+    @property
+    def permissions(self) -> Permissions:
+        """A job's block replaces the workflow's; it does not add to it."""
+        return self.workflow.permissions if self.job.permissions is None else self.job.permissions
+
+
+@dataclass(frozen=True)
+class ActionStep:
+    """A step that runs this Action."""
+
+    jobs: tuple[PlacedJob, ...]
+    """The job that an event starts, and then the job of the reusable workflow that it calls, if any."""
+    step: Step
+    earlier_steps: tuple[Step, ...] = ()
+    elsewhere: str = ""
+    """The workflow of another repository that holds the step. Only its caller can be checked then."""
+
+    @property
+    def place(self) -> str:
+        return ", through ".join(f"{each.path}, job {each.id}" for each in self.jobs)
+
+    @property
+    def job(self) -> WorkflowJob:
+        return self.jobs[-1].job
+
+    @property
+    def triggers(self) -> dict[str, Trigger]:
+        return self.jobs[0].workflow.on
+
+    @property
+    def events(self) -> frozenset[str]:
+        return frozenset(self.triggers)
+
+    @property
+    def condition(self) -> str:
+        return " ".join(each.job.condition for each in self.jobs)
+
+    @property
+    def permissions(self) -> Permissions:
+        """A called job that sets none has its caller's."""
+        return next((each.permissions for each in reversed(self.jobs) if each.permissions is not None), None)
+
+    @property
+    def status_name(self) -> str:
+        return self.step.input("status_name") or DEFAULT_STATUS_NAME
+
+    def fail(self, text: str) -> Diagnosis:
+        return Diagnosis("fail", self.place, text)
+
+    def warn(self, text: str) -> Diagnosis:
+        return Diagnosis("warn", self.place, text)
+
+
+def parse_workflow(text: str | None) -> Workflow:
+    if text is None or len(text) > MAX_CHARACTERS:
+        raise UsageError(f"it cannot be read; save it as UTF-8 text of at most {MAX_CHARACTERS:,} characters")
+    try:
+        # This loader leaves every scalar a string; the usual one reads the key `on` as true.
+        return Workflow.model_validate(yaml.load(text, yaml.BaseLoader))
+    except (yaml.YAMLError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        raise UsageError(f"it is not valid YAML; check {f'line {mark.line + 1}' if mark else 'its syntax'}") from error
+    except ValidationError as error:
+        place = error_location(error) or "jobs"
+        raise UsageError(f"`{place}` is missing or has the wrong shape; compare it with GitHub's syntax") from error
+
+
+def action_steps(workflows: Mapping[str, Workflow], tree: Tree) -> Iterator[ActionStep]:
+    """Each way in which the Action runs. A reusable workflow counts once for each caller, or by itself with none."""
+    jobs = [PlacedJob(path, flow, id, job) for path, flow in workflows.items() for id, job in flow.jobs.items()]
+    direct = [use for placed in jobs for use in _steps_of(placed, tree)]
+    called = {placed.job.uses for placed in jobs}
+    yield from (use for use in direct if use.events != {"workflow_call"} or f"./{use.jobs[0].path}" not in called)
+    for caller in jobs:
+        yield from (_called_by(caller, use) for use in direct if caller.job.uses == f"./{use.jobs[0].path}")
+        if _calls_a_review_elsewhere(caller):
+            yield ActionStep((caller,), Step(inputs=caller.job.inputs), elsewhere=caller.job.uses)
+
+
+def _steps_of(placed: PlacedJob, tree: Tree) -> list[ActionStep]:
+    job = placed.job
+    # The repair workflow runs the Action only to read `/reviewer fix`, and needs nothing that a review does.
+    if "outputs.fix_findings" in " ".join(job.outputs.values()) and "pull_request" not in placed.workflow.on:
+        return []
+    return [ActionStep((placed,), step, job.steps[:n]) for n, step in enumerate(job.steps) if _is_ours(step, tree)]
+
+
+def _called_by(caller: PlacedJob, use: ActionStep) -> ActionStep:
+    """The step with the inputs and secrets that this caller passes in. One that it leaves out is empty."""
+    declared = use.triggers.get("workflow_call", Trigger()).inputs
+    inputs = {name.lower(): each.default for name, each in declared.items()} | caller.job.inputs
+
+    def passed(found: re.Match[str]) -> str:
+        name, secrets = found[2].lower(), caller.job.secrets
+        if found[1] == "inputs":
+            return inputs.get(name, "")
+        return found[0] if isinstance(secrets, str) or name in ("github_token", *map(str.lower, secrets)) else ""
+
+    def filled(values: Mapping[str, str]) -> dict[str, str]:
+        return {name: _PASSED_IN.sub(passed, text) for name, text in values.items()}
+
+    step = use.step.but(inputs=filled(use.step.inputs), env=filled(use.step.env))
+    return replace(use, jobs=(caller, *use.jobs), step=step)
+
+
+def _calls_a_review_elsewhere(caller: PlacedJob) -> bool:
+    """Another repository's workflow cannot be read here, so this goes by its name and by what the caller gives it."""
+    called, granted = caller.job.uses.partition("@")[0], caller.permissions
+    if not called or called.startswith("./"):
+        return False
+    signs = (
+        re.search(r"(?<![a-z])(?<!dependency-)review", called.lower()) is not None,
+        granted.get("statuses") == "write" if isinstance(granted, dict) else granted in (None, "write-all"),
+        {"pull_request", "issue_comment"} <= set(caller.workflow.on),
+    )
+    return bool(ACTION_NAME.search(called)) or sum(signs) >= 2
+
+
+def _is_ours(step: Step, tree: Tree) -> bool:
+    """By the repository's or image's name, or for a local action by the name in its action.yml."""
+    if not step.uses.startswith("./"):
+        return bool(ACTION_NAME.search(step.uses.partition("@")[0]))
+    definition = tree.read(f"{step.uses.removeprefix('./')}/action.yml".replace("//", "/").lstrip("/")) or ""
+    return any(line.startswith("name:") and ACTION_NAME.search(line) for line in definition.split("\n"))
