@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from reviewer.config.model import Config
-from reviewer.context.rules import MAX_RULE_CHARACTERS, MAX_TOTAL_CHARACTERS, Rulebook
+from reviewer.context.rules import MAX_TOTAL_CHARACTERS, Rulebook
 from reviewer.domain.change import Tree
 from reviewer.domain.paths import matches
 from reviewer.domain.rule_files import is_rules
@@ -20,24 +20,21 @@ def check_rules(tree: Tree, config: Config) -> Iterator[Diagnosis]:
             continue
         scopes = "; ".join(dict.fromkeys(str(rule.scope) or "all files" for rule in rules))
         yield Diagnosis("ok", "rules", f"{path} is in force for {scopes}")
-        if any(len(rule.text) > MAX_RULE_CHARACTERS for rule in rules):
-            yield Diagnosis("warn", "rules", f"{path} is cut at {MAX_RULE_CHARACTERS:,} characters; split it by path")
-    everywhere = sum(map(len, {rule.text[:MAX_RULE_CHARACTERS] for rule in in_force if not str(rule.scope)}))
+        if any(len(rule.text) > index.limit(rule) for rule in rules):
+            yield Diagnosis("warn", "rules", f"{path} is cut at {index.limit(rules[0]):,} characters; split it by path")
+    everywhere = sum(map(len, {rule.text[: index.limit(rule)] for rule in in_force if not str(rule.scope)}))
     if everywhere > MAX_TOTAL_CHARACTERS:
         cause = f"those for all files take {everywhere:,} characters, and {MAX_TOTAL_CHARACTERS:,} fit in a prompt"
         yield Diagnosis("warn", "rules", f"{cause}; shorten them or scope them by path")
     for problem in dict.fromkeys(problem for _, problem in index.problems):
         yield Diagnosis("warn", "rules", problem)
+    # A glob may match through a link, which the tree does not list.
+    paths = (*tree.paths(), *(rule.path for rule in index.rules))
     for glob in config.rules:
-        if not glob.startswith("!") and not any(matches((glob,), path) for path in tree.paths()):
+        if not glob.startswith("!") and not any(matches((glob,), path) for path in paths):
             yield Diagnosis("warn", "rules", f"`{glob}` under `rules` matches no file; correct or remove it")
     for path in tree.paths():
         if (is_rules(path) or matches(config.rules, path)) and matches(config.never_send, path):
             yield Diagnosis("warn", "rules", f"{path} is not in force, since it is under `never_send`")
-    # One of these is often a link to the other, which loses nothing.
-    names = [name for name in ("AGENTS.md", "CLAUDE.md") if tree.has(name)]
-    if not config.rules and set(names).isdisjoint(tree.paths()):
-        for name in names:
-            yield Diagnosis("warn", "rules", f"{name} is a link, which is not followed; list its target under `rules`")
     if not index.rules:
         yield Diagnosis("ok", "rules", "no rule file is in force")
