@@ -1,22 +1,26 @@
 """What reviews of a branch's last merged changes would have cost, from a dry run of each."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from functools import cache
 from statistics import fmean, median
 from typing import Literal, get_args
 
 from pydantic import Field
 
 from reviewer import pipeline
+from reviewer.change.source import Source
 from reviewer.change.tree import GitTree
 from reviewer.context.codebase import nearest
-from reviewer.domain.change import Change
+from reviewer.domain.change import Subject
 from reviewer.domain.errors import ReviewerError
 from reviewer.domain.options import Options, Tier
+from reviewer.domain.paths import matches
 from reviewer.domain.plural import counted
 from reviewer.domain.result import Usage
+from reviewer.domain.rule_files import is_rules
 from reviewer.domain.templating import render
 from reviewer.domain.values import Value
 from reviewer.history.walk import MergedChange, MergedChanges, money
@@ -78,6 +82,7 @@ def estimate_history(
         pool = replace(as_if_keyed(pool), unavailable={})
     changes: list[PlannedChange] = []
     providers: list[str] = []
+    holds_rules = cache(lambda path: is_rules(path) or matches(history.config.rules, path))
     for number, change in enumerate(history.changes, 1):
         progress(f"planning {number} of {len(history.changes)}: {change.commit[:7]}")
         planned = PlannedChange(**dict(change))
@@ -85,7 +90,7 @@ def estimate_history(
             with history.open(change) as (source, config):
                 subject = source.subject(config)
                 if len(source.head.entries) > LARGE_TREE:
-                    subject = replace(subject, head=_Neighbourhood(source.head, subject.change))
+                    subject = _near_the_change(source, subject, holds_rules)
                 result = asyncio.run(pipeline.review(subject, config, options, pool))
         except ReviewerError as error:
             changes.append(planned.but(error=str(error)))
@@ -98,20 +103,26 @@ def estimate_history(
     return summed_up(history.branch, changes, list(dict.fromkeys(providers)), list(dict.fromkeys(notes)), pushes)
 
 
-class _Neighbourhood(GitTree):
-    """A tree that lists only the files nearest to a change. Any file can still be read.
+def _near_the_change(source: Source, subject: Subject, holds_rules: Callable[[str], bool]) -> Subject:
+    """The subject with trees that list only the files nearest to the change, and the team's rules.
 
     Searching all of a large tree for context takes most of a plan's time. Nearby code fills about as many tokens.
     """
+    files, paths = subject.change.reviewable, sorted(source.head.paths())
+    near = {path for file in files for path in nearest(paths, file.path, max(1, NEIGHBOURS // len(files)))}
+    base = _PartlyListed(source.base, filter(holds_rules, source.base.paths()))
+    return replace(subject, head=_PartlyListed(source.head, near), merge_base=base, base=base)
 
-    def __init__(self, tree: GitTree, change: Change) -> None:
+
+class _PartlyListed(GitTree):
+    """A tree that lists only some of its files. Any file can still be read."""
+
+    def __init__(self, tree: GitTree, listed: Iterable[str]) -> None:
         super().__init__(tree.objects, tree.oid)
-        self.entries = tree.entries
-        paths, each = sorted(tree.paths()), max(1, NEIGHBOURS // max(1, len(change.reviewable)))
-        self._nearest = sorted({path for file in change.reviewable for path in nearest(paths, file.path, each)})
+        self.entries, self._listed = tree.entries, sorted(listed)
 
     def paths(self) -> Sequence[str]:
-        return self._nearest
+        return self._listed
 
 
 def summed_up(

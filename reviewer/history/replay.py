@@ -116,7 +116,8 @@ class Replayer:
             if kept and not kept.receipt.degraded_reasons:
                 continue
             spent = money(self._spent.cost_usd)
-            self.progress(f"{number} of {len(changes)}, cost so far {spent}: {change.commit[:7]} {change.subject}")
+            named = f"{change.commit[:7]} {shorten(change.subject, 40)}"
+            self.progress(f"{number} of {len(changes)}, {spent} so far: {named}")
             share = min(dollars, self._left_for_pull_request(kept))
             self._allowances.append(allowance := Allowance(share, tokens, self.options.timeout_minutes))
             receipt = result.receipt if (result := self._review(change, kept, allowance)) else None

@@ -52,7 +52,7 @@ def test_further_pushes_add_to_the_month_and_not_to_the_first_review():
 
 
 def test_in_a_large_tree_nearby_code_is_priced_as_a_dry_run_prices_it(repo):
-    filler = {f"far/{n}.txt": "" for n in range(LARGE_TREE)}
+    filler = {f"far/{n}.txt": "" for n in range(LARGE_TREE)} | {"AGENTS.md": "Rates are whole numbers.\n"}
     repo.commit(
         filler | {"app/tax.py": "def rate():\n    return 1\n", "app/bill.py": "from app.tax import rate\nrate()\n"}
     )

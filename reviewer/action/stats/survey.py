@@ -8,9 +8,11 @@ from functools import partial
 from itertools import islice, takewhile
 from typing import TypeVar
 
+from reviewer.action.spending import charged, charges_of
 from reviewer.action.state.conversation import Conversation
 from reviewer.action.state.markers import Markers, is_marked
 from reviewer.action.state.storage import stored_states
+from reviewer.domain.result import Result
 from reviewer.github.api import GitHubError
 from reviewer.github.client import ACTIONS_BOT, Client
 from reviewer.github.payloads import Comment, LineComment, ListedPull, User
@@ -54,6 +56,9 @@ class Surveyor:
     def __init__(self, client: Client, markers: Markers, since: datetime) -> None:
         self.authors = ReviewAuthors(client, markers)
         self._client, self._markers, self._since = client, markers, since
+        self._reviewed: dict[int, ReviewedPull] = {}
+        self._comments: list[PostedComment] = []
+        self._unreadable: list[int] = []
         self._commented: list[ListedPull] = []
         self._pages_left, self._requests_left = MOST_SWEPT_PAGES, MOST_SINGLE_REQUESTS
 
@@ -61,15 +66,15 @@ class Surveyor:
         """Reads up to `limit` pull requests, the last updated first."""
         recent = takewhile(lambda pull: (pull.updated_at or self._since) >= self._since, self._client.recent_pulls())
         listed = list({pull.number: pull for pull in islice(recent, limit + 1)}.values())
-        found = Survey(cut_short=len(listed) > limit)
+        cut_short = len(listed) > limit
         try:
-            self._read_states(listed[:limit], found)
-            self._read_line_comments(self._commented, found)
+            self._read_states(listed[:limit])
+            self._read_line_comments(self._commented)
         except _OutOfRequests:
-            found.cut_short = True
-        return found
+            cut_short = True
+        return Survey(list(self._reviewed.values()), self._comments, self._unreadable, cut_short)
 
-    def _read_states(self, pulls: Sequence[ListedPull], found: Survey) -> None:
+    def _read_states(self, pulls: Sequence[ListedPull]) -> None:
         swept, complete = self._sweep(self._client.repository_comment_pages(self._since), len(pulls))
         for pull in pulls:
             conversation = replace(self._blank(pull), comments=tuple(swept[pull.number].values()))
@@ -85,22 +90,26 @@ class Surveyor:
             if state and state.result:
                 stored_at = max([conversation.summaries[0].updated_at or self._since, *state.history.reviewed.values()])
                 enforced = state.triage.rules.mode == "enforce"
-                found.pulls.append(
-                    ReviewedPull(pull.number, state.result, state.history, enforced, stored_at, pull.fate)
+                result = _with_answers(state.result, conversation)
+                self._reviewed[pull.number] = ReviewedPull(
+                    pull.number, result, state.history, enforced, stored_at, pull.fate
                 )
                 self._commented += [pull] if state.placed else []
             elif conversation.summaries:
-                found.unreadable.append(pull.number)
+                self._unreadable.append(pull.number)
 
-    def _read_line_comments(self, pulls: Sequence[ListedPull], found: Survey) -> None:
+    def _read_line_comments(self, pulls: Sequence[ListedPull]) -> None:
         swept, complete = self._sweep(self._client.repository_line_comment_pages(self._since), len(pulls))
         for pull in pulls:
             comments: list[LineComment] = list(swept[pull.number].values()) if complete else []
             for page in () if complete else self._counted(self._client.line_comment_pages(pull.number)):
                 comments += page
-            for comment, trace in replace(self._blank(pull), line_comments=tuple(comments)).posted:
+            conversation = replace(self._blank(pull), line_comments=tuple(comments))
+            reviewed = self._reviewed[pull.number]
+            self._reviewed[pull.number] = replace(reviewed, result=_with_answers(reviewed.result, conversation))
+            for comment, trace in conversation.posted:
                 at = comment.created_at or self._since
-                found.comments.append(PostedComment(pull.number, trace.ids, at, comment.thumbs_down > 0))
+                self._comments.append(PostedComment(pull.number, trace.ids, at, comment.thumbs_down > 0))
 
     def _sweep(self, pages: Iterator[list[C]], pulls: int) -> tuple[dict[int, dict[int, C]], bool]:
         """The whole repository's marked comments, by pull request and id, and whether those are all of them."""
@@ -125,3 +134,8 @@ class Surveyor:
 
     def _blank(self, pull: ListedPull) -> Conversation:
         return Conversation(self._markers, partial(self.authors.trusts, head_sha=pull.head_sha))
+
+
+def _with_answers(result: Result, conversation: Conversation) -> Result:
+    """With the cost of the questions that were answered since the result was stored."""
+    return charged(result, charges_of(result, conversation))

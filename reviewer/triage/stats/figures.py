@@ -1,8 +1,8 @@
 """Counts what happened in a period."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import astuple, dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Literal, NamedTuple, get_args
@@ -49,11 +49,11 @@ class PostedComment(NamedTuple):
     thumbs_down: bool
 
 
-@dataclass
+@dataclass(frozen=True)
 class Survey:
-    pulls: list[ReviewedPull] = field(default_factory=list)
-    comments: list[PostedComment] = field(default_factory=list)
-    unreadable: list[int] = field(default_factory=list)
+    pulls: Sequence[ReviewedPull]
+    comments: Sequence[PostedComment] = ()
+    unreadable: Sequence[int] = ()
     cut_short: bool = False
     """More pull requests were active than were read."""
 
@@ -159,7 +159,7 @@ class Figures:
         closed = [each for each in outcomes if "open" not in each]
         return Totals(
             pulls=len(self.pulls),
-            dollars=sum(_dollars(pull.result) for pull in self.pulls),
+            dollars=sum(charge.dollars for pull in self.pulls for charge in pull.result.charges.values()),
             unpriced=sum(pull.result.total_usage.cost_usd == "unknown" for pull in self.pulls),
             would_block=len(self.would_be_blocks),
             comments=len(comments),
@@ -215,12 +215,6 @@ class Figures:
                 record = finding.triage_record
                 if ((record and record.given_at) or pull.stored_at) >= self.since:
                     yield finding
-
-
-def _dollars(result: Result) -> float:
-    """What the calls that have a price cost."""
-    cost = result.total_usage.cost_usd
-    return sum(charge.dollars for charge in result.charges.values()) if cost == "unknown" else cost
 
 
 def _followed_up(pull: ReviewedPull, cause: str) -> tuple[str, BlockOutcome]:
