@@ -1,12 +1,10 @@
-"""Imports: the names that a statement binds, and the lines that hold a changed file's."""
+"""Imports: the names that a statement binds, and the import lines that some code needs."""
 
 import re
 from collections.abc import Iterator
 
 from reviewer.change.grammars import grammar_of
 from reviewer.context.outline import MAX_LINE, FileOutline, Import
-from reviewer.context.spans import ContextSpan, Kind
-from reviewer.domain.change import FileChange
 
 WILDCARD = "*"
 Bindings = Iterator[tuple[str, Import]]
@@ -105,26 +103,27 @@ def _qualified(language: str, text: str) -> Bindings:
             prefixes.pop()
 
 
-def import_spans(file: FileChange, new: FileOutline, in_diff: set[int]) -> Iterator[ContextSpan]:
-    """All of a file's imports and, in case those do not fit, the ones that added lines use."""
-    statements = list(_import_statements(new, in_diff))
-    lines = {number for statement in statements for number in statement}
-    # A file that only gathers exports has no code that could miss an import.
-    if all(number in lines for number, code in enumerate(new.code, 1) if code.strip()):
-        return
-    # A blank line between two groups of imports costs less than a second heading.
-    gaps = {number + 1 for number in lines if number + 2 in lines and not new.lines[number].strip()}
-    yield ContextSpan(Kind.ALL_IMPORTS, file.path, sorted(lines | gaps), "its imports", turn=len(lines))
-    words = {word for line in file.added - lines for word in _WORD.findall(new.code_at(line))}
-    names = words.intersection(new.imports) if new.imports else words
-    used = {number for number in lines if names.intersection(_WORD.findall(new.lines[number - 1]))}
-    # A statement's first and last lines say which module the name comes from.
-    used |= {end for each in statements if used.intersection(each) for end in (each[0], each[-1])}
-    yield ContextSpan(Kind.USED_IMPORTS, file.path, sorted(used), "some of its imports")
+def used_imports(file: FileOutline, shown: set[int]) -> list[int]:
+    """The import lines that name something in the `shown` lines, and those that bind no name, such as `#include`."""
+    statements = list(_import_statements(file, shown))
+    code = shown.difference(*statements)
+    if not any(file.code_at(number).strip() for number in code):
+        return []
+    bound = {word for name in file.imports for word in _WORD.findall(name)}
+    used = bound.intersection(word for number in code for word in _WORD.findall(file.code_at(number)))
+    found: set[int] = set()
+    for statement in statements:
+        words = {number: _WORD.findall(file.lines[number - 1]) for number in statement}
+        # The lines without a name say which module it comes from, and under what condition.
+        frame = [number for number in statement if bound.isdisjoint(words[number]) and file.code_at(number).strip()]
+        naming = [number for number in statement if used.intersection(words[number])]
+        if naming or all(map(bound.isdisjoint, words.values())):
+            found.update(frame, naming)
+    return sorted(found)
 
 
-def _import_statements(file: FileOutline, in_diff: set[int]) -> Iterator[list[int]]:
-    """The line numbers of each import, without those inside a function that the diff does not reach."""
+def _import_statements(file: FileOutline, shown: set[int]) -> Iterator[list[int]]:
+    """The line numbers of each import, without those inside a function that is not shown."""
     parsed, done = grammar_of(file.path) is not None, 0
     for number, (text, code) in enumerate(zip(file.lines, file.code, strict=False), 1):
         start = text[:MAX_LINE]
@@ -133,7 +132,7 @@ def _import_statements(file: FileOutline, in_diff: set[int]) -> Iterator[list[in
             done = _statement_end(file, number)
             around = file.around(number)
             is_local = parsed and around and around.kind == "function"
-            if not (around and is_local and in_diff.isdisjoint(around.lines)):
+            if not (around and is_local and shown.isdisjoint(around.lines)):
                 # `if TYPE_CHECKING:` or a `def` above an import limits where its names exist.
                 yield [*reversed(file.lines_above(number)[:_MAX_GUARDS]), *range(number, done + 1)]
 

@@ -86,7 +86,7 @@ class Lookups:
         code = self._code(before)
         spans = _spans(code, text, found, f", {_BEFORE}" if before else "")
         snippets = pack(spans, _SHARES, SEARCH_TOKENS - _MESSAGE_TOKENS, lambda each: split_lines(code.text(each)), {})
-        given = {(each.path, each.line + n) for each in snippets for n in range(each.text.count("\n") + 1)}
+        given = {(each.path, number) for each in snippets for number in each.lines}
         missed = [match.path for match in found if (match.path, match.line) not in given] + paths[_MOST_FILES_READ:]
         notes = [
             "" if found or missed or left_out else "no match; the text is taken literally, and case matters",

@@ -16,8 +16,7 @@ _MAX_WHYS = 3
 class Kind(Enum):
     DEPENDENCY = auto()
     """A manifest's entry for a package that the change uses."""
-    ALL_IMPORTS = auto()
-    USED_IMPORTS = auto()
+    IMPORTS = auto()
     ENCLOSING = auto()
     """The function around a changed line."""
     NEAR = auto()
@@ -55,6 +54,10 @@ class Snippet:
     text: str
     why: str
     """It holds no line number, so it stays the same when the code moves."""
+
+    @property
+    def lines(self) -> range:
+        return range(self.line, self.line + self.text.count("\n") + bool(self.text))
 
 
 def pack(

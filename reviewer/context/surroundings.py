@@ -12,28 +12,28 @@ from reviewer.context.callees import callee_spans, changed_uses
 from reviewer.context.callers import caller_spans, search_words
 from reviewer.context.codebase import Codebase
 from reviewer.context.edits import EditedDefinition, edits_of, enclosing_spans
-from reviewer.context.imports import import_spans
+from reviewer.context.imports import used_imports
 from reviewer.context.manifests import dependency_context
 from reviewer.context.references import References, sought_name
 from reviewer.context.rules import Rulebook, TeamRule
 from reviewer.context.spans import ContextSpan, Kind, Snippet, cost_of, pack
 from reviewer.domain.change import FileChange, Subject, Unread
 from reviewer.domain.paths import is_docs, is_test, suffix, vocabulary
+from reviewer.domain.plural import first_few
 
 _SHARES = (
     (Kind.DEPENDENCY, 0.2),
     (Kind.CALL, 0.3),
-    (Kind.ALL_IMPORTS, 0.1),
-    (Kind.USED_IMPORTS, 0.1),
+    (Kind.IMPORTS, 0.25),
     (Kind.ENCLOSING, 0.35),
     (Kind.DEFINITION, 0.35),
     (Kind.CALLER, 0.15),
     (Kind.MENTIONED, 0.1),
     # What decides most may have all the room that the others left.
     (Kind.CALL, 1),
+    (Kind.IMPORTS, 1),
     (Kind.DEFINITION, 1),
     (Kind.ENCLOSING, 1),
-    (Kind.USED_IMPORTS, 1),
     (Kind.NEAR, 0.25),
     (Kind.TEST, 0.1),
     (Kind.SIGNATURE, 0.05),
@@ -79,7 +79,8 @@ class Surroundings:
         messages = list(dict.fromkeys(each for each in found if isinstance(each, Snippet)))[:_MAX_MESSAGES]
         spans = [*(each for each in found if isinstance(each, ContextSpan)), *self._spans(sources, shown)]
         tokens -= cost_of(message.path + message.why for message in messages)
-        return *pack(spans, _SHARES, tokens, lambda path: self.head.outline(path).lines, shown), *messages
+        packed = pack(spans, _SHARES, tokens, lambda path: self.head.outline(path).lines, shown)
+        return *packed, *messages, *_note_on_imports(spans, packed, shown)
 
     def _edits(self, file: FileChange) -> list[EditedDefinition]:
         if (key := (file.path, *file.lines("-"), *file.lines("+"))) not in self._known_edits:
@@ -95,9 +96,11 @@ class Surroundings:
     def _spans(self, files: Sequence[FileChange], shown: dict[str, set[int]]) -> Iterator[ContextSpan]:
         for file in files:
             new, delay = self.head.outline(file.path), _TESTS_LAST if is_test(file.path) else 0
+            enclosing = list(enclosing_spans(file, new))
+            imports = used_imports(new, shown[file.path].union(*(span.lines for span in enclosing)))
             spans = (
-                *import_spans(file, new, shown[file.path]),
-                *enclosing_spans(file, new),
+                ContextSpan(Kind.IMPORTS, file.path, imports, "the imports that this code uses; others are left out"),
+                *enclosing,
                 *callee_spans(self._references, file, new),
             )
             yield from (span._replace(turn=span.turn + delay) for span in spans)
@@ -108,6 +111,20 @@ class Surroundings:
             yield from caller_spans(self._references, edit, most_files=min(60, 600 // len(breaking)))
         for edit in [edit for file, edit in edits if edit.how == "body" and not is_test(file.path)][:_MAX_BODY_EDITS]:
             yield from caller_spans(self._references, edit, most_files=8)
+
+
+def _note_on_imports(
+    spans: Sequence[ContextSpan], packed: Sequence[Snippet], shown: dict[str, set[int]]
+) -> Iterator[Snippet]:
+    """Names the files whose imports did not fit, so that no import is taken for missing."""
+    given = {(snippet.path, number) for snippet in packed for number in snippet.lines}
+    lacking = [
+        span.path
+        for span in spans
+        if span.kind == Kind.IMPORTS and any((span.path, n) not in given for n in set(span.lines) - shown[span.path])
+    ]
+    if lacking:
+        yield Snippet(lacking[0], 1, "", f"there was no room for the imports of {first_few(lacking, _MAX_MESSAGES)}")
 
 
 def _is_source(file: FileChange) -> bool:

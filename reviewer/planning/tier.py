@@ -186,6 +186,8 @@ def _high(path: str) -> str | None:
 
 
 def _critical(path: str) -> str | None:
+    # A folder such as `routes/_authenticated/` says who may open its pages, not that they decide it.
+    path = re.sub(r"(?<=/)[_(](?:un)?authenticated[+)]?/(?!_?(?:layout|route)\.)", "", path)
     name, named = basename(path), paths.words(path)
     if why := _topic(path, _CRITICAL_WORDS):
         return why

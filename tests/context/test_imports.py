@@ -2,20 +2,16 @@ from dataclasses import replace
 
 import pytest
 
-from reviewer.context.imports import import_spans
+from reviewer.context.imports import used_imports
 from reviewer.context.syntax import outline_of
-from reviewer.domain.change import FileChange, Hunk, Line
 from tests.context.test_surroundings import body, context, text_of
 from tests.support.memory import subject_of
 
 
-def imports_of(path, text, changed="changed"):
-    """All the imports that are offered when the diff shows only a new last line."""
-    last = text.count("\n") + 1
-    file = FileChange(path, path, "modified", (Hunk((Line("+", changed, last, last),)),))
+def imports_of(path, text, changed="use(os, b, B, a, D, _)"):
+    """The imports that go with a new last line."""
     outline = outline_of(path, f"{text}{changed}\n")
-    everything, _ = import_spans(file, outline, {last})
-    return "\n".join(outline.lines[number - 1] for number in everything.lines)
+    return "\n".join(outline.lines[number - 1] for number in used_imports(outline, {len(outline.lines)}))
 
 
 @pytest.mark.parametrize(
@@ -43,27 +39,35 @@ def imports_of(path, text, changed="changed"):
     ],
 )
 def test_imports_are_found_in_every_language(path, imports, other):
-    assert imports_of(path, f"{imports}\n{other}\n") == imports
+    assert imports_of(path, f"{imports}\n{other}\n") == imports.replace("\n\n", "\n")
 
 
 def test_an_import_inside_the_changed_function_is_shown_with_it():
     assert imports_of("a.py", "def f():\n    x = 1\n    import os\n", "    os.x") == "def f():\n    import os"
 
 
-def test_of_many_imports_those_that_the_change_uses_stay_and_the_heading_says_that_more_exist():
-    old = "".join(f"from package_{n} import name_{n}\n" for n in range(1_000))
+def test_only_the_imports_that_the_change_and_its_function_use_are_shown():
+    old = "".join(f"from package_{n} import name_{n}\n" for n in range(50)) + f"def f():\n    name_7()\n{body(9)}"
 
-    (snippet,) = context(subject_of({"a.py": old}, {"a.py": old + "name_700()\n"}))
+    snippets = context(subject_of({"a.py": old}, {"a.py": old + "    name_30()\n"}))
 
-    assert (snippet.text, snippet.why) == ("from package_700 import name_700", "some of its imports")
+    assert [s.text for s in snippets if "imports" in s.why] == [f"from package_{n} import name_{n}" for n in (7, 30)]
 
 
-def test_imports_are_shown_once_and_for_a_later_hunk_alone(propose):
+def test_imports_that_do_not_fit_are_not_passed_over_in_silence():
+    old = "import os\n" + "\n" * 9
+
+    (message,) = context(subject_of({"a.py": old}, {"a.py": old + "os.sync()\n"}), tokens=5)
+
+    assert (message.text, message.why) == ("", "there was no room for the imports of a.py")
+
+
+def test_an_import_that_another_chunk_adds_is_shown_once(propose):
     old = f"import os\nimport re\ndef run():\n{body(40)}"
-    subject = propose({"a.py": old}, {"a.py": old.replace("re\n", "sys\n").replace("= 35", "= json.loads()")})
+    subject = propose({"a.py": old}, {"a.py": old.replace("re\n", "sys\n").replace("= 35", "= sys.argv")})
     (file,) = subject.change.files
     later = [replace(file, hunks=file.hunks[1:])]
-    assert text_of(context(subject, files=later)).count("import os\nimport sys") == 1
+    assert text_of(context(subject, files=later)).count("import sys") == 1
     assert "import" not in text_of(context(subject))
     assert context(subject, 0, later) == ()
 

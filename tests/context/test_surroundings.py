@@ -155,6 +155,7 @@ def seen(base, files=None):
 
 def test_context_is_the_same_when_code_moves_down_or_other_chunks_come_first():
     moved = {path: "\n" * 100 + text for path, text in SHOP.items()} | {"new.ts": "function unrelated() {}\n"}
+    moved["bill.ts"] = "import { unused } from 'zod';\n" + moved["bill.ts"]
 
     assert {path for path, _, _ in seen(SHOP)} == {"package.json", "tax.ts", "view.ts", "bill.ts"}
     assert seen(moved) == seen(SHOP)

@@ -22,7 +22,7 @@ TIERS = {
         bin/history src/readme.py package.json go.sum Cargo.lock Makefile .gitignore src/theme/tokens.ts
         design-tokens.json styles/tokens.css tokens/colors.json src/서비스.py .devcontainer/Dockerfile
         src/components/charts/Bar.tsx src/latest.py src/contest.go proto/pom.xml
-        auth/login.css payments/Checkout.module.scss
+        auth/login.css payments/Checkout.module.scss app/_authenticated+/dashboard.tsx
         tests/test_auth.py tests/auth/conftest.py auth/login_test.go src/auth/login.test.ts src/api/pay.spec.js
         src/test/java/com/acme/PaymentServiceTest.java spec/controllers/payments_controller_spec.rb
         Billing.Tests/InvoiceTests.cs src/__tests__/crypto.js pkg/deploy/testdata/secret.yaml e2e/checkout.ts
@@ -49,6 +49,7 @@ TIERS = {
         infra/main.tf k8s/web.yaml charts/web/templates/service.yaml Dockerfile docker/Dockerfile.prod
         docker-compose.prod.yml fly.toml .github/CODEOWNERS .github/reviewer.yml AGENTS.md docs/AGENTS.md
         pkg/CLAUDE.md REVIEW.md tests/AGENTS.md .github/copilot-instructions.md src/contest/auth.py
+        app/(authenticated)/layout.tsx src/AuthenticatedRoute.tsx
     """,
 }
 
