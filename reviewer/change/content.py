@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from hashlib import sha256
 
 from reviewer.change.comments import without_comments
 from reviewer.change.objects import SNIFFED_BYTES, Blob, TreeEntry, text_of
@@ -32,7 +33,9 @@ _PROGRAM_MAGIC = re.compile(
     re.DOTALL,
 )
 _COMMANDS = vocabulary(".bin .run .out .com .sh .bash .zsh .ksh .fish .command .bat .cmd .ps1")
-_LFS_POINTER = re.compile(rb"\s*version https?://[\w./-]+\s+(?:ext-[\w-]+ sha256:\w+\s+)*oid sha256:\w+\s+size \d+\s*")
+_LFS_POINTER = re.compile(
+    rb"\s*version https?://[\w./-]+\s+(?:ext-[\w-]+ sha256:\w+\s+)*oid sha256:(?P<oid>\w+)\s+size \d+\s*"
+)
 _MINIFIED_NAME = re.compile(r"\.(min\.([cm]?js|css)|([cm]?js|css)\.map)$")
 _MINIFIED_WIDTH = 500
 _CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
@@ -74,6 +77,11 @@ def is_binary(path: str, blob: Blob) -> bool:
 
 def is_lfs_pointer(blob: Blob) -> bool:
     return _LFS_POINTER.fullmatch(blob.content) is not None
+
+
+def points_to(pointer: Blob, blob: Blob) -> bool:
+    found = _LFS_POINTER.fullmatch(pointer.content)
+    return found is not None and found["oid"].decode() == sha256(blob.content).hexdigest()
 
 
 def is_minified(path: str, blob: Blob) -> bool:

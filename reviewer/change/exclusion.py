@@ -16,6 +16,7 @@ from reviewer.change.content import (
     is_minified,
     is_program,
     passes_for_source,
+    points_to,
 )
 from reviewer.change.diff import Delta
 from reviewer.change.objects import Blob, TreeEntry, path_of
@@ -69,6 +70,9 @@ class SkipRules:
             after = self._skipped(delta.new, new) if delta.new else before
         if after and (before or not delta.old):
             return Exclusion(after)
+        # In a working tree, a Git LFS file that was only touched differs from its pointer.
+        if old and new and delta.path == delta.old_path and is_binary(delta.path, new) and points_to(old, new):
+            return Exclusion(Skipped("binary"))
         if (latest := new if delta.new else old) and is_binary(delta.path, latest):
             return Exclusion(_binary(delta, old, latest))
         was_binary = old is not None and is_binary(delta.old_path, old)

@@ -7,6 +7,7 @@ from functools import partial
 from reviewer.change.diff import Delta, deltas
 from reviewer.change.earlier import earlier_versions
 from reviewer.change.files import check_size, read_files
+from reviewer.change.schema_snapshots import with_snapshots_digested
 from reviewer.change.tree import GitTree, ancestry
 from reviewer.change.withheld import Checkout, withhold
 from reviewer.config.model import Config
@@ -34,7 +35,7 @@ class Source:
         subject = Subject(change, head=self.head, merge_base=self.merge_base, base=self.base, earlier=earlier)
         subject = withhold(subject, config, self.checkout)
         check_size(subject.change.files)
-        return subject
+        return replace(subject, change=with_snapshots_digested(subject.change, self.head))
 
     def _select(self, changed: Sequence[Delta]) -> list[Delta]:
         """The changes under the named paths, and the files of each named path that has none."""

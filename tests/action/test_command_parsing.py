@@ -168,6 +168,11 @@ def test_in_a_thread_the_id_may_be_left_out_or_name_another_finding():
     assert isinstance(in_thread("dismiss aaaa1111"), Malformed)
 
 
+def test_a_reason_may_stand_below_its_command():
+    assert parse("/reviewer override abcdef0\n\n> quoted\n\nShips today.") == Override("abcdef0", "Ships today.")
+    assert parse("/reviewer dismiss\nBy design.", thread=("aaaa1111",)) == Dismiss("aaaa1111", "By design.")
+
+
 def test_a_question_argument_or_lesson_runs_to_the_end_of_the_comment():
     before = "```\r\n/reviewer ask not this\r\n```\r\nHello.\r\n"
     assert parse(f"{before} /Reviewer ASK Why?\r\n\r\n    a[0]") == Ask("Why?\n\n    a[0]")

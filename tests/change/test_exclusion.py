@@ -1,3 +1,5 @@
+from hashlib import sha256
+
 import pytest
 
 from reviewer.change.content import has_generated_header
@@ -121,6 +123,12 @@ def test_a_git_lfs_pointer_counts_as_the_file_that_it_stands_for(repo):
     before, after = dict.fromkeys(cases, pointer("a")), dict.fromkeys(cases, pointer("b"))
     repo.propose(before | {"moved.xyz": "text\n"}, after | {"moved.xyz": pointer("c"), "new.dll": pointer("d")})
     assert fates(repo) == cases | {"moved.xyz": "unread", "new.dll": "unread"}
+
+
+def test_a_checked_out_git_lfs_program_is_unread_only_if_it_differs(repo):
+    repo.commit(dict.fromkeys(["same.dll", "other.dll"], pointer("a").replace("a" * 64, sha256(ELF).hexdigest())))
+    repo.write({"same.dll": ELF, "other.dll": ELF + b"1"})
+    assert fates(repo) == {"same.dll": "binary", "other.dll": "unread"}
 
 
 @pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")], ids=["plain", "windows"])

@@ -67,7 +67,7 @@ class IssuedCommand:
         return not self.comment.was_edited
 
     def may_override(self, permission: str, pull: PullRequest) -> bool:
-        return permission == "admin" or (permission in WRITERS and not self.is_authors(pull))
+        return may_override(self.by, permission, pull)
 
     def was_heard(self, pull: PullRequest, state: PullState) -> bool:
         """Whether this head's result holds this dispute. Running its job again then only rewrites status and reply."""
@@ -76,6 +76,11 @@ class IssuedCommand:
 
     def is_authors(self, pull: PullRequest) -> bool:
         return self.by.casefold() == pull.user.login.casefold()
+
+
+def may_override(login: str, permission: str, pull: PullRequest) -> bool:
+    """Whether this person may lift a block: an admin, or a writer other than the pull request's author."""
+    return permission == "admin" or (permission in WRITERS and login.casefold() != pull.user.login.casefold())
 
 
 def command_in(comment: Comment, conversation: Conversation, state: PullState) -> IssuedCommand | None:

@@ -183,8 +183,9 @@ def _bare(word: str) -> str:
     return re.sub(r"^\W+|(?<=\w)\W+$", "", word).lower()
 
 
-def _reason(words: list[str]) -> str:
-    return " ".join(words)[:LONGEST_REASON]
+def _reason(text: CommandText, words: list[str]) -> str:
+    """`words`, which end the command's line, or else the lines below it."""
+    return " ".join(words or without_quotations(text.rest).split()[len(text.words) :])[:LONGEST_REASON]
 
 
 def _known(word: str, ids: Collection[str]) -> str:
@@ -205,7 +206,8 @@ def _findings(text: CommandText) -> tuple[tuple[str, ...], list[str]]:
 
 def _dismiss(text: CommandText) -> Dismiss | Malformed:
     ids, words = _findings(text)
-    return Dismiss(ids[0], _reason(words), ids[1:]) if words else Malformed("write `/reviewer dismiss ID REASON`")
+    reason = _reason(text, words) if ids[0] else ""
+    return Dismiss(ids[0], reason, ids[1:]) if reason else Malformed("write `/reviewer dismiss ID REASON`")
 
 
 def _triage(text: CommandText) -> Reclassify | Malformed:
@@ -252,10 +254,10 @@ def _length_error(text: str, longest: int, usage: str) -> Malformed | None:
 
 
 def _override(text: CommandText) -> Override | Malformed:
-    words = text.words
-    if len(words) < 2 or not SHA.fullmatch(_bare(words[0])):
+    sha, reason = _bare("".join(text.words[:1])), _reason(text, text.words[1:])
+    if not SHA.fullmatch(sha) or not reason:
         return Malformed("write `/reviewer override SHA REASON`, with seven or more characters of the head's SHA")
-    return Override(_bare(words[0]), _reason(words[1:]))
+    return Override(sha, reason)
 
 
 def _review(text: CommandText) -> Review | Malformed:

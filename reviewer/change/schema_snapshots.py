@@ -1,0 +1,62 @@
+"""A new schema snapshot as its difference from the one before it.
+
+Migration tools write the whole schema again beside each migration, so nearly all of such a file is old.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from reviewer.change.diff import Delta, read_hunks
+from reviewer.change.tree import GitTree
+from reviewer.domain.change import Change, FileChange, Hunk, split_lines
+
+_SNAPSHOT = re.compile(
+    r"(?P<series>(?:.*/)?(?:meta/|[Mm]igrations/|drizzle/|schemas/[\w.]+/|drift_schema_v))(?P<number>\d{1,20})"
+    r"(?:(?:_[\w-]+)?(?:/snapshot)?\.json|_\w+\.Designer\.cs)"
+)
+"""Those of Drizzle, Payload, Entity Framework, Room and Drift."""
+_NAME = re.compile(r'"([^"]+)"')
+
+
+def with_snapshots_digested(change: Change, head: GitTree) -> Change:
+    added = [file for file in change.reviewable if file.status == "added" and file.kind == "text" and not file.digest]
+    pairs = [(file, earlier) for file in added if (earlier := _predecessor(file.path, change, head))]
+    compared = [Delta(head.entries[earlier], head.entries[file.path]) for file, earlier in pairs]
+    digested = {
+        file.path: _digested(file, earlier, hunks, head)
+        for (file, earlier), hunks in zip(pairs, read_hunks(head.objects.git, compared), strict=True)
+        if hunks and file.is_utf8 and sum(len(hunk.lines) for hunk in hunks) < len(file.added) / 2
+    }
+    return replace(change, files=tuple(digested.get(file.path, file) for file in change.files))
+
+
+def _predecessor(path: str, change: Change, head: GitTree) -> str | None:
+    """The snapshot before this one, if models may see it and it has been or will be reviewed."""
+    if not (own := _SNAPSHOT.fullmatch(path)):
+        return None
+    series = (_SNAPSHOT.fullmatch(other) for other in head.paths() if other.startswith(own["series"]))
+    ordered = sorted((int(each["number"]), each[0]) for each in series if each and each["series"] == own["series"])
+    earlier = [other for number, other in ordered if (number, other) < (int(own["number"]), path)]
+    if not earlier or earlier[-1] in change.withheld:
+        return None
+    changed = change.by_path.get(earlier[-1])
+    return None if changed and changed.excluded else earlier[-1]
+
+
+def _digested(file: FileChange, earlier: str, hunks: Sequence[Hunk], head: GitTree) -> FileChange:
+    lines = split_lines(head.read(file.path) or "")
+    note = f"a schema snapshot, shown as its difference from the one before it, {earlier}"
+    shown = tuple(replace(hunk, heading=_place(lines[: hunk.lines[0].new])) for hunk in hunks)
+    return replace(file, digest=shown, notes=(*file.notes, note))
+
+
+def _place(lines: Sequence[str]) -> str:
+    """What the last line stands in, told by indentation, as in `tables > users > columns`."""
+    names, depth = [], len(lines[-1]) - len(lines[-1].lstrip()) if lines else 0
+    for line in reversed(lines):
+        indent = len(line) - len(line.lstrip())
+        if indent < depth and (name := _NAME.search(line)):
+            names.append(name[1])
+            depth = indent
+    return " > ".join(reversed(names))
