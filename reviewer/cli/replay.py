@@ -51,17 +51,24 @@ def replay(
         cause = "; ".join(f"{name}: {why.rstrip('.')}" for name, why in pool.unavailable.items())
         cause = cause or "set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY"
         raise UsageError(f"replay needs a model ({cause}); `reviewer estimate` needs none")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as stack:
         spinner = stack.enter_context(Console(stderr=True).status("")) if sys.stderr.isatty() else None
-        found = Replayer(
+        replayer = Replayer(
             history,
             Options(risk_tier=None if risk_tier == "auto" else risk_tier, max_cost=max_cost),
             pool,
             recall=lambda key: LastResult.named(key).read(key, lambda message: None),
             keep=lambda key, result: LastResult.named(key).write(result, key, progress),
             progress=lambda message: spinner.update(Text(one_line(message))) if spinner else progress(message),
-        ).run()
+        )
+
+        def interrupt(number: int, frame: object) -> None:
+            signal.signal(number, signal.SIG_DFL)
+            replayer.interrupt()
+
+        signal.signal(signal.SIGINT, interrupt)
+        signal.signal(signal.SIGTERM, interrupt)
+        found = replayer.run()
     if format == "json":
         print(loggable_json(found.model_dump_json(indent=2)))
     else:

@@ -24,6 +24,7 @@ from reviewer.llm.budget import Allowance
 from reviewer.llm.model import Pool
 from reviewer.report.escaping import code_span, inline, one_line, shorten
 from reviewer.report.outline import ReportOutline
+from reviewer.verdict.gate import failed
 
 INTERRUPTED = "It was interrupted."
 
@@ -45,7 +46,7 @@ class ReplayedChange(MergedChange):
     """None if it was not reviewed."""
     complete: bool = False
     next_step: str = ""
-    """The review's, or why there is no review."""
+    """Why the review is missing or incomplete, or else what it asks for first."""
     usage: Usage = Usage()
     findings: tuple[ReplayedFinding, ...] = ()
     """Those that the author would have been asked to act on."""
@@ -78,14 +79,12 @@ class Replayer:
     _results: dict[str, Result] = field(default_factory=dict)
     _errors: dict[str, str] = field(default_factory=dict)
     _allowances: list[Allowance] = field(default_factory=list)
+    _interrupted: bool = False
 
     def run(self) -> Replay:
         changes = self.history.changes
         self._results = {change.commit: kept for change in changes if (kept := self.recall(self._key(change)))}
-        try:
-            stopped = self._review_all()
-        except KeyboardInterrupt:
-            stopped = INTERRUPTED
+        stopped = self._review_all()
         self.progress("looking for later fixes")
         fixes = _later_fixes(self.history, self._results)
         replayed = tuple(self._replayed(change, fixes) for change in changes)
@@ -97,6 +96,15 @@ class Replayer:
             notes=self.history.notes,
             changes=replayed,
         )
+
+    def interrupt(self) -> None:
+        """For a signal handler. A running review ends with the answers that it has, so that they are kept."""
+        self._interrupted = True
+        for allowance in self._allowances[-1:]:
+            try:
+                asyncio.get_running_loop().call_soon_threadsafe(allowance.expire)
+            except RuntimeError:
+                allowance.expire()
 
     @property
     def _spent(self) -> Usage:
@@ -115,6 +123,8 @@ class Replayer:
             kept = self._results.get(change.commit)
             if kept and not kept.receipt.degraded_reasons:
                 continue
+            if self._interrupted:
+                break
             spent = money(self._spent.cost_usd)
             named = f"{change.commit[:7]} {shorten(change.subject, 40)}"
             self.progress(f"{number} of {len(changes)}, {spent} so far: {named}")
@@ -128,7 +138,7 @@ class Replayer:
                 return f"The cap of {money(cap)}{unpriced} does not cover the next call."
             if receipt and receipt.degraded_reasons and receipt.failed_providers and not receipt.usable_providers:
                 return "No model answers."
-        return ""
+        return INTERRUPTED if self._interrupted else ""
 
     def _left_for_pull_request(self, kept: Result | None) -> float:
         cap, spent = self.history.config.max_pull_request_cost, kept.total_usage.cost_usd if kept else 0
@@ -141,11 +151,14 @@ class Replayer:
             with self.history.open(change) as (source, config):
                 subject = source.subject(config)
                 reviewing = pipeline.review(subject, config, options, self.pool, previous=kept, allowance=allowance)
-                self._results[change.commit] = result = asyncio.run(reviewing)
-                self.keep(self._key(change), result)
+                result = asyncio.run(reviewing)
         except ReviewerError as error:
             self._errors[change.commit] = str(error)
             return None
+        if self._interrupted:
+            result = failed(INTERRUPTED, change.commit, result)
+        self._results[change.commit] = result
+        self.keep(self._key(change), result)
         return result
 
     def _replayed(self, change: MergedChange, fixes: Mapping[tuple[str, str], MergedChange]) -> ReplayedChange:
@@ -164,7 +177,7 @@ class Replayer:
         return replayed.but(
             gate_status=result.receipt.gate_status,
             complete=not result.receipt.degraded_reasons,
-            next_step=result.next_step,
+            next_step=next(iter(result.receipt.degraded_reasons), result.next_step),
             usage=result.total_usage,
             findings=tuple(findings),
         )

@@ -3,7 +3,8 @@
 import asyncio
 import time
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 
 from reviewer.domain.result import Usage
@@ -32,10 +33,30 @@ class Allowance:
         """What to say when the dollars run out."""
         self.usage = Usage()
         self._deadline = time.monotonic() + minutes * 60
+        self._timeouts: set[asyncio.Timeout] = set()
 
     @property
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
+
+    @asynccontextmanager
+    async def until_deadline(self) -> AsyncIterator[None]:
+        """Raises TimeoutError when the time is up."""
+        if self.seconds_left <= 0:
+            raise TimeoutError
+        async with asyncio.timeout(self.seconds_left) as timeout:
+            self._timeouts.add(timeout)
+            try:
+                yield
+            finally:
+                self._timeouts.remove(timeout)
+
+    def expire(self) -> None:
+        """Makes now the deadline, so that the review ends at once with the answers that it has."""
+        self._deadline = time.monotonic()
+        for timeout in self._timeouts:
+            if not timeout.expired():
+                timeout.reschedule(0)
 
 
 class BudgetSpent(Exception):

@@ -1,6 +1,5 @@
 """Every conversation with a model: validated answers, failover and look-ups, within the budget and the deadline."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -143,9 +142,7 @@ class Session:
         """One call. Raises LimitReached at the deadline or when the budget is spent."""
         allowance = self._allowance
         try:
-            if allowance.seconds_left <= 0:
-                raise TimeoutError
-            async with asyncio.timeout(allowance.seconds_left):
+            async with allowance.until_deadline():
                 await seat.wait_for_turn()
                 return await self._metered(seat, question, optional)
         except TimeoutError:

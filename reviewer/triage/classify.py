@@ -11,8 +11,8 @@ from reviewer.triage import patterns
 from reviewer.triage.safeguards import Rate, deferral_reason, is_final
 
 CONFIDENT = 0.7
-LOW_CONFIDENCE = "confidence under 70%"
-"""Stands in a record in place of a pattern."""
+UNSURE = "confidence under 70%"
+"""What a record has as its `pattern` when low confidence, and no pattern, gave the class."""
 
 
 class Correction(NamedTuple):
@@ -55,14 +55,14 @@ def triaged(
     )
 
 
-def is_of_medium(record: TriageRecord) -> bool:
+def was_medium(record: TriageRecord) -> bool:
     """Whether the record was made for a medium finding. Other severities are FIX or SKIP without a pattern."""
     return record.by_rule == "DEFER" or bool(record.pattern)
 
 
 def _record(finding: Finding, rules: TriageSettings, now: datetime | None) -> TriageRecord:
     earlier = finding.triage_record
-    if earlier and finding.severity == "medium" and is_of_medium(earlier) and is_final(earlier, now):
+    if earlier and finding.severity == "medium" and was_medium(earlier) and is_final(earlier, now):
         return earlier
     by_rule, pattern = _by_rule(finding, rules)
     record = earlier or TriageRecord(by_rule=by_rule)
@@ -75,7 +75,7 @@ def _by_rule(finding: Finding, rules: TriageSettings) -> tuple[TriageClass, str]
     claims = [claim for claim in finding.members if claim.is_open and claim.severity == "medium"]
     sure = [claim for claim in claims if claim.confidence is None or claim.confidence >= CONFIDENT]
     if claims and not sure:
-        return "DEFER", LOW_CONFIDENCE
+        return "DEFER", UNSURE
     text = " | ".join(map(_wording, sure))
     if pattern := patterns.first_match(patterns.FIX if rules.fix is None else rules.fix, text):
         return "FIX", pattern

@@ -1,4 +1,4 @@
-"""What keeps the rules from acting before they are trusted."""
+"""When triage's rules may act: after a period of collecting data, and while people rarely correct them."""
 
 from datetime import datetime, timedelta
 

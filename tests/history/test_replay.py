@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import threading
 
 import pytest
 
@@ -110,6 +111,28 @@ def test_an_interrupted_run_reports_and_keeps_the_reviews_that_it_finished(shop,
     models.calls.clear()
     assert replay().returncode == 0
     assert not [call for call in models.calls if "feat: greet" in call.text]
+
+
+def test_an_interrupt_does_not_wait_for_a_call_and_keeps_the_answers_before_it(shop, models, replay):
+    answer, ended = models.respond, threading.Event()
+
+    def hang_after_discovery(call):
+        if not call.is_discovery and LAST.line in call.text:
+            if interrupting.acquire(blocking=False):
+                process.send_signal(signal.SIGINT)
+            ended.wait(60)
+        return answer(call)
+
+    models.respond, interrupting = hang_after_discovery, threading.Lock()
+    arguments = ["replay", "--models", models.spec("a"), "--max-cost", "1000"]
+    process = Forked(MAIN, arguments, shop.path, dict(os.environ), "")
+    out, _ = process.communicate(timeout=30)
+    ended.set()
+    assert (process.returncode, "Reviewed in full: 2 of 3" in out) == (130, True)
+    models.respond = answer
+    models.calls.clear()
+    assert "Would have been blocked: 1" in replay().stdout
+    assert not [call for call in models.calls if call.is_discovery]
 
 
 def test_a_dead_provider_stops_it_and_is_no_pass(models, replay):

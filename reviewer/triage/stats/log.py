@@ -10,7 +10,7 @@ from reviewer.domain.errors import UsageError
 from reviewer.domain.findings import ConsensusLevel, Status, TriageClass
 from reviewer.domain.result import Result
 from reviewer.domain.values import Value
-from reviewer.triage.classify import is_of_medium
+from reviewer.triage.classify import was_medium
 from reviewer.triage.safeguards import Rate, is_final
 
 
@@ -66,7 +66,7 @@ class Log(Value):
 
 def entries_of(number: int, result: Result, now: datetime) -> Iterator[LogEntry]:
     for finding in result.findings:
-        if (record := finding.triage_record) and record.given_at and is_of_medium(record):
+        if (record := finding.triage_record) and record.given_at and was_medium(record):
             yield LogEntry(
                 pull_request=number,
                 topic=next((claim.topic for claim in finding.members if claim.topic), ""),

@@ -10,7 +10,7 @@ from reviewer.domain.plural import counted, first_few
 from reviewer.domain.result import Usage
 from reviewer.domain.templating import render
 from reviewer.report.escaping import cell, code_span, inline, shorten
-from reviewer.triage.classify import LOW_CONFIDENCE
+from reviewer.triage.classify import UNSURE
 from reviewer.triage.safeguards import COLLECTION, FEWEST_CLASSES, MOST_CORRECTED_PERCENT, RECENT
 from reviewer.triage.stats.figures import OUTCOMES, Figures, Totals
 from reviewer.triage.stats.log import LogEntry, rate_of
@@ -104,7 +104,7 @@ def _proposals(entries: Sequence[LogEntry]) -> Iterator[str]:
     for entry in entries:
         # A finding that matched no pattern is known by its topic, which could become one.
         words = entry.pattern or " ".join(entry.topic.lower().split())
-        if words and words != LOW_CONFIDENCE:
+        if words and words != UNSURE:
             groups[words, entry.by_rule].append(entry)
     for (words, now), group in sorted(groups.items(), key=lambda item: (-rate_of(item[1]).corrected, item[0])):
         rate = rate_of(group)
