@@ -115,6 +115,11 @@ class Governor:
         if self._allowance is None:
             dollars = terms.dollars_left(sum(charge.dollars for charge in charges_of(stored, conversation).values()))
             self._allowance = Allowance(dollars, terms.config.max_tokens, terms.options.timeout_minutes)
+            if dollars < terms.options.max_cost:
+                cap = f"${terms.config.max_pull_request_cost:g}"
+                self._allowance.out_of_money = (
+                    f"The pull request's budget of {cap} was reached: raise max_pull_request_cost, or override."
+                )
         return self._allowance
 
     def own_charge(self, seconds: float = 0) -> Charges:
