@@ -4,8 +4,8 @@
 
 For each commit, jedi names the definitions in the repository that added lines call, and up to ten direct callers of
 each function whose parameters changed (for `__init__`, of its class). The commit is chunked as a review chunks it, with
-the default budgets. A place counts as reached when its line is in the diff or the context of any chunk, and as
-"beside its cause" when that chunk also holds part of the file whose change asked for it. Needs jedi.
+the default budgets. A place counts as reached when its first line is in the diff or the context of any chunk. A
+function outside the diff counts as whole when all of its lines are. Needs jedi.
 """
 
 import argparse
@@ -27,6 +27,7 @@ import jedi
 
 from reviewer.change.local import local_source
 from reviewer.config.model import Config
+from reviewer.context import exhibits
 from reviewer.context.surroundings import Surroundings
 from reviewer.domain.change import FileChange, Subject
 from reviewer.domain.tokens import estimate_tokens
@@ -110,7 +111,6 @@ class Oracle:
 
 
 class Prompt(NamedTuple):
-    paths: set[str]
     diff: set[Place]
     context: set[Place]
     tokens: int
@@ -121,11 +121,20 @@ def prompts_of(subject: Subject, config: Config) -> Iterator[Prompt]:
     for chunk in pack(passages_of(subject.change), config):
         snippets = surroundings.for_chunk(chunk.files, config.context_tokens)
         yield Prompt(
-            {file.path for file in chunk.files},
             {(f.path, line.new) for f in chunk.files for hunk in f.hunks for line in hunk.lines if line.kind != "-"},
-            {(s.path, s.line + offset) for s in snippets for offset in range(s.text.count("\n") + 1)},
-            sum(estimate_tokens(snippet.text) for snippet in snippets),
+            {(snippet.path, number) for snippet in snippets for number in snippet.lines},
+            estimate_tokens(exhibits.snippets(snippets)),
         )
+
+
+def function_lines(subject: Subject, place: Place) -> set[Place]:
+    """The lines of the function that is defined there, without the blank ones. Empty for a class."""
+    path, line = place
+    text = subject.head.read(path) or ""
+    functions = (node for _, node in definitions_in(parse(text)) if isinstance(node, Function))
+    ends = [node.end_lineno for node in functions if node.lineno == line]
+    rows = text.split("\n")
+    return {(path, number) for end in ends for number in range(line, end + 1) if rows[number - 1].strip()}
 
 
 def measure(repository: Path, commit: str, show_misses: bool) -> Counter[str]:
@@ -144,17 +153,13 @@ def measure(repository: Path, commit: str, show_misses: bool) -> Counter[str]:
         oracle = Oracle(Path(directory).resolve(), subject)
         python = [file for file in files if file.path.endswith(".py") and file.status != "deleted"]
         for kind, find in (("definitions", oracle.definitions), ("callers", oracle.callers)):
-            asked = {(file.path, place) for file in python for place in find(file)}
-            wanted = {place for _, place in asked}
-            apart = {
-                place
-                for path, place in asked
-                if not any(path in p.paths and (place in p.diff or place in p.context) for p in prompts)
-            }
-            counts[f"{kind} beside"] += len(wanted - apart)
+            wanted = {place for file in python for place in find(file)}
             counts[kind] += len(wanted)
             counts[f"{kind} in diff"] += len(wanted & in_diff)
             counts[f"{kind} in context"] += len((wanted - in_diff) & given)
+            for place in wanted - in_diff if kind == "definitions" else ():
+                if lines := function_lines(subject, place):
+                    counts.update(functions=1, whole=int(lines <= given | in_diff))
             for path, line in sorted(wanted - in_diff - given) if show_misses else ():
                 text = Path(directory, path).read_text(errors="replace").split("\n")[line - 1].strip()
                 print(f"missed {kind} {commit[:9]} {path}:{line} {text[:80]}", file=sys.stderr)
@@ -167,10 +172,9 @@ def report(name: str, counts: Counter[str]) -> None:
     for kind in ("definitions", "callers"):
         total, in_diff, in_context = counts[kind], counts[f"{kind} in diff"], counts[f"{kind} in context"]
         share = f"{(in_diff + in_context) / total:.1%}" if total else "none"
-        parts.append(
-            f"{kind} {in_diff + in_context}/{total} ({share}), outside the diff {in_context}/{total - in_diff},"
-            f" beside its cause {counts[f'{kind} beside']}/{total}"
-        )
+        outside = f"outside the diff {in_context}/{total - in_diff}"
+        parts.append(f"{kind} {in_diff + in_context}/{total} ({share}), {outside}")
+    parts.append(f"called functions outside the diff that are whole {counts['whole']}/{counts['functions']}")
     print("; ".join(parts), flush=True)
 
 

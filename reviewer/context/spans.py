@@ -72,7 +72,7 @@ def pack(
     The kinds are served in the order of `shares`, each from at most that share of `tokens`.
     """
     ordered, left = sorted(spans, key=lambda span: span.turn), tokens
-    chosen: dict[str, dict[int, str]] = {}
+    chosen: dict[str, dict[int, ContextSpan]] = {}
     for kind, share in shares:
         floor = max(0, left - share * tokens)
         for span in (span for span in ordered if span.kind == kind):
@@ -81,8 +81,9 @@ def pack(
             cost = cost_of([span.path + span.why, *(lines[number - 1] for number in new)]) + len(_runs(new))
             if new and left - cost >= floor:
                 left -= cost
-                chosen.setdefault(span.path, {}).update(dict.fromkeys(new, span.why))
-    return tuple(snippet for path, whys in chosen.items() for snippet in _snippets(path, lines_of(path), whys))
+                completed = [n for n in span.lines if n in taken and taken[n].kind == Kind.SIGNATURE]
+                chosen.setdefault(span.path, {}).update(dict.fromkeys([*new, *completed], span))
+    return tuple(snippet for path, taken in chosen.items() for snippet in _snippets(path, lines_of(path), taken))
 
 
 def cost_of(lines: Iterable[str]) -> int:
@@ -95,9 +96,9 @@ def _runs(numbers: Iterable[int]) -> list[list[int]]:
     return [[number for _, number in group] for _, group in groups]
 
 
-def _snippets(path: str, lines: Sequence[str], whys: Mapping[int, str]) -> Iterator[Snippet]:
-    """One for each run of consecutive lines. `whys` holds the lines to give, by number, with the reason for each."""
-    for run in _runs(whys):
+def _snippets(path: str, lines: Sequence[str], taken: Mapping[int, ContextSpan]) -> Iterator[Snippet]:
+    """One for each run of consecutive lines. `taken` holds the lines to give, with the span that brought each."""
+    for run in _runs(taken):
         if filled := [number for number in run if lines[number - 1].strip()]:
-            why = "; ".join(list(dict.fromkeys(whys[number] for number in filled))[:_MAX_WHYS])
+            why = "; ".join(list(dict.fromkeys(taken[number].why for number in filled))[:_MAX_WHYS])
             yield Snippet(path, filled[0], "\n".join(lines[filled[0] - 1 : filled[-1]]), why)

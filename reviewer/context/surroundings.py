@@ -28,6 +28,7 @@ _SHARES = (
     (Kind.ENCLOSING, 0.35),
     (Kind.DEFINITION, 0.35),
     (Kind.CALLER, 0.15),
+    (Kind.SIGNATURE, 0.1),
     (Kind.MENTIONED, 0.1),
     # What decides most may have all the room that the others left.
     (Kind.CALL, 1),
@@ -36,7 +37,6 @@ _SHARES = (
     (Kind.ENCLOSING, 1),
     (Kind.NEAR, 0.25),
     (Kind.TEST, 0.1),
-    (Kind.SIGNATURE, 0.05),
 )
 _MAX_BREAKING_EDITS = 100
 _MAX_BODY_EDITS = 20

@@ -125,6 +125,14 @@ def test_the_budget_holds_and_no_called_function_is_cut(tokens, whole):
     assert text_of(snippets).count("FIRST") == text_of(snippets).count("LAST") == whole
 
 
+def test_a_long_function_that_fits_in_the_room_left_over_is_not_called_a_signature():
+    base = {"lib.py": f"def pay(amount):\n{body(250)}"}
+
+    (snippet,) = context(subject_of(base, base | {"app.py": "from lib import pay\npay(1)\n"}))
+
+    assert (snippet.text, snippet.why) == (base["lib.py"].rstrip(), "definition of pay")
+
+
 def test_a_called_function_that_does_not_fit_gives_its_signature_and_says_so():
     base = {"lib.py": f"def pay(amount):\n{body(900)}"}
 
