@@ -15,7 +15,8 @@ MOST_PULLS = 500
 
 def stats(
     repository: Annotated[
-        list[str] | None, Option(help="OWNER/NAME, or several. By default, GITHUB_REPOSITORY.", show_default=False)
+        list[str] | None,
+        Option(metavar="OWNER/NAME", help="One or more. By default, GITHUB_REPOSITORY.", show_default=False),
     ] = None,
     owner: Annotated[str, Option(help="All repositories of this organisation or user.", show_default=False)] = "",
     days: Annotated[int, Option(min=1, max=366, help="The period to report on.")] = 28,

@@ -93,7 +93,7 @@ class Replayer:
             stopped=stopped,
             usage=self._spent,
             total_usage=sum((change.usage for change in replayed), Usage()),
-            notes=self.history.notes,
+            notes=(*self.history.notes, *(() if self.pool.providers else ["Only the analyzers ran."])),
             changes=replayed,
         )
 
