@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from reviewer.action.commands.issued import WRITERS
+from reviewer.action.commands.issued import may_override
 from reviewer.action.state.conversation import PullPage
 from reviewer.config.model import When
 from reviewer.github.payloads import LabelEvent, User
@@ -48,9 +48,7 @@ def _may_override(page: PullPage, user: User) -> bool:
     """A bot never may: what it labels follows from the pull request, which the author controls."""
     if user.is_bot or not user.login:
         return False
-    permission = page.client.permission(user.login)
-    is_author = user.login.casefold() == page.pull.user.login.casefold()
-    return permission == "admin" or (permission in WRITERS and not is_author)
+    return may_override(user.login, page.client.permission(user.login), page.pull)
 
 
 def _not_counted(label: str, history: Sequence[LabelEvent]) -> str:

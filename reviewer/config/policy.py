@@ -30,6 +30,10 @@ _STRICTNESS: dict[str, Any] = {
 }
 """For each setting that has a stricter side, a measure that grows towards it. The others cannot be changed at all."""
 _GLOBS_THAT_PROTECT = ("never_send", "risk", "rules", "roles", "design")
+_NEVER_SEND_IS_LOCKED = (
+    "The policy locks `never_send`. The repository's own entries still keep files from the models, "
+    "but have no effect on what must be reviewed: such a file counts as unread."
+)
 
 S = TypeVar("S", bound=Section)
 
@@ -120,6 +124,8 @@ class _Merger:
                 continue
             if isinstance(wanted, Section):
                 changes[name] = self.section(f"{key}.", standing, wanted)
+            elif key == "never_send" and is_locked(self._policy, key):
+                self.ignored.append(_NEVER_SEND_IS_LOCKED)
             elif is_locked(self._policy, key):
                 self._refuse(f"`{key}`", "the policy locks it")
             elif key == "prices" and self._policy.max_pull_request_cost is not None:

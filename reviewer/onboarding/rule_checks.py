@@ -7,6 +7,7 @@ from reviewer.context.rules import MAX_TOTAL_CHARACTERS, Rulebook
 from reviewer.domain.change import Tree
 from reviewer.domain.paths import matches
 from reviewer.domain.rule_files import is_rules
+from reviewer.domain.withheld import covers
 from reviewer.onboarding.diagnosis import Diagnosis
 
 
@@ -34,7 +35,7 @@ def check_rules(tree: Tree, config: Config) -> Iterator[Diagnosis]:
         if not glob.startswith("!") and not any(matches((glob,), path) for path in paths):
             yield Diagnosis("warn", "rules", f"`{glob}` under `rules` matches no file; correct or remove it")
     for path in tree.paths():
-        if (is_rules(path) or matches(config.rules, path)) and matches(config.never_send, path):
+        if (is_rules(path) or matches(config.rules, path)) and covers(config.never_send, path):
             yield Diagnosis("warn", "rules", f"{path} is not in force, since it is under `never_send`")
     if not index.rules:
         yield Diagnosis("ok", "rules", "no rule file is in force")

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator, Sequence
 
+from reviewer.change.withheld import idle_entries
 from reviewer.config.file import load_config
 from reviewer.config.model import CONFIG_PATH, Config
 from reviewer.config.policy import Settings, combine, is_locked, parse_policy, shown
@@ -35,6 +36,9 @@ def check_settings(
     for name, rule in named_rules(settings):
         yield Diagnosis("ok", "setting", f"{name} asks for {shown(rule.settings)}")
     yield from (Diagnosis("warn", "setting", text) for text in (*settings.ignored, *refused_in_rules(settings)))
+    # A policy's entries are for many repositories, and need not match in each.
+    for glob in idle_entries(own.never_send, tree):
+        yield Diagnosis("warn", "configuration", f"`{glob}` under `never_send` matches no file; correct or remove it")
     return settings
 
 

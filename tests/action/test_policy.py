@@ -35,6 +35,13 @@ def test_a_file_that_the_policy_hides_reaches_no_model_in_a_review_or_an_answer(
     assert [call for call in models.calls if MEAN.line in call.text] == []
 
 
+def test_a_locked_never_send_lets_a_repository_hide_a_file_but_not_excuse_it(github, action, models):
+    pull = github.open_pull(configured("never_send: [mean.py]"), MEAN.planted | CLEAN)
+    run = action.run(pull.event(), policy="locked: [never_send]")
+    assert (run.gate, [file["path"] for file in run.result["coverage"]["unread"]]) == ("degraded", ["mean.py"])
+    assert [call for call in models.calls if MEAN.line in call.text] == []
+
+
 def test_a_bad_policy_is_an_error_even_where_the_repository_observes(github, action, models):
     pull = github.open_pull(configured(OBSERVE), CLEAN)
     action.run(pull.event())
