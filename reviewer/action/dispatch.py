@@ -1,10 +1,8 @@
 """What a run does for each kind of event."""
 
 from reviewer.action.commands.handlers import handle_comment
-from reviewer.action.events import Arrival, BotReviewed, Changed, Commented, Queued
-from reviewer.action.publish.publisher import Published
+from reviewer.action.events import Arrival, BotReviewed, Changed, Commented, Queued, Relabelled
 from reviewer.action.run import ActionRun
-from reviewer.action.shared_status import merge_group_result
 from reviewer.action.state.memory import restore_state
 
 
@@ -12,6 +10,8 @@ def perform(run: ActionRun, arrival: Arrival) -> None:
     match arrival:
         case Changed():
             run.review_head(arrival.number, arrival.head_sha)
+        case Relabelled():
+            run.review_relabelled(arrival.number, arrival.head_sha, arrival.base_ref, arrival.label)
         case _ if run.inputs.dry_run:
             run.runner.log("a dry run answers no command and no merge group")
         case Commented():
@@ -19,7 +19,7 @@ def perform(run: ActionRun, arrival: Arrival) -> None:
         case BotReviewed():
             _take_in_bot_review(run, arrival)
         case Queued():
-            _answer_merge_group(run, arrival)
+            run.answer_merge_group(arrival.number, arrival.group_sha)
 
 
 def _take_in_bot_review(run: ActionRun, arrival: BotReviewed) -> None:
@@ -35,10 +35,3 @@ def _take_in_bot_review(run: ActionRun, arrival: BotReviewed) -> None:
         run.runner.log("this bot's review joins the next review")
     else:
         run.review_again(page, state, conversation)
-
-
-def _answer_merge_group(run: ActionRun, arrival: Queued) -> None:
-    status = run.answer_for(arrival.group_sha)
-    result = merge_group_result(run.client, arrival.number, arrival.group_sha, run.markers)
-    status.conclude(result)
-    run.published = Published(result)

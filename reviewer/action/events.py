@@ -32,6 +32,14 @@ class Changed:
 
 
 @dataclass(frozen=True)
+class Relabelled:
+    number: int
+    head_sha: str
+    base_ref: str
+    label: str
+
+
+@dataclass(frozen=True)
 class Commented:
     number: int
     comment: Comment
@@ -49,12 +57,13 @@ class Queued:
     group_sha: str
 
 
-Arrival = Changed | Commented | BotReviewed | Queued
+Arrival = Changed | Relabelled | Commented | BotReviewed | Queued
 
 
 class Pull(Value):
     number: int
     head_sha: str = Field(default="", validation_alias=AliasPath("head", "sha"))
+    base_ref: str = Field(default="", validation_alias=AliasPath("base", "ref"))
 
 
 class EventIssue(Value):
@@ -74,6 +83,7 @@ class Event(Value):
     comment: dict[str, Any] | None = None
     review: ReviewBody | None = None
     changes: dict[str, Any] | None = None
+    label: str = Field(default="", validation_alias=AliasPath("label", "name"))
     merge_group: MergeGroup | None = None
     inputs: dict[str, Any] | None = None
 
@@ -87,7 +97,9 @@ def route(name: str, payload: bytes) -> Arrival | Unrelated:
         raise UsageError(f"GITHUB_EVENT_PATH does not hold a {name} event; leave it as the runner sets it") from None
 
 
-def _pull_request(event: Event) -> Changed | None:
+def _pull_request(event: Event) -> Changed | Relabelled | None:
+    if (pull := event.pull_request) and event.action in ("labeled", "unlabeled") and event.label:
+        return Relabelled(pull.number, pull.head_sha, pull.base_ref, event.label)
     retargeted = event.action == "edited" and "base" in (event.changes or {})
     if event.pull_request and (event.action in NEW_CODE or retargeted):
         return Changed(event.pull_request.number, event.pull_request.head_sha)

@@ -59,7 +59,9 @@ def test_thanks_bots_readers_and_other_peoples_threads_get_silence(pull, action,
     assert action.run(pull.reply(ours, "Why?", "reader")).writes == action.run(pull.reply(theirs, "Why?")).writes == []
     assert models.calls == []
     models.respond = answering({"answer": ""})
-    assert action.run(pull.reply(ours, "@author shall we pair on this tomorrow")).writes == []
+    shown = pull.summary
+    (cost_stored,) = action.run(pull.reply(ours, "@author shall we pair on this tomorrow")).writes
+    assert (cost_stored.method, pull.summary) == ("PATCH", shown)
 
     models.respond = answering(SAID)
     action.run(pull.reply(theirs, "/reviewer ask why?"))
@@ -80,7 +82,7 @@ def test_no_model_is_asked_about_a_file_that_is_never_sent_or_for_a_reader(pull,
 def test_a_failed_answer_says_so_and_the_same_job_can_still_give_one(github, pull, action, models):
     models.respond, statuses = answering(Refusal()), len(github.statuses)
     event = pull.comment("/reviewer ask why?")
-    assert [len(action.run(event).writes) for _ in range(2)] == [1, 0]
+    assert [[each.method for each in action.run(event).writes] for _ in range(2)] == [["POST"], ["PATCH"]]
     assert visible(pull.comments[-1]).startswith("No answer")
     models.respond = answering(SAID)
     action.run(event)

@@ -9,16 +9,16 @@ from reviewer.action.commands.issued import WRITERS, standing_commands
 from reviewer.action.commands.own_words import own_text
 from reviewer.action.commands.parse import Ask
 from reviewer.action.commands.replies import Responder
-from reviewer.action.review import fetched_pull
+from reviewer.action.review import governed_pull
 from reviewer.action.run import ActionRun
-from reviewer.action.state.markers import is_marked
+from reviewer.action.spending import hidden_lines
+from reviewer.action.state.markers import ReplyKind, is_marked
 from reviewer.action.state.model import PullState
 from reviewer.domain.errors import ReviewerError
 from reviewer.domain.findings import is_disputable
 from reviewer.domain.lessons import Lesson
 from reviewer.domain.options import Options
 from reviewer.github.payloads import Comment, LineComment
-from reviewer.llm.budget import Allowance
 from reviewer.llm.model import ProviderError
 from reviewer.llm.session import LimitReached
 from reviewer.panel.answer import Answered, Question, answer
@@ -57,19 +57,32 @@ def answer_question(run: ActionRun, respond: Responder, state: PullState, asked:
             respond.reply("limit", f"No answer: this pull request has reached its limit of {limit}.{hint}")
         return
     try:
-        said = _ask(run, respond, question, run.taught(conversation, state).lessons)
+        said = _ask(run, respond, state, question, run.taught(conversation, state).lessons)
     except (NoModel, ProviderError, LimitReached, ReviewerError) as error:
-        why = run.mask(str(error)) or "it would pass the limit on one answer's cost or time"
+        why = run.mask(str(error)) or "it would pass the limit on one answer's cost or time, or `max_pull_request_cost`"
         run.runner.annotate("warning", f"the question got no answer: {why}")
         if not (asked.is_reply and isinstance(error, NoModel)):
-            respond.reply("unanswered", f"No answer: {entries.sentence(why.rstrip('.'))}.{hint}")
+            _reply(run, respond, "unanswered", f"No answer: {entries.sentence(why.rstrip('.'))}.{hint}")
         return
     if said.text:
-        respond.reply("explained", _answer_markdown(said, run.runner.blob_url(respond.page.pull.head.sha)) + hint)
+        _reply(
+            run, respond, "explained", _answer_markdown(said, run.runner.blob_url(respond.page.pull.head.sha)) + hint
+        )
     elif asked.is_reply:
         run.runner.log("the reply wants no answer")
+        run.governor.record_spending(respond.page)
     else:
-        respond.reply("unanswered", "No answer: the model found no question about this change. Ask in other words.")
+        _reply(
+            run, respond, "unanswered", "No answer: the model found no question about this change. Ask in other words."
+        )
+
+
+def _reply(run: ActionRun, respond: Responder, kind: ReplyKind, text: str) -> None:
+    """Replies, with what the answer cost. A job that is run again may already have replied so."""
+    if respond.issued.key in respond.conversation.answers(kind):
+        run.governor.record_spending(respond.page)
+    else:
+        respond.reply(kind, text + hidden_lines(respond.page.markers, run.governor.own_charge()))
 
 
 def _limit_reached(respond: Responder, state: PullState) -> str:
@@ -107,19 +120,21 @@ def _transcript(comments: Sequence[Comment], until: Comment) -> list[str]:
     return [f"{each.user.login}: {MARKER_LINE.sub('', own_text(each.body)).strip()}" for each in kept]
 
 
-def _ask(run: ActionRun, respond: Responder, question: Question, lessons: tuple[Lesson, ...]) -> Answered:
+def _ask(
+    run: ActionRun, respond: Responder, state: PullState, question: Question, lessons: tuple[Lesson, ...]
+) -> Answered:
     inputs = run.inputs
-    with fetched_pull(respond.page, inputs, run.runner, lessons) as (subject, config, pool):
+    with governed_pull(respond.page, inputs, run.runner, lessons, run.governor, run.options) as (subject, terms, pool):
         if not pool.providers:
             raise NoModel(
                 "this run has no keys; ask in the conversation" if pool.keys_withheld else "no model is set up"
             )
-        dollars, minutes = min(inputs.max_cost, MOST_DOLLARS), min(inputs.timeout_minutes, MOST_MINUTES)
-        allowance = Allowance(dollars, min(config.max_tokens, MOST_TOKENS), minutes)
+        terms = terms.within(MOST_DOLLARS, MOST_TOKENS, MOST_MINUTES)
+        allowance = run.governor.allowance(terms, state.result, respond.conversation)
 
         async def conversation() -> Answered:
             opening = pipeline.open_change(
-                subject, config, Options(), pool, secrets=inputs.secrets, allowance=allowance
+                subject, terms.config, Options(), pool, secrets=inputs.secrets, allowance=allowance
             )
             async with opening as opened:
                 if question.path and opened.hidden(question.path):
