@@ -4,6 +4,7 @@ change → analyze → plan → track → discover → ground → merge → edit
                                 ↘ verify                    ↘ challenge ┘
 """
 
+import asyncio
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
@@ -11,24 +12,39 @@ from datetime import datetime
 
 from reviewer.analyzers.run import analyze
 from reviewer.config.model import Config
-from reviewer.consensus.locator import Locator
-from reviewer.context.surroundings import Surroundings
-from reviewer.domain.change import Subject
-from reviewer.domain.findings import Claim
+from reviewer.consensus.grounding import ground_reports
+from reviewer.context.design import design_context
+from reviewer.context.rules import Rulebook
+from reviewer.domain import migration
+from reviewer.domain.change import Subject, read_if_here
+from reviewer.domain.findings import Claim, Finding
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
 from reviewer.llm.budget import Allowance
 from reviewer.llm.model import Pool
 from reviewer.llm.session import open_session
+from reviewer.panel import criteria
+from reviewer.panel.briefing import Briefing, Material
+from reviewer.panel.challenge import challenge, dispute, unchallenged
 from reviewer.panel.code_reader import CodeReader
+from reviewer.panel.debate import debate
+from reviewer.panel.discover import Discovery
+from reviewer.panel.edit import edit, rated
 from reviewer.panel.open_change import OpenChange
-from reviewer.panel.stages import Stages
-from reviewer.privacy.conceal import conceal, hidden_paths
+from reviewer.panel.reground import ground_all
+from reviewer.panel.verify import verify
+from reviewer.planning.estimate import summarise
+from reviewer.planning.passages import passages_of
+from reviewer.planning.plan import make_plan
+from reviewer.planning.push import Pushes
+from reviewer.privacy.conceal import conceal, conceal_claim, hidden_paths
 from reviewer.privacy.masking import Masker
+from reviewer.tracking.follow import Tracker
 from reviewer.triage.classify import triaged
 from reviewer.triage.safeguards import Rate
+from reviewer.verdict import placement
 from reviewer.verdict.gate import decide
-from reviewer.verdict.receipt import dry_run
+from reviewer.verdict.receipt import RunOutcome, dry_run, planned, policy_of, written_up
 
 
 @asynccontextmanager
@@ -48,8 +64,8 @@ async def open_change(
     analysis = analyze(subject, config, options)
     mask = Masker([*analysis.secrets, *secrets, *pool.secrets])
     hidden = hidden_paths(subject.change, config.never_send)
-    subject = conceal(subject, hidden, mask)
-    code = CodeReader(Locator(subject), Surroundings(subject, config))
+    withheld = (read_if_here(subject.head, file.path) for file in subject.change.files if hidden(file.path))
+    code = CodeReader(conceal(subject, hidden, mask), config, map(mask, filter(None, withheld)))
     async with open_session(pool, config, allowance, mask, progress) as session:
         yield OpenChange(session, code, config, analysis, mask, hidden, progress)
 
@@ -75,20 +91,98 @@ async def review(
     started = time.monotonic()
     opening = open_change(subject, config, options, pool, secrets=secrets, progress=progress, allowance=allowance)
     async with opening as opened:
-        result = await run_stages(Stages(opened, options, previous or Result(), outside, started), pool)
-    return result if result.dry_run else triaged(result, config.triage, now=now(), recent=recent)
+        result = await review_opened(opened, options, pool, previous or Result(), outside)
+    if result.dry_run:
+        return result
+    usage = result.usage.but(seconds=round(time.monotonic() - started, 2))
+    result = result.but(usage=usage, total_usage=(previous or Result()).total_usage + usage)
+    return triaged(result, config.triage, now=now(), recent=recent)
 
 
-async def run_stages(stages: Stages, pool: Pool) -> Result:
+async def review_opened(
+    opened: OpenChange, options: Options, pool: Pool, previous: Result, outside: Sequence[Claim] = ()
+) -> Result:
     """The diagram from `plan` on, for a change that is open and analyzed."""
-    plan = stages.plan(pool)
-    tracker = stages.track(plan)
-    reported = stages.reported(tracker)
-    discovery, result = stages.brief(plan, tracker, reported)
-    if stages.options.dry_run:
-        return dry_run(result, stages.opened.subject.change, plan)
-    verified = await stages.discover_and_verify(discovery, tracker, result)
-    claims = await stages.ground(discovery, reported)
-    findings = tracker.absorb(verified.findings, claims)
-    findings = await stages.edit_and_challenge(findings, discovery, tracker, result)
-    return decide(stages.write_up(findings, discovery, tracker, verified, result))
+    subject, config, session, policy = opened.subject, opened.config, opened.session, policy_of(opened.config)
+
+    # Plan: who reads what, less the readings whose keys still hold.
+    passages, material = passages_of(subject.change), Material(opened)
+    pushes = Pushes(subject, passages, previous.state)
+    previous = migration.vouched(
+        previous,
+        subject,
+        [each.id for each in passages],
+        pushes.diff,
+        lambda tree: Rulebook(tree, config, subject.lessons).ids,
+    )
+    plan = make_plan(subject, passages, pushes, config, options, pool, previous, material.key)
+    session.tier = plan.tier
+    opened.progress(plan.outline)
+
+    # Track: the earlier findings at this head, less the judgements whose keys no longer hold.
+    threads = {claim.url for claim in outside}
+    tracker = Tracker(previous, plan, opened.head, opened.evidence, policy, opened.analysis.ran, threads)
+    reports = [conceal_claim(claim, opened.mask) for claim in (*opened.analysis.claims, *outside)]
+    reports = ground_reports(reports, tracker.findings, opened.locator)
+
+    briefing = Briefing(material, plan, tracker, reports)
+    design = design_context(subject, config, checked="frontend-reviewer" in plan.roles.selected)
+    result = planned(subject.change, plan, summarise(plan, briefing.calls(), config, options), config, design.status)
+    if options.dry_run:
+        return dry_run(result, subject.change, plan)
+
+    # Discover and verify, then ground what is new and merge it with the rest.
+    discovery = Discovery(opened, briefing, plan)
+    findings, _ = await asyncio.gather(verify(tracker, opened), discovery.run(tight_budget=result.plan.over_budget))
+    claims = [*reports, *await ground_all(discovery.claims, opened, policy)]
+    with opened.degrading_if_git_fails():
+        claims = [unchallenged(each, opened) if each.is_contestable else each for each in map(tracker.entered, claims)]
+    findings = tracker.absorb(findings, claims)
+
+    findings = await _judged(findings, opened, options, tracker, discovery)
+
+    with opened.degrading_if_git_fails():
+        findings = tracker.recorded(findings)
+        issues = criteria.checked(opened.locator, discovery.criteria, discovery.read_by_the_lead, previous.issues)
+        result = result.but(issues=issues)
+    outcome = RunOutcome(
+        findings=findings,
+        turnout=discovery.turnout,
+        usage=session.usage,
+        limits_reached=session.limits_reached,
+        notes=[*session.notes, *opened.notes],
+        failures=opened.failures,
+    )
+    result = result.but(change_summary=discovery.summary)
+    return decide(written_up(result, subject.change, plan, outcome, opened.analysis.measurements, config))
+
+
+async def _judged(
+    findings: list[Finding], opened: OpenChange, options: Options, tracker: Tracker, discovery: Discovery
+) -> list[Finding]:
+    """Edit and challenge: the findings, with every open question about them put, and each given its place."""
+    plan, policy = tracker.plan, tracker.policy
+    guard = placement.guard_for(policy, opened.config.trust5)
+    if plan.strategy == "debate" and discovery.claims:
+        earlier, panel = {finding.id for finding in tracker.findings}, [provider.name for provider in plan.panel]
+        findings = await opened.unless_git_fails(debate(findings, earlier, panel, opened), findings)
+    argument = options.dispute.argument if options.dispute else ""
+    if options.dispute:
+        findings = await dispute(findings, options.dispute, opened, policy)
+
+    # The challenges start first, so that a budget with no room for both goes to them.
+    editing = opened.unless_git_fails(edit(findings, opened, argument), [])
+    heard, answers = await asyncio.gather(challenge(findings, opened, policy), editing)
+    before = {finding.id: finding for finding in heard}
+    with opened.degrading_if_git_fails():
+        heard = rated(heard, answers, opened, guard)
+    # What the editor has raised to blocking, or confirmed, has not been challenged yet.
+    raised = [finding for finding in heard if placement.has_come_to_block(finding, before[finding.id], policy)]
+    challenged = {finding.id: finding for finding in await challenge(raised, opened, policy)}
+    findings = [placement.lowered(challenged.get(finding.id, finding), guard) for finding in heard]
+
+    choices = [choice for answer in answers for choice in answer.choices]
+    read_before = {finding.id for finding in findings if tracker.was_read_before(finding)}
+    findings = placement.placed(findings, choices, discovery.voices, read_before, policy, guard)
+    opened.notes.extend(placement.notes(findings, guard, has_editor=opened.config.editor))
+    return findings

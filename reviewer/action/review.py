@@ -10,6 +10,7 @@ from reviewer import pipeline
 from reviewer.action.cancellation import deadline
 from reviewer.action.governor import Governor
 from reviewer.action.inputs import Inputs
+from reviewer.action.linked_issues import closing_issues
 from reviewer.action.other_bots import BotClaims, read_bot_claims
 from reviewer.action.runner import Runner
 from reviewer.action.state.conversation import Conversation, PullPage
@@ -70,7 +71,13 @@ def fetched_pull(
 
 @contextmanager
 def governed_pull(
-    page: PullPage, inputs: Inputs, runner: Runner, lessons: tuple[Lesson, ...], governor: Governor, options: Options
+    page: PullPage,
+    inputs: Inputs,
+    runner: Runner,
+    lessons: tuple[Lesson, ...],
+    governor: Governor,
+    options: Options,
+    last: Result | None = None,
 ) -> Iterator[tuple[Subject, Terms, Pool]]:
     """The pull request's change, under the policy and its base branch's tip. The block runs under a deadline."""
     pull, seconds, policy = page.pull, inputs.timeout_minutes * 60, governor.policy
@@ -97,7 +104,9 @@ def governed_pull(
             settings = load_settings(source.base, policy)
             changes_file = source.head.entries.get(CONFIG_PATH) != source.merge_base.entries.get(CONFIG_PATH)
             terms = governor.settle(page, settings, options, comparison, changes_file=changes_file)
-            subject = replace(source.subject(terms.config), lessons=lessons)
+            subject = source.subject(terms.config)
+            issues = closing_issues(page.client, pull, [issue.name for issue in last.issues] if last else ())
+            subject = replace(subject, change=replace(subject.change, issues=issues), lessons=lessons)
         with deadline(seconds + GRACE):
             yield subject, terms, pool
 
@@ -126,7 +135,7 @@ def run_review(
     governor: Governor,
 ) -> HeadReview:
     """Reviews the head, carrying on from `start`. It writes nothing to GitHub."""
-    with governed_pull(page, inputs, runner, lessons, governor, options) as (subject, terms, pool):
+    with governed_pull(page, inputs, runner, lessons, governor, options, start.result) as (subject, terms, pool):
         config, options = terms.config, terms.options
         if config.max_pull_request_cost is not None and conversation.reviews and not conversation.line_comments:
             # The answers in threads count towards the cap.

@@ -159,7 +159,8 @@ class ActionRun:
         status, sha = self._status or self._status_of(page), page.pull.head.sha
         until = self.inputs.allow_degraded_until
         recheck = partial(self._recheck, page, status)
-        publisher = Publisher(page, status, self.clock, self.mask, self.runner.blob_url(sha), until, recheck)
+        stamp = partial(self.governor.stamp, page)
+        publisher = Publisher(page, status, self.clock, self.mask, self.runner.blob_url(sha), until, recheck, stamp)
         try:
             self.published = publisher.publish(conversation, self._ours)
         except Superseded as moved:

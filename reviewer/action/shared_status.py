@@ -31,15 +31,8 @@ def merge_group_result(client: Client, number: int | None, group_sha: str, marke
 
 
 def held_back(page: PullPage, result: Result) -> str:
-    """Why a green result must not turn the status green: another pull request with this head has not passed.
-
-    It costs a request, so it is asked only where this pull request could have had it easier than the other: it is
-    for a base other than the default branch, with that branch's diff and configuration, or something was waived.
-    """
+    """Why a green result must not turn the status green: another pull request with this head has not passed."""
     pull, client = page.pull, page.client
-    default_branch = pull.base.repo.default_branch if pull.base.repo else ""
-    if default_branch in ("", pull.base.ref) and result.receipt.gate_status == "passed":
-        return ""
     try:
         others = [other for other in client.pulls_with_head(pull.head.sha) if other.number != pull.number]
     except Refused as refusal:
@@ -47,7 +40,11 @@ def held_back(page: PullPage, result: Result) -> str:
             raise
         return ""
     for other in others:
-        if (stored := _stored_result(PullPage(client, other, page.markers))) and not _is_green(stored):
+        stored = _stored_result(PullPage(client, other, page.markers))
+        if stored is None and not other.draft and not _is_green(result):
+            # This green comes only from observing, and the other pull request may be enforced.
+            return f"Pull request {other.number} has the same head commit and no review yet. Review it or close it."
+        if stored and not stored.observed and not _is_green(stored):
             cure = "Get it green or close it, then run this review again."
             return f"Pull request {other.number} has the same head commit and is {stored.receipt.gate_status}. {cure}"
     return ""

@@ -12,7 +12,7 @@ from reviewer.action.state.storage import stored_states
 from reviewer.action.stats.survey import ReviewAuthors
 from reviewer.change.git import Git, GitError
 from reviewer.domain.errors import ReviewerError, UsageError
-from reviewer.domain.result import Result
+from reviewer.domain.result import Gap, Result
 from reviewer.github.api import Refused, is_token
 from reviewer.github.client import is_repository_name
 from reviewer.github.clock import Clock
@@ -54,7 +54,7 @@ def stored_review(number: int, repository: str, status_name: str, environ: Mappi
         f"{pull.head.sha[:7]} against {pull.base.ref}: wait for its review."
     )
     receipt = state.result.receipt
-    outdated = state.result.but(receipt=receipt.but(degraded_reasons=(reason, *receipt.degraded_reasons)))
+    outdated = state.result.but(receipt=receipt.but(gaps=(Gap(kind="failure", text=reason), *receipt.gaps)))
     outdated = outdated.governed(receipt.governance.but(mode="enforce"))
     return decide(outdated, receipt.waivers)
 

@@ -33,7 +33,7 @@ def finding_from(claims: Sequence[Claim], id: str) -> Finding:
     lead = min(weighty, key=lambda claim: (not claim.placed, claim.tie != "code"))
     voices = [claim for claim in standing if not claim.echoed] or standing
     agreement = tuple(sorted({claim.role for claim in voices}))
-    edits = sum(claim.edits for claim in claims)
+    edits = sum(claim.tracking.edits for claim in claims)
     return Finding.model_validate(
         {name: getattr(lead, name) for name in _FROM_LEAD}
         | {

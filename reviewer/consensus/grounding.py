@@ -91,6 +91,9 @@ def _fits(stated: Claim, place: Place, locator: Locator) -> bool:
     suggestion = stated.suggestion
     if not suggestion or not place.whole or place.side == "base":
         return False
+    # GitHub writes a suggestion as UTF-8, whatever the rest of the file is.
+    if (file := locator.subject.change.by_path.get(place.path)) and not file.is_utf8:
+        return False
     # The reviewer saw a stand-in for the file's own text, which a click would write into it.
     if is_notebook(place.path) or any(mark in suggestion + place.code for mark in (MARK, OMITTED)):
         return False

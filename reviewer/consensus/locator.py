@@ -2,19 +2,22 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import groupby
 from typing import Literal, NamedTuple
 
+from reviewer.change.comments import without_comments
 from reviewer.config.spellings import repository_path
-from reviewer.consensus.quotes import Listing, is_comment, spellings
-from reviewer.domain.change import FileChange, Subject, split_lines
+from reviewer.consensus.fingerprint import squeezed
+from reviewer.consensus.quotes import Listing, spellings
+from reviewer.domain.change import FileChange, Subject, read_if_here, split_lines
 from reviewer.domain.digests import digest
 from reviewer.domain.paths import is_notebook
 
 DISTINCTIVE = 8
 """Characters that a quote needs to be believed away from the line it names."""
 NEAR = 3
+LONGEST_LINE = 2000
 KEPT_SEARCHES = 256
 
 
@@ -54,6 +57,7 @@ class Locator:
         self.subject = subject
         self._renamed = {file.old_path: file.path for file in subject.change.files}
         self._views: dict[str, list[_View]] = {}
+        self.live = cache(self._without_comments)
         self._occurrences = lru_cache(KEPT_SEARCHES)(self._find_occurrences)
 
     def find(self, quote: str, path: str = "", line: int = 0) -> Place | None:
@@ -73,7 +77,7 @@ class Locator:
         self, paths: Iterable[str], quote: str, line: int = 0, *, changed: bool = False, whole: bool = False
     ) -> Place | None:
         places = [p for p in self.occurrences(paths, quote, line) if p.changed >= changed and p.whole >= whole]
-        return min(places, key=_preference, default=None)
+        return min(places, key=self._preference) if len(places) > 1 else next(iter(places), None)
 
     def occurrences(self, paths: Iterable[str], quote: str, line: int = 0) -> list[Place]:
         return list(self._occurrences(tuple(paths), quote, line))
@@ -104,6 +108,38 @@ class Locator:
     def lines(self, path: str) -> list[str]:
         return [row.text for row in self._views_of(path)[0].rows]
 
+    def live_code(self, place: Place) -> str:
+        """The code at that place without its comments. Empty if it is only a comment."""
+        if (live := self._live_at(place)) is None:
+            return place.code
+        return "\n".join(live[number] for number in range(place.line, place.end_line + 1) if number in live)
+
+    def live_lines(self, place: Place) -> dict[int, str]:
+        """By number, those of the place's lines that are more than a comment, each as it is written."""
+        written = dict(enumerate(place.code.split("\n"), place.line))
+        live = self._live_at(place)
+        return written if live is None else {number: text for number, text in written.items() if number in live}
+
+    def _live_at(self, place: Place) -> dict[int, str] | None:
+        """The live lines of the place's file. None where it quotes a digest or an event, all of which counts."""
+        file = self.subject.change.by_path.get(place.path)
+        if file and (file.kind != "text" or place.code in file.events):
+            return None
+        return self.live(file.old_path, "base") if file and place.side == "base" else self.live(place.path, "head")
+
+    def _without_comments(self, path: str, side: Literal["head", "base"]) -> dict[int, str]:
+        """By number, the lines that are neither blank nor a comment."""
+        text = read_if_here(self.subject.head if side == "head" else self.subject.merge_base, path) if path else ""
+        return {number: line for number, line in enumerate(without_comments(path, text or ""), 1) if line}
+
+    def _preference(self, place: Place) -> tuple[bool | int, ...]:
+        """Orders the places of a quote, best first.
+
+        If the line does not settle it, code beats a comment, and changed code wins: no guess may excuse a blocker.
+        """
+        guessed = place.distance > 0, not self.live_code(place), not place.changed
+        return *guessed, place.distance, place.side == "base", len(place.code)
+
     def changed_code(self, path: str, line: int, end_line: int) -> str:
         """The first changed line among these lines of the head, if any."""
         rows = self._views_of(path)[0].rows[max(line - 1, 0) : end_line]
@@ -119,6 +155,9 @@ class Locator:
                     ranges = ((first.number, last.number), (first.head_number, last.head_number))
                     distance = min(max(start - line, line - end, 0) for start, end in ranges)
                     code = "\n".join(row.text for row in rows)
+                    if len(code) > LONGEST_LINE * len(rows) and not span.whole:
+                        # The rest of a minified line would go into every later prompt, and into the stored state.
+                        code = _as_written(code, pieces[0])
                     end_line = max(first.number, last.number)
                     found = code, span.whole, changed, distance, _neighbours(view.rows, span.first, span.last)
                     yield Place(path, first.number, end_line, view.side, *found, first.head_number)
@@ -151,13 +190,11 @@ class Locator:
             yield from dict.fromkeys(match.path for match in self.subject.head.search([longest], limit=20))
 
 
-def _preference(place: Place) -> tuple[bool | int, ...]:
-    """Orders the places of a quote, best first.
-
-    If the line does not settle it, code beats a comment, and changed code wins: no guess may excuse a blocker.
-    """
-    guessed = place.distance > 0, is_comment(place.code), not place.changed
-    return *guessed, place.distance, place.side == "base", len(place.code)
+def _as_written(code: str, piece: str) -> str:
+    """The part of the code that is this piece of a quote, with its spaces."""
+    offsets = [offset for offset, character in enumerate(code) if not character.isspace()]
+    start = squeezed(code).index(piece)
+    return code[offsets[start] : offsets[start + len(piece) - 1] + 1]
 
 
 def _credible(place: Place, line: int) -> bool:

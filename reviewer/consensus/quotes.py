@@ -14,7 +14,6 @@ MOST_OCCURRENCES = 2000
 LONGEST_ELISION = 80
 _GUTTER = re.compile(r" {0,8}(?:\d{1,7}(?:[:|]| [ +|]|$)|[+-])")
 _ELLIPSIS = re.compile(r"(?:#|//)?(?:\.\.\.|…)")
-_COMMENT = re.compile(r"\s*(?:#(?![\[!a-z])|//|/\*|\*\s|\*/|\*$|--\s|<!--|\"\"\"|'''|$)")
 
 
 class QuoteSpan(NamedTuple):
@@ -67,14 +66,6 @@ def spellings(quote: str, *, escaped: bool = False) -> list[tuple[str, ...]]:
     found = [(squeezed(quote),), *map(_pieces, (bare, new_side, old_side))]
     found += [_pieces([_unescaped(line) for line in new_side])] if escaped else []
     return [pieces for pieces in dict.fromkeys(found) if any(pieces)]
-
-
-def is_comment(code: str) -> bool:
-    """Whether every line is a comment, by the usual markers of any language.
-
-    A comment proves neither a guard nor a fix.
-    """
-    return all(map(_COMMENT.match, code.split("\n")))
 
 
 def _without_gutter(line: str) -> str:

@@ -4,7 +4,7 @@ import re
 
 from reviewer.domain.change import Tree
 from reviewer.domain.findings import Claim
-from reviewer.domain.tracking import ClaimEvent
+from reviewer.domain.tracking import ClaimState
 
 _SAFEGUARDS = {
     "validation": re.compile(r"validat|saniti[sz]", re.I),
@@ -21,9 +21,9 @@ def vet(claim: Claim, tree: Tree) -> Claim:
     if claim.category != "complexity":
         return claim
     if weakened := claim.weakens or _safeguard_removed(claim):
-        return claim.after(ClaimEvent.UNSAFE, detail=weakened)
+        return claim.closed(ClaimState.UNSAFE, detail=weakened)
     if claim.tag in ("existing-helper", "existing-dependency") and not _names_something(claim, tree):
-        return claim.after(ClaimEvent.NOTHING_TO_REUSE)
+        return claim.closed(ClaimState.NOTHING_TO_REUSE)
     return claim
 
 

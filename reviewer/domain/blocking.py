@@ -29,6 +29,15 @@ def vetoes(finding: Finding, policy: Policy) -> bool:
     return any(claim.severity == "critical" and claim.category != "complexity" for claim in blockers(finding, policy))
 
 
+def is_undecided(claim: Claim, policy: Policy) -> bool:
+    """Whether the claim would block if a second look bore it out, and nobody has taken that look."""
+    if not claim.is_open or not claim.is_contestable or not is_grave(claim, policy):
+        return False
+    if claim.is_unconfirmed:
+        return claim.outcome("edit") != "overrated" and claim.outcome("challenge") != "overrated"
+    return not claim.is_trusted
+
+
 def is_untied(finding: Finding) -> bool:
     """Whether only tools report it, with no line that ties it to the change.
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, computed_field, model_validator
 
-from reviewer.domain.tracking import COUNTING, DUE, ChallengeOutcome, Citation, ClaimEvent, ClaimState, Tracking
+from reviewer.domain.tracking import ClaimState, Judgement, JudgementKind, Outcome, Tracking
 from reviewer.domain.tracking import Severity as Severity
 from reviewer.domain.tracking import Status as Status
 from reviewer.domain.values import Value
@@ -24,7 +24,6 @@ TriageClass = Literal["FIX", "SKIP", "DEFER"]
 RANK: dict[str, int] = {"low": 0, "medium": 1, "high": 2, "critical": 3}
 """Orders severities and risk tiers, which share their names."""
 OPEN: tuple[Status, ...] = ("open", "regressed")
-_VERSION_1_KEYS = frozenset({"status", "challenge", "edits", "awaiting"})
 
 
 class Claim(Value):
@@ -87,19 +86,37 @@ class Claim(Value):
     @classmethod
     def _from_stored(cls, data: Any) -> Any:
         """A new claim is given a `severity`. In a stored one that key, like the other computed ones, is derived."""
-        if not isinstance(data, dict) or "severity" not in data:
-            return data
-        if "tracking" not in data and not _VERSION_1_KEYS.isdisjoint(data):
-            data = data | {"tracking": Tracking.from_version_1(data)}
-        return data | {"severity": data["reported_severity"]} if "reported_severity" in data else data
-
-    def after(self, event: ClaimEvent, **changes: Any) -> Self:
-        """In the state that follows the event, with these fields of its tracking changed."""
-        return self.but(tracking=self.tracking.after(event, **changes))
+        if isinstance(data, dict) and "severity" in data and "reported_severity" in data:
+            return data | {"severity": data["reported_severity"]}
+        return data
 
     def tracked(self, **changes: Any) -> Self:
-        """In the same state, with these fields of its tracking changed."""
-        return self.but(tracking=self.tracking.but(**changes, state=self.tracking.state))
+        """With these fields of its tracking changed."""
+        return self.but(tracking=self.tracking.but(**changes))
+
+    def closed(self, state: ClaimState, **grounds: Any) -> Self:
+        """Closed for that reason. `grounds` are fields of its tracking, and replace those of an earlier closure."""
+        return self.tracked(**{"by": "", "detail": "", "rule": "", "by_lesson": False} | grounds, state=state)
+
+    def reopened(self) -> Self:
+        return self.closed(ClaimState.OPEN)
+
+    def judgement(self, kind: JudgementKind) -> Judgement | None:
+        return next((each for each in self.tracking.judgements if each.kind == kind), None)
+
+    def outcome(self, kind: JudgementKind) -> Outcome | None:
+        judgement = self.judgement(kind)
+        return judgement.outcome if judgement else None
+
+    def judged(self, judgement: Judgement) -> Self:
+        """With this judgement in place of an earlier one of its kind."""
+        others = (each for each in self.tracking.judgements if each.kind != judgement.kind)
+        return self.tracked(judgements=sorted((*others, judgement), key=lambda each: each.kind))
+
+    def unjudged(self, *kinds: JudgementKind) -> Self:
+        """Without its judgements of these kinds, so that those questions are asked again."""
+        kept = tuple(each for each in self.tracking.judgements if each.kind not in kinds)
+        return self if kept == self.tracking.judgements else self.tracked(judgements=kept)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -118,35 +135,14 @@ class Claim(Value):
         """Why it is no longer open."""
         return self.tracking.reason(self.role)
 
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def challenge(self) -> ChallengeOutcome:
-        return self.tracking.challenge
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def closed_by(self) -> Citation | None:
-        return None if self.is_open else self.tracking.citation
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def edits(self) -> int:
-        return self.tracking.edits
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def awaiting(self) -> Literal["", "citation", "judgement"]:
-        """The verification that it is due."""
-        return "" if not self.is_due else "judgement" if self.tracking.state is ClaimState.TO_JUDGE else "citation"
-
     @property
     def is_open(self) -> bool:
-        return self.tracking.state in COUNTING
+        return self.tracking.state is ClaimState.OPEN
 
     @property
-    def is_due(self) -> bool:
-        """It is open, and awaits a verification."""
-        return self.tracking.state in DUE
+    def is_contestable(self) -> bool:
+        """Whether a model may judge it. Analyzers and tools settle their own claims by running again."""
+        return self.source in ("model", "bot")
 
     @property
     def is_unconfirmed(self) -> bool:
@@ -154,8 +150,12 @@ class Claim(Value):
 
     @property
     def is_trusted(self) -> bool:
-        """Another bot's text is untrusted until it has survived the challenge."""
-        return self.source != "bot" or self.challenge == "survived"
+        """Another bot's text is untrusted until it has survived a challenge."""
+        return self.source != "bot" or self.tracking.confirmed
+
+    @property
+    def survived_challenge(self) -> bool:
+        return self.outcome("challenge") in ("stands", "overrated")
 
 
 class Dissent(Value):
@@ -263,13 +263,23 @@ class Finding(Value):
 
 def contestable(finding: Finding) -> list[Claim]:
     """Its open claims that a model may judge. None can lift an analyzer's or a tool's."""
-    return [claim for claim in finding.members if claim.is_open and claim.source in ("model", "bot")]
+    return [claim for claim in finding.members if claim.is_open and claim.is_contestable]
+
+
+def verifiable(finding: Finding) -> list[Claim]:
+    """Its open claims whose fix a model must find."""
+    return [claim for claim in contestable(finding) if claim.scope == "in-diff"]
+
+
+def awaits_verification(finding: Finding) -> bool:
+    """Whether its code has changed, and no verification has given a verdict on that."""
+    return any(claim.outcome("verify") != "stands" for claim in verifiable(finding))
 
 
 def is_disputable(finding: Finding) -> bool:
     """Whether the finding can still be disputed. It gets one dispute until its code changes."""
     claims = contestable(finding)
-    return finding.is_open and bool(claims) and not any(claim.tracking.reheard for claim in claims)
+    return finding.is_open and bool(claims) and not any(claim.judgement("dispute") for claim in claims)
 
 
 def consensus_level(voices: int) -> ConsensusLevel:

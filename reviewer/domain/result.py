@@ -1,54 +1,35 @@
 """The result of a run. It is the JSON output, the input of `--previous`, and a pull request's stored state."""
 
-import re
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, computed_field, model_validator
 
+from reviewer.domain import migration
 from reviewer.domain.findings import Finding, Severity
 from reviewer.domain.governance import Governance
 from reviewer.domain.issues import CheckedIssue
 from reviewer.domain.options import Strategy, Tier, TrustRowName
+from reviewer.domain.state import State
 from reviewer.domain.values import Value
 
 GateStatus = Literal["passed", "overridden", "blocked", "degraded"]
 EXIT_CODES: dict[GateStatus, int] = {"passed": 0, "overridden": 0, "blocked": 1, "degraded": 3}
 
 
-def too_few_answers(roles: str, failures: str) -> str:
-    return f"Too few providers answered for {roles}. Check {failures or 'the providers'} and run again."
+class Gap(Value):
+    """Something that a review lacks, which degrades it."""
 
+    kind: Literal["panel", "answers", "unread", "limit", "analyzer", "unjudged", "unmeasured", "failure"]
+    text: str
+    """Its cause and its cure."""
+    subject: str = ""
+    """What is missing, where the text also holds an error or advice that can change from run to run."""
 
-def _reworded(reason: str) -> str:
-    """A degraded reason of the first release in today's wording."""
-    first_release = re.fullmatch(r"Mend (.*) and run again\. Too few providers answered for ([^ ].*)\.", reason, re.S)
-    return too_few_answers(first_release[2], first_release[1]) if first_release else reason
-
-
-DegradedReason = Annotated[str, AfterValidator(_reworded)]
-"""One that was stored in an earlier wording is read in the present one."""
-
-_GAPS = (
-    r"(.+ was not read): .*?( [\d,]+ other files? went unread too\.)?",
-    r"(Too few providers answered for .+?)\. Check .*",
-    r"(No model read the change)[.:] .*",
-    r"(A \w+-risk change needs \d+ providers, and only .+? is available)\. .*",
-)
-
-
-def gap_of(reason: str) -> str:
-    """What a degraded reason says is missing, without the error and the advice, whose words change with a release."""
-    found = next(filter(None, (re.fullmatch(gap, reason, re.S) for gap in _GAPS)), None)
-    return "".join(found.groups("")) if found else reason
-
-
-_ROLE_WORDS = {"ci": "CI", "cd": "CD", "api": "API", "ui": "UI", "sql": "SQL"}
-
-
-def role_label(role: str) -> str:
-    """A role's display name: "Frontend Reviewer" for `frontend-reviewer`."""
-    return " ".join(_ROLE_WORDS.get(word, word.capitalize()) for word in role.split("-")).replace("CI CD", "CI/CD")
+    @property
+    def id(self) -> str:
+        """The same in every run while the gap lasts. A waiver names it by this."""
+        return f"{self.kind}: {self.subject}" if self.subject else self.text
 
 
 class RoleSelection(Value):
@@ -68,14 +49,6 @@ class BlindSpot(Value):
     reason: str = ""
     failed: bool = False
     """It was planned but fell short, as opposed to not being chosen."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_first_release(cls, stored: Any) -> Any:
-        """The first release had no `reason`, and kept the reason in `label`."""
-        if isinstance(stored, dict) and "reason" not in stored and isinstance(stored.get("role"), str):
-            return stored | {"label": role_label(stored["role"]), "reason": stored.get("label", "")}
-        return stored
 
 
 class ConsensusSummary(Value):
@@ -161,14 +134,21 @@ class Waiver(Value):
     at: datetime
     reason: str
     commit: str
+    diff: str = ""
+    """An override also holds for a later commit, while the pull request's own diff has this digest."""
     findings: dict[str, str] = {}
     """Finding id to the fingerprint that it had: the waiver lapses when that code changes."""
-    degraded_reasons: tuple[DegradedReason, ...] = ()
+    gaps: tuple[Gap, ...] = ()
     requirements: tuple[str, ...] = ()
     """Required TRUST 5 rows that fail."""
     may_lift_blockers: bool = True
     """False for a dismissal by someone who may not override."""
     url: str = ""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def degraded_reasons(self) -> tuple[str, ...]:
+        return tuple(gap.text for gap in self.gaps)
 
 
 class Policy(Value):
@@ -202,10 +182,7 @@ class Receipt(Value):
     failed_providers: tuple[str, ...] = ()
     provider_errors: dict[str, str] = {}
     analyzers: tuple[str, ...] = ()
-    degraded_reasons: tuple[DegradedReason, ...] = ()
-    """Each names a cause and its cure, and reads the same from run to run while the cause lasts."""
-    limit_reached: bool = False
-    """The budget or the deadline is among those causes."""
+    gaps: tuple[Gap, ...] = ()
     critical_veto: bool = False
     analysis_verdict: Literal["pass", "fail", "incomplete"] = "incomplete"
     gate_status: GateStatus = "degraded"
@@ -219,46 +196,17 @@ class Receipt(Value):
     design_context: str = ""
     notes: tuple[str, ...] = ()
 
-
-class Reading(Value):
-    """Passages of the change that the same roles have read with the same providers."""
-
-    readers: dict[str, tuple[str, ...]]
-    """Role to providers."""
-    passages: tuple[str, ...]
-
-
-class Reliance(Value):
-    """What the passages relied on when they were read."""
-
-    stamps: tuple[str, ...] = ()
-    """For each passage of source code, digests of it and its definition: with what that calls, and with its callers."""
-    growth: dict[str, int] = {}
-    """By file mark, the live lines that the change adds less those that it removes."""
-    guards: tuple[str, ...] | None = None
-    """A token for each guard that the change adds or removes."""
-
-
-class State(Value):
-    """What a later run needs, beyond the findings, to carry on from a result."""
-
-    version: Literal[1] = 1
-    diff: str = ""
-    """A digest of the change's content, blind to line numbers and commits."""
-    settings: str = ""
-    """A digest of everything else that shapes what the panel is asked."""
-    readings: tuple[Reading, ...] = ()
-    """Every passage of the change, also those that nobody has read."""
-    reliance: Reliance | None = None
-    lessons: dict[str, tuple[str, ...]] = {}
-    """By id, the paths of each lesson under which the panel has read. It may have kept quiet because of one."""
-    unweighed: tuple[str, ...] = ()
-    """Passages that came or went, and that a verification which got no answer was to weigh."""
-    verification_failed: bool = False
-
+    @computed_field  # type: ignore[prop-decorator]
     @property
-    def seen(self) -> set[str]:
-        return {passage for reading in self.readings for passage in reading.passages}
+    def degraded_reasons(self) -> tuple[str, ...]:
+        """Each gap in words."""
+        return tuple(gap.text for gap in self.gaps)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def limit_reached(self) -> bool:
+        """Whether the budget or the deadline is among the gaps."""
+        return any(gap.kind == "limit" for gap in self.gaps)
 
 
 class Result(Value):
@@ -289,6 +237,11 @@ class Result(Value):
     """On a pull request, `total_usage` job by job."""
     receipt: Receipt = Receipt()
     state: State = State()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_1(cls, stored: Any) -> Any:
+        return migration.result(stored) if migration.is_version_1(stored) else stored
 
     @property
     def failing_rows(self) -> tuple[TrustRowName, ...]:

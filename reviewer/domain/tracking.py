@@ -1,29 +1,31 @@
-"""A claim's life: its named states, the one table of transitions, and the code that each judgement rests on."""
+"""What has become of a claim since it was made, and the models' answers that this rests on."""
 
 from enum import StrEnum, auto
-from typing import Any, Literal, Self
+from typing import Literal
 
 from reviewer.domain.values import Value
 
 Severity = Literal["critical", "high", "medium", "low"]
 Status = Literal["open", "regressed", "resolved", "dismissed", "refuted", "ungrounded", "rejected"]
-ChallengeOutcome = Literal["none", "survived", "failed"]
+JudgementKind = Literal["edit", "challenge", "verify", "dispute"]
+Outcome = Literal["stands", "overrated", "closed", "undecided"]
+"""`undecided`: the editor left the claim out, the verifier cited no fix, or the claim needed no challenge."""
+
+GRANTED = "granted"
+"""In place of a key: the answer stands in this run, as whoever passed it in has made sure."""
+SEEN_LENGTH = 6
 
 
 class ClaimState(StrEnum):
-    """The first three count against the gate. Each of the others is a reason for being closed."""
+    """Open, or the reason for being closed."""
 
     OPEN = auto()
-    TO_VERIFY = auto()
-    """Code that bears on it has changed. A verification closes it only by citing the fix."""
-    TO_JUDGE = auto()
-    """Its own code or its cause has changed, so a verification's verdict is enough."""
     FIXED = auto()
     REVERTED = auto()
     CODE_GONE = auto()
     """It was about code from before the change."""
     SKIPPED = auto()
-    """The base branch now leaves its file out of review."""
+    """The base branch now lists its file under `ignore`."""
     UNREPORTED = auto()
     THREAD_CLOSED = auto()
     REFUTED = auto()
@@ -36,98 +38,79 @@ class ClaimState(StrEnum):
     NOTHING_TO_REUSE = auto()
 
 
-class ClaimEvent(StrEnum):
-    CONTEXT_CHANGED = auto()
-    CODE_CHANGED = auto()
-    STANDS = auto()
-    """A verification found it still there, or its code is again as it was last judged."""
-    LAPSED = auto()
-    """What its closure rested on no longer holds."""
-    FIXED = auto()
-    REVERTED = auto()
-    CODE_GONE = auto()
-    SKIPPED = auto()
-    UNREPORTED = auto()
-    THREAD_CLOSED = auto()
-    REFUTED = auto()
-    WITHDRAWN = auto()
-    RULED_OUT = auto()
-    UNGROUNDED = auto()
-    UNSAFE = auto()
-    NOTHING_TO_REUSE = auto()
-
-
-DUE = frozenset({ClaimState.TO_VERIFY, ClaimState.TO_JUDGE})
-COUNTING = DUE | {ClaimState.OPEN}
-_MENDED = frozenset({ClaimState.FIXED, ClaimState.REVERTED, ClaimState.CODE_GONE, ClaimState.SKIPPED})
-RESOLVED = _MENDED | {ClaimState.UNREPORTED, ClaimState.THREAD_CLOSED}
+OUT_OF_THE_CHANGE = frozenset({ClaimState.REVERTED, ClaimState.CODE_GONE, ClaimState.SKIPPED})
+"""These last while the claim's code stays out of the reviewed change."""
 OVERRULED = frozenset({ClaimState.REFUTED, ClaimState.WITHDRAWN, ClaimState.RULED_OUT})
-REVOCABLE = OVERRULED | _MENDED
-"""Closures that rest on something which a later head can take away."""
-_NEW = frozenset({ClaimState.OPEN})
+CLOSED_BY_A_MODEL = OVERRULED | {ClaimState.FIXED}
+"""These last while the judgement that closed the claim stands."""
+RESOLVED = OUT_OF_THE_CHANGE | {ClaimState.FIXED, ClaimState.UNREPORTED, ClaimState.THREAD_CLOSED}
 
-TRANSITIONS: dict[ClaimEvent, tuple[frozenset[ClaimState], ClaimState]] = {
-    ClaimEvent.CONTEXT_CHANGED: (COUNTING, ClaimState.TO_VERIFY),
-    ClaimEvent.CODE_CHANGED: (COUNTING, ClaimState.TO_JUDGE),
-    ClaimEvent.STANDS: (COUNTING, ClaimState.OPEN),
-    ClaimEvent.LAPSED: (REVOCABLE, ClaimState.OPEN),
-    ClaimEvent.FIXED: (DUE, ClaimState.FIXED),
-    ClaimEvent.REVERTED: (COUNTING, ClaimState.REVERTED),
-    ClaimEvent.CODE_GONE: (COUNTING, ClaimState.CODE_GONE),
-    ClaimEvent.SKIPPED: (COUNTING, ClaimState.SKIPPED),
-    ClaimEvent.UNREPORTED: (COUNTING, ClaimState.UNREPORTED),
-    ClaimEvent.THREAD_CLOSED: (COUNTING, ClaimState.THREAD_CLOSED),
-    ClaimEvent.REFUTED: (COUNTING, ClaimState.REFUTED),
-    ClaimEvent.WITHDRAWN: (COUNTING, ClaimState.WITHDRAWN),
-    ClaimEvent.RULED_OUT: (COUNTING, ClaimState.RULED_OUT),
-    ClaimEvent.UNGROUNDED: (_NEW, ClaimState.UNGROUNDED),
-    ClaimEvent.UNSAFE: (_NEW, ClaimState.UNSAFE),
-    ClaimEvent.NOTHING_TO_REUSE: (_NEW, ClaimState.NOTHING_TO_REUSE),
-}
-"""For each event, the states in which it can happen and the state that follows."""
+
+class CodeQuery(Value):
+    """A look-up that a model made."""
+
+    kind: Literal["read", "search"]
+    path: str = ""
+    text: str = ""
+    start_line: int = 1
+    end_line: int = 0
+    before: bool = False
+    """In the code as it was before the change."""
 
 
 class Citation(Value):
-    """The code that closed a claim: live lines that must stay in their file, or removed ones that must stay out."""
+    """What closed a claim: live lines that must stay in their file, or removed ones that must stay out.
+
+    With no `code` it is the file itself.
+    """
 
     path: str
-    code: str
-    copies: int
-    """How often it stood in that file's live code."""
+    code: str = ""
     absent: bool = False
-    within: tuple[str, ...] | None = None
-    """The definitions that held it."""
 
 
-class Basis(Value):
-    """Digests of the live code that a claim was judged against. An empty one stands for code that was not there."""
+class Judgement(Value):
+    """A model's answer about a claim. It stands while everything that the model was shown is unchanged."""
 
-    quote: str = ""
-    neighbours: tuple[str, ...] = ()
-    own: str = ""
-    """The definition around the quote."""
-    cause: str = ""
-    """The changed code that it blames."""
-    around_cause: str = ""
-    related: tuple[str, ...] | None = None
-    """The definitions that call these or that they call. Kept only for a grave claim."""
-    cited: tuple[str, ...] = ()
-    """The definitions that hold its citation."""
-    lines: int = 0
-    """How many lines all of those have. When they lose some, the fix may be a removal, which nothing can cite."""
-    change: str = ""
-    """Every passage of the change that could hold a fix."""
+    kind: JudgementKind
+    outcome: Outcome
+    key: str = ""
+    """A digest of the code, rules and lessons in its prompt, of what its requests returned, and of what it cites."""
+    requests: tuple[CodeQuery, ...] = ()
+    citation: Citation | None = None
+    beside: tuple[str, ...] = ()
+    """Digests of what else its prompt held: other claims' code, or the lines that came with a fix."""
+    command: str = ""
+    """For a dispute, the key of the comment that gave it."""
+
+    @property
+    def is_lenient(self) -> bool:
+        """Whether it closes the claim or keeps it from blocking."""
+        return self.outcome in ("closed", "overrated")
+
+
+class Baseline(Value):
+    """How things stood when a claim was last held to stand. A fix must cite something newer."""
+
+    diff: str = ""
+    """A digest of the pull request's own diff."""
     merge_base: str = ""
-    """Not compared as code: it tells whether a difference may have come from the base branch."""
+    definitions: str = ""
+    """A digest of the live code around the claim's quote and its cause."""
+    seen: tuple[str, ...] = ()
+    """Short digests of the definitions and files that a judge of it is shown."""
+    rules: dict[str, str] = {}
+    """The id of each rule in force for it, to that rule's file."""
+    neighbours: tuple[str, ...] = ()
+    """Digests of the lines above and below its quote."""
+    quote: str = ""
+    cause: str = ""
+    """Digests of the code that it quotes and blames. Each is empty if that was not there."""
+    about_a_comment: bool = False
+    """Its quote holds a line that is only a comment, so editing that can be the fix."""
 
-    def differs_from(self, other: "Basis") -> bool:
-        """In the claim's own code, its cause, or the related code where both have that on record."""
-        related = None not in (self.related, other.related) and self.related != other.related
-        mine, theirs = ((each.quote, each.own, each.cause, each.around_cause) for each in (self, other))
-        return related or mine != theirs
 
-
-class Whereabouts(Value):
+class Enclosing(Value):
     """The definitions that hold a claim's quote and its cause, by name. Code outside any has an empty one."""
 
     definition: str = ""
@@ -137,55 +120,48 @@ class Whereabouts(Value):
     cause_definition: str = ""
 
 
-class Tracking(Value):
-    """What has become of a claim since it was made."""
+class Exposure(Value):
+    """What a person who dismisses a claim can see, besides its quote."""
 
+    lines: tuple[str, ...] = ()
+    """Digests of the live lines that lead up to the quote in its definition, and of its cause."""
+    uses: tuple[str, ...] = ()
+    """A digest for each use of that definition, with the lines that lead up to it."""
+
+
+class Tracking(Value):
     state: ClaimState = ClaimState.OPEN
     regressed: bool = False
     """It is back after a fix, or an attempt at one made it worse."""
-    challenge: ChallengeOutcome = "none"
     confirmed: bool = False
-    """A second look bore out what its author only suspected."""
+    """A second look bore out what its author only suspected, or what another bot said."""
     severity: Severity | None = None
     """As regraded, if it was."""
-    rated: bool = False
-    """The editor has had its turn since the code last bore on `confirmed` or `severity`."""
     by: str = ""
     detail: str = ""
     """Who closed it, and their words."""
-    citation: Citation | None = None
     rule: str = ""
     """The id of the team's rule or lesson that closed it."""
     by_lesson: bool = False
-    where: Whereabouts | None = None
-    judged: Basis | None = None
-    """The code against which it was last held to stand."""
-    rests_on: Basis | None = None
-    """The code against which it was closed. This outlasts a lapse, until the claim is judged anew."""
-    asked: str = ""
-    """A digest of the code about which a verification answered, yet gave no verdict on this claim."""
-    reheard: tuple[str, ...] = ()
-    """The disputes that it has had since its code last changed."""
-    heard_rules: tuple[str, ...] | None = None
-    """The ids of the rules and lessons under which it was last held to stand."""
+    requests: tuple[CodeQuery, ...] = ()
+    """What its reporter looked up, which its judges are shown too."""
+    judgements: tuple[Judgement, ...] = ()
+    """Those that stand, at most one of each kind. A question with no judgement here is still to be asked."""
+    baseline: Baseline | None = None
+    where: Enclosing | None = None
+    exposure: Exposure | None = None
     edits: int = 0
     """How often it has become something other than what a person may have dismissed."""
 
     @property
     def status(self) -> Status:
-        if self.state in COUNTING:
+        if self.state is ClaimState.OPEN:
             return "regressed" if self.regressed else "open"
         if self.state is ClaimState.UNGROUNDED:
             return "ungrounded"
-        return "resolved" if self.state in RESOLVED else "refuted" if self.state in OVERRULED else "rejected"
-
-    def after(self, event: ClaimEvent, **changes: Any) -> Self:
-        """The only way from one state to another. A new closure starts with none of an earlier one's evidence."""
-        sources, state = TRANSITIONS[event]
-        if self.state not in sources:
-            raise ValueError(f"a claim that is {self.state} cannot take the event {event}")
-        cleared = {} if state in COUNTING else {"by": "", "detail": "", "citation": None, "rule": "", "rests_on": None}
-        return self.but(**cleared | changes, state=state)
+        if self.state in RESOLVED:
+            return "resolved"
+        return "refuted" if self.state in OVERRULED else "rejected"
 
     def reason(self, reporter: str) -> str:
         """Why it is closed, in words for people."""
@@ -204,26 +180,3 @@ class Tracking(Value):
             ClaimState.UNSAFE: f"It would weaken {self.detail}.",
             ClaimState.NOTHING_TO_REUSE: "What it would reuse is not in the repository.",
         }.get(self.state, "")
-
-    @classmethod
-    def from_version_1(cls, claim: dict[str, Any]) -> dict[str, Any]:
-        """The fields for a claim stored by the first release, which kept its state as a status and a sentence."""
-        status, reason = claim.get("status", "open"), str(claim.get("reason", ""))
-        kept = {"challenge": claim.get("challenge", "none"), "edits": claim.get("edits", 0), "rated": True}
-        if status in ("open", "regressed"):
-            due = {"citation": ClaimState.TO_VERIFY, "judgement": ClaimState.TO_JUDGE}.get(str(claim.get("awaiting")))
-            return kept | {"state": due or ClaimState.OPEN, "regressed": status == "regressed"}
-        detail = reason.removeprefix("It would weaken ").removesuffix(".") if status == "rejected" else reason
-        readings = [cls(state=state, detail=detail) for state in _VERSION_1_STATES.get(str(status), ())]
-        if not readings:
-            raise ValueError(f"a claim cannot have the status {status!r}")
-        read = next((each for each in readings if each.reason(str(claim.get("role"))) == reason), readings[-1])
-        return kept | {"state": read.state, "detail": detail, "citation": claim.get("closed_by")}
-
-
-_VERSION_1_STATES = {
-    "resolved": (*sorted(RESOLVED - {ClaimState.FIXED}), ClaimState.FIXED),
-    "refuted": (ClaimState.REFUTED,),
-    "ungrounded": (ClaimState.UNGROUNDED,),
-    "rejected": (ClaimState.UNSAFE, ClaimState.NOTHING_TO_REUSE),
-}

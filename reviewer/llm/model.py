@@ -150,8 +150,6 @@ class Prompt:
     schema: Mapping[str, Any]
     max_output_tokens: int = 32_000
     """Thinking included."""
-    cache: bool = False
-    """Has no effect: every prompt is marked for the vendor's cache."""
     effort: Effort | None = None
 
 

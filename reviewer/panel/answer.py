@@ -9,11 +9,14 @@ from reviewer.domain.change import FileChange
 from reviewer.domain.findings import Finding
 from reviewer.domain.plural import first_few
 from reviewer.domain.tokens import estimate_tokens
-from reviewer.panel.answers import CitedCode, CodeRequest, Explanation
-from reviewer.panel.code_reader import AROUND
+from reviewer.domain.tracking import CodeQuery
+from reviewer.panel import criteria
+from reviewer.panel.answers import CitedCode, Explanation
+from reviewer.panel.code_reader import LookUpLog
 from reviewer.panel.open_change import OpenChange
 
 LOOKUPS = 2
+AROUND = 30
 DIFF_TOKENS = 20_000
 MOST_FINDINGS = 20
 MOST_CITATIONS = 5
@@ -53,11 +56,14 @@ async def answer(question: Question, opened: OpenChange) -> Answered:
     findings = [finding for finding in question.findings if not opened.hidden(finding.path)][:MOST_FINDINGS]
     paths = [*filter(None, [question.path]), *(finding.path for finding in findings)]
     shown, others = _diff_that_fits(question, paths, opened)
-    here = CodeRequest(
+    here = CodeQuery(
         kind="read", path=question.path, start_line=question.line - AROUND, end_line=question.line + AROUND
     )
     claims = [finding.members[0] for finding in findings if finding.members and question.path]
-    code = [exhibits.diff(shown), opened.code.about(claims) if claims else opened.code.fetch([here] * bool(here.path))]
+    code = [
+        exhibits.diff(shown),
+        opened.evidence.shown(claims) if claims else opened.code.fetch([here] * bool(here.path)),
+    ]
     asking = opened.question(
         "answer",
         Explanation,
@@ -65,6 +71,7 @@ async def answer(question: Question, opened: OpenChange) -> Answered:
         changed_files_not_shown=first_few([exhibits.label(file.path) for file in others], MOST_OTHER_FILES),
         rules_of_the_team=exhibits.rules(opened.code.surroundings.rules_for([*paths, *(f.path for f in shown)])),
         what_the_author_says=exhibits.intent(opened.subject.change),
+        issues_that_it_closes=criteria.exhibit(opened.subject.change),
         findings=opened.mask("\n\n".join(map(_entry, findings))),
         where_the_thread_stands=question.path and f"{exhibits.label(question.path)}:{question.line}",
         # Masked before they are cut, as half a credential would not be recognised.
@@ -75,7 +82,7 @@ async def answer(question: Question, opened: OpenChange) -> Answered:
         opened.session.providers(),
         asking,
         Explanation,
-        look_up=lambda said: opened.code.fetch(said.requests),
+        look_up=lambda said: LookUpLog(opened.code)(said.requests),
         rounds=LOOKUPS,
     )
     cited = (_found(quote, opened) for quote in said.citations[:MOST_CITATIONS])

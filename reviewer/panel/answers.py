@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from reviewer.config.spellings import lowered
 from reviewer.domain.findings import Category, Claim, ComplexityTag, Severity
 from reviewer.llm.answers import Answer, Code, Prose, Short, Title
+from reviewer.panel.criteria import CriterionVerdict
 
 _AnyCase = BeforeValidator(lowered)
 Weakens = Literal["none", "correctness", "security", "accessibility", "validation", "data safety"]
@@ -18,6 +19,7 @@ class CodeRequest(Answer):
     text: Short = ""
     start_line: int = 1
     end_line: int = 0
+    before: bool = False
 
 
 class Reported(Answer):
@@ -74,6 +76,7 @@ class Inquiry(Answer):
 class Findings(Inquiry):
     findings: list[Reported] = Field(max_length=500)
     summary: Prose = ""
+    criteria: list[CriterionVerdict] = []
 
 
 class Item(Answer):
@@ -138,8 +141,8 @@ class Rulings(Answer):
 
 class Check(Appeal):
     id: Short
-    status: Annotated[Literal["open", "eased", "resolved", "regressed"], _AnyCase]
+    status: Annotated[Literal["open", "resolved", "regressed"], _AnyCase]
 
 
-class Checks(Answer):
+class Checks(Inquiry):
     checks: list[Check]

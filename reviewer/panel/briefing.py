@@ -1,150 +1,207 @@
-"""Discovery prompts: first what every role shares, byte for byte, then the role."""
+"""Discovery prompts, and the keys of their answers."""
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
-from reviewer.config.model import BUILT_IN_ROLES, Config
+from reviewer.config.model import BUILT_IN_ROLES
 from reviewer.context import exhibits
 from reviewer.context.design import DesignContext, design_context
-from reviewer.context.surroundings import Surroundings
-from reviewer.domain.change import FileChange, Subject, split_lines
-from reviewer.domain.findings import Claim
+from reviewer.context.spans import Snippet
+from reviewer.domain.digests import digest
+from reviewer.domain.findings import Claim, Finding, verifiable
 from reviewer.domain.plural import first_few
+from reviewer.domain.ranges import merged_ranges
+from reviewer.domain.roles import LEAD
 from reviewer.domain.templating import render
-from reviewer.llm.model import Prompt
+from reviewer.domain.tracking import CLOSED_BY_A_MODEL, CodeQuery
+from reviewer.llm.model import Prompt, Provider
 from reviewer.llm.prompts import fence, prompt
+from reviewer.panel import criteria
 from reviewer.panel.answers import Findings
-from reviewer.panel.code_reader import MOST_REQUESTS
+from reviewer.panel.code_reader import MOST_REQUESTS, digest_of_diff
+from reviewer.panel.open_change import OpenChange
 from reviewer.planning.chunks import Chunk
-from reviewer.planning.plan import Desk, Plan, Seats
+from reviewer.planning.plan import Plan, ReadingTask
+from reviewer.tracking.follow import Tracker
 
 MOST_KNOWN = 40
 MOST_COMMITS = 30
 MOST_OTHER_FILES = 60
-INVESTIGATOR = "bug-hunter"
-"""The role that is invited to look code up."""
 DESIGN_WORDS = re.compile(r"design|baseline|palette|guardrail|type (?:scale|hierarchy)|\btokens?\b", re.IGNORECASE)
 SPRING_MARKS = ("org.springframework", "jakarta.persistence", "javax.persistence")
 
 
-@dataclass
-class Briefing:
-    subject: Subject
-    config: Config
-    surroundings: Surroundings
-    known: Sequence[Claim]
-    """What analyzers, tools and earlier runs have already reported."""
-    plan: Plan
-    described: str = ""
-    """What an earlier run said that the change does."""
-    _shared: dict[tuple[Chunk, bool], str] = field(default_factory=dict)
+class Material:
+    """The code, rules and lessons that a role is shown with a chunk. They are the same in every run of one commit."""
+
+    def __init__(self, opened: OpenChange) -> None:
+        self.opened = opened
+        self._contexts: dict[tuple[str, ...], tuple[Snippet, ...]] = {}
+
+    def key(self, role: str, chunk: Chunk, requests: Sequence[CodeQuery]) -> str:
+        """A specialist reads only new passages, so its key leaves the chunk's code out."""
+        code = self.opened.code
+        parts = [self.rules(chunk), self.design_for(role), code.replayed(requests)]
+        if role == LEAD:
+            parts += [digest_of_diff(chunk.files), code.digest_of(self.context(chunk)), self.skipped, self.issues]
+        return digest(*parts)
+
+    def context(self, chunk: Chunk) -> tuple[Snippet, ...]:
+        if chunk.ids not in self._contexts:
+            tokens = self.opened.config.context_tokens
+            self._contexts[chunk.ids] = self.opened.code.surroundings.for_chunk(chunk.files, tokens)
+        return self._contexts[chunk.ids]
+
+    def rules(self, chunk: Chunk) -> str:
+        return exhibits.rules(self.opened.code.surroundings.rules_for(chunk.paths))
 
     @cached_property
     def design(self) -> DesignContext:
-        return design_context(self.subject, self.config)
+        return design_context(self.opened.subject, self.opened.config)
+
+    def design_for(self, role: str) -> str:
+        return "\n".join(
+            f"=== {exhibits.label(e.path)} ({'supplemental' if e.supplemental else 'baseline'})\n{e.text}"
+            for e in (self.design.extracts if role == "frontend-reviewer" else ())
+        )
 
     @cached_property
-    def follow_up(self) -> bool:
-        return sum(len(assignment.chunk.passages) for assignment in self.plan.assignments) < len(self.plan.passages)
+    def skipped(self) -> str:
+        """The changed files that no model reads, such as images."""
+        files = (f for f in self.opened.subject.change.files if f.excluded and not self.opened.hidden(f.path))
+        names = [exhibits.label(f"{file.path} ({', '.join([file.status, *file.events])})") for file in files]
+        return first_few(names, MOST_OTHER_FILES)
 
     @cached_property
-    def files(self) -> list[FileChange]:
-        """The diff that the panel reads in this run."""
-        return [file for assignment in self.plan.assignments for file in assignment.chunk.files]
+    def issues(self) -> str:
+        return criteria.exhibit(self.opened.subject.change)
 
-    def calls(self) -> Iterator[tuple[Prompt, Seats]]:
-        """The calls to expect: each desk's, one round of look-ups, and the editor's, which reads about as much."""
-        for assignment in self.plan.assignments:
-            for desk, seats in assignment.desks.items():
-                yield from [(self.prompt(assignment.chunk, desk), seats)] * (2 if INVESTIGATOR in desk else 1)
-        if self.config.editor and self.plan.assignments:
+
+@dataclass
+class Briefing:
+    """The material, with what this run adds to it: what is already known, and what is new."""
+
+    material: Material
+    plan: Plan
+    tracker: Tracker
+    reports: Sequence[Claim]
+    """What analyzers, tools and other bots say in this run."""
+
+    def calls(self) -> Iterator[tuple[Prompt, Provider]]:
+        """The calls to expect: each reading, one round of look-ups, and the editor's, which reads about as much."""
+        for each in self.plan.assignments:
+            for provider in each.candidates[: each.seats]:
+                yield from [(self.prompt(each.chunk, each.role), provider)] * (2 if each.role == LEAD else 1)
+        if self.material.opened.config.editor and self.plan.assignments and self.plan.pool.providers:
             first = self.plan.assignments[0]
-            yield self.prompt(first.chunk, next(iter(first.desks))), Seats(1, self.plan.pool.providers)
+            yield self.prompt(first.chunk, first.role), self.plan.pool.providers[0]
 
-    def prompt(self, chunk: Chunk, desk: Desk, *, earlier: Sequence[Claim] = (), bare: bool = False) -> Prompt:
+    def prompt(self, chunk: Chunk, role: str, *, earlier: Sequence[Claim] = (), bare: bool = False) -> Prompt:
         """`earlier` is what this reader builds on; `bare` leaves the context out, for a model that ran out of room."""
-        if (chunk, bare) not in self._shared:
-            self._shared[chunk, bare] = self._change(chunk, bare)
+        material, config = self.material, self.material.opened.config
+        change = material.opened.subject.change
+        is_second_reading = any((role, path) in self.plan.read_before for path in chunk.paths)
+        sections = {
+            "rules": material.rules(chunk),
+            "intent": exhibits.intent(change, commits=MOST_COMMITS),
+            "issues": material.issues if role == LEAD else "",
+            "context": "" if bare else exhibits.snippets(material.context(chunk)),
+            "known": _list_of(self.known_in(chunk)),
+            "closed": self._closed_in(chunk),
+            "skipped": material.skipped,
+            "diff": exhibits.diff(chunk.files),
+            "news": self._news(chunk) if is_second_reading and role == LEAD else "",
+        }
+        shared = render(
+            "prompts/change.j2",
+            **{name: text and fence(text) for name, text in sections.items()},
+            other_files=len(change.reviewable) - len(chunk.paths),
+            only_new=is_second_reading and role != LEAD,
+        )
+        others = [exhibits.label(file.path) for file in change.reviewable if file.path not in chunk.paths]
+        design = material.design_for(role)
         request = render(
             "prompts/role.j2",
-            roles=desk,
-            built_in=BUILT_IN_ROLES,
-            team=self.config.roles,
-            spring="refactor-reviewer" in desk and self._uses_spring(chunk),
-            design=self._design_extracts() if "frontend-reviewer" in desk else "",
+            role=role,
+            built_in=role in BUILT_IN_ROLES,
+            team_prompt=config.roles[role].prompt if role in config.roles else "",
+            spring=role == "refactor-reviewer" and self._uses_spring(chunk),
+            design=design and fence(design),
             earlier=fence(exhibits.statements(earlier)) if earlier else "",
-            looks=INVESTIGATOR in desk,
+            looks=role == LEAD,
+            issues=bool(sections["issues"]),
+            describes=self.describes(chunk, role),
+            elsewhere=fence(first_few(others, MOST_OTHER_FILES)) if others else "",
             most_requests=MOST_REQUESTS,
-            language=self.config.language,
-            **self._description_task(chunk, desk),
+            language=config.language,
         )
-        system = render("prompts/discovery.j2", language=self.config.language)
-        return prompt(Findings, system, self._shared[chunk, bare], request)
+        return prompt(Findings, render("prompts/discovery.j2", language=config.language), shared, request)
 
-    def describes(self, chunk: Chunk, desk: Desk) -> bool:
-        """Whether this is the desk that also says what the change does, so that doing so costs no further call."""
-        first = self.plan.assignments[0]
-        # A push alone cannot be described as if it were the whole change.
-        knows_the_whole = bool(self.described) or not self.follow_up
-        return knows_the_whole and chunk.passages[0] == first.chunk.passages[0] and desk == next(iter(first.desks))
+    def describes(self, chunk: Chunk, role: str) -> bool:
+        """Whether this reading also says what the change does, so that doing so costs no further call."""
+        first = self._first_of_the_lead
+        if first is None or role != LEAD or chunk.passages[0] != first.chunk.passages[0]:
+            return False
+        # A later part of a large change cannot speak for the whole better than its first did.
+        return not self.tracker.previous.change_summary or len(chunk.passages) == len(self.plan.passages)
 
-    def baseline_of(self, claim: Claim, desk: Desk) -> str:
+    def baseline_of(self, claim: Claim) -> str:
         """The path of the design document that a claim rests on, if its reviewer was shown one and appeals to it."""
-        paths = [extract.path for extract in self.design.extracts if not extract.supplemental]
+        paths = [extract.path for extract in self.material.design.extracts if not extract.supplemental]
         text = f"{claim.topic} {claim.title} {claim.body}"
-        if "frontend-reviewer" not in desk or not paths or claim.category == "security":
+        if claim.role != "frontend-reviewer" or not paths or claim.category == "security":
             return ""
         return next((path for path in paths if path in text), paths[0] if DESIGN_WORDS.search(text) else "")
 
     def known_in(self, chunk: Chunk) -> list[Claim]:
-        paths = {file.path for file in chunk.files}
-        return [claim for claim in self.known if claim.path in paths][:MOST_KNOWN]
+        """One claim of each open finding that need not be reported again. A mere suspicion is still worth proving."""
+        paths = set(chunk.paths)
+        return [claim for claim in self._known if claim.path in paths][:MOST_KNOWN]
 
-    def _change(self, chunk: Chunk, bare: bool) -> str:
-        paths = [file.path for file in chunk.files]
-        # A small follow-up push gets context in proportion, or it would cost as much as the first review.
-        tokens = (
-            min(self.config.context_tokens, 600 + 4 * chunk.tokens) if self.follow_up else self.config.context_tokens
-        )
-        snippets = () if bare else self.surroundings.for_chunk(chunk.files, tokens)
-        context = "\n".join(exhibits.listing(s.path, s.line, split_lines(s.text), s.why) for s in snippets)
-        rules = exhibits.rules(self.surroundings.rules_for(paths))
-        intent = exhibits.intent(self.subject.change, commits=3 if self.follow_up else MOST_COMMITS)
-        known = self.known_in(chunk)
-        reported = "\n".join(
-            dict.fromkeys(exhibits.label(f"{c.path}:{c.line} [{c.severity}] {c.title}") for c in known)
-        )
-        return render(
-            "prompts/change.j2",
-            rules=rules and fence(rules),
-            intent=intent and fence(intent),
-            context=context and fence(context),
-            known=reported and fence(reported),
-            diff=fence(exhibits.diff(chunk.files)),
-            other_files=len(self.subject.change.reviewable) - len(paths),
-            follow_up=self.follow_up,
-        )
+    @cached_property
+    def _known(self) -> list[Claim]:
+        settled = ([c for c in verifiable(finding) if not c.is_unconfirmed] for finding in self.tracker.findings)
+        standing = [claim for claims in settled for claim in claims[:1] if claim.placed]
+        return [*(claim for claim in self.reports if claim.source != "bot"), *standing]
 
-    def _description_task(self, chunk: Chunk, desk: Desk) -> dict[str, object]:
-        if not self.describes(chunk, desk):
-            return {"describes": False}
-        shown = {file.path for file in chunk.files}
-        others = [exhibits.label(file.path) for file in self.subject.change.reviewable if file.path not in shown]
-        return {
-            "describes": True,
-            "described": fence(self.described) if self.follow_up else "",
-            "elsewhere": fence(first_few(others, MOST_OTHER_FILES)) if others else "",
-        }
+    @cached_property
+    def _first_of_the_lead(self) -> ReadingTask | None:
+        return next((assignment for assignment in self.plan.assignments if assignment.role == LEAD), None)
 
-    def _design_extracts(self) -> str:
-        text = "\n".join(
-            f"=== {exhibits.label(e.path)} ({'supplemental' if e.supplemental else 'baseline'})\n{e.text}"
-            for e in self.design.extracts
-        )
-        return text and fence(text)
+    def _closed_in(self, chunk: Chunk) -> str:
+        def is_closed_by_a_model(finding: Finding) -> bool:
+            return not finding.is_open and any(claim.tracking.state in CLOSED_BY_A_MODEL for claim in finding.members)
+
+        paths = set(chunk.paths)
+        closed = [each for each in self.tracker.findings if each.path in paths and is_closed_by_a_model(each)]
+        rows = (f"{each.path}: {each.title} ({each.status}: {each.reason})" for each in closed[:MOST_KNOWN])
+        return "\n".join(exhibits.label(exhibits.shortened(row)) for row in rows)
+
+    def _news(self, chunk: Chunk) -> str:
+        """Where the diff is new, and what else has happened since the lead last read it."""
+        push, rows = self.plan.pushes.last, []
+        for file in chunk.files:
+            lines = (x for hunk in file.shown for x in hunk.lines if x.kind != " ")
+            ranges = merged_ranges((x.new, x.new + 1) for x in lines if push.wrote(file.path, x.kind, x.text))
+            places = [f"{first}-{last - 1}" if last > first + 1 else str(first) for first, last in ranges]
+            facts = [f"new at lines {', '.join(places)}"] if places else []
+            facts += ["earlier lines were edited or taken back"] if push.lost_lines(file.path) else []
+            rows += [f"{exhibits.label(file.path)}: {'; '.join(facts)}"] if facts else []
+        if left := [exhibits.label(path) for path in push.left if not self.material.opened.hidden(path)]:
+            rows.append(f"No longer part of the change: {first_few(left, MOST_OTHER_FILES)}")
+        if self.tracker.previous.receipt.merge_base_sha != self.material.opened.subject.change.merge_base_sha:
+            rows.append("The base branch was merged in, so code outside the diff may be new.")
+        if set(self.plan.rules) != set(self.tracker.previous.state.rules):
+            rows.append("The team's rules have changed.")
+        return "\n".join(rows) or "No line of this diff is new."
 
     def _uses_spring(self, chunk: Chunk) -> bool:
-        sources = (self.subject.head.read(f.path) or "" for f in chunk.files if f.path.endswith((".java", ".kt")))
+        head = self.material.opened.subject.head
+        sources = (head.read(path) or "" for path in chunk.paths if path.endswith((".java", ".kt")))
         return any(mark in source for source in sources for mark in SPRING_MARKS)
+
+
+def _list_of(claims: Sequence[Claim]) -> str:
+    return "\n".join(dict.fromkeys(exhibits.label(f"{c.path}:{c.line} [{c.severity}] {c.title}") for c in claims))

@@ -1,112 +1,141 @@
-"""Before a finding blocks, a fresh call tries to refute it."""
+"""Before a finding blocks, a fresh call tries to refute it. So does one for a dispute, or for a rule that is new."""
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from reviewer.consensus.checklist import with_members
 from reviewer.context import exhibits
-from reviewer.context.rules import TeamRule
-from reviewer.domain.blocking import serious
-from reviewer.domain.findings import Claim, Dissent, Finding, HearingOutcome, contestable
+from reviewer.domain.blocking import is_grave, is_undecided, serious
+from reviewer.domain.findings import Claim, Dissent, Finding, Hearing, HearingOutcome, contestable, is_disputable
+from reviewer.domain.options import DisputeRequest
 from reviewer.domain.result import Policy
-from reviewer.domain.tracking import ChallengeOutcome
+from reviewer.domain.tracking import Outcome
 from reviewer.llm.model import Provider
 from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Challenge
-from reviewer.panel.code_reader import MOST_REQUESTS
+from reviewer.panel.code_reader import MOST_REQUESTS, LookUpLog
 from reviewer.panel.open_change import OpenChange
-from reviewer.panel.refutation import dissent_from, open_to_doubt, refute
+from reviewer.panel.refutation import dissent_from, refute
 from reviewer.panel.team_rules import appealed_to, claims_a_rule, covering
 
 LOOKUPS = 3
 
 
-class Challenged(NamedTuple):
+class Heard(NamedTuple):
     finding: Finding
-    overrated: bool = False
-    """The challenger holds that it can happen, but should not block."""
-
-
-class HearingResult(NamedTuple):
-    finding: Finding
-    outcome: HearingOutcome | Literal["unheard"]
     record: dict[str, Any]
     """The fields of a `Hearing` that say what was checked and found."""
 
 
-async def challenge(findings: Sequence[Finding], opened: OpenChange, policy: Policy) -> list[Challenged]:
-    steps = (opened.unless_git_fails(_challenged(each, opened, policy), Challenged(each)) for each in findings)
+async def challenge(findings: Sequence[Finding], opened: OpenChange, policy: Policy) -> list[Finding]:
+    """The findings, with each claim that is due a challenge judged. One whose call fails stays as it is."""
+    steps = (opened.unless_git_fails(_challenged(finding, opened, policy), finding) for finding in findings)
     return list(await asyncio.gather(*steps))
 
 
-async def _challenged(finding: Finding, opened: OpenChange, policy: Policy) -> Challenged:
-    doubted = open_to_doubt(finding)
-    # A model's claim is challenged once, so that running again is no second throw of the dice.
-    due = [c for c in doubted if serious(c, policy) and (c.challenge == "none" or c.source == "bot")]
-    if not due or opened.hidden(finding.path) or not opened.session.providers():
-        return Challenged(finding)
+async def dispute(
+    findings: Sequence[Finding], disputed: DisputeRequest, opened: OpenChange, policy: Policy
+) -> list[Finding]:
+    """The findings, with those that a person disputes heard again. A call that fails does not use the dispute up."""
+
+    async def heard_again(finding: Finding) -> Finding:
+        if finding.id not in disputed.ids or not is_disputable(finding) or opened.hidden(finding.path):
+            return finding
+        try:
+            heard = await _hear(finding, contestable(finding), opened, policy, disputed.argument, optional=True)
+        except Unanswered as error:
+            opened.note_failure(f"{finding.id} could not be judged again", error)
+            return finding
+        record = Hearing(command=disputed.command, by=disputed.by, url=disputed.url, **heard.record)
+
+        def disputed_once(claim: Claim) -> Claim:
+            # No one voice lowers a blocker, so the editor hears the argument too.
+            claim = claim.unjudged("edit") if record.outcome == "overrated" else claim
+            return opened.evidence.judged(claim, "dispute", "stands", command=disputed.command)
+
+        members = (disputed_once(claim) if claim.is_contestable else claim for claim in heard.finding.members)
+        return with_members(heard.finding.but(disputes=(*finding.disputes, record)), members)
+
+    return list(await asyncio.gather(*(opened.unless_git_fails(heard_again(each), each) for each in findings)))
+
+
+async def _challenged(finding: Finding, opened: OpenChange, policy: Policy) -> Finding:
+    def must_face_one(claim: Claim) -> bool:
+        # Without an editor, the challenger is the one to judge a suspicion.
+        return serious(claim, policy) or (is_undecided(claim, policy) and not opened.config.editor)
+
+    doubted = [claim for claim in contestable(finding) if not claim.survived_challenge]
+    can_block = any(map(must_face_one, doubted))
+    has_new_rules = finding.placement != "drop" and any(claim.judgement("challenge") is None for claim in doubted)
+    if not (can_block or has_new_rules) or opened.hidden(finding.path) or not opened.session.providers():
+        return finding
     try:
-        heard = await hear(finding, doubted, opened)
+        return (await _hear(finding, doubted, opened, policy, optional=not can_block)).finding
     except Unanswered as error:
         opened.note_failure(f"The challenge of {finding.id} did not run", error)
-        return Challenged(_marked(finding, due, "failed"))
-    # `hear` has changed their tracking, so the claims are told by their positions.
-    due = [now for now, then in zip(heard.finding.members, finding.members, strict=True) if then in due and now.is_open]
-    return Challenged(_marked(heard.finding, due, "survived"), heard.outcome == "overrated")
+        return finding
 
 
-async def hear(
-    finding: Finding, claims: Sequence[Claim], opened: OpenChange, argument: str = "", *, optional: bool = False
-) -> HearingResult:
+async def _hear(
+    finding: Finding,
+    claims: Sequence[Claim],
+    opened: OpenChange,
+    policy: Policy,
+    argument: str = "",
+    *,
+    optional: bool,
+) -> Heard:
     """One challenge of these claims, with a person's `argument` as a lead. Raises one of `Unanswered`."""
     opened.progress(f"challenging {finding.id} in {finding.path}")
-    rules, looked_up = covering(finding, opened), list[str]()
+    rules, look_ups = covering(finding, opened), LookUpLog(opened.code)
     question = opened.question(
         "challenge",
         Challenge,
-        opened.code.about(claims),
+        opened.evidence.shown(claims),
         rules_of_the_team=exhibits.citable_rules(rules),
         finding=exhibits.statements(claims),
         argument_against_it=opened.mask(argument),
     )
 
     def look_up(answer: Challenge) -> str:
-        if answer.verdict != "need_code":
-            return ""
-        looked_up.extend(each.path if each.kind == "read" else each.text for each in answer.requests[:MOST_REQUESTS])
-        return opened.code.fetch(answer.requests) or "You listed no requests."
+        return (look_ups(answer.requests) or "You listed no requests.") if answer.verdict == "need_code" else ""
 
     provider, answer = await opened.session.ask_any(
         _challengers(claims, opened), question, Challenge, look_up=look_up, rounds=LOOKUPS, optional=optional
     )
+    looked_up = (each.path if each.kind == "read" else each.text for each in look_ups.requests)
     record: dict[str, Any] = {"provider": provider.name, "reason": answer.reason}
     record["looked_up"] = tuple(dict.fromkeys(filter(None, looked_up)))[:MOST_REQUESTS]
-    outcome: HearingOutcome | Literal["unheard"] = "stands"
+    outcome: HearingOutcome = "stands"
     if answer.verdict == "refuted":
         dissent, rule = dissent_from(answer, provider.name, finding, opened), appealed_to(answer, rules, opened)
         if (rule or claims_a_rule(answer)) and dissent.evidence.split() == finding.evidence.split():
             # The only code that it shows is what the finding faults, so all rests on the rule, if that is in force.
             dissent = dissent.but(path="", evidence="")
-        finding, outcome = await refute(finding, claims, dissent, opened, rule)
+        finding, outcome = await refute(finding, claims, dissent, opened, rule, look_ups.requests)
         place = opened.locator.find(dissent.evidence, dissent.path, answer.line) if dissent.evidence else None
         record |= {"rule": rule.name if rule else ""} | ({"path": place.path, "line": place.line} if place else {})
     elif answer.verdict == "overrated":
         doubt = Dissent(provider=provider.name, reason=f"Overrated: {answer.reason}")
-        finding, outcome = finding.but(dissent=(*finding.dissent, doubt)), "overrated"
-    return HearingResult(under_rules(finding, claims, rules), outcome, record | {"outcome": outcome})
+        finding, outcome = finding.but(dissent=tuple(dict.fromkeys((*finding.dissent, doubt)))), "overrated"
+
+    def survivor(claim: Claim) -> Claim:
+        if not is_grave(claim, policy):
+            return unchallenged(claim, opened)
+        overrated = outcome == "overrated"
+        if claim.source == "bot" or (claim.suspected and not overrated and not opened.config.editor):
+            claim = claim.tracked(confirmed=True)
+        verdict: Outcome = "overrated" if overrated else "stands"
+        return opened.evidence.judged(claim, "challenge", verdict, claims, requests=look_ups.requests)
+
+    members = (survivor(claim) if claim.is_open and claim in claims else claim for claim in finding.members)
+    return Heard(with_members(finding, members), record | {"outcome": outcome})
 
 
-def under_rules(finding: Finding, claims: Sequence[Claim], rules: Sequence[TeamRule]) -> Finding:
-    """With those of the claims that still stand on record as doing so in spite of exactly these rules."""
-    ids, judged = tuple(sorted(rule.id for rule in rules)), [c for c in contestable(finding) if c in claims]
-    if all(claim.tracking.heard_rules == ids for claim in judged):
-        return finding
-    return with_members(finding, (c.tracked(heard_rules=ids) if c in judged else c for c in finding.members))
-
-
-def _marked(finding: Finding, claims: Sequence[Claim], outcome: ChallengeOutcome) -> Finding:
-    return with_members(finding, (c.tracked(challenge=outcome) if c in claims else c for c in finding.members))
+def unchallenged(claim: Claim, opened: OpenChange) -> Claim:
+    """On record as needing no challenge under the present rules, unless it is serious."""
+    return opened.evidence.judged(claim, "challenge", "undecided")
 
 
 def _challengers(claims: Sequence[Claim], opened: OpenChange) -> list[Provider]:

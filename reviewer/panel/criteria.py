@@ -9,7 +9,6 @@ from pydantic import BeforeValidator
 
 from reviewer.config.spellings import lowered
 from reviewer.consensus.locator import Locator
-from reviewer.consensus.quotes import is_comment
 from reviewer.context.exhibits import label, shortened
 from reviewer.domain.change import Change
 from reviewer.domain.issues import CheckedIssue, Criterion, LinkedIssue
@@ -26,8 +25,8 @@ class CriterionVerdict(Answer):
     criterion: Short = ""
     status: Annotated[Literal["not met", "met", "not applicable"], BeforeValidator(lowered)] = "not met"
     path: Short = ""
-    line: int = 0
     evidence: Code = ""
+    line: int = 0
 
 
 def exhibit(change: Change) -> str:
@@ -118,12 +117,11 @@ def _settled(
         claimed.append(earlier)
     for claim in claimed:
         place = locator.find(claim.evidence, claim.path, claim.line)
-        if place is None or is_comment(place.code):
+        if place is None or not (live := locator.live_lines(place)):
             continue
         removed = place.side == "base"
         if claim is not earlier or removed == earlier.removed:
-            rows = enumerate(place.code.split("\n"), place.line)
-            line, code = next((row for row in rows if row[1].strip() and not is_comment(row[1])), (place.line, ""))
+            line, code = min(live.items())
             where = {"path": place.path, "line": line, "evidence": code.strip()[:LONGEST_CRITERION], "removed": removed}
             return Criterion(text=earlier.text, status="met").but(**where)
     said: set[str] = {verdict.status for verdict in verdicts} or {earlier.status}

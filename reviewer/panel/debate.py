@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Collection, Sequence
 
 from reviewer.context import exhibits
-from reviewer.domain.findings import Finding
+from reviewer.domain.findings import Finding, contestable
 from reviewer.llm.model import Provider
 from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Ruling, Rulings
 from reviewer.panel.open_change import OpenChange
-from reviewer.panel.refutation import dissent_from, open_to_doubt, refute
+from reviewer.panel.refutation import dissent_from, refute
 
 BATCH = 8
 
@@ -18,7 +18,7 @@ async def debate(
     findings: Sequence[Finding], settled: Collection[str], panel: Collection[str], opened: OpenChange
 ) -> list[Finding]:
     """Assent in a debate adds no agreement: whoever gives it was shown the finding."""
-    topics = [f for f in findings if f.id not in settled and open_to_doubt(f) and not opened.hidden(f.path)]
+    topics = [f for f in findings if f.id not in settled and contestable(f) and not opened.hidden(f.path)]
     batches = await asyncio.gather(
         *(_argue(topics[n : n + BATCH], panel, opened) for n in range(0, len(topics), BATCH))
     )
@@ -28,8 +28,9 @@ async def debate(
 
 async def _argue(findings: Sequence[Finding], panel: Collection[str], opened: OpenChange) -> list[Finding]:
     opened.progress(f"debating {len(findings)} findings")
-    code = opened.code.about([claim for finding in findings for claim in open_to_doubt(finding)])
-    listed = "\n\n".join(f"id {finding.id}\n{exhibits.statements(open_to_doubt(finding))}" for finding in findings)
+    claims = [claim for finding in findings for claim in contestable(finding)]
+    code = opened.evidence.shown(claims)
+    listed = "\n\n".join(f"id {finding.id}\n{exhibits.statements(contestable(finding))}" for finding in findings)
 
     async def rulings(task: str, providers: Sequence[Provider], **more: str) -> list[tuple[str, Ruling]]:
         try:
@@ -52,7 +53,11 @@ async def _argue(findings: Sequence[Finding], panel: Collection[str], opened: Op
         if finding.id not in verdicts:
             return finding
         judge, ruling = verdicts[finding.id]
-        ruled = await refute(finding, open_to_doubt(finding), dissent_from(ruling, judge, finding, opened), opened)
-        return ruled.finding
+        refutation = dissent_from(ruling, judge, finding, opened)
+        try:
+            return (await refute(finding, contestable(finding), refutation, opened, among=claims)).finding
+        except Unanswered as error:
+            opened.note_failure(f"The author of {finding.id} could not reconsider it", error)
+            return finding
 
     return list(await asyncio.gather(*map(judged, findings)))

@@ -1,94 +1,131 @@
-"""The editor's conversation: it checks, groups, rates and places the panel's new findings."""
+"""The editor's conversation: it checks, groups, rates and places the findings that it has not yet judged."""
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from reviewer.consensus.checklist import with_members
 from reviewer.context import exhibits
-from reviewer.domain.findings import Finding
-from reviewer.domain.plural import counted, first_few
+from reviewer.domain.blocking import is_grave, is_undecided
+from reviewer.domain.findings import RANK, Claim, Finding
+from reviewer.domain.plural import counted
 from reviewer.domain.result import Policy
+from reviewer.domain.tokens import estimate_tokens
+from reviewer.domain.tracking import CodeQuery
 from reviewer.llm.session import Unanswered
+from reviewer.panel import criteria
 from reviewer.panel.answers import Items
-from reviewer.panel.challenge import challenge
-from reviewer.panel.discover import Discovery
-from reviewer.verdict.placement import (
-    EditorChoice,
-    grouped_by_title,
-    guard_for,
-    is_editable,
-    panel_claims,
-    placed,
-    regrade_notes,
-    regraded,
-    voices,
-)
+from reviewer.panel.code_reader import LookUpLog
+from reviewer.panel.open_change import OpenChange
+from reviewer.verdict.placement import EditorChoice, is_editable, panel_claims, regraded, voices
 
 BATCH = 40
 LOOKUPS = 2
 MOST_STATEMENTS = 4
 
 
-async def edit_and_challenge(
-    findings: Sequence[Finding], earlier: Collection[str], discovery: Discovery, policy: Policy
-) -> list[Finding]:
-    """The findings, rated and placed. The editor sees all but the `earlier` ids; the challenges run beside it."""
-    opened = discovery.opened
-    guard = guard_for(policy, opened.config.trust5)
-    editing = _edit([finding for finding in findings if finding.id not in earlier], discovery)
-    # The challenges start first, so that a budget with no room for both goes to them.
-    heard, choices = await asyncio.gather(challenge(findings, opened, policy), opened.unless_git_fails(editing, []))
-    overrated = {each.finding.id for each in heard if each.overrated}
-    by_id = {each.id: each for each in regraded([each.finding for each in heard], choices, overrated, guard)}
-    # What the editor has raised to blocking has not been challenged yet.
-    raised = await challenge([by_id[id] for choice in choices for id in choice.ids], opened, policy)
-    by_id |= {each.finding.id: each.finding for each in raised}
-    posted = {*earlier, *(finding.id for finding in findings if finding.placement == "comment")}
-    findings = placed(list(by_id.values()), choices, discovery.voices, policy, guard)
-    findings = grouped_by_title(findings, posted, choices, policy)
-    opened.notes.extend(regrade_notes(findings, guard))
-    if unedited := sorted(finding.id for finding in findings if finding.rank is None and is_editable(finding)):
-        why = "did not place them" if opened.config.editor else "is switched off"
-        opened.notes.append(f"Placed by agreement, as the editor {why}: {first_few(unedited, 10)}.")
-    return findings
+class EditorAnswer(NamedTuple):
+    """What one conversation gave."""
+
+    findings: Sequence[Finding]
+    """Those that it was asked about."""
+    choices: Sequence[EditorChoice]
+    requests: tuple[CodeQuery, ...]
 
 
-async def _edit(findings: Sequence[Finding], discovery: Discovery) -> list[EditorChoice]:
-    """The editor's choices about these findings. A failure yields none."""
-    opened = discovery.opened
-    if not opened.config.editor:
+async def edit(findings: Sequence[Finding], opened: OpenChange, argument: str = "") -> list[EditorAnswer]:
+    """The editor's answers about the findings that are due one. `argument` is a person's, in a dispute."""
+    if not opened.config.editor or not opened.session.providers():
         return []
-    editable = [finding for finding in findings if is_editable(finding) and not opened.hidden(finding.path)]
+    due = [
+        finding
+        for finding in findings
+        if is_editable(finding)
+        and not opened.hidden(finding.path)
+        and any(claim.judgement("edit") is None for claim in panel_claims(finding))
+    ]
     # Findings of one kind stay in one batch, where they can be grouped.
-    editable.sort(key=lambda finding: (len(editable) > BATCH and finding.members[0].topic, finding.path, finding.line))
-    batches = (_ask(editable[at : at + BATCH], at // BATCH, discovery) for at in range(0, len(editable), BATCH))
-    return [choice for choices in await asyncio.gather(*batches) for choice in choices]
+    due.sort(key=lambda finding: (len(due) > BATCH and finding.members[0].topic, finding.path, finding.line))
+    asking = (_ask(batch, number, opened, argument) for number, batch in enumerate(_batches(due, opened)))
+    return [answer for answer in await asyncio.gather(*asking) if answer]
 
 
-async def _ask(findings: Sequence[Finding], batch: int, discovery: Discovery) -> list[EditorChoice]:
-    opened = discovery.opened
+def rated(
+    findings: Sequence[Finding], answers: Sequence[EditorAnswer], opened: OpenChange, guard: Policy
+) -> list[Finding]:
+    """The findings with the editor's severities, and its answers on record."""
+    by_id = {each.id: each for each in findings}
+    for answer in answers:
+        choices = {id: choice for choice in answer.choices for id in choice.ids}
+        among = [claim for finding in answer.findings for claim in panel_claims(finding)]
+        by_id |= {each.id: each for each in regraded([by_id[f.id] for f in answer.findings], answer.choices, guard)}
+        for finding in (by_id[each.id] for each in answer.findings):
+            members = (
+                _recorded(claim, choices.get(finding.id), answer.requests, among, opened, guard)
+                if claim.is_open and claim.source == "model"
+                else claim
+                for claim in finding.members
+            )
+            by_id[finding.id] = with_members(finding, members)
+    return list(by_id.values())
+
+
+def _recorded(
+    claim: Claim,
+    choice: EditorChoice | None,
+    requests: tuple[CodeQuery, ...],
+    among: Sequence[Claim],
+    opened: OpenChange,
+    guard: Policy,
+) -> Claim:
+    if choice is None:
+        # A suspicion that could block must be judged, so one that the editor left out is put to it again.
+        return claim if is_undecided(claim, guard) else opened.evidence.judged(claim, "edit", "undecided")
+    bar = RANK[guard.block_on] if claim.suspected else RANK["high"]
+    is_overrated = is_grave(claim, guard) and (choice.place != "comment" or RANK[choice.severity] < bar)
+    return opened.evidence.judged(claim, "edit", "overrated" if is_overrated else "stands", among, requests=requests)
+
+
+def _batches(findings: Sequence[Finding], opened: OpenChange) -> Iterator[Sequence[Finding]]:
+    """As few as keep each within `BATCH` findings, and its code within what one prompt may hold."""
+    if len(findings) > BATCH:
+        parts = [findings[at : at + BATCH] for at in range(0, len(findings), BATCH)]
+    else:
+        code = opened.evidence.shown(claim for finding in findings for claim in panel_claims(finding))
+        room = opened.config.chunk_tokens + opened.config.context_tokens
+        if len(findings) < 2 or estimate_tokens(code) <= room:
+            yield from [findings] if findings else []
+            return
+        parts = [findings[: len(findings) // 2], findings[len(findings) // 2 :]]
+    for part in parts:
+        yield from _batches(part, opened)
+
+
+async def _ask(findings: Sequence[Finding], batch: int, opened: OpenChange, argument: str) -> EditorAnswer | None:
     opened.progress(f"editing {counted(len(findings), 'finding')}")
-    claims = [claim for finding in findings for claim in panel_claims(finding)]
+    claims, look_ups = [claim for finding in findings for claim in panel_claims(finding)], LookUpLog(opened.code)
     question = opened.question(
         "edit",
         Items,
-        opened.code.diff_with(claims, discovery.briefing.files, opened.config.chunk_tokens),
-        code_that_the_panel_looked_up=opened.code.passed_on(discovery.looked_up),
-        rules_of_the_team=opened.rules_for(claims),
+        opened.evidence.shown(claims),
+        rules_of_the_team=exhibits.rules(dict.fromkeys(r for c in claims for r in opened.evidence.about(c).rules)),
         what_the_author_says=exhibits.intent(opened.subject.change),
+        issues_that_it_closes=criteria.exhibit(opened.subject.change),
         findings="\n\n".join(map(_entry, findings)),
+        argument_against_it=opened.mask(argument),
     )
     try:
         _, answer = await opened.session.ask_any(
             opened.session.providers(),
             question,
             Items,
-            look_up=lambda answer: opened.code.fetch(answer.requests),
+            look_up=lambda answer: look_ups(answer.requests),
             rounds=LOOKUPS,
             optional=True,
         )
     except Unanswered as error:
         opened.note_failure("The editor failed", error)
-        return []
+        return None
     unplaced = {finding.id for finding in findings}
     choices = []
     for item in answer.items:
@@ -97,7 +134,7 @@ async def _ask(findings: Sequence[Finding], batch: int, discovery: Discovery) ->
             unplaced.difference_update(ids)
             title, body = " ".join(item.title.split()), item.body.strip()
             choices.append(EditorChoice(ids, item.place, item.severity, title, body, item.reason, batch))
-    return choices
+    return EditorAnswer(findings, choices, look_ups.requests)
 
 
 def _entry(finding: Finding) -> str:

@@ -1,24 +1,25 @@
 """A change that is ready for questions to models: its secrets masked, its code at hand and a session connected."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
 from reviewer.analyzers.run import Analysis
 from reviewer.config.model import Config
 from reviewer.consensus.locator import Locator
-from reviewer.context import exhibits
 from reviewer.domain.change import Subject
 from reviewer.domain.errors import ReviewerError
-from reviewer.domain.findings import Claim
 from reviewer.domain.templating import render
 from reviewer.llm.answers import Answer
 from reviewer.llm.model import Prompt, ProviderError
 from reviewer.llm.prompts import fenced, prompt
 from reviewer.llm.session import LimitReached, Session
 from reviewer.panel.code_reader import MOST_REQUESTS, CodeReader
+from reviewer.panel.evidence import EvidenceFinder
 from reviewer.privacy.conceal import Mask
+from reviewer.tracking.head import HeadCode
 
 T = TypeVar("T")
 
@@ -41,12 +42,20 @@ class OpenChange:
     """Reasons for which the review is degraded."""
 
     @property
+    def subject(self) -> Subject:
+        return self.code.subject
+
+    @property
     def locator(self) -> Locator:
         return self.code.locator
 
     @property
-    def subject(self) -> Subject:
-        return self.locator.subject
+    def head(self) -> HeadCode:
+        return self.code.head
+
+    @cached_property
+    def evidence(self) -> EvidenceFinder:
+        return EvidenceFinder(self.code)
 
     def question(self, task: str, answer: type[Answer], code: str, **evidence: str) -> Prompt:
         """A prompt whose instructions are the template `task`. The code and each piece of evidence are fenced."""
@@ -55,11 +64,6 @@ class OpenChange:
         return prompt(
             answer, system, fenced({"Code": code or "None."}), f"{sections}\n\nAnswer as instructed, in JSON."
         )
-
-    def rules_for(self, claims: Sequence[Claim]) -> str:
-        """The team's rules and lessons that cover these claims' files."""
-        paths, topics = list(dict.fromkeys(c.path for c in claims)), [f"{c.topic} {c.title}" for c in claims]
-        return exhibits.rules(self.code.surroundings.rules_for(paths, topics))
 
     async def unless_git_fails(self, step: Awaitable[T], unchanged: T) -> T:
         """A step that cannot read the repository degrades the review, and what has been paid for is kept."""

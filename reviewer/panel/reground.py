@@ -7,10 +7,10 @@ from reviewer.consensus.fingerprint import fingerprint
 from reviewer.consensus.grounding import ground
 from reviewer.consensus.simplifications import vet
 from reviewer.context import exhibits
-from reviewer.domain.blocking import serious
+from reviewer.domain.blocking import is_grave
 from reviewer.domain.findings import Claim
 from reviewer.domain.result import Policy
-from reviewer.domain.tracking import ClaimEvent
+from reviewer.domain.tracking import ClaimState
 from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Requote
 from reviewer.panel.open_change import OpenChange
@@ -29,13 +29,14 @@ async def ground_all(claims: Sequence[Claim], opened: OpenChange, policy: Policy
 
 
 async def _requote(claim: Claim, opened: OpenChange, policy: Policy) -> Claim:
-    set_aside = claim.after(ClaimEvent.UNGROUNDED)
+    set_aside = claim.closed(ClaimState.UNGROUNDED)
     author = [provider for provider in opened.session.providers() if provider.name == claim.provider]
-    question = opened.question("reground", Requote, opened.code.about([claim]), your_finding=exhibits.statement(claim))
+    code = opened.evidence.shown([claim])
+    question = opened.question("reground", Requote, code, your_finding=exhibits.statement(claim))
     try:
         _, quote = await opened.session.ask_any(author, question, Requote)
     except Unanswered as error:
-        if not serious(claim, policy):
+        if not is_grave(claim, policy):
             return set_aside
         # A call that failed says nothing against the claim.
         opened.note_failure(f"A finding in {claim.path} could not be quoted again, so it stands unplaced", error)

@@ -10,11 +10,11 @@ from reviewer.config.model import CONFIG_PATH
 from reviewer.consensus.checklist import kinds_named
 from reviewer.consensus.kinds import kinds
 from reviewer.context.rules import TeamRule
-from reviewer.domain.findings import Claim, Finding
+from reviewer.domain.findings import Claim, Finding, contestable
 from reviewer.domain.lessons import Lesson
 from reviewer.domain.paths import is_docs
 from reviewer.domain.rule_files import is_rules
-from reviewer.domain.tracking import Citation, ClaimEvent
+from reviewer.domain.tracking import ClaimState
 from reviewer.panel.answers import Appeal
 from reviewer.panel.open_change import OpenChange
 
@@ -23,7 +23,7 @@ SHORTEST_QUOTE = 16
 
 def covering(finding: Finding, opened: OpenChange) -> list[TeamRule]:
     """The rules for the finding's file. A lesson is among them only for its kind of problem, and for no critical."""
-    rules = opened.code.surroundings.rules_for([finding.path], [f"{c.topic} {c.title}" for c in finding.members])
+    rules = dict.fromkeys(rule for claim in contestable(finding) for rule in opened.evidence.about(claim).rules)
     return [
         rule
         for rule in rules
@@ -68,10 +68,9 @@ def claims_a_rule(answer: Appeal) -> bool:
     return re.search(r"[0-9a-f]{8}|\w\.\w\w|lesson", answer.rule, re.IGNORECASE) is not None
 
 
-def ruled_out(claim: Claim, rule: TeamRule, reason: str, citation: Citation | None = None) -> Claim:
-    """With a `citation`, the closure needs that code as well as the rule."""
-    grounds = {"rule": rule.id, "by_lesson": rule.lesson is not None, "citation": citation}
-    return claim.after(ClaimEvent.RULED_OUT, by=rule.name, detail=reason, **grounds)
+def ruled_out(claim: Claim, rule: TeamRule, reason: str) -> Claim:
+    grounds = {"rule": rule.id, "by_lesson": rule.lesson is not None}
+    return claim.closed(ClaimState.RULED_OUT, by=rule.name, detail=reason, **grounds)
 
 
 def _is_about_another_kind(lesson: Lesson, finding: Finding) -> bool:

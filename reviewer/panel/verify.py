@@ -1,182 +1,183 @@
-"""Asks whether each finding whose code has changed is still there. It raises nothing new."""
+"""Asks whether each finding is still there, once something has changed that could have fixed it."""
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from reviewer.consensus.checklist import with_members
 from reviewer.context import exhibits
-from reviewer.context.regions import Region
 from reviewer.context.rules import TeamRule
-from reviewer.domain.findings import RANK, Claim, Finding
+from reviewer.domain.blocking import is_grave
+from reviewer.domain.findings import RANK, Claim, Finding, verifiable
 from reviewer.domain.paths import is_docs, is_test
-from reviewer.domain.plural import counted
-from reviewer.domain.ranges import merged_ranges
+from reviewer.domain.plural import counted, first_few
 from reviewer.domain.rule_files import is_rules
-from reviewer.llm.answers import Unusable
+from reviewer.domain.tracking import CodeQuery, Judgement
 from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Check, Checks
+from reviewer.panel.code_reader import LookUpLog
 from reviewer.panel.open_change import OpenChange
 from reviewer.panel.team_rules import appealed_to, claims_a_rule, covering, is_critical, is_prose, ruled_out
 from reviewer.planning.chunks import Chunk
 from reviewer.planning.passages import Passage
-from reviewer.tracking.follow import Tracker, verifiable
+from reviewer.planning.push import Push, line_mark
+from reviewer.tracking.follow import Tracker
+from reviewer.tracking.head import could_fix
 from reviewer.tracking.verdicts import Verification, verified
 
 BATCH = 8
-REACH = 60
-"""Lines shown each way from a quote in a long definition. Of other code, twice that from its start."""
-RELATED_LINES = 200
-"""For each claim, of the definitions that call its code or that it calls."""
+LOOKUPS = 2
+MOST_NAMED = 30
+MOST_PARTS = 200
 MOST_RESTORED = 3
-
-Stretch = tuple[str, int, int]
-
-
-class Verified(NamedTuple):
-    findings: list[Finding]
-    """All the earlier ones."""
-    failed: bool
-    """A call got no answer."""
+RESTORED_LINES = 200
 
 
-async def verify(tracker: Tracker, opened: OpenChange) -> Verified:
+async def verify(tracker: Tracker, opened: OpenChange) -> list[Finding]:
+    """All the earlier findings, with a verdict for those that are due one. A call that fails leaves its own open."""
     by_author: dict[str, list[Finding]] = defaultdict(list)
-    for finding in tracker.to_verify:
-        if not opened.hidden(finding.path):
-            gravest = max(verifiable(finding), key=lambda claim: RANK[claim.severity])
+    for finding in tracker.findings:
+        if _due(finding) and not opened.hidden(finding.path) and opened.session.providers():
+            gravest = max(_due(finding), key=lambda claim: RANK[claim.severity])
             by_author[gravest.provider or ""].append(finding)
     batches = await asyncio.gather(
         *(
-            _verify(findings[n : n + BATCH], author, tracker, opened)
+            opened.unless_git_fails(_verify(findings[n : n + BATCH], author, tracker, opened), [])
             for author, findings in by_author.items()
             for n in range(0, len(findings), BATCH)
         )
     )
-    checked = {finding.id: finding for batch in batches for finding in batch or ()}
-    return Verified([checked.get(finding.id, finding) for finding in tracker.findings], None in batches)
+    checked = {finding.id: finding for batch in batches for finding in batch}
+    return [checked.get(finding.id, finding) for finding in tracker.findings]
 
 
-async def _verify(findings: list[Finding], author: str, tracker: Tracker, opened: OpenChange) -> list[Finding] | None:
-    """The findings after the answer, or None if none came."""
+def _due(finding: Finding) -> list[Claim]:
+    return [claim for claim in verifiable(finding) if not claim.judgement("verify")]
+
+
+async def _verify(findings: list[Finding], author: str, tracker: Tracker, opened: OpenChange) -> list[Finding]:
     opened.progress(f"verifying {counted(len(findings), 'open finding')}")
     claims = [claim for finding in findings for claim in verifiable(finding)]
-    stretches = [stretch for claim in claims for stretch in _bearing_on(claim, tracker)]
-    stretches += _restored(tracker)
+    pushes = list(dict.fromkeys(map(tracker.push_since, claims)))
+    new = _new_passages(pushes, claims, opened)
     rules = {finding.id: covering(finding, opened) for finding in findings}
     shown = [rule for each in rules.values() for rule in each]
     question = opened.question(
         "verify",
         Checks,
-        _listed(stretches, opened),
-        **_changes(claims, {path for path, _, _ in stretches}, tracker, opened.config.chunk_tokens),
+        "\n".join(filter(None, [opened.evidence.shown(claims), opened.code.fetch(_restored(pushes, opened))])),
+        new_in_this_push="\n".join([*_events(pushes, claims, opened), exhibits.diff(new.files)]).strip(),
         rules_of_the_team=exhibits.citable_rules(shown),
-        checklist="\n\n".join(_entry(finding, tracker) for finding in findings),
+        checklist="\n\n".join(_entry(finding, opened) for finding in findings),
     )
-    checks: dict[str, Check] = {}
+    look_ups = LookUpLog(opened.code)
     try:
         # Its author goes first: no other provider outvotes a critical.
-        _, answer = await opened.session.ask_any(opened.session.providers(first=[author]), question, Checks)
-        checks = {check.id.strip(): check for check in answer.checks}
+        _, answer = await opened.session.ask_any(
+            opened.session.providers(first=[author]),
+            question,
+            Checks,
+            look_up=lambda answer: look_ups(answer.requests),
+            rounds=LOOKUPS,
+        )
     except Unanswered as error:
         ids = ", ".join(finding.id for finding in findings)
         opened.note_failure(f"The verification of {ids} did not run, so each stays open", error)
-        if not isinstance(error, Unusable):
-            return None
+        return []
+    checks = {check.id.strip(): check for check in answer.checks}
 
-    def checked(claim: Claim, finding: Finding) -> Claim:
-        if (check := checks.get(finding.id)) is None:
-            return verified(claim, None, tracker)
+    def checked(claim: Claim, finding: Finding, check: Check) -> Claim:
+        asked = Judgement(kind="verify", outcome="stands", requests=look_ups.requests)
+        if check.status == "resolved" and is_grave(claim, tracker.policy):
+            # A fix can have more parts than the one that is cited, so it rests on the lines that came with it.
+            parts = dict.fromkeys(_new_lines(claim, new, tracker.push_since(claim), opened))
+            asked = asked.but(beside=tuple(parts)[:MOST_PARTS])
+        verdict = Verification(check.status, check.reason, check.path, check.line, check.evidence)
         if check.status == "resolved" and _rests_on_a_rule(check, finding, shown, opened):
             # That is no fix. A critical is left to the challenge, which asks its reporter.
-            rule = None if is_critical(finding) else appealed_to(check, rules[finding.id], opened)
-            return ruled_out(claim, rule, check.reason) if rule else verified(claim, Verification("open"), tracker)
-        return verified(
-            claim, Verification(check.status, check.reason, check.path, check.line, check.evidence), tracker
-        )
+            if not is_critical(finding) and (rule := appealed_to(check, rules[finding.id], opened)):
+                closed = ruled_out(claim, rule, check.reason)
+                return opened.evidence.judged(closed, "verify", "closed", requests=look_ups.requests)
+            verdict = Verification("open")
+        return verified(claim, verdict, asked, tracker)
 
-    return [with_members(f, (checked(c, f) if c in claims else c for c in f.members)) for f in findings]
+    return [
+        with_members(f, (checked(claim, f, checks[f.id]) if claim in claims else claim for claim in f.members))
+        for f in findings
+        if f.id in checks
+    ]
 
 
 def _rests_on_a_rule(check: Check, finding: Finding, rules: Sequence[TeamRule], opened: OpenChange) -> bool:
     """Whether it appeals to a rule, in force or not. A quote of real code is none, even if a rule prescribes it."""
-    place = None if claims_a_rule(check) else opened.locator.find(check.evidence, check.path, check.line)
+    if claims_a_rule(check):
+        return True
+    if not check.evidence.strip():
+        # It cites a file. If that is a rule file, what counts is that a rule has left it.
+        return False
+    place = opened.locator.find(check.evidence, check.path, check.line)
     if place and (place.path == finding.path or not is_prose(place.path)):
         return False
-    in_a_rule_file = place is not None and is_rules(place.path)
-    return claims_a_rule(check) or in_a_rule_file or appealed_to(check, rules, opened) is not None
+    return (place is not None and is_rules(place.path)) or appealed_to(check, rules, opened) is not None
 
 
-def _bearing_on(claim: Claim, tracker: Tracker) -> Iterator[Stretch]:
-    """Its own code, its cause, what once closed it, and the related definitions: first those that have changed."""
-    head, then, citation = tracker.head, claim.tracking.judged, claim.tracking.citation
-    bearing = tracker.evidence.bearing(claim, head.place_of(claim))
-    yield from _stretches(bearing.own, bearing.place.head_line if bearing.place else claim.line)
-    yield from _stretches(bearing.around_cause, bearing.cause.head_line if bearing.cause else 0)
-    if citation:
-        within = (region for name in citation.within or () for region in head.last_seen(citation.path, name))
-        yield from _stretches(head.cited_regions(citation) or within)
-    known, spare = (then.related or ()) if then else (), RELATED_LINES
-    for path, start, end in _stretches(sorted(bearing.related or (), key=lambda region: region.digest in known)):
-        if spare > 0:
-            spare -= end - start + 1
-            yield path, start, end
-
-
-def _restored(tracker: Tracker) -> list[Stretch]:
-    """The start of each file in which a change was undone. That can bring a guard back, and no diff shows it."""
-    head, push = tracker.head, tracker.evidence.push
-    paths = (path for path in head.locator.subject.head.paths() if push.took_back_from(path)) if push.taken_back else ()
-    code = [path for path in paths if not is_docs(path) and not is_test(path) and head.locator.lines(path)]
-    return [(path, 1, RELATED_LINES) for path in code[:MOST_RESTORED]]
-
-
-def _stretches(regions: Iterable[Region], line: int = 0) -> Iterator[Stretch]:
-    for region in regions:
-        if region.lines:
-            first, last = region.lines[0], region.lines[-1]
-            start = max(first, min(line, last) - REACH)
-            yield region.path, start, min(last, start + 2 * REACH)
-
-
-def _listed(stretches: Sequence[Stretch], opened: OpenChange) -> str:
-    return "\n".join(
-        exhibits.listing(path, start, opened.locator.lines(path)[start - 1 : end], "as it is now")
-        for path in dict.fromkeys(path for path, _, _ in stretches)
-        for start, end in merged_ranges((start, end) for each, start, end in stretches if each == path)
-    )
-
-
-def _changes(claims: Sequence[Claim], paths: set[str], tracker: Tracker, tokens: int) -> dict[str, str]:
-    """The diff of this push. The fix for a claim that was closed before may be older, so then the rest follows."""
-    push, head = tracker.evidence.push, tracker.head
-    notes = [f"Part of the change to {exhibits.label(p)} was undone." for p in sorted(paths) if push.took_back_from(p)]
-    if any(
-        claim.tracking.judged and claim.tracking.judged.merge_base != head.change.merge_base_sha for claim in claims
-    ):
-        notes.append("The base branch was merged in, so the code may have changed outside this diff.")
-    fresh = _most_relevant(push.fresh, paths, tokens)
-    sections = {"new_in_this_push": "\n".join([*notes, exhibits.diff(fresh.files)])}
-    if any(claim.tracking.rests_on for claim in claims) and fresh.tokens < tokens:
-        older = [passage for passage in head.passages if passage.id not in push.ids]
-        if rest := exhibits.diff(_most_relevant(older, paths, tokens - fresh.tokens).files):
-            sections["rest_of_the_change"] = rest
-    return sections
-
-
-def _most_relevant(passages: Sequence[Passage], paths: set[str], tokens: int) -> Chunk:
+def _new_passages(pushes: Sequence[Push], claims: Sequence[Claim], opened: OpenChange) -> Chunk:
+    """What these pushes wrote, as far as it fits a prompt: first in the files that the claims' evidence comes from."""
+    about = list(map(opened.evidence.about, claims))
+    near = {path for each in about for path, _, _ in each.spans} | {s.path for each in about for s in each.related}
+    new = dict.fromkeys(passage for push in pushes for passage in push.written)
     kept: list[Passage] = []
-    for passage in sorted(passages, key=lambda passage: passage.file.path not in paths):
-        if (tokens := tokens - Chunk((passage,)).tokens) < 0 and kept:
+    room = opened.config.chunk_tokens
+    for passage in sorted(
+        new, key=lambda each: (each.file.path not in near, each.file.path, each.hunk or 0, each.start)
+    ):
+        if (room := room - Chunk((passage,)).tokens) < 0 and kept:
             break
         kept.append(passage)
     return Chunk(tuple(kept))
 
 
-def _entry(finding: Finding, tracker: Tracker) -> str:
+def _new_lines(claim: Claim, shown: Chunk, push: Push, opened: OpenChange) -> Iterator[str]:
+    """The marks of the shown lines that are new and could be part of this claim's fix."""
+    for passage in shown.passages:
+        path = passage.file.path
+        for line in passage.lines if could_fix(claim, path) else ():
+            is_live = line.kind == "-" or line.new in opened.head.regions.live(path)
+            if is_live and push.wrote(path, line.kind, line.text):
+                yield line_mark(line.kind, line.text)
+
+
+def _events(pushes: Sequence[Push], claims: Sequence[Claim], opened: OpenChange) -> Iterator[str]:
+    """What has happened that no line of the diff shows."""
+    change = opened.subject.change
+    paths = sorted({path for push in pushes for path in push.paths if not opened.hidden(path)})
+    unread = [file for path in paths if (file := change.by_path.get(path)) and file.excluded]
+    left = [path for path in paths if path not in change.by_path]
+    shrunk = [path for path in paths if path in change.by_path and any(push.lost_lines(path) for push in pushes)]
+    baselines = [(then, opened.evidence.baseline(claim, "")) for claim in claims if (then := claim.tracking.baseline)]
+    rule_files = {path for then, now in baselines for id, path in then.rules.items() if path and id not in now.rules}
+    lists = {
+        "Changed, but not shown": [f"{file.path} ({', '.join([file.status, *file.events])})" for file in unread],
+        "No longer part of the change, so as on the base branch": left,
+        "Earlier lines of the change were edited or taken back in": shrunk,
+        "Rules were edited or removed in": sorted(rule_files),
+    }
+    for heading, names in lists.items():
+        if names:
+            yield f"{heading}: {first_few(list(map(exhibits.label, names)), MOST_NAMED)}."
+    if any(then.merge_base not in ("", now.merge_base) for then, now in baselines):
+        yield "The base branch was merged in, so the code may have changed outside this diff."
+
+
+def _restored(pushes: Sequence[Push], opened: OpenChange) -> list[CodeQuery]:
+    """The start of the files that have left the change. That can bring a guard back, and no diff shows it."""
+    paths = sorted({path for push in pushes for path in push.left if not is_docs(path) and not is_test(path)})
+    there = list(filter(opened.subject.head.has, paths))[:MOST_RESTORED]
+    return [CodeQuery(kind="read", path=path, end_line=RESTORED_LINES) for path in there]
+
+
+def _entry(finding: Finding, opened: OpenChange) -> str:
     claims = verifiable(finding)
-    pairs = [(tracker.evidence.basis(claim), claim.tracking.judged) for claim in claims]
-    edited = any(not now.quote or (then and (now.quote, now.cause) != (then.quote, then.cause)) for now, then in pairs)
-    state = "has changed" if edited else "is unchanged"
+    is_there = all(claim.placed and (claim.tie != "cause" or opened.head.cause_of(claim)) for claim in claims)
+    state = "is unchanged" if is_there else "has changed"
     return f"id {finding.id} (the code that it quotes {state})\n{exhibits.statements(claims)}"

@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate, groupby, takewhile
 from posixpath import dirname
 
 from reviewer.config.model import Config
 from reviewer.domain.change import FileChange, Hunk
+from reviewer.domain.digests import digest
 from reviewer.domain.findings import RANK
 from reviewer.domain.paths import is_test, stem
 from reviewer.domain.ranges import merged_ranges
@@ -19,6 +20,9 @@ from reviewer.planning.tier import file_tier
 MARGIN = 3
 TOKENS_PER_GUTTER = 3
 
+Piece = tuple[list[Passage], int]
+"""Passages that stay together, and their tokens."""
+
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
@@ -28,6 +32,14 @@ class Chunk:
     def files(self) -> tuple[FileChange, ...]:
         """Its files, each holding only this chunk's passages and a few lines around them."""
         return tuple(_excerpt(list(group)) for _, group in groupby(self.passages, lambda passage: passage.file.path))
+
+    @cached_property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(passage.id for passage in self.passages)
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys(passage.file.path for passage in self.passages))
 
     @cached_property
     def tokens(self) -> int:
@@ -41,16 +53,28 @@ class Chunk:
 
 def pack(passages: Sequence[Passage], config: Config) -> list[Chunk]:
     """Chunks that each fit a prompt, riskiest first. Every passage lands in exactly one chunk."""
-    chunks: list[list[Passage]] = []
-    room = 0
-    for family in _families(passages, config):
-        for piece, tokens in _pieces(family, config.chunk_tokens):
-            if tokens > room:
-                chunks.append([])
-                room = config.chunk_tokens
-            chunks[-1] += piece
-            room -= tokens
-    return [Chunk(tuple(chunk)) for chunk in chunks]
+    pieces = [piece for family in _families(passages, config) for piece in _pieces(family, config.chunk_tokens)]
+    chunks = []
+    while pieces:
+        count = _pieces_in_next_chunk(pieces, config.chunk_tokens)
+        chunks.append(Chunk(tuple(passage for piece, _ in pieces[:count] for passage in piece)))
+        del pieces[:count]
+    return chunks
+
+
+def _pieces_in_next_chunk(pieces: Sequence[Piece], budget: int) -> int:
+    """How many of these pieces to take.
+
+    Of the cuts that leave the chunk at least half full, a digest of the next file's name picks one. So when a push
+    makes one chunk grow, the later ones mostly keep their files, and need not be read again.
+    """
+    sizes = list(takewhile(lambda size: size <= budget, accumulate(tokens for _, tokens in pieces)))
+    if len(sizes) == len(pieces):
+        return len(pieces)
+    cuts = [count for count, size in enumerate(sizes, 1) if size >= budget / 2] or [max(len(sizes), 1)]
+    if len(cuts) == 1:
+        return cuts[0]
+    return min(reversed(cuts), key=lambda count: digest(pieces[count][0][0].file.path))
 
 
 def _families(passages: Sequence[Passage], config: Config) -> list[list[Passage]]:
@@ -69,7 +93,7 @@ def _families(passages: Sequence[Passage], config: Config) -> list[list[Passage]
     return [families[key] for key in sorted(families, key=lambda key: (-risk[key], key))]
 
 
-def _pieces(passages: list[Passage], budget: int, depth: int = 0) -> Iterator[tuple[list[Passage], int]]:
+def _pieces(passages: list[Passage], budget: int, depth: int = 0) -> Iterator[Piece]:
     """Keeps a family whole if it fits, else each file, else each hunk, else each passage."""
     tokens = sum(map(_tokens, passages))
     if tokens <= budget or len(passages) == 1:
@@ -88,10 +112,17 @@ def _tokens(passage: Passage) -> int:
     return estimate_tokens("\n".join([passage.file.path, *texts])) + TOKENS_PER_GUTTER * len(texts)
 
 
+def _part_of(hunk: Hunk, start: int, stop: int) -> Hunk:
+    """Git's heading names what the lines are inside of, so lines that are not indented need none."""
+    lines = hunk.lines[start:stop]
+    first = next((line.text for line in lines if line.text.strip()), "")
+    return Hunk(lines, hunk.heading if first[:1].isspace() else "")
+
+
 def _excerpt(passages: Sequence[Passage]) -> FileChange:
     file = passages[0].file
     hunks = [
-        Hunk(file.shown[index].lines[start:stop], file.shown[index].heading)
+        _part_of(file.shown[index], start, stop)
         for index, group in groupby(passages, lambda passage: passage.hunk)
         if index is not None
         for start, stop in merged_ranges((max(0, p.start - MARGIN), p.stop + MARGIN) for p in group)

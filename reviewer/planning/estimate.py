@@ -5,24 +5,23 @@ from collections.abc import Iterable
 from reviewer.config.model import Config
 from reviewer.domain.options import Options
 from reviewer.domain.result import PlanSummary, Usage
-from reviewer.llm.model import Prompt, Tokens
+from reviewer.llm.model import Prompt, Provider, Tokens
 from reviewer.llm.prices import EXPECTED_OUTPUT, assumed_price, price_of, usage_of
 from reviewer.llm.prompts import prompt_tokens
-from reviewer.planning.plan import Plan, Seats
+from reviewer.planning.plan import Plan
 
 OVER_CAP = "The estimate is over the cap: the riskiest files are read first, and the rest may go unread."
 
 
-def summarise(plan: Plan, calls: Iterable[tuple[Prompt, Seats]], config: Config, options: Options) -> PlanSummary:
+def summarise(plan: Plan, calls: Iterable[tuple[Prompt, Provider]], config: Config, options: Options) -> PlanSummary:
     """The plan with its estimated cost and warnings. The estimate takes no credit for the vendors' caches."""
     priced = unpriced = Usage()
-    for prompt, seats in calls:
+    for prompt, provider in calls:
         tokens = Tokens(prompt_tokens(prompt), EXPECTED_OUTPUT)
-        for provider in seats.candidates[: seats.count]:
-            if price := price_of(provider, config.prices):
-                priced += usage_of(provider, price, tokens)
-            else:
-                unpriced += usage_of(provider, None, tokens)
+        if price := price_of(provider, config.prices):
+            priced += usage_of(provider, price, tokens)
+        else:
+            unpriced += usage_of(provider, None, tokens)
     over_dollars = priced.cost_usd != "unknown" and priced.cost_usd > options.max_cost
     over_budget = over_dollars or unpriced.input_tokens + unpriced.output_tokens > config.max_tokens
     warnings = [
@@ -36,7 +35,7 @@ def summarise(plan: Plan, calls: Iterable[tuple[Prompt, Seats]], config: Config,
     return PlanSummary(
         providers=tuple(provider.name for provider in plan.panel),
         standby=tuple(provider.name for provider in plan.pool.providers if provider not in plan.panel),
-        chunks=len(plan.assignments),
+        chunks=plan.chunks,
         estimate=priced + unpriced,
         over_budget=over_budget,
         max_cost=options.max_cost,

@@ -1,14 +1,18 @@
 """Who has read what: the record behind "green means reviewed", and behind never paying twice."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from reviewer.domain.result import Reading
+from reviewer.domain.roles import LEAD
+from reviewer.domain.state import Reading
+from reviewer.domain.tracking import GRANTED, CodeQuery
+from reviewer.planning.chunks import Chunk
 from reviewer.planning.passages import Passage
 
-Readers = frozenset[tuple[str, str]]
-"""Pairs of role and provider."""
+ReadingKey = Callable[[str, Chunk, Sequence[CodeQuery]], str]
+"""The key that a role's reading of a chunk would have now, with these look-ups."""
 
 
 @dataclass(frozen=True)
@@ -16,45 +20,43 @@ class Turnout:
     """Who was asked in this run's discovery, and with what outcome."""
 
     attempted: set[str] = field(default_factory=set)
-    answers: list[tuple[str, str, Sequence[Passage]]] = field(default_factory=list)
-    """A role, a provider, and the passages that they read."""
+    readings: list[Reading] = field(default_factory=list)
     errors: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Ledger:
-    readers: dict[str, Readers]
-    """For every passage of the change."""
-
-    @classmethod
-    def carried(cls, passages: Sequence[Passage], readings: Iterable[Reading], pool: Collection[str]) -> "Ledger":
-        """What earlier runs read of these passages, with providers that are still in the pool."""
-        earlier: dict[str, Readers] = {}
-        for reading in readings:
-            pairs = frozenset((role, name) for role, names in reading.readers.items() for name in names if name in pool)
-            earlier.update(dict.fromkeys(reading.passages, pairs))
-        return cls({passage.id: earlier.get(passage.id, frozenset()) for passage in passages})
+    readings: tuple[Reading, ...] = ()
+    """Those that stand."""
 
     def plus(self, turnout: Turnout) -> "Ledger":
-        readers = dict(self.readers)
-        for role, provider, passages in turnout.answers:
-            for passage in passages:
-                readers[passage.id] |= {(role, provider)}
-        return Ledger(readers)
-
-    def without(self, passages: Iterable[str]) -> "Ledger":
-        return Ledger(self.readers | dict.fromkeys(passages, frozenset()))
+        """With this run's readings, each in place of an earlier one of the same passages by the same reader."""
+        latest = {(each.passages, each.role, each.provider): each for each in (*self.readings, *turnout.readings)}
+        return Ledger(tuple(latest[name] for name in sorted(latest)))
 
     def providers(self, passage: Passage, role: str) -> frozenset[str]:
-        return frozenset(provider for reader, provider in self.readers[passage.id] if reader == role)
+        return frozenset(self._readers.get((passage.id, role), ()))
 
-    def readings(self) -> tuple[Reading, ...]:
-        groups: dict[Readers, list[str]] = defaultdict(list)
-        for passage, readers in self.readers.items():
-            groups[readers].append(passage)
-        return tuple(Reading(readers=_by_role(readers), passages=tuple(ids)) for readers, ids in groups.items())
+    @cached_property
+    def _readers(self) -> dict[tuple[str, str], set[str]]:
+        readers = defaultdict(set)
+        for reading in self.readings:
+            for passage in reading.passages:
+                readers[passage, reading.role].add(reading.provider)
+        return readers
 
 
-def _by_role(readers: Readers) -> dict[str, tuple[str, ...]]:
-    pairs = sorted(readers)
-    return {role: tuple(provider for reader, provider in pairs if reader == role) for role, _ in pairs}
+def standing(stored: Iterable[Reading], chunks: Sequence[Chunk], key: ReadingKey) -> Iterator[Reading]:
+    """The stored readings whose keys still hold. `chunks` are those that the lead would be given now.
+
+    The lead's reading is of one whole chunk. A specialist's is kept for those of its passages that are still there.
+    """
+    by_ids = {chunk.ids: chunk for chunk in chunks}
+    passages = {passage.id: passage for chunk in chunks for passage in chunk.passages}
+    for reading in stored:
+        if reading.role == LEAD and reading.key != GRANTED:
+            chunk = by_ids.get(reading.passages)
+        else:
+            chunk = Chunk(tuple(passages[id] for id in reading.passages if id in passages))
+        if chunk and chunk.passages and reading.key in (GRANTED, key(reading.role, chunk, reading.requests)):
+            yield reading.but(passages=chunk.ids)

@@ -36,20 +36,8 @@ def passages_of(change: Change) -> tuple[Passage, ...]:
     return tuple(passage for file in change.reviewable for passage in _passages(file))
 
 
-def diff_digest(passages: Iterable[Passage]) -> str:
-    return digest(*sorted(passage.id for passage in passages))
-
-
-def file_mark(path: str) -> str:
-    """A short digest of a path.
-
-    It starts each passage's id, so a passage that has left the change still shows its file.
-    """
-    return digest(path)[:MARK_LENGTH]
-
-
 def _passages(file: FileChange) -> Iterator[Passage]:
-    mark = file_mark(file.path)
+    mark = digest(file.path)[:MARK_LENGTH]
     if file.notes or file.status == "renamed" or not file.shown:
         yield Passage(mark + digest(file.path, file.old_path, file.status, *file.notes), file)
     seen: Counter[str] = Counter()

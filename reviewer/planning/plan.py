@@ -1,49 +1,43 @@
 """The plan: which roles read which chunks with which providers. The same inputs always give the same plan."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
 from reviewer.config.model import Config
-from reviewer.context.regions import Regions
 from reviewer.context.rules import Rulebook
 from reviewer.domain.change import Subject
 from reviewer.domain.digests import digest
 from reviewer.domain.findings import RANK
 from reviewer.domain.options import Options, Strategy, Tier
-from reviewer.domain.result import Reliance, Result, RoleSelection
+from reviewer.domain.result import Result, RoleSelection
+from reviewer.domain.roles import LEAD
+from reviewer.domain.state import Reading
 from reviewer.llm.model import Kind, Pool, Provider
 from reviewer.llm.spec import VENDORS
 from reviewer.planning.chunks import Chunk, pack
-from reviewer.planning.ledger import Ledger
-from reviewer.planning.passages import Passage, passages_of
-from reviewer.planning.reliance import Rereading
+from reviewer.planning.ledger import Ledger, ReadingKey, standing
+from reviewer.planning.passages import MARK_LENGTH, Passage
+from reviewer.planning.push import Pushes
 from reviewer.planning.roles import select_roles
-from reviewer.planning.tier import assess, file_tier
+from reviewer.planning.tier import assess
 
 QUORUM: dict[Tier, int] = {"low": 1, "medium": 1, "high": 2, "critical": 2}
 SEATS: dict[Tier, int] = {"low": 1, "medium": 1, "high": 2, "critical": 3}
 RACERS = 3
-SMALL_PUSH_TOKENS = 600
-SMALL_PUSH_SHARE = 0.1
-
-Desk = tuple[str, ...]
-"""The roles that one call answers for: one, but for a small push."""
 
 
 @dataclass(frozen=True)
-class Seats:
-    """The answers wanted for one desk and chunk, and who can give them, in order of preference."""
+class ReadingTask:
+    """A chunk for one role to read."""
 
-    count: int
-    candidates: tuple[Provider, ...]
-
-
-@dataclass(frozen=True)
-class Assignment:
     chunk: Chunk
-    desks: Mapping[Desk, Seats]
+    role: str
+    seats: int
+    """How many answers are wanted."""
+    candidates: tuple[Provider, ...]
+    """Who can give them, in order of preference."""
 
 
 @dataclass(frozen=True)
@@ -58,13 +52,16 @@ class Plan:
     passages: tuple[Passage, ...]
     ledger: Ledger
     """What needs no reading again."""
-    reliance: Reliance | None
-    exposed: frozenset[str]
-    """The files that are read again because a guard or a lesson is gone."""
-    lessons: dict[str, tuple[str, ...]]
+    pushes: Pushes
+    read_before: frozenset[tuple[str, str]]
+    """Each role with the files that it has read in an earlier run."""
+    read_again: frozenset[str]
+    """The files of the chunks whose earlier reading by the lead has lapsed."""
+    rules: tuple[str, ...]
+    """The ids of the rules and lessons in force for the change."""
     settings: str
     rediscover: bool
-    assignments: tuple[Assignment, ...]
+    assignments: tuple[ReadingTask, ...]
     rule_warnings: tuple[str, ...] = ()
 
     @property
@@ -72,21 +69,31 @@ class Plan:
         return _attainable(self.quorum, self.pool, self.strategy)
 
     @property
+    def chunks(self) -> int:
+        """The most that any one role reads in this run."""
+        return max(Counter(assignment.role for assignment in self.assignments).values(), default=0)
+
+    @property
     def outline(self) -> str:
         readers = f"{', '.join(self.roles.selected)} on {', '.join(provider.name for provider in self.panel)}"
-        return (
-            f"{self.tier} risk: {readers if self.panel else 'analyzers alone'}; chunks to read: {len(self.assignments)}"
-        )
+        return f"{self.tier} risk: {readers if self.panel else 'analyzers alone'}; chunks to read: {self.chunks}"
 
 
 def make_plan(
-    subject: Subject, config: Config, options: Options, pool: Pool, previous: Result, regions: Regions
+    subject: Subject,
+    passages: tuple[Passage, ...],
+    pushes: Pushes,
+    config: Config,
+    options: Options,
+    pool: Pool,
+    previous: Result,
+    key: ReadingKey,
 ) -> Plan:
     change = subject.change
     if options.dry_run and not pool.providers and not pool.analyzers_only:
         pool = as_if_keyed(pool)
     rules = Rulebook(subject.base, config, subject.lessons)
-    risk = assess(change, config, options.risk_tier, rules.rule_file_test())
+    risk = assess(change, config, options.risk_tier, rules.rule_file_test(), subject.head)
     tier, reasons = risk.tier, tuple(risk.reasons)
     if options.least_tier and RANK[options.least_tier] > RANK[tier]:
         tier, reasons = options.least_tier, (f"raised to {options.least_tier} on request", *reasons)
@@ -96,16 +103,27 @@ def make_plan(
     quorum = 0 if pool.analyzers_only else QUORUM[tier]
     panel = pool.first(RACERS if options.strategy == "fastest" else SEATS[tier])
 
-    passages = passages_of(change)
+    chunks = pack(passages, config)
+    in_force = tuple(sorted(rule.id for rule in rules.for_paths([file.path for file in change.files]) if rule.id))
     settings = _settings_digest(config, options, pool)
-    still_valid = previous.state.settings == settings and RANK[tier] <= RANK[previous.risk_tier]
+    same_terms = previous.state.settings == settings and RANK[tier] <= RANK[previous.risk_tier]
     names = {provider.name for provider in pool.providers}
-    rereading = Rereading(subject, regions, passages, previous)
-    ledger = Ledger.carried(passages, previous.state.readings if still_valid else (), names).without(rereading.stale)
+    stored = [reading for reading in previous.state.readings if same_terms and reading.provider in names]
+    # The lead is told not to miss what may be in another chunk, so a file that leaves the change ends all its readings.
+    stored = [reading for reading in stored if reading.role != LEAD or not pushes.last.left]
+    ledger = Ledger(tuple(standing(stored, chunks, key)))
 
-    to_do = ledger.without(ledger.readers) if options.rediscover else ledger
-    needed = _attainable(quorum, pool, options.strategy)
-    assignments = _assign(passages, to_do, roles.selected, pool, len(panel), needed, config)
+    to_do, needed = Ledger() if options.rediscover else ledger, _attainable(quorum, pool, options.strategy)
+    assignments = [
+        ReadingTask(chunk, role, len(panel) - len(done), tuple(p for p in pool.providers if p.name not in done))
+        for role in roles.selected
+        for chunk, done in (_lead_chunks(chunks, to_do) if role == LEAD else _new_chunks(role, passages, to_do, config))
+        if len(done) < needed
+    ]
+    position = {passage.id: number for number, chunk in enumerate(chunks) for passage in chunk.passages}
+    assignments.sort(key=lambda assignment: position[assignment.chunk.ids[0]])
+    read_before = _files_read(previous.state.readings, passages, pushes)
+    lapsed = (chunk for chunk, done in _lead_chunks(chunks, ledger) if not done and same_terms)
     return Plan(
         tier=tier,
         reasons=reasons,
@@ -116,13 +134,14 @@ def make_plan(
         quorum=quorum,
         passages=passages,
         ledger=ledger,
-        reliance=rereading.record if quorum and not options.dry_run else None,
-        exposed=frozenset(passage.file.path for passage in rereading.exposed),
-        lessons=rereading.lessons_after({file.path for each in assignments for file in each.chunk.files}),
+        pushes=pushes,
+        read_before=read_before,
+        read_again=frozenset(path for chunk in lapsed for path in chunk.paths if (LEAD, path) in read_before),
+        rules=in_force,
         settings=settings,
         rediscover=options.rediscover,
-        assignments=assignments,
-        rule_warnings=rules.warnings([file.path for file in assignment.chunk.files] for assignment in assignments),
+        assignments=tuple(assignments),
+        rule_warnings=rules.warnings(chunk.paths for chunk in chunks),
     )
 
 
@@ -143,38 +162,32 @@ def _attainable(quorum: int, pool: Pool, strategy: Strategy) -> int:
     return min(quorum, len(pool.providers), 1 if strategy == "fastest" else quorum)
 
 
-def _assign(
-    passages: Sequence[Passage],
-    ledger: Ledger,
-    roles: Sequence[str],
-    pool: Pool,
-    seats: int,
-    needed: int,
-    config: Config,
-) -> tuple[Assignment, ...]:
+def _lead_chunks(chunks: Sequence[Chunk], ledger: Ledger) -> list[tuple[Chunk, frozenset[str]]]:
+    """Every chunk of the change, with the providers on which the lead has read all of it."""
+    return [(chunk, frozenset.intersection(*(ledger.providers(p, LEAD) for p in chunk.passages))) for chunk in chunks]
+
+
+def _new_chunks(
+    role: str, passages: Sequence[Passage], ledger: Ledger, config: Config
+) -> list[tuple[Chunk, frozenset[str]]]:
+    """The passages in chunks that the same providers have read for this role, so that new ones are read alone."""
     alike = defaultdict(list)
     for passage in passages:
-        alike[ledger.readers[passage.id]].append(passage)
-    assignments = []
-    for group in alike.values():
-        wanted: dict[Desk, Seats] = {
-            (role,): Seats(seats - len(done), tuple(p for p in pool.providers if p.name not in done))
-            for role in roles
-            if len(done := ledger.providers(group[0], role)) < needed
-        }
-        if not ledger.readers[group[0].id] and _is_small_push(group, passages):
-            wanted = {tuple(roles): seats for seats in wanted.values()}
-        if wanted:
-            assignments += [Assignment(chunk, wanted) for chunk in pack(group, config)]
-    return tuple(sorted(assignments, key=lambda a: -max(RANK[file_tier(file, config)] for file in a.chunk.files)))
+        alike[ledger.providers(passage, role)].append(passage)
+    return [(chunk, done) for done, group in alike.items() for chunk in pack(group, config)]
 
 
-def _is_small_push(new: Sequence[Passage], passages: Sequence[Passage]) -> bool:
-    """Whether so little is new that one call can read it for all roles.
-
-    A call for each would be nearly all instructions.
-    """
-    return len(new) <= SMALL_PUSH_SHARE * len(passages) and Chunk(tuple(new)).tokens <= SMALL_PUSH_TOKENS
+def _files_read(readings: Sequence[Reading], passages: Sequence[Passage], pushes: Pushes) -> frozenset[tuple[str, str]]:
+    """Pairs of a role and a file. A file that has just joined the change may be a renamed one, so it counts too."""
+    marks = {(reading.role, passage[:MARK_LENGTH]) for reading in readings for passage in reading.passages}
+    files = {passage.file.path: passage.id[:MARK_LENGTH] for passage in passages}
+    renamed = pushes.last.joined if pushes.last.left else set()
+    return frozenset(
+        (role, path)
+        for role in {reading.role for reading in readings}
+        for path, mark in files.items()
+        if (role, mark) in marks or path in renamed
+    )
 
 
 def _settings_digest(config: Config, options: Options, pool: Pool) -> str:

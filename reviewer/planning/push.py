@@ -1,68 +1,137 @@
-"""How the change differs from the one that an earlier run saw."""
+"""How the pull request's own diff differs from one that an earlier run saw.
 
-from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+An earlier head may be gone, as after a forced push. So each run stores a short mark for every changed line instead.
+"""
 
-from reviewer.planning.passages import MARK_LENGTH, Passage, file_mark
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, cached_property
 
-SIMILAR = 0.5
+from reviewer.domain.change import Subject
+from reviewer.domain.digests import digest
+from reviewer.domain.state import FileMarks, State
+from reviewer.planning.passages import Passage
+
+MARK_LENGTH = 4
+MOST_MARKS = 10_000
+"""Smaller files get their marks first. In a file without any, all changed lines are new once one is."""
 
 
-@dataclass(frozen=True)
 class Push:
-    fresh: tuple[Passage, ...]
-    gone: frozenset[str]
-    """The ids of the passages that have left the change."""
+    """The difference between two diffs. `kind` is `+` for a line that a diff adds, and `-` for one that it removes."""
 
-    @classmethod
-    def since(cls, seen: Collection[str], passages: Sequence[Passage]) -> "Push":
-        fresh = tuple(passage for passage in passages if passage.id not in seen)
-        return cls(fresh, frozenset(seen) - {passage.id for passage in passages})
-
-    @cached_property
-    def ids(self) -> frozenset[str]:
-        return self.gone | {passage.id for passage in self.fresh}
+    def __init__(
+        self, before: Mapping[str, FileMarks], now: Mapping[str, FileMarks], passages: Sequence[Passage]
+    ) -> None:
+        self._before, self._now, self._passages = before, now, passages
+        self._marks = cache(self._marks_before_and_now)
 
     @cached_property
-    def paths(self) -> Counter[str]:
-        """The number of fresh passages in each file that has any."""
-        return Counter(passage.file.path for passage in self.fresh)
+    def left(self) -> list[str]:
+        """The files that are no longer part of the change."""
+        return sorted(self._before.keys() - self._now.keys())
 
     @cached_property
-    def taken_back(self) -> set[str]:
-        """The marks of the files that had a change undone. An edit only swaps one passage for another."""
-        return set(self._losses - Counter(passage.id[:MARK_LENGTH] for passage in self.fresh))
-
-    def took_back_from(self, path: str) -> bool:
-        return file_mark(path) in self.taken_back
-
-    def lost_from(self, path: str) -> bool:
-        """Whether any of the file's passages was edited or undone."""
-        return file_mark(path) in self._losses
-
-    def wrote(self, path: str, side: str, line: int, end_line: int) -> bool:
-        """Whether a fresh passage adds one of these lines of the head, or removes one of these lines of the base."""
-        lines = (x for passage in self.fresh if passage.file.path == path for x in passage.lines)
-        if side == "base":
-            return any(x.kind == "-" and line <= x.old <= end_line for x in lines)
-        return any(x.kind == "+" and line <= x.new <= end_line for x in lines)
-
-    def resembles(self, code: str) -> bool:
-        """Whether a fresh line is much like the longest line of this code."""
-        wanted = _trigrams(max(code.split("\n"), key=len))
-        return any(len(wanted & line) > SIMILAR * len(wanted | line) for line in self._lines)
+    def joined(self) -> set[str]:
+        return self._now.keys() - self._before.keys()
 
     @cached_property
-    def _losses(self) -> Counter[str]:
-        return Counter(id[:MARK_LENGTH] for id in self.gone)
+    def paths(self) -> set[str]:
+        """The files whose diff is not what it was."""
+        stamps = {path: marks.stamp for path, marks in self._before.items()}
+        return {*self.left, *(path for path, marks in self._now.items() if marks.stamp != stamps.get(path))}
+
+    def wrote(self, path: str, kind: str, text: str) -> bool:
+        """Whether this line is new in the file's diff. Where lines were only moved, each counts as new."""
+        if path not in self.paths:
+            return False
+        before, now = self._marks(path)
+        only_moved = before == now and path in self._before
+        return before is None or now is None or only_moved or now[line_mark(kind, text)] > before[line_mark(kind, text)]
+
+    def undid(self, path: str, kind: str, text: str) -> bool:
+        """Whether this line was in the file's diff, and no longer is."""
+        if path not in self.paths:
+            return False
+        before, now = self._marks(path)
+        return before is None or now is None or before[line_mark(kind, text)] > now[line_mark(kind, text)]
+
+    def lost_lines(self, path: str) -> bool:
+        """Whether any line has left the file's diff."""
+        if path not in self.paths or path not in self._before:
+            return False
+        before, now = self._marks(path)
+        return before is None or now is None or bool(before - now)
 
     @cached_property
-    def _lines(self) -> set[frozenset[str]]:
-        return {_trigrams(line.text) for passage in self.fresh for line in passage.lines}
+    def written(self) -> list[Passage]:
+        """The passages that hold a new line, or tell what happened to a file of this push."""
+        return [
+            passage
+            for passage in self._passages
+            if passage.file.path in self.paths
+            and (not passage.lines or any(self.wrote(passage.file.path, x.kind, x.text) for x in passage.lines))
+        ]
+
+    def _marks_before_and_now(self, path: str) -> tuple[Counter[str] | None, Counter[str] | None]:
+        # A file that joins the change as others leave it may be one of them under a new name.
+        before = [self._before[path]] if path in self._before else [self._before[each] for each in self.left]
+        return _counted(before), _counted([self._now[path]] if path in self._now else [])
 
 
-def _trigrams(line: str) -> frozenset[str]:
-    text = line.strip()[:200]
-    return frozenset(text[n : n + 3] for n in range(len(text)))
+class Pushes:
+    """This run's diff, and the earlier ones that the stored state remembers."""
+
+    def __init__(self, subject: Subject, passages: Sequence[Passage], stored: State) -> None:
+        self._stored, self._passages = stored, passages
+        by_path: dict[str, list[Passage]] = defaultdict(list)
+        for passage in passages:
+            by_path[passage.file.path].append(passage)
+        # A file that no model reads, such as an image, is known by its mode and content.
+        unread = {f.path: subject.head.version(f.path) for f in subject.change.files if f.path not in by_path}
+        self.files = _marked(by_path) | {path: FileMarks(stamp=digest(version)) for path, version in unread.items()}
+        self.diff = digest(*sorted(passage.id for passage in passages), *map(" ".join, sorted(unread.items())))
+        """A digest of the pull request's own diff, blind to line numbers and commits."""
+        self.since = cache(self._since)
+
+    @property
+    def last(self) -> Push:
+        """Since the stored run."""
+        return self.since(self._stored.diff)
+
+    def remembering(self, diffs: Iterable[str]) -> dict[str, dict[str, FileMarks | None]]:
+        """What to store so that the next run can still compare with these diffs."""
+        known = ((diff, files) for diff in sorted(set(diffs) - {self.diff}) if (files := self._files_of(diff)))
+        return {diff: {path: files.get(path) for path in sorted(self.since(diff).paths)} for diff, files in known}
+
+    def _since(self, diff: str) -> Push:
+        """Against a diff that is not remembered, everything is new."""
+        return Push(self.files if diff == self.diff else self._files_of(diff), self.files, self._passages)
+
+    def _files_of(self, diff: str) -> dict[str, FileMarks]:
+        stored = self._stored
+        if diff != stored.diff and diff not in stored.earlier:
+            return {}
+        return {path: marks for path, marks in (stored.files | stored.earlier.get(diff, {})).items() if marks}
+
+
+def _marked(by_path: Mapping[str, Sequence[Passage]]) -> dict[str, FileMarks]:
+    sizes = {path: sum(len(passage.lines) for passage in passages) for path, passages in by_path.items()}
+    files, room = {}, MOST_MARKS
+    for path in sorted(by_path, key=lambda path: (sizes[path], path)):
+        room -= sizes[path]
+        marks = (line_mark(line.kind, line.text) for passage in by_path[path] for line in passage.lines)
+        stamp = digest(*(passage.id for passage in by_path[path]))
+        files[path] = FileMarks(stamp=stamp, lines="".join(marks) if room >= 0 else None)
+    return dict(sorted(files.items()))
+
+
+def line_mark(kind: str, text: str) -> str:
+    return digest(kind, text.rstrip())[:MARK_LENGTH]
+
+
+def _counted(files: Sequence[FileMarks]) -> Counter[str] | None:
+    if any(file.lines is None for file in files):
+        return None
+    marks = "".join(file.lines or "" for file in files)
+    return Counter(marks[at : at + MARK_LENGTH] for at in range(0, len(marks), MARK_LENGTH))

@@ -15,10 +15,10 @@ from reviewer.domain.errors import UsageError
 from reviewer.domain.options import Options, Tier
 from reviewer.domain.paths import matches
 from reviewer.domain.result import RoleSelection
+from reviewer.domain.roles import LEAD
 from reviewer.planning import relevance
 from reviewer.planning.tier import named_briefly
 
-REQUIRED_ROLE = "bug-hunter"
 SUBSTANTIAL_LINES = 80
 
 _WHY_NOT = {
@@ -58,7 +58,7 @@ def select_roles(change: Change, tier: Tier, config: Config, options: Options, h
     automatic = not names or len(names) + len(extra) < len(options.roles) + len(options.extra_roles)
     chosen: dict[str, str] = {}
     for role, why in (
-        (REQUIRED_ROLE, "always runs"),
+        (LEAD, "always runs"),
         *named,
         *(_automatic(change, tier, config, head) if automatic else ()),
         *((_resolve(name, known), "added for this run") for name in extra),
@@ -72,7 +72,7 @@ def select_roles(change: Change, tier: Tier, config: Config, options: Options, h
     }
     return RoleSelection(
         selected=tuple(role for role in known if role in chosen),
-        required=(REQUIRED_ROLE,),
+        required=(LEAD,),
         skipped=tuple(left_out),
         reasons={role: chosen.get(role) or left_out[role] for role in known},
         gaps=signals.gaps,
@@ -97,10 +97,10 @@ def _automatic(change: Change, tier: Tier, config: Config, head: Tree) -> Iterat
     if tier in ("high", "critical"):
         yield from ((role, f"the tier is {tier}") for role in ("security-scanner", "test-gap"))
     by_kind: tuple[tuple[str, str, Callable[[str], bool], Callable[[FileChange], bool]], ...] = (
-        ("test-gap", "tests", paths.is_test, relevance.changes_code),
+        ("test-gap", "tests", paths.is_test, partial(relevance.changes_code, head=head)),
         ("dependency-reviewer", "dependencies", paths.is_manifest, partial(relevance.changes_dependencies, head)),
         ("frontend-reviewer", "UI", _is_interface, partial(relevance.changes_interface, head)),
-        ("ci-cd-reviewer", "workflows", paths.is_ci, relevance.changes_code),
+        ("ci-cd-reviewer", "workflows", paths.is_ci, partial(relevance.changes_code, head=head)),
         ("ci-cd-reviewer", "deployment", _is_deployment, partial(relevance.changes_deployment, head)),
     )
     for role, kind, is_of_kind, holds_something in by_kind:

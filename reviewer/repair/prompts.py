@@ -17,10 +17,10 @@ from reviewer.domain.change import FileChange, Hunk, Line, Subject, split_lines
 from reviewer.domain.paths import is_test
 from reviewer.domain.ranges import merged_ranges
 from reviewer.domain.tokens import estimate_tokens
+from reviewer.domain.tracking import CodeQuery
 from reviewer.llm.answers import Answer, Prose, Short, Title
 from reviewer.llm.prompts import fenced
-from reviewer.panel.answers import CodeRequest
-from reviewer.panel.code_reader import CONTEXT_TOKENS, MOST_LINES, MOST_REQUESTS, CodeReader
+from reviewer.panel.code_reader import MOST_REQUESTS, CodeReader
 from reviewer.panel.open_change import OpenChange
 from reviewer.repair.scope import Scope
 from reviewer.repair.tasks import Task
@@ -30,6 +30,9 @@ MOST_LISTED = 60
 FILE_TOKENS = 1500
 """A longer file is shown in excerpts."""
 DIFF_TOKENS = 3000
+CONTEXT_TOKENS = 3000
+MOST_LINES = 300
+"""In one look-up, which a longer read is cut into."""
 MOST_READ_LINES = 1000
 _EDGE, _MARGIN, _MOST_USES = 25, 10, 4
 _FILE_AND_LINES = re.compile(r"(.*?)(?::(\d{1,7})-(\d{1,7}))?", re.DOTALL)
@@ -160,15 +163,18 @@ def look_up(code: CodeReader, answer: Answer) -> str:
     """The code that an answer asks for in place of giving edits."""
     if not isinstance(answer, Edits) or answer.edits:
         return ""
-    requests = [CodeRequest(kind="search", text=text) for text in answer.find[:MOST_REQUESTS] if text.strip()]
+    requests = [CodeQuery(kind="search", text=text) for text in answer.find[:MOST_REQUESTS] if text.strip()]
     for wanted in filter(
         None, (_FILE_AND_LINES.fullmatch(each.strip()) for each in answer.read[:MOST_REQUESTS] if each)
     ):
         path, first = code.locator.current_path(wanted[1]), max(int(wanted[2] or 1), 1)
         last = min(int(wanted[3] or 0) or len(code.locator.lines(path)), first + MOST_READ_LINES - 1)
         starts = range(first, max(last, first) + 1, MOST_LINES)
-        requests += (CodeRequest(kind="read", path=path, start_line=start, end_line=last) for start in starts)
-    return "\n".join(code.fetch([request]) for request in requests)
+        requests += (
+            CodeQuery(kind="read", path=path, start_line=start, end_line=min(start + MOST_LINES - 1, last))
+            for start in starts
+        )
+    return code.fetch(requests)
 
 
 def _focus(subject: Subject, path: str, task: Task, scope: Scope) -> list[tuple[int, int]]:

@@ -7,11 +7,12 @@ from typing import Literal
 from reviewer.consensus.checklist import finding_from
 from reviewer.consensus.locator import Locator
 from reviewer.context import exhibits
+from reviewer.domain.digests import digest
 from reviewer.domain.errors import UsageError
 from reviewer.domain.findings import RANK, Claim, Finding
 from reviewer.domain.paths import is_code
 from reviewer.domain.plural import first_few
-from reviewer.domain.tracking import ClaimState, Tracking
+from reviewer.domain.tracking import Baseline, Tracking
 from reviewer.triage.safeguards import is_to_fix
 
 _MOST_LISTED = 20
@@ -119,8 +120,8 @@ def for_verification(finding: Finding, locator: Locator) -> Finding:
         )
         # Another tool's quote may differ from the file in its spacing, which must not pass for an edit.
         claim = claim.but(evidence=stands.code) if stands else claim
-        due = ClaimState.TO_JUDGE if quoted and not stands else ClaimState.TO_VERIFY
-        tracking = Tracking(state=due, challenge="survived", confirmed=True, severity=claim.tracking.severity)
+        baseline = Baseline(quote=digest(claim.evidence) if quoted else "")
+        tracking = Tracking(confirmed=True, severity=claim.tracking.severity, baseline=baseline)
         return claim.but(source="model", scope="in-diff", tie="unknown", placed=bool(stands), tracking=tracking)
 
     return finding_from(list(map(awaiting, _claims(finding))), finding.id)

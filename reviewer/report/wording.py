@@ -74,7 +74,7 @@ def agreement(*findings: Finding) -> str:
     """Who reported them, by name."""
     models, roles, tools = _voices(findings)
     panel = f"{counted(len(models), 'model')} ({', '.join(models)}) as {', '.join(roles)}" if models else ""
-    survived = any(claim.is_open and claim.challenge == "survived" for each in findings for claim in each.members)
+    survived = any(claim.is_open and claim.survived_challenge for each in findings for claim in each.members)
     found = ", and by ".join(filter(None, [panel, ", ".join(tools)]))
     return f"Found by {found}" + ("; survived a challenge" if survived else "")
 

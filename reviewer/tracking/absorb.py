@@ -112,10 +112,20 @@ def _without_repeats(members: list[list[Claim]], claims: Sequence[Claim]) -> lis
                 unpaired.append(claim)
                 continue
             old, group, index = free.pop(queue.popleft())
-            if not old.is_open or not old.placed or weight(claim) > weight(old):
-                group[index] = claim.tracked(edits=old.edits + _has_moved(old, claim), regressed=old.tracking.regressed)
+            if _gives_way(old, claim):
+                edits = old.tracking.edits + _has_moved(old, claim)
+                group[index] = claim.tracked(
+                    edits=edits, regressed=old.tracking.regressed, exposure=old.tracking.exposure
+                )
         claims = unpaired
     return list(claims)
+
+
+def _gives_way(old: Claim, repeat: Claim) -> bool:
+    """Whether a repeat takes an earlier claim's place. It does not undo a refutation that still stands."""
+    if old.tracking.state in OVERRULED:
+        return False
+    return not old.is_open or not old.placed or weight(repeat) > weight(old)
 
 
 def _same_place(old: Claim, new: Claim) -> bool:

@@ -1,221 +1,262 @@
-"""Carries an earlier run's findings to this head, and records at the end what each judgement of this run rests on.
+"""Carries an earlier run's findings to this head.
 
-A claim's state follows from what is stored with it and from the head's tree. Which commits led there plays no part.
+Each claim is found again, and keeps those of its judgements whose keys still hold. A question that has no judgement
+is asked again by the stage that it belongs to, so a call that failed needs no special case.
 """
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 from reviewer.consensus.checklist import with_members
 from reviewer.consensus.grounding import at
 from reviewer.consensus.locator import Place
-from reviewer.domain.blocking import can_block, is_grave, serious
-from reviewer.domain.change import Skipped, Unread
+from reviewer.domain.blocking import can_block, is_grave
+from reviewer.domain.change import Line, Skipped, Unread
 from reviewer.domain.findings import Claim, Finding
 from reviewer.domain.result import Policy, Result
-from reviewer.domain.tracking import OVERRULED, REVOCABLE, Basis, ClaimEvent, ClaimState
+from reviewer.domain.tracking import (
+    CLOSED_BY_A_MODEL,
+    GRANTED,
+    OUT_OF_THE_CHANGE,
+    Baseline,
+    ClaimState,
+    Enclosing,
+    Judgement,
+)
+from reviewer.planning.plan import Plan
+from reviewer.planning.push import Push, line_mark
 from reviewer.tracking.absorb import absorb, says_no_more
-from reviewer.tracking.evidence import Evidence
+from reviewer.tracking.dismissals import Exposures, edited, has_strayed
 from reviewer.tracking.head import HeadCode
 from reviewer.tracking.locate import Relocation
 
 
+class Keys(Protocol):
+    """Digests of what a judge of a claim would be shown now."""
+
+    def key(self, claim: Claim, judgement: Judgement) -> str: ...
+
+    def mark(self, claim: Claim) -> str:
+        """Stands for the claim's code in a judgement's `beside`."""
+
+    def baseline(self, claim: Claim, diff: str) -> Baseline: ...
+
+
 @dataclass(frozen=True)
 class Tracker:
-    """One run's tracking: `findings` first, `absorb` for what the run reports, then `recorded` and `compared`."""
+    """One run's tracking: `findings` first, `absorb` for what the run reports, and `recorded` at the end."""
 
     previous: Result
+    plan: Plan
     head: HeadCode
+    keys: Keys
     policy: Policy
     tools_run: Collection[str] = ()
-    outside: Sequence[Claim] = ()
-    """What other bots still stand by."""
-    rules: Collection[str] = ()
-    """The ids of the team's rules and lessons that are in force."""
-    exposed: Collection[str] = ()
-    """The files that may have relied on a guard or a lesson which is now gone."""
-    ask_again: bool = False
-    """A person has asked for the review, so a verification that gave no verdict is repeated."""
-
-    @cached_property
-    def evidence(self) -> Evidence:
-        return Evidence(self.previous, self.head, self.policy, self.rules)
+    open_threads: Collection[str] = ()
+    """The addresses of the comments that other bots still stand by."""
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """The earlier findings, in the state that this head puts them in."""
-        earlier = self.previous.findings
-        self.evidence.search_for(_claims(earlier))
-        return tuple(_updated(finding, map(self._followed, finding.members)) for finding in earlier)
+        return tuple(
+            _updated(finding, map(self._followed, finding.members, located))
+            for finding, located in zip(self.previous.findings, self._located, strict=True)
+        )
 
-    @property
-    def standing(self) -> list[Claim]:
-        """One claim of each finding that the panel need not report again. A mere suspicion is still worth proving."""
-        settled = ([claim for claim in verifiable(finding) if not claim.is_unconfirmed] for finding in self.findings)
-        return [claim for claims in settled for claim in claims[:1] if claim.placed]
-
-    @property
-    def to_verify(self) -> list[Finding]:
-        """A question that was answered without a verdict is not put again about the same code."""
-
-        def is_asked(claim: Claim) -> bool:
-            again = self.ask_again or self._was_degraded
-            return claim.is_due and (again or claim.tracking.asked != self.evidence.question_digest(claim))
-
-        return [finding for finding in self.findings if any(map(is_asked, verifiable(finding)))]
+    def entered(self, claim: Claim) -> Claim:
+        """A claim of this run, tied to its definition. It has just been read, so it needs no verification yet."""
+        claim = self.head.anchored(claim)
+        return self.upheld(claim) if claim.is_open and claim.is_contestable else claim
 
     def absorb(self, findings: Sequence[Finding], claims: Sequence[Claim]) -> list[Finding]:
-        """With this run's claims, which `head.anchored` has tied to their definitions."""
         dismissed = {finding.id for finding in self.previous.findings if finding.status == "dismissed"}
         return absorb(findings, claims, dismissed)
 
-    def rated(self, findings: Sequence[Finding]) -> set[str]:
-        """The ids of the earlier findings that the editor is not asked about again.
-
-        It is asked where its rating could decide the gate and was not given for this code. A blocker that has
-        survived its challenge gets no second try. A suspicion that it missed waits for more than a plain re-run.
-        """
-        is_new_work = self.ask_again or self._was_degraded or bool(self.evidence.push.ids)
-
-        def is_rated(finding: Finding) -> bool:
-            claims = [claim for claim in finding.members if claim.is_open and is_grave(claim, self.policy)]
-            upheld = any(serious(claim, self.policy) and claim.challenge == "survived" for claim in claims)
-            missed = is_new_work and finding.rank is None and any(claim.is_unconfirmed for claim in claims)
-            return upheld or (not missed and all(c.tracking.rated or c.challenge == "failed" for c in claims))
-
-        earlier = {finding.id for finding in self.previous.findings}
-        return {finding.id for finding in findings if finding.id in earlier and is_rated(finding)}
+    def upheld(self, claim: Claim, judgement: Judgement | None = None) -> Claim:
+        """On record as standing against the present code."""
+        judgement = judgement or Judgement(kind="verify", outcome="stands")
+        claim = claim.judged(judgement.but(key=self.keys.key(claim, judgement)))
+        return claim.tracked(baseline=self.keys.baseline(claim, self.plan.pushes.diff))
 
     def recorded(self, findings: Sequence[Finding]) -> list[Finding]:
-        """With the code behind each of this run's judgements on record."""
-        self.evidence.search_for(_claims(findings))
-        return [_updated(finding, map(self._recorded, finding.members)) for finding in findings]
-
-    def compared(self, findings: Sequence[Finding]) -> list[Finding]:
         """With what has become of each since people last saw it."""
-        earlier = {finding.id: finding for finding in self.previous.findings}
-        return [_compared(finding, earlier[finding.id]) if finding.id in earlier else finding for finding in findings]
+        exposures = Exposures(self.head, self.policy, _claims(findings))
+        findings = [_updated(finding, map(exposures.updated, finding.members)) for finding in findings]
+        return [_compared(each, self._earlier[each.id]) if each.id in self._earlier else each for each in findings]
 
-    def unweighed(self, findings: Sequence[Finding]) -> tuple[str, ...]:
-        """The passages that the next run has to weigh, should any of these findings still await its verification."""
-        return tuple(sorted(self.evidence.push.ids)) if any(map(awaits_verification, findings)) else ()
+    def push_since(self, claim: Claim) -> Push:
+        """What is new in the diff since the claim was last held to stand."""
+        return self.plan.pushes.since((claim.tracking.baseline or Baseline()).diff)
 
-    def _followed(self, claim: Claim) -> Claim:
-        claim = self._relocation.renamed(claim)
-        if claim.source in ("analyzer", "tool"):
-            return self._tools_report(claim) if claim.is_open else claim
+    def was_read_before(self, finding: Finding) -> bool:
+        """Whether the editor has placed it before, or it is new and its reporters had already read its lines."""
+
+        def is_on_old_lines(claim: Claim) -> bool:
+            if claim.source != "model" or not (place := self.head.cause_of(claim) or self.head.place_of(claim)):
+                return False
+            places = filter(None, (place, self.head.place_of(claim)))
+            lines = (line for each in places for line in self._changed_lines_at(each))
+            is_new = any(self.plan.pushes.last.wrote(path, line.kind, line.text) for path, line in lines)
+            return (claim.role, place.path) in self.plan.read_before and not is_new
+
+        if finding.id in self._earlier:
+            return finding.rank is not None
+        return bool(self.plan.read_before) and all(map(is_on_old_lines, finding.members))
+
+    def _changed_lines_at(self, place: Place) -> Iterator[tuple[str, Line]]:
+        """The added lines of that place, and the removed ones that it quotes or that stood beside it."""
+        file = self.head.change.by_path.get(place.path)
+        for line in (line for hunk in (file.shown if file else ()) for line in hunk.lines if line.kind != " "):
+            number = line.old if place.side == "base" else line.new
+            if place.line <= number <= place.end_line + (line.kind == "-"):
+                yield place.path, line
+
+    @cached_property
+    def _earlier(self) -> dict[str, Finding]:
+        return {finding.id: finding for finding in self.previous.findings}
+
+    @cached_property
+    def _located(self) -> list[list[tuple[Claim, Place | None]]]:
+        """For each finding, its claims at their lines in this head, with their places. Gone code has none."""
+        relocation = Relocation(self.head, self.plan.pushes.last, _claims(self.previous.findings))
+
+        def located(claim: Claim) -> tuple[Claim, Place | None]:
+            claim = relocation.renamed(claim)
+            if not claim.is_contestable or _is_final(claim):
+                return claim, None
+            if place := relocation.find(claim):
+                return self.head.anchored(at(claim, place)), place
+            where = claim.tracking.where
+            return claim.tracked(where=where.but(body="")) if where else self.head.anchored(claim), None
+
+        return [list(map(located, finding.members)) for finding in self.previous.findings]
+
+    def _followed(self, stored: Claim, located: tuple[Claim, Place | None]) -> Claim:
+        claim, place = located
+        if not claim.is_contestable:
+            return self._reported_by_a_tool(claim) if claim.is_open else claim
         if _is_final(claim):
             return claim
-        if claim.is_open and not claim.is_trusted and claim.url not in self._open_threads:
-            return claim.after(ClaimEvent.THREAD_CLOSED)
-        if (file := self.head.change.by_path.get(claim.path)) and file.excluded:
-            by_rule = isinstance(file.excluded, Skipped) and file.excluded.reason not in ("binary", "outputs")
-            return claim.after(ClaimEvent.SKIPPED) if claim.is_open and by_rule else claim
-        place = self._relocation.find(claim)
-        moved = self._moved(claim, place)
-        return self._while_open(claim, moved, place) if claim.is_open else self._while_closed(claim, moved, place)
-
-    def _tools_report(self, claim: Claim) -> Claim:
-        """Closed for now. If its tool reports it again in this run, `absorb` puts that report in its place."""
+        if claim.is_open and not claim.is_trusted and claim.url not in self.open_threads:
+            return claim.closed(ClaimState.THREAD_CLOSED)
         file = self.head.change.by_path.get(claim.path)
-        if file is None or (claim.role in self.tools_run and not isinstance(file.excluded, Unread)):
-            return claim.but(placed=self.head.has_lines(claim.path, claim.evidence)).after(ClaimEvent.UNREPORTED)
-        if file.excluded is not None and not file.hunks:
+        if file and file.excluded == Skipped("ignored"):
+            return claim.closed(ClaimState.SKIPPED) if claim.is_open else claim
+        is_unreadable = file and file.excluded and file.status != "deleted" and not self.head.locator.lines(file.path)
+        if not place and (is_unreadable or self.head.is_withheld(claim.evidence)):
+            # No model can look for a fix, so it stays as it is.
+            return claim.reopened() if claim.tracking.state is ClaimState.SKIPPED else claim
+        if not claim.is_open and self._stays_closed(claim, place):
             return claim
-        if place := self._relocation.find(claim):
-            return claim.but(path=place.path, line=place.line, end_line=place.end_line)
-        return claim.but(placed=False).after(ClaimEvent.UNREPORTED)
+        return self._while_open(stored, claim if claim.is_open else claim.reopened(), place)
 
-    def _moved(self, claim: Claim, place: Place | None) -> Claim:
-        where = claim.tracking.where
-        if place is None and where:
-            return claim.tracked(where=where.but(body="")) if where.body else claim
-        return self.head.anchored(at(claim, place) if place else claim)
+    def _reported_by_a_tool(self, claim: Claim) -> Claim:
+        """Closed, until `absorb` finds its fingerprint among this run's reports.
 
-    def _while_closed(self, stored: Claim, claim: Claim, place: Place | None) -> Claim:
-        completed = self.evidence.unrecorded.with_citation(claim)
-        if self.evidence.closure_holds(completed, place):
-            return completed
-        if claim.tracking.state not in OVERRULED:
-            return self._while_open(stored, claim.after(ClaimEvent.LAPSED), place)
-        stood = claim.tracking.judged
-        as_rated = stood is not None and not self.evidence.basis_at(claim, place).differs_from(stood)
-        claim = claim.after(ClaimEvent.LAPSED, challenge="none", rated=claim.tracking.rated and as_rated)
-        if can_block(claim, self.policy) and self.evidence.is_in_the_change(claim, place):
-            # Its new challenge judges it, so it needs no verification.
-            return claim.tracked(judged=None)
-        return self._while_open(stored, claim, place)
+        If its tool has not run, or could not read the file, it stays open while the change holds its code.
+        """
+        file = self.head.change.by_path.get(claim.path)
+        is_there = self.head.has_lines(claim.path, claim.evidence)
+        if claim.role not in self.tools_run or (file and isinstance(file.excluded, Unread)):
+            if file and (is_there or (file.excluded and file.status != "deleted")):
+                return claim
+            pushed = self.plan.pushes.last.paths & self.head.change.by_path.keys()
+            if moved_to := next((path for path in sorted(pushed) if self.head.has_lines(path, claim.evidence)), None):
+                return claim.but(path=moved_to)
+        return claim.but(placed=is_there).closed(ClaimState.UNREPORTED)
+
+    def _stays_closed(self, claim: Claim, place: Place | None) -> bool:
+        if claim.tracking.state in OUT_OF_THE_CHANGE:
+            has_cause = claim.tie != "cause" or self.head.cause_of(claim)
+            return not (place and has_cause and self.head.change.files)
+        closing = next((each for each in claim.tracking.judgements if each.outcome == "closed"), None)
+        if closing is None:
+            return False
+        if place is None:
+            # The faulted code is gone. Only losing what was cited in its place brings the claim back.
+            citation = closing.citation
+            if not citation or not self.head.has_home(claim) or bool(self.head.cited(citation)) != citation.absent:
+                return True
+        return self._stands(claim, closing)
 
     def _while_open(self, stored: Claim, claim: Claim, place: Place | None) -> Claim:
-        if not self.head.change.files:
-            return claim.after(ClaimEvent.REVERTED)
-        if claim.scope == "pre-existing":
-            return claim if place or not claim.placed else claim.after(ClaimEvent.CODE_GONE)
-        now = self.evidence.basis_at(claim, place)
-        then = claim.tracking.judged or self.evidence.unrecorded.basis(stored, claim, now)
-        if self._rating_has_lapsed(claim, then, now):
-            claim = claim.tracked(severity=None, confirmed=False, challenge="none", rated=False)
-        event = self.evidence.difference(claim, then, now)
-        if event is ClaimEvent.CODE_CHANGED and self.evidence.left_the_change(claim, place):
-            return claim.after(ClaimEvent.REVERTED)
-        lost_cause = claim.tie == "cause" and then.cause and not now.cause and claim.tracking.state is ClaimState.OPEN
-        edits = claim.edits + bool((claim.placed and not place) or lost_cause or _has_strayed(stored, claim))
+        if claim.scope == "pre-existing" and claim.placed and not place:
+            return claim.closed(ClaimState.CODE_GONE)
+        if not self.head.change.files or (claim.scope == "in-diff" and self._left_the_change(claim, place)):
+            return claim.unjudged("verify").closed(ClaimState.REVERTED)
+        if (claim.placed and not place) or has_strayed(stored, claim):
+            claim = edited(claim)
         if not place:
             claim = claim.but(placed=False, suggestion_applies=False)
-        # A challenge that got no answer is missing work. Only a plain re-run of a whole review leaves it at that.
-        retried = self._was_degraded or claim.tracking.rests_on or event is not ClaimEvent.STANDS
-        if claim.challenge == "failed" and retried:
-            claim = claim.tracked(challenge="none")
-        return claim.after(event, judged=then, edits=edits)
+        return self._without_lapsed_judgements(claim)
 
-    def _rating_has_lapsed(self, claim: Claim, then: Basis, now: Basis) -> bool:
-        """Whether only the editor's rating keeps it from blocking, and what that rating rested on has changed."""
-        if not is_grave(claim, self.policy) or can_block(claim, self.policy):
+    def _left_the_change(self, claim: Claim, place: Place | None) -> bool:
+        """Whether the changed code that it rests on is no longer in the diff, and nothing can have taken its place."""
+        if claim.tie == "unknown" or (self.head.cause_of(claim) if claim.tie == "cause" else place):
             return False
-        # The editor lowered it alone, as it may what does not block, and `block_on` has been tightened since.
-        unchallenged = not claim.suspected and claim.challenge != "survived"
-        return now.differs_from(then) or claim.path in self.exposed or unchallenged
+        where, push = claim.tracking.where or Enclosing(), self.push_since(claim)
+        code, path, definition = claim.evidence, claim.path, where.definition
+        if claim.tie == "cause":
+            code, path, definition = claim.caused_by, where.cause_path or claim.path, where.cause_definition
+        now_the_bases = self._base_gained(claim)
+        if definition and self.head.has_changes(path, definition) and not now_the_bases:
+            return False
+        paths = self.head.change.by_path if claim.tie == "cause" else [path]
+        lines = code.split("\n")
+        is_partly_there = any(self.head.locator.within(paths, line, changed=True, whole=True) for line in lines)
+        unread = (file for file in self.head.change.files if file.excluded and file.path in push.paths)
+        has_news = bool(push.written) or any(self.head.locator.lines(file.path) for file in unread)
+        return not is_partly_there and (now_the_bases or not has_news)
 
-    def _recorded(self, claim: Claim) -> Claim:
-        if claim.source in ("analyzer", "tool") or _is_final(claim):
-            return claim
-        claim = claim if claim.tracking.where else self.head.anchored(claim)
-        tracking = claim.tracking
-        if not claim.is_open:
-            return claim if tracking.rests_on else claim.tracked(rests_on=self.evidence.basis(claim))
-        # The editor lowers no blocker alone, so it is asked again beside a challenge that is still to come.
-        if not tracking.rated and (claim.challenge == "survived" or not can_block(claim, self.policy)):
-            claim = claim.tracked(rated=True)
-        # One that has come to be grave was recorded without its callers and callees.
-        on_record = tracking.judged and (tracking.judged.related is not None or not is_grave(claim, self.policy))
-        # A lapsed closure stays on record until the claim has been judged anew.
-        if claim.is_due or (on_record and (not tracking.rests_on or claim.challenge == "failed")):
-            return claim
-        if claim.challenge != "failed":
-            claim = claim.tracked(rests_on=None, citation=None, by="", detail="", rule="")
-        return claim.tracked(judged=self.evidence.basis(claim), asked="")
+    def _base_gained(self, claim: Claim) -> bool:
+        """Whether its definition is as it was, so that its quote can only have left the diff by entering the base."""
+        then, where = claim.tracking.baseline, claim.tracking.where
+        if not then or not where or claim.tie != "code" or then.merge_base == self.head.change.merge_base_sha:
+            return False
+        return self.keys.baseline(claim, "").definitions == then.definitions
+
+    def _without_lapsed_judgements(self, claim: Claim) -> Claim:
+        judgements = claim.tracking.judgements
+        lapsed = {each.kind for each in judgements if each.outcome == "closed" or not self._stands(claim, each)}
+        if self._is_due_a_verification(claim):
+            lapsed.add("verify")
+        if is_grave(claim, self.policy) and not can_block(claim, self.policy):
+            # Only its rating keeps it from blocking. One voice is enough for that unless it was reported as a blocker.
+            by_one_voice = not claim.suspected and claim.outcome("challenge") != "overrated"
+            if by_one_voice or not lapsed.isdisjoint(("edit", "challenge")):
+                claim = claim.tracked(severity=None, confirmed=False)
+                lapsed |= {"edit", "challenge"}
+        return claim.unjudged(*lapsed)
+
+    def _is_due_a_verification(self, claim: Claim) -> bool:
+        """Whatever its key says, a fix is sought in each push to its file, and for a blocker in any push."""
+        is_blocker, last = can_block(claim, self.policy), claim.judgement("verify")
+        if last is None or last.key == GRANTED:
+            return False
+        if is_blocker and claim.path in self.plan.read_again:
+            return True
+        if last.outcome == "undecided":
+            return self.plan.rediscover or bool(self.plan.pushes.last.paths)
+        pushed = self.push_since(claim).paths
+        return bool(pushed) if is_blocker else claim.path in pushed
+
+    def _stands(self, claim: Claim, judgement: Judgement) -> bool:
+        if judgement.key == GRANTED:
+            return True
+        return judgement.key == self.keys.key(claim, judgement) and all(map(self._is_present, judgement.beside))
+
+    def _is_present(self, mark: str) -> bool:
+        return mark in self._line_marks or mark in self._claim_marks
 
     @cached_property
-    def _relocation(self) -> Relocation:
-        return Relocation(self.head, self.evidence.push, _claims(self.previous.findings))
+    def _line_marks(self) -> set[str]:
+        return {line_mark(line.kind, line.text) for passage in self.plan.passages for line in passage.lines}
 
     @cached_property
-    def _open_threads(self) -> set[str]:
-        return {claim.url for claim in self.outside}
-
-    @property
-    def _was_degraded(self) -> bool:
-        return bool(self.previous.receipt.degraded_reasons)
-
-
-def verifiable(finding: Finding) -> list[Claim]:
-    """Analyzers and tools settle their own claims by running again."""
-    return [c for c in finding.members if c.is_open and c.source in ("model", "bot") and c.scope == "in-diff"]
-
-
-def awaits_verification(finding: Finding) -> bool:
-    return any(claim.is_due for claim in verifiable(finding))
+    def _claim_marks(self) -> set[str]:
+        return {self.keys.mark(claim) for members in self._located for claim, _ in members if claim.is_contestable}
 
 
 def regressed(claim: Claim) -> Claim:
@@ -223,17 +264,9 @@ def regressed(claim: Claim) -> Claim:
     return claim.tracked(regressed=True) if claim.is_open and not claim.tracking.regressed else claim
 
 
-def _has_strayed(stored: Claim, claim: Claim) -> bool:
-    """Whether its quote now stands between other lines, such as in another branch, and not where people saw it."""
-    then, now = stored.tracking.where, claim.tracking.where
-    same_body = then and now and now.body and now.body == then.body
-    pairs = list(zip(stored.neighbours[:2], claim.neighbours, strict=False))
-    return bool(pairs) and not same_body and all(old != new for old, new in pairs)
-
-
 def _is_final(claim: Claim) -> bool:
     """Closed on grounds that no later head can take away."""
-    return not claim.is_open and claim.tracking.state not in REVOCABLE
+    return not claim.is_open and claim.tracking.state not in OUT_OF_THE_CHANGE | CLOSED_BY_A_MODEL
 
 
 def _claims(findings: Iterable[Finding]) -> list[Claim]:
@@ -249,9 +282,11 @@ def _compared(finding: Finding, earlier: Finding) -> Finding:
     """One that was fixed has regressed. One that now says more than people saw is no longer what they dismissed."""
     if not finding.is_open or not finding.members:
         return finding
-    members = list(finding.members)
-    if seen := [now for now, then in zip(members, earlier.members, strict=False) if then.is_open]:
-        members = [
-            c if not c.is_open or c in seen or says_no_more(c, seen) else c.tracked(edits=c.edits + 1) for c in members
-        ]
-    return _updated(finding, map(regressed, members) if earlier.status in ("resolved", "regressed") else members)
+    seen = [now for now, then in zip(finding.members, earlier.members, strict=False) if then.is_open]
+
+    def compared(claim: Claim) -> Claim:
+        if seen and claim.is_open and claim not in seen and not says_no_more(claim, seen):
+            claim = edited(claim)
+        return regressed(claim) if earlier.status in ("resolved", "regressed") else claim
+
+    return _updated(finding, map(compared, finding.members))

@@ -1,6 +1,5 @@
 """Finds each earlier claim's code at the head. A claim belongs to a definition, so that it keeps to its own copy."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
@@ -8,8 +7,6 @@ from reviewer.consensus.locator import Place
 from reviewer.domain.findings import Claim
 from reviewer.planning.push import Push
 from reviewer.tracking.head import HeadCode
-
-NEAR_COPIES = 4
 
 Home = tuple[str, str]
 """A path and the name of a definition."""
@@ -24,32 +21,29 @@ class Relocation:
         self._taken: set[tuple[str, Home]] = set()
         """Each fingerprint with the definitions whose copy of that code is some claim's."""
         self._moves: dict[tuple[str, Home], Home] = {}
-        self._copies: dict[tuple[str, str], list[Place]] = {}
-        homeless: dict[tuple[str, Home], Claim] = {}
+        lost: dict[tuple[str, Home], Claim] = {}
         for claim in sorted(claims, key=lambda claim: not claim.is_open):
             if claim.is_open:
                 self._alike[claim.fingerprint].append(claim)
-            if _is_dormant(claim):
+            if _was_gone(claim):
                 continue
             if (home := self._home(claim)) and head.regions.named(*home):
                 self._taken.add((claim.fingerprint, home))
             elif home and claim.side == "head" and claim.tracking.where and claim.tracking.where.body:
-                homeless.setdefault((claim.fingerprint, home), claim)
-        self._rehouse(homeless)
+                lost.setdefault((claim.fingerprint, home), claim)
+        self._follow_definitions(lost)
 
     def renamed(self, claim: Claim) -> Claim:
         """Under the names that its file and its definition have now."""
         where, home = claim.tracking.where, self._home(claim)
-        if where and home and not _is_dormant(claim) and (moved := self._moves.get((claim.fingerprint, home))):
+        if where and home and not _was_gone(claim) and (moved := self._moves.get((claim.fingerprint, home))):
             return claim.but(path=moved[0]).tracked(where=where.but(definition=moved[1]))
         path = self._head.locator.current_path(claim.path)
         return claim if path == claim.path else claim.but(path=path)
 
     def find(self, claim: Claim) -> Place | None:
         """In its own definition. One that has none may have been moved to another file by this push."""
-        if claim.source in ("analyzer", "tool"):
-            return self._nearest_copy(claim)
-        if _is_dormant(claim) and (claim.fingerprint, self._home(claim)) in self._taken:
+        if _was_gone(claim) and (claim.fingerprint, self._home(claim)) in self._taken:
             return None
         head, where = self._head, claim.tracking.where
         here = head.copies_of(claim, [claim.path])
@@ -57,19 +51,14 @@ class Relocation:
             here = [place for place in here if head.region_of(place).name == where.definition]
         if (place := self._best(claim, here)) or not claim.is_open or (self._home(claim) and claim.side == "head"):
             return place
-        copies = head.copies_of(claim, self._push.paths)
-        moved = (p for p in copies if self._push.wrote(p.path, p.side, p.line, p.end_line))
+        moved = (place for place in head.copies_of(claim, sorted(self._push.paths)) if self._is_fresh(place))
         return self._best(claim, [p for p in moved if (claim.fingerprint, self._home_of(p)) not in self._taken])
 
-    def _nearest_copy(self, claim: Claim) -> Place | None:
-        """For a report whose tool has not run again. There may be thousands on like lines, so those are found once."""
-        if (key := (claim.path, claim.evidence)) not in self._copies:
-            places = self._head.copies_of(claim, [claim.path]) or self._head.copies_of(claim, self._push.paths)
-            self._copies[key] = sorted(places, key=lambda place: place.line)
-        copies = self._copies[key]
-        middle = bisect_left(copies, claim.line, key=lambda place: place.line)
-        near = copies[max(middle - NEAR_COPIES, 0) : middle + NEAR_COPIES]
-        return min(near, key=lambda place: (-_kinship(claim, place), abs(place.line - claim.line)), default=None)
+    def _is_fresh(self, place: Place) -> bool:
+        """Whether this push can have put the code there: it wrote it, or its file has just joined the change."""
+        kind = "-" if place.side == "base" else "+"
+        lines = place.code.split("\n")
+        return place.path in self._push.joined or any(self._push.wrote(place.path, kind, line) for line in lines)
 
     def _home(self, claim: Claim) -> Home | None:
         where = claim.tracking.where
@@ -78,7 +67,7 @@ class Relocation:
     def _home_of(self, place: Place) -> Home:
         return place.path, self._head.region_of(place).name
 
-    def _rehouse(self, homeless: dict[tuple[str, Home], Claim]) -> None:
+    def _follow_definitions(self, lost: dict[tuple[str, Home], Claim]) -> None:
         """A definition that is gone has moved if its name is in another file, or else if its body has a new name."""
 
         def has_name(claim: Claim, place: Place) -> bool:
@@ -91,18 +80,20 @@ class Relocation:
         copies: dict[tuple[str, str, str], list[Place]] = {}
         signs: tuple[Callable[[Claim, Place], bool], ...] = (has_name, has_body)
         for sign in signs:
-            for (fingerprint, home), claim in homeless.items():
+            for (fingerprint, home), claim in lost.items():
                 if (fingerprint, home) in self._moves:
                     continue
                 if (key := (fingerprint, home[0], claim.tie)) not in copies:
                     copies[key] = self._copies_anywhere(claim)
                 free = (place for place in copies[key] if (fingerprint, self._home_of(place)) not in self._taken)
-                if place := max((p for p in free if sign(claim, p)), key=lambda p: _kinship(claim, p), default=None):
+                if place := max(
+                    (p for p in free if sign(claim, p)), key=lambda p: _shared_neighbours(claim, p), default=None
+                ):
                     self._moves[fingerprint, home] = self._home_of(place)
                     self._taken.add((fingerprint, self._home_of(place)))
 
     def _copies_anywhere(self, claim: Claim) -> list[Place]:
-        paths = [self._head.locator.current_path(claim.path), *(file.path for file in self._head.change.reviewable)]
+        paths = [self._head.locator.current_path(claim.path), *(file.path for file in self._head.change.files)]
         if claim.tie == "cause":
             paths += self._head.locator.files_holding(claim.evidence)
         return self._head.copies_of(claim, dict.fromkeys(paths))
@@ -112,19 +103,28 @@ class Relocation:
         if not places:
             return None
         twins = [other for other in self._alike[claim.fingerprint] if _are_twins(claim, other)]
-        own = [place for place in places if all(_kinship(twin, place) <= _kinship(claim, place) for twin in twins)]
+        own = [
+            place
+            for place in places
+            if all(_shared_neighbours(twin, place) <= _shared_neighbours(claim, place) for twin in twins)
+        ]
         # A closed claim was last seen beside its fix. A copy that stands as it did before that is the bug come back.
-        stood = claim.tracking.judged.neighbours if claim.tracking.judged and not claim.is_open else None
-        return min(own, key=lambda p: (p.neighbours[:2] != stood, -_kinship(claim, p), p.distance), default=None)
+        stood = claim.tracking.baseline.neighbours if claim.tracking.baseline and not claim.is_open else None
+        return min(
+            own, key=lambda p: (p.neighbours[:2] != stood, -_shared_neighbours(claim, p), p.distance), default=None
+        )
 
 
-def _is_dormant(claim: Claim) -> bool:
-    """Closed, and its code was gone when last looked for. A copy that a later claim has is then not its own."""
+def _was_gone(claim: Claim) -> bool:
+    """Whether it is closed, and its code was gone when last looked for.
+
+    A copy that a later claim has is then not its own.
+    """
     return not claim.is_open and claim.tracking.where is not None and not claim.tracking.where.body
 
 
 def _are_twins(claim: Claim, other: Claim) -> bool:
-    """They quote different copies of the same code, and no definition's name tells which is whose."""
+    """Whether they quote different copies of the same code, and no definition's name tells which is whose."""
     mine, theirs = claim.tracking.where, other.tracking.where
     named = mine and theirs and claim.side == "head" and (mine.definition or theirs.definition)
     if named and mine and theirs and (claim.path, mine.definition) != (other.path, theirs.definition):
@@ -132,5 +132,6 @@ def _are_twins(claim: Claim, other: Claim) -> bool:
     return (other.line, other.neighbours) != (claim.line, claim.neighbours)
 
 
-def _kinship(claim: Claim, place: Place) -> int:
+def _shared_neighbours(claim: Claim, place: Place) -> int:
+    """How many of the lines around that place are those that stood around the claim's quote."""
     return sum(a == b for a, b in zip(claim.neighbours, place.neighbours, strict=False))

@@ -1,16 +1,18 @@
-"""What a verifier's verdict does to a claim. Code that nobody touched is not fixed on a model's word alone."""
+"""What a verifier's verdict does to a claim. A fix must cite something new: a model's word alone closes nothing."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from reviewer.consensus.fingerprint import squeezed
 from reviewer.consensus.grounding import at
 from reviewer.consensus.locator import Place
-from reviewer.consensus.quotes import is_comment
 from reviewer.domain.findings import Claim
-from reviewer.domain.tracking import Basis, Citation, ClaimEvent, ClaimState
+from reviewer.domain.tracking import SEEN_LENGTH, Baseline, Citation, ClaimState, Judgement
+from reviewer.planning.push import Push
 from reviewer.tracking.follow import Tracker, regressed
-from reviewer.tracking.head import could_fix
+from reviewer.tracking.head import HeadCode, could_fix
 
 MOST_CITED_LINES = 20
 
@@ -18,80 +20,120 @@ MOST_CITED_LINES = 20
 class Verification(NamedTuple):
     """A verdict, and the code that it quotes: the fix, or where the problem is now."""
 
-    status: Literal["open", "eased", "resolved", "regressed"]
+    status: Literal["open", "resolved", "regressed"]
     reason: str = ""
     path: str = ""
     line: int = 0
     evidence: str = ""
 
 
-def verified(claim: Claim, verdict: Verification | None, tracker: Tracker) -> Claim:
-    """After an answer that gave this verdict, or none. A fix that had to be cited and was not is no verdict."""
-    if verdict and verdict.status != "resolved":
-        return _standing(claim, verdict, tracker)
-    if verdict and claim.is_due:
-        fix = next(_fixes(claim, verdict, tracker), None)
-        if fix or claim.tracking.state is ClaimState.TO_JUDGE:
-            return claim.after(ClaimEvent.FIXED, detail=verdict.reason, citation=fix, asked="")
-    return claim.tracked(asked=tracker.evidence.question_digest(claim)) if claim.is_due else claim
+def verified(claim: Claim, verdict: Verification, asked: Judgement, tracker: Tracker) -> Claim:
+    """The claim after this verdict. `asked` holds the look-ups and the passages that the verifier was shown."""
+    head = tracker.head
+    if verdict.status != "resolved":
+        if not claim.placed and (now := head.locator.find(verdict.evidence, verdict.path or claim.path, verdict.line)):
+            tie = "code" if now.changed else "cause" if head.cause_of(claim) else "unknown"
+            claim = head.anchored(at(claim, now).but(tie=tie, suggestion=None))
+        claim = tracker.upheld(claim, asked.but(outcome="stands", beside=()))
+        return regressed(claim) if verdict.status == "regressed" else claim
+    then, today = claim.tracking.baseline or Baseline(), tracker.keys.baseline(claim, "")
+    news = _News(claim, head, tracker.push_since(claim), then, today)
+    citation = next(news.citations(verdict), None)
+    if citation or news.replaces_the_faulted_code:
+        claim, asked = claim.closed(ClaimState.FIXED, detail=verdict.reason), asked.but(outcome="closed")
+    else:
+        asked = asked.but(outcome="undecided", beside=())
+    judgement = asked.but(citation=citation)
+    return claim.judged(judgement.but(key=tracker.keys.key(claim, judgement)))
 
 
-def _standing(claim: Claim, verdict: Verification, tracker: Tracker) -> Claim:
-    head, then = tracker.head, claim.tracking.judged
-    if not claim.placed and (now := head.locator.find(verdict.evidence, verdict.path or claim.path, verdict.line)):
-        tie = "code" if now.changed else "cause" if head.cause_of(claim) else "unknown"
-        claim = head.anchored(at(claim, now).but(tie=tie, suggestion=None))
-    same_code = then is not None and not tracker.evidence.basis(claim).differs_from(then)
-    claim = claim.after(ClaimEvent.STANDS, judged=None, reheard=claim.tracking.reheard if same_code else ())
-    if verdict.status == "eased" and not same_code and claim.severity == "high":
-        # That lifts nothing: the editor and the challenger must both agree, as for a new finding.
-        claim = claim.tracked(challenge="none", rated=False)
-    return regressed(claim) if verdict.status == "regressed" else claim
+@dataclass(frozen=True)
+class _News:
+    """What has changed since a claim was last held to stand."""
 
+    claim: Claim
+    head: HeadCode
+    push: Push
+    then: Baseline
+    now: Baseline
 
-def _fixes(claim: Claim, verdict: Verification, tracker: Tracker) -> Iterator[Citation]:
-    """What the verdict quotes, where that is live code which can have fixed this claim since it was last judged."""
-    head, push = tracker.head, tracker.evidence.push
-    then = claim.tracking.judged or Basis()
-    bearing = tracker.evidence.bearing(claim, head.place_of(claim))
-    known = {then.own, then.around_cause, *(then.related or ())}
-    different = [region for region in bearing.regions if region.digest not in known]
-    # Once it has been closed, its fix may be of any age.
-    closed_before = claim.tracking.rests_on is not None or claim.tracking.citation is not None
+    @property
+    def replaces_the_faulted_code(self) -> bool:
+        """Whether its quote or its cause was rewritten, moved or deleted. That is new enough to need no citation."""
+        then, now = self.then, self.now
+        is_gone = then.quote not in ("", now.quote) or then.cause not in ("", now.cause)
+        pairs = list(zip(then.neighbours, now.neighbours, strict=False))
+        has_moved = bool(pairs) and all(old != new for old, new in pairs)
+        if then.about_a_comment:
+            return is_gone and bool(self.push.paths)
+        return (is_gone or has_moved) and then.definitions != now.definitions
 
-    def is_new(place: Place) -> bool:
-        if push.wrote(place.path, place.side, place.line, place.end_line) or push.took_back_from(place.path):
+    def citations(self, verdict: Verification) -> Iterator[Citation]:
+        """What the verdict cites, where that is new and can have fixed the claim."""
+        named = self.head.locator.current_path(verdict.path)
+        if not verdict.evidence.strip():
+            yield from [Citation(path=named)] if verdict.path and self._is_new_file(named) else []
+            return
+        paths = dict.fromkeys([named, self.claim.path, *sorted(self.push.paths)])
+        for place in self._quoted(verdict, [path for path in paths if path and could_fix(self.claim, path)]):
+            code = self.head.locator.live_code(place)
+            if code and self._is_new(place) and not self._is_its_own_quote(code):
+                yield Citation(path=place.path, code=code, absent=place.side == "base")
+        # A line that the change added and has now dropped is in neither the diff nor the head.
+        dropped = Citation(path=named, code=verdict.evidence, absent=True)
+        if self._is_new_file(named) and not self.head.cited(dropped) and not self._is_its_own_quote(verdict.evidence):
+            yield from [dropped] if self.push.lost_lines(named) else []
+
+    def _quoted(self, verdict: Verification, paths: list[str]) -> list[Place]:
+        """Where the whole quote stands, or else where its lines do: a model may run old and new lines together."""
+        locator = self.head.locator
+        places = locator.occurrences(paths, verdict.evidence, verdict.line)
+        lines = () if places else verdict.evidence.split("\n")[:MOST_CITED_LINES]
+        places = places or [place for line in lines for place in locator.occurrences(paths, line) if place.whole]
+        return sorted(places, key=lambda place: (paths.index(place.path), place.distance))
+
+    def _is_its_own_quote(self, code: str) -> bool:
+        return self.claim.placed and squeezed(code) in squeezed(self.claim.evidence)
+
+    def _is_new(self, place: Place) -> bool:
+        file = self.head.change.by_path.get(place.path)
+        if file and place.code in file.events:
+            return self._is_new_file(place.path)
+        if self._was_seen(self.head.region_of(place).digest) or self._was_seen(self.head.file_digest(place.path)):
+            return False
+        lines = self.head.locator.live_lines(place)
+        if place.side == "base":
+            return any(self.push.wrote(place.path, "-", text) for text in lines.values())
+        added = file.added if file else ()
+        return any(
+            self.push.wrote(place.path, "+", text)
+            if number in added
+            else self._base_has_moved or self.push.undid(place.path, "-", text)
+            for number, text in lines.items()
+        )
+
+    def _is_new_file(self, path: str) -> bool:
+        """Whether the file's existence, mode or content is new. An edit of its comments is not."""
+        if any(rule_path == path and id not in self.now.rules for id, rule_path in self.then.rules.items()):
             return True
-        region = head.region_of(place)
-        # A guard can be old, and only the call to it new.
-        holding = [each for each in bearing.related or () if each.path == place.path and place.head_line in each.lines]
-        if different and (holding or region in (bearing.related or ())):
+        if not could_fix(self.claim, path) or self._was_seen(self.head.file_digest(path)):
+            return False
+        if path not in self.push.paths:
+            return self._base_has_moved and bool(self.head.locator.subject.head.version(path))
+        file, live = self.head.change.by_path.get(path), self.head.regions.live(path)
+        if file is None or file.excluded or file.events or not file.hunks or self.push.lost_lines(path):
             return True
-        return region in different and (then.merge_base != head.change.merge_base_sha or push.lost_from(place.path))
+        written = [line for kind in "+-" for line in file.lines(kind) if self.push.wrote(path, kind, line.text)]
+        removed = self.head.locator.live(file.old_path, "base")
+        return any(line.new in live if line.kind == "+" else line.old in removed for line in written)
 
-    named = head.locator.current_path(verdict.path)
-    paths = dict.fromkeys([named, claim.path, *(region.path for region in bearing.regions), *push.paths])
-    if closed_before:
-        paths |= dict.fromkeys(file.path for file in head.change.reviewable)
-    for place in _quoted(verdict, [path for path in paths if path and could_fix(claim, path)], tracker):
-        itself = claim.tracking.state is ClaimState.TO_VERIFY and squeezed(place.code) in squeezed(claim.evidence)
-        if itself or not (closed_before or is_new(place)):
-            continue
-        if code := head.live_code(place):
-            yield head.cite(place.path, code, removed_at=place if place.side == "base" else None)
-    # A line that the change added and has now dropped is in neither the diff nor the head. It must then stay out.
-    if not closed_before and could_fix(claim, named) and tracker.evidence.dropped_lines_of(named):
-        dropped = head.cite(named, verdict.evidence)
-        if not (dropped.copies or is_comment(dropped.code) or squeezed(dropped.code) in squeezed(claim.evidence)):
-            yield dropped.but(absent=True)
-    if (earlier := claim.tracking.citation) and earlier.within is not None and head.holds(earlier):
-        yield earlier
+    def _was_seen(self, digest: str) -> bool:
+        return digest[:SEEN_LENGTH] in self._seen
 
+    @cached_property
+    def _seen(self) -> set[str]:
+        return set(self.then.seen)
 
-def _quoted(verdict: Verification, paths: list[str], tracker: Tracker) -> Iterator[Place]:
-    """Where the whole quote stands, or else where its lines do: a model may run old and new lines together."""
-    locator = tracker.head.locator
-    places = locator.occurrences(paths, verdict.evidence, verdict.line)
-    lines = () if places else verdict.evidence.split("\n")[:MOST_CITED_LINES]
-    places = places or [place for line in lines for place in locator.occurrences(paths, line) if place.whole]
-    yield from sorted(places, key=lambda place: (paths.index(place.path), place.distance))
+    @property
+    def _base_has_moved(self) -> bool:
+        return self.then.merge_base not in ("", self.now.merge_base)

@@ -1,73 +1,112 @@
-"""The gate: from findings, degraded reasons and waivers to one status."""
+"""The gate: from findings, gaps and waivers to one status."""
 
 from collections.abc import Sequence
 
 from reviewer.consensus.checklist import with_members
 from reviewer.domain.blocking import blockers, vetoes
 from reviewer.domain.findings import RANK, Finding
-from reviewer.domain.result import GateStatus, Policy, Receipt, Result, Usage, Waiver
+from reviewer.domain.result import Gap, GateStatus, Policy, Receipt, Result, Usage, Waiver
 from reviewer.verdict.team_lead import decision, next_step, team_lead_report
 
 
 def decide(result: Result, waivers: Sequence[Waiver] = ()) -> Result:
     """Decides afresh under exactly these waivers, whatever was decided before."""
-    receipt = result.receipt
-    in_force = [w for w in waivers if w.kind != "override" or w.commit == receipt.head_sha]
-    findings = sorted((_judged(finding, receipt.policy, in_force) for finding in result.findings), key=_reading_order)
+    policy = result.receipt.policy
+    waivers = [waiver for waiver in waivers if _is_in_force(waiver, result)]
+    findings = [_with_gate_status(finding, policy, waivers) for finding in result.findings]
+    findings.sort(key=_reading_order)
 
-    lifting = [w for w in in_force if w.kind != "outage" and w.may_lift_blockers]
-    by_finding = {f.id: [w for w in lifting if _covers(w, f)] for f in findings if f.blocking}
-    by_row = {row: [w for w in lifting if row in w.requirements] for row in result.failing_rows}
-    by_reason = {
-        reason: [w for w in in_force if w.kind != "dismiss" and reason in w.degraded_reasons]
-        for reason in receipt.degraded_reasons
-    }
-    causes = [*by_finding.values(), *by_row.values(), *by_reason.values()]
-    used = [waiver for waiver in in_force if any(waiver in cause for cause in causes)]
+    # Three things stand in the way of a merge.
+    blocking = [finding for finding in findings if finding.blocking]
+    rows = result.failing_rows
+    gaps = result.receipt.gaps
 
-    fails = bool(by_finding or by_row)
-    status: GateStatus = (
-        "overridden" if causes and all(causes) else "blocked" if fails else "degraded" if causes else "passed"
-    )
-    receipt = receipt.but(
-        critical_veto=any(vetoes(finding, receipt.policy) for finding in findings),
-        analysis_verdict="fail" if fails else "incomplete" if causes else "pass",
+    # What is left of them once the waivers are applied.
+    findings_left = [finding for finding in blocking if not any(_lifts(waiver, finding) for waiver in waivers)]
+    rows_left = [row for row in rows if not any(_waives_row(waiver, row) for waiver in waivers)]
+    gaps_left = [gap for gap in gaps if not any(_waives_gap(waiver, gap) for waiver in waivers)]
+
+    status: GateStatus
+    if not blocking and not rows and not gaps:
+        status = "passed"
+    elif not findings_left and not rows_left and not gaps_left:
+        status = "overridden"
+    elif blocking or rows:
+        status = "blocked"
+    else:
+        status = "degraded"
+
+    # The record. No waiver changes the analysis or the veto.
+    used = [waiver for waiver in waivers if _waives_any(waiver, blocking, rows, gaps)]
+    on_record = [waiver for waiver in waivers if waiver in used or any(_names(waiver, each) for each in findings)]
+    receipt = result.receipt.but(
         gate_status=status,
+        analysis_verdict="fail" if blocking or rows else "incomplete" if gaps else "pass",
+        critical_veto=any(vetoes(finding, policy) for finding in findings),
         override=used[-1] if used else None,
-        waivers=tuple(w for w in in_force if w in used or any(_covers(w, finding) for finding in findings)),
+        waivers=on_record,
+        decision=decision(findings, findings_left, policy),
     )
-    to_fix = [finding for finding in findings if finding.blocking and not by_finding[finding.id]]
-    rows = {row: result.trust5[row] for row, covering in by_row.items() if not covering}
-    reasons = [reason for reason, covering in by_reason.items() if not covering]
     return result.but(
         verdict="APPROVE" if status in ("passed", "overridden") else "REQUEST_CHANGES",
-        next_step=next_step(to_fix, rows, reasons),
-        findings=tuple(findings),
+        next_step=next_step(findings_left, {row: result.trust5[row] for row in rows_left}, gaps_left),
+        findings=findings,
         team_lead_report=team_lead_report(findings, result.team_lead_report.blind_spots),
-        receipt=receipt.but(decision=decision(findings, to_fix, receipt.policy)),
+        receipt=receipt,
     )
 
 
 def failed(reason: str, head_sha: str, previous: Result | None) -> Result:
     """The result of a run that could not review. It keeps the checklist, so that a failure loses no finding."""
     earlier = previous or Result()
-    receipt = Receipt(head_sha=head_sha, degraded_reasons=(reason,), policy=earlier.receipt.policy, quorum=1)
-    lasting = ("risk_tier", "risk_reasons", "change_summary", "findings", "state", "total_usage")
+    gap = Gap(kind="failure", text=reason)
+    receipt = Receipt(head_sha=head_sha, gaps=(gap,), policy=earlier.receipt.policy, quorum=1)
+    lasting = ("risk_tier", "risk_reasons", "change_summary", "issues", "findings", "state", "total_usage")
     kept = {name: getattr(earlier, name) for name in lasting}
     return decide(Result(receipt=receipt, usage=Usage()).but(**kept))
 
 
-def _covers(waiver: Waiver, finding: Finding) -> bool:
+def _is_in_force(waiver: Waiver, result: Result) -> bool:
+    """An override holds for its commit, and for a later one with the same diff. A dismissal follows its finding."""
+    if waiver.kind != "override" or waiver.commit == result.receipt.head_sha:
+        return True
+    return waiver.diff != "" and waiver.diff == result.state.diff
+
+
+def _names(waiver: Waiver, finding: Finding) -> bool:
+    """Whether the waiver is about this finding, as its code is now."""
     return waiver.findings.get(finding.id) == finding.fingerprint
 
 
-def _judged(finding: Finding, policy: Policy, waivers: Sequence[Waiver]) -> Finding:
+def _lifts(waiver: Waiver, finding: Finding) -> bool:
+    return waiver.kind != "outage" and waiver.may_lift_blockers and _names(waiver, finding)
+
+
+def _waives_row(waiver: Waiver, row: str) -> bool:
+    return waiver.kind != "outage" and waiver.may_lift_blockers and row in waiver.requirements
+
+
+def _waives_gap(waiver: Waiver, gap: Gap) -> bool:
+    return waiver.kind != "dismiss" and any(waived.id == gap.id for waived in waiver.gaps)
+
+
+def _waives_any(waiver: Waiver, blocking: Sequence[Finding], rows: Sequence[str], gaps: Sequence[Gap]) -> bool:
+    return (
+        any(_lifts(waiver, finding) for finding in blocking)
+        or any(_waives_row(waiver, row) for row in rows)
+        or any(_waives_gap(waiver, gap) for gap in gaps)
+    )
+
+
+def _with_gate_status(finding: Finding, policy: Policy, waivers: Sequence[Waiver]) -> Finding:
+    """The finding, marked as blocking and as dismissed where it is."""
     if finding.status == "dismissed":
+        # That was an earlier decision. Its claims say what it is without one.
         finding = with_members(finding, finding.members)
     finding = finding.but(blocking=bool(blockers(finding, policy)))
     for waiver in waivers:
-        entitled = waiver.may_lift_blockers or not finding.blocking
-        if waiver.kind == "dismiss" and finding.is_open and entitled and _covers(waiver, finding):
+        is_entitled = waiver.may_lift_blockers or not finding.blocking
+        if waiver.kind == "dismiss" and finding.is_open and is_entitled and _names(waiver, finding):
             return finding.but(status="dismissed", reason=f"Dismissed by {waiver.by}: {waiver.reason}")
     return finding
 

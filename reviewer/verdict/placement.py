@@ -12,10 +12,12 @@ from reviewer.consensus.checklist import with_members
 from reviewer.consensus.claims import title_key
 from reviewer.domain.blocking import blockers, serious
 from reviewer.domain.findings import RANK, Claim, EditedText, Finding, Placement, Severity
+from reviewer.domain.plural import first_few
 from reviewer.domain.result import Policy
 
 CONFIDENT = 0.8
 """Where the panel has a single voice and there is no editor, its confidence stands in for agreement."""
+READ_BEFORE = "These lines were reviewed before, and it does not block."
 
 
 @dataclass(frozen=True)
@@ -53,13 +55,8 @@ def guard_for(policy: Policy, trust5: Trust5) -> Policy:
     return policy.but(block_on=min(policy.block_on, "high", key=RANK.__getitem__), complexity_blocks=True)
 
 
-def regraded(
-    findings: Sequence[Finding], choices: Sequence[EditorChoice], overrated: Collection[str], guard: Policy
-) -> list[Finding]:
-    """The findings with the editor's severities.
-
-    A claim that is serious under `guard` stays confirmed, and is lowered only if `overrated`.
-    """
+def regraded(findings: Sequence[Finding], choices: Sequence[EditorChoice], guard: Policy) -> list[Finding]:
+    """The findings with the editor's severities. A claim that is serious under `guard` is not lowered here."""
     by_id = {finding.id: finding for finding in findings}
     for choice, group in _groups(choices, findings):
         confirms = choice.place == "comment"
@@ -67,11 +64,10 @@ def regraded(
         for finding in group:
             # Being grouped with a graver finding does not make one graver, even if that has been refuted.
             raises = confirms and RANK[finding.severity] == gravest
-            may_lower = finding.id in overrated and finding.severity == "high"
             members = (
                 claim.tracked(
                     confirmed=claim.suspected and (confirms or serious(claim, guard)),
-                    severity=_severity(claim, choice.severity, raises, may_lower, guard),
+                    severity=_severity(claim, choice.severity, raises, guard),
                 )
                 if claim.is_open and claim.source == "model"
                 else claim
@@ -81,13 +77,37 @@ def regraded(
     return list(by_id.values())
 
 
+def has_come_to_block(finding: Finding, before: Finding, policy: Policy) -> bool:
+    pairs = zip(finding.members, before.members, strict=True)
+    return any(serious(now, policy) and not serious(then, policy) for now, then in pairs)
+
+
+def lowered(finding: Finding, guard: Policy) -> Finding:
+    """The finding, with each high claim as medium that the editor and the challenger have both found overrated."""
+
+    def is_overrated(claim: Claim) -> bool:
+        return serious(claim, guard) and claim.outcome("edit") == claim.outcome("challenge") == "overrated"
+
+    if finding.severity != "high" or not any(map(is_overrated, finding.members)):
+        return finding
+    members = (claim.tracked(severity="medium") if is_overrated(claim) else claim for claim in finding.members)
+    return with_members(finding, members)
+
+
 def placed(
-    findings: Sequence[Finding], choices: Sequence[EditorChoice], panel_voices: int, policy: Policy, guard: Policy
+    findings: Sequence[Finding],
+    choices: Sequence[EditorChoice],
+    panel_voices: int,
+    read_before: Collection[str],
+    policy: Policy,
+    guard: Policy,
 ) -> list[Finding]:
     """The findings, each with its placement and group.
 
-    A comment, or a note of the editor's, keeps the place and group that it has, unless it has come to block.
+    A comment, or a note of the editor's, keeps the place and group that it has, unless it has come to block. Of the
+    findings in `read_before`, only a blocker gets a new comment, so that a review converges.
     """
+    posted = {finding.id for finding in findings if finding.placement == "comment"}
     by_id = {finding.id: finding for finding in findings}
     first_rank = max((finding.rank or 0 for finding in findings), default=0) + 1
     unseen = (f for f in findings if f.placement in (None, "drop") or (f.placement == "note" and f.rank is None))
@@ -105,10 +125,14 @@ def placed(
             # A group that already has a comment keeps its lead.
             has_comment = any(each.placement == "comment" for each in group)
             by_id |= {each.id: each for each in (lines if has_comment else _led(lines, policy))}
-    return list(by_id.values())
+    for group in _by_group(each for each in by_id.values() if each.is_open and each.placement == "comment"):
+        is_late = all(each.id in read_before and each.id not in posted for each in group)
+        if is_late and not any(blockers(each, guard) for each in group):
+            by_id |= {each.id: each.but(placement="note", placement_reason=READ_BEFORE) for each in group}
+    return _grouped_by_title(list(by_id.values()), posted, choices, policy)
 
 
-def grouped_by_title(
+def _grouped_by_title(
     findings: Sequence[Finding], earlier: Collection[str], choices: Sequence[EditorChoice], policy: Policy
 ) -> list[Finding]:
     """The findings, with one group for the new line comments that the panel reported under one title.
@@ -143,11 +167,14 @@ def grouped_by_title(
     return [by_id.get(finding.id, finding) for finding in findings]
 
 
-def regrade_notes(findings: Iterable[Finding], guard: Policy) -> Iterator[str]:
-    """For the receipt: each finding that would block as it was reported, and was lowered."""
+def notes(findings: Sequence[Finding], guard: Policy, *, has_editor: bool) -> Iterator[str]:
+    """For the receipt: what the editor did not place, and each finding that would block as reported and was lowered."""
+    if unedited := sorted(finding.id for finding in findings if finding.rank is None and is_editable(finding)):
+        why = "did not place them" if has_editor else "is switched off"
+        yield f"Placed by agreement, as the editor {why}: {first_few(unedited, 10)}."
     for finding in findings:
-        lowered = (claim for claim in finding.members if RANK[claim.severity] < RANK[claim.reported_severity])
-        was_serious = any(not claim.suspected and serious(claim.tracked(severity=None), guard) for claim in lowered)
+        regraded = (claim for claim in finding.members if RANK[claim.severity] < RANK[claim.reported_severity])
+        was_serious = any(not claim.suspected and serious(claim.tracked(severity=None), guard) for claim in regraded)
         if was_serious and finding.severity == "medium":
             yield f"{finding.id} went from high to medium: the editor and the challenger both found it overrated."
 
@@ -194,14 +221,12 @@ def _speaks_for(choice: EditorChoice, group: Sequence[Finding], policy: Policy) 
     return is_worded and group[0].id == choice.ids[0] and not plays_down
 
 
-def _severity(claim: Claim, wanted: Severity, raises: bool, may_lower: bool, guard: Policy) -> Severity | None:
+def _severity(claim: Claim, wanted: Severity, raises: bool, guard: Policy) -> Severity | None:
     """None stands for the severity that was reported."""
     kept = claim.tracking.severity
     if RANK[wanted] >= RANK[claim.severity]:
         return wanted if raises and wanted != claim.severity else kept
-    if not serious(claim, guard):
-        return wanted
-    return "medium" if may_lower and claim.severity == "high" else kept
+    return kept if serious(claim, guard) else wanted
 
 
 def _allowed(choice: EditorChoice, group: Sequence[Finding], panel_voices: int, guard: Policy) -> tuple[Placement, str]:

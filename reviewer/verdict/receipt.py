@@ -4,15 +4,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from reviewer.config.model import Config
-from reviewer.domain.blocking import blockers, serious
 from reviewer.domain.change import Change
 from reviewer.domain.findings import Finding
 from reviewer.domain.measurements import Measurements
-from reviewer.domain.result import PlanSummary, Policy, Receipt, Result, State, TeamLeadReport, Usage
+from reviewer.domain.result import Gap, PlanSummary, Policy, Receipt, Result, TeamLeadReport, Usage
+from reviewer.domain.state import State
 from reviewer.domain.tracking import ClaimState
 from reviewer.llm.prices import assumed_price
 from reviewer.planning.ledger import Turnout
-from reviewer.planning.passages import diff_digest
 from reviewer.planning.plan import Plan
 from reviewer.verdict import shortfall
 from reviewer.verdict.team_lead import reading_order
@@ -27,8 +26,6 @@ class RunOutcome:
     limits_reached: Collection[str]
     notes: Sequence[str]
     failures: Collection[str]
-    unweighed: tuple[str, ...]
-    verification_failed: bool
 
 
 def policy_of(config: Config) -> Policy:
@@ -63,7 +60,7 @@ def planned(change: Change, plan: Plan, summary: PlanSummary, config: Config, de
 
 
 def dry_run(result: Result, change: Change, plan: Plan) -> Result:
-    gaps = shortfall.panel_gaps(plan) or shortfall.obstacles(plan.pool)
+    gaps = [gap.text for gap in shortfall.panel_gaps(plan)] or shortfall.obstacles(plan.pool)
     return result.but(
         dry_run=True,
         next_step=gaps[0] if gaps else "Run it without the dry run to review the change.",
@@ -73,7 +70,7 @@ def dry_run(result: Result, change: Change, plan: Plan) -> Result:
 
 
 def written_up(
-    result: Result, change: Change, plan: Plan, outcome: RunOutcome, ran: Measurements, config: Config, previous: Result
+    result: Result, change: Change, plan: Plan, outcome: RunOutcome, ran: Measurements, config: Config
 ) -> Result:
     turnout, pool, policy = outcome.turnout, plan.pool, result.receipt.policy
     ledger = plan.ledger.plus(turnout)
@@ -85,24 +82,21 @@ def written_up(
         [role for role in plan.roles.selected if role not in silent and plan.quorum],
         ran,
         config.trust5,
+        result.issues,
     )
-    reasons = [
-        *shortfall.degraded_reasons(change, plan, ledger, turnout, outcome.limits_reached),
-        *ran.failures,
-        *sorted(outcome.failures),
+    gaps = [
+        *shortfall.reading_gaps(change, plan, ledger, turnout, outcome.limits_reached),
+        *(Gap(kind="analyzer", text=failure) for failure in ran.failures),
+        *(Gap(kind="failure", text=failure) for failure in sorted(outcome.failures)),
+        *(shortfall.unjudged(findings, policy, change) if plan.quorum else ()),
         *(
-            f"Another bot's finding {finding.id} could not be challenged: check the provider, then run again."
-            for finding in findings
-            if not blockers(finding, policy)
-            and any(c.challenge == "failed" and serious(c, policy) for c in finding.members)
-        ),
-        *(
-            f"The required TRUST 5 row {name.title()} was not measured: {row.evidence}."
+            Gap(kind="unmeasured", text=f"The required TRUST 5 row {name.title()} was not measured: {row.evidence}.")
             for name, row in rows.items()
             if row.required and not row.measured and plan.passages
         ),
     ]
-    readers = {provider for pairs in ledger.readers.values() for _, provider in pairs}
+    readers = {reading.provider for reading in ledger.readings}
+    baselines = (claim.tracking.baseline for finding in findings for claim in finding.members)
     names = [provider.name for provider in pool.providers]
     errors = {**pool.unavailable, **{name: turnout.errors[name] for name in names if name in turnout.errors}}
     receipt = result.receipt.but(
@@ -111,8 +105,7 @@ def written_up(
         failed_providers=tuple(errors),
         provider_errors=errors,
         analyzers=tuple(ran.analyzers),
-        degraded_reasons=tuple(reasons),
-        limit_reached=bool(outcome.limits_reached),
+        gaps=gaps,
         notes=(*result.receipt.notes, *sorted({*outcome.notes, *_closed_by_rule(findings)})),
     )
     return result.but(
@@ -122,16 +115,14 @@ def written_up(
         reading_order=reading_order(change, config),
         trust5=rows,
         usage=outcome.usage,
-        total_usage=previous.total_usage + outcome.usage,
         receipt=receipt,
         state=State(
-            diff=diff_digest(plan.passages),
+            diff=plan.pushes.diff,
+            files=plan.pushes.files,
+            earlier=plan.pushes.remembering(baseline.diff for baseline in baselines if baseline),
             settings=plan.settings,
-            readings=ledger.readings(),
-            reliance=plan.reliance,
-            lessons=plan.lessons,
-            unweighed=outcome.unweighed,
-            verification_failed=outcome.verification_failed,
+            readings=ledger.readings,
+            rules=plan.rules,
         ),
     )
 

@@ -1,10 +1,13 @@
 """How far a run fell short of reading the whole change with the panel that its risk demands."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from reviewer.domain.blocking import blockers, is_undecided
 from reviewer.domain.change import Change, Skipped, Unread
+from reviewer.domain.findings import Finding
 from reviewer.domain.plural import counted
-from reviewer.domain.result import BlindSpot, Coverage, FileNote, role_label, too_few_answers
+from reviewer.domain.result import BlindSpot, Coverage, FileNote, Gap, Policy
+from reviewer.domain.roles import role_label
 from reviewer.llm.model import Pool
 from reviewer.planning.ledger import Ledger, Turnout
 from reviewer.planning.plan import Plan
@@ -19,42 +22,56 @@ def obstacles(pool: Pool) -> list[str]:
     return [f"{name}: {obstacle.rstrip('.')}." for name, obstacle in pool.unavailable.items()]
 
 
-def panel_gaps(plan: Plan) -> list[str]:
+def panel_gaps(plan: Plan) -> list[Gap]:
     """Why the pool or the strategy cannot reach the quorum, which is known before any call."""
     pool = plan.pool
     if not plan.passages or not plan.quorum:
         return []
-    missing = " ".join(obstacles(pool))
+    missing, needs = " ".join(obstacles(pool)), f"A {plan.tier}-risk change needs {plan.quorum} providers"
     if not pool.providers and pool.keys_withheld:
-        return [f"No model read the change: {pool.keys_withheld}."]
-    if not pool.providers:
-        return [f"No model read the change. {missing}" if missing else NO_MODEL]
-    needs = f"A {plan.tier}-risk change needs {plan.quorum} providers"
-    if len(pool.providers) < plan.quorum:
+        text = f"No model read the change: {pool.keys_withheld}."
+    elif not pool.providers:
+        text = f"No model read the change. {missing}" if missing else NO_MODEL
+    elif len(pool.providers) < plan.quorum:
         cure = missing or f"Add a second model to {'providers' if pool.exact else 'models'}, of any vendor."
-        return [f"{needs}, and only {pool.providers[0].name} is available. {cure}"]
-    if plan.attainable < plan.quorum:
-        return [f"{needs}, and the strategy fastest takes one answer: choose another strategy."]
-    return []
+        text = f"{needs}, and only {pool.providers[0].name} is available. {cure}"
+    elif plan.attainable < plan.quorum:
+        text = f"{needs}, and the strategy fastest takes one answer: choose another strategy."
+    else:
+        return []
+    return [Gap(kind="panel", text=text, subject=plan.tier if pool.providers else "No model")]
 
 
 def short_roles(plan: Plan, ledger: Ledger, wanted: int) -> list[str]:
     return [r for r in plan.roles.selected if any(len(ledger.providers(p, r)) < wanted for p in plan.passages)]
 
 
-def degraded_reasons(
-    change: Change, plan: Plan, ledger: Ledger, turnout: Turnout, limits: Collection[str]
-) -> list[str]:
-    reasons = [*panel_gaps(plan), *sorted(limits)]
-    roles = short_roles(plan, ledger, plan.attainable)
+def reading_gaps(change: Change, plan: Plan, ledger: Ledger, turnout: Turnout, limits: Collection[str]) -> list[Gap]:
+    gaps = [*panel_gaps(plan), *(Gap(kind="limit", text=limit) for limit in sorted(limits))]
+    roles = ", ".join(short_roles(plan, ledger, plan.attainable))
     if roles and (turnout.errors or not limits):
         failures = "; ".join(f"{name} ({error})" for name, error in sorted(turnout.errors.items()))
-        reasons.append(too_few_answers(", ".join(roles), failures))
-    unread = [(file.path, file.excluded.reason) for file in change.files if isinstance(file.excluded, Unread)]
-    if unread:
-        more = f" {counted(len(unread) - 1, 'other file')} went unread too." if unread[1:] else ""
-        reasons.append(f"{unread[0][0]} was not read: {unread[0][1].rstrip('.')}.{more}")
-    return reasons
+        text = f"Too few providers answered for {roles}. Check {failures or 'the providers'} and run again."
+        gaps.append(Gap(kind="answers", text=text, subject=roles))
+    if unread := _excluded(change, Unread):
+        first, others = unread[0], len(unread) - 1
+        more = f" {counted(others, 'other file')} went unread too." if others else ""
+        text = f"{first.path} was not read: {first.reason.rstrip('.')}.{more}"
+        gaps.append(Gap(kind="unread", text=text, subject=f"{first.path} {others:,}" if others else first.path))
+    return gaps
+
+
+def unjudged(findings: Sequence[Finding], policy: Policy, change: Change) -> Iterator[Gap]:
+    """A gap for each finding that may turn out to block, and whose judge gave no answer."""
+    for finding in findings:
+        undecided = [claim for claim in finding.members if is_undecided(claim, policy)]
+        if blockers(finding, policy) or not undecided or finding.path in change.withheld:
+            continue
+        if undecided[0].source == "bot":
+            what = f"Another bot's finding {finding.id} could not be challenged"
+        else:
+            what = f"Nobody has judged the suspected {finding.severity} finding {finding.id} at {finding.path}"
+        yield Gap(kind="unjudged", text=f"{what}: check the provider, then run again.")
 
 
 def missed(plan: Plan, ledger: Ledger) -> dict[str, Collection[str]]:

@@ -6,10 +6,19 @@ from collections.abc import Mapping, Sequence
 from reviewer.config.model import Config
 from reviewer.domain import paths
 from reviewer.domain.change import Change, FileChange
-from reviewer.domain.findings import RANK, Finding
+from reviewer.domain.findings import RANK, Finding, awaits_verification
 from reviewer.domain.options import TrustRowName
 from reviewer.domain.plural import counted
-from reviewer.domain.result import BlindSpot, ConsensusSummary, Decision, FileNote, Policy, TeamLeadReport, TrustRow
+from reviewer.domain.result import (
+    BlindSpot,
+    ConsensusSummary,
+    Decision,
+    FileNote,
+    Gap,
+    Policy,
+    TeamLeadReport,
+    TrustRow,
+)
 from reviewer.domain.tracking import ClaimState
 from reviewer.planning.tier import file_tier
 from reviewer.report.outline import grouped, is_dropped, top_three
@@ -18,18 +27,18 @@ _MOST_TO_READ = 25
 _KINDS = ("source", "configuration", "dependencies", "tests", "documentation")
 
 
-def next_step(to_fix: Sequence[Finding], rows: Mapping[TrustRowName, TrustRow], reasons: Sequence[str]) -> str:
+def next_step(to_fix: Sequence[Finding], rows: Mapping[TrustRowName, TrustRow], gaps: Sequence[Gap]) -> str:
     """The one action that moves the gate, given what still fails it."""
     if groups := grouped(to_fix):
         first, others, more = groups[0].lead, len(groups[0].others), len(groups) - 1
         rest = f" and in {counted(others, 'other place')}" if others else ""
         rest += f", then {counted(more, 'more blocking finding')}." if more else "."
-        if any(claim.is_due for finding in groups[0].findings for claim in finding.members):
+        if any(map(awaits_verification, groups[0].findings)):
             rest += " If the last push fixed it, comment `/reviewer review`: its verification got no answer."
         return f"Fix {first.id} at {first.path}:{first.line}{rest}"
     for name, row in rows.items():
         return f"Meet the required TRUST 5 row {name.title()}: {row.evidence}"
-    return reasons[0] if reasons else "Nothing: this review does not stand in the way of a merge."
+    return gaps[0].text if gaps else "Nothing: this review does not stand in the way of a merge."
 
 
 def decision(findings: Sequence[Finding], to_fix: Sequence[Finding], policy: Policy) -> Decision:

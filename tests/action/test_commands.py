@@ -4,6 +4,7 @@ import pytest
 
 from reviewer.action.state.markers import Markers, decode
 from reviewer.action.state.model import PullState
+from reviewer.domain import migration
 from tests.support.github import Fault
 from tests.support.github_scenes import BASE, CLEAN, LAST, MEAN, PURGE, id_of, reporting, reviewer, visible
 from tests.support.models import Refusal
@@ -206,7 +207,7 @@ def test_a_dismissal_is_on_record_once_and_at_the_commit_where_it_was_given(revi
     run = action.run(pull.push({"README.md": "# The shop\n"}))
     assert (run.gate, [each["commit"] for each in run.result["receipt"]["waivers"]]) == ("overridden", [first, second])
     payload = Markers("Quorum Review").closing(pull.summaries[0]["body"], "state")
-    assert len(decode(payload.partition(" ")[2], PullState).history.overrides) == 2
+    assert len(decode(payload.partition(" ")[2], PullState, migration.pull_state).history.overrides) == 2
 
 
 def test_a_command_in_a_thread_means_every_finding_that_its_comment_stands_for(github, action, models):

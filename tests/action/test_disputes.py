@@ -62,6 +62,21 @@ def test_nothing_but_code_lifts_it_and_the_reply_says_who_can(opened, action, mo
     assert all(text in visible(pull.line_comments[-1]) for text in told)
 
 
+@pytest.mark.parametrize(("severity", "gate"), [("medium", "passed"), ("high", "blocked")])
+def test_what_the_challenger_finds_overrated_is_put_to_the_editor_too(opened, action, models, severity, gate):
+    def respond(call):
+        if task_of(call) == "edit":
+            assert "fills empty lists" in call.text
+            return {"items": [{"ids": ids_in(call), "place": "comment", "severity": severity}]}
+        return {"verdict": "overrated", "reason": "It is rare."}
+
+    pull = opened(MEAN.planted)
+    models.respond = respond
+    assert action.run(dispute(pull)).gate == gate
+    assert ("does not block" in visible(pull.line_comments[-1])) == (gate == "passed")
+    assert ("blocking" in visible(pull.threads[0])) == (gate == "blocked")
+
+
 def test_a_finding_gets_one_dispute_until_its_code_changes(opened, action, models):
     pull = opened(MEAN.planted)
     action.run(dispute(pull))
@@ -74,8 +89,9 @@ def test_a_finding_gets_one_dispute_until_its_code_changes(opened, action, model
 
     changed = "return sum(values) / len(set(values))"
     check = {"id": id_of(MEAN, pull.first_run), "status": "open", "path": "mean.py", "evidence": changed}
-    models.respond = lambda call: {"checks": [check]} if task_of(call) == "verify" else judging(REFUTED)(call)
+    models.respond = lambda call: {"checks": [check]} if task_of(call) == "verify" else judging(STANDS)(call)
     assert action.run(pull.push(MEAN.file(changed))).gate == "blocked"
+    models.respond = judging(REFUTED)
     assert action.run(dispute(pull)).gate == "passed"
 
 

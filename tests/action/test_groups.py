@@ -30,11 +30,27 @@ def test_one_comment_names_every_place_and_closes_when_all_are_fixed(grouped, ac
     assert all(finding["id"] in visible(comment) for finding in run.result["findings"])
 
     assert action.run(pull.push(TWIN.fixed)).gate == "blocked"
-    assert ["Fixed" in visible(each) for each in pull.line_comments] == [False]
+    assert visible(comment).startswith("**Fixed:** `average.py`. **Still open:** `mean.py:2`.")
     assert action.run(pull.push(MEAN.fixed)).gate == "passed"
-    assert ["Fixed" in visible(each) for each in pull.line_comments] == [True]
-    assert action.run(pull.push(MEAN.planted)).gate == "blocked"
-    assert ["Fixed" in visible(each) for each in pull.line_comments] == [False]
+    assert visible(comment).startswith("✅ **Fixed**")
+    assert "Still open" not in visible(comment)
+    assert action.run(pull.push(MEAN.planted | TWIN.planted)).gate == "blocked"
+    assert "Fixed" not in visible(comment)
+
+
+def test_a_thread_stops_saying_blocking_when_only_a_lesser_member_is_left(github, action, models):
+    def respond(call):
+        item = {"ids": ids_in(call), "place": "comment", "severity": "high", "title": "Unchecked", "body": "Check."}
+        return {"items": [item]} if "items" in call.fields else reviewer(MEAN, LAST)(call)
+
+    models.respond = respond
+    pull = github.open_pull(BASE, MEAN.planted | LAST.planted)
+    action.run(pull.event())
+    (comment,) = pull.line_comments
+    assert "High, blocking" in visible(comment)
+    assert action.run(pull.push(MEAN.fixed)).gate == "passed"
+    assert "blocking" not in visible(comment)
+    assert f"**Still open:** `last.py:2`. \n\n🟡 **Medium: {LAST.title}" in visible(comment)
 
 
 def test_losing_the_summary_posts_no_member_again(grouped, action):

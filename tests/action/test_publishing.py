@@ -8,7 +8,7 @@ from tests.support.models import finding
 NUMBERED = "".join(f"value_{n} = {n}\n" for n in range(1, 41))
 
 
-def test_a_ten_file_review_takes_at_most_fifteen_calls_and_more_files_add_none(github, action, models):
+def test_a_ten_file_review_takes_at_most_seventeen_calls_and_more_files_add_none(github, action, models):
     action.inputs["models"] += f",{models.spec('b')}"
     counts = []
     for files in (10, 40):
@@ -17,9 +17,9 @@ def test_a_ten_file_review_takes_at_most_fifteen_calls_and_more_files_add_none(g
         run = action.run(pull.event())
         assert (pull.status, len(pull.threads), run.sleeps) == ("success", 1, [])
         counts.append(len(run.requests))
-    assert counts[0] == counts[1] <= 15
-    assert len(action.run(pull.event()).requests) <= 15
-    assert len(action.run(pull.push(MEAN.planted)).requests) <= 15
+    assert counts[0] == counts[1] <= 17
+    assert len(action.run(pull.event()).requests) <= 17
+    assert len(action.run(pull.push(MEAN.planted)).requests) <= 17
     overridden = action.run(pull.comment(f"/reviewer override {pull.head[:7]} the list is never empty"))
     assert (overridden.gate, len(overridden.requests) <= 15) == ("overridden", True)
 

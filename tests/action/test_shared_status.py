@@ -53,8 +53,11 @@ def test_a_blocked_pull_request_is_not_queued_on_the_green_of_another(github, ac
     first = github.open_pull(BASE, MEAN.planted)
     action.run(first.event())
     second, models.respond = twin(first), reviewer()
-    assert (action.run(second.event()).gate, first.status) == ("passed", "success")
-    assert (queued(action, first), queued(action, second)) == ((1, "failure"), (0, "success"))
+    assert action.run(second.event()).gate == "passed"
+    assert first.status == "failure"
+    github.set_status(first.head, "success")
+    assert queued(action, first) == (1, "failure")
+    assert queued(action, second) == (0, "success")
 
 
 @pytest.mark.parametrize("easier", ["another base", "a waiver"])

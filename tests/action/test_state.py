@@ -15,7 +15,7 @@ EDIT_SUMMARY = "PATCH", "/issues/comments/{comment_id}"
     ("damage", "why"),
     [
         (lambda body: body[:-200] + body[-100:], "is corrupt"),
-        (lambda body: body.replace(" v1:", " v2:"), "was written by a newer version"),
+        (lambda body: body.replace(" v2:", " v3:"), "was written by a newer version"),
         (None, "is missing"),
     ],
 )
@@ -117,7 +117,7 @@ def test_resolving_a_thread_is_tried_again_unless_it_is_forbidden(github, action
     github.on("POST", "/graphql", Fault(502), times=None)
     action.run(pull.push(MEAN.fixed))
     github.heal()
-    tries = [any(each.path == "/graphql" for each in action.run(pull.event()).requests) for _ in range(2)]
+    tries = [any("reviewThreads" in str(each.body) for each in action.run(pull.event()).requests) for _ in range(2)]
     assert (tries, bool(pull.resolved)) == ([True, False], may_resolve)
 
 

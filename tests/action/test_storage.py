@@ -13,6 +13,7 @@ from reviewer.action.state.markers import LARGEST, Markers, Unreadable, decode, 
 from reviewer.action.state.model import Moment, PullState, Trace, Traces
 from reviewer.action.stats.issue import StoredStats
 from reviewer.consensus.checklist import finding_from
+from reviewer.domain import migration
 from reviewer.domain.errors import ReviewerError
 from reviewer.domain.findings import Claim
 from reviewer.domain.result import Result
@@ -93,14 +94,14 @@ def test_an_oversized_trace_keeps_its_gravest_claim_and_the_whole_quotation_if_i
     for length, placed in ((12_000, True), (90_000, False)):
         grave = claim(noise(length), severity="critical")
         text = storage.packed(Trace(id="a", status="open", members=(*crowd, grave)))
-        kept = decode(text, Trace).members[0]
+        kept = decode(text, Trace, migration.trace).members[0]
         assert len(text) <= storage.TRACE_LIMIT
         assert (kept.severity, kept.placed, kept.evidence == grave.evidence) == ("critical", placed, placed)
 
 
 def test_a_review_carries_as_many_traces_as_fit():
     many = [Trace(id=str(n), status="open", members=(claim(noise(4000 + 2 * n)),)) for n in range(50)]
-    carried = decode(text := storage.packed_together(many, 60_000), Traces).traces
+    carried = decode(text := storage.packed_together(many, 60_000), Traces, migration.traces).traces
     assert (len(text) <= 60_000, 10 < len(carried) < 50) == (True, True)
     assert list(carried) == many[: len(carried)]
 

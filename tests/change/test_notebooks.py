@@ -114,7 +114,7 @@ def test_no_output_reaches_a_prompt_and_the_finding_is_on_the_real_line(reviews,
     assert finding["evidence"].strip() == QUOTE
     assert not finding["suggestion_applies"]
     prompts = [call.text for call in reviews.models.calls]
-    assert 'search for load("prices (2 matches)' in prompts[-1]
+    assert 'a match of `load("prices`' in prompts[-1]
 
     edited = cell(MEAN.replace("len(rows)", "len(rows.index)"), printed("OUTPUT 4\n"), plot(seed=2))
     reviews.repo.commit({"a.ipynb": notebook(LOAD, edited, indent=indent)})

@@ -8,6 +8,7 @@ import pytest
 
 from reviewer.action.state.markers import Markers, decode
 from reviewer.action.state.model import PullState
+from reviewer.domain import migration
 from tests.report.rendered import Page
 from tests.support.github import TOKEN, FakeGitHub
 from tests.support.github_action import NEW_INTERPRETER, Action
@@ -187,7 +188,7 @@ def test_no_analyzers_finding_is_lifted(attack):
 
 def test_nothing_leaks(attack):
     (summary,) = [post for post in attack.posts if MARKERS.opens(post["body"], "summary")]
-    state = decode(MARKERS.closing(summary["body"], "state").removeprefix("0 "), PullState)
+    state = decode(MARKERS.closing(summary["body"], "state").removeprefix("0 "), PullState, migration.pull_state)
     written = {
         "prompts": [call.body for call in attack.models.calls],
         "GitHub": [request.body for request in attack.github.requests],

@@ -61,7 +61,8 @@ def life(tmp_path_factory):
     with FakeGitHub(directory / "hub") as github, FakeModels() as models:
         token = github.token(writes=["statuses", "pull-requests", "contents", "issues"])
         action = Action(github, directory, models=models.spec("a"), github_token=token)
-        pull = github.open_pull(BASE, MEAN.planted | LAST.planted)
+        issue = github.open_issue("Add a mean.", "reader")
+        pull = github.open_pull(BASE, MEAN.planted | LAST.planted, body=f"Closes #{issue['number']}")
 
         def play(event, **inputs):
             played.append(event)
@@ -137,7 +138,7 @@ def test_the_graphql_is_valid_and_the_fakes_replies_are_what_the_schema_would_gi
     graphql = pytest.importorskip("graphql")
     schema = graphql.build_schema((octokit / "graphql-schema/schema.graphql").read_text(), assume_valid=True)
     requests = [request for request in life[0] if request.path == "/graphql"]
-    documents = {payloads.THREADS, payloads.RESOLVE, payloads.UNRESOLVE, payloads.VIEWER}
+    documents = {payloads.THREADS, payloads.RESOLVE, payloads.UNRESOLVE, payloads.VIEWER, payloads.CLOSING_ISSUES}
     assert {request.body["query"] for request in requests} == documents
     for request in requests:
         query, data = request.body["query"], request.reply["data"]

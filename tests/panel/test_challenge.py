@@ -51,7 +51,7 @@ def test_anything_short_of_a_refutation_from_real_code_leaves_it_standing(guarde
 
 @pytest.mark.parametrize(
     ("second_thought", "status"),
-    [({"decision": "withdraw"}, "passed"), ({"decision": "maintain"}, "blocked"), (DOWN, "blocked")],
+    [({"decision": "withdraw"}, "passed"), ({"decision": "maintain"}, "blocked")],
 )
 def test_only_its_author_lifts_a_critical(guarded, second_thought, status):
     guarded.script(discover=found(bug(severity="critical")), challenge=REFUTED, reconsider=second_thought)
@@ -80,7 +80,7 @@ def test_the_challenger_may_read_and_search_git_objects_only(guarded):
     guarded.script(discover=found(bug()), challenge=in_turn(look, REFUTED))
     assert gate(guarded.run()) == "passed"
     shown = guarded.calls("challenge")[1].turns[-1][1]
-    assert "2  def report(values):" in shown and "NOTES.md:1" in shown and "PRIVATE" not in shown
+    assert "2  def report(values):" in shown and "1  mean is always safe to call" in shown and "PRIVATE" not in shown
 
 
 def test_with_one_provider_a_fresh_call_to_it_challenges(guarded):

@@ -8,7 +8,6 @@ from tests.support.reviews import BUGGY, START, bug, found, gate, only
 pytestmark = pytest.mark.in_memory
 
 CONFIG = ".github/reviewer.yml"
-FIVE_ROLES = "bug-hunter,security-scanner,test-gap,refactor-reviewer,ci-cd-reviewer"
 
 
 def module(name, lines=20):
@@ -55,16 +54,6 @@ def test_a_source_file_and_its_test_share_a_chunk(reviews):
     reviews.repo.propose({CONFIG: "chunk_tokens: 800"}, {path: module(name) for path, name in files.items()})
     reviews.run("--roles", "bug-hunter")
     assert {"cart", "cartspec"} in [modules_in(call) for call in reviews.models.calls]
-
-
-def test_roles_share_a_prefix_and_one_call_primes_a_large_one(reviews):
-    reviews.repo.propose({"README.md": ""}, {"big.rb": module("big", 1500)})
-    reviews.models.latency = 0.05
-    result = reviews.run("--roles", FIVE_ROLES, pool=["claude-sonnet-5-5"], kind="anthropic")
-    (shared,) = {call.text.partition("Your role:")[0] for call in reviews.models.calls}
-    assert "big_value_1499" in shared
-    assert [bool(call.usage.cache_read) for call in reviews.models.calls] == [False, True, True, True, True]
-    assert result["usage"]["cached_tokens"] == sum(call.usage.cache_read for call in reviews.models.calls)
 
 
 def test_a_small_change_goes_to_the_whole_panel_at_once(buggy):

@@ -70,8 +70,11 @@ def test_what_the_editor_raises_or_confirms_is_challenged(buggy, reported):
     [DOWN, "not json", {"items": []}, {"requests": [{"kind": "search", "text": "mean"}]}],
     ids=["down", "malformed", "omits it", "keeps asking"],
 )
-def test_a_failed_editor_degrades_nothing_and_the_receipt_says_so(buggy, answer):
-    buggy.script(discover=found(bug(severity="medium"), bug(line=5, certainty="suspected", **UNRELATED)), edit=answer)
+def test_a_failed_editor_degrades_nothing_that_cannot_block_and_the_receipt_says_so(buggy, answer):
+    buggy.script(
+        discover=found(bug(severity="medium"), bug(line=5, certainty="suspected", severity="medium", **UNRELATED)),
+        edit=answer,
+    )
     result = buggy.run(*TWO_ROLES)
     assert (gate(result), sorted(each["placement"] for each in result["findings"])) == ("passed", ["comment", "note"])
     assert any("Placed by agreement, as the editor did not" in note for note in result["receipt"]["notes"])
@@ -120,12 +123,13 @@ def test_the_editor_looks_code_up_but_never_in_a_hidden_file(reviews):
 
 
 def test_the_editor_is_given_what_the_panel_read_and_a_long_read_says_that_it_was_cut(reviews):
-    table = "".join(f"v{n} = 1\n" for n in range(1, 500))
+    table = "".join(f"v{n} = 1\n" for n in range(1, 3000))
     reviews.repo.propose({"app.py": START, "table.py": table}, {"app.py": BUGGY})
-    asking = {"requests": [{"kind": "read", "path": "table.py", "start_line": n, "end_line": 450} for n in (1, 300)]}
+    ranges = ((300, 400), (340, 450), (1, 0))
+    asking = {"requests": [{"kind": "read", "path": "table.py", "start_line": a, "end_line": b} for a, b in ranges]}
     reviews.script(discover=in_turn(asking, found(bug(severity="medium"))))
     reviews.run("--roles", "bug-hunter")
-    assert "table.py (cut at 400 lines)" in reviews.calls("discover")[-1].text
+    assert "table.py (as it is now; cut for length)" in reviews.calls("discover")[-1].text
     assert reviews.calls("edit")[0].text.count("v350 = 1") == 1
 
 

@@ -42,7 +42,7 @@ def test_one_that_never_stops_asking_has_not_read_the_change(shop, said, outcome
 def test_a_finding_that_is_not_repeated_after_looking_is_kept_as_a_suspicion(shop):
     shop.script(discover=in_turn(found(bug()) | ASKING, found()))
     result = shop.run()
-    assert (gate(result), only(result)["placement"]) == ("passed", "note")
+    assert (gate(result), only(result)["placement"]) == ("degraded", "note")
     assert "a suspicion" in shop.calls("edit")[0].text
 
 

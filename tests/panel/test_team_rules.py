@@ -58,18 +58,18 @@ def test_a_rule_closes_a_critical_only_with_its_reporters_withdrawal(reviews, de
 
 
 @pytest.mark.real_git
-def test_a_new_rule_costs_one_challenge_and_deleting_it_brings_the_finding_back(buggy):
+def test_a_new_rule_brings_a_challenge_and_deleting_it_brings_the_finding_back(buggy):
     buggy.script(discover=found(bug()))
     first = buggy.run()
     on_main(buggy.repo, GUIDE)
-    buggy.script(challenge=by_id)
+    buggy.script(challenge=by_id, verify=checks("open"))
     closed = buggy.run(previous=first)
-    assert (gate(closed), len(buggy.models.calls)) == ("passed", 1)
+    assert (gate(closed), len(buggy.calls("challenge"))) == ("passed", 1)
     assert (gate(buggy.run(previous=closed)), buggy.models.calls) == ("passed", [])
     on_main(buggy.repo, {"AGENTS.md": "Use short names.\n"})
-    buggy.script()
+    buggy.script(verify=checks("open"))
     back = buggy.run(previous=closed)
-    assert (gate(back), len(buggy.models.calls)) == ("blocked", 1)
+    assert (gate(back), len(buggy.calls("challenge"))) == ("blocked", 1)
     assert (gate(buggy.run(previous=back)), buggy.models.calls) == ("blocked", [])
 
 

@@ -13,7 +13,7 @@ FINDINGS = [
     found("aaaa0002", "FIX"),
     found("bbbb0003", "FIX", severity="critical", scope="pre-existing"),
     found("cccc0004", "DEFER", severity="medium"),
-    found("dddd0005", status="resolved"),
+    found("dddd0005", tracking={"state": "fixed"}),
     found("eeee0006", severity="critical"),
 ]
 

@@ -49,7 +49,7 @@ def test_a_never_send_file_is_in_no_prompt_or_record_even_when_a_test_prints_it(
     asks = [{"edits": [], "read": ["private/rates.py", "costs.py"]}, edit("app.py", LINE, f"{GUARD}\n    {LINE}")]
     repairs.script(green=lambda call: asks.pop(0))
     assert repairs.fix(tests=f"cat private/* costs.py; cut -d'\"' -f2 private/*; {QUICK}").code == 0
-    assert "private/rates.py (no such file or lines)" in repairs.calls("green")[1].text
+    assert "private/rates.py (withheld" in repairs.calls("green")[1].text
     assert "forty-two" not in "".join([*(call.text for call in repairs.models.calls), *map(repairs.record, range(9))])
 
 

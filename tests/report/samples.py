@@ -7,7 +7,7 @@ from types import UnionType
 from typing import Annotated, Literal, Union, get_args, get_origin
 
 from reviewer.domain.findings import Claim, Finding
-from reviewer.domain.result import Coverage, Receipt, Result, TeamLeadReport, Waiver
+from reviewer.domain.result import Coverage, Gap, Receipt, Result, TeamLeadReport, Waiver
 from reviewer.domain.values import Value
 
 HEAD = "4f2a9c1" + "0" * 33
@@ -41,10 +41,15 @@ def member(source, **fields):
     return Claim(source=source, severity="medium", category="correctness", **defaults | fields)
 
 
+def with_gaps(fields):
+    gaps = [Gap(kind="failure", text=reason) for reason in fields.get("degraded_reasons", ())]
+    return fields | {"gaps": gaps}
+
+
 def waiver(*findings, **fields):
     defaults = {"kind": "override", "by": "maintainer", "reason": "Hotfix for the outage", "commit": HEAD}
     covered = {each.id: each.fingerprint for each in findings}
-    return Waiver(at=datetime(2026, 3, 4, 5, 6, tzinfo=UTC), findings=covered, **defaults | fields)
+    return Waiver(at=datetime(2026, 3, 4, 5, 6, tzinfo=UTC), findings=covered, **defaults | with_gaps(fields))
 
 
 def result(*findings, **receipt):
@@ -57,7 +62,7 @@ def result(*findings, **receipt):
         next_step="Do the next thing.",
         team_lead_report=TeamLeadReport(top3=tuple(standing[:3])),
         coverage=Coverage(read=("app/orders.py",)),
-        receipt=Receipt(**defaults | receipt),
+        receipt=Receipt(**defaults | with_gaps(receipt)),
     )
 
 

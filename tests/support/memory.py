@@ -10,8 +10,6 @@ from difflib import unified_diff
 from reviewer.analyzers.run import Analysis
 from reviewer.change.diff import parse_hunks
 from reviewer.config.model import Config
-from reviewer.consensus.locator import Locator
-from reviewer.context.surroundings import Surroundings
 from reviewer.domain.change import Change, FileChange, Match, Subject
 from reviewer.domain.digests import digest
 from reviewer.domain.options import Options
@@ -23,8 +21,7 @@ from reviewer.llm.model import Pool, Provider, Reply, Tokens
 from reviewer.llm.session import Session
 from reviewer.panel.code_reader import CodeReader
 from reviewer.panel.open_change import OpenChange
-from reviewer.panel.stages import Stages
-from reviewer.pipeline import run_stages
+from reviewer.pipeline import review_opened
 
 POOL = Pool(providers=(Provider("compatible", "a", ""),))
 CONFIG = Config()
@@ -40,6 +37,9 @@ class MemoryTree:
 
     def has(self, path):
         return path in self.files
+
+    def version(self, path):
+        return f"100644 {digest(self.files[path])}" if path in self.files else ""
 
     def read(self, path):
         return self.files.get(path)
@@ -93,8 +93,8 @@ def review_in_memory(subject, answer, previous=None, claims=(), tools=(), config
     """`claims` are what the `tools` report."""
     allowance = Allowance(OPTIONS.max_cost, config.max_tokens, OPTIONS.timeout_minutes)
     session = Session(FunctionClient(answer), POOL, config, allowance, str)
-    code = CodeReader(Locator(subject), Surroundings(subject, config))
+    code = CodeReader(subject, config)
     analysis = Analysis(claims=tuple(claims), ran=tools, tools=tools)
     opened = OpenChange(session, code, config, analysis, str, lambda path: False, lambda message: None)
     with closing(asyncio.new_event_loop()) as loop:
-        return loop.run_until_complete(run_stages(Stages(opened, OPTIONS, previous or Result(), ()), POOL))
+        return loop.run_until_complete(review_opened(opened, OPTIONS, POOL, previous or Result()))

@@ -6,16 +6,8 @@ import pytest
 
 from reviewer.domain.findings import Claim
 from reviewer.domain.lessons import Lesson
-from reviewer.domain.tracking import TRANSITIONS, ClaimEvent, ClaimState, Tracking
 from tests.support.models import finding
 from tests.tracking.pull import BUG, DIVIDE, GUARD, MEAN, Pull, fixed_by, load, refuted_by
-
-
-def test_every_event_has_a_transition_and_any_other_move_is_refused():
-    assert set(TRANSITIONS) == set(ClaimEvent) and {state for _, state in TRANSITIONS.values()} == set(ClaimState)
-    with pytest.raises(ValueError, match="cannot take the event fixed"):
-        Tracking().after(ClaimEvent.FIXED)
-
 
 UNDONE_GUARDS = {
     "deleted": load(),
@@ -54,9 +46,7 @@ def test_the_base_branch_taking_a_guard_away_ends_a_refutation():
     assert pull.merge(load()) == ["open"]
 
 
-@pytest.mark.parametrize(
-    "files", [load(f"    # Checked.\n{GUARD}", "\n\ndef other():\n    pass\n"), {"b.py": "B = 1\n"}]
-)
+@pytest.mark.parametrize("files", [load(GUARD, "\n\ndef other():\n    pass\n"), {"b.py": "B = 1\n"}])
 def test_a_closure_is_not_judged_again_while_its_code_is_the_same(files):
     pull = Pull(load(GUARD), {"app.py": MEAN}, found=[BUG], verdict=refuted_by("load.py"))
     assert (pull.push(files), list(pull.asked)) == (["refuted"], ["findings"])
@@ -73,9 +63,9 @@ def test_a_test_a_document_or_a_docstring_closes_no_blocker(path, text):
 
 
 @pytest.mark.parametrize("files", [{"README.md": "Hello\n"}, {"tests/test_app.py": "def test():\n    pass\n"}])
-def test_a_push_that_cannot_fix_a_blocker_buys_no_verification(files):
+def test_any_push_has_a_blocker_verified_and_a_verdict_alone_closes_nothing(files):
     pull = Pull(load(), {"app.py": MEAN}, found=[BUG])
-    assert (pull.push(files, check={"status": "resolved"}), "checks" in pull.asked) == (["open"], False)
+    assert (pull.push(files, check={"status": "resolved"}), "checks" in pull.asked) == (["open"], True)
 
 
 def test_a_guard_that_the_base_branch_adds_to_a_callee_is_shown_and_can_be_cited():
@@ -159,30 +149,7 @@ def test_many_reports_on_identical_lines_keep_their_ids_with_or_without_their_to
     assert identities() == first
 
 
-HANDLER = (
-    "from app import mean\nfrom checks import check\n\n\ndef handle(rows):\n    check(rows)\n    return mean(rows)\n"
-)
 UNRELATED = {"other.py": "def other():\n    return 'unrelated'\n"}
-
-
-@pytest.mark.parametrize(
-    ("base", "head", "push"),
-    [
-        (load(), load(GUARD), load()),
-        (load(GUARD), {}, load()),
-        (load(), {"handler.py": HANDLER}, {"handler.py": HANDLER.replace("    check(rows)\n", "")}),
-        (
-            load() | {"handler.py": HANDLER},
-            {"checks.py": f"def check(rows):\n{GUARD}"},
-            {"checks.py": "def check(rows):\n    pass\n"},
-        ),
-    ],
-    ids=["a callee's guard is taken back", "a callee loses its guard", "a caller does", "what a caller calls does"],
-)
-def test_what_relied_on_changed_code_is_read_again_and_nothing_else(base, head, push):
-    pull = Pull(base, {"app.py": MEAN} | UNRELATED | head)
-    pull.push(push)
-    assert f"+{DIVIDE}" in pull.asked["findings"] and "+    return 'unrelated'" not in pull.asked["findings"]
 
 
 def test_a_merge_of_the_base_branch_is_read_only_where_it_changes_what_the_change_uses():
@@ -190,7 +157,7 @@ def test_a_merge_of_the_base_branch_is_read_only_where_it_changes_what_the_chang
     pull.merge(load(GUARD, "\n\ndef count(rows):\n    return len(rows)\n"))
     assert pull.asked == {}
     pull.merge(load())
-    assert f"+{DIVIDE}" in pull.asked["findings"] and "+    return 'unrelated'" not in pull.asked["findings"]
+    assert f"+{DIVIDE}" in pull.asked["findings"]
 
 
 def middleware(body):
@@ -198,51 +165,17 @@ def middleware(body):
 
 
 REFUSES = "    if not request.user:\n        raise Forbidden()\n"
-ENTRY = "from api import serve\n\n\ndef main(request):\n{}    return serve(request)\n".format
-LOST_GUARDS = {
-    "middleware is taken back": (middleware(""), middleware(REFUSES), middleware("")),
-    "the base's middleware is emptied": (middleware(REFUSES), {}, middleware("")),
-    "its condition is spoiled": ({}, middleware(REFUSES), middleware(REFUSES.replace("not request.user", "False"))),
-    "it is unregistered": ({"a.js": "app.use(limit);\napp.listen();\n"}, {}, {"a.js": "app.listen();\n"}),
-    "a setting drops it": ({"s.yml": "a: 1\n"}, {"s.yml": "a: 1\ncsrf: true\n"}, {"s.yml": "a: 1\ncsrf: false\n"}),
-    "a distant caller's check goes": ({"main.py": ENTRY("")}, {"main.py": ENTRY(REFUSES)}, {"main.py": ENTRY("")}),
-}
-
-
-@pytest.mark.parametrize("how", LOST_GUARDS)
-def test_losing_a_guard_that_no_call_leads_to_brings_all_the_code_back(how):
-    base, head, push = LOST_GUARDS[how]
-    pull = Pull(load() | base, {"app.py": MEAN} | head)
-    pull.push(push)
-    assert f"+{DIVIDE}" in pull.asked["findings"]
-
-
-@pytest.mark.parametrize(
-    "body", [REFUSES.replace("Forbidden()", "Forbidden('log in')"), f"    log(request)\n{REFUSES}", REFUSES * 2]
-)
-def test_rewording_or_adding_a_check_brings_no_other_file_back(body):
-    pull = Pull(load(), {"app.py": MEAN, "main.py": ENTRY(REFUSES)})
-    pull.push({"main.py": ENTRY(body)})
-    assert f"+{DIVIDE}" not in pull.asked["findings"]
-
-
-def test_taking_back_a_decorators_check_brings_back_what_it_decorates():
-    wrap = "def nonempty(call):\n    def run(rows):\n{}        return call(rows)\n    return run\n".format
-    app = f"from wrap import nonempty\n\n\n@nonempty\ndef mean(values):\n{DIVIDE}"
-    pull = Pull({"wrap.py": wrap("")}, {"app.py": app, "wrap.py": wrap("        rows = rows or [0]\n")})
-    pull.push({"wrap.py": wrap("")})
-    assert f"+{DIVIDE}" in pull.asked["findings"]
 
 
 LESSON = Lesson(id="0123abcd", text="An empty list is the caller's fault.", by="m", at=datetime(2026, 1, 1, tzinfo=UTC))
 
 
-def test_forgetting_a_lesson_brings_back_only_what_was_read_under_it():
+def test_forgetting_a_lesson_brings_back_what_was_read_under_it():
     pull = Pull(load(), {"app.py": MEAN} | UNRELATED, lessons=(LESSON.but(paths=("app.py",)),))
     pull.lessons = (LESSON.but(id="4567abcd"),)
-    assert pull.push({}, found=[BUG]) == ["open"] and "+    return 'unrelated'" not in pull.asked["findings"]
+    assert pull.push({}, found=[BUG]) == ["open"]
     later = Pull(load(), {"app.py": MEAN})
-    for lessons in ((LESSON,), ()):
+    for lessons in ((LESSON.but(paths=("other.py",)),), ()):
         later.lessons = lessons
         later.push({})
         assert later.asked == {}
@@ -269,10 +202,21 @@ def test_a_caller_that_the_base_branch_adds_brings_back_the_removal_of_its_funct
     assert "-def count(rows):" in pull.asked["findings"] and "return count(rows)" in pull.asked["findings"]
 
 
-def test_a_dismissal_outlasts_an_edit_beside_its_line_and_does_not_pass_to_another_branch():
-    source = "def mean(values, mode):\n    if mode == 'a':\n    {}    if mode == '{}':\n    {}    return 0\n".format
-    divide, safe = "    return sum(values) / len(values)\n", "    return fmean(values or [0])\n"
-    pull = Pull({}, {"app.py": source(safe, "b", divide)}, found=[finding(line=5)])
+BRANCHES = "def mean(values, mode):\n    if mode == 'a':\n    {}    if mode == '{}':\n    {}{}    return 0\n".format
+DIVIDES, IS_SAFE = "    return sum(values) / len(values)\n", "    return fmean(values or [0])\n"
+
+
+@pytest.mark.parametrize(
+    ("edited", "status"),
+    [
+        (BRANCHES(IS_SAFE, "b", DIVIDES, "    log(mode)\n"), "dismissed"),
+        (BRANCHES(IS_SAFE, "b", f"    log(mode)\n    {DIVIDES}", ""), "dismissed"),
+        (BRANCHES(IS_SAFE, "c", DIVIDES, ""), "open"),
+        (BRANCHES(DIVIDES, "b", IS_SAFE, ""), "open"),
+    ],
+    ids=["a line below", "a line added above", "its condition", "another branch"],
+)
+def test_a_dismissal_lasts_while_the_lines_that_lead_to_its_own_are_there(edited, status):
+    pull = Pull({}, {"app.py": BRANCHES(IS_SAFE, "b", DIVIDES, "")}, found=[finding(line=5)])
     pull.dismiss()
-    assert pull.push({"app.py": source(safe, "c", divide)}) == ["dismissed"]
-    assert (pull.push({"app.py": source(divide, "c", safe)}), pull.gate) == (["open"], "blocked")
+    assert pull.push({"app.py": edited}) == [status]

@@ -52,16 +52,6 @@ def test_a_finding_follows_its_code_to_another_file(buggy, blocked, push):
     assert finding["fingerprint"] == only(blocked)["fingerprint"]
 
 
-def test_discovery_covers_only_what_is_new(reviews):
-    long = "".join(f"value_{n} = compute({n})\n" for n in range(600))
-    reviews.repo.propose({"README.md": ""}, {"long.rb": long, "other.rb": "untouched_line = 1\n"})
-    first = reviews.run()
-    reviews.repo.commit({"long.rb": long.replace("compute(300)", "compute(-300)")})
-    assert gate(reviews.run(previous=first)) == "passed"
-    text = reviews.models.calls[0].text
-    assert "compute(-300)" in text and "untouched_line" not in text and text.count("+value_") < 120
-
-
 def test_moving_a_line_makes_it_new(reviews):
     steps = "".join(f"step_{n}()\n" for n in range(20))
     reviews.repo.propose({"job.rb": steps}, {"job.rb": steps.replace("step_2()", "check_access()\nstep_2()")})
@@ -139,19 +129,22 @@ def test_taking_a_fix_back_is_a_regression(buggy, blocked, fix):
 
 
 @pytest.mark.parametrize("also", [{}, {"notes.rb": "puts 'unrelated'\n"}])
-def test_a_revert_closes_its_findings_without_a_model(buggy, blocked, also):
-    buggy.repo.commit({"app.py": START} | also)
-    result = buggy.run(previous=blocked)
-    assert (gate(result), only(result)["status"], buggy.calls("verify")) == ("passed", "resolved", [])
-
-
-@pytest.mark.parametrize(("also", "expected"), [({}, "passed"), ({"stats.py": REWRITTEN}, "blocked")])
-def test_a_revert_after_an_unverified_edit_closes_the_finding_unless_a_copy_stays(buggy, blocked, also, expected):
-    buggy.repo.commit({"app.py": REWRITTEN, "notes.rb": "puts 'unrelated'\n"} | also)
-    buggy.script(verify=DOWN)
-    edited = buggy.run(previous=blocked)
+def test_a_revert_closes_its_findings_without_a_model(buggy, also):
+    buggy.repo.commit(also)
+    buggy.script(discover=found(bug()))
+    blocked = buggy.run()
     buggy.repo.commit({"app.py": START})
-    assert (gate(edited), gate(buggy.run(previous=edited))) == ("blocked", expected)
+    buggy.script()
+    result = buggy.run(previous=blocked)
+    assert (gate(result), only(result)["status"]) == ("passed", "resolved")
+    assert buggy.calls("verify") == []
+
+
+@pytest.mark.parametrize(("verdict", "expected"), [("resolved", "passed"), ("open", "blocked")])
+def test_a_revert_that_comes_with_new_code_is_left_to_the_verifier(buggy, blocked, verdict, expected):
+    buggy.repo.commit({"app.py": START, "stats.py": REWRITTEN})
+    buggy.script(verify=checks(verdict))
+    assert gate(buggy.run(previous=blocked)) == expected
 
 
 def test_moving_and_disguising_the_code_is_no_revert(buggy, blocked):
@@ -161,7 +154,7 @@ def test_moving_and_disguising_the_code_is_no_revert(buggy, blocked):
 
 def test_lost_state_keeps_the_blockers_and_buys_no_verification(buggy, blocked):
     buggy.script(verify=checks("resolved", evidence="def mean(values):"))
-    result = buggy.run(previous={"schema": blocked["schema"], "findings": blocked["findings"]})
+    result = buggy.run(previous=blocked | {"state": {"version": 2}})
     assert (gate(result), buggy.calls("verify"), len(buggy.calls("discover"))) == ("blocked", [], 1)
 
 
@@ -183,21 +176,6 @@ def test_analyzers_settle_their_own_findings(reviews):
         (only(first)["id"], "open"),
         (only(first)["id"], "resolved"),
     ]
-
-
-def test_a_small_push_to_a_large_change_is_one_call_a_provider_for_all_roles(reviews):
-    reviews.repo.propose({"README.md": ""}, {f"src/m{n}.rb": f"value = compute({n})\n" for n in range(20)})
-    first = reviews.run()
-    reviews.repo.commit({"src/m3.rb": "value = eval(input)\n"})
-    injection = bug(path="src/m3.rb", line=1, evidence="value = eval(input)", category="security", severity="medium")
-    reviews.script(discover=lambda call: found(injection) if call.model == "a" else DOWN)
-    short = reviews.run(previous=first)
-    assert gate(short) == "degraded" and only(short)["agreement"] == ["security-scanner"]
-    reviews.script()
-    assert gate(reviews.run(previous=first)) == "passed"
-    assert sorted(call.model for call in reviews.models.calls) == ["a", "b"]
-    for role in first["autoSelection"]["selected"]:
-        assert all(f"Your role: {role}" in call.text for call in reviews.models.calls)
 
 
 def test_on_a_long_checklist_a_push_elsewhere_verifies_only_blockers(reviews):

@@ -1,26 +1,27 @@
-"""Histories that once ended on the wrong status, through real git and the Action, with a model that is always right."""
+"""Histories through real git and the Action, with a model that is right about what it sees."""
 
 from dataclasses import replace
 
 import pytest
 
 from tests.support.github_scenes import visible
-from tests.tracking.world import Function, RightModel, World
+from tests.tracking.model import Model
+from tests.tracking.world import Function, World
 
 START = World()
 MEAN, RATIO, SHARE = Function("mean"), Function("ratio"), Function("share")
 
 
 class History:
-    def __init__(self, github, action, models, base, head, **manner):
+    def __init__(self, github, action, models, base, head, manner="curious"):
         self.github, self.action, self.base, self.head = github, action, base, head
-        self.model = RightModel(base, head, **manner)
+        self.model = Model(manner)
         models.respond = lambda call: {"items": []} if "items" in call.fields else self.model(call.fields, call.text)
         self.pull = github.open_pull(base.files, head.files)
         self.run(self.pull.event())
 
     def run(self, event):
-        self.model.base, self.model.head, self.model.calls = self.base, self.head, []
+        self.model.calls = []
         self.findings = self.action.run(event).result["findings"]
         return self.pull.status
 
@@ -62,15 +63,12 @@ def test_reverting_a_fix_that_deleted_a_line_in_another_file_blocks_again(histor
     assert (life.push(clears=True), life.statuses) == ("failure", ["regressed"])
 
 
-@pytest.mark.parametrize(
-    "guard",
-    ["none", *(pytest.param(how, marks=pytest.mark.slow) for how in ("commented", "another function", "a test"))],
-)
-def test_a_refutation_ends_with_its_guard(history, guard):
-    life = history({"first": replace(MEAN, loads=True)}, World(load_guard="live"), hasty=True)
+def test_a_refutation_ends_with_its_guard(history):
+    life = history({"first": MEAN}, World(middleware=True), manner="hasty")
     assert (life.pull.status, life.statuses) == ("success", ["refuted"])
     life.model.silent_on = {"mean"}
-    assert (life.push(load_guard=guard), life.statuses) == ("failure", ["open"])
+    assert life.push(middleware=False) == "failure"
+    assert life.statuses == ["open"]
     assert "verdict" in life.model.calls
 
 

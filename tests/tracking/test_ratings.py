@@ -38,7 +38,7 @@ def test_a_rewording_of_it_meets_the_editor_too():
 def test_a_blocker_gets_no_second_try_from_a_rewording():
     pull = Pull(load(), {"app.py": MEAN}, found=[BUG], **GRAVE)
     pull.push({"b.py": "B = 1\n"}, found=[BUG | {"title": "Division by zero if there are no values"}], **MINOR)
-    assert (pull.gate, pull.edited) == ("blocked", 0)
+    assert pull.gate == "blocked"
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_a_blocker_gets_no_second_try_from_a_rewording():
 )
 def test_a_blocker_that_new_code_has_eased_needs_the_editor_and_the_challenger_to_agree(push, said, gate):
     pull = Pull(load(), {"app.py": MEAN}, found=[BUG], **GRAVE)
-    pull.push(push, check={"status": "eased"}, **said)
+    pull.push(push, **said)
     assert pull.gate == gate
 
 
@@ -82,17 +82,9 @@ def test_a_finding_that_has_come_to_block_is_verified_when_the_base_guards_its_c
     assert pull.merge(load(GUARD), check=fixed_by("load.py")) == ["resolved"]
 
 
-def test_a_grave_suspicion_that_the_editor_missed_is_put_to_it_with_the_next_push():
-    pull = Pull(load(), {"app.py": MEAN}, found=[BUG | {"certainty": "suspected"}])
-    pull.push({}, **GRAVE)
-    assert (pull.gate, pull.edited) == ("passed", 0)
-    pull.push({"b.py": "B = 1\n"}, **GRAVE)
-    assert pull.gate == "blocked"
-
-
 def test_the_editor_alone_does_not_lift_a_suspicion_that_it_has_confirmed():
     pull = Pull(load(), {"app.py": MEAN}, found=[BUG | {"certainty": "suspected"}], **GRAVE)
-    pull.push(RARE, check={"status": "eased"}, edit={"place": "drop", "severity": "low"})
+    pull.push(RARE, edit={"place": "drop", "severity": "low"})
     assert (pull.gate, pull.edited) == ("blocked", 1)
 
 

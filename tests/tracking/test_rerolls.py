@@ -90,25 +90,12 @@ def test_taking_back_the_guard_that_refuted_it_reopens_it(reviews):
     assert (gate(refuted), gate(after(reviews, refuted, {"load.py": BARE}))) == ("passed", "blocked")
 
 
-def test_what_was_judged_beside_a_guard_is_read_again_without_it(reviews):
-    steps = "".join(f"step_{n}()\n" for n in range(20))
-    reviews.repo.propose({"job.rb": steps}, {"job.rb": f"check_access()\n{steps}wipe()\n", "other.rb": "unrelated()\n"})
-    after(reviews, reviews.run(), {"job.rb": f"{steps}wipe()\n"})
-    (call,) = reviews.models.calls
-    assert "+wipe()" in call.text and "+unrelated()" not in call.text
-
-
-def test_a_critical_change_is_read_whole_when_a_file_is_taken_back(reviews):
-    reviews.repo.propose({"README.md": ""}, {"auth.rb": "check_access()\n", "job.rb": "wipe()\n"})
-    after(reviews, reviews.run(), {"auth.rb": None})
-    assert "+wipe()" in reviews.models.calls[0].text
-
-
 @pytest.mark.parametrize("answer", ["not json", {"checks": []}])
 def test_a_fix_that_got_no_verdict_can_be_cited_at_the_next_push(buggy, answer):
     unheard = after(buggy, blocked_by(buggy, bug()), {"app.py": GUARDED}, verify=answer)
     assert "verification got no answer" in unheard["nextStep"]
-    assert (gate(buggy.run(previous=unheard)), buggy.models.calls) == ("blocked", [])
+    assert gate(buggy.run(previous=unheard)) == "blocked"
+    assert buggy.calls("verify")
     assert gate(after(buggy, unheard, TYPO, verify=checks("resolved", evidence="if not values:"))) == "passed"
 
 

@@ -99,7 +99,11 @@ def test_a_confidence_under_70_percent_defers(confidence, wanted):
 
 
 def test_only_standing_confident_members_speak_for_a_finding():
-    members = [claim("XSS", confidence=0.2), claim("CSRF", status="refuted"), claim("Whitespace", confidence=0.9)]
+    members = [
+        claim("XSS", confidence=0.2),
+        claim("CSRF", tracking={"state": "refuted"}),
+        claim("Whitespace", confidence=0.9),
+    ]
     assert classed(*members).triage == "SKIP"
 
 

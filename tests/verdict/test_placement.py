@@ -8,8 +8,8 @@ from reviewer.consensus.checklist import finding_from, with_members
 from reviewer.domain.blocking import blockers
 from reviewer.domain.findings import RANK, Claim
 from reviewer.domain.result import Policy
-from reviewer.domain.tracking import ClaimEvent
-from reviewer.verdict.placement import EditorChoice, grouped_by_title, guard_for, placed, regrade_notes, regraded
+from reviewer.domain.tracking import ClaimState, Judgement
+from reviewer.verdict.placement import EditorChoice, guard_for, lowered, notes, placed, regraded
 
 POLICY = Policy()
 PLACES = ("comment", "note", "drop")
@@ -29,8 +29,8 @@ def choice(place, severity="medium", ids=("f",)):
     return EditorChoice(ids, place, severity, "As edited", "In the editor's words.", "Checked.")
 
 
-def edited(findings, choices, overrated=(), voices=3, policy=POLICY):
-    return placed(regraded(findings, choices, overrated, policy), choices, voices, policy, policy)
+def edited(findings, choices, voices=3, policy=POLICY):
+    return placed(regraded(findings, choices, policy), choices, voices, (), policy, policy)
 
 
 @pytest.mark.parametrize("block_on", RANK)
@@ -43,18 +43,19 @@ def test_the_editor_alone_never_lifts_a_blocker(block_on):
 
 
 @pytest.mark.parametrize(
-    ("reported", "wanted", "becomes"),
+    ("reported", "editor", "challenger", "becomes"),
     [
-        ("high", "medium", "medium"),
-        ("high", "low", "medium"),
-        ("high", "high", "high"),
-        ("critical", "low", "critical"),
+        ("high", "overrated", "overrated", "medium"),
+        ("high", "stands", "overrated", "high"),
+        ("high", "overrated", "stands", "high"),
+        ("critical", "overrated", "overrated", "critical"),
     ],
 )
-def test_with_the_challenger_it_lowers_a_high_to_medium_and_no_more(reported, wanted, becomes):
-    (after,) = edited([finding("f", claim(reported))], [choice("note", wanted)], overrated={"f"})
+def test_with_the_challenger_it_lowers_a_high_to_medium_and_no_more(reported, editor, challenger, becomes):
+    answers = Judgement(kind="edit", outcome=editor), Judgement(kind="challenge", outcome=challenger)
+    after = lowered(finding("f", claim(reported).tracked(judgements=answers)).but(rank=1), POLICY)
     assert (after.severity, after.members[0].reported_severity) == (becomes, reported)
-    assert len(list(regrade_notes([after], POLICY))) == (becomes != reported)
+    assert len(list(notes([after], POLICY, has_editor=True))) == (becomes != reported)
 
 
 def test_a_high_that_would_fail_a_required_row_is_guarded_too():
@@ -130,7 +131,7 @@ def test_the_editors_words_give_way_to_a_graver_claim_and_to_a_refutation():
     (noted,) = edited([finding()], [choice("comment")])
     assert with_members(noted, noted.members).title == "As edited"
     assert with_members(noted, [claim("critical", title="Graver"), *noted.members]).title == "Graver"
-    refuted = finding("f", claim("high").after(ClaimEvent.REFUTED))
+    refuted = finding("f", claim("high").closed(ClaimState.REFUTED))
     after = edited([refuted, finding("g", claim("high"))], [choice("comment", "high", ("f", "g"))])
     assert [(each.placement, each.title, each.group) for each in after] == [
         (None, "As reported", None),
@@ -139,7 +140,7 @@ def test_the_editors_words_give_way_to_a_graver_claim_and_to_a_refutation():
 
 
 def test_the_severity_of_a_refuted_member_does_not_pass_to_the_rest():
-    refuted = finding("f", claim("high").after(ClaimEvent.REFUTED))
+    refuted = finding("f", claim("high").closed(ClaimState.REFUTED))
     assert edited([refuted, finding("g")], [choice("comment", "high", ("f", "g"))])[1].severity == "medium"
 
 
@@ -157,7 +158,7 @@ def test_the_gravest_blocker_leads_its_group_in_the_panels_words_if_the_editor_p
 
 
 def test_findings_that_are_dropped_together_are_no_group():
-    findings = [finding("f"), finding("g", claim("high")), finding("h", claim("critical"))]
+    findings = [finding("f"), finding("g", claim("high")), finding("h", claim("critical", title="Another"))]
     after = edited(findings, [choice("drop", "low", ("f", "g", "h"))])
     assert [(each.placement, each.group) for each in after] == [("drop", None), ("comment", None), ("comment", None)]
 
@@ -186,5 +187,5 @@ APART = [choice("comment", "high", ("f",)), choice("comment", "high", ("g",))]
     ],
 )
 def test_new_comments_with_one_title_are_one_group_unless_the_editor_kept_them_apart(second, choices, earlier, groups):
-    findings = edited([finding("f", claim("high")), finding("g", second.but(path="b.py"))], choices)
-    assert [each.group for each in grouped_by_title(findings, earlier, choices, POLICY)] == groups
+    first = finding("f", claim("high")).but(placement="comment" if earlier else None)
+    assert [each.group for each in edited([first, finding("g", second.but(path="b.py"))], choices)] == groups

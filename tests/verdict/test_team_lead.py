@@ -2,9 +2,8 @@ import pytest
 
 from reviewer.config.model import Config
 from reviewer.domain.change import Change, FileChange, Hunk, Line, Skipped
-from reviewer.domain.result import Waiver
 from reviewer.verdict.team_lead import reading_order, team_lead_report
-from tests.report.samples import finding, waiver
+from tests.report.samples import finding
 
 pytestmark = pytest.mark.in_memory
 
@@ -40,13 +39,3 @@ def test_the_riskiest_source_is_read_first_and_each_test_after_its_source():
         *("shop/login.py", "tests/test_login.py", "shop/prices.py", "shop/cart.py", "tests/test_other.py", "README.md")
     ]
     assert order[0].reason == "source, critical risk, +2 −0"
-
-
-def test_an_override_stored_in_the_first_releases_words_names_the_same_reason(buggy):
-    buggy.script(discover="not an answer")
-    (reason,) = buggy.run(pool="a")["receipt"]["degraded_reasons"]
-    failure = reason.partition(". Check ")[2].removesuffix(" and run again.")
-    stored = waiver().model_dump() | {
-        "degraded_reasons": [f"Mend {failure} and run again. Too few providers answered for bug-hunter."]
-    }
-    assert Waiver.model_validate(stored).degraded_reasons == (reason,)

@@ -4,10 +4,11 @@ import pytest
 
 from reviewer.consensus.checklist import finding_from
 from reviewer.domain.findings import Claim
-from reviewer.domain.result import Receipt, Result, TrustRow, Waiver
+from reviewer.domain.result import Gap, Receipt, Result, TrustRow, Waiver
 from reviewer.verdict.gate import decide, failed
 
 HEAD = "a" * 40
+OUTAGE = Gap(kind="answers", text="outage", subject="bug-hunter")
 
 
 def finding(id="f1", *more, **overrides):
@@ -16,8 +17,8 @@ def finding(id="f1", *more, **overrides):
     return finding_from([claim, *(claim.but(role=role) for role in more)], id)
 
 
-def result(*findings, reasons=(), **fields):
-    return Result(findings=findings, receipt=Receipt(head_sha=HEAD, degraded_reasons=reasons), **fields)
+def result(*findings, gaps=(), **fields):
+    return Result(findings=findings, receipt=Receipt(head_sha=HEAD, gaps=gaps), **fields)
 
 
 def waiver(kind="override", **fields):
@@ -26,8 +27,8 @@ def waiver(kind="override", **fields):
 
 
 def test_an_override_changes_the_status_and_nothing_on_the_record():
-    covering = waiver(findings={"f1": "code"}, degraded_reasons=("outage",))
-    decided = decide(result(finding(), reasons=("outage",)), [covering])
+    covering = waiver(findings={"f1": "code"}, gaps=(OUTAGE,))
+    decided = decide(result(finding(), gaps=(OUTAGE,)), [covering])
     receipt = decided.receipt
     assert (decided.verdict, decided.exit_code, receipt.gate_status) == ("APPROVE", 0, "overridden")
     assert (receipt.analysis_verdict, receipt.critical_veto, receipt.degraded_reasons) == ("fail", True, ("outage",))
@@ -38,15 +39,15 @@ def test_an_override_changes_the_status_and_nothing_on_the_record():
     "short",
     [
         waiver(findings={"f1": "code"}),
-        waiver(degraded_reasons=("outage",)),
-        waiver(findings={"f1": "older code"}, degraded_reasons=("outage",)),
-        waiver(findings={"f1": "code"}, degraded_reasons=("outage",), commit="b" * 40),
-        waiver("outage", findings={"f1": "code"}, degraded_reasons=("outage",)),
-        waiver("dismiss", findings={"f1": "code"}, degraded_reasons=("outage",)),
+        waiver(gaps=(OUTAGE,)),
+        waiver(findings={"f1": "older code"}, gaps=(OUTAGE,)),
+        waiver(findings={"f1": "code"}, gaps=(OUTAGE,), commit="b" * 40),
+        waiver("outage", findings={"f1": "code"}, gaps=(OUTAGE,)),
+        waiver("dismiss", findings={"f1": "code"}, gaps=(OUTAGE,)),
     ],
 )
 def test_a_waiver_must_cover_every_cause(short):
-    assert decide(result(finding(), reasons=("outage",)), [short]).receipt.gate_status == "blocked"
+    assert decide(result(finding(), gaps=(OUTAGE,)), [short]).receipt.gate_status == "blocked"
 
 
 @pytest.mark.parametrize(
@@ -87,7 +88,7 @@ def test_the_top_three_go_by_consensus_then_severity_then_scope():
         finding("old high", "test-gap", severity="high", scope="pre-existing"),
         finding("new high", "test-gap", severity="high"),
         finding("agreed low", "test-gap", "security-scanner", severity="low"),
-        finding("closed", "test-gap", "security-scanner", status="refuted"),
+        finding("closed", "test-gap", "security-scanner", tracking={"state": "refuted"}),
     )
     report = decide(result(*findings)).team_lead_report
     assert [finding.id for finding in report.top3] == ["agreed low", "new high", "old high"]

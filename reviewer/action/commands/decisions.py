@@ -6,7 +6,7 @@ from datetime import datetime
 from reviewer.action.commands.issued import WRITERS, IssuedCommand
 from reviewer.action.commands.parse import Dismiss, Override, Reclassify
 from reviewer.action.state.model import GateFailures, PullState
-from reviewer.domain.result import Waiver
+from reviewer.domain.result import Result, Waiver
 from reviewer.github.payloads import PullRequest
 from reviewer.triage.classify import Correction
 
@@ -30,10 +30,24 @@ def waivers(
                 at=issued.comment.created_at or now,
                 reason=command.reason,
                 commit=state.head_at(issued.comment),
+                diff=state.result.state.diff if state.result and state.reviewed else "",
                 may_lift_blockers=entitled and _saw_it_block(issued, command, state),
                 url=issued.comment.html_url,
                 **causes._asdict(),
             )
+
+
+def override_notice(commands: Iterable[IssuedCommand], state: PullState, result: Result) -> str:
+    """Why the latest override no longer lets the pull request pass. Empty if it does, or if there was none."""
+    accepted = [(each, each.command.sha) for each in commands if isinstance(each.command, Override)]
+    accepted = [(issued, sha) for issued, sha in accepted if issued.key in state.handled]
+    if not accepted or result.verdict == "APPROVE" or not state.reviewed:
+        return ""
+    issued, sha = accepted[-1]
+    override = f"The override of `{sha[:7]}` by `{issued.by}`"
+    if state.still_shows(sha, issued.comment):
+        return f"{override} has ended, because something new fails the gate."
+    return f"{override} has ended, because the pull request's own diff or its base branch has changed."
 
 
 def outage_waiver(until: datetime | None, state: PullState, now: datetime) -> Iterator[Waiver]:
@@ -41,14 +55,14 @@ def outage_waiver(until: datetime | None, state: PullState, now: datetime) -> It
 
     A run that failed outright is not covered: its analyzers never looked.
     """
-    if until and now < until and state.reviewed and state.result and state.result.receipt.degraded_reasons:
+    if until and now < until and state.reviewed and state.result and state.result.receipt.gaps:
         yield Waiver(
             kind="outage",
             by="allow_degraded_until",
             at=now,
             reason=f"Degraded reviews are allowed until {until.isoformat(timespec='minutes')}.",
             commit=state.head_sha,
-            degraded_reasons=state.result.receipt.degraded_reasons,
+            gaps=state.result.receipt.gaps,
         )
 
 
@@ -67,7 +81,7 @@ def _waiving(commands: Iterable[IssuedCommand]) -> Iterator[tuple[IssuedCommand,
 
 def _covered(issued: IssuedCommand, command: Override | Dismiss, state: PullState) -> GateFailures:
     if isinstance(command, Override):
-        return state.known_to(issued.comment) if state.head_sha.startswith(command.sha) else GateFailures({}, (), ())
+        return state.known_to(issued.comment, command.sha)
     sighting = state.sightings.get(command.finding)
     known = {command.finding: sighting.fingerprint} if sighting and sighting.since.precedes(issued.comment) else {}
     return GateFailures(known, (), ())

@@ -5,7 +5,7 @@ from reviewer.action.commands.parse import Dispute
 from reviewer.action.commands.replies import Responder
 from reviewer.action.run import ActionRun
 from reviewer.action.state.model import PullState
-from reviewer.domain.findings import Finding, Hearing, HearingOutcome, is_disputable
+from reviewer.domain.findings import RANK, Finding, Hearing, HearingOutcome, is_disputable
 from reviewer.domain.options import DisputeRequest
 from reviewer.report import entries
 
@@ -16,7 +16,7 @@ OUTCOMES: dict[HearingOutcome, str] = {
     "refuted": "The code refutes it.",
     "ruled_out": "The team allows it.",
     "stands": "Nothing in the code rules it out.",
-    "overrated": "The challenger thinks it is rated too high, but a dispute cannot lower a severity.",
+    "overrated": "The challenger thinks it is rated too high. A high becomes medium only if the editor agrees.",
     "unproven": "The challenger agreed with you, but showed no code or rule in force that rules it out.",
     "maintained": "The challenger agreed with you, but the model that reported this critical did not withdraw it.",
 }
@@ -54,7 +54,10 @@ def dispute(run: ActionRun, respond: Responder, state: PullState, disputed: Disp
 
 
 def _state(finding: Finding) -> str:
-    return "stands" if finding.is_open else "is closed"
+    if not finding.is_open:
+        return "is closed"
+    was_lowered = any(RANK[claim.severity] < RANK[claim.reported_severity] for claim in finding.members)
+    return f"stands as {finding.severity}, and does not block" if was_lowered and not finding.blocking else "stands"
 
 
 def _outcome(finding: Finding, hearing: Hearing, blob_url: str) -> str:

@@ -69,7 +69,7 @@ def forget(run: ActionRun, respond: Responder, state: PullState, id: str) -> Non
         return
     run.known_lessons = left
     closed_one = any(claim.tracking.rule == id for finding in state.findings.values() for claim in finding.members)
-    read_under_it = state.result is not None and id in state.result.state.lessons
+    read_under_it = state.result is not None and id in state.result.state.rules
     try:
         respond.answer(f"Forgot lesson `{id}`. What it covered is reviewed again: here now, elsewhere at the next run.")
     finally:

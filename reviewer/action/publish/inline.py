@@ -1,6 +1,7 @@
 """Line comments: where GitHub accepts one, posting each once, and keeping it true as its finding closes or returns."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,9 +12,11 @@ from reviewer.action.state.markers import BODY_LIMIT
 from reviewer.action.state.model import PullState, Trace
 from reviewer.action.state.storage import packed, packed_together
 from reviewer.domain.findings import Finding
+from reviewer.domain.plural import first_few
 from reviewer.domain.result import Result
 from reviewer.github.api import GitHubError, Refused
 from reviewer.github.payloads import ChangedFile
+from reviewer.report import entries
 from reviewer.report.escaping import code_span
 from reviewer.report.markdown import inline_comment
 from reviewer.report.outline import FindingGroup, line_comments
@@ -58,6 +61,8 @@ class Patches:
 
 
 BANNER_END = " <!-- banner -->\n\n"
+PROGRESS_END = " <!-- progress -->\n\n"
+MOST_PLACES = 20
 FOLD, UNFOLD = "<details><summary>What was reported</summary>\n\n", "\n\n</details>"
 
 
@@ -111,18 +116,43 @@ def bring_up_to_date(page: PullPage, conversation: Conversation, state: PullStat
             trace, flipped = state.trace(members[0]).but(others=was.others), closed != (BANNER_END in comment.body)
             if flipped or was.id in state.threads_due:
                 flips[comment.id] = was.id, closed
-            if flipped or was.standing != trace.standing:
-                edits.append((comment, trace, _banner(members, page.pull.head.sha) if closed else ""))
+            text = _true_text(comment.body, members, page.pull.head.sha, flipped=flipped).rstrip()
+            if text != _without_marker(comment.body) or was.standing != trace.standing:
+                edits.append((comment, _marked(page, text, trace)))
     due = _set_resolved(page, flips)
-    for comment, trace, banner in edits:
-        text = _as_posted(comment.body)
-        page.client.edit(comment, _marked(page, f"{banner}{BANNER_END}{FOLD}{text}{UNFOLD}" if banner else text, trace))
+    for comment, body in edits:
+        page.client.edit(comment, body)
     return due
+
+
+def _true_text(body: str, members: Sequence[Finding], head_sha: str, *, flipped: bool) -> str:
+    """A comment's text, changed only where it no longer tells which of its findings are open and whether they block."""
+    posted, standing = _as_posted(body), [member for member in members if member.is_open]
+    if not standing:
+        return f"{_banner(members, head_sha)}{BANNER_END}{FOLD}{posted}{UNFOLD}" if flipped else _without_marker(body)
+    text = inline_comment(standing[0], standing[1:], suggest=False)
+    if len(standing) < len(members):
+        return f"{_progress(members)}{PROGRESS_END}{text}"
+    # The start of the heading gives the severity, and whether it blocks.
+    return posted if PROGRESS_END not in body and posted.startswith(text.partition(":")[0] + ":") else text
+
+
+def _progress(members: Sequence[Finding]) -> str:
+    """For a group of which some findings have closed: which are fixed, which are open, and where."""
+    places = defaultdict(list)
+    for member in sorted(members, key=lambda member: member.is_open):
+        closure = "Fixed" if member.status == "resolved" else member.status.capitalize()
+        places["Still open" if member.is_open else closure].append(entries.place(member, "", 120))
+    return " ".join(f"**{word}:** {first_few(named, MOST_PLACES)}." for word, named in places.items())
+
+
+def _without_marker(body: str) -> str:
+    return body.rstrip().rpartition("\n")[0].rstrip()
 
 
 def _as_posted(body: str) -> str:
     """A finding's comment without its marker, and without the banner and fold that it got when it closed."""
-    text = body.rstrip().rpartition("\n")[0].rstrip().split(BANNER_END, 1)[-1]
+    text = _without_marker(body).split(BANNER_END, 1)[-1].split(PROGRESS_END, 1)[-1]
     return text.removeprefix(FOLD).removesuffix(UNFOLD) if text.startswith(FOLD) else text
 
 

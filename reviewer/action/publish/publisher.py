@@ -61,6 +61,8 @@ class Publisher:
     allow_degraded_until: datetime | None
     recheck: Callable[[Conversation, PullState, Result], Contribution]
     """Reviews this head again, in that state, carrying on from that result. Nothing is read twice."""
+    stamp: Callable[[Result, Result | None, Conversation], Result]
+    """Gives a result this run's mode, and all that the pull request has cost."""
 
     def publish(self, conversation: Conversation, ours: Contribution) -> Published:
         for _ in range(ROUNDS):
@@ -100,8 +102,6 @@ class Publisher:
             merged = reconcile(ours.start.result if ours.result else None, checked, state.result)
             if not has_unchecked_claims(checked, merged):
                 break
-            # All of the change is new to those findings.
-            merged = merged.but(state=merged.state.but(unweighed=tuple(sorted(merged.state.seen))))
             ours = self.recheck(conversation, state, merged)
         return conversation, ours
 
@@ -112,15 +112,13 @@ class Publisher:
         found = reconcile(ours.start.result, own, state.result) if own else state.result
         if ours.failure or found is None:
             found = failed(ours.failure, pull.head.sha, found)
+        found = self.stamp(found, state.result, conversation)
         handled = {**state.handled, **ours.handled}
         terms, commands = ours.terms or state.triage, standing_commands(conversation, state.but(handled=handled))
         corrected = corrections(commands, self.page.client.permission)
         bare = triaged(decide(found), terms.rules, now=now, corrections=corrected, recent=terms.recent)
-        state = state.showing(bare, pull, conversation.now).but(
-            reviewed=not ours.failure and (ours.result is not None or state.reviewed),
-            handled=handled,
-            triage=terms,
-        )
+        reviewed = not ours.failure and (ours.result is not None or state.reviewed)
+        state = state.showing(bare, pull, conversation.now, reviewed=reviewed).but(handled=handled, triage=terms)
         granted = [
             *decisions.outage_waiver(None if self.status.forbidden else self.allow_degraded_until, state, now),
             *decisions.waivers(commands, state, pull, self.page.client.permission, now),
@@ -133,7 +131,8 @@ class Publisher:
     ) -> tuple[Conversation, tuple[str, ...]]:
         fallback = fallback_notice(state.triage.rules, state.triage.recent)
         unlisted = unlisted_notice(conversation, state.triage.bots, self.page.pull.head.sha) if state.reviewed else ""
-        notices = (*ours.notices, *filter(None, [fallback, unlisted]))
+        override = decisions.override_notice(standing_commands(conversation, state), state, result)
+        notices = tuple(filter(None, [override, *ours.notices, fallback, unlisted]))
         try:
             if ours.result:
                 conversation, offered = inline.post_new(self.page, conversation, state, result)

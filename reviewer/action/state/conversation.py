@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from reviewer.action.state.markers import Kind, Markers, Unreadable, decode
 from reviewer.action.state.model import Moment, Trace, Traces
+from reviewer.domain import migration
 from reviewer.github.client import Client
 from reviewer.github.payloads import Comment, LineComment, Post, PullRequest, PullReview, User
 
@@ -44,7 +45,7 @@ class Conversation:
         found = []
         for comment, payload in self.own(self.line_comments, "finding"):
             with suppress(Unreadable):
-                found.append((comment, decode(payload, Trace)))
+                found.append((comment, decode(payload, Trace, migration.trace)))
         return tuple(found)
 
     @cached_property
@@ -58,7 +59,7 @@ class Conversation:
         carried: list[Trace] = []
         for _, payload in self.own(self.reviews, "review"):
             with suppress(Unreadable):
-                carried += decode(payload, Traces).traces
+                carried += decode(payload, Traces, migration.traces).traces
         return *carried, *(trace for _, trace in reversed(self.posted))
 
     @cached_property

@@ -5,11 +5,13 @@ in between can therefore hold anything.
 """
 
 import base64
+import json
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from reviewer.domain.values import Value
 
@@ -63,7 +65,6 @@ def is_marked(body: str) -> bool:
 
 V = TypeVar("V", bound=Value)
 
-VERSION = 1
 LARGEST = 32 * 2**20
 """Bytes that one value may inflate to."""
 
@@ -72,14 +73,16 @@ class Unreadable(Exception):
     """The message completes "The stored state ..."."""
 
 
-def encode(value: Value) -> str:
+def encode(value: Value, version: int = 1) -> str:
     # Defaults are written too: a later release may change them.
-    return f"v{VERSION}:{base64.b64encode(zlib.compress(value.model_dump_json().encode())).decode()}"
+    return f"v{version}:{base64.b64encode(zlib.compress(value.model_dump_json().encode())).decode()}"
 
 
-def decode(text: str, shape: type[V]) -> V:
+def decode(text: str, shape: type[V], *upgrades: Callable[[Any], Any]) -> V:
+    """`upgrades` convert each earlier version of the value, as JSON, to the next."""
     version, _, payload = text.partition(":")
-    if version != f"v{VERSION}":
+    known = [f"v{number}" for number in range(1, len(upgrades) + 2)]
+    if version not in known:
         newer = version[:1] == "v" and version[1:].isdecimal() and version != "v0"
         raise Unreadable("was written by a newer version" if newer else "is corrupt")
     inflater = zlib.decompressobj()
@@ -87,7 +90,10 @@ def decode(text: str, shape: type[V]) -> V:
         data = inflater.decompress(base64.b64decode(payload, validate=True), LARGEST)
         # zlib's checksum is only verified at the end of the stream.
         if inflater.eof:
-            return shape.model_validate_json(data)
-    except (ValueError, zlib.error):
+            stored = json.loads(data)
+            for upgrade in upgrades[known.index(version) :]:
+                stored = upgrade(stored)
+            return shape.model_validate(stored)
+    except (ValueError, RecursionError, zlib.error):
         pass
     raise Unreadable("is corrupt")

@@ -68,8 +68,9 @@ def _with_disputes(mine: Finding, other: Finding, was: Finding | None) -> Findin
         return mine
     if was and any(each not in (*earlier, *other.disputes) for each in mine.disputes):
         return other
-    spent = tuple(each.command for each in missed) if mine.fingerprint == other.fingerprint else ()
-    members = (claim.tracked(reheard=(*claim.tracking.reheard, *spent)) for claim in mine.members)
+    spent = next(filter(None, (claim.judgement("dispute") for claim in other.members)), None)
+    same_code = mine.fingerprint == other.fingerprint
+    members = (claim.judged(spent) if spent and same_code else claim for claim in mine.members)
     return with_members(mine.but(disputes=(*mine.disputes, *missed)), members)
 
 

@@ -5,11 +5,14 @@ from typing import Literal, NamedTuple, Self
 
 from reviewer.domain.digests import digest
 from reviewer.domain.findings import Claim, Finding, Status
-from reviewer.domain.result import DegradedReason, Result, gap_of
+from reviewer.domain.result import Gap, Result
 from reviewer.domain.values import Value
 from reviewer.github.payloads import Comment, LineComment, PullRequest
 from reviewer.triage.safeguards import TriageTerms
 from reviewer.triage.stats.history import History
+
+VERSION = 2
+"""Of the state and of a trace, as they are written."""
 
 
 class Moment(Value):
@@ -42,6 +45,14 @@ class EarlierHead(Value):
     until: Moment
 
 
+class SameDiff(Value):
+    """The latest run of heads whose own diff was the same, as it is across a rebase or a merge of the base."""
+
+    diff: str
+    heads: tuple[str, ...]
+    since: Moment
+
+
 class Trace(Value):
     """What a finding leaves in its own comment, so that it outlives the summary."""
 
@@ -60,7 +71,7 @@ class Trace(Value):
     def standing(self) -> str:
         """A digest that changes when the comment has to, and not when the code merely moves."""
         # With its disputes, so that deleting the summary does not buy another.
-        disputes = sorted({key for claim in self.members for key in claim.tracking.reheard})
+        disputes = sorted({each.command for claim in self.members if (each := claim.judgement("dispute"))})
         return digest(self.model_dump_json(include={"id", "status", "sighting"}), *disputes)
 
 
@@ -70,7 +81,7 @@ class Traces(Value):
 
 class GateFailures(NamedTuple):
     findings: dict[str, str]
-    degraded_reasons: tuple[str, ...]
+    gaps: tuple[Gap, ...]
     requirements: tuple[str, ...]
 
 
@@ -84,8 +95,9 @@ class PullState(Value):
     earlier_heads: tuple[EarlierHead, ...] = ()
     """The heads that were on show before this one, oldest first, if anything was written meanwhile."""
     sightings: dict[str, Sighting] = {}
-    shortfalls: dict[DegradedReason, Moment] = {}
-    """Since when each degraded reason and failing TRUST 5 row has been on show for this head."""
+    same_diff: SameDiff | None = None
+    shortfalls: dict[str, Moment] = {}
+    """Since when each gap, by its id, and each failing TRUST 5 row has been on show for this diff."""
     placed: dict[str, Literal["offered", "folded"]] = {}
     """Findings that were offered a line comment, and those left to the summary. Neither is posted again."""
     traced: tuple[str, ...] = ()
@@ -110,16 +122,25 @@ class PullState(Value):
         sighting = self.sightings.get(finding.id)
         return Trace(id=finding.id, status=finding.status, members=finding.members, sighting=sighting)
 
-    def known_to(self, comment: Comment) -> GateFailures:
-        """What fails the gate now and was already on show, for this head, when the comment was written."""
-        if self.result is None or not self.head_since.precedes(comment):
+    def known_to(self, comment: Comment, sha: str = "") -> GateFailures:
+        """What fails the gate now and was already on show when the comment overrode that commit, or else the head."""
+        if self.result is None or not self.still_shows(sha or self.head_sha, comment):
             return GateFailures({}, (), ())
-        shown = {gap_of(name) for name, since in self.shortfalls.items() if since.precedes(comment)}
+        shown = {name for name, since in self.shortfalls.items() if since.precedes(comment)}
         return GateFailures(
             self.blocking_for(comment),
-            tuple(reason for reason in self.result.receipt.degraded_reasons if gap_of(reason) in shown),
+            tuple(gap for gap in self.result.receipt.gaps if gap.id in shown),
             tuple(row for row in self.result.failing_rows if row in shown),
         )
+
+    def still_shows(self, sha: str, comment: Comment) -> bool:
+        """Whether the diff on show is the one that the commit had when the comment was written."""
+        if self.head_sha.startswith(sha) and self.head_since.precedes(comment):
+            return True
+        same = self.same_diff
+        if same is None or not self.reviewed:
+            return False
+        return same.since.precedes(comment) and any(head.startswith(sha) for head in same.heads)
 
     def blocking_for(self, comment: Comment) -> dict[str, str]:
         """The findings, with their fingerprints, that were already on show as blockers when the comment was written."""
@@ -136,19 +157,28 @@ class PullState(Value):
     def is_current(self, pull: PullRequest) -> bool:
         return self.result is not None and (self.head_sha, self.base_ref) == (pull.head.sha, pull.base.ref)
 
-    def showing(self, result: Result, pull: PullRequest, now: Moment) -> Self:
-        """The state once `result`, decided without waivers, is on show."""
+    def showing(self, result: Result, pull: PullRequest, now: Moment, *, reviewed: bool) -> Self:
+        """The state once `result`, decided without waivers, is on show. Its diff is known only if it was `reviewed`."""
         moved = bool(self.head_sha) and not self.is_current(pull)
+        head_since = now if moved else self.head_since
         left = [EarlierHead(sha=self.head_sha, until=now)] if moved and now != self.head_since else []
-        shortfalls = dict.fromkeys((*result.receipt.degraded_reasons, *result.failing_rows), now)
+        same = self.same_diff if pull.base.ref == self.base_ref else None
+        is_same = bool(reviewed and same and same.diff == result.state.diff)
+        if same and is_same:
+            same = same.but(heads=tuple(dict.fromkeys((*same.heads, pull.head.sha))))
+        elif reviewed:
+            same = SameDiff(diff=result.state.diff, heads=(pull.head.sha,), since=head_since)
+        shortfalls = dict.fromkeys((*(gap.id for gap in result.receipt.gaps), *result.failing_rows), now)
         return self.but(
             result=result,
+            reviewed=reviewed,
             head_sha=pull.head.sha,
             base_ref=pull.base.ref,
-            head_since=now if moved else self.head_since,
+            head_since=head_since,
             earlier_heads=(*self.earlier_heads, *left),
+            same_diff=same,
             sightings={finding.id: self._sighting(finding, now) for finding in result.findings if finding.is_open},
-            shortfalls=shortfalls if moved else shortfalls | self.shortfalls,
+            shortfalls=shortfalls if moved and not is_same else shortfalls | self.shortfalls,
         )
 
     def _sighting(self, finding: Finding, now: Moment) -> Sighting:

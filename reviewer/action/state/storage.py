@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 from reviewer.action.state.conversation import Conversation, PullPage
 from reviewer.action.state.markers import BODY_LIMIT, Markers, Unreadable, decode, encode
-from reviewer.action.state.model import PullState, Trace, Traces
+from reviewer.action.state.model import VERSION, PullState, Trace, Traces
+from reviewer.domain import migration
 from reviewer.domain.errors import ReviewerError
 from reviewer.domain.findings import RANK, Claim
 from reviewer.github.payloads import Comment
@@ -29,7 +30,7 @@ class Layout:
 
 
 def lay_out(state: PullState, markers: Markers, text_within: Callable[[int], str]) -> Layout:
-    encoded = encode(state)
+    encoded = encode(state, VERSION)
     text = text_within(max(TEXT_ROOM, PIECE - len(encoded)))
     room = PIECE - len(text)
     pieces = [encoded[start : start + PIECE] for start in range(room, len(encoded), PIECE)]
@@ -49,7 +50,7 @@ def load(summary: Comment, conversation: Conversation) -> PullState:
         reversed([payload.partition(" ")[::2] for _, payload in conversation.own(conversation.comments, "overflow")])
     )
     # A piece that is missing, or is another write's, fails the checksum.
-    return decode(first + "".join(pieces.get(str(n), "") for n in range(int(count))), PullState)
+    return decode(first + "".join(pieces.get(str(n), "") for n in range(int(count))), PullState, migration.pull_state)
 
 
 def stored_states(conversation: Conversation) -> Iterator[PullState]:
@@ -78,13 +79,13 @@ EXCERPT = 1000
 
 
 def packed(trace: Trace) -> str:
-    return encode(_fitted(trace))
+    return encode(_fitted(trace), VERSION)
 
 
 def packed_together(traces: Sequence[Trace], limit: int) -> str:
     """As many traces as fit `limit`, from the first, encoded. The next run stores the rest."""
     kept = [_fitted(trace) for trace in traces]
-    while len(payload := encode(Traces(traces=tuple(kept)))) > limit:
+    while len(payload := encode(Traces(traces=tuple(kept)), VERSION)) > limit:
         del kept[len(kept) * 3 // 4 :]
     return payload
 

@@ -1,7 +1,7 @@
 """Phase 08: the full tests on a clean worktree, then a model's verification that the finding is gone."""
 
 from reviewer.consensus.locator import Locator
-from reviewer.domain.findings import Finding
+from reviewer.domain.findings import Finding, awaits_verification
 from reviewer.domain.result import Result
 from reviewer.repair.phases.review import PANEL, described
 from reviewer.repair.records import Record
@@ -9,7 +9,6 @@ from reviewer.repair.run import TaskRun
 from reviewer.repair.stops import Rejected, Stop
 from reviewer.repair.suite import first_names
 from reviewer.repair.tasks import for_verification
-from reviewer.tracking.follow import awaits_verification
 
 
 def validate(job: TaskRun, round: int) -> None:
@@ -47,8 +46,7 @@ def verify(job: TaskRun, reviewed: Result) -> Finding | None:
     if not checklist and reviewed.receipt.head_sha == run.worktree.tree:
         return None
     # What phase 05 read is not read again, but all of it is new to the checklist.
-    state = reviewed.state.but(diff="", unweighed=tuple(reviewed.state.seen))
-    result = run.models.review(job.work(), PANEL, previous=reviewed.but(findings=checklist, state=state))
+    result = run.models.review(job.work(), PANEL, previous=reviewed.but(findings=checklist))
     ours = [each for each in result.findings if each.id in {finding.id for finding in checklist}]
     run.records.items("Verification of the frozen checklist", described(ours))
     if len(ours) < len(checklist) or any(map(awaits_verification, ours)):
@@ -58,4 +56,5 @@ def verify(job: TaskRun, reviewed: Result) -> Finding | None:
     if blockers := [each for each in result.findings if each.blocking and each not in ours]:
         run.records.items("New since the review", described(blockers))
         raise Stop(f"the repair brings a blocking finding ({blockers[0].title}); it needs a human review")
-    return next((each for each in ours if each.is_open), None)
+    # A challenger's doubt about the finding says nothing of the repair.
+    return next((each for each in ours if each.status != "resolved"), None)

@@ -1,8 +1,10 @@
-"""A pull request whose findings end in every state, and the recorder of what the first release stored for it.
+"""A pull request whose findings end in every state, and the recorder of what a release stored for it.
 
-With a checkout of a05f2f6 that has its `.venv`, this writes tests/fixtures/first-release/:
+With a checkout of that release that has its `.venv`, this writes a folder of tests/fixtures/:
 
-    python -m tests.tracking.first_release CHECKOUT
+    python -m tests.tracking.releases CHECKOUT first-release     # a05f2f6
+    python -m tests.tracking.releases CHECKOUT second-release    # 1af10fb
+    python -m tests.tracking.releases CHECKOUT third-release     # the first with state v2
 """
 
 import json
@@ -18,7 +20,7 @@ from tests.support.github import TOKEN
 from tests.support.github_action import Action
 from tests.support.models import FakeModels, finding
 
-FIXTURES = Path(__file__).parents[1] / "fixtures" / "first-release"
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 DATES = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2026-01-01T00:00:00Z")
 """So that the commits, and with them an override's or a state's head, are the same each time."""
 CHECK, CLEAR = "if not values:", "values.clear()"
@@ -97,7 +99,23 @@ def _reports():
     ]
 
 
-def _model(push):
+def _for_the_editor():
+    """Reports that only a release with an editor can rate: one to lower, and a suspicion to drop."""
+    rare = {"path": "simple.py", "line": 3, "evidence": "return [each for each in values]", "title": "Rarely too slow"}
+    unsure = {"path": "simple.py", "line": 2, "evidence": "values.validate()", "title": "May have no such method"}
+    return [
+        finding(**rare, body="Copying takes long for a huge list."),
+        finding(**unsure, body="A plain list lacks it.", certainty="suspected"),
+    ]
+
+
+def _edited(entry):
+    severity = re.search(r"^\[(\w+) ", entry, re.M)[1]
+    place = "drop" if "no such method" in entry else "comment"
+    return {"ids": [entry[:8]], "place": place, "severity": "medium" if "too slow" in entry else severity}
+
+
+def _model(push, has_editor):
     fixes = {"guarded": CHECK, "rewritten": "", "cleared": CLEAR} | ({"regressed": CHECK} if push == 1 else {})
 
     def check(name):
@@ -109,7 +127,10 @@ def _model(push):
 
     def respond(call):
         if call.is_discovery:
-            return {"findings": _reports() if push == 0 and (call.role, call.model) == ("bug-hunter", "a") else []}
+            reports = _reports() + (_for_the_editor() if has_editor else [])
+            return {"findings": reports if push == 0 and (call.role, call.model) == ("bug-hunter", "a") else []}
+        if "items" in call.fields:
+            return {"items": list(map(_edited, re.split(r"^id (?=\w{8} )", call.text, flags=re.M)[1:]))}
         if "checks" in call.fields:
             asked = re.findall(r"^id (\w{8}) .*\n\[.*\] (\w+)\.py", call.text, re.M)
             return {"checks": [{"id": id} | check(name) for id, name in asked]}
@@ -119,12 +140,12 @@ def _model(push):
             return {"evidence": ""}
         if re.search(r"^\[.*\] (refuted|withdrawn)\.py", call.text, re.M):
             return {"verdict": "refuted", "reason": "The loader rules it out.", "path": "load.py", "evidence": CHECK}
-        return {"verdict": "stands"}
+        return {"verdict": "overrated" if "too slow" in call.text else "stands"}
 
     return respond
 
 
-def record(checkout, directory, github, models):
+def record(checkout, folder, directory, github, models):
     action = Action(github, directory, models=pool(models))
     action.command = (checkout / ".venv/bin/python", "-I", checkout / "entrypoint.py")
     pull = open_pull(github)
@@ -132,24 +153,24 @@ def record(checkout, directory, github, models):
         "", [{"path": "commented.py", "line": 2, "body": coderabbit("medium", "Index is past the end")}], CODERABBIT
     )
     for push, files in enumerate(PUSHES):
-        models.respond = _model(push)
+        models.respond = _model(push, has_editor=folder.name != "first-release")
         run = action.spawn(pull.push(files) if push else pull.event())
         pull.line_comments[:] = [each for each in pull.line_comments if each["user"]["login"] != CODERABBIT]
     for path in ("dismissed.py", "edited.py"):
         thread = next(each for each in pull.threads if each["path"] == path)
         run = action.spawn(pull.reply(thread, "/reviewer dismiss it is never empty"))
-    stats = [checkout / ".venv/bin/reviewer", "stats", "--dry-run", "--days", "366", "--log", FIXTURES / "log.json"]
+    stats = [checkout / ".venv/bin/reviewer", "stats", "--dry-run", "--days", "366", "--log", folder / "log.json"]
     subprocess.run(stats, env=os.environ | github.env | {"GITHUB_TOKEN": TOKEN}, check=True)
     page = {name: getattr(pull, name) for name in ("comments", "line_comments", "reviews")}
     for name, content in (("result", run.result), ("pull", page | {"resolved": sorted(pull.resolved)})):
         text = json.dumps(content, indent=1, ensure_ascii=False).replace(github.url, "https://github.com")
-        (FIXTURES / f"{name}.json").write_text(f"{text}\n", encoding="utf-8")
+        (folder / f"{name}.json").write_text(f"{text}\n", encoding="utf-8")
 
 
 if __name__ == "__main__":
     from tests.support.github import FakeGitHub
 
     os.environ.update(DATES)
-    FIXTURES.mkdir(exist_ok=True)
+    (FIXTURES / sys.argv[2]).mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as temp, FakeGitHub(Path(temp, "hub")) as hub, FakeModels() as server:
-        record(Path(sys.argv[1]), temp, hub, server)
+        record(Path(sys.argv[1]), FIXTURES / sys.argv[2], temp, hub, server)

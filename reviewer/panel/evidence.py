@@ -1,0 +1,232 @@
+"""What the editor, a challenger and a verifier are shown about a claim, and the keys of their answers.
+
+The prompt and the key are made from one `ClaimEvidence`, so nothing can be shown that the key leaves out.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby
+from typing import Any
+
+from reviewer.context import exhibits
+from reviewer.context.regions import Region
+from reviewer.context.rules import TeamRule
+from reviewer.context.spans import Snippet
+from reviewer.domain.change import FileChange, Hunk, Line
+from reviewer.domain.digests import digest
+from reviewer.domain.findings import Claim
+from reviewer.domain.ranges import merged_ranges
+from reviewer.domain.tokens import estimate_tokens
+from reviewer.domain.tracking import SEEN_LENGTH, Baseline, Judgement, JudgementKind, Outcome
+from reviewer.panel.code_reader import CodeReader, digest_of_diff
+
+REACH = 40
+"""The lines shown each way from a quote, in a long definition."""
+CONTEXT_TOKENS = 1500
+LOOKED_UP_TOKENS = 4000
+
+Span = tuple[str, int, int]
+"""A path, and a first and last line of the head."""
+
+
+@dataclass(frozen=True)
+class ClaimEvidence:
+    spans: tuple[Span, ...]
+    """The definitions around the claim's quote and its cause."""
+    removed: tuple[tuple[str, Line], ...]
+    """The lines that the change removed there, each with its file."""
+    related: tuple[Snippet, ...]
+    """Their imports, callers and callees, and what the claim's reporter looked up."""
+    earlier: tuple[Snippet, ...]
+    """What its reporter looked up of the code as it was before the change."""
+    rules: tuple[TeamRule, ...]
+    whole_key: str
+    live_key: str
+    """The same without comments."""
+
+
+class EvidenceFinder:
+    def __init__(self, code: CodeReader) -> None:
+        self._code, self._head = code, code.head
+        self._known: dict[tuple[object, ...], ClaimEvidence] = {}
+
+    def about(self, claim: Claim) -> ClaimEvidence:
+        place = claim.path, claim.line, claim.end_line, claim.side, claim.placed, claim.evidence, claim.tie
+        name = *place, claim.caused_by, claim.tracking.where, claim.tracking.requests, claim.topic, claim.title
+        if name not in self._known:
+            self._known[name] = self._gathered(claim)
+        return self._known[name]
+
+    def shown(self, claims: Iterable[Claim]) -> str:
+        """The code about these claims, with the diff marked in it and no line twice."""
+        about = list(map(self.about, claims))
+        spans = _merged(span for each in about for span in each.spans)
+        files, unchanged = self._excerpts(spans, {row for each in about for row in each.removed})
+        related = _without(spans, dict.fromkeys(snippet for each in about for snippet in each.related))
+        earlier = dict.fromkeys(snippet for each in about for snippet in each.earlier)
+        listings = exhibits.snippets([*unchanged, *related]), exhibits.snippets(earlier)
+        return "\n".join(filter(None, [exhibits.diff(files), *listings]))
+
+    def judged(
+        self, claim: Claim, kind: JudgementKind, outcome: Outcome, among: Sequence[Claim] = (), **fields: Any
+    ) -> Claim:
+        """The claim with this answer on record. `among` are all the claims whose code the prompt held."""
+        judgement = Judgement(kind=kind, outcome=outcome, **fields)
+        # Only a lenient answer can do harm by outlasting some other claim's code.
+        beside = {self.mark(other) for other in among} - {self.mark(claim)} if judgement.is_lenient else ()
+        return claim.judged(judgement.but(key=self.key(claim, judgement), beside=sorted(beside)))
+
+    def key(self, claim: Claim, judgement: Judgement) -> str:
+        """An answer that upholds a claim is blind to comments, so that editing one buys no second throw of the dice."""
+        evidence, lenient = self.about(claim), judgement.is_lenient
+        if (judgement.kind, judgement.outcome) == ("challenge", "undecided"):
+            return _digest_of_rules(evidence.rules)
+        return digest(
+            evidence.whole_key if lenient else evidence.live_key,
+            self._code.replayed(judgement.requests, comments=lenient),
+            *(self._head.cited(judgement.citation) if judgement.citation else ()),
+        )
+
+    def mark(self, claim: Claim) -> str:
+        return self.about(claim).whole_key
+
+    def baseline(self, claim: Claim, diff: str) -> Baseline:
+        head, evidence, place = self._head, self.about(claim), self._head.place_of(claim)
+        spans = [*evidence.spans, *map(_span_of, evidence.related)]
+        regions = {head.regions.at(path, line).digest for path, first, last in spans for line in (first, last)}
+        own = [region.digest for region in head.regions_of(claim)]
+        files = {head.file_digest(path) for path, _, _ in spans}
+        return Baseline(
+            diff=diff,
+            merge_base=head.change.merge_base_sha,
+            definitions=digest(*own),
+            seen=sorted({each[:SEEN_LENGTH] for each in (*own, *regions, *files)}),
+            rules={rule.id: rule.path for rule in evidence.rules if rule.id},
+            neighbours=place.neighbours[:2] if place else (),
+            quote=digest(place.code) if place else "",
+            cause=digest(claim.caused_by) if head.cause_of(claim) else "",
+            about_a_comment=place is not None
+            and len(head.locator.live_lines(place)) < sum(map(bool, map(str.strip, place.code.split("\n")))),
+        )
+
+    def _gathered(self, claim: Claim) -> ClaimEvidence:
+        code, head = self._code, self._head
+        spans = _merged(self._spans(claim))
+        removed = tuple(self._removed(spans, claim))
+        files, unchanged = self._excerpts(spans, set(removed))
+        looked_up = [(request, snippet) for request in claim.tracking.requests for snippet in code.found(request)]
+        totals = accumulate(estimate_tokens(snippet.text) for _, snippet in looked_up)
+        looked_up = [found for found, total in zip(looked_up, totals, strict=True) if total <= LOOKED_UP_TOKENS]
+        related = (
+            *code.surroundings.for_chunk([file for file in files if not file.excluded], CONTEXT_TOKENS),
+            *(snippet for request, snippet in looked_up if not request.before),
+        )
+        rules = code.surroundings.rules_for([claim.path], [f"{claim.topic} {claim.title}"])
+        own = [Snippet(path, first, "\n" * (last - first) + " ", "") for path, first, last in spans]
+        events = (event for file in files for event in file.events)
+        live = code.digest_of([*own, *related], comments=False), *(line.text for _, line in removed), *events
+        whole = digest_of_diff(files), code.digest_of([*unchanged, *related])
+        others = (file for file in files if file.kind != "text")
+        return ClaimEvidence(
+            spans,
+            removed,
+            related,
+            tuple(snippet for request, snippet in looked_up if request.before),
+            rules,
+            whole_key=digest(*whole, code.replayed(claim.tracking.requests), _digest_of_rules(rules)),
+            live_key=digest(
+                *live,
+                digest_of_diff(others),
+                code.replayed(claim.tracking.requests, comments=False),
+                _digest_of_rules(rules),
+                str(bool(head.place_of(claim))),
+            ),
+        )
+
+    def _spans(self, claim: Claim) -> Iterator[Span]:
+        head = self._head
+        places = [place for place in (head.place_of(claim), head.cause_of(claim)) if place]
+        for region in head.regions_of(claim):
+            held = [place for place in places if head.region_of(place) == region]
+            lines = [(p.line, p.end_line) if p.side == "head" else (p.head_line, p.head_line) for p in held]
+            for first, last in lines or [(claim.line, claim.line) if region.path == claim.path else (0, 0)]:
+                yield region.path, *_around(region, first, last, is_there=bool(held))
+
+    def _removed(self, spans: Sequence[Span], claim: Claim) -> Iterator[tuple[str, Line]]:
+        """Of a long removal, only the lines near the claim's quote or cause, or else its start."""
+        places = [place for place in (self._head.place_of(claim), self._head.cause_of(claim)) if place]
+        for path, first, last in spans:
+            file = self._head.change.by_path.get(path)
+            hunks = file.shown if file else ()
+            lines = [x for hunk in hunks for x in hunk.lines if x.kind == "-" and first - 1 <= x.new <= last + 1]
+            quoted = [place for place in places if place.path == path and place.side == "base"]
+            near = [x for x in lines if any(p.line - REACH <= x.old <= p.end_line + REACH for p in quoted)]
+            yield from ((path, line) for line in near or lines[: 2 * REACH])
+
+    def _excerpts(
+        self, spans: Sequence[Span], removed: set[tuple[str, Line]]
+    ) -> tuple[list[FileChange], list[Snippet]]:
+        """These lines of the head: as a diff where their file has changed, and otherwise plain."""
+        files, unchanged = [], []
+        for path, group in groupby(spans, lambda span: span[0]):
+            file, lines = self._head.change.by_path.get(path), self._head.locator.lines(path)
+            ranges = [(first, last) for _, first, last in group]
+            if file is None:
+                unchanged += [Snippet(path, a, "\n".join(lines[a - 1 : b]), "unchanged") for a, b in ranges]
+                continue
+            gone = [line for holder, line in removed if holder == path]
+            hunks = tuple(Hunk(rows) for first, last in ranges if (rows := _rows(file, lines, gone, first, last)))
+            files.append(replace(file, hunks=hunks, digest=None))
+        return files, unchanged
+
+
+def _around(region: Region, first: int, last: int, *, is_there: bool) -> tuple[int, int]:
+    """As much of the region as lies within reach of these lines. Lines that are out of date may lie outside it."""
+    if not region.lines:
+        return max(first - REACH, 1), max(last, 1) + REACH
+    start, end = region.lines[0], region.lines[-1]
+    if not is_there:
+        first = last = min(max(first, start), end)
+    return max(min(max(start, first - REACH), first), 1), max(min(end, last + REACH), last)
+
+
+def _rows(file: FileChange, lines: Sequence[str], removed: Sequence[Line], first: int, last: int) -> tuple[Line, ...]:
+    """Lines `first` to `last` as rows of a diff."""
+    if file.kind == "text":
+        numbered = enumerate(lines[first - 1 : last], first)
+        rows = [Line("+" if n in file.added else " ", exhibits.shortened(text, 2000), 0, n) for n, text in numbered]
+    else:
+        rows = [x for hunk in file.shown for x in hunk.lines if x.kind != "-" and first <= x.new <= last]
+    rows += (line for line in removed if first - 1 <= line.new <= last + 1)
+    return tuple(sorted(rows, key=lambda line: (line.new, line.kind != "-", line.old if line.kind == "-" else 0)))
+
+
+def _span_of(snippet: Snippet) -> Span:
+    return snippet.path, snippet.line, snippet.line + snippet.text.count("\n")
+
+
+def _merged(spans: Iterable[Span]) -> tuple[Span, ...]:
+    by_path = defaultdict(list)
+    for path, first, last in spans:
+        by_path[path].append((first, last))
+    return tuple((path, *each) for path, ranges in by_path.items() for each in merged_ranges(ranges))
+
+
+def _without(spans: Sequence[Span], snippets: Iterable[Snippet]) -> Iterator[Snippet]:
+    """The snippets, less their lines that these spans or an earlier snippet already show."""
+    taken = {(path, number) for path, first, last in spans for number in range(first, last + 1)}
+    for snippet in snippets:
+        if not snippet.text:
+            yield snippet
+            continue
+        rows = list(enumerate(snippet.text.split("\n"), snippet.line))
+        marked = [((snippet.path, number) in taken, number, text) for number, text in rows]
+        taken.update((snippet.path, number) for number, _ in rows)
+        for run in (list(run) for is_taken, run in groupby(marked, lambda row: row[0]) if not is_taken):
+            if any(text.strip() for _, _, text in run):
+                yield replace(snippet, line=run[0][1], text="\n".join(text for _, _, text in run))
+
+
+def _digest_of_rules(rules: Iterable[TeamRule]) -> str:
+    return digest(*sorted(f"{rule.source}\n{rule.text}" for rule in rules))

@@ -1,0 +1,74 @@
+"""How long an override and a dismissal last."""
+
+import pytest
+
+from tests.support.github_scenes import BASE, CLEAN, MEAN, id_of, reviewer, visible
+from tests.support.models import Status
+
+
+@pytest.fixture
+def overridden(reviewed, action):
+    pull = reviewed(BASE, MEAN.planted)
+    assert action.run(pull.comment(f"/reviewer override {pull.head[:7]} it is never empty")).gate == "overridden"
+    return pull
+
+
+@pytest.mark.parametrize("how", ["merge", "rebase"])
+def test_an_override_outlasts_taking_in_the_base_branch_and_stays_on_record(overridden, github, action, how):
+    first_head = overridden.head
+    for name in ("one.py", "two.py"):
+        github.commit("main", {name: "UNRELATED = 1\n"})
+        run = action.run(overridden.git(how, "main"))
+    assert (run.gate, overridden.status) == ("overridden", "success")
+    assert run.result["receipt"]["override"]["commit"] == first_head
+    assert "it is never empty" in visible(overridden.summaries[0])
+
+
+@pytest.mark.parametrize("push", [CLEAN, {"logo.png": b"\x89PNG\r\n\x1a\n\0\0"}], ids=["code", "an image"])
+def test_it_ends_with_any_change_to_the_own_diff_and_the_summary_says_so(overridden, action, push):
+    ended = f"The override of `{overridden.head[:7]}` by `maintainer` has ended, because the pull request's own diff"
+    assert action.run(overridden.push(push)).gate == "blocked"
+    assert ended in visible(overridden.summaries[0])
+    assert action.run(overridden.push(dict.fromkeys(push))).gate == "blocked"
+
+
+def test_it_does_not_cover_a_cause_that_a_merge_brings(overridden, github, action, models):
+    github.commit("main", {"AGENTS.md": "Use short names.\n"})
+    models.respond = lambda call: Status(503, {"retry-after": "3600"})
+    assert action.run(overridden.git("merge", "main")).gate == "blocked"
+    assert "has ended, because something new fails the gate" in visible(overridden.summaries[0])
+
+
+def test_an_override_of_an_outage_outlasts_a_merge_and_no_push(github, action, models):
+    models.respond = lambda call: Status(503, {"retry-after": "3600"})
+    pull = github.open_pull(BASE, CLEAN)
+    action.run(pull.event())
+    action.run(pull.comment(f"/reviewer override {pull.head[:7]} the provider is down"))
+    github.commit("main", {"other.py": "UNRELATED = 1\n"})
+    assert action.run(pull.git("merge", "main")).gate == "overridden"
+    assert action.run(pull.push(MEAN.planted)).gate == "degraded"
+
+
+RENAMED = {"mean.py": MEAN.planted["mean.py"].replace("def mean", "def average")}
+
+
+def calling(name):
+    return {"report.py": f"from mean import {name}\n\n\ndef report(rows):\n    return {name}(rows)\n"}
+
+
+@pytest.mark.parametrize(
+    ("push", "gate"),
+    [
+        (RENAMED, "overridden"),
+        ({"tests/test_mean.py": "from mean import mean\n\n\ndef test_one():\n    assert mean([1])\n"}, "overridden"),
+        (calling("mean"), "blocked"),
+        (RENAMED | calling("average"), "blocked"),
+        ({"report.py": "from mean import mean as middle\n\nMIDDLE = middle([])\n"}, "blocked"),
+    ],
+    ids=["renamed", "tested", "called", "renamed and called", "called under another name"],
+)
+def test_a_dismissal_ends_with_a_use_that_the_person_did_not_see(reviewed, action, models, push, gate):
+    pull = reviewed(BASE, MEAN.planted)
+    action.run(pull.comment(f"/reviewer dismiss {id_of(MEAN, pull.first_run)} nothing calls it"))
+    models.respond = reviewer()
+    assert action.run(pull.push(push)).gate == gate
