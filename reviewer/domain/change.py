@@ -52,6 +52,8 @@ class FileChange:
     kind: Literal["text", "symlink", "submodule", "lockfile", "notebook"] = "text"
     notes: tuple[str, ...] = ()
     """What the lines do not show: a mode change, a change of line endings, a lost final newline."""
+    legend: tuple[str, ...] = ()
+    """What the patterns named in `notes` are. Many files share these lines, so a prompt gives each once."""
     digest: tuple[Hunk, ...] | None = None
     """What a model reads in place of the hunks, numbered by the real lines: a lockfile's packages, a notebook's
     cells, or text without its embedded data."""
