@@ -73,7 +73,7 @@ def init(
             observe = False
         elif observe is None and asking:
             observe = _confirm("Start by observing, with a status that is green and says what would have blocked?")
-        elif observe is None:
+        elif observe is None and not existing:
             _say("The status will be red on a block. To start with a green one, set `mode: observe` or give --observe.")
         wanted[config_path] = files.config_text(source.head, observe=bool(observe))
         advice = [sentence for each in access.routes for sentence in each.advice]

@@ -48,7 +48,7 @@ def _workflow_policy(uses: Sequence[ActionStep], given: Config | None) -> Genera
     for use in uses:
         text = use.step.inputs.get("policy", "")
         if EXPRESSION in text or (use.elsewhere and not text):
-            unseen = f"{use.place} may give one that cannot be read from here; name its file with --policy"
+            unseen = f"any that {use.place} gives cannot be read here; to have the settings below show it, use --policy"
             yield from [] if given else [Diagnosis("ok", "policy", unseen)]
             continue
         try:
