@@ -19,7 +19,8 @@ def label(text: str) -> str:
 
 
 def diff(files: Iterable[FileChange]) -> str:
-    rows = []
+    files = list(files)
+    rows = list(dict.fromkeys(label(line) for file in files for line in file.legend))
     for file in files:
         status = "unchanged, to be reviewed whole" if file.status == "whole" else file.status
         kind = {"text": "", "lockfile": "; a lockfile"}.get(file.kind, f"; a {file.kind}")

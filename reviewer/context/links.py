@@ -8,7 +8,7 @@ from reviewer.domain.change import Tree
 _MAX_HOPS = 20
 
 
-class Route(NamedTuple):
+class Destination(NamedTuple):
     path: str | None
     """Where it ends, whether or not anything is there. None if it leaves the tree or goes in a circle."""
     links: tuple[str, ...]
@@ -20,7 +20,7 @@ class Links:
         self._tree = tree
         self.targets = tree.links()
 
-    def follow(self, path: str) -> Route:
+    def follow(self, path: str) -> Destination:
         done: list[str] = []
         followed: list[str] = []
         pending = path.split("/")
@@ -30,15 +30,15 @@ class Links:
             if here in self.targets:
                 followed.append(here)
                 if self.targets[here].startswith("/") or len(followed) > _MAX_HOPS:
-                    return Route(None, tuple(followed))
+                    return Destination(None, tuple(followed))
                 pending[:0] = self.targets[here].split("/")
             elif part == "..":
                 if not done:
-                    return Route(None, tuple(followed))
+                    return Destination(None, tuple(followed))
                 done.pop()
             elif part not in ("", "."):
                 done.append(part)
-        return Route("/".join(done), tuple(followed))
+        return Destination("/".join(done), tuple(followed))
 
     def paths_below(self, link: str) -> Iterator[str]:
         """The paths by which a link to a folder reaches files. A link that is met a second time is not entered."""

@@ -206,8 +206,8 @@ class Rulebook:
 
     def _passed_through(self, path: str) -> list[str]:
         """The links on the way to a file, and the file itself."""
-        route = self._links.follow(path)
-        return [*route.links, route.path or path]
+        end = self._links.follow(path)
+        return [*end.links, end.path or path]
 
     def _exists(self, path: str) -> bool:
         return self._base.has(self._links.follow(path).path or path)
