@@ -77,6 +77,8 @@ def deliver(run: RepairRun, user: Git, kind: str) -> str:
     ignore_signals()
     run.records.save(PATCH, run.store.patch(run.start, head))
     user.run("update-ref", "-m", f"reviewer {kind}", f"refs/heads/{branch}", head, "")
+    if find_commit(user, "HEAD") != run.start and run.request.uncommitted:
+        return f"Take it with `git apply {DIRECTORY}/{PATCH}`. The branch {branch} also holds your uncommitted work."
     return f"Take it with `git merge {branch}`, or `git apply {DIRECTORY}/{PATCH}`."
 
 

@@ -116,11 +116,10 @@ def shown_code(opened: OpenChange, task: Task, scope: Scope, rules: str) -> str:
     shown = {path: _excerpts(path, lines, focus[path]) for path, lines in files.items()}
     # The task's own lines count as just written, so that their callers and callees are looked up.
     own = [_as_added(path, files[path], focus[path]) for path in scope.code if focus.get(path)]
-    snippets = [
-        exhibits.listing(each.path, each.line, split_lines(each.text), each.why)
-        for each in surroundings.for_chunk(own or changed, min(opened.config.context_tokens, CONTEXT_TOKENS))
-        if not any(start <= each.line <= end for start, end in shown.get(each.path, ()))
-    ]
+    nearby = surroundings.for_chunk(own or changed, min(opened.config.context_tokens, CONTEXT_TOKENS))
+    snippets = (
+        each for each in nearby if not any(start <= each.line <= end for start, end in shown.get(each.path, ()))
+    )
     folders = {path.rpartition("/")[0] for path in paths}
     listed = sorted(
         tree.paths(), key=lambda path: (path.rpartition("/")[0] not in folders, path.count("/"), path[0] == ".")
@@ -130,7 +129,7 @@ def shown_code(opened: OpenChange, task: Task, scope: Scope, rules: str) -> str:
             "The project's rules": rules,
             "Some of the project's files": "\n".join(map(exhibits.label, sorted(listed[:MOST_LISTED]))),
             "Code as it is now": "\n\n".join(_listings(files, shown, opened.config.chunk_tokens)),
-            "Related code": "\n\n".join(snippets),
+            "Related code": exhibits.snippets(snippets),
             "The work so far": exhibits.diff(changed),
         }
     )

@@ -160,16 +160,14 @@ class RepairRun:
     def ownership(self, task: Task) -> Ownership:
         commands = f"{self.suite.commands.test_command} {self.suite.commands.build_command or ''}"
         scripts = frozenset(normpath(word.strip("'\";")) for word in commands.split())
-        is_rule_file = Rulebook(self.work().base, self.config).rule_file_test()
-        installed = tuple(self.worktree.kept)
         return Ownership(
-            self.request.allow,
-            self.withheld,
-            scripts,
-            task.path,
-            installed,
-            is_rule_file,
-            self.request.update_tests,
+            allow=self.request.allow,
+            withheld=self.withheld,
+            scripts=scripts,
+            subject=task.path,
+            installed=tuple(self.worktree.kept),
+            is_rule_file=Rulebook(self.work().base, self.config).rule_file_test(),
+            update_tests=self.request.update_tests,
         )
 
 

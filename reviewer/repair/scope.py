@@ -92,13 +92,10 @@ def files_of(tests: Sequence[str], output: str, tree: Tree) -> list[str]:
     files = [path for path in tree.paths() if is_runnable(path)]
     parts = set(re.findall(r"[\w-]+", " ".join(test.partition("[")[0] for test in tests)))
     if by_name := [path for path in files if basename(path).partition(".")[0] in parts]:
-        # Of two files with one name, a test's name has more of the folders of its own.
-        shared = {path: len(parts.intersection(path.split("/"))) for path in by_name}
-        return [
-            path
-            for path in by_name
-            if not any(basename(other) == basename(path) and shared[other] > shared[path] for other in by_name)
-        ]
+        # Of two files with one name, a test's name holds more of the folders of its own.
+        shared = {path: (len(parts.intersection(path.split("/"))), -path.count("/")) for path in by_name}
+        most = {basename(path): shared[path] for path in sorted(by_name, key=shared.__getitem__)}
+        return [path for path in by_name if shared[path] == most[basename(path)]]
     # Go and Rust name the function, and Jest the title, but not the file.
     names = {test.rpartition(" > ")[2].rpartition("::")[2].partition("/")[0] for test in tests}
     holding = tree.mentions(names, [*files, *(path for path in tree.paths() if suffix(path) == ".rs")])

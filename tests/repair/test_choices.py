@@ -108,12 +108,15 @@ def test_the_manifest_shown_is_the_projects_own():
     [
         ("tests.test_invoice > test_it[test_errors]", "", "tests/test_invoice.py"),
         ("example.com/shop > TestTotal/empty", "common_test.go:14: no", "cart_test.go"),
+        ("old.tests.test_invoice > test_it", "", "old/tests/test_invoice.py"),
+        ("cart adds a line > adds a line", "", "lines.test.js"),
         ("unittests src/lib.rs > tests::adds_up", "", "src/lib.rs"),
         ("example.com/shop", "./cart_test.go:9:17: not enough arguments", "cart_test.go"),
     ],
 )
 def test_a_failing_test_is_traced_to_its_file(test, output, file):
-    tree = Files(SHOP | {"cart_test.go": "func TestTotal", "common_test.go": "", "src/lib.rs": "fn adds_up"})
+    others = {"old/tests/test_invoice.py": "", "basket.test.js": "", "lines.test.js": "it('adds a line')"}
+    tree = Files(SHOP | others | {"cart_test.go": "func TestTotal", "common_test.go": "", "src/lib.rs": "fn adds_up"})
     assert files_of([test], output, tree) == [file]
 
 

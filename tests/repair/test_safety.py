@@ -174,6 +174,7 @@ def test_uncommitted_secrets_get_into_no_commit_or_prompt(repairs):
     done = repairs.tdd("--uncommitted")
     assert done.code == 0, done.err
     assert "marmalade" not in told(repairs) + repairs.repo.git("log", "-p", "--text", *repairs.branches)
+    assert "git merge" not in done.out
     assert repairs.show("helper.py") == "ZERO = 0"
     assert "their changes take no part: .env, a.env, db.yml and 1 more" in done.err
 

@@ -96,11 +96,9 @@ def implement(job: TaskRun, heading: str, evidence: dict[str, str], tests: NewTe
         except Rejected as last:
             # With exit codes alone, nothing tells which test fails.
             in_the_way = broken.names or last.final or (isinstance(last, TestsFail) and not run.suite.known)
-            why = (
-                f"{last} (after {first_names(broken.names)} failed)"
-                if broken.names and not isinstance(last, TestsFail)
-                else str(last)
-            )
+            why = str(last)
+            if broken.names and not isinstance(last, TestsFail):
+                why += f" (after {first_names(broken.names)} failed)"
             if not (tests and in_the_way and broken.may_change and first_time):
                 cure = broken.cure if in_the_way and not broken.may_change else ""
                 raise Stop(f"GREEN was not reached: {why}{cure}") from None

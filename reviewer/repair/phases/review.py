@@ -38,10 +38,8 @@ def described(findings: Iterable[Finding]) -> list[str]:
 
 def decide_and_apply(job: TaskRun, reviewed: Result) -> list[Finding]:
     """Decides on each finding and applies the accepted ones. Returns the blockers that no test reproduced."""
-    run, findings = (
-        job.run,
-        [finding for finding in reviewed.findings if finding.is_open and finding.placement != "drop"],
-    )
+    run = job.run
+    findings = [finding for finding in reviewed.findings if finding.is_open and finding.placement != "drop"]
     run.begin(Record.DECISION, job.task.name)
     decisions = _decide(job, findings)
     run.records.items("Decisions", (f"{d.decision} {f.id} {f.title}: {d.reason}" for f, d in decisions))
@@ -80,18 +78,14 @@ def _by_rule(job: TaskRun, finding: Finding) -> RefactorDecision | None:
             id=finding.id, decision="ACCEPTED", reason="It would block the gate.", changes_behaviour=claimed
         )
     if finding.scope == "pre-existing":
-        return RefactorDecision(
-            id=finding.id, decision="DEFERRED", reason="It is about code that this repair did not change."
-        )
-    if is_test(finding.path):
-        return RefactorDecision(
-            id=finding.id, decision="DEFERRED", reason="Tests stay as they were when they proved RED."
-        )
-    if not job.run.has_model:
-        return RefactorDecision(
-            id=finding.id, decision="DEFERRED", reason="It does not block, and no model can weigh it."
-        )
-    return None
+        reason = "It is about code that this repair did not change."
+    elif is_test(finding.path):
+        reason = "Tests stay as they were when they proved RED."
+    elif not job.run.has_model:
+        reason = "It does not block, and no model can weigh it."
+    else:
+        return None
+    return RefactorDecision(id=finding.id, decision="DEFERRED", reason=reason)
 
 
 def _restructure(job: TaskRun, finding: Finding) -> None:
