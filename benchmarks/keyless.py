@@ -1,6 +1,6 @@
 """Reviews the recent commits of local repositories with no model, and lists what a person should judge.
 
-python benchmarks/keyless.py REPOSITORY... [--commits 30] [--skip 0] [--findings]
+python benchmarks/keyless.py REPOSITORY... [--commits 30] [--skip 0] [--span 1] [--findings]
 """
 
 import argparse
@@ -19,9 +19,9 @@ def commits(repository: Path, count: int, skip: int) -> list[str]:
     return subprocess.run(command, cwd=repository, capture_output=True, text=True, check=True).stdout.split()
 
 
-def review(repository: Path, commit: str) -> dict[str, Any] | str:
+def review(repository: Path, commit: str, span: int) -> dict[str, Any] | str:
     """The result, or the last line of the error if there is none."""
-    arguments = ["review", f"{commit}^..{commit}", "--models", "none", "--format", "json"]
+    arguments = ["review", f"{commit}~{span}..{commit}", "--models", "none", "--format", "json"]
     done = subprocess.run(
         [sys.executable, "-I", "-m", "reviewer", *arguments], cwd=repository, capture_output=True, text=True
     )
@@ -46,12 +46,13 @@ def main() -> int:
     parser.add_argument("repositories", nargs="+", type=Path)
     parser.add_argument("--commits", type=int, default=30, help="from each repository")
     parser.add_argument("--skip", type=int, default=0, help="newest commits to pass over, for a fresh sample")
+    parser.add_argument("--span", type=int, default=1, help="commits in each change, as on a branch")
     parser.add_argument("--findings", action="store_true", help="also list tiers and findings that do not block")
     arguments = parser.parse_args()
     gates, tiers, severities = Counter[str](), Counter[str](), Counter[str]()
     for repository in arguments.repositories:
-        for commit in commits(repository, arguments.commits, arguments.skip):
-            result = review(repository, commit)
+        for commit in commits(repository, arguments.commits, arguments.skip)[:: arguments.span]:
+            result = review(repository, commit, arguments.span)
             if isinstance(result, str):
                 gates["crashed"] += 1
                 lines = [f"CRASH {result}"]

@@ -69,58 +69,76 @@ class Checkout:
         return tuple(path for path in paths if path not in tracked)
 
 
+@dataclass(frozen=True)
+class _Protections:
+    """The files that are hidden, by what hides them."""
+
+    by_base: Withheld
+    by_head: Withheld
+    by_never_send: Withheld
+    """Any list, as opposed to a filter."""
+    by_any: Withheld
+
+    def only_change_hides(self, path: str) -> bool:
+        return path in self.by_head and path not in self.by_base
+
+    def exclusion(self, file: FileChange) -> Skipped | Unread | None:
+        before, after = file.old_path in self.by_any, file.path in self.by_any
+        if before != after:
+            direction = "out of" if before else "into"
+            return Unread(f"renamed {direction} `never_send` or encryption, so no model may read it; {_OVERRIDE}")
+        if not after:
+            return file.excluded
+        if CONFIG_PATH in (file.path, file.old_path):
+            return Unread(f"`never_send` covers the reviewer's own configuration; {_OVERRIDE}")
+        if self.only_change_hides(file.path) or self.only_change_hides(file.old_path):
+            return file.excluded if isinstance(file.excluded, Skipped) else _HIDDEN_BY_CHANGE
+        return Skipped("never_send" if file.path in self.by_never_send else "encrypted")
+
+
 def withhold(subject: Subject, config: Config, checkout: Checkout | None = None) -> Subject:
     """The subject with each file that no model may see marked as skipped or unread."""
     change = subject.change
     present = [file.path for file in change.files if file.status != "deleted"]
     on_disk = checkout if checkout and checkout.is_head and present else None
     decrypted = on_disk.decrypted(present) if on_disk else ()
+
     own = subject.head.read(CONFIG_PATH) or ""
     proposed = _proposed_never_send(own)
     local = [_never_send(text) for text in checkout.configurations() if text != own] if checkout else []
     lists = (config.never_send, proposed, *local)
     base_filtered, head_filtered = _filtered(subject.base), _filtered(subject.head)
     hidden = Withheld(tuple(filter(None, dict.fromkeys([*lists, base_filtered, head_filtered]))), decrypted)
-    by_base, by_head = Withheld((config.never_send, base_filtered)), Withheld((proposed, head_filtered))
-
+    protections = _Protections(
+        by_base=Withheld((config.never_send, base_filtered)),
+        by_head=Withheld((proposed, head_filtered)),
+        by_never_send=Withheld(lists),
+        by_any=hidden,
+    )
     copies = _copies(subject, hidden)
-
-    def only_change_hides(path: str) -> bool:
-        return path in by_head and path not in by_base
-
-    def exclusion(file: FileChange) -> Skipped | Unread | None:
-        before, after = file.old_path in hidden, file.path in hidden
-        if before != after:
-            direction = "out of" if before else "into"
-            return Unread(f"renamed {direction} `never_send` or encryption, so no model may read it; {_OVERRIDE}")
-        if not after:
-            return _COPIED if file.path in copies else file.excluded
-        if CONFIG_PATH in (file.path, file.old_path):
-            return Unread(f"`never_send` covers the reviewer's own configuration; {_OVERRIDE}")
-        if only_change_hides(file.path) or only_change_hides(file.old_path):
-            return file.excluded if isinstance(file.excluded, Skipped) else _HIDDEN_BY_CHANGE
-        return Skipped("never_send" if file.path in Withheld(lists) else "encrypted")
+    moved_out = [file.path for file in change.files if file.old_path in hidden and file.path not in hidden]
 
     def judged(file: FileChange) -> FileChange:
-        file = replace(file, excluded=exclusion(file))
+        file = replace(file, excluded=_COPIED if file.path in copies else protections.exclusion(file))
         # This text will never be committed, so a key in it has not leaked.
         return replace(file, hunks=(), digest=None) if file.path in decrypted else file
 
-    # The review would go on without these rules, which a change may not bring about.
-    lost_rules = [
-        FileChange(path, path, "whole", excluded=_HIDDEN_BY_CHANGE)
-        for path in (subject.base.paths() if by_head != by_base else ())
-        if (is_rules(path) or matches(config.rules, path)) and only_change_hides(path) and path not in change.by_path
-    ]
-    moved_out = [file.path for file in change.files if file.old_path in hidden and file.path not in hidden]
     change = replace(
         change,
-        files=(*map(judged, change.files), *lost_rules),
+        files=(*map(judged, change.files), *_lost_rules(subject, config, protections)),
         withheld=replace(hidden, paths=(*decrypted, *moved_out, *copies)),
         untracked=on_disk.untracked(present) if on_disk else (),
         idle_never_send=idle_entries((*config.never_send, *proposed), subject.head, subject.base),
     )
     return replace(subject, change=change)
+
+
+def _lost_rules(subject: Subject, config: Config, protections: _Protections) -> Iterator[FileChange]:
+    """The base's rule files that the change hides, as unread. Otherwise the review would go on without them."""
+    for path in subject.base.paths() if protections.by_head != protections.by_base else ():
+        is_unchanged_rule = (is_rules(path) or matches(config.rules, path)) and path not in subject.change.by_path
+        if is_unchanged_rule and protections.only_change_hides(path):
+            yield FileChange(path, path, "whole", excluded=_HIDDEN_BY_CHANGE)
 
 
 def _copies(subject: Subject, hidden: Withheld) -> list[str]:
