@@ -10,11 +10,9 @@ from reviewer.change.grammars import family_of
 from reviewer.context.outline import FileOutline
 from reviewer.context.syntax import MAX_PARSED_CHARACTERS, outline_of
 from reviewer.domain.change import Tree, read_if_here
-from reviewer.domain.paths import is_manifest, is_test
 
 _KEPT_FILES = 4_000
 _COPIED = re.compile(r"/(?:dist|node_modules|vendor|third_party)/|\.(?:min|bundle)\.\w+$|\.(?:[cm]?js|css)\.map$")
-_SETTINGS = re.compile(r"\.(?:ya?ml|json5?|toml|ini|cfg|conf|properties|env|tfvars)$|(?:^|/)\.env\b[^/]*$")
 _PACKAGE_FILES = ("__init__", "index", "mod")
 
 
@@ -51,7 +49,6 @@ class Codebase:
         self._withheld = withheld
         self._mentions: dict[str, Sequence[str]] = {}
         self._by_family: dict[tuple[str, str], Sequence[str]] = {}
-        self._settings: dict[str, Sequence[str]] = {}
         self._modules = lru_cache(None)(self._find_modules)
         self._named = lru_cache(None)(self._find_named)
         self.text = lru_cache(kept)(self._text)
@@ -93,18 +90,6 @@ class Codebase:
     def _find_named(self, names: str) -> list[tuple[str, str]]:
         found = filter(None, map(re.compile(rf"(?:^|(?<=/))(?:{names})$").search, self._tree.paths()))
         return sorted(((each.string[: each.start()], each.string) for each in found), key=lambda pair: -len(pair[0]))
-
-    @cached_property
-    def _settings_paths(self) -> list[str]:
-        paths = (path for path in filter(_SETTINGS.search, self._tree.paths()) if not is_copied(path))
-        return sorted(path for path in paths if not (path in self._withheld or is_manifest(path) or is_test(path)))
-
-    def settings_holding(self, words: Collection[str]) -> dict[str, Sequence[str]]:
-        """The sorted configuration files that hold each word. New words take one pass over those files."""
-        if missing := set(words).difference(self._settings):
-            found = self._tree.mentions(missing, self._settings_paths) if self._settings_paths else {}
-            self._settings.update({word: found.get(word, ()) for word in missing})
-        return {word: self._settings[word] for word in words}
 
     def mentions(self, path: str, word: str) -> bool:
         paths = self.mentioning(word)

@@ -1,11 +1,12 @@
 """What a file's hunks do to its definitions."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from reviewer.change.grammars import family_of
-from reviewer.context.outline import Definition, FileOutline
+from reviewer.context.outline import MAX_LINE, Definition, FileOutline
 from reviewer.context.spans import ContextSpan, Kind
 from reviewer.context.syntax import without_annotations
 from reviewer.domain.change import FileChange
@@ -13,6 +14,8 @@ from reviewer.domain.change import FileChange
 _MAX_FUNCTION_LINES = 120
 _MAX_TYPE_LINES = 40
 _MAX_VERSIONS = 30
+_OPTIONAL_TAIL = re.compile(r"(?:,?(?:\*,)?[\w$]++(?:\?:|(?::[^,()=]++)?=(?!>))[^,()]++)+(?=\))")
+"""Without spaces: the last parameters, if each has a default or a `?`."""
 
 
 class EditedDefinition(NamedTuple):
@@ -55,12 +58,24 @@ def edits_of(file: FileChange, new: FileOutline, old_outline: Callable[[str], Fi
 
 
 def _edit(definition: Definition, new: FileOutline, versions: list[Definition], old: FileOutline) -> EditedDefinition:
-    header, before = new.header(definition), list(map(old.header, versions))
-    if definition.kind == "type" or "".join(header.split()) in ("".join(other.split()) for other in before):
-        return EditedDefinition(definition, "body")
+    header = new.header(definition)
+    same_calls = definition.kind == "type" or any(_takes_same_calls(new.path, old.header(v), header) for v in versions)
+    return EditedDefinition(definition, "body" if same_calls else "signature")
+
+
+def _takes_same_calls(path: str, before: str, after: str) -> bool:
+    """Whether a header changed only in layout, by optional parameters at its end or, in Python, in annotations."""
+    old, new = ("".join(header.split()).replace(",)", ")") for header in (before, after))
+    if old == new or any(new[: at.start()] + new[at.end() :] == old for at in _optional_tails(new)):
+        return True
     # Elsewhere a type is part of the signature, but Python runs a call the same whatever the annotations say.
-    bare = without_annotations(header) if family_of(new.path) == "python" else None
-    return EditedDefinition(definition, "body" if bare and bare in map(without_annotations, before) else "signature")
+    bare = without_annotations(after) if family_of(path) == "python" else None
+    return bare is not None and bare == without_annotations(before)
+
+
+def _optional_tails(header: str) -> Iterator[re.Match[str]]:
+    starts = (at.start() for at in re.finditer(r",|(?<=\()", header[:MAX_LINE]))
+    return filter(None, (_OPTIONAL_TAIL.match(header, start) for start in starts))
 
 
 def _namesakes(file: FileOutline, definition: Definition) -> list[Definition]:

@@ -6,15 +6,13 @@ from itertools import accumulate
 from posixpath import basename
 from typing import NamedTuple
 
-from reviewer.change.content import has_generated_header
-from reviewer.change.objects import Blob
 from reviewer.config import spellings
 from reviewer.context.codebase import Codebase, is_copied
 from reviewer.context.outline import looks_like_definition
 from reviewer.context.spans import ContextSpan, Kind, Snippet, cost_of, pack
-from reviewer.context.surroundings import Surroundings
+from reviewer.context.surroundings import Surroundings, is_built
 from reviewer.domain.change import Skipped, Subject, Tree, Unread, read_if_here, split_lines
-from reviewer.domain.paths import is_code, is_docs, is_lockfile, is_test, matches
+from reviewer.domain.paths import is_code, is_docs, is_test, matches
 from reviewer.domain.plural import first_few
 
 READ_TOKENS = 6_000
@@ -29,8 +27,6 @@ _MOST_IN_FULL = 3
 _MOST_LISTED = 25
 _DEFINITION_TOKENS = 2_200
 _USE_LINES = 60
-_MINIFIED_WIDTH = 300
-"""The mean length of a line, past which a file was not written by hand."""
 _BEFORE = "as it was before the change"
 
 
@@ -146,7 +142,7 @@ class Lookups:
         left_out: list[str] = []
         for path in paths:
             content = self._code(before).text(path)
-            if not content or self._refusal(path) or (path != asked and _is_built(path, content)):
+            if not content or self._refusal(path) or (path != asked and is_built(path, content)):
                 left_out.append(path)
                 continue
             lines = [(number, line) for number, line in enumerate(split_lines(content), 1) if text in line]
@@ -187,12 +183,6 @@ def _kind_of_file(path: str) -> int:
 
 def _letters(text: str) -> str:
     return re.sub(r"[\W_]", "", text).lower()
-
-
-def _is_built(path: str, text: str) -> bool:
-    is_minified = len(text) > _MINIFIED_WIDTH * (text.count("\n") + 5) and not is_docs(path)
-    start = Blob(len(text), text[:4000].encode(errors="replace"))
-    return is_minified or is_copied(path) or is_lockfile(path) or has_generated_header(path, start)
 
 
 def _why_unreadable(tree: Tree, path: str, before: bool) -> str:

@@ -59,7 +59,7 @@ def _entries(manifest: FileOutline, package: str) -> list[int]:
         entry = re.compile(rf'"{re.escape(package)}"\s*:')
     elif manifest.path.endswith("go.mod"):
         modules = accumulate(package.split("/"), lambda module, part: f"{module}/{part}")
-        entry = re.compile(rf"(?<!\S)(?:{'|'.join(map(re.escape, modules))})(?:/v\d+)? v")
+        entry = re.compile(rf"(?<!\S)(?:{'|'.join(map(re.escape, modules))})(?:/v\d+)?(?!\S)")
     else:
         # Python's `yaml` is installed as `PyYAML`, and `dateutil` as `python-dateutil`.
         name = "[-_]".join(map(re.escape, re.split("[-_]", package)))

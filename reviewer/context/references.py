@@ -89,11 +89,13 @@ class References:
         return any(not lead.endswith((".", "->")) or lead.endswith(("self.", "exports.")) for lead in leads)
 
     def _best(self, file: FileOutline, use: Use, candidates: list[Definition]) -> list[Definition]:
-        """Those with the most evidence. None, if weak evidence points to several files."""
-        rated = {one: (_evidence(file, use, one), _import_overlap(file, use.root, one.path)) for one in candidates}
-        most = max(rated.values(), default=(Evidence.NONE, 0))
+        """Those with the most evidence, or none if weak evidence points to several places."""
+        rated = {one: _rating(file, use, one) for one in candidates}
+        most = max(rated.values(), default=(Evidence.NONE,))
         best = [one for one, rating in rated.items() if rating == most and most[0] != Evidence.NONE]
-        return best if most[0] == Evidence.WRITTEN or len({one.path for one in best}) == 1 else []
+        # In one package, namesakes are twins for different platforms.
+        places = {dirname(one.path) if most[0] == Evidence.NEARBY else one.path for one in best}
+        return best if most[0] == Evidence.WRITTEN or len(places) == 1 else []
 
 
 def sought_name(file: FileOutline, use: Use) -> str:
@@ -104,11 +106,17 @@ def sought_name(file: FileOutline, use: Use) -> str:
     return use.name if use.called or use.name[0].isupper() else ""
 
 
+def _rating(file: FileOutline, use: Use, definition: Definition) -> tuple[int, ...]:
+    """The evidence, then how well an import fits, then whether both files end alike, as in `_windows.go`."""
+    same_ending = file.path.rpartition("_")[2] == definition.path.rpartition("_")[2]
+    return _evidence(file, use, definition), _import_overlap(file, use.root, definition.path), same_ending
+
+
 def _evidence(file: FileOutline, use: Use, definition: Definition) -> Evidence:
     if definition.local:
         return Evidence.NONE
     if definition.owner:
-        return _evidence_for_member(file, use, definition.owner)
+        return _evidence_for_member(file, use, definition.owner, definition.path)
     if use.root in file.imports:
         return Evidence.WRITTEN if _import_overlap(file, use.root, definition.path) else Evidence.NONE
     family = family_of(file.path)
@@ -125,7 +133,10 @@ def _evidence(file: FileOutline, use: Use, definition: Definition) -> Evidence:
     return Evidence.NONE if family in ("go", "rust", "jvm") else Evidence.VISIBLE
 
 
-def _evidence_for_member(file: FileOutline, use: Use, owner: str) -> Evidence:
+def _evidence_for_member(file: FileOutline, use: Use, owner: str, path: str) -> Evidence:
+    """A type of the same name that comes from elsewhere, such as `http.Client`, is another type."""
+    if owner in file.imports and not _import_overlap(file, owner, path):
+        return Evidence.NONE
     lines_with_owner = [file.code[line - 1] for line in file.lines_with(owner) + file.lines_with(f"New{owner}")]
     receiver = use.qualifier[-1] if use.qualifier else "self"
     if receiver in SELF:
@@ -134,11 +145,15 @@ def _evidence_for_member(file: FileOutline, use: Use, owner: str) -> Evidence:
         return Evidence.VISIBLE if lines_with_owner and (use.qualifier or not needs_receiver) else Evidence.NONE
     # `cart *Cart`, `cart := NewCart(`, `cart: Cart`, `Cart<T> cart`, or `Cart(a).total()`.
     name, type_ = re.escape(receiver), re.escape(owner)
-    declared = rf"\b{name}\b[ :=*&?]+(?:new |mut |\w+\.)*(?:New)?{type_}\b|\b{type_}(?:<.*>)?[*&?]* [*&$]?{name}\b"
-    written = declared if receiver else rf"\b{type_}\(.*\)\W+{re.escape(use.name)}\b"
-    if owner in use.qualifier[-2:] or any(re.search(written, line) for line in lines_with_owner):
+    name_first = rf"\b{name}\b[ :=*&?]+(?:new |mut )?(?:(\w+)\.)?(?:New)?{type_}\b"
+    declared = rf"{name_first}|\b{type_}(?:<.*>)?[*&?]* [*&$]?{name}\b"
+    written = declared if receiver else rf"(?:(\w+)\.)?\b{type_}\(.*\)\W+{re.escape(use.name)}\b"
+    packages = [found[1] for line in lines_with_owner if (found := re.search(written, line))]
+    if packages and all(package in file.imports and not _import_overlap(file, package, path) for package in packages):
+        return Evidence.NONE
+    if packages or owner in use.qualifier[-2:]:
         return Evidence.WRITTEN
-    if _folded(receiver) == _folded(owner):
+    if len(receiver) > 2 and _folded(receiver) == _folded(owner):
         return Evidence.NEARBY
     # A method such as `get` or `save` is on too many types for the rest to count.
     alike = len(receiver) > 2 and _folded(owner).endswith(_folded(receiver))

@@ -6,11 +6,13 @@ not from line numbers, commit ids, or the chunks that were asked for before it.
 
 from collections.abc import Iterator, Sequence
 
+from reviewer.change.content import has_generated_header
 from reviewer.change.grammars import family_of
+from reviewer.change.objects import Blob
 from reviewer.config.model import Config
 from reviewer.context.callees import callee_spans, changed_uses
 from reviewer.context.callers import caller_spans, search_words
-from reviewer.context.codebase import Codebase
+from reviewer.context.codebase import Codebase, is_copied
 from reviewer.context.edits import EditedDefinition, edits_of, enclosing_spans
 from reviewer.context.imports import used_imports
 from reviewer.context.manifests import dependency_context
@@ -18,7 +20,7 @@ from reviewer.context.references import References, sought_name
 from reviewer.context.rules import Rulebook, TeamRule
 from reviewer.context.spans import ContextSpan, Kind, Snippet, cost_of, pack
 from reviewer.domain.change import FileChange, Subject, Unread
-from reviewer.domain.paths import is_docs, is_test, suffix, vocabulary
+from reviewer.domain.paths import is_docs, is_lockfile, is_test, suffix, vocabulary
 from reviewer.domain.plural import first_few
 
 _SHARES = (
@@ -41,6 +43,8 @@ _SHARES = (
 _MAX_BREAKING_EDITS = 100
 _MAX_BODY_EDITS = 20
 _MAX_MESSAGES = 5
+_MINIFIED_WIDTH = 300
+"""The mean length of a line, past which a file was not written by hand."""
 _TESTS_LAST = 1_000
 """Added to the turn of whatever a test file asks for."""
 _DATA = vocabulary(".json .jsonl .yml .yaml .toml .xml .csv .tsv .txt .svg .lock .ini .cfg .po .snap .html .css .ipynb")
@@ -78,6 +82,8 @@ class Surroundings:
         found = [each for file in sources for each in dependency_context(self.head, file, self.head.outline(file.path))]
         messages = list(dict.fromkeys(each for each in found if isinstance(each, Snippet)))[:_MAX_MESSAGES]
         spans = [*(each for each in found if isinstance(each, ContextSpan)), *self._spans(sources, shown)]
+        built = {path for path in {span.path for span in spans} if is_built(path, self.head.text(path))}
+        spans = [span for span in spans if span.path not in built]
         tokens -= cost_of(message.path + message.why for message in messages)
         packed = pack(spans, _SHARES, tokens, lambda path: self.head.outline(path).lines, shown)
         return *packed, *messages, *_note_on_imports(spans, packed, shown)
@@ -94,6 +100,7 @@ class Surroundings:
             yield from (word for edit in self._edits(file) for word in search_words(edit.definition))
 
     def _spans(self, files: Sequence[FileChange], shown: dict[str, set[int]]) -> Iterator[ContextSpan]:
+        only_tests = all(is_test(file.path) for file in files)
         for file in files:
             new, delay = self.head.outline(file.path), _TESTS_LAST if is_test(file.path) else 0
             enclosing = list(enclosing_spans(file, new))
@@ -103,7 +110,10 @@ class Surroundings:
                 *enclosing,
                 *callee_spans(self._references, file, new),
             )
-            yield from (span._replace(turn=span.turn + delay) for span in spans)
+            for span in spans:
+                # Beside a change to other code, a test's own lines decide little.
+                is_minor = is_test(span.path) and span.kind != Kind.IMPORTS and not only_tests
+                yield span._replace(kind=Kind.TEST if is_minor else span.kind, turn=span.turn + delay)
         edits = [(file, edit) for file in files for edit in self._edits(file)]
         breaking = [edit for _, edit in edits if edit.how != "body"][:_MAX_BREAKING_EDITS]
         for edit in breaking:
@@ -111,6 +121,13 @@ class Surroundings:
             yield from caller_spans(self._references, edit, most_files=min(60, 600 // len(breaking)))
         for edit in [edit for file, edit in edits if edit.how == "body" and not is_test(file.path)][:_MAX_BODY_EDITS]:
             yield from caller_spans(self._references, edit, most_files=8)
+
+
+def is_built(path: str, text: str) -> bool:
+    """Whether a file is generated, minified or somebody else's."""
+    is_minified = len(text) > _MINIFIED_WIDTH * (text.count("\n") + 5) and not is_docs(path)
+    start = Blob(len(text), text[:4000].encode(errors="replace"))
+    return is_minified or is_copied(path) or is_lockfile(path) or has_generated_header(path, start)
 
 
 def _note_on_imports(

@@ -43,14 +43,9 @@ _NO_DEPENDENCIES: dict[str, tuple[Callable[[str], Any], frozenset[str]]] = {
 """By manifest: its parser, and the keys that are known to decide nothing about what is installed or run."""
 
 
-def changes_code(file: FileChange, head: Tree | None = None) -> bool:
+def changes_code(file: FileChange, head: Tree) -> bool:
     """Whether more changed than blank lines and comments that only people read."""
-    if head is None and file.status == "modified" and file.hunks and not file.notes:
-        shown = [line for hunk in file.hunks for line in hunk.lines]
-        return _acted_on(file.path, "\n".join(x.text for x in shown if x.kind != "+")) != _acted_on(
-            file.path, "\n".join(x.text for x in shown if x.kind != "-")
-        )
-    if file.status != "modified" or not head or not (versions := _versions(head, file)):
+    if file.status != "modified" or not (versions := _versions(head, file)):
         return True
     before, after = (_acted_on(file.path, text) for text in versions)
     return before != after
