@@ -122,7 +122,8 @@ def _claims(
     broken = next((each for each in found if each.code == SYNTAX), None)
     if broken:
         # A file that did not parse before is Python 2 or a template. Later errors only echo the first.
-        if not any(each.code == SYNTAX for each in before):
+        # In an encoding other than UTF-8, a byte of a character can read as a backslash.
+        if source.file.is_utf8 and not any(each.code == SYNTAX for each in before):
             line = min(source.file.added, key=lambda added: abs(added - line_of[broken.location.row]))
             yield _claim(source, broken, (line, line), doubts)
         return

@@ -38,7 +38,7 @@ _EDGE, _MARGIN, _MOST_USES = 25, 10, 4
 _FILE_AND_LINES = re.compile(r"(.*?)(?::(\d{1,7})-(\d{1,7}))?", re.DOTALL)
 
 
-class Criterion(Answer):
+class PlannedCase(Answer):
     given: Title
     expect: Title
     kind: CaseKind
@@ -56,7 +56,7 @@ class ExistingTest(Answer):
 class Criteria(Answer):
     reason: Prose = ""
     proof: Literal["test", "none"]
-    cases: list[Criterion] = Field(max_length=30)
+    cases: list[PlannedCase] = Field(max_length=30)
     contradicted_tests: list[ExistingTest] = Field(default=[], max_length=100)
     declarations: list[Short] = Field(default=[], max_length=20)
 
@@ -102,7 +102,7 @@ class UnjustifiedChange(Answer):
 
 class Audit(Answer):
     reason: Prose = ""
-    missing: list[Criterion] = Field(max_length=30)
+    missing: list[PlannedCase] = Field(max_length=30)
     unjustified: list[UnjustifiedChange] = Field(default=[], max_length=100)
 
 

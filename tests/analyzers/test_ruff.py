@@ -168,3 +168,7 @@ def test_python_that_a_host_runs_with_its_own_names_or_syntax_does_not_block(ana
 def test_a_name_that_only_a_host_uses_is_not_reported(analyzed):
     files = {"plot.py": "print(snakemake.input[0])\n", "web.py": "def run():\n    return __salt__['cmd.run']('ls')\n"}
     assert hits(analyzed(files)) == set()
+
+
+def test_a_character_that_ends_in_a_backslashs_byte_is_no_syntax_error(analyzed):
+    assert analyzed({"a.py": '# coding: shift_jis\nB = "表"\n'.encode("shift_jis")}).claims == ()

@@ -8,7 +8,7 @@ from typing import get_args
 from reviewer.domain.paths import is_ci, is_code, is_docs, is_test, matches
 from reviewer.repair.edits import Proposal, attempt
 from reviewer.repair.ownership import needs_flag
-from reviewer.repair.prompts import CaseKind, Criteria, Criterion, ExistingTest
+from reviewer.repair.prompts import CaseKind, Criteria, ExistingTest, PlannedCase
 from reviewer.repair.records import Record
 from reviewer.repair.reports import CaseResult
 from reviewer.repair.request import ATTEMPTS
@@ -59,7 +59,7 @@ def design_cases(job: TaskRun) -> Criteria | None:
         if _needs_no_proof(task):
             run.records.say("Unproven: it is not about the behaviour of code.")
             return None
-        usual = [Criterion(kind=kind, given=given, expect=expect) for kind, given, expect in _FOR_AN_AGENT]
+        usual = [PlannedCase(kind=kind, given=given, expect=expect) for kind, given, expect in _FOR_AN_AGENT]
         run.records.items("The outside agent designs the tests, for these cases (see record 03)", map(str, usual))
         return Criteria(proof="test", cases=usual)
     evidence: dict[str, str] = {}
