@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager
 from datetime import datetime
 
 from reviewer.analyzers.run import analyze
+from reviewer.change.folding import fold
 from reviewer.config.model import Config
 from reviewer.consensus.grounding import ground_reports
 from reviewer.context.design import design_context
@@ -65,7 +66,7 @@ async def open_change(
     mask = Masker([*analysis.secrets, *secrets, *pool.secrets])
     hidden = hidden_paths(subject.change, config.never_send)
     withheld = (read_if_here(subject.head, file.path) for file in subject.change.files if hidden(file.path))
-    code = CodeReader(conceal(subject, hidden, mask), config, map(mask, filter(None, withheld)))
+    code = CodeReader(fold(conceal(subject, hidden, mask)), config, map(mask, filter(None, withheld)))
     async with open_session(pool, config, allowance, mask, progress) as session:
         yield OpenChange(session, code, config, analysis, mask, hidden, progress)
 
