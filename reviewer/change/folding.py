@@ -140,7 +140,14 @@ def _moved_imports(file: FileChange, hunk: Hunk) -> dict[tuple[Line, Line], Patt
             removed.remove(old)
             is_same = (old.line.text, old.module) == (new.line.text, new.module)
             moves[old.line, new.line] = None if is_same else _move(old.module, new.module)
-    return moves if any(moves.values()) else {}
+    return moves if any(moves.values()) and not any(_passes_code(hunk, *pair) for pair in moves) else {}
+
+
+def _passes_code(hunk: Hunk, removed: Line, added: Line) -> bool:
+    """Whether the import moved past a statement, which may need to run before or after it."""
+    first, last = sorted(map(hunk.lines.index, (removed, added)))
+    between = (line.text for line in hunk.lines[first:last] if line.kind == " " and line.text.strip())
+    return not all(_IMPORT.fullmatch(text[:_LONGEST_IMPORT]) for text in between)
 
 
 def _imports(path: str, hunk: Hunk, kind: str) -> Iterator[_Import]:
@@ -176,11 +183,12 @@ def _proven(subject: Subject, file: FileChange, edits: _Edits) -> Iterator[tuple
     if not own:
         return
     old, new = subject.merge_base.read(file.old_path) or "", subject.head.read(file.path) or ""
-    taken = set(_WORD.findall(old))
+    given = Counter(each.new for each in {each for edit in own.values() for each in edit.patterns})
+    taken = {*_WORD.findall(old), *(name for name, times in given.items() if times > 1)}
     old_code, new_code = _parsed(file.path, old), _parsed(file.path, new)
     for at, edit in own.items():
         hunk, renames = file.hunks[at], {each.old: each.new for each in edit.patterns if each.kind == "rename"}
-        # A name that the file already had would give the line another meaning.
+        # A name that the file already had, or that two names become, would give the line another meaning.
         if not taken.isdisjoint(renames.values()):
             continue
         if old_code and new_code:

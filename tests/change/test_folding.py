@@ -64,6 +64,7 @@ def test_an_edit_that_is_seldom_repeated_is_shown():
         (LAYOUT, ("# off\ncheck()\n", "# off check()\n")),
         (MOVE, ("from shop.util import total\n", "from evil.util import total\n")),
         (MOVE, ("from shop.util import total\n", "from billing.util import subtotal as total\n")),
+        (MOVE, (f"{MOVE[0]}patch()\nwait()\n", f"patch()\nwait()\n{MOVE[1]}")),
         (MOVE, tuple(f'x = """\n{line}"""\n' for line in MOVE)),
     ],
 )
@@ -75,6 +76,7 @@ def test_a_hunk_that_does_anything_else_is_shown(edit, other):
     ("suffix", "edit"),
     [
         ("py", ("get(verify=True)\n", "get(verify=False)\n")),
+        ("py", ("total = net + tax\n", "total = cost + cost\n")),
         ("py", ("a = b and c\n", "a = b or c\n")),
         ("js", ("function f() { return x }\n", "function f() { return\n x }\n")),
         ("js", ("a = `x y`\n", "a = `x  y`\n")),
