@@ -46,7 +46,8 @@ _VENDOR_MANIFESTS = (
 )
 _HOLDS_NUL = "looks like source but holds NUL bytes or broken UTF-16; save it as UTF-8"
 _CHECK_IT = (
-    "check where it came from and comment `/reviewer override SHA REASON`, or list it under `ignore` on the base branch"
+    "check where it came from and, on the pull request, comment `/reviewer override SHA REASON`, "
+    "or list it under `ignore` on the base branch"
 )
 
 
