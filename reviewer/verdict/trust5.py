@@ -118,7 +118,7 @@ def _by_findings(findings: Sequence[Finding], noun: str, measured_by: Sequence[s
 def _with_criteria(row: TrustRow, issues: Sequence[CheckedIssue]) -> TrustRow:
     """A criterion that is not met fails the row. One that was not checked keeps it from passing."""
     found = statuses(issues)
-    row = row.but(evidence=f"{row.evidence}; {tally(issues)}") if found else row
+    row = row.but(evidence=f"{tally(issues)}; {row.evidence}") if found else row
     if "not met" in found:
         return row.but(status="fail", measured=True)
     if "not checked" in found and row.status != "fail":

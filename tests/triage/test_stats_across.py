@@ -59,6 +59,15 @@ def test_it_lists_what_would_have_been_blocked_and_what_the_authors_then_did(act
     assert "**Line comments:** 7; 2 (29%) fixed, 1 (14%) dismissed, 1 (14%) given a thumbs-down" in report
 
 
+def test_spend_includes_questions_since_the_last_review(action, models, reviewed, stats):
+    pull, _ = reviewed(MEAN.planted)
+    models.respond = lambda call: {"answer": "The list may be empty."}
+    action.run(pull.comment("/reviewer ask Why?"))
+    action.run(pull.reply(pull.threads[0], "/reviewer ask Why?"))
+    dollars = sum(call.usage.input for call in models.calls) / 10_000
+    assert f"so far: ${dollars:.2f}; {len(models.calls)} model calls" in stats()
+
+
 def test_a_block_that_was_enforced_is_no_would_be_block(reviewed, stats):
     reviewed(MEAN.planted, BASE)
     assert "Would have been blocked" not in stats()
