@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from reviewer.domain.plural import counted
 from reviewer.domain.result import Result
-from reviewer.report import headline, wording
+from reviewer.report import headline, record, wording
 from reviewer.report.escaping import one_line, plain, shorten
 from reviewer.report.outline import FindingGroup, ReportOutline
 
@@ -22,19 +22,16 @@ _MOST_FIX_LINES = 12
 def agent_report(result: Result, check_again: str) -> str:
     """`check_again` says how to get the next verdict."""
     if result.dry_run:
-        return "\n".join(
-            [headline.DRY_RUN, *(one_line(f"{label}: {text}") for label, text in wording.plan_rows(result))]
-        )
+        return "\n".join([headline.DRY_RUN, *(one_line(f"{label}: {text}") for label, text in record.plan(result))])
     outline = ReportOutline.of(result)
     head = [
         headline.verdict(result, outline),
-        headline.no_model(result),
-        *(f"Incomplete: {reason}" for reason in result.receipt.degraded_reasons),
+        *(f"{each.label or 'Note'}: {each.text}" for each in headline.remarks(result, outline, after_next_step=False)),
         *(f"Required: TRUST 5 {name} fails: {result.trust5[name].evidence}" for name in result.failing_rows),
     ]
     groups = outline.actionable
     paragraphs = [
-        "\n".join(one_line(line) for line in head if line),
+        "\n".join(map(one_line, head)),
         *([_CAUTION] if groups else []),
         *("\n".join(_lines(group, outline)) for group in groups),
         one_line(f"Check again: {check_again}"),
@@ -43,10 +40,8 @@ def agent_report(result: Result, check_again: str) -> str:
 
 
 def prompt(outline: ReportOutline) -> str:
-    """What a person copies from the summary into a coding agent. Empty when there is nothing to act on."""
+    """What a person copies from the summary into a coding agent."""
     groups = outline.actionable
-    if not groups:
-        return ""
     rest = len(groups) - _MOST_IN_PROMPT
     more = [f"{counted(rest, 'more finding')}: `reviewer review --pr NUMBER --format agent` lists all."]
     findings = ("\n".join(_lines(group, outline)) for group in groups[:_MOST_IN_PROMPT])
@@ -69,8 +64,7 @@ def _lines(group: FindingGroup, outline: ReportOutline) -> Iterator[str]:
         yield "  Fix: delete those lines"
     # After the fix, which is for the first place alone.
     if group.others:
-        places = ", ".join(f"{shorten(wording.place(each), 300)} (id {each.id})" for each in group.others)
-        yield f"  Also at: {one_line(places)}"
+        yield f"  Also at: {one_line(wording.other_places(group))}"
 
 
 def _code(lines: Sequence[str]) -> Iterator[str]:

@@ -34,22 +34,19 @@ def annotations(result: Result) -> list[str]:
 
 def _candidates(result: Result) -> Iterator[tuple[str, str, dict[str, str | int]]]:
     outline = ReportOutline.of(result)
-    for finding in filter(outline.blocks, outline.current):
-        yield "warning" if result.observed else "error", _message(finding), _properties(finding)
+    found = [(finding, wording.alert(finding, group)) for group in outline.groups for finding in group.findings]
+    for finding, message in found:
+        if outline.blocks(finding):
+            yield "warning" if result.observed else "error", message, _properties(finding)
     lifted = result.dry_run or result.observed or result.receipt.gate_status == "overridden"
     for reason in result.receipt.degraded_reasons:
         yield "warning" if lifted else "error", reason, {"title": "Review incomplete"}
     for sentence in result.receipt.governance.ignored:
         yield "warning", sentence, {"title": "No effect"}
     # An annotation shows on the diff, where a note does not belong.
-    for finding in outline.current:
+    for finding, message in found:
         if not outline.blocks(finding) and finding.placement != "note":
-            yield "notice" if finding.severity == "low" else "warning", _message(finding), _properties(finding)
-
-
-def _message(finding: Finding) -> str:
-    facts = ", ".join([finding.id, wording.place(finding), *wording.labels(finding)])
-    return f"{shorten(finding.body or finding.title, 3000)}\n\n{wording.agreement(finding)} ({facts})"
+            yield "notice" if finding.severity == "low" else "warning", message, _properties(finding)
 
 
 def _properties(finding: Finding) -> dict[str, str | int]:

@@ -1,30 +1,23 @@
-"""Findings, waivers and files as Markdown. Every field is cut to a length, so that none crowds out the rest."""
+"""Findings, remarks and lessons as Markdown. Every field is cut to a length, so that none crowds out the rest."""
 
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from reviewer.domain.findings import Finding
-from reviewer.domain.issues import CheckedIssue
+from reviewer.domain.issues import CheckedIssue, tally
 from reviewer.domain.lessons import LONGEST_LESSON, Lesson
 from reviewer.domain.plural import counted, first_few
-from reviewer.domain.result import Waiver
 from reviewer.report import wording
-from reviewer.report.escaping import (
-    code_block,
-    code_span,
-    inline,
-    one_line,
-    plain,
-    prose,
-    shorten,
-    suggestion_block,
-)
-from reviewer.report.outline import FindingGroup
+from reviewer.report.escaping import code_block, code_span, inline, one_line, plain, prose, shorten, suggestion_block
+from reviewer.report.headline import Remark
+from reviewer.report.outline import FindingGroup, ReportOutline
 
 ICONS = {"critical": "🔴", "high": "🟠", "medium": "🟡", "low": "⚪"}
 _CRITERION_ICONS = {"met": "✅", "not met": "❌", "not checked": "❔", "not applicable": "➖"}
 _MOST_DISSENT = 3
 _MOST_PLACES = 20
+_PLACES_IN_AN_ENTRY = 2
 _CODE_LENGTH = 4000
 
 
@@ -74,33 +67,44 @@ def other_places(group: FindingGroup, blob_url: str) -> list[str]:
     """
     said = {group.lead.title, *(claim.title for claim in group.lead.members)}
 
-    def entry(finding: Finding) -> str:
+    def described(finding: Finding) -> str:
         own_title = f": {title(finding, 100)}" if finding.blocking and finding.title not in said else ""
         return f"{place(finding, blob_url, 120)} (id {name(finding.id)}){own_title}"
 
     named, rest = group.others[:_MOST_PLACES], group.others[_MOST_PLACES:]
     ids = ", ".join(name(finding.id) for finding in rest if finding.blocking)
     more = [f"{len(rest):,} more" + (f" (blocking: {ids})" if ids else "")] if rest else []
-    return [*map(entry, named), *more]
+    return [*map(described, named), *more]
 
 
 def facts(finding: Finding) -> list[str]:
     """The labels and the id that end a finding, in the summary and in its comment."""
-    labels = filter(None, [*wording.labels(finding), wording.triage_class(finding)])
-    return [*(sentence(label, 60) for label in labels), f"id {name(finding.id)}"]
+    return [*(sentence(label, 60) for label in wording.labels(finding)), f"id {name(finding.id)}"]
 
 
-def bot_threads(finding: Finding) -> list[str]:
-    bots = {member.role: member.url for member in finding.members if member.source == "bot"}
-    return [link(f"said by {name(bot)}", url) for bot, url in list(bots.items())[:5]]
+def entry(group: FindingGroup, outline: ReportOutline, thread: str, blob_url: str) -> str:
+    """A group's item in the summary. One that does not block is kept short, and leaves its places to the details."""
+    lead, brief = group.lead, not group.blocking and not group.is_note
+    standing = ", ".join(filter(None, [group.severity.capitalize(), wording.standing(group, outline)]))
+    head = f"{ICONS[group.severity]} **{standing}:** {link(title(lead, 100 if brief else 300), thread)}"
+    # A thread already shows the code, so the place needs no link of its own.
+    where = place(lead, "" if thread else blob_url, 60 if brief else 300)
+    also = ""
+    if group.others and (group.is_note or (not brief and len(group.others) <= _PLACES_IN_AN_ENTRY)):
+        also = f"Also at {', '.join(other_places(group, ''))}"
+    elif group.others:
+        where += f" and {counted(len(group.others), 'more place')}"
+        ids = ", ".join(name(each.id) for each in group.others if each.blocking)
+        also = f"Also blocking: {ids}" if ids else ""
+    bots = {member.role: member.url for member in lead.members if member.source == "bot"}
+    bot_threads = [link(f"said by {name(bot)}", url) for bot, url in list(bots.items())[:5]]
+    about = " · ".join([where, sentence(wording.brief_agreement(group), 90), *facts(lead), *bot_threads])
+    body = f"<sub>{sentence(lead.body, 300)}</sub>" if lead.body.strip() else ""
+    return "<br>".join(filter(None, [f"{head} · {about}", also, body] if group.is_note else [head, about, also]))
 
 
 def why(finding: Finding) -> str:
     return prose(shorten(plain(finding.body), 6000))
-
-
-def quoted_code(finding: Finding) -> str:
-    return _code(finding, finding.evidence) if finding.evidence.strip() else ""
 
 
 def fix(finding: Finding, *, suggest: bool) -> str:
@@ -115,14 +119,10 @@ def fix(finding: Finding, *, suggest: bool) -> str:
     return "Suggested change: delete these lines." if finding.suggestion_applies else ""
 
 
-def dissent(finding: Finding) -> list[str]:
-    opinions = [f"**Dissent** from {sentence(wording.dissent(each), 600)}" for each in finding.dissent[:_MOST_DISSENT]]
-    more = len(finding.dissent) - _MOST_DISSENT
+def dissent(group: FindingGroup) -> list[str]:
+    opinions = [f"**Dissent** from {sentence(wording.dissent(each))}" for each in group.dissent[:_MOST_DISSENT]]
+    more = len(group.dissent) - _MOST_DISSENT
     return opinions + ([f"And {counted(more, 'more dissent')}."] if more > 0 else [])
-
-
-def agreement(group: FindingGroup) -> str:
-    return sentence(wording.agreement(*group.findings), 600)
 
 
 def explanation(group: FindingGroup, blob_url: str) -> str:
@@ -130,22 +130,21 @@ def explanation(group: FindingGroup, blob_url: str) -> str:
     lead = group.lead
     triage = f" Triage: {sentence(lead.triage_reason, 200)}" if wording.triage_class(lead) else ""
     also = f"Also at {', '.join(other_places(group, blob_url))}." if group.others else ""
-    paragraphs = [why(lead), quoted_code(lead), fix(lead, suggest=False), *dissent(lead), also]
-    return "\n\n".join([*filter(None, paragraphs), f"<sub>{agreement(group)}.{triage}</sub>"])
+    quoted = _code(lead, lead.evidence) if lead.evidence.strip() else ""
+    paragraphs = [why(lead), quoted, fix(lead, suggest=False), *dissent(group), also]
+    return "\n\n".join([*filter(None, paragraphs), f"<sub>{sentence(wording.agreement(group), 600)}.{triage}</sub>"])
 
 
 def closed(finding: Finding) -> str:
     """A closed finding's line in the summary. Its lines may have moved since it closed, so they get no link."""
-    reason = finding.reason or next((wording.dissent(each) for each in finding.dissent if each.upheld), "")
+    reason = wording.closure(finding)
     line = f"**{finding.status.capitalize()}:** {title(finding)} · {finding.severity} · {place(finding, '')}"
     return f"{line} · id {name(finding.id)}" + (f"<br>{sentence(reason, 600)}" if reason.strip() else "")
 
 
-def waiver(record: Waiver, length: int = 1000) -> str:
-    act = link(f"**{wording.waiver_act(record)}**", record.url)
-    head = f"{act} by {name(record.by)} on {wording.waiver_time(record)}, at commit {name(record.commit[:7])}"
-    covers = sentence(wording.waiver_covers(record), length)
-    return f"{head}<br>Reason: {sentence(record.reason, length)}" + (f"<br>Covers: {covers}" if covers else "")
+def remark(said: Remark, length: int) -> str:
+    label = link(f"**{sentence(said.label, 150)}:**", said.url) if said.label else ""
+    return f"{label} {sentence(said.text, length)}".strip()
 
 
 def lesson(taught: Lesson) -> str:
@@ -169,8 +168,10 @@ def criteria(issue: CheckedIssue, blob_url: str) -> list[str]:
     return rows
 
 
-def file_note(path: str, note: str) -> str:
-    return f"{name(path)} — {sentence(note, 300)}"
+def issues_heading(issues: Sequence[CheckedIssue]) -> str:
+    unread = sum(bool(issue.unread) for issue in issues)
+    facts = [tally(issues), f"{counted(unread, 'issue')} not read" if unread else ""]
+    return f"Linked issues: {', '.join(filter(None, facts)) or 'no criteria apply'}"
 
 
 def _code(finding: Finding, code: str) -> str:

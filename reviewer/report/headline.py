@@ -1,10 +1,13 @@
-"""The outcome in words: the verdict that heads every report, and the line that describes the commit status."""
+"""The outcome in words: the verdict and remarks that head every report, and the commit status's description."""
 
 import re
+from collections import Counter
+from datetime import UTC
+from typing import NamedTuple
 
 from reviewer.domain.findings import RANK
 from reviewer.domain.plural import counted, first_few
-from reviewer.domain.result import GateStatus, Result
+from reviewer.domain.result import GateStatus, Result, Waiver
 from reviewer.report.escaping import one_line, shorten
 from reviewer.report.outline import ReportOutline
 
@@ -20,6 +23,14 @@ _OBSERVED: dict[GateStatus, str] = {
 _FOUR_BYTES = re.compile(r"[\U00010000-\U0010ffff]")
 
 
+class Remark(NamedTuple):
+    """Something that qualifies the verdict."""
+
+    label: str
+    text: str
+    url: str = ""
+
+
 def headline(result: Result) -> str:
     if result.dry_run:
         return DRY_RUN
@@ -30,9 +41,9 @@ def headline(result: Result) -> str:
     elif status == "overridden" and receipt.override:
         detail = f"By {receipt.override.by}: {receipt.override.reason}"
     elif status == "blocked":
-        detail = next((group.lead.title for group in outline.groups if outline.group_blocks(group)), "")
+        detail = next((group.lead.title for group in outline.groups if outline.blocks(*group.findings)), "")
     else:
-        detail = no_model(result)
+        detail = _no_model(result)
     line = ". ".join(filter(None, [verdict(result, outline), detail]))
     line = _FOUR_BYTES.sub("\ufffd", one_line(line))
     if not result.coverage.skipped or _nothing_to_read(result):
@@ -67,17 +78,45 @@ def verdict(result: Result, outline: ReportOutline) -> str:
     return f"{outcome}: {'; '.join(filter(None, parts)) or nothing}"
 
 
-def veto(result: Result, outline: ReportOutline) -> str:
+def next_step(result: Result) -> str:
+    """Empty where nothing stands in the way of a merge."""
+    return result.next_step if result.dry_run or result.exit_code else ""
+
+
+def remarks(result: Result, outline: ReportOutline, *, after_next_step: bool = True) -> list[Remark]:
+    """The most important first. After the next step, the gap that it gives is not said again."""
+    receipt = result.receipt
+    gaps = [reason for reason in receipt.degraded_reasons if not (after_next_step and reason == next_step(result))]
+    found = [
+        *map(_waiver, outline.waivers),
+        Remark("", _no_model(result)),
+        *(Remark("Incomplete", reason) for reason in gaps),
+        *(Remark("", sentence) for sentence in receipt.governance.ignored),
+        Remark("Critical veto", _veto(result, outline)),
+    ]
+    return [remark for remark in found if remark.text]
+
+
+def _waiver(waiver: Waiver) -> Remark:
+    act = {"override": "Overridden", "dismiss": "Dismissed", "outage": "Outage allowed"}[waiver.kind]
+    time = waiver.at.astimezone(UTC) if waiver.at.tzinfo else waiver.at
+    label = f"{act} by {waiver.by} on {time:%Y-%m-%d %H:%M} UTC, at commit {waiver.commit[:7]}"
+    findings = [f"finding {id}" for id in waiver.findings]
+    covers = first_few([*findings, *(f"TRUST 5 {row}" for row in waiver.requirements), *waiver.degraded_reasons], 20)
+    return Remark(label, shorten(waiver.reason, 1000) + (f" (covers {covers})" if covers else ""), waiver.url)
+
+
+def _veto(result: Result, outline: ReportOutline) -> str:
     """Says what a critical finding did to the gate. One that was dismissed has its own record."""
     criticals = [finding for finding in outline.current if finding.blocking and finding.severity == "critical"]
     if not result.receipt.critical_veto or not criticals:
         return ""
-    if not any(map(outline.blocks, criticals)):
+    if not outline.blocks(*criticals):
         return "a critical finding stands, and was overridden."
     return "one reviewer's critical finding is enough to block."
 
 
-def no_model(result: Result) -> str:
+def _no_model(result: Result) -> str:
     """A sentence saying that no model read the change, or empty if one did."""
     if _nothing_to_read(result):
         why = f"{_skipped(result)}, and no other changed" if result.coverage.skipped else "it is empty"
@@ -85,11 +124,6 @@ def no_model(result: Result) -> str:
     if result.receipt.quorum:
         return ""
     return "No model read this change" + ("; only the analyzers ran." if result.receipt.analyzers else ".")
-
-
-def further_reasons(result: Result) -> list[str]:
-    """Why the review is degraded, less what the next step has just said."""
-    return [reason for reason in result.receipt.degraded_reasons if reason != result.next_step]
 
 
 def scope(result: Result, outline: ReportOutline) -> str:
@@ -116,16 +150,18 @@ def _nothing_to_read(result: Result) -> bool:
 
 def _dismissals(outline: ReportOutline) -> str:
     people = list(dict.fromkeys(waiver.by for waiver in outline.waivers))
-    return f"{counted(len(outline.waived), 'finding')} dismissed by {shorten(first_few(people, 2), 100)}"
+    named = {id for waiver in outline.waivers for id in waiver.findings}
+    groups = {finding.group or finding.id for finding in outline.closed if finding.id in named}
+    return f"{counted(len(groups), 'finding')} dismissed by {shorten(first_few(people, 2), 100)}"
 
 
 def _tally(outline: ReportOutline, *, passed: bool) -> str:
     """The open findings in numbers. A group counts once, and notes count only where there is nothing else."""
     groups = outline.actionable
     if not groups:
-        minor = {"note": len(outline.notes), "simplification": len(outline.simplifications)}
-        return ", ".join(counted(number, noun) for noun, number in minor.items() if number)
-    blocking = sum(map(outline.group_blocks, groups))
+        minor = Counter("simplification" if group.is_complexity else "note" for group in outline.groups)
+        return ", ".join(counted(number, noun) for noun, number in sorted(minor.items()))
+    blocking = sum(outline.blocks(*group.findings) for group in groups)
     share = "" if not blocking else " (blocking)" if len(groups) == 1 else f" ({blocking:,} blocking)"
     worst = ("worst " if len(groups) > 1 else "") + max((group.severity for group in groups), key=RANK.__getitem__)
     return f"{counted(len(groups), 'finding')}{' (not blocking)' if passed else share}, {worst}"

@@ -4,15 +4,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
-from reviewer.domain.findings import RANK, Finding, Severity
+from reviewer.domain.findings import RANK, ConsensusLevel, Dissent, Finding, Severity, consensus_level
 from reviewer.domain.result import Result, Waiver
 
-_CONSENSUS_ORDER = ("consensus", "multi", "single")
+DEFECTS = "Correctness/Security Findings"
+_AGREED: dict[ConsensusLevel, int] = {"single": 0, "multi": 1, "consensus": 2}
 
 
 @dataclass(frozen=True)
 class FindingGroup:
-    """Open findings with one root cause. The lead's title and body speak for them all."""
+    """Open findings with one root cause, which a reader sees as one. The lead's title and body speak for them all."""
 
     lead: Finding
     others: tuple[Finding, ...] = ()
@@ -30,8 +31,26 @@ class FindingGroup:
         return max((finding.severity for finding in self.findings), key=RANK.__getitem__)
 
     @property
+    def agreement(self) -> list[str]:
+        """The distinct roles, tools and bots that reported any of them."""
+        return sorted({name for finding in self.findings for name in finding.agreement or [finding.reviewer_role]})
+
+    @property
+    def providers(self) -> list[str]:
+        return sorted({provider for finding in self.findings for provider in finding.providers})
+
+    @property
+    def consensus_level(self) -> ConsensusLevel:
+        return consensus_level(len(self.agreement))
+
+    @property
+    def dissent(self) -> list[Dissent]:
+        opinions = (opinion for finding in self.findings for opinion in finding.dissent)
+        return list({(opinion.provider, opinion.reason): opinion for opinion in opinions}.values())
+
+    @property
     def is_note(self) -> bool:
-        return not self.blocking and self.lead.placement == "note"
+        return not self.blocking and all(finding.placement == "note" for finding in self.findings)
 
     @property
     def is_complexity(self) -> bool:
@@ -48,46 +67,51 @@ def is_dropped(finding: Finding) -> bool:
     return finding.is_open and finding.placement == "drop" and not finding.blocking
 
 
-def grouped(findings: Iterable[Finding]) -> tuple[FindingGroup, ...]:
+def grouped(findings: Iterable[Finding]) -> list[FindingGroup]:
     """The open findings that were not dropped, most important first. A closed lead gives way to the next member."""
     members: dict[str, list[Finding]] = {}
-    for finding in sorted(findings, key=_importance):
+    for finding in sorted(findings, key=lambda finding: _importance(FindingGroup(finding))):
         if finding.is_open and not is_dropped(finding):
             members.setdefault(finding.group or finding.id, []).append(finding)
-    leads = {key: next((each for each in group if each.id == key), group[0]) for key, group in members.items()}
-    return tuple(
-        FindingGroup(leads[key], tuple(each for each in group if each is not leads[key]))
-        for key, group in members.items()
-    )
+    groups = []
+    for lead_id, group in members.items():
+        lead, *others = sorted(group, key=lambda finding: finding.id != lead_id)
+        groups.append(FindingGroup(lead, tuple(others)))
+    return sorted(groups, key=_importance)
 
 
-def top_three(groups: Iterable[FindingGroup]) -> list[FindingGroup]:
-    """The first three by consensus, then by severity, then by whether this change caused them."""
+def _importance(group: FindingGroup) -> tuple[object, ...]:
+    """Blockers first, then by severity. The editor's order only settles what scope and consensus leave equal."""
+    weight = (not group.blocking, -RANK[group.severity], not group.is_current, -_AGREED[group.consensus_level])
+    rank = min((finding.rank for finding in group.findings if finding.rank is not None), default=float("inf"))
+    return (*weight, group.is_note, rank, group.lead.path, group.lead.line, group.lead.id)
+
+
+def top_three(findings: Iterable[Finding]) -> list[FindingGroup]:
+    """The first three groups by consensus, then by severity, then by whether this change caused them."""
 
     def order(group: FindingGroup) -> tuple[int, int, bool]:
-        consensus = min(_CONSENSUS_ORDER.index(finding.consensus_level) for finding in group.findings)
-        return consensus, -RANK[group.severity], not group.is_current
+        return -_AGREED[group.consensus_level], -RANK[group.severity], not group.is_current
 
-    return sorted(groups, key=order)[:3]
+    return sorted(grouped(findings), key=order)[:3]
 
 
 @dataclass(frozen=True)
 class ReportOutline:
-    """Each section holds its most important entry first."""
+    """Each list holds its most important entry first."""
 
-    groups: tuple[FindingGroup, ...]
+    groups: list[FindingGroup]
     """Open, and caused by this change."""
-    pre_existing: tuple[FindingGroup, ...]
-    dropped: tuple[Finding, ...]
-    closed: tuple[Finding, ...]
-    waivers: tuple[Waiver, ...]
+    pre_existing: list[FindingGroup]
+    top_three: list[FindingGroup]
+    dropped: list[Finding]
+    closed: list[Finding]
+    waivers: list[Waiver]
     """Those that lift something that fails the gate, which a plain dismissal does not."""
-    waived: frozenset[str]
 
     @classmethod
     def of(cls, result: Result) -> Self:
-        findings = sorted(result.findings, key=_importance)
-        receipt = result.receipt
+        findings, receipt = result.findings, result.receipt
         blocking = {finding.id for finding in findings if finding.blocking}
         waivers = [
             waiver
@@ -96,22 +120,20 @@ class ReportOutline:
             and waiver.may_lift_blockers
             and (waiver.kind != "dismiss" or blocking.intersection(waiver.findings))
         ]
-        waivers = [receipt.override, *waivers] if receipt.override else waivers
-        covered = {pair for waiver in waivers for pair in waiver.findings.items()}
         groups = grouped(findings)
         return cls(
-            groups=tuple(group for group in groups if group.is_current),
-            pre_existing=tuple(group for group in groups if not group.is_current),
-            dropped=tuple(filter(is_dropped, findings)),
-            closed=tuple(finding for finding in findings if not finding.is_open),
-            waivers=tuple(waivers),
-            waived=frozenset(finding.id for finding in findings if (finding.id, finding.fingerprint) in covered),
+            groups=[group for group in groups if group.is_current],
+            pre_existing=[group for group in groups if not group.is_current],
+            top_three=top_three(findings),
+            dropped=list(filter(is_dropped, findings)),
+            closed=sorted((each for each in findings if not each.is_open), key=lambda each: -RANK[each.severity]),
+            waivers=[receipt.override, *waivers] if receipt.override else waivers,
         )
 
     @property
-    def current(self) -> tuple[Finding, ...]:
+    def current(self) -> list[Finding]:
         """Every finding of `groups`."""
-        return tuple(finding for group in self.groups for finding in group.findings)
+        return [finding for group in self.groups for finding in group.findings]
 
     @property
     def actionable(self) -> list[FindingGroup]:
@@ -119,30 +141,28 @@ class ReportOutline:
         return [group for group in self.groups if not group.is_note]
 
     @property
-    def notes(self) -> list[FindingGroup]:
-        return [group for group in self.groups if group.is_note and not group.is_complexity]
+    def sections(self) -> dict[str, list[FindingGroup]]:
+        """Every open group under its heading, in the order in which reports show them."""
+        defects = [group for group in self.groups if not group.is_complexity]
+        complexity = [group for group in self.groups if group.is_complexity]
+        return {
+            DEFECTS: [group for group in defects if not group.is_note],
+            "Complexity Findings that block": [group for group in complexity if group.blocking],
+            "Complexity Findings": [group for group in complexity if not group.blocking],
+            "Notes": [group for group in defects if group.is_note],
+            "Pre-existing findings": self.pre_existing,
+        }
 
     @property
-    def highlights(self) -> list[FindingGroup]:
-        """What a reader sees first: every blocker, and the top three of the defects to act on."""
-        top = top_three(group for group in self.actionable if not group.is_complexity)
-        return [group for group in self.groups if group.blocking or group in top]
+    def top_three_apart(self) -> list[FindingGroup]:
+        """The top three, or none where the sections already begin with them, in their order."""
+        listed = [group for groups in self.sections.values() for group in groups]
+        return [] if listed[:3] == self.top_three else self.top_three
 
-    @property
-    def other_defects(self) -> list[FindingGroup]:
-        shown = {group.lead.id for group in self.highlights}
-        return [group for group in self.actionable if not group.is_complexity and group.lead.id not in shown]
-
-    @property
-    def simplifications(self) -> list[FindingGroup]:
-        """The complexity findings that do not block."""
-        return [group for group in self.groups if group.is_complexity and not group.blocking]
-
-    def blocks(self, finding: Finding) -> bool:
-        return finding.is_open and finding.blocking and finding.id not in self.waived
-
-    def group_blocks(self, group: FindingGroup) -> bool:
-        return any(map(self.blocks, group.findings))
+    def blocks(self, *findings: Finding) -> bool:
+        """Whether any of them still fails the gate, with the waivers applied."""
+        failing = (finding for finding in findings if finding.is_open and finding.blocking)
+        return any(all(w.findings.get(each.id) != each.fingerprint for w in self.waivers) for each in failing)
 
 
 def line_comments(result: Result) -> list[FindingGroup]:
@@ -154,11 +174,3 @@ def line_comments(result: Result) -> list[FindingGroup]:
     ]
     others = [group for group in unsaid if not group.blocking and group.lead.placement == "comment"]
     return [*(group for group in unsaid if group.blocking), *others[: result.receipt.policy.max_inline_comments]]
-
-
-def _importance(finding: Finding) -> tuple[object, ...]:
-    """Blockers go by severity. The rest go in the editor's order, and then by severity and agreement."""
-    severity = -RANK[finding.severity]
-    standing = (not finding.blocking, severity if finding.blocking else 0, finding.placement == "note")
-    ranked = (finding.rank is None, finding.rank or 0, severity, -len(finding.agreement))
-    return (*standing, *ranked, finding.path, finding.line, finding.id)

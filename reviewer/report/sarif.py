@@ -12,7 +12,7 @@ from reviewer.domain.result import Result
 from reviewer.report import wording
 from reviewer.report.escaping import loggable_json, one_line, plain, shorten
 from reviewer.report.headline import DRY_RUN
-from reviewer.report.outline import ReportOutline
+from reviewer.report.outline import FindingGroup, ReportOutline
 
 MOST_RESULTS = 5000
 """Code scanning keeps no more than this of a run."""
@@ -26,14 +26,14 @@ _LITERAL = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": 
 
 def sarif(result: Result) -> str:
     outline = ReportOutline.of(result)
-    findings = [finding for group in outline.groups + outline.pre_existing for finding in group.findings]
+    findings = [(finding, group) for group in outline.groups + outline.pre_existing for finding in group.findings]
     kept = findings[:MOST_RESULTS]
     problems = [DRY_RUN] if result.dry_run else list(result.receipt.degraded_reasons)
     notifications = [{"level": "error", "message": _message(problem)} for problem in problems]
     if extra := len(findings) - len(kept):
         left_out = f"Left out {counted(extra, 'finding')} of least importance; --format json has them all."
         notifications.append({"level": "warning", "message": _message(left_out)})
-    rules = {_rule_id(finding): _rule(finding) for finding in kept}
+    rules = {_rule_id(finding): _rule(finding) for finding, _ in kept}
     run = {
         "tool": {"driver": {"name": "Quorum Review", "version": __version__, "rules": list(rules.values())}},
         "invocations": [
@@ -42,7 +42,7 @@ def sarif(result: Result) -> str:
                 "toolExecutionNotifications": notifications,
             }
         ],
-        "results": [_result(finding, outline) for finding in kept],
+        "results": [_result(finding, group, outline) for finding, group in kept],
         "properties": {"verdict": result.verdict, "gateStatus": result.receipt.gate_status, "risk": result.risk_tier},
     }
     log = {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
@@ -72,23 +72,22 @@ def _rule(finding: Finding) -> dict[str, Any]:
         "id": _rule_id(finding),
         "shortDescription": _message(f"{finding.severity.capitalize()} {_kind(finding)} finding by {role}"),
         "fullDescription": _message(f"A {finding.category} problem of {finding.severity} severity, found by {role}."),
-        "help": _message("The alert's message says what goes wrong. Fix it, or comment /reviewer dismiss ID REASON."),
+        "help": _message("The alert's message says what goes wrong. Fix it, or dispute it on the pull request."),
         "defaultConfiguration": {"level": _LEVELS[finding.severity]},
         "properties": properties,
     }
 
 
-def _result(finding: Finding, outline: ReportOutline) -> dict[str, Any]:
+def _result(finding: Finding, group: FindingGroup, outline: ReportOutline) -> dict[str, Any]:
     # Code scanning needs a line; removed or unplaced code has none in the new file.
     lines = (finding.line, max(finding.line, finding.end_line)) if wording.in_head(finding) else (1, 1)
     uri = quote(finding.path.lstrip("/"), errors="backslashreplace") or "."
-    facts = ", ".join([finding.id, *wording.labels(finding)])
-    text = [shorten(finding.title, 300), shorten(finding.body, 1500), f"{wording.agreement(finding)} ({facts})"]
+    title = f"{shorten(finding.title, 300)}\n\n" if finding.body else ""
     advisory = "note" if finding.severity == "low" else "warning"
     return {
         "ruleId": _rule_id(finding),
         "level": "error" if outline.blocks(finding) else advisory,
-        "message": _message("\n\n".join(filter(None, text))),
+        "message": _message(title + wording.alert(finding, group)),
         "locations": [
             {
                 "physicalLocation": {
@@ -104,7 +103,7 @@ def _result(finding: Finding, outline: ReportOutline) -> dict[str, Any]:
             "severity": finding.severity,
             "scope": finding.scope,
             "blocking": outline.blocks(finding),
-            "consensusLevel": finding.consensus_level,
+            "consensusLevel": group.consensus_level,
             "triage": finding.triage,
         },
     }

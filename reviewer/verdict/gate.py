@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from reviewer.consensus.checklist import with_members
+from reviewer.consensus.checklist import finding_from, with_members
 from reviewer.domain.blocking import blockers, vetoes
 from reviewer.domain.findings import RANK, Finding
 from reviewer.domain.result import Gap, GateStatus, Policy, Receipt, Result, Usage, Waiver
+from reviewer.report.outline import grouped
 from reviewer.verdict.team_lead import decision, next_step, team_lead_report
 
 
@@ -14,6 +15,7 @@ def decide(result: Result, waivers: Sequence[Waiver] = ()) -> Result:
     policy = result.receipt.policy
     waivers = [waiver for waiver in waivers if _is_in_force(waiver, result)]
     findings = [_with_gate_status(finding, policy, waivers) for finding in result.findings]
+    findings = _with_group_agreement(findings)
     findings.sort(key=_reading_order)
 
     # Three things stand in the way of a merge.
@@ -109,6 +111,22 @@ def _with_gate_status(finding: Finding, policy: Policy, waivers: Sequence[Waiver
         if waiver.kind == "dismiss" and finding.is_open and is_entitled and _names(waiver, finding):
             return finding.but(status="dismissed", reason=f"Dismissed by {waiver.by}: {waiver.reason}")
     return finding
+
+
+def _with_group_agreement(findings: Sequence[Finding]) -> list[Finding]:
+    """Gives each finding the agreement of its whole group.
+
+    It is counted afresh from the claims, so a member that closes or leaves the group takes its voice along.
+    """
+    group_of = {finding.id: group.findings for group in grouped(findings) for finding in group.findings}
+
+    def agreed(finding: Finding) -> Finding:
+        group = group_of.get(finding.id, (finding,))
+        claims = [claim for member in group for claim in member.members]
+        whole = finding_from(claims, finding.id) if claims else finding
+        return finding.but(agreement=whole.agreement, providers=whole.providers, consensus_level=whole.consensus_level)
+
+    return [agreed(finding) for finding in findings]
 
 
 def _reading_order(finding: Finding) -> tuple[object, ...]:

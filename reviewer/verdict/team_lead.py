@@ -21,30 +21,33 @@ from reviewer.domain.result import (
 )
 from reviewer.domain.tracking import ClaimState
 from reviewer.planning.tier import file_tier
-from reviewer.report.outline import grouped, is_dropped, top_three
+from reviewer.report import wording
+from reviewer.report.escaping import one_line, shorten
+from reviewer.report.outline import FindingGroup, grouped, top_three
 
 _MOST_TO_READ = 25
 _KINDS = ("source", "configuration", "dependencies", "tests", "documentation")
 
 
 def next_step(to_fix: Sequence[Finding], rows: Mapping[TrustRowName, TrustRow], gaps: Sequence[Gap]) -> str:
-    """The one action that moves the gate, given what still fails it."""
+    """The one action that moves the gate, given what still fails it. It must suit a terminal and a pull request."""
     if groups := grouped(to_fix):
         first, others, more = groups[0].lead, len(groups[0].others), len(groups) - 1
-        rest = f" and in {counted(others, 'other place')}" if others else ""
-        rest += f", then {counted(more, 'more blocking finding')}." if more else "."
+        step = f"Fix “{shorten(one_line(first.title), 150).rstrip('.')}” at {wording.place(first)} (id {first.id})"
+        step += f" and in {counted(others, 'other place')}" if others else ""
+        step += f", then {counted(more, 'more blocking finding')}." if more else "."
         if any(map(awaits_verification, groups[0].findings)):
-            rest += " If the last push fixed it, comment `/reviewer review`: its verification got no answer."
-        return f"Fix {first.id} at {first.path}:{first.line}{rest}"
+            step += " If you have fixed it, run the review again: its verification got no answer."
+        return step
     for name, row in rows.items():
         return f"Meet the required TRUST 5 row {name.title()}: {row.evidence}"
     return gaps[0].text if gaps else "Nothing: this review does not stand in the way of a merge."
 
 
 def decision(findings: Sequence[Finding], to_fix: Sequence[Finding], policy: Policy) -> Decision:
-    standing = [group.lead for group in grouped(findings) if group.is_current]
-    complexity = [finding for finding in standing if finding.category == "complexity"]
-    defects = [finding for finding in standing if finding.category != "complexity"]
+    standing = [group for group in grouped(findings) if group.is_current]
+    complexity = [group.lead for group in standing if group.is_complexity]
+    defects = [group.lead for group in standing if not group.is_complexity and not group.is_note]
     must = [finding for finding in to_fix if finding.category != "complexity"]
     mode = "blocking" if policy.complexity_blocks else "advisory"
     if must:
@@ -75,14 +78,20 @@ def _least_verification(defects: Sequence[Finding], complexity: Sequence[Finding
 
 
 def team_lead_report(findings: Sequence[Finding], blind_spots: tuple[BlindSpot, ...]) -> TeamLeadReport:
-    levels = Counter(finding.consensus_level for finding in findings if finding.is_open and not is_dropped(finding))
+    levels = Counter(group.consensus_level for group in grouped(findings))
     return TeamLeadReport(
-        top3=tuple(group.lead.but(members=()) for group in top_three(grouped(findings))),
+        top3=tuple(map(_as_one, top_three(findings))),
         blind_spots=blind_spots,
         consensus_summary=ConsensusSummary(
             consensus=levels["consensus"], multi=levels["multi"], single=levels["single"], total=levels.total()
         ),
     )
+
+
+def _as_one(group: FindingGroup) -> Finding:
+    """The group's lead, with the weight of the whole group."""
+    scope = "in-diff" if group.is_current else "pre-existing"
+    return group.lead.but(members=(), severity=group.severity, blocking=group.blocking, scope=scope)
 
 
 def reading_order(change: Change, config: Config) -> tuple[FileNote, ...]:

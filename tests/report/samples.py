@@ -32,6 +32,9 @@ def finding(id="f1", **fields):
     return Finding(id=id, **defaults | fields)
 
 
+AGREED = {"agreement": ("bug-hunter", "security-scanner", "test-gap")}
+
+
 def blocker(id="b1", **fields):
     return finding(id, **{"severity": "high", "blocking": True} | fields)
 

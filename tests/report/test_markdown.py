@@ -7,21 +7,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reviewer.domain.findings import Dissent, TriageRecord
-from reviewer.domain.result import BlindSpot, Coverage, FileNote, PlanSummary, TrustRow, Usage
+from reviewer.domain.result import BlindSpot, Coverage, Decision, FileNote, PlanSummary, TrustRow, Usage
 from reviewer.report.markdown import UNFOLDED, inline_comment, summary
+from reviewer.verdict.team_lead import team_lead_report
 from tests.report.rendered import Page, assert_inert, hostile
-from tests.report.samples import BLOB, HEAD, blocker, dismissed, finding, member, poisoned, result, waiver
+from tests.report.samples import AGREED, BLOB, HEAD, blocker, dismissed, finding, member, poisoned, result, waiver
 
 THREAD = "https://github.example/o/r/pull/1#discussion_r5"
 COMMENT_TAGS = {"p", "strong", "code", "pre", "sub", "ul", "ol", "li"}
-SUMMARY_TAGS = COMMENT_TAGS | {"h2", "h3", "a", "br", "blockquote", "details", "summary"}
-SUMMARY_TAGS |= {"table", "thead", "tbody", "tr", "th", "td"}
+SUMMARY_TAGS = COMMENT_TAGS | {"h2", "h3", "h4", "a", "br", "blockquote", "details", "summary"}
 
 
 def test_a_clean_review_is_a_few_lines():
     lines = [line for line in Page(summary(result())).unfolded.split("\n") if line]
     assert lines[0] == "✅ Passed: no findings"
-    assert len(lines) <= 4
+    assert lines[1:-1] == ["Decision Receipt"]
 
 
 def test_verdict_and_next_step_come_first():
@@ -57,7 +57,7 @@ def test_it_is_said_plainly_when_no_model_read_the_change():
 def test_an_override_shows_who_when_why_which_commit_and_what():
     record = waiver(blocker(), degraded_reasons=("a provider was down",))
     shown = Page(summary(result(blocker(), gate_status="overridden", override=record, waivers=(record,)))).unfolded
-    for fact in ("maintainer", "2026-03-04 05:06 UTC", record.reason, HEAD[:7], "finding b1; a provider was down"):
+    for fact in ("maintainer", "2026-03-04 05:06 UTC", record.reason, HEAD[:7], "finding b1, a provider was down"):
         assert shown.count(fact) >= 1
     assert shown.count(record.reason) == 1
     assert "High, overridden" in shown
@@ -82,20 +82,61 @@ def test_a_review_whose_only_waiver_is_a_dismissal_is_headed_as_passed():
     assert "overrid" not in shown.lower()
 
 
-def test_the_blockers_and_the_top_three_are_in_view_and_named_once():
+def test_the_top_three_come_in_the_tech_leads_order_and_the_findings_by_severity():
     findings = (
-        *(blocker(f"b{n}") for n in range(2)),
-        finding("agreed", consensus_level="consensus"),
-        finding("lone"),
-        finding("minor", placement="note", consensus_level="consensus"),
-        finding("simple", category="complexity", tag="stdlib", consensus_level="consensus"),
+        finding("first", severity="low", rank=1),
+        finding("lone", rank=2),
+        blocker(),
+        finding("agreed", severity="low", **AGREED),
     )
-    page = Page(summary(result(*findings).but(change_summary="Adds paging to the orders.")))
-    assert re.findall(r"Title of (\w+)", page.unfolded) == ["b0", "b1", "agreed"]
-    assert page.unfolded.index("Adds paging to the orders.") < page.unfolded.index("Title of b0")
-    order = ["More findings (1)", "id lone", "Notes (1)", "id minor", "Complexity Findings (1)", "stdlib · id simple"]
-    positions = [page.text.index(part) for part in order]
-    assert positions == sorted(positions)
+    shown = Page(summary(result(*findings))).unfolded
+    top, _, listed = shown.partition("Correctness/Security Findings")
+    assert re.findall(r"Title of (\w+)", top) == ["agreed", "b1", "lone"]
+    assert [each.id for each in team_lead_report(findings, ()).top3] == ["agreed", "b1", "lone"]
+    assert re.findall(r"Title of (\w+)", listed) == ["b1", "lone", "agreed", "first"]
+
+
+def test_a_list_that_begins_with_the_top_three_does_not_repeat_them():
+    findings = [finding(f"f{n}") for n in range(5)]
+    shown = Page(summary(result(*findings))).unfolded
+    assert re.findall(r"Title of (\w+)", shown) == ["f0", "f1", "f2", "f3", "f4"]
+
+
+def test_findings_that_do_not_fit_in_view_are_folded_under_the_same_heading():
+    findings = [finding(f"f{n:02}") for n in range(30)]
+    page = Page(summary(result(*findings, finding("minor", placement="note"))))
+    section = page.text.partition("Correctness/Security Findings")[2].partition("Notes (1)")[0]
+    assert re.findall(r"Title of (\w+)", section) == [each.id for each in findings]
+    assert "f29" not in page.unfolded
+
+
+@pytest.mark.parametrize("kind", [{"placement": "note"}, {"category": "complexity"}, {"scope": "pre-existing"}])
+def test_no_list_has_a_low_above_a_medium(kind):
+    low = finding("low", severity="low", rank=1, **{"placement": "comment"} | kind)
+    medium = finding("medium", rank=2, **{"placement": "note"} | kind)
+    text = summary(result(low, medium))
+    assert text.index("id `medium`") < text.index("id `low`")
+
+
+def test_a_group_shows_the_dissent_of_every_member_once():
+    doubt = (Dissent(provider="openai:two", reason="The caller checks it."),)
+    lead, *others = finding(), finding("f2", group="f1", dissent=doubt), finding("f3", group="f1", dissent=doubt)
+    page = Page(summary(result(lead, *others)))
+    assert "disputed" in page.unfolded
+    assert page.text.count("The caller checks it.") == 1
+    assert inline_comment(lead, others, suggest=False).count("The caller checks it.") == 1
+
+
+def test_the_footer_offers_a_dispute_where_one_is_heard_and_says_who_may_dismiss():
+    by_model = summary(result(blocker(members=(member("model"),)))).splitlines()[-1]
+    by_analyzer = summary(result(blocker(members=(member("analyzer"),)))).splitlines()[-1]
+    assert "Comment `/reviewer dispute ID ARGUMENT`, or ask a maintainer other than the author to" in by_model
+    assert "Wrong finding? Ask a maintainer other than the author to `/reviewer dismiss" in by_analyzer
+
+
+def test_a_blocker_whose_fix_went_unverified_says_how_to_review_again():
+    assert "comment `/reviewer review`" in summary(result(blocker(members=(member("model"),))))
+    assert "/reviewer review" not in summary(result(blocker()))
 
 
 def test_a_group_is_one_entry_that_shows_the_id_of_each_blocker():
@@ -145,7 +186,10 @@ def test_agreement_counts_models_roles_and_tools_apart(fields, words):
 def test_only_a_required_convention_gets_a_cross():
     failing = TrustRow(status="fail", evidence="0 of 1 commit conventional")
     assert "❌" not in summary(result().but(trust5={"trackable": failing}))
-    assert "❌ trackable" in Page(summary(result().but(trust5={"trackable": failing.but(required=True)}))).unfolded
+    assert (
+        "TRUST 5 (❌ trackable)"
+        in Page(summary(result().but(trust5={"trackable": failing.but(required=True)}))).unfolded
+    )
 
 
 def test_the_reading_order_and_a_prompt_for_the_open_findings_are_folded():
@@ -232,9 +276,23 @@ def test_the_receipt_scorecard_and_blind_spots_are_there():
     assert "Design context: skipped (not configured)" in page.text
     assert "12,000 input tokens (8,000 cached), 300 output, cost $0.0004" in page.text
     assert "One key gave two models." in page.text
-    assert "Tested (required)\n➖ not measured\nno a | b report" in page.text
-    assert "Blind spots: ⚠️ 1 fell short" in page.unfolded
-    assert "Test Gap — timed out\nCI — not chosen" in page.text
+    assert "Tested (required): not measured (no a | b report)" in page.text
+    assert "Blind spots (⚠️ 1 fell short) · TRUST 5 · Decision Receipt" in page.unfolded
+    assert "Test Gap: timed out\nNot run: CI" in page.text
+    assert page.tags.count("details") == 1
+
+
+def test_the_record_leaves_out_what_says_nothing():
+    idle = Decision(correctness_action="None required.", complexity_action="None.", least_verification="The tests.")
+    rows = {
+        "tested": TrustRow(status="not measured", evidence="the coverage report has none of the changed lines"),
+        "readable": TrustRow(status="not measured", evidence="needs a linter's SARIF"),
+        "unified": TrustRow(status="not measured", evidence="needs a linter's SARIF"),
+    }
+    text = summary(result(decision=idle).but(trust5=rows))
+    assert "none of the changed lines" in text
+    assert "Not measured: Readable, Unified" in text
+    assert not re.search("None|verification|needs|Usage|Blocks on|Next step", text)
 
 
 def test_a_dry_run_is_the_plan_and_an_unknown_price_is_not_zero():
@@ -279,7 +337,7 @@ def test_any_limit_is_kept_in_bytes_with_blockers_last_to_go(limit):
 
 def test_the_least_important_detail_goes_first_and_is_counted():
     text = summary(crowded(), limit=len(summary(crowded()).encode()) - 3500)
-    assert f"**Left out to fit:** {50 - text.count('vendored')} skipped files, 1 prompt for a coding agent." in text
+    assert f"**Left out to fit:** skipped files ({50 - text.count('vendored')}), agent prompt (1)." in text
 
 
 def test_one_enormous_field_crowds_nothing_out():
@@ -295,7 +353,7 @@ def test_no_string_of_a_result_can_act(texts, dry_run):
     text = summary(hostile_result, blob_url=BLOB, notices=texts, links={texts[0]: THREAD})
     page = assert_inert(text, SUMMARY_TAGS, [BLOB, THREAD])
     assert page.tags.count("h2") == 1
-    assert dry_run or (page.tags.count("td") == 3 and "Quorum Review" in page.unfolded)
+    assert dry_run or "Quorum Review" in page.unfolded
     assert_inert(inline_comment(hostile_result.findings[0], hostile_result.findings[1:], suggest=False), COMMENT_TAGS)
 
 

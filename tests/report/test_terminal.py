@@ -25,6 +25,7 @@ def _ordinary_terminal():
             patch.delenv(name, raising=False)
         patch.setenv("TERM", "xterm")
         patch.setenv("COLUMNS", "60")
+        patch.setenv("LINES", "25")
         yield
 
 
@@ -34,11 +35,16 @@ def printed(reviewed, kind=io.StringIO):
     return file.getvalue()
 
 
-def test_the_report_opens_with_verdict_and_next_step_shows_numbered_code_and_ends_with_the_verdict():
+def test_the_report_opens_with_verdict_and_next_step_and_shows_numbered_code():
     text = printed(result(blocker(evidence="a = 1\nb = 2", end_line=13, suggestion="a = 2")))
     assert "app/orders.py:12-13 · blocking · id b1\n      12 │ a = 1\n      13 │ b = 2\n       + │ a = 2\n" in text
-    assert text.splitlines()[0] == text.splitlines()[-1] == "Blocked: 1 finding (blocking), high"
+    assert text.splitlines()[0] == "Blocked: 1 finding (blocking), high"
     assert text.splitlines()[1] == "Next step: Do the next thing."
+
+
+def test_only_a_report_that_scrolls_says_the_verdict_again():
+    assert printed(result(blocker())).count("Blocked: ") == 1
+    assert printed(result(blocker(body="line\n" * 30))).endswith("\nBlocked: 1 finding (blocking), high\n")
 
 
 def test_colour_is_for_terminals_that_want_it(monkeypatch):
@@ -73,7 +79,7 @@ def test_an_override_degraded_reasons_and_the_lack_of_a_model_are_shown():
 def test_a_dry_run_prints_the_plan_and_no_verdict():
     plan = PlanSummary(providers=("compatible:local",), estimate=Usage(calls=3, input_tokens=900, cost_usd="unknown"))
     text = printed(result().but(dry_run=True, plan=plan))
-    assert "Estimate: 3 model calls, 900 input tokens (0 cached), 0 output, cost unknown" in text
+    assert "Estimate: 3 model calls, 900 input tokens, 0 output, cost unknown" in text
     assert "Passed" not in text
 
 
@@ -93,7 +99,7 @@ def test_the_sections_follow_the_summary_and_a_group_is_one_entry():
         finding("wrong", placement="drop"),
     )
     text = printed(result(*findings).but(change_summary="Adds paging."))
-    order = ["Blocked", "Next step", "Adds paging.", "Title of b1", "other.py:12 (id b2)", "Notes", "Complexity F"]
+    order = ["Blocked", "Next step", "Adds paging.", "Title of b1", "other.py:12 (id b2)", "Complexity F", "Notes"]
     positions = [text.index(part) for part in [*order, "Decision Receipt", "1 finding dropped"]]
     assert positions == sorted(positions)
     assert text.count("Title of b1") == 1

@@ -3,21 +3,21 @@ import pytest
 from reviewer.config.model import Config
 from reviewer.domain.change import Change, FileChange, Hunk, Line, Skipped
 from reviewer.verdict.team_lead import reading_order, team_lead_report
-from tests.report.samples import finding
+from tests.report.samples import AGREED, finding
 
 pytestmark = pytest.mark.in_memory
 
 
 def test_the_top_three_hold_no_dropped_finding_and_one_of_each_group():
     findings = [
-        finding("wrong", placement="drop", consensus_level="consensus"),
+        finding("wrong", placement="drop", **AGREED),
         finding("lead", group="lead"),
-        finding("twin", group="lead", consensus_level="multi"),
-        finding("grave", severity="high"),
+        finding("twin", group="lead", agreement=("test-gap",), severity="high"),
+        finding("grave", severity="critical"),
     ]
     report = team_lead_report(findings, ())
-    assert [each.id for each in report.top3] == ["lead", "grave"]
-    assert report.consensus_summary.total == 3
+    assert [(each.id, each.severity) for each in report.top3] == [("lead", "high"), ("grave", "critical")]
+    assert report.consensus_summary.model_dump() == {"consensus": 0, "multi": 1, "single": 1, "total": 2}
 
 
 def changed(path, lines=1, **fields):

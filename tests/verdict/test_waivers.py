@@ -68,7 +68,7 @@ def test_dismissing_a_blocker_is_an_override(severity, entitled, status, gate):
 
 def test_the_next_step_is_what_no_waiver_covers():
     decided = decide(result(finding("f1"), finding("f2", severity="high")), [waiver(findings={"f1": "code"})])
-    assert decided.next_step.startswith("Fix f2")
+    assert decided.next_step.startswith("Fix “f2” at a.py (id f2).")
 
 
 def test_a_required_row_fails_the_gate_until_it_is_overridden():
