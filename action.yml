@@ -73,7 +73,7 @@ outputs:
   risk_tier:
     description: "`low`, `medium`, `high` or `critical`."
   findings:
-    description: The number of open findings.
+    description: The number of open findings. Those with one root cause count once.
   result_file:
     description: The JSON result, relative to the workspace.
   command:

@@ -15,7 +15,6 @@ from reviewer.report.annotations import annotations, command
 from reviewer.report.escaping import one_line
 from reviewer.report.headline import headline
 from reviewer.report.markdown import summary
-from reviewer.report.outline import is_dropped
 from reviewer.report.result_file import result_json
 
 if TYPE_CHECKING:
@@ -94,7 +93,7 @@ class Runner:
             gate_status=result.receipt.gate_status,
             critical_veto=str(result.receipt.critical_veto).lower(),
             risk_tier=result.risk_tier,
-            findings=str(sum(finding.is_open and not is_dropped(finding) for finding in result.findings)),
+            findings=str(result.team_lead_report.consensus_summary.total),
             result_file=result_file,
         )
         for notice in notices:

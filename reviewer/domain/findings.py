@@ -166,6 +166,8 @@ class Dissent(Value):
     path: str = ""
     evidence: str = ""
     upheld: bool = False
+    about: str = ""
+    """The id of the finding that it was said of, where that is another member of the same group."""
 
 
 class Hearing(Value):

@@ -62,7 +62,7 @@ class FindingGroup:
         return any(finding.blocking or finding.scope == "in-diff" for finding in self.findings)
 
 
-def is_dropped(finding: Finding) -> bool:
+def _is_dropped(finding: Finding) -> bool:
     """Whether the editor dropped this open finding. It cannot drop a blocker."""
     return finding.is_open and finding.placement == "drop" and not finding.blocking
 
@@ -71,7 +71,7 @@ def grouped(findings: Iterable[Finding]) -> list[FindingGroup]:
     """The open findings that were not dropped, most important first. A closed lead gives way to the next member."""
     members: dict[str, list[Finding]] = {}
     for finding in sorted(findings, key=lambda finding: _importance(FindingGroup(finding))):
-        if finding.is_open and not is_dropped(finding):
+        if finding.is_open and not _is_dropped(finding):
             members.setdefault(finding.group or finding.id, []).append(finding)
     groups = []
     for lead_id, group in members.items():
@@ -125,7 +125,7 @@ class ReportOutline:
             groups=[group for group in groups if group.is_current],
             pre_existing=[group for group in groups if not group.is_current],
             top_three=top_three(findings),
-            dropped=list(filter(is_dropped, findings)),
+            dropped=list(filter(_is_dropped, findings)),
             closed=sorted((each for each in findings if not each.is_open), key=lambda each: -RANK[each.severity]),
             waivers=[receipt.override, *waivers] if receipt.override else waivers,
         )

@@ -1,6 +1,6 @@
 """The gate: from findings, gaps and waivers to one status."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from reviewer.consensus.checklist import finding_from, with_members
 from reviewer.domain.blocking import blockers, vetoes
@@ -15,7 +15,7 @@ def decide(result: Result, waivers: Sequence[Waiver] = ()) -> Result:
     policy = result.receipt.policy
     waivers = [waiver for waiver in waivers if _is_in_force(waiver, result)]
     findings = [_with_gate_status(finding, policy, waivers) for finding in result.findings]
-    findings = _with_group_agreement(findings)
+    findings = _with_group_voices(findings)
     findings.sort(key=_reading_order)
 
     # Three things stand in the way of a merge.
@@ -113,20 +113,29 @@ def _with_gate_status(finding: Finding, policy: Policy, waivers: Sequence[Waiver
     return finding
 
 
-def _with_group_agreement(findings: Sequence[Finding]) -> list[Finding]:
-    """Gives each finding the agreement of its whole group.
+def _with_group_voices(findings: Sequence[Finding]) -> list[Finding]:
+    """Gives each finding the agreement and dissent of its whole group."""
+    groups = [group.findings for group in grouped(findings)]
+    in_a_group = {finding.id for group in groups for finding in group}
+    groups += [(finding,) for finding in findings if finding.id not in in_a_group]
+    return [finding for group in groups for finding in _sharing_voices(group)]
 
-    It is counted afresh from the claims, so a member that closes or leaves the group takes its voice along.
-    """
-    group_of = {finding.id: group.findings for group in grouped(findings) for finding in group.findings}
 
-    def agreed(finding: Finding) -> Finding:
-        group = group_of.get(finding.id, (finding,))
-        claims = [claim for member in group for claim in member.members]
-        whole = finding_from(claims, finding.id) if claims else finding
-        return finding.but(agreement=whole.agreement, providers=whole.providers, consensus_level=whole.consensus_level)
-
-    return [agreed(finding) for finding in findings]
+def _sharing_voices(group: Sequence[Finding]) -> Iterator[Finding]:
+    """They are counted afresh, so a member that has closed or left the group takes its voice along."""
+    claims = [claim for finding in group for claim in finding.members]
+    whole = finding_from(claims, group[0].id) if claims else group[0]
+    opinions = [(finding.id, opinion) for finding in group for opinion in finding.dissent if not opinion.about]
+    for finding in group:
+        dissent = {opinion: opinion for id, opinion in opinions if id == finding.id}
+        for id, opinion in opinions:
+            dissent.setdefault(opinion, opinion.but(about=id))
+        yield finding.but(
+            agreement=whole.agreement,
+            providers=whole.providers,
+            consensus_level=whole.consensus_level,
+            dissent=tuple(dissent.values()),
+        )
 
 
 def _reading_order(finding: Finding) -> tuple[object, ...]:

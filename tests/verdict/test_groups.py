@@ -1,6 +1,7 @@
 """A group is one finding to the reader, while each member keeps its id and life."""
 
 from reviewer.consensus.checklist import with_members
+from reviewer.domain.findings import Dissent
 from reviewer.domain.tracking import ClaimState
 from reviewer.report.headline import headline
 from reviewer.verdict.gate import decide
@@ -37,6 +38,18 @@ def test_a_member_that_is_refuted_or_parted_takes_its_voice_along():
     refuted = with_members(second, [claim.closed(ClaimState.REFUTED) for claim in second.members])
     decided = decide(result(lead, refuted, third.but(group=None)))
     assert {each.id: each.agreement for each in decided.findings} == {role: (role,) for role in ROLES}
+
+
+def test_every_member_shows_the_groups_dissent_while_the_one_that_it_is_about_stands():
+    doubt = Dissent(provider="model:b", reason="The caller checks it.")
+    lead, second, third = one_bug_in_three_wordings()
+    decided = decide(result(lead, second, third.but(dissent=(doubt,))))
+    copy = doubt.but(about="test-gap")
+    assert [each.dissent for each in decided.findings] == [(copy,), (copy,), (doubt,)]
+    assert decided.team_lead_report.top3[0].dissent == (copy,)
+    assert decide(decided) == decided
+    dismissed = decide(decided, [waiver("dismiss", findings={"test-gap": "code"})])
+    assert [each.dissent for each in dismissed.findings] == [(), (), (doubt,)]
 
 
 def test_taking_back_a_members_dismissal_restores_the_group():
