@@ -81,9 +81,10 @@ class Surroundings:
             shown.setdefault(file.path, set()).update(lines)
         found = [each for file in sources for each in dependency_context(self.head, file, self.head.outline(file.path))]
         messages = list(dict.fromkeys(each for each in found if isinstance(each, Snippet)))[:_MAX_MESSAGES]
-        spans = [*(each for each in found if isinstance(each, ContextSpan)), *self._spans(sources, shown)]
-        built = {path for path in {span.path for span in spans} if is_built(path, self.head.text(path))}
-        spans = [span for span in spans if span.path not in built]
+        code = list(self._spans(sources, shown))
+        built = {path for path in {span.path for span in code} if is_built(path, self.head.text(path))}
+        spans = [each for each in found if isinstance(each, ContextSpan)]
+        spans += (span for span in code if span.path not in built)
         tokens -= cost_of(message.path + message.why for message in messages)
         packed = pack(spans, _SHARES, tokens, lambda path: self.head.outline(path).lines, shown)
         return *packed, *messages, *_note_on_imports(spans, packed, shown)
