@@ -2,10 +2,12 @@
 
 import secrets
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from reviewer.action.inputs import Inputs
+from reviewer.action.labels import named_labels, vouched_labels
 from reviewer.action.runner import Runner
 from reviewer.action.spending import Charges, charged, charges_of, store_charges
 from reviewer.action.state.conversation import Conversation, PullPage
@@ -14,7 +16,7 @@ from reviewer.domain.governance import Mode
 from reviewer.domain.options import Options
 from reviewer.domain.result import Charge, Result
 from reviewer.github.api import GitHubError
-from reviewer.github.payloads import Comparison, PullRequest
+from reviewer.github.payloads import Comparison
 
 if TYPE_CHECKING:
     from reviewer.config.model import Config
@@ -22,7 +24,11 @@ if TYPE_CHECKING:
     from reviewer.config.when import Terms
     from reviewer.llm.budget import Allowance
 
-OBSERVING_ENDED = "`mode: observe` applied when this review ran, but is no longer known to."
+OBSERVING_ENDED = "This review ran under `mode: observe`, which has ended or could not be confirmed. It is enforced."
+FORK_IS_ENFORCED = (
+    "`mode: observe` has no effect on a fork's pull request where it depends on the base branch: "
+    "the author can change the base, and a fork's run cannot take the green status back."
+)
 
 
 class Governor:
@@ -52,37 +58,33 @@ class Governor:
         self, page: PullPage, settings: "Settings", options: Options, comparison: Comparison, *, changes_file: bool
     ) -> "Terms":
         """Works out the terms. `changes_file` is whether the pull request edits the configuration."""
-        from reviewer.action.labels import named_labels
-        from reviewer.config.when import rules_of
-
-        self._labels = named_labels(rules_of(settings))
+        self._labels = named_labels(settings.rules)
         self.terms = _terms(page, settings, options, comparison, changes_file=changes_file)
         return self.terms
 
-    def is_relabelled(self, before: PullRequest, after: PullRequest) -> bool:
-        """Whether a label that a rule names has come or gone."""
-        return bool((before.label_names ^ after.label_names) & self._labels)
+    def is_relabelled(self, page: PullPage) -> bool:
+        """Whether a label that a rule names has come or gone since the page was opened."""
+        latest = page.client.latest_pull or page.pull
+        return bool((page.pull.label_names ^ latest.label_names) & self._labels)
 
     def may_name(self, label: str, base_ref: str) -> bool:
         """Whether a rule names the label, or that cannot be told."""
-        from reviewer.action.labels import named_labels
-        from reviewer.config.when import rules_of
-
         try:
-            return label.casefold() in named_labels(rules_of(self._settings_at(base_ref)[0]))
+            return label.casefold() in named_labels(self._settings_at(base_ref)[0].rules)
         except ReviewerError:
             return True
 
     def stamp(self, page: PullPage, result: Result, stored: Result | None, conversation: Conversation) -> Result:
         """The result with this job's terms, and with all that the pull request has cost."""
-        if self.terms:
+        if self.terms and self.is_relabelled(page):
+            result = result.governed(self.terms.governance.but(mode="enforce"))
+        elif self.terms:
             result = result.governed(self.terms.governance)
         elif result.observed:
             # A command decides a stored result again, and observing may have ended since.
             result = self.in_present_mode(page, result)
-        return charged(
-            result, {**result.charges, **charges_of(stored, conversation), **self.own_charge(result.usage.seconds)}
-        )
+        own = self.own_charge(result.usage.seconds)
+        return charged(result, {**result.charges, **charges_of(stored, conversation), **own})
 
     def in_present_mode(self, page: PullPage, result: Result) -> Result:
         """A stored result under the mode that applies now. If that cannot be read, it is enforced."""
@@ -141,10 +143,9 @@ class Governor:
 def _terms(
     page: PullPage, settings: "Settings", options: Options, comparison: Comparison, *, changes_file: bool = False
 ) -> "Terms":
-    from reviewer.action.labels import vouched_labels
-    from reviewer.config.when import PullFacts, rules_of, terms_for
+    from reviewer.config.when import PullFacts, terms_for
 
-    author, labels = page.pull.user.login.casefold(), vouched_labels(page, rules_of(settings))
+    author, labels = page.pull.user.login.casefold(), vouched_labels(page, settings.rules)
     facts = PullFacts(
         author=author,
         base=page.pull.base.ref,
@@ -154,4 +155,22 @@ def _terms(
         has_others_commits=bool(comparison.accounts - {author}),
         changes_configuration=changes_file,
     )
-    return terms_for(settings, options, facts)
+    terms = terms_for(settings, options, facts)
+    governance = terms.governance
+    if (
+        governance.mode == "observe"
+        and page.pull.from_fork
+        and not labels.standing
+        and _mode_follows_base(page, settings)
+    ):
+        return replace(
+            terms, governance=governance.but(mode="enforce", ignored=(*governance.ignored, FORK_IS_ENFORCED))
+        )
+    return terms
+
+
+def _mode_follows_base(page: PullPage, settings: "Settings") -> bool:
+    """Whether a rule sets the mode by the base, or it comes from the file of a branch other than the default."""
+    base = page.pull.base
+    is_default = base.repo is not None and base.ref == base.repo.default_branch
+    return any(rule.base and rule.mode for rule in settings.rules) or not (is_default or settings.policy)

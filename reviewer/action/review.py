@@ -17,7 +17,7 @@ from reviewer.action.state.conversation import Conversation, PullPage
 from reviewer.action.state.model import PullState
 from reviewer.action.stats.issue import recent_rate
 from reviewer.change.fetch import branch_tip, fetched_source
-from reviewer.config.model import CONFIG_PATH, Config
+from reviewer.config.model import CONFIG_PATH
 from reviewer.config.policy import load_settings
 from reviewer.config.when import Terms
 from reviewer.domain.change import Subject
@@ -38,14 +38,6 @@ GRACE = 60
 """Seconds past the pipeline's own deadline, at which it stops cleanly, before it is stopped from outside."""
 
 
-class FetchedPull(NamedTuple):
-    """What `pipeline.open_change` takes, beside the options."""
-
-    subject: Subject
-    config: Config
-    pool: Pool
-
-
 class HeadReview(NamedTuple):
     result: Result
     terms: TriageTerms
@@ -58,15 +50,6 @@ def base_tip(pull: PullRequest, inputs: Inputs, runner: Runner) -> str:
     A branch that has been deleted has nothing newer than that.
     """
     return branch_tip(runner.git_url, inputs.token, pull.base.ref) or pull.base.sha
-
-
-@contextmanager
-def fetched_pull(
-    page: PullPage, inputs: Inputs, runner: Runner, lessons: tuple[Lesson, ...] = ()
-) -> Iterator[FetchedPull]:
-    options = inputs.options(runner.workspace)
-    with governed_pull(page, inputs, runner, lessons, Governor(inputs, runner), options) as (subject, terms, pool):
-        yield FetchedPull(subject, terms.config, pool)
 
 
 @contextmanager

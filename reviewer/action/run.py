@@ -132,10 +132,9 @@ class ActionRun:
         conversation = conversation or read_for_review(page)
         self._review_from_stored(page, conversation, options)
         self.publish(page, conversation)
-        latest = self.client.latest_pull or page.pull
-        if not self.superseded and self.governor.is_relabelled(page.pull, latest):
+        if not self.superseded and self.governor.is_relabelled(page):
             # The label's own run may have finished first, and this one has just written over it.
-            self.review(replace(page, pull=latest), replace(options, rediscover=False, dispute=None))
+            self.review(self.open(page.pull.number), replace(options, rediscover=False, dispute=None))
 
     def review_again(
         self, page: PullPage, state: PullState, conversation: Conversation, dispute: DisputeRequest | None = None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 from reviewer.config.file import load_config, parse_config
-from reviewer.config.model import Config, Role, Section
+from reviewer.config.model import Config, Role, Section, When
 from reviewer.domain.change import Tree
 from reviewer.domain.digests import digest
 from reviewer.domain.errors import UsageError
@@ -47,6 +47,10 @@ class Settings:
     """The repository's file."""
     ignored: tuple[str, ...] = ()
     """A sentence for each of the repository's settings that has no effect."""
+
+    @property
+    def rules(self) -> tuple[When, ...]:
+        return *(self.policy.when if self.policy else ()), *self.own.when
 
 
 def parse_policy(text: str, source: str) -> Config | None:

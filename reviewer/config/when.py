@@ -56,10 +56,6 @@ class Terms:
         return self.options.max_cost if cap is None else max(0.0, min(self.options.max_cost, cap - spent))
 
 
-def rules_of(settings: Settings) -> list[When]:
-    return [rule for _, rule in named_rules(settings)]
-
-
 def named_rules(settings: Settings) -> list[tuple[str, When]]:
     return [*_named(settings.policy, "the policy's"), *_named(settings.own, "the repository's")]
 

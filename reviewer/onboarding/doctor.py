@@ -11,7 +11,6 @@ from pathlib import Path
 from reviewer.change.local import local_source, repository
 from reviewer.config.model import Config
 from reviewer.config.policy import Settings
-from reviewer.config.when import rules_of
 from reviewer.domain.change import Tree
 from reviewer.domain.errors import UsageError
 from reviewer.domain.paths import is_workflow
@@ -75,7 +74,7 @@ def _check_steps(uses: Sequence[ActionStep], settings: Settings, now: datetime, 
             continue
         problems = [*job_problems(use), *input_problems(use, now), *model_problems(use, settings.config, now.date())]
         yield from problems or [Diagnosis("ok", use.place, "permissions, concurrency, inputs and models")]
-    labelled = any(rule.labels for rule in rules_of(settings))
+    labelled = any(rule.labels for rule in settings.rules)
     for name, sharing in by_status.items():
         problems = [*trigger_problems(name, sharing, queued=queued, labelled=labelled)]
         yield from problems or [Diagnosis("ok", f"status {name}", "triggers")]

@@ -151,6 +151,7 @@ def test_a_label_taken_off_during_the_review_leaves_no_green(github, action, mod
     models.respond = unlabelling
     run = action.run(pull.event(), policy=HOTFIX)
     assert (run.code, pull.status) == (1, "failure")
+    assert "success" not in github.states(pull.head)
     assert sum(call.is_discovery for call in models.calls) == 1
 
 
