@@ -53,7 +53,7 @@ def base_tip(pull: PullRequest, inputs: Inputs, runner: Runner) -> str:
 
 
 @contextmanager
-def governed_pull(
+def fetched_pull(
     page: PullPage,
     inputs: Inputs,
     runner: Runner,
@@ -118,7 +118,7 @@ def run_review(
     governor: Governor,
 ) -> HeadReview:
     """Reviews the head, carrying on from `start`. It writes nothing to GitHub."""
-    with governed_pull(page, inputs, runner, lessons, governor, options, start.result) as (subject, terms, pool):
+    with fetched_pull(page, inputs, runner, lessons, governor, options, start.result) as (subject, terms, pool):
         config, options = terms.config, terms.options
         if config.max_pull_request_cost is not None and conversation.reviews and not conversation.line_comments:
             # The answers in threads count towards the cap.

@@ -9,7 +9,7 @@ from reviewer.action.commands.issued import WRITERS, standing_commands
 from reviewer.action.commands.own_words import own_text
 from reviewer.action.commands.parse import Ask
 from reviewer.action.commands.replies import Responder
-from reviewer.action.review import governed_pull
+from reviewer.action.review import fetched_pull
 from reviewer.action.run import ActionRun
 from reviewer.action.spending import hidden_lines
 from reviewer.action.state.markers import ReplyKind, is_marked
@@ -124,7 +124,7 @@ def _ask(
     run: ActionRun, respond: Responder, state: PullState, question: Question, lessons: tuple[Lesson, ...]
 ) -> Answered:
     inputs = run.inputs
-    with governed_pull(respond.page, inputs, run.runner, lessons, run.governor, run.options) as (subject, terms, pool):
+    with fetched_pull(respond.page, inputs, run.runner, lessons, run.governor, run.options) as (subject, terms, pool):
         if not pool.providers:
             raise NoModel(
                 "this run has no keys; ask in the conversation" if pool.keys_withheld else "no model is set up"
