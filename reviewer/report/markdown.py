@@ -6,7 +6,7 @@ from functools import partial
 from itertools import accumulate
 from types import MappingProxyType
 
-from reviewer.domain.findings import Finding, awaits_verification, is_disputable
+from reviewer.domain.findings import Finding, is_disputable
 from reviewer.domain.result import Result
 from reviewer.domain.templating import render
 from reviewer.report import agent, entries, headline, record, wording
@@ -94,7 +94,7 @@ def summary(
         issues_heading=entries.issues_heading(result.issues),
         trust_heading=record.trust5_heading(result),
         scope=entries.sentence(headline.scope(result, outline)),
-        unverified=any(outline.blocks(each) and awaits_verification(each) for each in outline.current),
+        unverified=result.next_step.endswith(wording.REVIEW_AGAIN),
         disputable=any(is_disputable(each) for group in outline.actionable for each in group.findings),
     )
     last_resort = f"{verdict}. The rest was left out to fit.".encode()[: max(limit, 0)]

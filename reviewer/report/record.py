@@ -38,7 +38,7 @@ def trust5(result: Result) -> Rows:
         if row.status == "not measured" and not row.required and row.evidence.startswith(_NOTHING_GIVEN):
             unmeasured.append(name.title())
         else:
-            rows.append((name.title() + (" (required)" if row.required else ""), f"{row.status} ({row.evidence})"))
+            rows.append((name.title() + (" (required)" if row.required else ""), f"{row.status}, {row.evidence}"))
     return _filled(*rows, ("Not measured", ", ".join(unmeasured)))
 
 

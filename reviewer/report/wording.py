@@ -6,6 +6,8 @@ from reviewer.domain.plural import counted, first_few
 from reviewer.report.escaping import shorten
 from reviewer.report.outline import FindingGroup, ReportOutline
 
+REVIEW_AGAIN = "If you have fixed it, run the review again: its verification got no answer."
+
 
 def in_head(finding: Finding) -> bool:
     """Whether the finding's lines exist at the head, so that they can be linked to."""
@@ -82,8 +84,8 @@ def closure(finding: Finding) -> str:
 
 def top_entry(group: FindingGroup) -> str:
     """A group as one of the top three: its title, and what ranks it."""
-    kind = "pre-existing" if not group.is_current else "note" if group.is_note else ""
-    facts = ", ".join(filter(None, [group.consensus_level, group.severity, kind]))
+    kinds = {"complexity": group.is_complexity, "note": group.is_note, "pre-existing": not group.is_current}
+    facts = ", ".join([group.consensus_level, group.severity, *(kind for kind, applies in kinds.items() if applies)])
     return f"{shorten(group.lead.title, 80)} ({facts})"
 
 

@@ -15,8 +15,9 @@ def decide(result: Result, waivers: Sequence[Waiver] = ()) -> Result:
     policy = result.receipt.policy
     waivers = [waiver for waiver in waivers if _is_in_force(waiver, result)]
     findings = [_with_gate_status(finding, policy, waivers) for finding in result.findings]
-    findings = _with_group_voices(findings)
-    findings.sort(key=_reading_order)
+    findings = [finding for group in _by_group(findings) for finding in _sharing_voices(group)]
+    # A group's place depends on its agreement, which is only now up to date.
+    findings = [finding for group in _by_group(findings) for finding in group]
 
     # Three things stand in the way of a merge.
     blocking = [finding for finding in findings if finding.blocking]
@@ -113,31 +114,29 @@ def _with_gate_status(finding: Finding, policy: Policy, waivers: Sequence[Waiver
     return finding
 
 
-def _with_group_voices(findings: Sequence[Finding]) -> list[Finding]:
-    """Gives each finding the agreement and dissent of its whole group."""
+def _by_group(findings: Sequence[Finding]) -> list[Sequence[Finding]]:
+    """The open groups, most important first. Then each dropped and each closed finding on its own."""
     groups = [group.findings for group in grouped(findings)]
     in_a_group = {finding.id for group in groups for finding in group}
-    groups += [(finding,) for finding in findings if finding.id not in in_a_group]
-    return [finding for group in groups for finding in _sharing_voices(group)]
+    rest = [finding for finding in findings if finding.id not in in_a_group]
+    rest.sort(key=lambda each: (not each.is_open, -RANK[each.severity], each.path, each.line, each.id))
+    return [*groups, *([finding] for finding in rest)]
 
 
 def _sharing_voices(group: Sequence[Finding]) -> Iterator[Finding]:
-    """They are counted afresh, so a member that has closed or left the group takes its voice along."""
+    """The group's members, each with the agreement and dissent of them all.
+
+    Both are counted afresh, so a member that has closed or left the group takes its voice along.
+    """
     claims = [claim for finding in group for claim in finding.members]
     whole = finding_from(claims, group[0].id) if claims else group[0]
-    opinions = [(finding.id, opinion) for finding in group for opinion in finding.dissent if not opinion.about]
+    by_id = sorted(group, key=lambda finding: finding.id)
+    copies = {said: said.but(about=finding.id) for finding in by_id for said in finding.dissent if not said.about}
     for finding in group:
-        dissent = {opinion: opinion for id, opinion in opinions if id == finding.id}
-        for id, opinion in opinions:
-            dissent.setdefault(opinion, opinion.but(about=id))
+        own = [said for said in finding.dissent if not said.about]
         yield finding.but(
             agreement=whole.agreement,
             providers=whole.providers,
             consensus_level=whole.consensus_level,
-            dissent=tuple(dissent.values()),
+            dissent=(*own, *(copy for said, copy in copies.items() if said not in own)),
         )
-
-
-def _reading_order(finding: Finding) -> tuple[object, ...]:
-    weight = (not finding.is_open, not finding.blocking, finding.scope != "in-diff", -RANK[finding.severity])
-    return (*weight, -len(finding.agreement), finding.path, finding.line, finding.id)

@@ -37,7 +37,7 @@ def next_step(to_fix: Sequence[Finding], rows: Mapping[TrustRowName, TrustRow], 
         step += f" and in {counted(others, 'other place')}" if others else ""
         step += f", then {counted(more, 'more blocking finding')}." if more else "."
         if any(map(awaits_verification, groups[0].findings)):
-            step += " If you have fixed it, run the review again: its verification got no answer."
+            step += f" {wording.REVIEW_AGAIN}"
         return step
     for name, row in rows.items():
         return f"Meet the required TRUST 5 row {name.title()}: {row.evidence}"

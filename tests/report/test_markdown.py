@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from reviewer.domain.findings import Dissent, TriageRecord
 from reviewer.domain.result import BlindSpot, Coverage, Decision, FileNote, PlanSummary, TrustRow, Usage
 from reviewer.report.markdown import UNFOLDED, inline_comment, summary
+from reviewer.verdict.gate import decide
 from reviewer.verdict.team_lead import team_lead_report
 from tests.report.rendered import Page, assert_inert, hostile
 from tests.report.samples import AGREED, BLOB, HEAD, blocker, dismissed, finding, member, poisoned, result, waiver
@@ -135,7 +136,9 @@ def test_the_footer_offers_a_dispute_where_one_is_heard_and_says_who_may_dismiss
 
 
 def test_a_blocker_whose_fix_went_unverified_says_how_to_review_again():
-    assert "comment `/reviewer review`" in summary(result(blocker(members=(member("model"),))))
+    unverified = decide(result(blocker(members=(member("model").but(reported_severity="high"),))))
+    assert "comments `/reviewer review`" in summary(unverified)
+    assert "/reviewer" not in unverified.next_step
     assert "/reviewer review" not in summary(result(blocker()))
 
 
@@ -276,7 +279,7 @@ def test_the_receipt_scorecard_and_blind_spots_are_there():
     assert "Design context: skipped (not configured)" in page.text
     assert "12,000 input tokens (8,000 cached), 300 output, cost $0.0004" in page.text
     assert "One key gave two models." in page.text
-    assert "Tested (required): not measured (no a | b report)" in page.text
+    assert "Tested (required): not measured, no a | b report" in page.text
     assert "Blind spots (⚠️ 1 fell short) · TRUST 5 · Decision Receipt" in page.unfolded
     assert "Test Gap: timed out\nNot run: CI" in page.text
     assert page.tags.count("details") == 1

@@ -28,6 +28,12 @@ def test_one_bug_that_three_roles_word_differently_is_one_consensus_finding():
     assert decide(decided) == decided
 
 
+def test_a_group_stands_together_in_the_result_at_the_place_of_its_gravest_member():
+    lead, grave = finding("lead", severity="low"), finding("grave", severity="high")
+    decided = decide(result(finding("between", severity="medium"), grave.but(group="lead"), lead.but(group="lead")))
+    assert [each.id for each in decided.findings] == ["lead", "grave", "between"]
+
+
 def test_one_role_in_three_places_is_a_single_voice():
     decided = decide(result(*(finding(id).but(group="a") for id in "abc")))
     assert set(levels(decided).values()) == {"single"}
