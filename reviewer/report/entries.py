@@ -10,7 +10,7 @@ from reviewer.domain.lessons import LONGEST_LESSON, Lesson
 from reviewer.domain.plural import counted, first_few
 from reviewer.report import wording
 from reviewer.report.escaping import code_block, code_span, inline, one_line, plain, prose, shorten, suggestion_block
-from reviewer.report.headline import Remark
+from reviewer.report.headline import VerdictRemark
 from reviewer.report.outline import FindingGroup, ReportOutline
 
 ICONS = {"critical": "🔴", "high": "🟠", "medium": "🟡", "low": "⚪"}
@@ -142,7 +142,7 @@ def closed(finding: Finding) -> str:
     return f"{line} · id {name(finding.id)}" + (f"<br>{sentence(reason, 600)}" if reason.strip() else "")
 
 
-def remark(said: Remark, length: int) -> str:
+def remark(said: VerdictRemark, length: int) -> str:
     label = link(f"**{sentence(said.label, 150)}:**", said.url) if said.label else ""
     return f"{label} {sentence(said.text, length)}".strip()
 

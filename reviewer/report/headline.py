@@ -23,7 +23,7 @@ _OBSERVED: dict[GateStatus, str] = {
 _FOUR_BYTES = re.compile(r"[\U00010000-\U0010ffff]")
 
 
-class Remark(NamedTuple):
+class VerdictRemark(NamedTuple):
     """Something that qualifies the verdict."""
 
     label: str
@@ -83,27 +83,27 @@ def next_step(result: Result) -> str:
     return result.next_step if result.dry_run or result.exit_code else ""
 
 
-def remarks(result: Result, outline: ReportOutline, *, after_next_step: bool = True) -> list[Remark]:
+def remarks(result: Result, outline: ReportOutline, *, after_next_step: bool = True) -> list[VerdictRemark]:
     """The most important first. After the next step, the gap that it gives is not said again."""
     receipt = result.receipt
     gaps = [reason for reason in receipt.degraded_reasons if not (after_next_step and reason == next_step(result))]
     found = [
         *map(_waiver, outline.waivers),
-        Remark("", _no_model(result)),
-        *(Remark("Incomplete", reason) for reason in gaps),
-        *(Remark("", sentence) for sentence in receipt.governance.ignored),
-        Remark("Critical veto", _veto(result, outline)),
+        VerdictRemark("", _no_model(result)),
+        *(VerdictRemark("Incomplete", reason) for reason in gaps),
+        *(VerdictRemark("", sentence) for sentence in receipt.governance.ignored),
+        VerdictRemark("Critical veto", _veto(result, outline)),
     ]
     return [remark for remark in found if remark.text]
 
 
-def _waiver(waiver: Waiver) -> Remark:
+def _waiver(waiver: Waiver) -> VerdictRemark:
     act = {"override": "Overridden", "dismiss": "Dismissed", "outage": "Outage allowed"}[waiver.kind]
     time = waiver.at.astimezone(UTC) if waiver.at.tzinfo else waiver.at
     label = f"{act} by {waiver.by} on {time:%Y-%m-%d %H:%M} UTC, at commit {waiver.commit[:7]}"
     findings = [f"finding {id}" for id in waiver.findings]
     covers = first_few([*findings, *(f"TRUST 5 {row}" for row in waiver.requirements), *waiver.degraded_reasons], 20)
-    return Remark(label, shorten(waiver.reason, 1000) + (f" (covers {covers})" if covers else ""), waiver.url)
+    return VerdictRemark(label, shorten(waiver.reason, 1000) + (f" (covers {covers})" if covers else ""), waiver.url)
 
 
 def _veto(result: Result, outline: ReportOutline) -> str:

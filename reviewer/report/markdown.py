@@ -37,7 +37,7 @@ def summary(
     verdict = headline.DRY_RUN if result.dry_run else entries.sentence(headline.verdict(result, outline))
     next_step = entries.sentence(headline.next_step(result))
     remarks = [] if result.dry_run else headline.remarks(result, outline)
-    remarks += [headline.Remark("", notice) for notice in notices]
+    remarks += [headline.VerdictRemark("", notice) for notice in notices]
     receipt = record.plan(result) if result.dry_run else record.receipt(result, outline)
     defects, blocking_complexity, complexity, notes, pre_existing = outline.sections.values()
 
@@ -126,7 +126,7 @@ def _files(rows: record.Rows) -> list[str]:
     return [f"{entries.name(path)} — {entries.sentence(note, 300)}" for path, note in rows]
 
 
-def _split(remarks: Sequence[headline.Remark], room: int) -> tuple[list[str], list[str]]:
+def _split(remarks: Sequence[headline.VerdictRemark], room: int) -> tuple[list[str], list[str]]:
     """Those in view, which the first always is, and those that are folded because they did not fit `room` whole."""
     in_view: list[str] = []
     folded = []
