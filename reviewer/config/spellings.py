@@ -138,7 +138,14 @@ def _with_full_keys(rule: dict[str, Any]) -> dict[str, Any]:
     for short, full in _RULE_KEYS.items():
         if short in rule and full in rule:
             raise SettingError(short, f"`{short}` and `{full}` are one setting; keep one")
-    return {_RULE_KEYS.get(key, key): value for key, value in rule.items()}
+    rule = {_RULE_KEYS.get(key, key): value for key, value in rule.items()}
+    for key in rule.keys() & {"authors", "labels", "base"}:
+        # Left out in silence, an empty condition would widen the rule.
+        if not (names := listed(rule[key])):
+            raise SettingError(key, f"`{key}` is empty; give it a name, or remove it")
+        if isinstance(names, list) and any(str(name).startswith("!") for name in names):
+            raise SettingError(key, f"`{key}` takes no `!`; write a later rule for the exception")
+    return rule
 
 
 def instructions(value: Any) -> Any:

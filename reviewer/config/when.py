@@ -103,9 +103,9 @@ def _matches(rule: When, pull: PullFacts) -> bool:
 
 
 def _is_login(login: str, written: str) -> bool:
-    """Whether it is the login, also as `@name`, or as an App's `name` or `app/name`."""
-    name = written.casefold().removeprefix("@").removeprefix("app/")
-    return login in (name, f"{name}[bot]")
+    """Whether it is the login, also as `@name`, or as an App's `name` or `app/name`. `*` stands for anything."""
+    pattern = written.casefold().removeprefix("@").removeprefix("app/").replace("[", "[[]")
+    return fnmatchcase(login, pattern) or fnmatchcase(login.removesuffix("[bot]"), pattern)
 
 
 def _has_label(rule: When, labels: Collection[str]) -> bool:

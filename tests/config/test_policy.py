@@ -134,6 +134,8 @@ def test_the_name_changes_with_the_settings_and_not_with_how_they_are_saved(tmp_
         ("when:\n  - base: main", "line 2: in `when`, a rule sets nothing"),
         ("when:\n  - base: main\n    ignore: x", "line 3: unknown key `ignore`"),
         ("when:\n  - base: main\n    roles: test-gaps", "line 3: in `when`, 'test-gaps' is no role"),
+        ("when:\n  - base: main\n    labels:\n    mode: observe", "line 3: in `when`, `labels` is empty"),
+        ("when: {base: '!main', mode: enforce}", "`base` takes no `!`"),
         ("max_pull_request_cost: -1", "should be greater than or equal to 0"),
     ],
 )

@@ -22,6 +22,8 @@ def terms(own, policy="", **facts):
         ("authors: 'dependabot[bot]'", {"author": "dependabot[bot]"}, True),
         ("authors: app/dependabot", {"author": "dependabot[bot]"}, True),
         ("authors: 'renovate[bot]'", {"author": "renovate"}, False),
+        ("authors: '*[bot]'", {"author": "renovate[bot]"}, True),
+        ("authors: '*[bot]'", {"author": "robot"}, False),
         ("base: 'release/*'", {"base": "release/1.2"}, True),
         ("base: refs/heads/main", {}, True),
         ("base: main", {"base": "x/main"}, False),
