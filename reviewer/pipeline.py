@@ -14,7 +14,6 @@ from reviewer.analyzers.run import analyze
 from reviewer.change.folding import fold
 from reviewer.config.model import Config
 from reviewer.consensus.grounding import ground_reports
-from reviewer.context.design import design_context
 from reviewer.context.rules import Rulebook
 from reviewer.domain import migration
 from reviewer.domain.change import Subject, read_if_here
@@ -23,21 +22,24 @@ from reviewer.domain.options import Options
 from reviewer.domain.result import Result
 from reviewer.llm.budget import Allowance
 from reviewer.llm.model import Pool
+from reviewer.llm.prompts import prompt_tokens
 from reviewer.llm.session import open_session
 from reviewer.panel import criteria
 from reviewer.panel.briefing import Briefing, Material
-from reviewer.panel.challenge import challenge, dispute, unchallenged
+from reviewer.panel.challenge import challenge, dispute, due_a_challenge, unchallenged
 from reviewer.panel.code_reader import CodeReader
 from reviewer.panel.debate import debate
 from reviewer.panel.discover import Discovery
-from reviewer.panel.edit import edit, rated
+from reviewer.panel.edit import edit, parted, rated
 from reviewer.panel.open_change import OpenChange
 from reviewer.panel.reground import ground_all
 from reviewer.panel.verify import verify
 from reviewer.planning.estimate import summarise
+from reviewer.planning.ledger import Ledger
 from reviewer.planning.passages import passages_of
 from reviewer.planning.plan import make_plan
 from reviewer.planning.push import Pushes
+from reviewer.planning.seats import still_to_read
 from reviewer.privacy.conceal import conceal, conceal_claim, hidden_paths
 from reviewer.privacy.masking import Masker
 from reviewer.tracking.follow import Tracker
@@ -93,11 +95,22 @@ async def review(
     opening = open_change(subject, config, options, pool, secrets=secrets, progress=progress, allowance=allowance)
     async with opening as opened:
         result = await review_opened(opened, options, pool, previous or Result(), outside)
+    result = sparing_a_revert(result, subject.reverted)
     if result.dry_run:
         return result
     usage = result.usage.but(seconds=round(time.monotonic() - started, 2))
     result = result.but(usage=usage, total_usage=(previous or Result()).total_usage + usage)
     return triaged(result, config.triage, now=now(), recent=recent)
+
+
+def sparing_a_revert(result: Result, reverted: Callable[[], str]) -> Result:
+    """An exact revert restores old bugs, so only a critical blocks it. Git is asked only where that would matter."""
+    receipt = result.receipt
+    if not any(each.blocking and each.severity != "critical" for each in result.findings) or not (commit := reverted()):
+        return result
+    note = f"This change exactly reverts {commit[:7]}, so only a critical finding blocks it."
+    receipt = receipt.but(policy=receipt.policy.but(block_on="critical"), notes=(note, *receipt.notes))
+    return decide(result.but(receipt=receipt))
 
 
 async def review_opened(
@@ -127,14 +140,17 @@ async def review_opened(
     reports = ground_reports(reports, tracker.findings, opened.locator)
 
     briefing = Briefing(material, plan, tracker, reports)
-    design = design_context(subject, config, checked="frontend-reviewer" in plan.roles.selected)
-    result = planned(subject.change, plan, summarise(plan, briefing.calls(), config, options), config, design.status)
+    tasks = still_to_read(plan, Ledger() if options.rediscover else plan.ledger, config)
+    sizes = [(task, prompt_tokens(briefing.prompt(task.chunk, task.role))) for task in tasks]
+    estimate = summarise(plan, sizes, config, options)
     if options.dry_run:
-        return dry_run(result, subject.change, plan)
+        return dry_run(planned(subject, plan, estimate, config, policy), subject.change, plan)
 
     # Discover and verify, then ground what is new and merge it with the rest.
     discovery = Discovery(opened, briefing, plan)
-    findings, _ = await asyncio.gather(verify(tracker, opened), discovery.run(tight_budget=result.plan.over_budget))
+    findings, _ = await asyncio.gather(verify(tracker, opened), discovery.run(tasks, tight_budget=estimate.over_budget))
+    plan = discovery.plan
+    result = planned(subject, plan, summarise(plan, sizes, config, options), config, policy)
     claims = [*reports, *await ground_all(discovery.claims, opened, policy)]
     with opened.degrading_if_git_fails():
         claims = [unchallenged(each, opened) if each.is_contestable else each for each in map(tracker.entered, claims)]
@@ -162,7 +178,7 @@ async def _judged(
     findings: list[Finding], opened: OpenChange, options: Options, tracker: Tracker, discovery: Discovery
 ) -> list[Finding]:
     """Edit and challenge: the findings, with every open question about them put, and each given its place."""
-    plan, policy = tracker.plan, tracker.policy
+    plan, policy = discovery.plan, tracker.policy
     guard = placement.guard_for(policy, opened.config.trust5)
     if plan.strategy == "debate" and discovery.claims:
         earlier, panel = {finding.id for finding in tracker.findings}, [provider.name for provider in plan.panel]
@@ -171,19 +187,22 @@ async def _judged(
     if options.dispute:
         findings = await dispute(findings, options.dispute, opened, policy)
 
-    # The challenges start first, so that a budget with no room for both goes to them.
+    # A lone challenge runs beside the editor. Several wait for it, to learn which share a root cause.
+    due = due_a_challenge(findings, opened, policy)
+    at_once = due if len(due) == 1 else []
     editing = opened.unless_git_fails(edit(findings, opened, argument), [])
-    heard, answers = await asyncio.gather(challenge(findings, opened, policy), editing)
-    before = {finding.id: finding for finding in heard}
+    heard, answers = await asyncio.gather(challenge(at_once, {}, opened, policy), editing)
+    findings, answers = parted([heard.get(finding.id, finding) for finding in findings], answers)
     with opened.degrading_if_git_fails():
-        heard = rated(heard, answers, opened, guard)
-    # What the editor has raised to blocking, or confirmed, has not been challenged yet.
-    raised = [finding for finding in heard if placement.has_come_to_block(finding, before[finding.id], policy)]
-    challenged = {finding.id: finding for finding in await challenge(raised, opened, policy)}
-    findings = [placement.lowered(challenged.get(finding.id, finding), guard) for finding in heard]
-
+        findings = rated(findings, answers, opened, guard)
     choices = [choice for answer in answers for choice in answer.choices]
+
+    failed = {finding.id for finding in at_once if heard[finding.id] is finding}
+    due = [finding for finding in due_a_challenge(findings, opened, policy) if finding.id not in failed]
+    heard = await challenge(due, placement.root_causes(findings, choices), opened, policy)
+    findings = [placement.lowered(heard.get(finding.id, finding), guard) for finding in findings]
+
     read_before = {finding.id for finding in findings if tracker.was_read_before(finding)}
-    findings = placement.placed(findings, choices, discovery.voices, read_before, policy, guard)
+    findings = placement.placed(findings, choices, read_before, policy, guard)
     opened.notes.extend(placement.notes(findings, guard, has_editor=opened.config.editor))
     return findings

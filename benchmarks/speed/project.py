@@ -72,12 +72,15 @@ def edits(modules):
     return {module.path: module.text(changed=True) for module in modules}
 
 
-def commit(github, branch, files, parent=None):
+def commit(github, branch, files, parent=None, merged=None):
     """With no work tree, since 50,000 files would take longer to write than to review."""
     stream = [f"commit refs/heads/{branch}\ncommitter Test <test@example.invalid> 1 +0000\ndata 12\nfeat: limits\n"]
     stream += [f"from {parent}\n"] if parent else []
+    stream += [f"merge {merged}\n"] if merged else []
     stream += [f"M 644 inline {path}\ndata {len(text.encode())}\n{text}\n" for path, text in files.items()]
-    subprocess.run(["git", "fast-import", "--quiet"], cwd=github.repo.path, input="".join(stream).encode(), check=True)
+    subprocess.run(
+        ["git", "fast-import", "--quiet", "--force"], cwd=github.repo.path, input="".join(stream).encode(), check=True
+    )
     return github.repo.git("rev-parse", branch)
 
 

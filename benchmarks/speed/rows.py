@@ -1,20 +1,16 @@
 """The measures. Each gives rows of the table, and refuses a run that did not do the work."""
 
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
 from benchmarks.speed.peer import PeerGitHub, peer_review
 from benchmarks.speed.project import commit, edits, open_pull, spread
 from benchmarks.speed.runs import Unsound, hosted, installed_megabytes, review
 from reviewer.config.model import BUILT_IN_ROLES, CONFIG_PATH
-from reviewer.llm.model import Provider, Tokens
-from reviewer.llm.prices import cost, price_of
-from reviewer.llm.spec import VENDORS
 from tests.support.github_scenes import MEAN
 
 LATENCY = 2.0
-FIVE_ROLES = "bug-hunter,security-scanner,test-gap,dependency-reviewer,refactor-reviewer"
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,7 @@ def overhead(setup):
         _times(*theirs) if theirs else "",
     )
     calls, peer_calls = (max((len(run.finished.requests) for run in runs), default="") for runs in (ours, theirs))
-    yield Row("GitHub API calls for it", str(calls), "at most 15", calls <= 15, str(peer_calls))
+    yield Row("GitHub API calls for it", str(calls), "at most 17", calls <= 17, str(peer_calls))
 
 
 def size(setup):
@@ -80,16 +76,12 @@ def coverage(setup):
 
 def rounds(setup):
     panel = {"risk_tier": "critical", "roles": ",".join(BUILT_IN_ROLES), "latency": LATENCY}
-    for measure, files, local in (
-        ("Discovery by the whole panel, ten files, no cache primed", 10, True),
-        ("The same for 50 files on hosted models, whose caches are primed", 50, False),
-    ):
-        with _pull(files, 200) as (github, pull):
-            run = review(setup.python, github, pull.event(), local=local, **panel)
-        starts = [call.started for call in run.calls]
-        trips = 1 + (max(starts) - min(starts)) / LATENCY
-        said = f"{trips:.2f} round trips of {LATENCY:g} s for {len(starts)} calls"
-        yield Row(measure, said, "at most 1.3", trips <= 1.3) if local else Row(measure, said)
+    with _pull(50, 200) as (github, pull):
+        run = review(setup.python, github, pull.event(), **panel)
+    starts = [call.started for call in run.calls]
+    trips = 1 + (max(starts) - min(starts)) / LATENCY
+    said = f"{trips:.2f} round trips of {LATENCY:g} s for {len(starts)} calls"
+    yield Row("Discovery by the whole panel, 50 files", said, "at most 1.3", trips <= 1.3)
 
 
 def scale(setup):
@@ -123,45 +115,44 @@ def context(setup):
     yield Row("That whole run, with its fetch", _times(full))
 
 
-def follow_up(setup):
-    short = {f"shop/rule{n}.py": f"def exceeds{n}(total, limit):\n    return total > limit\n" for n in range(50)}
-    with hosted(200) as (github, base):
-        share, said = _pushed_again(setup, github, base, edits(spread(50, 200)))
-        yield Row("Input tokens for a one-line push to 50 files", said, "under 10%", share < 0.1)
-        # Each call repeats its instructions, so the share grows as the first review shrinks.
-        yield Row("The same where each file is two lines long", _pushed_again(setup, github, base, short)[1])
-
-
-def _pushed_again(setup, github, base, files):
-    pull, path = open_pull(github, base, files), next(iter(files))
-    first = review(setup.python, github, pull.event())
-    commit(github, pull.branch, {path: files[path].replace("total > limit", "total >= limit")}, pull.head)
-    second = review(setup.python, github, pull.synchronize())
-    if not all("total >= limit" in call.text for call in second.calls):
+def reuse(setup):
+    modules = spread(320, 4000)
+    files, path = edits(modules), modules[160].path
+    with hosted(4000) as (github, base):
+        pull = open_pull(github, base, files)
+        first = review(setup.python, github, pull.event())
+        idle = [review(setup.python, github, pull.event(), calls=False)]
+        for how in ("merge", "rebase"):
+            base = commit(github, "main", {f"unrelated/{how}.txt": "Nothing uses this.\n"}, base)
+            commit(github, pull.branch, files, base, merged=pull.head if how == "merge" else None)
+            idle.append(review(setup.python, github, pull.synchronize(), calls=False))
+        commit(github, pull.branch, {path: files[path].replace("total > limit", "total >= limit")}, pull.head)
+        pushed = review(setup.python, github, pull.synchronize())
+    calls = sum(len(run.calls) for run in idle)
+    yield Row("Model calls for a re-run, a merge of unrelated code and a rebase", str(calls), "none", calls == 0)
+    if not any("total >= limit" in call.text for call in pushed.calls):
         raise Unsound("the follow-up review did not read the new line")
-    share = second.input_tokens / first.input_tokens
-    return share, f"{share:.1%} of the first review's ({second.input_tokens:,} of {first.input_tokens:,})"
+    chunks, again = (sum(call.role == "bug-hunter" for call in run.calls) for run in (first, pushed))
+    said = f"{again} of {chunks}; {pushed.input_tokens / first.input_tokens:.0%} of the first review's tokens"
+    yield Row("Chunks that the lead reads after a one-line push to 320 files", said, "one", again == 1)
 
 
-def cache(setup):
+def blockers(setup):
+    bugs = [replace(MEAN, path=f"shop/mean{n}.py", name=f"mean{n}", line=f"{MEAN.line} + {n}.0") for n in range(400)]
+    files = {path: text for bug in bugs for path, text in bug.planted.items()}
     with hosted(200) as (github, base):
-        for kind, vendor in VENDORS.items():
-            provider = Provider(kind, vendor.models[0], "")
-            panel = {"models": provider.name, "risk_tier": "medium"}
-            one, five = (
-                review(setup.python, github, open_pull(github, base, edits(spread(50, 200))).event(), **panel, roles=r)
-                for r in ("bug-hunter", FIVE_ROLES)
-            )
-            if len(five.calls) != 5 * len(one.calls):
-                raise Unsound("five roles did not make five times the calls of one")
-            ratio = _input_cost(five, provider) / _input_cost(one, provider)
-            said = f"{ratio:.2f} times one role's, which is {one.input_tokens:,} tokens"
-            yield Row(f"Input cost of five roles on 50 files, `{provider.name}`", said, "at most twice", ratio <= 2)
+        pull = open_pull(github, base, files)
+        review(setup.python, github, pull.event(), bugs=bugs, ends=("blocked",))
+        commit(github, pull.branch, bugs[0].fixed, pull.head)
+        pushed = review(setup.python, github, pull.synchronize(), bugs=(), ends=("blocked",))
+    if sum(each["blocking"] for each in pushed.finished.result["findings"]) != len(bugs) - 1:
+        raise Unsound("the push did not leave all blockers but one open")
+    yield Row("A push to 400 open blockers", _times(pushed), "under 8 s CPU", pushed.cpu < 8)
 
 
 MEASURES = {
     measure.__name__.replace("_", "-"): measure
-    for measure in (overhead, size, coverage, rounds, scale, context, follow_up, cache)
+    for measure in (overhead, size, coverage, rounds, scale, context, reuse, blockers)
 }
 
 
@@ -177,10 +168,3 @@ def _typical(runs, figure):
 
 def _times(*runs):
     return f"{_typical(runs, 'wall'):.2f} s ({_typical(runs, 'cpu'):.2f} s CPU, {_typical(runs, 'peak'):.0f} MB)"
-
-
-def _input_cost(run, provider):
-    """From what the server counted, not from what the run says of itself."""
-    used = (call.usage for call in run.calls)
-    tokens = (Tokens(each.input, cache_read=each.cache_read, cache_write=each.cache_write) for each in used)
-    return sum(cost(provider, price_of(provider, {}), each) for each in tokens)

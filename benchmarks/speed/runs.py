@@ -51,13 +51,11 @@ def timed(github, models, command, event, env, /, **inputs):
     return Run(finished, models.calls[first:], wall, cpu, peak / 1e6)
 
 
-def review(python, github, event, *, ends=("passed",), latency=0.0, local=False, **inputs):
-    """With three vendors' keys, or three `local` models. Caches start cold. A planted bug is reported."""
-    with FakeModels(reviewer(MEAN), latency) as models:
-        if local:
-            inputs["models"] = ",".join(map(models.spec, "abc"))
+def review(python, github, event, *, ends=("passed",), latency=0.0, bugs=(MEAN,), calls=True, **inputs):
+    """With three vendors' keys, whose caches start cold. The `bugs` are reported where they are planted."""
+    with FakeModels(reviewer(*bugs), latency) as models:
         run = timed(github, models, [python, "-I", ENTRYPOINT], event, models.env, **inputs)
-    if run.finished.gate not in ends or not run.calls or models.invalid:
+    if run.finished.gate not in ends or (calls and not run.calls) or models.invalid:
         raise Unsound(f"expected a review that ends {' or '.join(ends)}, and got:\n{run.finished.log[-2000:]}")
     return run
 

@@ -3,7 +3,7 @@
 import re
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -51,13 +51,17 @@ def fetched_source(
         with _fetched(url, token, shas, "--filter=tree:0") as git:
             commits = commit_messages(git, merge_base_sha, head_sha)
             commit_shas = own_commits(git, head_sha, merge_base_sha, base_sha)
+
+    def past(commit: str, depth: int, with_contents: bool) -> AbstractContextManager[Git]:
+        return _fetched(url, token, [commit], f"--depth={depth}", *([] if with_contents else ["--filter=blob:none"]))
+
     # Each earlier commit comes with its parents, so that what it wrote can be scanned for credentials.
     earlier = [sha for sha in commit_shas if sha != head_sha]
     depth = "--depth=2" if earlier else "--depth=1"
     with _fetched(url, token, (*shas, *earlier), depth) as git, open_objects(git) as objects:
         trees = {sha: GitTree(objects, sha) for sha in shas}
         history = Change((), base_sha, merge_base_sha, head_sha, title, description, tuple(commits))
-        yield Source(trees[base_sha], trees[merge_base_sha], trees[head_sha], history, commit_shas=earlier)
+        yield Source(trees[base_sha], trees[merge_base_sha], trees[head_sha], history, commit_shas=earlier, past=past)
 
 
 def branch_tip(url: str, token: str, branch: str) -> str:

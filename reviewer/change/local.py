@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -45,11 +45,16 @@ def local_source(cwd: Path, arguments: Sequence[str], *, staged: bool = False) -
         _complete_partial_clone(user, git, span, shas)
         commits = commit_messages(user, span.merge_base, span.head) if span.head else ()
         history = Change((), span.base, span.merge_base, span.head, commits=commits)
+
+        def past(commit: str, depth: int, with_contents: bool) -> AbstractContextManager[Git]:
+            # Only the user's repository knows where a shallow history ends.
+            return nullcontext(git if with_contents else user)
+
         with open_objects(git) as objects:
             trees = {oid: GitTree(objects, oid or git.text("mktree")) for oid in {span.base, span.merge_base, head}}
             chosen = _locate(user.cwd, cwd, paths, trees[span.merge_base], trees[head])
             here = Checkout(user, is_head=span.uncommitted and not staged)
-            yield Source(trees[span.base], trees[span.merge_base], trees[head], history, chosen, shas, here)
+            yield Source(trees[span.base], trees[span.merge_base], trees[head], history, chosen, shas, here, past)
 
 
 class LocalRepository(NamedTuple):

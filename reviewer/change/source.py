@@ -7,6 +7,7 @@ from functools import partial
 from reviewer.change.diff import Delta, deltas
 from reviewer.change.earlier import earlier_versions
 from reviewer.change.files import check_size, read_files
+from reviewer.change.reverts import Past, reverted_commit
 from reviewer.change.schema_snapshots import with_snapshots_digested
 from reviewer.change.tree import GitTree, ancestry
 from reviewer.change.withheld import Checkout, withhold
@@ -26,6 +27,7 @@ class Source:
     commit_shas: Sequence[str] = ()
     """The change's own commits, whose files and parents are at hand."""
     checkout: Checkout | None = None
+    past: Past | None = None
 
     def subject(self, config: Config) -> Subject:
         changed = list(deltas(self.head.objects.git, self.merge_base.oid, self.head.oid))
@@ -33,6 +35,9 @@ class Source:
         change = replace(self.history, files=files)
         earlier = partial(earlier_versions, self.head, self.commit_shas, self.paths)
         subject = Subject(change, head=self.head, merge_base=self.merge_base, base=self.base, earlier=earlier)
+        if self.past and self.history.merge_base_sha:
+            reverted = partial(reverted_commit, self.past, self.merge_base, self.head, self.history.merge_base_sha)
+            subject = replace(subject, reverted=reverted)
         subject = withhold(subject, config, self.checkout)
         check_size(subject.change.files)
         return replace(subject, change=with_snapshots_digested(subject.change, self.head))

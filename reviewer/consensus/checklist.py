@@ -1,9 +1,10 @@
 """A finding as the sum of its claims: which leads, how grave it is, and who agrees."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from reviewer.consensus.claims import clusters
+from reviewer.consensus.claims import clusters, title_key
 from reviewer.consensus.fingerprint import squeezed
 from reviewer.consensus.kinds import kinds
 from reviewer.domain.digests import digest
@@ -61,6 +62,14 @@ def with_members(finding: Finding, members: Iterable[Claim]) -> Finding:
         # The editor's words must not hide a graver claim that has joined since.
         return finding
     return finding.but(title=edited.title, body=_with_baseline(edited.body, finding.members))
+
+
+def wordings(claims: Sequence[Claim]) -> list[list[Claim]]:
+    """The claims by title. The first of the first is the one to show a judge: the gravest of those that weigh most."""
+    by_title = defaultdict(list)
+    for claim in sorted(claims, key=lambda claim: (weight(claim), RANK[claim.severity]), reverse=True):
+        by_title[title_key(claim.title)].append(claim)
+    return list(by_title.values())
 
 
 def _with_baseline(body: str, claims: Sequence[Claim]) -> str:

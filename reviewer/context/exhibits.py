@@ -67,10 +67,14 @@ def citable_rules(team_rules: Iterable[TeamRule]) -> str:
     return rules(dict.fromkeys(replace(rule, source=f"{rule.source} [{rule.id}]") for rule in team_rules))
 
 
+def heading(claim: Claim) -> str:
+    place = f"{label(claim.path)}:{claim.line}" + (" (removed code)" if claim.side == "base" else "")
+    return f"[{claim.severity} {claim.category}] {place}: {label(claim.title)}"
+
+
 def statement(claim: Claim) -> str:
     """A claim without its author, so that no name lends it weight."""
-    place = f"{label(claim.path)}:{claim.line}" + (" (removed code)" if claim.side == "base" else "")
-    parts = [f"[{claim.severity} {claim.category}] {place}: {label(claim.title)}", claim.body]
+    parts = [heading(claim), claim.body]
     parts += [f"Quoted code:\n{claim.evidence}"] if claim.evidence else []
     parts += [f"Caused by:\n{claim.caused_by}"] if claim.caused_by else []
     return "\n".join(part for part in parts if part)

@@ -185,6 +185,8 @@ class Subject:
     lessons: tuple[Lesson, ...] = ()
     """What the team has taught. Like the rules in `base`, they are not the change's to give."""
     earlier: Callable[[], Iterable[EarlierVersion]] = tuple
+    reverted: Callable[[], str] = str
+    """Finds the commit of the base branch that the change exactly undoes, if there is one."""
 
 
 def split_lines(text: str) -> list[str]:

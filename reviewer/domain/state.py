@@ -35,5 +35,7 @@ class State(Value):
     settings: str = ""
     """A digest of the settings that shape what the panel is asked."""
     readings: tuple[Reading, ...] = ()
+    security_asked_for: bool = False
+    """The lead has asked for security-scanner, which holds for the rest of the pull request's life."""
     rules: tuple[str, ...] = ()
     """The ids of the rules and lessons that were in force for the change."""

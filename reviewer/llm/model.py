@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field
 from typing import Any, Literal
 
-from reviewer.domain.options import Effort
+from reviewer.domain.options import Effort, Tier
 
 Kind = Literal["anthropic", "openai", "gemini", "compatible", "bedrock", "vertex", "azure", "claude-cli"]
 WireProtocol = Literal["anthropic", "openai", "gemini", "compatible"]
@@ -21,6 +21,9 @@ _CLI_ALIASES = {
     "opus": "claude-opus-5-6",
     "fable": "claude-fable-5-2",
 }
+
+# Above high, an answer can take longer than a review has, so that is left for `effort` to ask for.
+EFFORTS: dict[Tier, Effort] = {"low": "low", "medium": "medium", "high": "high", "critical": "high"}
 
 
 @dataclass(frozen=True)

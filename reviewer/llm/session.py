@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 from reviewer.config.model import Config
-from reviewer.domain.options import Effort, Tier
+from reviewer.domain.options import Tier
 from reviewer.domain.result import Usage
 from reviewer.domain.templating import render
 from reviewer.domain.tokens import estimate_tokens
@@ -14,7 +14,7 @@ from reviewer.llm.answers import A, Unusable, read_answer
 from reviewer.llm.budget import LEAST_SHARE, OR_RUN_AGAIN, Allowance, Budget, BudgetSpent, Reservation
 from reviewer.llm.client import ModelClient, Timeouts, connect
 from reviewer.llm.lineup import Lineup, Seat
-from reviewer.llm.model import Pool, Prompt, Provider, ProviderError, Reply, Tokens, Turn
+from reviewer.llm.model import EFFORTS, Pool, Prompt, Provider, ProviderError, Reply, Tokens, Turn
 from reviewer.llm.prices import cost, price_of, usage_of
 from reviewer.llm.prompts import continued, fence, prompt_tokens
 from reviewer.privacy.conceal import Mask
@@ -24,8 +24,6 @@ RAISED_CAP = 64_000
 MOST_CUTS = 5
 MOST_CUT_TOKENS = 150_000
 """With MOST_CUTS, the bound on the answers that one piece of work may have cut off in a row."""
-# Above high, an answer can take longer than a review has, so that is left for `effort` to ask for.
-EFFORTS: dict[Tier, Effort] = {"low": "low", "medium": "medium", "high": "high", "critical": "high"}
 
 LookUp = Callable[[A], str]
 """Returns the code that an answer asks for, or nothing if the answer is final."""

@@ -11,6 +11,11 @@ from reviewer.panel.criteria import CriterionVerdict
 
 _AnyCase = BeforeValidator(lowered)
 Weakens = Literal["none", "correctness", "security", "accessibility", "validation", "data safety"]
+Trigger = Annotated[
+    Literal["ordinary", "outside fault", "race", "rare set-up", "no worse than before", "intended"],
+    BeforeValidator(lambda trigger: lowered(trigger or "ordinary")),
+]
+"""What it takes for a finding to do harm. Only an ordinary trigger should hold a merge."""
 
 
 class CodeRequest(Answer):
@@ -77,6 +82,7 @@ class Findings(Inquiry):
     findings: list[Reported] = Field(max_length=500)
     summary: Prose = ""
     criteria: list[CriterionVerdict] = []
+    ask_for: Annotated[Literal["none", "security-scanner"], BeforeValidator(lambda role: role or "none")] = "none"
 
 
 class Item(Answer):
@@ -84,6 +90,7 @@ class Item(Answer):
     reason: Prose = ""
     title: Short = ""
     body: Prose = ""
+    trigger: Trigger = "ordinary"
     severity: Annotated[Severity, _AnyCase]
     place: Annotated[Literal["note", "comment", "drop"], _AnyCase]
 
@@ -120,6 +127,7 @@ class Appeal(Quote):
 
 
 class Challenge(Appeal):
+    trigger: Trigger = "ordinary"
     verdict: Annotated[Literal["stands", "overrated", "refuted", "need_code"], _AnyCase]
     requests: list[CodeRequest] = []
 

@@ -1,31 +1,33 @@
 """Discovery prompts, and the keys of their answers."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from reviewer.config.model import BUILT_IN_ROLES
 from reviewer.context import exhibits
-from reviewer.context.design import DesignContext, design_context
 from reviewer.context.spans import Snippet
 from reviewer.domain.digests import digest
 from reviewer.domain.findings import Claim, Finding, verifiable
 from reviewer.domain.plural import first_few
 from reviewer.domain.ranges import merged_ranges
-from reviewer.domain.roles import LEAD
+from reviewer.domain.roles import LEAD, SECURITY
 from reviewer.domain.templating import render
 from reviewer.domain.tracking import CLOSED_BY_A_MODEL, CodeQuery
-from reviewer.llm.model import Prompt, Provider
+from reviewer.llm.model import Prompt
 from reviewer.llm.prompts import fence, prompt
 from reviewer.panel import criteria
 from reviewer.panel.answers import Findings
 from reviewer.panel.code_reader import MOST_REQUESTS, digest_of_diff
 from reviewer.panel.open_change import OpenChange
 from reviewer.planning.chunks import Chunk
-from reviewer.planning.plan import Plan, ReadingTask
+from reviewer.planning.plan import Plan
 from reviewer.tracking.follow import Tracker
 
+SPECIALISTS_CONTEXT = 0.25
+"""Their share of `context_tokens`."""
+LONGEST_SPECIALISTS_RULE = 2500
 MOST_KNOWN = 40
 MOST_COMMITS = 30
 MOST_OTHER_FILES = 60
@@ -38,34 +40,32 @@ class Material:
 
     def __init__(self, opened: OpenChange) -> None:
         self.opened = opened
-        self._contexts: dict[tuple[str, ...], tuple[Snippet, ...]] = {}
+        self._contexts: dict[tuple[tuple[str, ...], int], tuple[Snippet, ...]] = {}
 
     def key(self, role: str, chunk: Chunk, requests: Sequence[CodeQuery]) -> str:
         """A specialist reads only new passages, so its key leaves the chunk's code out."""
         code = self.opened.code
-        parts = [self.rules(chunk), self.design_for(role), code.replayed(requests)]
+        parts = [self.rules(role, chunk), self.design_for(role), code.replayed(requests)]
         if role == LEAD:
-            parts += [digest_of_diff(chunk.files), code.digest_of(self.context(chunk)), self.skipped, self.issues]
+            parts += [digest_of_diff(chunk.files), code.digest_of(self.context(role, chunk)), self.skipped, self.issues]
         return digest(*parts)
 
-    def context(self, chunk: Chunk) -> tuple[Snippet, ...]:
-        if chunk.ids not in self._contexts:
-            tokens = self.opened.config.context_tokens
-            self._contexts[chunk.ids] = self.opened.code.surroundings.for_chunk(chunk.files, tokens)
-        return self._contexts[chunk.ids]
+    def context(self, role: str, chunk: Chunk) -> tuple[Snippet, ...]:
+        tokens = int(self.opened.config.context_tokens * (1 if role == LEAD else SPECIALISTS_CONTEXT))
+        if (chunk.ids, tokens) not in self._contexts:
+            self._contexts[chunk.ids, tokens] = self.opened.code.surroundings.for_chunk(chunk.files, tokens)
+        return self._contexts[chunk.ids, tokens]
 
-    def rules(self, chunk: Chunk) -> str:
-        return exhibits.rules(self.opened.code.surroundings.rules_for(chunk.paths))
-
-    @cached_property
-    def design(self) -> DesignContext:
-        return design_context(self.opened.subject, self.opened.config)
+    def rules(self, role: str, chunk: Chunk) -> str:
+        """The lead gets them all. No lesson can silence security-scanner, and long documents are left to the lead."""
+        rules = self.opened.code.surroundings.rules_for(chunk.paths)
+        if role == LEAD:
+            return exhibits.rules(rules)
+        short = (rule for rule in rules if rule.id and len(rule.text) <= LONGEST_SPECIALISTS_RULE)
+        return exhibits.rules(rule for rule in short if role != SECURITY or not rule.lesson)
 
     def design_for(self, role: str) -> str:
-        return "\n".join(
-            f"=== {exhibits.label(e.path)} ({'supplemental' if e.supplemental else 'baseline'})\n{e.text}"
-            for e in (self.design.extracts if role == "frontend-reviewer" else ())
-        )
+        return self.opened.code.design_text if role == "frontend-reviewer" else ""
 
     @cached_property
     def skipped(self) -> str:
@@ -89,28 +89,19 @@ class Briefing:
     reports: Sequence[Claim]
     """What analyzers, tools and other bots say in this run."""
 
-    def calls(self) -> Iterator[tuple[Prompt, Provider]]:
-        """The calls to expect: each reading, one round of look-ups, and the editor's, which reads about as much."""
-        for each in self.plan.assignments:
-            for provider in each.candidates[: each.seats]:
-                yield from [(self.prompt(each.chunk, each.role), provider)] * (2 if each.role == LEAD else 1)
-        if self.material.opened.config.editor and self.plan.assignments and self.plan.pool.providers:
-            first = self.plan.assignments[0]
-            yield self.prompt(first.chunk, first.role), self.plan.pool.providers[0]
-
     def prompt(self, chunk: Chunk, role: str, *, earlier: Sequence[Claim] = (), bare: bool = False) -> Prompt:
         """`earlier` is what this reader builds on; `bare` leaves the context out, for a model that ran out of room."""
         material, config = self.material, self.material.opened.config
         change = material.opened.subject.change
         is_second_reading = any((role, path) in self.plan.read_before for path in chunk.paths)
         sections = {
-            "rules": material.rules(chunk),
-            "intent": exhibits.intent(change, commits=MOST_COMMITS),
+            "rules": material.rules(role, chunk),
+            "intent": exhibits.intent(change, commits=MOST_COMMITS if role == LEAD else 5),
             "issues": material.issues if role == LEAD else "",
-            "context": "" if bare else exhibits.snippets(material.context(chunk)),
+            "context": "" if bare else exhibits.snippets(material.context(role, chunk)),
             "known": _list_of(self.known_in(chunk)),
             "closed": self._closed_in(chunk),
-            "skipped": material.skipped,
+            "skipped": material.skipped if role == LEAD else "",
             "diff": exhibits.diff(chunk.files),
             "news": self._news(chunk) if is_second_reading and role == LEAD else "",
         }
@@ -130,7 +121,9 @@ class Briefing:
             spring=role == "refactor-reviewer" and self._uses_spring(chunk),
             design=design and fence(design),
             earlier=fence(exhibits.statements(earlier)) if earlier else "",
-            looks=role == LEAD,
+            looks=role in (LEAD, SECURITY),
+            leads=role == LEAD,
+            may_ask=role == LEAD and SECURITY not in self.plan.roles.selected,
             issues=bool(sections["issues"]),
             describes=self.describes(chunk, role),
             elsewhere=fence(first_few(others, MOST_OTHER_FILES)) if others else "",
@@ -141,15 +134,11 @@ class Briefing:
 
     def describes(self, chunk: Chunk, role: str) -> bool:
         """Whether this reading also says what the change does, so that doing so costs no further call."""
-        first = self._first_of_the_lead
-        if first is None or role != LEAD or chunk.passages[0] != first.chunk.passages[0]:
-            return False
-        # A later part of a large change cannot speak for the whole better than its first did.
-        return not self.tracker.previous.change_summary or len(chunk.passages) == len(self.plan.passages)
+        return role == LEAD and chunk.passages[0] == self.plan.chunks[0].passages[0]
 
     def baseline_of(self, claim: Claim) -> str:
         """The path of the design document that a claim rests on, if its reviewer was shown one and appeals to it."""
-        paths = [extract.path for extract in self.material.design.extracts if not extract.supplemental]
+        paths = [extract.path for extract in self.material.opened.code.design.extracts if not extract.supplemental]
         text = f"{claim.topic} {claim.title} {claim.body}"
         if claim.role != "frontend-reviewer" or not paths or claim.category == "security":
             return ""
@@ -165,10 +154,6 @@ class Briefing:
         settled = ([c for c in verifiable(finding) if not c.is_unconfirmed] for finding in self.tracker.findings)
         standing = [claim for claims in settled for claim in claims[:1] if claim.placed]
         return [*(claim for claim in self.reports if claim.source != "bot"), *standing]
-
-    @cached_property
-    def _first_of_the_lead(self) -> ReadingTask | None:
-        return next((assignment for assignment in self.plan.assignments if assignment.role == LEAD), None)
 
     def _closed_in(self, chunk: Chunk) -> str:
         def is_closed_by_a_model(finding: Finding) -> bool:

@@ -1,13 +1,16 @@
 """Before a finding blocks, a fresh call tries to refute it. So does one for a dispute, or for a rule that is new."""
 
 import asyncio
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from reviewer.consensus.checklist import with_members
+from reviewer.consensus.fingerprint import squeezed
 from reviewer.context import exhibits
-from reviewer.domain.blocking import is_grave, is_undecided, serious
-from reviewer.domain.findings import Claim, Dissent, Finding, Hearing, HearingOutcome, contestable, is_disputable
+from reviewer.domain.blocking import blockers, is_grave, is_undecided, serious
+from reviewer.domain.findings import RANK, Claim, Dissent, Finding, Hearing, HearingOutcome, contestable, is_disputable
 from reviewer.domain.options import DisputeRequest
 from reviewer.domain.result import Policy
 from reviewer.domain.tracking import Outcome
@@ -15,6 +18,7 @@ from reviewer.llm.model import Provider
 from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Challenge
 from reviewer.panel.code_reader import MOST_REQUESTS, LookUpLog
+from reviewer.panel.evidence import stated_once
 from reviewer.panel.open_change import OpenChange
 from reviewer.panel.refutation import dissent_from, refute
 from reviewer.panel.team_rules import appealed_to, claims_a_rule, covering
@@ -28,10 +32,44 @@ class Heard(NamedTuple):
     """The fields of a `Hearing` that say what was checked and found."""
 
 
-async def challenge(findings: Sequence[Finding], opened: OpenChange, policy: Policy) -> list[Finding]:
-    """The findings, with each claim that is due a challenge judged. One whose call fails stays as it is."""
-    steps = (opened.unless_git_fails(_challenged(finding, opened, policy), finding) for finding in findings)
-    return list(await asyncio.gather(*steps))
+def due_a_challenge(findings: Sequence[Finding], opened: OpenChange, policy: Policy) -> list[Finding]:
+    """Those that could block and have faced none, and those on show that have faced none under the present rules."""
+
+    def is_due(finding: Finding) -> bool:
+        has_new_rules = finding.placement != "drop" and not all(c.judgement("challenge") for c in contestable(finding))
+        return (_could_block(finding, opened, policy) or has_new_rules) and not opened.hidden(finding.path)
+
+    return list(filter(is_due, findings)) if opened.session.providers() else []
+
+
+async def challenge(
+    due: Sequence[Finding], causes: Mapping[str, str], opened: OpenChange, policy: Policy
+) -> dict[str, Finding]:
+    """By id, these findings once judged. `causes` gives those with one root cause the same name.
+
+    A root cause is challenged once, at its gravest finding. Only if that does not stand are the others challenged too.
+    """
+
+    async def one(finding: Finding) -> Finding:
+        return await opened.unless_git_fails(_challenged(finding, opened, policy), finding)
+
+    async def one_cause(group: list[Finding]) -> list[Finding]:
+        gravest, *others = sorted(group, key=lambda finding: -RANK[finding.severity])
+        gravest = await one(gravest)
+        upheld = [claim for claim in blockers(gravest, policy) if claim.outcome("challenge") == "stands"]
+        if not upheld:
+            return [gravest, *await asyncio.gather(*map(one, others))]
+        # Should that finding be fixed, these judgements lapse, and each of the others gets its own challenge.
+        mark = opened.evidence.mark(upheld[0])
+        stands = partial(opened.evidence.judged, kind="challenge", outcome="stands", beside=(mark,))
+        return [gravest, *(_with_doubted(each, stands) for each in others)]
+
+    groups = defaultdict(list)
+    for finding in due:
+        is_the_panels = all(claim.source == "model" and not claim.is_unconfirmed for claim in contestable(finding))
+        shares = is_the_panels and blockers(finding, policy) and finding.id in causes
+        groups[causes[finding.id] if shares else finding.id, bool(shares)].append(finding)
+    return {each.id: each for group in await asyncio.gather(*map(one_cause, groups.values())) for each in group}
 
 
 async def dispute(
@@ -60,18 +98,26 @@ async def dispute(
     return list(await asyncio.gather(*(opened.unless_git_fails(heard_again(each), each) for each in findings)))
 
 
-async def _challenged(finding: Finding, opened: OpenChange, policy: Policy) -> Finding:
-    def must_face_one(claim: Claim) -> bool:
-        # Without an editor, the challenger is the one to judge a suspicion.
-        return serious(claim, policy) or (is_undecided(claim, policy) and not opened.config.editor)
+def _doubted(finding: Finding) -> list[Claim]:
+    return [claim for claim in contestable(finding) if not claim.survived_challenge]
 
-    doubted = [claim for claim in contestable(finding) if not claim.survived_challenge]
-    can_block = any(map(must_face_one, doubted))
-    has_new_rules = finding.placement != "drop" and any(claim.judgement("challenge") is None for claim in doubted)
-    if not (can_block or has_new_rules) or opened.hidden(finding.path) or not opened.session.providers():
-        return finding
+
+def _with_doubted(finding: Finding, changed: Callable[[Claim], Claim]) -> Finding:
+    doubted = _doubted(finding)
+    return with_members(finding, (changed(claim) if claim in doubted else claim for claim in finding.members))
+
+
+def _could_block(finding: Finding, opened: OpenChange, policy: Policy) -> bool:
+    """Without an editor, the challenger is the one to judge a suspicion."""
+    judges_suspicions = not opened.config.editor
+    return any(serious(c, policy) or (judges_suspicions and is_undecided(c, policy)) for c in _doubted(finding))
+
+
+async def _challenged(finding: Finding, opened: OpenChange, policy: Policy) -> Finding:
+    """A call that fails leaves the finding as it is."""
     try:
-        return (await _hear(finding, doubted, opened, policy, optional=not can_block)).finding
+        optional = not _could_block(finding, opened, policy)
+        return (await _hear(finding, _doubted(finding), opened, policy, optional=optional)).finding
     except Unanswered as error:
         opened.note_failure(f"The challenge of {finding.id} did not run", error)
         return finding
@@ -94,7 +140,8 @@ async def _hear(
         Challenge,
         opened.evidence.shown(claims),
         rules_of_the_team=exhibits.citable_rules(rules),
-        finding=exhibits.statements(claims),
+        what_the_author_says=exhibits.intent(opened.subject.change),
+        finding=stated_once(claims),
         argument_against_it=opened.mask(argument),
     )
 
@@ -116,7 +163,7 @@ async def _hear(
         finding, outcome = await refute(finding, claims, dissent, opened, rule, look_ups.requests)
         place = opened.locator.find(dissent.evidence, dissent.path, answer.line) if dissent.evidence else None
         record |= {"rule": rule.name if rule else ""} | ({"path": place.path, "line": place.line} if place else {})
-    elif answer.verdict == "overrated":
+    elif _is_overrated(answer, provider, finding, opened):
         doubt = Dissent(provider=provider.name, reason=f"Overrated: {answer.reason}")
         finding, outcome = finding.but(dissent=tuple(dict.fromkeys((*finding.dissent, doubt)))), "overrated"
 
@@ -131,6 +178,16 @@ async def _hear(
 
     members = (survivor(claim) if claim.is_open and claim in claims else claim for claim in finding.members)
     return Heard(with_members(finding, members), record | {"outcome": outcome})
+
+
+def _is_overrated(answer: Challenge, provider: Provider, finding: Finding, opened: OpenChange) -> bool:
+    """For a security finding that takes live code, so that the author's word alone never lowers one."""
+    if answer.verdict != "overrated" and answer.trigger == "ordinary":
+        return False
+    if all(claim.category != "security" for claim in contestable(finding)):
+        return True
+    cited = dissent_from(answer, provider.name, finding, opened).evidence
+    return answer.trigger != "intended" and bool(cited) and squeezed(cited) not in squeezed(finding.evidence)
 
 
 def unchallenged(claim: Claim, opened: OpenChange) -> Claim:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property
 
 from reviewer.config.model import Config
 from reviewer.consensus.locator import Locator
 from reviewer.context import exhibits
+from reviewer.context.design import DesignContext, design_context
 from reviewer.context.lookups import Lookups
 from reviewer.context.regions import Regions
 from reviewer.context.spans import Snippet
@@ -27,7 +28,19 @@ class CodeReader:
         regions = Regions(self.surroundings.head, lambda path: self.locator.live(path, "head"))
         self.head = HeadCode(self.locator, regions, withheld)
         self._lookups = Lookups(subject, self.surroundings)
+        self._config = config
         self.found = cache(self._found)
+
+    @cached_property
+    def design(self) -> DesignContext:
+        return design_context(self.subject, self._config)
+
+    @cached_property
+    def design_text(self) -> str:
+        return "\n".join(
+            f"=== {exhibits.label(each.path)} ({'supplemental' if each.supplemental else 'baseline'})\n{each.text}"
+            for each in self.design.extracts
+        )
 
     def fetch(self, requests: Iterable[CodeQuery]) -> str:
         """What these requests return, as a model reads it."""

@@ -7,7 +7,7 @@ from functools import partial
 
 from reviewer.consensus.checklist import repeats
 from reviewer.domain.findings import Claim
-from reviewer.domain.roles import LEAD
+from reviewer.domain.roles import LEAD, SECURITY
 from reviewer.domain.state import Reading
 from reviewer.llm.lineup import Seat
 from reviewer.llm.model import Prompt, Provider, ProviderError
@@ -19,8 +19,9 @@ from reviewer.panel.criteria import CriterionVerdict
 from reviewer.panel.open_change import OpenChange
 from reviewer.panel.strategies import STRATEGIES
 from reviewer.planning.chunks import Chunk
-from reviewer.planning.ledger import Turnout
-from reviewer.planning.plan import Plan, ReadingTask
+from reviewer.planning.ledger import Ledger, Turnout
+from reviewer.planning.plan import Plan
+from reviewer.planning.seats import ReadingTask, still_to_read
 
 READINGS_AT_ONCE = 32
 LOOKUPS = 2
@@ -31,11 +32,14 @@ class Discovery:
     opened: OpenChange
     briefing: Briefing
     plan: Plan
+    """It changes if the lead asks for security-scanner."""
     claims: list[Claim] = field(default_factory=list)
     turnout: Turnout = field(default_factory=Turnout)
     criteria: list[CriterionVerdict] = field(default_factory=list)
     """The lead's verdicts on what the linked issues ask."""
     read_by_the_lead: list[str] = field(default_factory=list)
+    _tried: set[tuple[str, str, str]] = field(default_factory=set)
+    _asks_for_security: bool = False
     _summaries: dict[Provider, str] = field(default_factory=dict)
 
     @property
@@ -44,27 +48,37 @@ class Discovery:
         said = (self._summaries.get(provider) for provider in self.plan.pool.providers)
         return next(filter(None, said), self.briefing.tracker.previous.change_summary)
 
-    @property
-    def voices(self) -> int:
-        """How many answered on their own. In a pipeline a role's later readers are told not to repeat the first."""
-        in_turn = self.plan.strategy == "pipeline"
-        return len({(each.role, "" if in_turn else each.provider) for each in self.turnout.readings})
+    async def run(self, tasks: Sequence[ReadingTask], *, tight_budget: bool) -> None:
+        """Reads until the panel is complete or no provider is left to try.
 
-    async def run(self, *, tight_budget: bool) -> None:
+        A further round is needed only where the lead asks for security-scanner, or a takeover leaves a passage with
+        too few providers.
+        """
         # When the budget may run out, readings are finished in order of risk instead of all being begun.
         window = asyncio.Semaphore(1 if tight_budget else READINGS_AT_ONCE)
-        await asyncio.gather(*(self._staff(assignment, window) for assignment in self.plan.assignments))
+        earlier = Ledger() if self.plan.rediscover else self.plan.ledger
+        while tasks and not self.opened.session.limits_reached and not self.opened.failures:
+            for wave in _waves(tasks, in_turn=self.plan.strategy == "pipeline"):
+                await asyncio.gather(*(self._staff(task, window, tuple(self.claims)) for task in wave))
+            if self._asks_for_security and not self.plan.security_asked_for:
+                self.plan = self.plan.with_security()
+                self.opened.session.tier = self.plan.tier
+                self.opened.progress(self.plan.outline)
+            tasks = still_to_read(self.plan, earlier.plus(self.turnout), self.opened.config, self._tried)
         # Who answered first must change neither the later prompts nor the result.
         self.claims.sort(key=lambda claim: (claim.role, claim.provider or "", claim.path, claim.line))
 
-    async def _staff(self, assignment: ReadingTask, window: asyncio.Semaphore) -> None:
-        fill, read = STRATEGIES[self.plan.strategy], partial(self._read, assignment.chunk, assignment.role)
+    async def _staff(self, task: ReadingTask, window: asyncio.Semaphore, so_far: Sequence[Claim]) -> None:
+        fill, read = STRATEGIES[self.plan.strategy], partial(self._read, task.chunk, task.role)
+        shown = [claim for claim in so_far if claim.path in task.chunk.paths]
         async with window:
-            lineup = self.opened.session.lineup(assignment.candidates)
-            await self.opened.unless_git_fails(fill(read, lineup, assignment.seats), None)
+            lineup = self.opened.session.lineup(task.candidates)
+            await self.opened.unless_git_fails(fill(read, lineup, task.seats, shown), None)
+        self._tried.update((task.role, task.candidates[0].name, id) for id in task.chunk.ids)
 
     async def _read(self, chunk: Chunk, role: str, seat: Seat, shown: Sequence[Claim]) -> list[Claim]:
         name, look_ups = seat.provider.name, LookUpLog(self.opened.code)
+        self._tried.update((role, name, id) for id in chunk.ids)
         try:
             claims = await self._read_in_parts(chunk, role, seat, shown, look_ups)
         except ProviderError as error:
@@ -88,6 +102,7 @@ class Discovery:
             latest = self._claims_in(answer, chunk, role, seat.provider, shown)
             unsaid = (claim for claim, again in zip(said, repeats(said, latest), strict=True) if not again)
             said[:] = [*latest, *(claim if answer.requests else claim.but(suspected=True) for claim in unsaid)]
+            self._asks_for_security |= role == LEAD and answer.ask_for == SECURITY
             return look_ups(answer.requests)
 
         question = self.briefing.prompt(chunk, role, earlier=shown, bare=bare)
@@ -122,3 +137,9 @@ class Discovery:
     async def _ask(self, chunk: Chunk, seat: Seat, question: Prompt) -> Findings:
         self.turnout.attempted.add(seat.provider.name)
         return await self.opened.session.ask(seat, question, Findings, divisible=bool(chunk.halves()))
+
+
+def _waves(tasks: Sequence[ReadingTask], *, in_turn: bool) -> list[list[ReadingTask]]:
+    """All the tasks at once, or else one role after another, beginning with the lead."""
+    roles = sorted({task.role for task in tasks}, key=lambda role: (role != LEAD, role != SECURITY, role))
+    return [[task for task in tasks if task.role == role] for role in roles] if in_turn else [list(tasks)]

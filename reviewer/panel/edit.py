@@ -2,9 +2,11 @@
 
 import asyncio
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from reviewer.consensus.checklist import with_members
+from reviewer.consensus.checklist import finding_from, with_members, wordings
+from reviewer.consensus.fingerprint import FindingIds
 from reviewer.context import exhibits
 from reviewer.domain.blocking import is_grave, is_undecided
 from reviewer.domain.findings import RANK, Claim, Finding
@@ -21,7 +23,6 @@ from reviewer.verdict.placement import EditorChoice, is_editable, panel_claims, 
 
 BATCH = 40
 LOOKUPS = 2
-MOST_STATEMENTS = 4
 
 
 class EditorAnswer(NamedTuple):
@@ -48,6 +49,33 @@ async def edit(findings: Sequence[Finding], opened: OpenChange, argument: str = 
     due.sort(key=lambda finding: (len(due) > BATCH and finding.members[0].topic, finding.path, finding.line))
     asking = (_ask(batch, number, opened, argument) for number, batch in enumerate(_batches(due, opened)))
     return [answer for answer in await asyncio.gather(*asking) if answer]
+
+
+def parted(findings: Sequence[Finding], answers: Sequence[EditorAnswer]) -> tuple[list[Finding], list[EditorAnswer]]:
+    """Gives a finding of its own to each wording that the editor found to be another defect.
+
+    Returns the findings, and the answers with those findings' ids in place of the wordings' names.
+    """
+    by_id, ids = {each.id: each for each in findings}, FindingIds(each.id for each in findings)
+    renamed = []
+    for answer in answers:
+        named, new_ids = {id for choice in answer.choices for id in choice.ids}, {}
+        for asked in answer.findings:
+            # A challenge may have changed the claims meanwhile, so they are told by their positions.
+            now, kept = by_id[asked.id], set(range(len(asked.members)))
+            for name, claims in _other_wordings(asked).items():
+                if name in named:
+                    positions = [n for n, claim in enumerate(asked.members) if claim in claims]
+                    kept.difference_update(positions)
+                    new_ids[name] = id = ids.take(claims[0].path, None, claims[0].fingerprint)
+                    # What a challenger said of the whole is no verdict on this part.
+                    by_id[id] = finding_from([claim.unjudged("challenge") for claim in claims], id)
+            if len(kept) < len(now.members):
+                by_id[asked.id] = with_members(now, (now.members[n] for n in sorted(kept)))
+        choices = [replace(each, ids=tuple(new_ids.get(id, id) for id in each.ids)) for each in answer.choices]
+        asked_about = [*answer.findings, *(by_id[id] for id in new_ids.values())]
+        renamed.append(answer._replace(findings=asked_about, choices=choices))
+    return list(by_id.values()), renamed
 
 
 def rated(
@@ -126,15 +154,25 @@ async def _ask(findings: Sequence[Finding], batch: int, opened: OpenChange, argu
     except Unanswered as error:
         opened.note_failure("The editor failed", error)
         return None
-    unplaced = {finding.id for finding in findings}
+    parts = {name: finding.id for finding in findings for name in _other_wordings(finding)}
+    unplaced = {*(finding.id for finding in findings), *parts}
     choices = []
     for item in answer.items:
         # An id that is named twice belongs to the item that ranks higher.
         if ids := tuple(id for id in dict.fromkeys(map(str.strip, item.ids)) if id in unplaced):
             unplaced.difference_update(ids)
             title, body = " ".join(item.title.split()), item.body.strip()
-            choices.append(EditorChoice(ids, item.place, item.severity, title, body, item.reason, batch))
+            severity = "medium" if item.severity == "high" and item.trigger != "ordinary" else item.severity
+            # A wording that is named beside its own finding stays part of it.
+            ids = tuple(id for id in ids if parts.get(id) not in ids)
+            choices.append(EditorChoice(ids, item.place, severity, title, body, item.reason, batch))
     return EditorAnswer(findings, choices, look_ups.requests)
+
+
+def _other_wordings(finding: Finding) -> dict[str, list[Claim]]:
+    """Its claims under other titles than its own, each title with the name by which the editor can part it off."""
+    _, *others = wordings(panel_claims(finding))
+    return {f"{finding.id}.{number}": claims for number, claims in enumerate(others, 2)}
 
 
 def _entry(finding: Finding) -> str:
@@ -142,4 +180,7 @@ def _entry(finding: Finding) -> str:
     facts = [f"reported by {counted(len(voices(claims)) or 1, 'reviewer')}"]
     facts += ["a suspicion"] if all(claim.suspected for claim in claims) else []
     facts += ["in code that the change does not touch"] if finding.scope == "pre-existing" else []
-    return f"id {finding.id} ({'; '.join(facts)})\n{exhibits.statements(claims[:MOST_STATEMENTS])}"
+    others = (
+        f"Also reported, as {name}: {exhibits.heading(each[0])}" for name, each in _other_wordings(finding).items()
+    )
+    return "\n".join([f"id {finding.id} ({'; '.join(facts)})", exhibits.statement(wordings(claims)[0][0]), *others])

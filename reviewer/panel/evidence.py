@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, groupby
 from typing import Any
 
+from reviewer.consensus.checklist import wordings
 from reviewer.context import exhibits
 from reviewer.context.regions import Region
 from reviewer.context.rules import TeamRule
@@ -40,6 +41,8 @@ class ClaimEvidence:
     """Their imports, callers and callees, and what the claim's reporter looked up."""
     earlier: tuple[Snippet, ...]
     """What its reporter looked up of the code as it was before the change."""
+    design: str
+    """The design baseline, for a claim about the user interface."""
     rules: tuple[TeamRule, ...]
     whole_key: str
     live_key: str
@@ -53,7 +56,15 @@ class EvidenceFinder:
 
     def about(self, claim: Claim) -> ClaimEvidence:
         place = claim.path, claim.line, claim.end_line, claim.side, claim.placed, claim.evidence, claim.tie
-        name = *place, claim.caused_by, claim.tracking.where, claim.tracking.requests, claim.topic, claim.title
+        name = (
+            *place,
+            claim.caused_by,
+            claim.tracking.where,
+            claim.tracking.requests,
+            claim.topic,
+            claim.title,
+            claim.role,
+        )
         if name not in self._known:
             self._known[name] = self._gathered(claim)
         return self._known[name]
@@ -65,7 +76,11 @@ class EvidenceFinder:
         files, unchanged = self._excerpts(spans, {row for each in about for row in each.removed})
         related = _without(spans, dict.fromkeys(snippet for each in about for snippet in each.related))
         earlier = dict.fromkeys(snippet for each in about for snippet in each.earlier)
-        listings = exhibits.snippets([*unchanged, *related]), exhibits.snippets(earlier)
+        listings = (
+            exhibits.snippets([*unchanged, *related]),
+            exhibits.snippets(earlier),
+            *{each.design for each in about},
+        )
         return "\n".join(filter(None, [exhibits.diff(files), *listings]))
 
     def judged(
@@ -74,7 +89,9 @@ class EvidenceFinder:
         """The claim with this answer on record. `among` are all the claims whose code the prompt held."""
         judgement = Judgement(kind=kind, outcome=outcome, **fields)
         # Only a lenient answer can do harm by outlasting some other claim's code.
-        beside = {self.mark(other) for other in among} - {self.mark(claim)} if judgement.is_lenient else ()
+        beside = (
+            {self.mark(other) for other in among} - {self.mark(claim)} if judgement.is_lenient else judgement.beside
+        )
         return claim.judged(judgement.but(key=self.key(claim, judgement), beside=sorted(beside)))
 
     def key(self, claim: Claim, judgement: Judgement) -> str:
@@ -123,6 +140,8 @@ class EvidenceFinder:
             *(snippet for request, snippet in looked_up if not request.before),
         )
         rules = code.surroundings.rules_for([claim.path], [f"{claim.topic} {claim.title}"])
+        design = code.design_text if claim.baseline or claim.role == "frontend-reviewer" else ""
+        given = _digest_of_rules(rules), design
         own = [Snippet(path, first, "\n" * (last - first) + " ", "") for path, first, last in spans]
         events = (event for file in files for event in file.events)
         live = code.digest_of([*own, *related], comments=False), *(line.text for _, line in removed), *events
@@ -133,13 +152,14 @@ class EvidenceFinder:
             removed,
             related,
             tuple(snippet for request, snippet in looked_up if request.before),
+            design,
             rules,
-            whole_key=digest(*whole, code.replayed(claim.tracking.requests), _digest_of_rules(rules)),
+            whole_key=digest(*whole, code.replayed(claim.tracking.requests), *given),
             live_key=digest(
                 *live,
                 digest_of_diff(others),
                 code.replayed(claim.tracking.requests, comments=False),
-                _digest_of_rules(rules),
+                *given,
                 str(bool(head.place_of(claim))),
             ),
         )
@@ -181,6 +201,12 @@ class EvidenceFinder:
         return files, unchanged
 
 
+def stated_once(claims: Sequence[Claim]) -> str:
+    """One wording in full. Any others are given by title, in case merging has joined two defects."""
+    (first, *_), *others = wordings(claims)
+    return "\n".join([exhibits.statement(first), *(f"Also reported: {exhibits.heading(each[0])}" for each in others)])
+
+
 def _around(region: Region, first: int, last: int, *, is_there: bool) -> tuple[int, int]:
     """As much of the region as lies within reach of these lines. Lines that are out of date may lie outside it."""
     if not region.lines:
@@ -193,7 +219,9 @@ def _around(region: Region, first: int, last: int, *, is_there: bool) -> tuple[i
 
 def _rows(file: FileChange, lines: Sequence[str], removed: Sequence[Line], first: int, last: int) -> tuple[Line, ...]:
     """Lines `first` to `last` as rows of a diff."""
-    if file.kind == "text":
+    # The changed part of a minified line may be anywhere in it, and the diff has that part.
+    is_minified = any(len(lines[n - 1]) > 2000 for n in file.added if first <= n <= min(last, len(lines)))
+    if file.kind == "text" and not is_minified:
         numbered = enumerate(lines[first - 1 : last], first)
         rows = [Line("+" if n in file.added else " ", exhibits.shortened(text, 2000), 0, n) for n, text in numbered]
     else:

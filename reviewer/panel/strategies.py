@@ -19,17 +19,17 @@ async def _fill(read: Read, lineup: Lineup, shown: Sequence[Claim] = ()) -> list
         return None
 
 
-async def _independent(read: Read, lineup: Lineup, seats: int) -> None:
+async def _independent(read: Read, lineup: Lineup, seats: int, earlier: Sequence[Claim]) -> None:
     await asyncio.gather(*(_fill(read, lineup) for _ in range(seats)))
 
 
-async def _in_turn(read: Read, lineup: Lineup, seats: int) -> None:
-    so_far: list[Claim] = []
+async def _in_turn(read: Read, lineup: Lineup, seats: int, earlier: Sequence[Claim]) -> None:
+    so_far = list(earlier)
     for _ in range(seats):
         so_far += await _fill(read, lineup, tuple(so_far)) or []
 
 
-async def _race(read: Read, lineup: Lineup, seats: int) -> None:
+async def _race(read: Read, lineup: Lineup, seats: int, earlier: Sequence[Claim]) -> None:
     async with asyncio.TaskGroup() as group:
         racers = [group.create_task(_fill(read, lineup)) for _ in range(seats)]
         for racer in asyncio.as_completed(racers):
@@ -39,7 +39,7 @@ async def _race(read: Read, lineup: Lineup, seats: int) -> None:
             task.cancel()
 
 
-STRATEGIES: dict[Strategy, Callable[[Read, Lineup, int], Awaitable[None]]] = {
+STRATEGIES: dict[Strategy, Callable[[Read, Lineup, int, Sequence[Claim]], Awaitable[None]]] = {
     "consensus": _independent,
     "debate": _independent,
     "pipeline": _in_turn,

@@ -16,6 +16,7 @@ from reviewer.domain.tracking import CodeQuery, Judgement
 from reviewer.llm.session import Unanswered
 from reviewer.panel.answers import Check, Checks
 from reviewer.panel.code_reader import LookUpLog
+from reviewer.panel.evidence import stated_once
 from reviewer.panel.open_change import OpenChange
 from reviewer.panel.team_rules import appealed_to, claims_a_rule, covering, is_critical, is_prose, ruled_out
 from reviewer.planning.chunks import Chunk
@@ -180,4 +181,4 @@ def _entry(finding: Finding, opened: OpenChange) -> str:
     claims = verifiable(finding)
     is_there = all(claim.placed and (claim.tie != "cause" or opened.head.cause_of(claim)) for claim in claims)
     state = "is unchanged" if is_there else "has changed"
-    return f"id {finding.id} (the code that it quotes {state})\n{exhibits.statements(claims)}"
+    return f"id {finding.id} (the code that it quotes {state})\n{stated_once(claims)}"

@@ -34,7 +34,8 @@ class Ledger:
         latest = {(each.passages, each.role, each.provider): each for each in (*self.readings, *turnout.readings)}
         return Ledger(tuple(latest[name] for name in sorted(latest)))
 
-    def providers(self, passage: Passage, role: str) -> frozenset[str]:
+    def providers(self, passage: Passage, role: str = "") -> frozenset[str]:
+        """Those that have read the passage in that role, or in any."""
         return frozenset(self._readers.get((passage.id, role), ()))
 
     @cached_property
@@ -43,6 +44,7 @@ class Ledger:
         for reading in self.readings:
             for passage in reading.passages:
                 readers[passage, reading.role].add(reading.provider)
+                readers[passage, ""].add(reading.provider)
         return readers
 
 

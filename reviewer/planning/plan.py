@@ -1,7 +1,6 @@
-"""The plan: which roles read which chunks with which providers. The same inputs always give the same plan."""
+"""The plan: the tier, the roles, the chunks, and what has been read already. It needs no model."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
@@ -12,7 +11,7 @@ from reviewer.domain.digests import digest
 from reviewer.domain.findings import RANK
 from reviewer.domain.options import Options, Strategy, Tier
 from reviewer.domain.result import Result, RoleSelection
-from reviewer.domain.roles import LEAD
+from reviewer.domain.roles import LEAD, SECURITY
 from reviewer.domain.state import Reading
 from reviewer.llm.model import Kind, Pool, Provider
 from reviewer.llm.spec import VENDORS
@@ -20,24 +19,13 @@ from reviewer.planning.chunks import Chunk, pack
 from reviewer.planning.ledger import Ledger, ReadingKey, standing
 from reviewer.planning.passages import MARK_LENGTH, Passage
 from reviewer.planning.push import Pushes
-from reviewer.planning.roles import select_roles
+from reviewer.planning.roles import files_for, select_roles
 from reviewer.planning.tier import assess
 
 QUORUM: dict[Tier, int] = {"low": 1, "medium": 1, "high": 2, "critical": 2}
 SEATS: dict[Tier, int] = {"low": 1, "medium": 1, "high": 2, "critical": 3}
 RACERS = 3
-
-
-@dataclass(frozen=True)
-class ReadingTask:
-    """A chunk for one role to read."""
-
-    chunk: Chunk
-    role: str
-    seats: int
-    """How many answers are wanted."""
-    candidates: tuple[Provider, ...]
-    """Who can give them, in order of preference."""
+ASKED_FOR = "the lead asked for it"
 
 
 @dataclass(frozen=True)
@@ -45,13 +33,15 @@ class Plan:
     tier: Tier
     reasons: tuple[str, ...]
     roles: RoleSelection
+    files: Mapping[str, Collection[str]]
+    """For each role that does not read the whole change, the paths that it reads."""
     strategy: Strategy
     pool: Pool
-    panel: tuple[Provider, ...]
-    quorum: int
     passages: tuple[Passage, ...]
+    chunks: tuple[Chunk, ...]
+    """The whole change, as the lead reads it."""
     ledger: Ledger
-    """What needs no reading again."""
+    """The earlier readings that still stand."""
     pushes: Pushes
     read_before: frozenset[tuple[str, str]]
     """Each role with the files that it has read in an earlier run."""
@@ -61,22 +51,46 @@ class Plan:
     """The ids of the rules and lessons in force for the change."""
     settings: str
     rediscover: bool
-    assignments: tuple[ReadingTask, ...]
+    is_tier_set: bool = False
+    """A person chose the tier, so it stays as it is."""
+    security_asked_for: bool = False
     rule_warnings: tuple[str, ...] = ()
 
     @property
-    def attainable(self) -> int:
-        return _attainable(self.quorum, self.pool, self.strategy)
+    def panel(self) -> tuple[Provider, ...]:
+        return self.pool.first(RACERS if self.strategy == "fastest" else SEATS[self.tier])
 
     @property
-    def chunks(self) -> int:
-        """The most that any one role reads in this run."""
-        return max(Counter(assignment.role for assignment in self.assignments).values(), default=0)
+    def quorum(self) -> int:
+        """How many providers must read each passage."""
+        return 0 if self.pool.analyzers_only else QUORUM[self.tier]
+
+    @property
+    def attainable(self) -> int:
+        """As much of the quorum as this pool and strategy can give. Short of it, the review runs and is degraded."""
+        return min(self.quorum, len(self.pool.providers), 1 if self.strategy == "fastest" else self.quorum)
 
     @property
     def outline(self) -> str:
         readers = f"{', '.join(self.roles.selected)} on {', '.join(provider.name for provider in self.panel)}"
-        return f"{self.tier} risk: {readers if self.panel else 'analyzers alone'}; chunks to read: {self.chunks}"
+        return f"{self.tier} risk: {readers if self.panel else 'analyzers alone'}"
+
+    def passages_for(self, role: str) -> Sequence[Passage]:
+        paths = self.files.get(role)
+        return self.passages if paths is None else [each for each in self.passages if each.file.path in paths]
+
+    def with_security(self) -> "Plan":
+        """The plan once the lead has asked for security-scanner. The tier rises to high, and never falls."""
+        roles, plan = self.roles, replace(self, security_asked_for=True)
+        if SECURITY not in roles.selected:
+            roles = roles.but(
+                selected=(LEAD, SECURITY, *roles.selected[1:]),
+                skipped=tuple(role for role in roles.skipped if role != SECURITY),
+                reasons=roles.reasons | {SECURITY: ASKED_FOR},
+            )
+        if self.is_tier_set or RANK[self.tier] >= RANK["high"]:
+            return replace(plan, roles=roles)
+        return replace(plan, roles=roles, tier="high", reasons=(f"the lead asked for {SECURITY}", *self.reasons))
 
 
 def make_plan(
@@ -98,51 +112,38 @@ def make_plan(
     if options.least_tier and RANK[options.least_tier] > RANK[tier]:
         tier, reasons = options.least_tier, (f"raised to {options.least_tier} on request", *reasons)
     if "secured" in config.trust5.required:
-        options = replace(options, extra_roles=(*options.extra_roles, "security-scanner"))
+        options = replace(options, extra_roles=(*options.extra_roles, SECURITY))
     roles = select_roles(change, tier, config, options, subject.head)
-    quorum = 0 if pool.analyzers_only else QUORUM[tier]
-    panel = pool.first(RACERS if options.strategy == "fastest" else SEATS[tier])
 
-    chunks = pack(passages, config)
-    in_force = tuple(sorted(rule.id for rule in rules.for_paths([file.path for file in change.files]) if rule.id))
-    settings = _settings_digest(config, options, pool)
+    chunks, settings = tuple(pack(passages, config)), _settings_digest(config, options, pool)
     same_terms = previous.state.settings == settings and RANK[tier] <= RANK[previous.risk_tier]
     names = {provider.name for provider in pool.providers}
     stored = [reading for reading in previous.state.readings if same_terms and reading.provider in names]
     # The lead is told not to miss what may be in another chunk, so a file that leaves the change ends all its readings.
     stored = [reading for reading in stored if reading.role != LEAD or not pushes.last.left]
     ledger = Ledger(tuple(standing(stored, chunks, key)))
-
-    to_do, needed = Ledger() if options.rediscover else ledger, _attainable(quorum, pool, options.strategy)
-    assignments = [
-        ReadingTask(chunk, role, len(panel) - len(done), tuple(p for p in pool.providers if p.name not in done))
-        for role in roles.selected
-        for chunk, done in (_lead_chunks(chunks, to_do) if role == LEAD else _new_chunks(role, passages, to_do, config))
-        if len(done) < needed
-    ]
-    position = {passage.id: number for number, chunk in enumerate(chunks) for passage in chunk.passages}
-    assignments.sort(key=lambda assignment: position[assignment.chunk.ids[0]])
     read_before = _files_read(previous.state.readings, passages, pushes)
-    lapsed = (chunk for chunk, done in _lead_chunks(chunks, ledger) if not done and same_terms)
-    return Plan(
+    lapsed = (passage.file.path for passage in passages if same_terms and not ledger.providers(passage, LEAD))
+    plan = Plan(
         tier=tier,
         reasons=reasons,
         roles=roles,
+        files={role: paths for role in roles.selected if (paths := files_for(role, change, config))},
         strategy=options.strategy,
         pool=pool,
-        panel=panel,
-        quorum=quorum,
         passages=passages,
+        chunks=chunks,
         ledger=ledger,
         pushes=pushes,
         read_before=read_before,
-        read_again=frozenset(path for chunk in lapsed for path in chunk.paths if (LEAD, path) in read_before),
-        rules=in_force,
+        read_again=frozenset(path for path in lapsed if (LEAD, path) in read_before),
+        rules=tuple(sorted(rule.id for rule in rules.for_paths([file.path for file in change.files]) if rule.id)),
         settings=settings,
         rediscover=options.rediscover,
-        assignments=tuple(assignments),
+        is_tier_set=options.risk_tier is not None,
         rule_warnings=rules.warnings(chunk.paths for chunk in chunks),
     )
+    return plan.with_security() if previous.state.security_asked_for else plan
 
 
 def as_if_keyed(pool: Pool) -> Pool:
@@ -155,26 +156,6 @@ def as_if_keyed(pool: Pool) -> Pool:
     providers = (Provider(kind, model, "") for name, _, model in named for kind in get_args(Kind) if kind == name)
     reserves = pool.reserves if pool.unavailable else 1
     return replace(pool, providers=tuple(providers), unavailable=wanted, reserves=reserves)
-
-
-def _attainable(quorum: int, pool: Pool, strategy: Strategy) -> int:
-    """As much of the quorum as this pool and strategy can give. Short of it, the review runs and is degraded."""
-    return min(quorum, len(pool.providers), 1 if strategy == "fastest" else quorum)
-
-
-def _lead_chunks(chunks: Sequence[Chunk], ledger: Ledger) -> list[tuple[Chunk, frozenset[str]]]:
-    """Every chunk of the change, with the providers on which the lead has read all of it."""
-    return [(chunk, frozenset.intersection(*(ledger.providers(p, LEAD) for p in chunk.passages))) for chunk in chunks]
-
-
-def _new_chunks(
-    role: str, passages: Sequence[Passage], ledger: Ledger, config: Config
-) -> list[tuple[Chunk, frozenset[str]]]:
-    """The passages in chunks that the same providers have read for this role, so that new ones are read alone."""
-    alike = defaultdict(list)
-    for passage in passages:
-        alike[ledger.providers(passage, role)].append(passage)
-    return [(chunk, done) for done, group in alike.items() for chunk in pack(group, config)]
 
 
 def _files_read(readings: Sequence[Reading], passages: Sequence[Passage], pushes: Pushes) -> frozenset[tuple[str, str]]:

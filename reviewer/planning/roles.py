@@ -15,7 +15,7 @@ from reviewer.domain.errors import UsageError
 from reviewer.domain.options import Options, Tier
 from reviewer.domain.paths import matches
 from reviewer.domain.result import RoleSelection
-from reviewer.domain.roles import LEAD
+from reviewer.domain.roles import LEAD, SECURITY
 from reviewer.planning import relevance
 from reviewer.planning.tier import named_briefly
 
@@ -28,6 +28,13 @@ _WHY_NOT = {
     "frontend-reviewer": "no markup, style or component changed",
     "ci-cd-reviewer": "no workflow or deployment step changed",
     "refactor-reviewer": f"under {SUBSTANTIAL_LINES} new lines of code, and none moved",
+}
+_KINDS_OF_FILE: dict[str, Callable[[str], bool]] = {
+    "test-gap": lambda path: paths.is_code(path) or paths.is_test(path),
+    "dependency-reviewer": paths.is_manifest,
+    "frontend-reviewer": lambda path: _is_interface(path),
+    "ci-cd-reviewer": lambda path: paths.is_ci(path) or _is_deployment(path),
+    "refactor-reviewer": lambda path: paths.is_code(path) and not paths.is_test(path),
 }
 _STAGES = {
     "plan": ("security-scanner", "test-gap"),
@@ -77,6 +84,22 @@ def select_roles(change: Change, tier: Tier, config: Config, options: Options, h
         reasons={role: chosen.get(role) or left_out[role] for role in known},
         gaps=signals.gaps,
     )
+
+
+def files_for(role: str, change: Change, config: Config) -> set[str]:
+    """The changed files that a specialist is for. Empty if it is to read them all, as when none is of its kind."""
+    own_paths = config.roles[role].paths if role in config.roles else ()
+    is_of_its_kind = _KINDS_OF_FILE.get(role)
+    if role in (LEAD, SECURITY) or not (is_of_its_kind or own_paths):
+        return set()
+    return {
+        file.path
+        for file in change.reviewable
+        for path in (file.path, file.old_path)
+        if (is_of_its_kind and is_of_its_kind(path))
+        or matches(own_paths, path)
+        or (role == "dependency-reviewer" and file.kind == "submodule")
+    }
 
 
 def _without_auto(names: Sequence[str], known: Sequence[str]) -> list[str]:

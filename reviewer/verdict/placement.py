@@ -16,7 +16,7 @@ from reviewer.domain.plural import first_few
 from reviewer.domain.result import Policy
 
 CONFIDENT = 0.8
-"""Where the panel has a single voice and there is no editor, its confidence stands in for agreement."""
+"""Without the editor's confirmation, one reviewer must be this sure for a comment."""
 READ_BEFORE = "These lines were reviewed before, and it does not block."
 
 
@@ -77,9 +77,11 @@ def regraded(findings: Sequence[Finding], choices: Sequence[EditorChoice], guard
     return list(by_id.values())
 
 
-def has_come_to_block(finding: Finding, before: Finding, policy: Policy) -> bool:
-    pairs = zip(finding.members, before.members, strict=True)
-    return any(serious(now, policy) and not serious(then, policy) for now, then in pairs)
+def root_causes(findings: Sequence[Finding], choices: Sequence[EditorChoice]) -> dict[str, str]:
+    """For each finding, a name that it shares with those of the same root cause: by the editor, or else by title."""
+    by_editor = {id: choice.ids[0] if choice.place == "comment" else id for choice in choices for id in choice.ids}
+    unplaced = {each.id: title_key(each.title) if each.placement is None else each.id for each in findings}
+    return unplaced | by_editor | {each.id: each.group for each in findings if each.group}
 
 
 def lowered(finding: Finding, guard: Policy) -> Finding:
@@ -97,7 +99,6 @@ def lowered(finding: Finding, guard: Policy) -> Finding:
 def placed(
     findings: Sequence[Finding],
     choices: Sequence[EditorChoice],
-    panel_voices: int,
     read_before: Collection[str],
     policy: Policy,
     guard: Policy,
@@ -112,14 +113,14 @@ def placed(
     first_rank = max((finding.rank or 0 for finding in findings), default=0) + 1
     unseen = (f for f in findings if f.placement in (None, "drop") or (f.placement == "note" and f.rank is None))
     for rank, (choice, group) in enumerate(_groups(_with_drops_apart(choices), unseen), first_rank):
-        place, reason = _allowed(choice, group, panel_voices, guard)
+        place, reason = _allowed(choice, group, guard)
         lead, *others = _led([each.but(placement=place, placement_reason=reason, rank=rank) for each in group], policy)
         if _speaks_for(choice, group, policy):
             lead = lead.but(edited=EditedText(title=choice.title, body=choice.body, severity=lead.severity))
         by_id |= {each.id: each for each in (with_members(lead, lead.members), *others)}
     for group in _by_group(each for each in by_id.values() if each.is_open):
         if not any(blockers(each, policy) for each in group):
-            by_id |= {each.id: _by_agreement(each, panel_voices) for each in group if not each.placement}
+            by_id |= {each.id: _by_agreement(each) for each in group if not each.placement}
         elif any(each.placement != "comment" for each in group):
             lines = [each.but(placement="comment", placement_reason="") for each in group]
             # A group that already has a comment keeps its lead.
@@ -229,18 +230,16 @@ def _severity(claim: Claim, wanted: Severity, raises: bool, guard: Policy) -> Se
     return kept if serious(claim, guard) else wanted
 
 
-def _allowed(choice: EditorChoice, group: Sequence[Finding], panel_voices: int, guard: Policy) -> tuple[Placement, str]:
+def _allowed(choice: EditorChoice, group: Sequence[Finding], guard: Policy) -> tuple[Placement, str]:
     claims = [claim for finding in group for claim in finding.members]
     if any(serious(claim, guard) for claim in claims):
         overruled = f"The editor chose {choice.place}, but cannot lift a blocker. {choice.reason}".strip()
         return "comment", choice.reason if choice.place == "comment" else overruled
     if choice.place != "comment" and any(claim.is_open and claim.source != "model" for claim in claims):
-        agreed = any(_agreed(finding, panel_voices) for finding in group)
+        agreed = any(_agreed(finding) for finding in group)
         return "comment" if agreed else "note", "Placed by agreement, as an analyzer or tool also reports it."
     if choice.place == "comment" and all(finding.scope == "pre-existing" for finding in group):
         return "note", f"This change did not bring it. {choice.reason}".strip()
-    if choice.place == "comment" and len(voices(claims)) < min(2, panel_voices):
-        return "note", f"No second reviewer reported it. {choice.reason}".strip()
     return choice.place, choice.reason
 
 
@@ -248,16 +247,15 @@ def _on_changed_lines(finding: Finding) -> bool:
     return any(claim.is_open and claim.placed and claim.tie == "code" for claim in finding.members)
 
 
-def _by_agreement(finding: Finding, panel_voices: int) -> Finding:
-    place: Placement = "comment" if _agreed(finding, panel_voices) else "note"
+def _by_agreement(finding: Finding) -> Finding:
+    place: Placement = "comment" if _agreed(finding) else "note"
     return finding.but(placement=place, placement_reason="Placed by agreement.")
 
 
-def _agreed(finding: Finding, panel_voices: int) -> bool:
+def _agreed(finding: Finding) -> bool:
     claims = [claim for claim in finding.members if claim.is_open and not claim.is_unconfirmed]
     sources = {claim.source for claim in claims}
     # A linter has already shown its own findings in its own check.
     if finding.scope != "in-diff" or RANK[finding.severity] < RANK["medium"] or sources <= {"tool"}:
         return False
-    sure_alone = "analyzer" in sources or panel_voices < 2
-    return len(voices(claims)) > 1 or (sure_alone and (finding.confidence or 0) >= CONFIDENT)
+    return len(voices(claims)) > 1 or (finding.confidence or 0) >= CONFIDENT

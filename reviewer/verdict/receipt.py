@@ -2,10 +2,13 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from textwrap import shorten
 
 from reviewer.config.model import Config
-from reviewer.domain.change import Change
+from reviewer.context.design import design_context
+from reviewer.domain.change import Change, Subject
 from reviewer.domain.findings import Finding
+from reviewer.domain.lessons import Lesson
 from reviewer.domain.measurements import Measurements
 from reviewer.domain.result import Gap, PlanSummary, Policy, Receipt, Result, TeamLeadReport, Usage
 from reviewer.domain.state import State
@@ -32,8 +35,9 @@ def policy_of(config: Config) -> Policy:
     return Policy(**config.model_dump(include=set(Policy.model_fields)))
 
 
-def planned(change: Change, plan: Plan, summary: PlanSummary, config: Config, design_context: str) -> Result:
-    pool = plan.pool
+def planned(subject: Subject, plan: Plan, summary: PlanSummary, config: Config, policy: Policy) -> Result:
+    change, pool = subject.change, plan.pool
+    design = design_context(subject, config, checked="frontend-reviewer" in plan.roles.selected)
     receipt = Receipt(
         base_sha=change.base_sha,
         merge_base_sha=change.merge_base_sha,
@@ -43,13 +47,14 @@ def planned(change: Change, plan: Plan, summary: PlanSummary, config: Config, de
         requested_providers=pool.requested,
         configured_providers=pool.configured,
         resolved_providers=summary.providers,
-        policy=policy_of(config),
-        design_context=design_context,
+        policy=policy,
+        design_context=design.status,
         notes=(
             *change.notices,
             *pool.notes,
             *filter(None, (assumed_price(provider, config.prices) for provider in pool.providers)),
             *plan.rule_warnings,
+            *(_in_force(lesson) for lesson in subject.lessons if lesson.id in plan.rules),
             *change.folds,
             *(f"No role answers to the signal {gap}." for gap in plan.roles.gaps),
         ),
@@ -57,6 +62,11 @@ def planned(change: Change, plan: Plan, summary: PlanSummary, config: Config, de
     return Result(
         risk_tier=plan.tier, risk_reasons=plan.reasons, auto_selection=plan.roles, plan=summary, receipt=receipt
     )
+
+
+def _in_force(lesson: Lesson) -> str:
+    """A lesson can make reviewers leave something out, which would otherwise leave no trace."""
+    return f"Lesson {lesson.id} is in force, taught by {lesson.by}: {shorten(lesson.text, 120, placeholder='…')}"
 
 
 def dry_run(result: Result, change: Change, plan: Plan) -> Result:
@@ -75,7 +85,7 @@ def written_up(
     turnout, pool, policy = outcome.turnout, plan.pool, result.receipt.policy
     ledger = plan.ledger.plus(turnout)
     findings = tuple(outcome.findings)
-    silent = shortfall.short_roles(plan, ledger, 1)
+    silent = shortfall.silent_roles(plan, ledger)
     rows = scorecard(
         change,
         findings,
@@ -122,6 +132,7 @@ def written_up(
             earlier=plan.pushes.remembering(baseline.diff for baseline in baselines if baseline),
             settings=plan.settings,
             readings=ledger.readings,
+            security_asked_for=plan.security_asked_for,
             rules=plan.rules,
         ),
     )

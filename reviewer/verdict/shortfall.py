@@ -7,7 +7,7 @@ from reviewer.domain.change import Change, Skipped, Unread
 from reviewer.domain.findings import Finding
 from reviewer.domain.plural import counted
 from reviewer.domain.result import BlindSpot, Coverage, FileNote, Gap, Policy
-from reviewer.domain.roles import role_label
+from reviewer.domain.roles import LEAD, role_label
 from reviewer.llm.model import Pool
 from reviewer.planning.ledger import Ledger, Turnout
 from reviewer.planning.plan import Plan
@@ -42,8 +42,16 @@ def panel_gaps(plan: Plan) -> list[Gap]:
     return [Gap(kind="panel", text=text, subject=plan.tier if pool.providers else "No model")]
 
 
+def silent_roles(plan: Plan, ledger: Ledger) -> list[str]:
+    """Those that have not read all that they are for."""
+    roles = plan.roles.selected if plan.quorum else ()
+    return [role for role in roles if not all(ledger.providers(each, role) for each in plan.passages_for(role))]
+
+
 def short_roles(plan: Plan, ledger: Ledger, wanted: int) -> list[str]:
-    return [r for r in plan.roles.selected if any(len(ledger.providers(p, r)) < wanted for p in plan.passages)]
+    """The silent roles. With none, the lead if some passage has been read by fewer providers than `wanted`."""
+    is_short = any(len(ledger.providers(passage)) < wanted for passage in plan.passages)
+    return (silent_roles(plan, ledger) or [LEAD] * is_short) if wanted else []
 
 
 def reading_gaps(change: Change, plan: Plan, ledger: Ledger, turnout: Turnout, limits: Collection[str]) -> list[Gap]:
@@ -77,8 +85,8 @@ def unjudged(findings: Sequence[Finding], policy: Policy, change: Change) -> Ite
 def missed(plan: Plan, ledger: Ledger) -> dict[str, Collection[str]]:
     """For each file, the roles that no provider answered for."""
     absent: dict[str, dict[str, None]] = {}
-    for passage in plan.passages if plan.quorum else ():
-        for role in plan.roles.selected:
+    for role in plan.roles.selected if plan.quorum else ():
+        for passage in plan.passages_for(role):
             if not ledger.providers(passage, role):
                 absent.setdefault(passage.file.path, {})[role] = None
     return dict(absent)
@@ -98,7 +106,7 @@ def coverage(change: Change, missed: Mapping[str, Collection[str]]) -> Coverage:
 def blind_spots(plan: Plan, ledger: Ledger) -> tuple[BlindSpot, ...]:
     roles = plan.roles
     short = short_roles(plan, ledger, plan.quorum)
-    silent = short_roles(plan, ledger, 1)
+    silent = silent_roles(plan, ledger)
     reasons = [
         *((role, "did not read it all" if role in silent else "short of its quorum", True) for role in short),
         *((role, "analyzers alone were chosen", False) for role in roles.selected if not plan.quorum),

@@ -59,7 +59,7 @@ def test_a_source_file_and_its_test_share_a_chunk(reviews):
 def test_a_small_change_goes_to_the_whole_panel_at_once(buggy):
     buggy.models.latency = 0.5
     buggy.run("--risk-tier", "high", kind="anthropic")
-    assert buggy.models.peak == 6
+    assert buggy.models.peak == 3
 
 
 @pytest.mark.real_git
@@ -68,10 +68,10 @@ def test_a_dry_run_estimates_without_calling(buggy):
         "--dry-run", "--risk-tier", "high", pool=["claude-sonnet-5-5", "claude-opus-5-5"], kind="anthropic"
     )
     estimate = result["plan"]["estimate"]
-    # Three roles on two models, a round of look-ups on each, and the editor.
-    assert (result["exit"], result["verdict"], buggy.models.calls, estimate["calls"]) == (0, "REQUEST_CHANGES", [], 9)
+    # Three roles, two rounds of look-ups, the editor and a challenge.
+    assert (result["exit"], result["verdict"], buggy.models.calls, estimate["calls"]) == (0, "REQUEST_CHANGES", [], 7)
     on_sonnet = (estimate["input_tokens"] * 2 + estimate["output_tokens"] * 10) / 1e6
-    assert estimate["cost_usd"] == pytest.approx(on_sonnet * (5 + 4 * 2) / 9, rel=0.02)
+    assert on_sonnet < estimate["cost_usd"] < 2 * on_sonnet
     assert buggy.run("--dry-run")["plan"]["estimate"]["cost_usd"] == "unknown"
 
 

@@ -143,13 +143,3 @@ def test_a_budget_with_room_for_one_more_call_goes_to_the_challenge(reviews):
     result = reviews.run("--max-cost", str(enough_for_the_editor), pool="a")
     assert (gate(result), result["receipt"]["degraded_reasons"]) == ("blocked", [])
     assert (len(reviews.calls("challenge")), reviews.calls("edit")) == (1, [])
-
-
-@pytest.mark.parametrize(("strategy", "place"), [("pipeline", "comment"), ("consensus", "note")])
-def test_a_role_that_reads_in_turn_is_one_voice(buggy, strategy, place):
-    buggy.script(
-        discover=lambda call: found(bug(severity="medium")) if call.model == "a" else found(),
-        edit=placing("comment", "medium"),
-    )
-    result = buggy.run("--strategy", strategy, "--roles", "bug-hunter", "--providers", "compatible:a,compatible:b")
-    assert (only(result)["placement"], len(buggy.calls("discover"))) == (place, 2)

@@ -24,10 +24,11 @@ def test_a_reviewer_is_given_the_code_that_it_asks_for(shop):
     assert ["FEWEST = 0" in call.text for call in shop.calls("discover")] == [False, True, True]
 
 
-def test_only_the_bug_hunter_is_invited_to_look(shop):
-    shop.run("--roles", "bug-hunter,test-gap")
+def test_only_those_who_read_the_whole_change_are_invited_to_look(shop):
+    shop.run("--roles", "security-scanner,test-gap")
     assert {call.role: "You may look code up" in call.text for call in shop.models.calls} == {
         "bug-hunter": True,
+        "security-scanner": True,
         "test-gap": False,
     }
 

@@ -102,7 +102,7 @@ def test_one_provider_reviews_a_risky_change_and_is_degraded(buggy):
 
 
 def test_one_failed_role_degrades_and_is_a_blind_spot(buggy):
-    buggy.script(discover=lambda call: Refusal() if (call.role, call.model) == ("test-gap", "b") else found())
+    buggy.script(discover=lambda call: Refusal() if call.role == "test-gap" else found())
     result = buggy.run("--risk-tier", "high")
     assert gate(result) == "degraded"
     assert [spot["role"] for spot in result["teamLeadReport"]["blindSpots"] if spot["failed"]] == ["test-gap"]
@@ -156,7 +156,8 @@ def test_no_mix_of_failures_yields_green(buggy, broken, strategy):
     buggy.script(discover=lambda call: broken.get((call.role, call.model), found()))
     result = buggy.run("--risk-tier", "high", "--strategy", strategy, pool="abc")
     answered = {(call.role, call.model) for call in buggy.models.calls} - set(broken)
-    earned = strategy != "fastest" and all(sum(seat[0] == role for seat in answered) >= 2 for role in ROLES)
+    every_role_read = {role for role, _ in answered} == set(ROLES)
+    earned = strategy != "fastest" and every_role_read and len({model for _, model in answered}) >= 2
     assert (gate(result), result["exit"]) == (("passed", 0) if earned else ("degraded", 3))
 
 

@@ -89,7 +89,7 @@ class FunctionClient:
         return Health(Dialect(), patience=0)
 
 
-def review_in_memory(subject, answer, previous=None, claims=(), tools=(), config=CONFIG):
+def review_in_memory(subject, answer, previous=None, claims=(), tools=(), config=CONFIG, options=OPTIONS):
     """`claims` are what the `tools` report."""
     allowance = Allowance(OPTIONS.max_cost, config.max_tokens, OPTIONS.timeout_minutes)
     session = Session(FunctionClient(answer), POOL, config, allowance, str)
@@ -97,4 +97,4 @@ def review_in_memory(subject, answer, previous=None, claims=(), tools=(), config
     analysis = Analysis(claims=tuple(claims), ran=tools, tools=tools)
     opened = OpenChange(session, code, config, analysis, str, lambda path: False, lambda message: None)
     with closing(asyncio.new_event_loop()) as loop:
-        return loop.run_until_complete(review_opened(opened, OPTIONS, POOL, previous or Result()))
+        return loop.run_until_complete(review_opened(opened, options, POOL, previous or Result()))

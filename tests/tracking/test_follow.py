@@ -23,11 +23,11 @@ def test_the_same_change_again_costs_nothing_and_says_the_same(buggy, blocked):
 
 
 def test_after_a_degraded_run_only_the_missing_work_is_done(buggy):
-    buggy.script(discover=lambda call: DOWN if (call.role, call.model) == ("test-gap", "b") else found())
+    buggy.script(discover=lambda call: DOWN if call.role == "test-gap" else found())
     degraded = buggy.run("--risk-tier", "high")
     buggy.script()
     assert (gate(degraded), gate(buggy.run("--risk-tier", "high", previous=degraded))) == ("degraded", "passed")
-    assert [(call.role, call.model) for call in buggy.models.calls] == [("test-gap", "b")]
+    assert [(call.role, call.model) for call in buggy.models.calls] == [("test-gap", "a")]
 
 
 @pytest.mark.parametrize("how", ["merge", "rebase"])
@@ -65,7 +65,7 @@ def test_a_rise_in_tier_brings_the_larger_panel_to_the_whole_change(buggy):
     first = buggy.run()
     buggy.repo.commit({"auth/login.py": "ALLOWED = True\n"})
     assert buggy.run(previous=first)["riskTier"] == "critical"
-    assert len(buggy.models.calls) == 6 and all("+def mean" in call.text for call in buggy.models.calls)
+    assert len(buggy.models.calls) == 3 and all("+def mean" in call.text for call in buggy.models.calls)
 
 
 def test_other_models_or_another_strategy_read_it_again(buggy, blocked):

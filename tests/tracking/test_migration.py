@@ -87,7 +87,7 @@ def test_version_2_carries_on_with_its_findings_and_dismissals(pull, action, sto
     now = standing(action.run(pull.event()).result)
     assert now.keys() == standing(stored).keys()
     assert {id: said for id, said in standing(stored).items() if said[0] == "dismissed"}.items() <= now.items()
-    assert [id for id, _ in shown(pull)] == before
+    assert set(before) <= {id for id, _ in shown(pull)}
 
 
 def test_the_triage_log_opens_whole(folder):

@@ -29,8 +29,8 @@ def choice(place, severity="medium", ids=("f",)):
     return EditorChoice(ids, place, severity, "As edited", "In the editor's words.", "Checked.")
 
 
-def edited(findings, choices, voices=3, policy=POLICY):
-    return placed(regraded(findings, choices, policy), choices, voices, (), policy, policy)
+def edited(findings, choices, policy=POLICY):
+    return placed(regraded(findings, choices, policy), choices, (), policy, policy)
 
 
 @pytest.mark.parametrize("block_on", RANK)
@@ -64,24 +64,27 @@ def test_a_high_that_would_fail_a_required_row_is_guarded_too():
     assert (after.severity, after.placement) == ("high", "comment")
 
 
+def test_the_editors_confirmation_is_the_second_voice():
+    assert edited([finding("f", claim(confidence=0.3))], [choice("comment")])[0].placement == "comment"
+
+
 @pytest.mark.parametrize(
-    ("second", "voices", "place"),
+    ("confidence", "second", "place"),
     [
-        (None, 2, "note"),
-        (None, 1, "comment"),
-        (claim(role="test-gap"), 2, "comment"),
-        (claim(provider="b"), 2, "comment"),
-        (claim(provider="b", echoed=True), 2, "note"),
-        (claim(title="Said again"), 2, "note"),
+        (0.5, None, "note"),
+        (0.9, None, "comment"),
+        (0.5, claim(role="test-gap"), "comment"),
+        (0.5, claim(provider="b"), "comment"),
+        (0.5, claim(provider="b", echoed=True), "note"),
+        (0.5, claim(title="Said again"), "note"),
     ],
 )
-def test_what_does_not_block_needs_a_second_voice(second, voices, place):
-    one = finding("f", claim(), *filter(None, [second]))
-    assert edited([one], [choice("comment")], voices=voices)[0].placement == place
-    assert edited([one], [], voices=voices)[0].placement == place
+def test_without_the_editor_it_takes_confidence_or_agreement(confidence, second, place):
+    one = finding("f", claim(confidence=confidence), *filter(None, [second]))
+    assert edited([one], [])[0].placement == place
 
 
-def test_a_second_voice_may_come_from_elsewhere_in_the_group():
+def test_a_group_is_led_by_a_finding_on_changed_lines():
     findings = [finding("f", claim(tie="cause")), finding("g", claim(role="test-gap", path="b.py"))]
     first, lead = edited(findings, [choice("comment", ids=("f", "g"))])
     assert [(each.placement, each.group) for each in (first, lead)] == [("comment", "g")] * 2
