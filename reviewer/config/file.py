@@ -142,7 +142,7 @@ def _explain(error: ErrorDetails, root: yaml.Node) -> UsageError:
 def _unknown_key(keys: Sequence[str]) -> str:
     *parents, key = keys
     if not parents and (key in _RUN_SETTINGS or key.endswith("api_key")):
-        return f"unknown key `{key:.60}`; it is an input of the Action or a flag, not a setting"
+        return f"unknown key `{key:.60}`; it is an input of the Action or a flag, and no repository file may set it"
     section = _section_in(Config.model_fields[parents[0]].annotation) if parents else Config
     return f"unknown key `{key:.60}`; the nearest is `{closest(key, list((section or Config).model_fields))}`"
 

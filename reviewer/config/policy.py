@@ -58,7 +58,7 @@ def parse_policy(text: str, source: str) -> Config | None:
     if not (text := text.strip("\ufeff").replace("\r\n", "\n")).strip():
         return None
     policy = parse_config(text, source)
-    mark = digest(policy.model_dump_json(exclude_unset=True))[:8]
+    mark = digest(policy.model_dump_json(exclude={"name"}, exclude_unset=True))[:8]
     # A policy always has a mode: a repository that could choose to observe would escape all the rest.
     return policy.model_copy(update={"name": f"{policy.name or source} ({mark})", "mode": policy.mode})
 
