@@ -9,6 +9,7 @@ from reviewer.consensus.fingerprint import squeezed
 from reviewer.consensus.kinds import kinds
 from reviewer.domain.digests import digest
 from reviewer.domain.findings import RANK, Claim, ComplexityTag, Finding, consensus_level
+from reviewer.domain.roles import LEAD
 
 _FROM_LEAD = (
     *("path", "line", "end_line", "side", "placed", "title", "evidence", "suggestion", "suggestion_applies"),
@@ -65,9 +66,12 @@ def with_members(finding: Finding, members: Iterable[Claim]) -> Finding:
 
 
 def wordings(claims: Sequence[Claim]) -> list[list[Claim]]:
-    """The claims by title. The first of the first is the one to show a judge: the gravest of those that weigh most."""
+    """The claims by title. The first of the first is the one to show a judge: the gravest of those that weigh most.
+
+    Among equals it is the lead's, since a specialist sees a defect only from its own side, as a missing test, say.
+    """
     by_title = defaultdict(list)
-    for claim in sorted(claims, key=lambda claim: (weight(claim), RANK[claim.severity]), reverse=True):
+    for claim in sorted(claims, key=lambda c: (weight(c), RANK[c.severity], c.role == LEAD), reverse=True):
         by_title[title_key(claim.title)].append(claim)
     return list(by_title.values())
 

@@ -16,12 +16,11 @@ OVER_CAP = "The estimate is over the cap: the riskiest files are read first, and
 
 # Means from the trial in docs/measurements.md, in tokens as Claude counts them.
 LEAD_OUTPUT = 1300
-OTHER_OUTPUT = 400
-LOOKED_UP = 2000
-"""What a round of look-ups adds, allowing for the readings that need none."""
-EDITOR_SHARE = 0.9
-CHALLENGE_SHARE = 0.6
-"""The input of the editor, and of all challenges, as shares of the lead's."""
+OTHER_OUTPUT = 650
+LOOKED_UP = 6000
+"""What look-ups add to a reading."""
+MOST_JUDGED = 13_000
+"""The input of the editor, and of all challenges together. Each is less only where the lead's is."""
 
 REASONING: dict[Effort, int] = {"low": 300, "medium": 1000, "high": 2500, "xhigh": 6000, "max": 12_000}
 """Assumed for each call to a vendor's model. The trial's models did not reason."""
@@ -62,7 +61,7 @@ def summarise(plan: Plan, tasks: Sequence[tuple[ReadingTask, int]], config: Conf
 def _calls(plan: Plan, tasks: Sequence[tuple[ReadingTask, int]], config: Config) -> Iterator[tuple[Provider, Tokens]]:
     """The calls to expect. A conversation writes what is new to the vendor's cache, and reads the rest from it."""
 
-    def call(provider: Provider, new: float, output: int, cached: int = 0) -> tuple[Provider, Tokens]:
+    def call(provider: Provider, new: int, output: int, cached: int = 0) -> tuple[Provider, Tokens]:
         scale = 1 if provider.protocol == "anthropic" else BYTES_PER_TOKEN / OTHER_BYTES_PER_TOKEN
         reasoning = REASONING[config.effort or EFFORTS[plan.tier]] if provider.kind != "compatible" else 0
         written, read = round(new * scale), round(cached * scale)
@@ -77,5 +76,5 @@ def _calls(plan: Plan, tasks: Sequence[tuple[ReadingTask, int]], config: Config)
     # The judges see only the code around the findings, which does not grow with every chunk.
     if size := max((size for task, size in tasks if task.role == LEAD), default=0):
         if config.editor:
-            yield call(plan.pool.providers[0], EDITOR_SHARE * size, LEAD_OUTPUT)
-        yield call(plan.pool.providers[:2][-1], CHALLENGE_SHARE * size, OTHER_OUTPUT)
+            yield call(plan.pool.providers[0], min(size, MOST_JUDGED), LEAD_OUTPUT)
+        yield call(plan.pool.providers[:2][-1], min(size, MOST_JUDGED), OTHER_OUTPUT)
