@@ -5,6 +5,7 @@ from itertools import pairwise
 
 _WORD = re.compile(r"[A-Z]?[a-z]{4,}")
 _JOINED_WORDS = re.compile(r"(?:[a-z]{0,15}\d{0,5}[_./-]){2,}+[a-z]{1,15}\d{0,5}")
+_WORD_PAIR = re.compile(r"(?:^|[_-])[a-z]{5,}+[_-][a-z]{5,}+[_-]")
 _CAPITALS_AFTER_SMALL = re.compile(r"[a-z][A-Z](?![a-z]{2})")
 _MADE_UP = re.compile(
     r"example|sample|placeholder|redacted|dummy|notareal|insecure|x{5}|(?:your|fake)[_ -]"
@@ -44,7 +45,9 @@ def reads_as_words(value: str) -> bool:
     if value.isalnum() and value.islower() and sum(map(str.isdigit, value)) * 8 >= len(value):
         return False
     spelled = value.lower() if value.isupper() and "_" in value else value
-    return bool(_JOINED_WORDS.fullmatch(spelled)) or sum(map(len, _WORD.findall(spelled))) > 0.6 * len(value)
+    if _JOINED_WORDS.fullmatch(spelled) or _WORD_PAIR.search(spelled):
+        return True
+    return sum(map(len, _WORD.findall(spelled))) > 0.6 * len(value)
 
 
 def is_made_up(value: str) -> bool:

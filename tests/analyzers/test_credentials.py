@@ -156,6 +156,7 @@ def test_a_random_password_blocks_anywhere_and_a_random_token_in_a_file_for_secr
     }
     doubtful = {
         "a.env": "DB_PASSWORD=Summer2024!\n",
+        "e.env": "SECRET_KEY=shop-local-secret-key-1234567890!@#$%^&*(-_)+=\n",
         "b.env": f"VITE_SEARCH_TOKEN={value}\n",
         "c.env": f"MAILER={value}\n",
         ".env.test": f"DB_PASSWORD={value}\n",
