@@ -237,3 +237,14 @@ def test_an_answer_in_a_comment_holds_no_value_from_the_base(reviewed, action, m
     assert WEAK not in models.calls[-1].text
     assert "It is" in pull.comments[-1]["body"]
     assert STRONG not in models.calls[-1].text + pull.comments[-1]["body"]
+
+
+def test_a_removed_key_is_not_called_fixed_and_a_dismissal_ends_it(github, action):
+    pull = github.open_pull({"app.py": START}, {"deploy.txt": f"{KEY}\n", "app.py": START + "\n"})
+    leak = only(action.run(pull.event(), models="none").result)
+    removed = action.run(pull.push({"deploy.txt": None}), models="none")
+    assert (removed.gate, only(removed.result)["id"]) == ("blocked", leak["id"])
+    assert "Fixed" not in json.dumps(pull.threads)
+    action.run(pull.comment(f"/reviewer dismiss {leak['id']} It is revoked."), models="none")
+    action.run(pull.push({"app.py": START + "\n\n"}), models="none")
+    assert pull.status == "success"
