@@ -35,6 +35,7 @@ _BY_NAME = {PASSWORD: 1, TOKEN: 2, VALUE: 3}
 _UNTRACKED = "Git does not track this file yet. Have git ignore it, or load the value from the environment."
 _NOT_FOR_REAL = vocabulary("example sample template dist test testing ci e2e")
 _REGISTRY_SETTINGS = (".npmrc", ".yarnrc", ".yarnrc.yml")
+_CODE_SIGNS = re.compile(r"""[\s()\[\]{}<>;|`"']""")
 _HASH = re.compile(r"\$[\w-]{1,12}\$|\{\w{3,12}\}|pbkdf2|scrypt:|sha\d+[:$]", re.IGNORECASE)
 # Bundlers copy variables with these prefixes into the code that they ship.
 _SHIPPED_NAME = re.compile(r"\b(?:(?:VITE|REACT_APP|VUE_APP|GATSBY)_|\w*(?:PUBLIC|ANON|PUBLISHABLE)_)\w*\W{1,6}\Z")
@@ -82,7 +83,11 @@ def find_leaks(subject: Subject) -> Leaks:
         seen = list(_sightings(file.path, text))
         values.update(_to_mask(seen), _to_mask(list(_sightings(file.old_path, old))))
         for sighting, claim in _claims(file.path, text, seen, file.added):
-            claims.append(claim.but(body=_UNTRACKED) if file.path in subject.change.untracked else claim)
+            if file.path in subject.change.untracked:
+                claim = claim.but(body=_UNTRACKED)
+            elif claim.severity == "high" and sighting.parts[0] in old:
+                claim = claim.but(reported_severity="medium", body=f"The file held it before this change. {claim.body}")
+            claims.append(claim)
             if claim.severity != "medium":
                 reported.add(sighting.parts)
     for version in subject.earlier():
@@ -127,7 +132,7 @@ def _values_of_secret_files(subject: Subject) -> Iterator[str]:
 def _to_mask(seen: list[_Sighting], *, trusted: bool = False) -> Iterator[str]:
     """The values to mask everywhere.
 
-    One that could be a name in the code is masked only where it stands, unless its file is `trusted`. Otherwise a
+    One that could be a name or a piece of code is masked only where it stands, unless its file is `trusted`. Otherwise a
     change could hide code by calling it a password.
     """
     for sighting in seen:
@@ -141,7 +146,7 @@ def _to_mask(seen: list[_Sighting], *, trusted: bool = False) -> Iterator[str]:
                 is_no_name = trusted or not set("!@#$%^&").isdisjoint(value)
                 is_distinct = len(value) >= _LONG or has_letters_and_digits(value)
                 wanted = (len(value) >= _LONG and looks_random(value)) or (is_no_name and is_distinct)
-            if wanted:
+            if wanted and (trusted or not _CODE_SIGNS.search(value)):
                 yield value
 
 

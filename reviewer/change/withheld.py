@@ -22,7 +22,7 @@ from reviewer.domain.withheld import Withheld, covers
 
 Globs = tuple[str, ...]
 
-_OVERRIDE = "check it and comment `/reviewer override SHA REASON`"
+_OVERRIDE = "check it and, on the pull request, comment `/reviewer override SHA REASON`"
 _HIDDEN_BY_CHANGE = Unread(
     f"only this change's own `never_send` or encrypting filter hides it; merge that setting first, or {_OVERRIDE}"
 )

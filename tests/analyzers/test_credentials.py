@@ -103,6 +103,17 @@ def test_a_planted_password_cannot_blank_a_name_elsewhere(analyzed):
     assert Masker(analysis.secrets)(code) == code
 
 
+def test_a_planted_value_cannot_blank_code_elsewhere(analyzed):
+    code = "x9=K2(q1);eval(b64d(x9))"
+    analysis = analyzed({".env": f"A={code}\nPASSWORD=if n1 != 2\n"})
+    assert Masker(analysis.secrets)(f"{code}; if n1 != 2") == f"{code}; if n1 != 2"
+
+
+def test_a_password_that_its_file_already_held_does_not_block(analyzed):
+    analysis = analyzed({".env": f"NEW_PASSWORD={noise(32)}\n"}, base={".env": f"OLD_PASSWORD={noise(32)}\n"})
+    assert rated(analysis) == {(".env", 1): "medium"}
+
+
 def test_a_google_key_that_ships_to_clients_does_not_block(analyzed):
     key, padding = KEYS["google"], "OTHER=1\n" * 9
     public = {
