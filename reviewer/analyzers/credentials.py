@@ -132,8 +132,8 @@ def _values_of_secret_files(subject: Subject) -> Iterator[str]:
 def _to_mask(seen: list[_Sighting], *, trusted: bool = False) -> Iterator[str]:
     """The values to mask everywhere.
 
-    One that could be a name or a piece of code is masked only where it stands, unless its file is `trusted`. Otherwise a
-    change could hide code by calling it a password.
+    One that could be a name or a piece of code is masked only where it stands, unless its file is `trusted`. Otherwise
+    a change could hide code by calling it a password.
     """
     for sighting in seen:
         format = sighting.format
