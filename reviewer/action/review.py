@@ -4,11 +4,10 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from reviewer import pipeline
 from reviewer.action.cancellation import deadline
-from reviewer.action.governor import Governor
 from reviewer.action.inputs import Inputs
 from reviewer.action.linked_issues import closing_issues
 from reviewer.action.other_bots import BotClaims, read_bot_claims
@@ -24,16 +23,17 @@ from reviewer.domain.change import Subject
 from reviewer.domain.lessons import Lesson
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
-from reviewer.github.clock import Clock
 from reviewer.github.payloads import PullRequest
+from reviewer.llm.budget import Allowance
 from reviewer.llm.model import Pool
 from reviewer.llm.pool import resolve_pool
 from reviewer.triage.safeguards import TriageTerms
 
+if TYPE_CHECKING:
+    from reviewer.action.run import ActionRun
+
 DEPENDABOT = "dependabot[bot]"
-LEAST_TO_FETCH = 10
-MOST_COMPARED = 250
-"""GitHub lists no more commits than this, so a longer history is read from git."""
+LEAST_SECONDS_TO_FETCH = 10
 GRACE = 60
 """Seconds past the pipeline's own deadline, at which it stops cleanly, before it is stopped from outside."""
 
@@ -54,22 +54,17 @@ def base_tip(pull: PullRequest, inputs: Inputs, runner: Runner) -> str:
 
 @contextmanager
 def fetched_pull(
-    page: PullPage,
-    inputs: Inputs,
-    runner: Runner,
-    lessons: tuple[Lesson, ...],
-    governor: Governor,
-    options: Options,
-    last: Result | None = None,
+    run: "ActionRun", page: PullPage, lessons: tuple[Lesson, ...], options: Options, last: Result | None = None
 ) -> Iterator[tuple[Subject, Terms, Pool]]:
     """The pull request's change, under the policy and its base branch's tip. The block runs under a deadline."""
+    inputs, runner, governor = run.inputs, run.runner, run.governor
     pull, seconds, policy = page.pull, inputs.timeout_minutes * 60, governor.policy
     governor.terms = None
     environ = {**runner.environ, **inputs.keys}
     pool = resolve_pool(inputs.models, inputs.providers, environ, in_container=runner.in_container)
     pool = replace(pool, keys_withheld=_keys_withheld(pull, runner))
     with ExitStack() as stack:
-        with deadline(max(seconds, LEAST_TO_FETCH)):
+        with deadline(max(seconds, LEAST_SECONDS_TO_FETCH)):
             base_sha = base_tip(pull, inputs, runner)
             comparison = page.client.compare(base_sha, pull.head.sha)
             fetching = fetched_source(
@@ -80,13 +75,13 @@ def fetched_pull(
                 merge_base_sha=comparison.merge_base_commit.sha,
                 title=pull.title,
                 description=pull.body,
-                commits=comparison.messages if 0 < len(comparison.commits) < MOST_COMPARED else None,
+                commits=comparison.messages if comparison.commits and comparison.is_whole else None,
                 commit_shas=[commit.sha for commit in comparison.commits],
             )
             source = stack.enter_context(fetching)
             settings = load_settings(source.base, policy)
             changes_file = source.head.entries.get(CONFIG_PATH) != source.merge_base.entries.get(CONFIG_PATH)
-            terms = governor.settle(page, settings, options, comparison, changes_file=changes_file)
+            terms = governor.begin_review(page, settings, options, comparison, changes_file=changes_file)
             subject = source.subject(terms.config)
             issues = closing_issues(page.client, pull, [issue.name for issue in last.issues] if last else ())
             subject = replace(subject, change=replace(subject.change, issues=issues), lessons=lessons)
@@ -107,23 +102,21 @@ def _keys_withheld(pull: PullRequest, runner: Runner) -> str:
 
 
 def run_review(
+    run: "ActionRun",
     page: PullPage,
     conversation: Conversation,
     start: PullState,
     lessons: tuple[Lesson, ...],
     options: Options,
-    inputs: Inputs,
-    runner: Runner,
-    clock: Clock,
-    governor: Governor,
 ) -> HeadReview:
     """Reviews the head, carrying on from `start`. It writes nothing to GitHub."""
-    with fetched_pull(page, inputs, runner, lessons, governor, options, start.result) as (subject, terms, pool):
+    with fetched_pull(run, page, lessons, options, start.result) as (subject, terms, pool):
         config, options = terms.config, terms.options
         if config.max_pull_request_cost is not None and conversation.reviews and not conversation.line_comments:
             # The answers in threads count towards the cap.
             conversation = page.with_line_comments(conversation)
-        allowance = governor.allowance(terms, start.result, conversation)
+        allowance = Allowance(options.max_cost, config.max_tokens, options.timeout_minutes)
+        allowance = run.spending.limit(allowance, config.max_pull_request_cost, start.result, conversation)
         recent, notices = recent_rate(page, config.triage, start.triage.recent)
 
         def review(options: Options, previous: Result | None, from_bots: BotClaims) -> Result:
@@ -134,9 +127,9 @@ def run_review(
                 pool,
                 previous=previous,
                 outside=from_bots.claims,
-                secrets=inputs.secrets,
-                progress=runner.log,
-                now=clock.now,
+                secrets=run.inputs.secrets,
+                progress=run.runner.log,
+                now=run.clock.now,
                 recent=recent,
                 allowance=allowance,
             )
@@ -151,5 +144,5 @@ def run_review(
                 again, from_bots = review(replace(options, rediscover=False), result, later), later
                 result = again.but(plan=result.plan, usage=result.usage + again.usage)
     triage = TriageTerms(rules=config.triage, recent=recent, bots=config.bots)
-    result = governor.stamp(page, result, start.result, conversation)
+    result = run.stamp(page, result, start.result, conversation)
     return HeadReview(result, triage, (*from_bots.notices, *notices))

@@ -10,6 +10,7 @@ from reviewer.action.publish.publisher import Contribution, Published, Publisher
 from reviewer.action.publish.status import Status
 from reviewer.action.runner import Runner
 from reviewer.action.shared_status import held_back, merge_group_result
+from reviewer.action.spending import JobSpending
 from reviewer.action.state.conversation import Conversation, PullPage, Superseded
 from reviewer.action.state.lessons import LessonsInForce, LessonStore
 from reviewer.action.state.markers import Markers
@@ -61,6 +62,7 @@ class ActionRun:
         self.markers = Markers(inputs.status_name)
         self.mask = Masker([*inputs.secrets, *credentials_in(runner.environ)])
         self.governor = Governor(inputs, runner)
+        self.spending = JobSpending(runner.log)
         self.published: Published | None = None
         """What the job should show: the latest result, whether or not it reached the pull request."""
         self.superseded = False
@@ -158,14 +160,14 @@ class ActionRun:
         status, sha = self._status or self._status_of(page), page.pull.head.sha
         until = self.inputs.allow_degraded_until
         recheck = partial(self._recheck, page, status)
-        stamp = partial(self.governor.stamp, page)
+        stamp = partial(self.stamp, page)
         publisher = Publisher(page, status, self.clock, self.mask, self.runner.blob_url(sha), until, recheck, stamp)
         try:
             self.published = publisher.publish(conversation, self._ours)
         except Superseded as moved:
             self.runner.log(str(moved))
             self.superseded = True
-            self.governor.record_spending(page)
+            self.spending.record(page)
             if status.touched:
                 # The mode was that of the base branch, and says nothing of a new one.
                 same_base = (self.client.latest_pull or page.pull).base.ref == page.pull.base.ref
@@ -179,6 +181,10 @@ class ActionRun:
             self.published = replace(self.published, notices=(why, *self._ours.notices))
         elif self.published and status.why_held_back:
             self.published = replace(self.published, notices=(status.why_held_back, *self.published.notices))
+
+    def stamp(self, page: PullPage, result: Result, stored: Result | None, conversation: Conversation) -> Result:
+        """The result with this job's mode and rules, and with all that the pull request has cost."""
+        return self.spending.with_total(self.governor.governed(page, result), stored, conversation)
 
     def give_up(self, error: BaseException) -> None:
         """Publishes the failure. The status comes first, since nothing after that is sure to happen."""
@@ -231,9 +237,7 @@ class ActionRun:
         if self._bad_inputs:
             raise UsageError(self._bad_inputs)
         taught = self.taught(conversation, start)
-        found = run_review(
-            page, conversation, start, taught.lessons, options, self.inputs, self.runner, self.clock, self.governor
-        )
+        found = run_review(self, page, conversation, start, taught.lessons, options)
         self._ours = replace(self._ours, result=found.result, terms=found.terms)
         self._add_notices(*taught.notices, *found.notices)
         return found.result

@@ -23,7 +23,7 @@ from reviewer.change.objects import Blob, TreeEntry, path_of
 from reviewer.change.tree import GitTree, ancestry
 from reviewer.config.model import CONFIG_PATH, Config
 from reviewer.domain.change import Skipped, Unread
-from reviewer.domain.paths import is_attributes, matches, steers_code_or_review
+from reviewer.domain.paths import is_attributes, matches, steers_code_or_review, vendor_directories
 
 Marks = dict[tuple[str, str], bool]
 """By path and `generated` or `vendored`. A path that no pattern covers is absent."""
@@ -61,7 +61,9 @@ class SkipRules:
     def __init__(self, config: Config, base: GitTree, marks: Marks) -> None:
         self._config = config
         self._base = base
-        self._marks = marks
+        # Under a policy that locks `ignore`, the repository has no other way to skip files wholesale.
+        self._is_locked = config.locks("ignore")
+        self._marks = {key: skips for key, skips in marks.items() if not (skips and self._is_locked)}
 
     def judge(self, delta: Delta, old: Blob | None, new: Blob | None) -> Exclusion:
         """`old` and `new` are the contents, where that side is a regular file."""
@@ -93,6 +95,8 @@ class SkipRules:
         return GENERATED if marked or (marked is None and self._generated(path, blob)) else None
 
     def _under_vendor_manifest(self, path: str) -> bool:
+        if self._is_locked and not vendor_directories(path):
+            return False
         return any(
             self._base.has(f"{directory}/{manifest}")
             for directory in ancestry(dirname(path))

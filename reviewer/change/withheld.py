@@ -26,6 +26,10 @@ _OVERRIDE = "check it and, on the pull request, comment `/reviewer override SHA 
 _HIDDEN_BY_CHANGE = Unread(
     f"only this change's own `never_send` or encrypting filter hides it; merge that setting first, or {_OVERRIDE}"
 )
+_HIDDEN_BY_REPOSITORY = Unread(
+    "only the repository's own `never_send` or encrypting filter hides it, and the policy locks `never_send`; "
+    f"list it in the policy, or {_OVERRIDE}"
+)
 _COPIED = Unread(f"is a copy of a file that no model may read; {_OVERRIDE}")
 _SHORTEST_COPY = 50
 """Shorter files, such as an empty `__init__.py`, are alike by chance."""
@@ -73,14 +77,18 @@ class Checkout:
 class _Protections:
     """The files that are hidden, by what hides them."""
 
-    by_base: Withheld
-    by_head: Withheld
+    excused: Withheld
+    """Hidden by the settings in force, and so skipped."""
+    claimed: Withheld
+    """Hidden by settings that cannot excuse a file: the change's own, and under a lock the repository's."""
+    unexcused: Unread
+    """What to say of a file that only those hide."""
     by_never_send: Withheld
     """Any list, as opposed to a filter."""
     by_any: Withheld
 
-    def only_change_hides(self, path: str) -> bool:
-        return path in self.by_head and path not in self.by_base
+    def is_unexcused(self, path: str) -> bool:
+        return path in self.claimed and path not in self.excused
 
     def exclusion(self, file: FileChange) -> Skipped | Unread | None:
         before, after = file.old_path in self.by_any, file.path in self.by_any
@@ -91,8 +99,8 @@ class _Protections:
             return file.excluded
         if CONFIG_PATH in (file.path, file.old_path):
             return Unread(f"`never_send` covers the reviewer's own configuration; {_OVERRIDE}")
-        if self.only_change_hides(file.path) or self.only_change_hides(file.old_path):
-            return file.excluded if isinstance(file.excluded, Skipped) else _HIDDEN_BY_CHANGE
+        if self.is_unexcused(file.path) or self.is_unexcused(file.old_path):
+            return file.excluded if isinstance(file.excluded, Skipped) else self.unexcused
         return Skipped("never_send" if file.path in self.by_never_send else "encrypted")
 
 
@@ -106,12 +114,16 @@ def withhold(subject: Subject, config: Config, checkout: Checkout | None = None)
     own = subject.head.read(CONFIG_PATH) or ""
     proposed = _proposed_never_send(own)
     local = [_never_send(text) for text in checkout.configurations() if text != own] if checkout else []
-    lists = (config.never_send, proposed, *local)
+    is_locked = config.locks("never_send")
+    # A lock keeps the base's own list out of `config`, and the head may be older than that list.
+    on_base = _proposed_never_send(subject.base.read(CONFIG_PATH) or "") if is_locked else ()
+    lists = (config.never_send, on_base, proposed, *local)
     base_filtered, head_filtered = _filtered(subject.base), _filtered(subject.head)
     hidden = Withheld(tuple(filter(None, dict.fromkeys([*lists, base_filtered, head_filtered]))), decrypted)
     protections = _Protections(
-        by_base=Withheld((config.never_send, base_filtered)),
-        by_head=Withheld((proposed, head_filtered)),
+        excused=Withheld((config.never_send, () if is_locked else base_filtered)),
+        claimed=Withheld((proposed, head_filtered, *((on_base, base_filtered) if is_locked else ()))),
+        unexcused=_HIDDEN_BY_REPOSITORY if is_locked else _HIDDEN_BY_CHANGE,
         by_never_send=Withheld(lists),
         by_any=hidden,
     )
@@ -135,10 +147,10 @@ def withhold(subject: Subject, config: Config, checkout: Checkout | None = None)
 
 def _lost_rules(subject: Subject, config: Config, protections: _Protections) -> Iterator[FileChange]:
     """The base's rule files that the change hides, as unread. Otherwise the review would go on without them."""
-    for path in subject.base.paths() if protections.by_head != protections.by_base else ():
+    for path in subject.base.paths() if protections.claimed != protections.excused else ():
         is_unchanged_rule = (is_rules(path) or matches(config.rules, path)) and path not in subject.change.by_path
-        if is_unchanged_rule and protections.only_change_hides(path):
-            yield FileChange(path, path, "whole", excluded=_HIDDEN_BY_CHANGE)
+        if is_unchanged_rule and protections.is_unexcused(path):
+            yield FileChange(path, path, "whole", excluded=protections.unexcused)
 
 
 def _copies(subject: Subject, hidden: Withheld) -> list[str]:

@@ -14,13 +14,13 @@ from reviewer import pipeline
 from reviewer.change.local import local_source, repository
 from reviewer.config.model import Config
 from reviewer.config.policy import load_settings, read_policy
-from reviewer.config.when import terms_for
 from reviewer.context.rules import Rulebook
 from reviewer.domain.change import Subject, Tree
 from reviewer.domain.digests import digest
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
 from reviewer.domain.values import Value
+from reviewer.llm.budget import Allowance
 from reviewer.llm.model import Pool
 
 KEPT_DAYS = 30
@@ -46,18 +46,23 @@ def review_locally(
     """
     with local_source(directory, targets, staged=staged) as source:
         # There is no pull request here, so no `when` rule applies.
-        terms = terms_for(load_settings(source.base, policy), options, None)
-        config, settings = terms.config, _settings_digest(source.base, terms.config)
-        previous = last.read(settings, progress) if last and carry_on else previous
-        spent = previous.total_usage.cost_usd if previous else 0
-        options = replace(options, max_cost=terms.dollars_left(0 if spent == "unknown" else spent))
+        settings = load_settings(source.base, policy)
+        config, mark = settings.config, _settings_digest(source.base, settings.config)
+        previous = last.read(mark, progress) if last and carry_on else previous
+        allowance = Allowance(options.max_cost, config.max_tokens, options.timeout_minutes)
+        if config.max_pull_request_cost is not None:
+            spent = previous.total_usage.cost_usd if previous else 0
+            allowance.keep_within(config.max_pull_request_cost, 0 if spent == "unknown" else spent)
+        options = replace(options, max_cost=allowance.max_cost)
         subject = _without(source.subject(config), own_files, directory)
         for notice in subject.change.notices:
             progress(notice)
-        result = asyncio.run(pipeline.review(subject, config, options, pool, previous=previous, progress=progress))
-    result = result.governed(terms.governance)
+        result = asyncio.run(
+            pipeline.review(subject, config, options, pool, previous=previous, progress=progress, allowance=allowance)
+        )
+    result = result.governed(settings.governance)
     if last and not result.dry_run:
-        last.write(result, settings, progress)
+        last.write(result, mark, progress)
     return result
 
 

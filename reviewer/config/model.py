@@ -1,7 +1,7 @@
 """The settings of `.github/reviewer.yml` and of a policy. They never hold an endpoint or the name of a key."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
@@ -145,6 +145,10 @@ class When(Section):
         return self
 
 
+def named_labels(rules: Iterable[When]) -> set[str]:
+    return {label.casefold() for rule in rules for label in rule.labels}
+
+
 Rules = Annotated[tuple[When, ...], BeforeValidator(spellings.rules, json_schema_input_type=list[When] | When)]
 Risks = Annotated[
     dict[Tier, Globs],
@@ -199,6 +203,10 @@ class Config(Section):
     repair: Repair = Repair()
     when: Rules = Field(default=(), description="Settings for some pull requests. Of two that apply, the later wins.")
 
+    def locks(self, key: str) -> bool:
+        """Whether the policy locks the key, such as `repair.automatic`, or its section."""
+        return key in self.locked or key.partition(".")[0] in self.locked
+
     @field_validator("locked")
     @classmethod
     def _locked_keys_exist(cls, locked: tuple[str, ...]) -> tuple[str, ...]:
@@ -212,7 +220,7 @@ class Config(Section):
     @classmethod
     def _rules_name_known_roles(cls, rules: tuple[When, ...], info: ValidationInfo) -> tuple[When, ...]:
         known = ["auto", *BUILT_IN_ROLES, *info.data.get("roles", ())]
-        for role in (role for rule in rules for role in rule.roles if role not in known):
+        if role := next((role for rule in rules for role in rule.roles if role not in known), None):
             raise spellings.SettingError(role, f"{role[:60]!r} is no role; the nearest is {closest(role, known)}")
         return rules
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-from reviewer.config.file import load_config, parse_config
 from reviewer.config.model import Config, Role, Section, When
 from reviewer.domain.change import Tree
 from reviewer.domain.digests import digest
 from reviewer.domain.errors import UsageError
 from reviewer.domain.findings import RANK
-from reviewer.domain.governance import POLICY_VARIABLE
+from reviewer.domain.governance import POLICY_VARIABLE, Governance
 from reviewer.domain.named_file import read_named
 from reviewer.domain.options import Effort
 
@@ -52,11 +51,18 @@ class Settings:
     def rules(self) -> tuple[When, ...]:
         return *(self.policy.when if self.policy else ()), *self.own.when
 
+    @property
+    def governance(self) -> Governance:
+        return Governance(mode=self.config.mode, policy=self.policy.name if self.policy else "", ignored=self.ignored)
+
 
 def parse_policy(text: str, source: str) -> Config | None:
     """The policy, with its digest added to its name. Blank text is no policy, as an unset variable gives that."""
     if not (text := text.strip("\ufeff").replace("\r\n", "\n")).strip():
         return None
+    # Most comment commands read no settings, and are quicker for not importing YAML.
+    from reviewer.config.file import parse_config
+
     policy = parse_config(text, source)
     mark = digest(policy.model_dump_json(exclude={"name"}, exclude_unset=True))[:8]
     # A policy always has a mode: a repository that could choose to observe would escape all the rest.
@@ -75,20 +81,18 @@ def read_policy(file: Path | None, environ: Mapping[str, str]) -> Config | None:
 
 
 def load_settings(tree: Tree, policy: Config | None) -> Settings:
+    from reviewer.config.file import load_config
+
     return combine(policy, load_config(tree))
 
 
 def combine(policy: Config | None, own: Config) -> Settings:
     misplaced = ["The repository's `locked` has no effect: only a policy can lock a key."] if own.locked else []
     if policy is None:
-        return Settings(own, None, own, tuple(misplaced))
+        return Settings(own.model_copy(update={"locked": ()}), None, own, tuple(misplaced))
     merger = _Merger(policy)
     config = merger.section("", policy, own, skip=("name", "locked", "when"))
     return Settings(config, policy, own, (*misplaced, *merger.ignored))
-
-
-def is_locked(policy: Config, key: str) -> bool:
-    return key in policy.locked or key.partition(".")[0] in policy.locked
 
 
 def loosens(key: str, wanted: Any, standing: Any) -> bool:
@@ -128,12 +132,12 @@ class _Merger:
                 continue
             if isinstance(wanted, Section):
                 changes[name] = self.section(f"{key}.", standing, wanted)
-            elif key == "never_send" and is_locked(self._policy, key):
+            elif key == "never_send" and self._policy.locks(key):
                 self.ignored.append(_NEVER_SEND_IS_LOCKED)
-            elif is_locked(self._policy, key):
+            elif self._policy.locks(key):
                 self._refuse(f"`{key}`", "the policy locks it")
-            elif key == "prices" and self._policy.max_pull_request_cost is not None:
-                self._refuse("`prices`", "a lower price would get round the policy's `max_pull_request_cost`")
+            elif key == "prices" and _caps_spending(self._policy):
+                self._refuse("`prices`", "a lower price would get round the policy's cap on spending")
             else:
                 changes[name] = self._value(key, standing if name in policy.model_fields_set else None, wanted)
         return policy.model_copy(update=changes)
@@ -171,6 +175,11 @@ class _Merger:
 
     def _refuse(self, what: str, why: str) -> None:
         self.ignored.append(f"The repository's {what} has no effect: {why}.")
+
+
+def _caps_spending(policy: Config) -> bool:
+    in_a_rule = any(rule.settings.keys() & {"max_cost", "max_pull_request_cost"} for rule in policy.when)
+    return in_a_rule or policy.max_pull_request_cost is not None
 
 
 def _exceptions(globs: Any) -> list[str]:

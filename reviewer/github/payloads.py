@@ -167,6 +167,16 @@ class Commit(Value):
     parents: tuple[Any, ...] = ()
     author: Author = User()
     """The account that has the author's address. It has no login if none has."""
+    committer: Author = User()
+    verified: bool | None = Field(default=None, validation_alias=AliasPath("commit", "verification", "verified"))
+    """Whether the committer signed it. None from a server that does not say."""
+
+    @property
+    def may_be_forged(self) -> bool:
+        """Whether neither GitHub nor the author signed it. GitHub signs as `web-flow`, or with no account."""
+        if self.verified is None:
+            return False
+        return not (self.verified and self.author.login and self.committer.login in ("web-flow", "", self.author.login))
 
 
 class Comparison(Value):
@@ -178,10 +188,9 @@ class Comparison(Value):
         return [commit.commit.message for commit in self.commits if len(commit.parents) < 2]
 
     @property
-    def accounts(self) -> set[str]:
-        """The commits' authors, in lower case. One with no account counts as `""`, unless that is all of them."""
-        logins = {commit.author.login.casefold() for commit in self.commits}
-        return logins if any(logins) else set()
+    def is_whole(self) -> bool:
+        """GitHub lists at most 250 commits."""
+        return len(self.commits) < 250
 
 
 class CommitStatus(Value):

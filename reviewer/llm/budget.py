@@ -31,9 +31,20 @@ class Allowance:
         """For the models that have no price."""
         self.out_of_money = f"The budget of ${max_cost:g} was reached: raise max_cost, {OR_RUN_AGAIN}"
         """What to say when the dollars run out."""
+        self.is_capped = False
+        """The pull request's cap leaves less than `max_cost` was."""
         self.usage = Usage()
         self._deadline = time.monotonic() + minutes * 60
         self._timeouts: set[asyncio.Timeout] = set()
+
+    def keep_within(self, cap: float, spent_by_others: float) -> None:
+        """Lowers the money to what other jobs have left of the pull request's cap, if that is less."""
+        if (room := max(0.0, cap - spent_by_others)) < self.max_cost:
+            self.dollars.left = room - (self.max_cost - self.dollars.left)
+            self.max_cost, self.is_capped = room, True
+            self.out_of_money = (
+                f"The pull request's budget of ${cap:g} was reached: raise max_pull_request_cost, or override."
+            )
 
     @property
     def seconds_left(self) -> float:

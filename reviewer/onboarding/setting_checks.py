@@ -5,7 +5,7 @@ from collections.abc import Generator, Iterator, Sequence
 from reviewer.change.withheld import idle_entries
 from reviewer.config.file import load_config
 from reviewer.config.model import CONFIG_PATH, Config
-from reviewer.config.policy import Settings, combine, is_locked, parse_policy, shown
+from reviewer.config.policy import Settings, combine, parse_policy, shown
 from reviewer.config.when import named_rules, refused_in_rules
 from reviewer.domain.change import Tree
 from reviewer.domain.errors import UsageError
@@ -69,6 +69,6 @@ def _in_force(settings: Settings) -> Iterator[str]:
             origin = "the policy" if value == from_policy[key] else changed
         else:
             origin = CONFIG_PATH if key in from_own and value == from_own[key] else "the defaults"
-        locked = policy and is_locked(policy, key)
+        locked = settings.config.locks(key)
         if key not in _LISTED_APART and (origin != "the defaults" or locked or key in _ALWAYS_LISTED):
             yield f"{key} is {shorten(shown(value), 300)}, from {origin}{', locked' if locked else ''}"

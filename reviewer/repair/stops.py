@@ -35,6 +35,8 @@ class RepairAllowance(Allowance):
     def spent(self) -> Stop:
         """The stop for a session that met a limit."""
         self.seconds()
+        if self.is_capped:
+            return Stop(self.out_of_money.rstrip("."))
         return Stop(
             f"the budget is spent (${self.max_cost:g}, or {self.max_tokens:,} tokens for models "
             "with no known price); raise --max-cost, or max_tokens in the configuration"

@@ -160,7 +160,7 @@ def test_a_bots_rule_stops_loosening_once_someone_else_commits(github, action):
     pull = github.open_pull(BASE, MEAN.planted, author="dependabot[bot]")
     assert (action.run(pull.event(), policy=policy).outputs["risk_tier"], pull.status) == ("low", "success")
     event = pull.push(CLEAN)
-    pull.accounts[pull.head] = "author"
+    pull.identities[pull.head] = {"author": "author"}
     assert (action.run(event, policy=policy).outputs["risk_tier"], pull.status) == ("medium", "failure")
 
 

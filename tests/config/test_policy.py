@@ -91,8 +91,11 @@ def test_a_policys_role_keeps_its_prompt_and_is_not_narrowed():
     assert "always runs" in settings.ignored[0]
 
 
-def test_a_price_cannot_get_round_the_policys_cap():
-    settings = combined("max_pull_request_cost: 5", "prices: {big: {input: 0, output: 0}}")
+@pytest.mark.parametrize(
+    "cap", ["max_pull_request_cost: 5", "when: {base: x, max_pull_request_cost: 5}", "when: {base: x, max_cost: 0}"]
+)
+def test_a_price_cannot_get_round_the_policys_cap(cap):
+    settings = combined(cap, "prices: {big: {input: 0, output: 0}}")
     assert (settings.config.prices, len(settings.ignored)) == ({}, 1)
 
 

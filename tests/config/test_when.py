@@ -4,6 +4,7 @@ from reviewer.config.file import parse_config
 from reviewer.config.policy import combine, parse_policy
 from reviewer.config.when import PullFacts, terms_for
 from reviewer.domain.options import Options
+from reviewer.llm.budget import Allowance
 
 LIGHT = "when: [{authors: ada, mode: observe, tier: low, roles: test-gap, max_cost: 99}]"
 
@@ -21,6 +22,7 @@ def terms(own, policy="", **facts):
         ("authors: ada", {"author": "adam"}, False),
         ("authors: 'dependabot[bot]'", {"author": "dependabot[bot]"}, True),
         ("authors: app/dependabot", {"author": "dependabot[bot]"}, True),
+        ("authors: app/renovate", {"author": "renovate"}, False),
         ("authors: 'renovate[bot]'", {"author": "renovate"}, False),
         ("authors: '*[bot]'", {"author": "renovate[bot]"}, True),
         ("authors: '*[bot]'", {"author": "robot"}, False),
@@ -74,6 +76,13 @@ def test_the_policys_exception_holds_in_a_stricter_repository_unless_that_has_a_
     assert terms("when: [{base: main, mode: enforce}]", policy, labels={"hotfix"}).governance.mode == "enforce"
 
 
+def test_a_policys_rule_that_tightens_does_not_loosen_a_stricter_repository():
+    policy = "block_on: high\nwhen: [{base: main, block_on: medium, max_pull_request_cost: 50}]"
+    config = terms("block_on: low\nmax_pull_request_cost: 5", policy).config
+    assert (config.block_on, config.max_pull_request_cost) == ("low", 5)
+    assert terms("", policy).config.block_on == "medium"
+
+
 def test_a_repositorys_rule_goes_back_as_far_as_the_policy_asks_of_that_pull_request():
     own = "mode: enforce\nwhen: [{authors: ada, mode: observe}]"
     policy = "mode: observe\nwhen: [{base: release, mode: enforce}]"
@@ -90,4 +99,6 @@ def test_a_lock_covers_the_repositorys_rules(locked):
 
 @pytest.mark.parametrize(("spent", "left"), [(0, 20), (25, 5), (31, 0)])
 def test_a_run_gets_the_lesser_of_its_own_cap_and_what_the_pull_request_has_left(spent, left):
-    assert terms("max_pull_request_cost: 30").dollars_left(spent) == left
+    allowance = Allowance(20, 1000, 1)
+    allowance.keep_within(30, spent)
+    assert allowance.dollars.left == left

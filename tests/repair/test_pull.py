@@ -102,6 +102,23 @@ def test_a_blocked_pull_request_is_repaired_pushed_reviewed_and_merged_at_that_c
     assert scene.repairs.branches == []
 
 
+def test_a_repairs_own_calls_count_in_the_pull_requests_total(scene):
+    pull = scene.open()
+    first_review = len(scene.repairs.models.calls)
+    scene.fix("--push")
+    total = scene.review(pull.event()).result["totalUsage"]
+    assert total["calls"] == first_review + len(scene.repairs.models.calls)
+
+
+def test_a_pull_request_at_its_cap_is_not_repaired(scene):
+    scene.open()
+    capped = "prices: {a: {input: 1, output: 10}}\nmax_pull_request_cost: 0"
+    scene.github.commit("main", {".github/reviewer.yml": capped})
+    done = scene.fix("--push")
+    assert (done.code, scene.pushed, scene.repairs.models.calls) == (1, "", [])
+    assert "max_pull_request_cost" in done.err
+
+
 @pytest.mark.parametrize("reviewed", [True, False])
 @pytest.mark.slow
 def test_without_push_a_person_gets_a_branch_and_github_is_not_written_to(scene, reviewed):

@@ -104,7 +104,10 @@ def compare(hub, request, basehead):
     ]
     for pull in (pull for pull in hub.pulls.values() if pull.head == head):
         for commit in commits:
-            commit["author"] = user(pull.accounts.get(commit["sha"], pull.author))
+            identity = {"author": pull.author, "committer": "web-flow", "verified": True}
+            identity |= pull.identities.get(commit["sha"], {})
+            commit |= {role: identity[role] and user(identity[role]) for role in ("author", "committer")}
+            commit["commit"]["verification"] = {"verified": identity["verified"]}
     return {
         "merge_base_commit": {"sha": hub.about_commits("merge-base", base, head).strip()},
         "commits": commits[-250:],

@@ -149,8 +149,8 @@ class Pull:
     """Issues linked in the sidebar, as GraphQL gives them."""
     labels: list = field(default_factory=list)
     events: list = field(default_factory=list)
-    accounts: dict = field(default_factory=dict)
-    """By SHA, the login of a commit's author, where that is not the pull request's."""
+    identities: dict = field(default_factory=dict)
+    """By SHA, a commit's `author`, `committer` or `verified`. By default GitHub signed it for this one's author."""
 
     @property
     def branch(self):

@@ -11,7 +11,6 @@ from reviewer.action.commands.parse import Ask
 from reviewer.action.commands.replies import Responder
 from reviewer.action.review import fetched_pull
 from reviewer.action.run import ActionRun
-from reviewer.action.spending import hidden_lines
 from reviewer.action.state.markers import ReplyKind, is_marked
 from reviewer.action.state.model import PullState
 from reviewer.domain.errors import ReviewerError
@@ -19,6 +18,7 @@ from reviewer.domain.findings import is_disputable
 from reviewer.domain.lessons import Lesson
 from reviewer.domain.options import Options
 from reviewer.github.payloads import Comment, LineComment
+from reviewer.llm.budget import Allowance
 from reviewer.llm.model import ProviderError
 from reviewer.llm.session import LimitReached
 from reviewer.panel.answer import Answered, Question, answer
@@ -70,7 +70,7 @@ def answer_question(run: ActionRun, respond: Responder, state: PullState, asked:
         )
     elif asked.is_reply:
         run.runner.log("the reply wants no answer")
-        run.governor.record_spending(respond.page)
+        run.spending.record(respond.page)
     else:
         _reply(
             run, respond, "unanswered", "No answer: the model found no question about this change. Ask in other words."
@@ -80,9 +80,9 @@ def answer_question(run: ActionRun, respond: Responder, state: PullState, asked:
 def _reply(run: ActionRun, respond: Responder, kind: ReplyKind, text: str) -> None:
     """Replies, with what the answer cost. A job that is run again may already have replied so."""
     if respond.issued.key in respond.conversation.answers(kind):
-        run.governor.record_spending(respond.page)
+        run.spending.record(respond.page)
     else:
-        respond.reply(kind, text + hidden_lines(respond.page.markers, run.governor.own_charge()))
+        respond.reply(kind, text + run.spending.hidden_line(respond.page.markers))
 
 
 def _limit_reached(respond: Responder, state: PullState) -> str:
@@ -123,18 +123,22 @@ def _transcript(comments: Sequence[Comment], until: Comment) -> list[str]:
 def _ask(
     run: ActionRun, respond: Responder, state: PullState, question: Question, lessons: tuple[Lesson, ...]
 ) -> Answered:
-    inputs = run.inputs
-    with fetched_pull(respond.page, inputs, run.runner, lessons, run.governor, run.options) as (subject, terms, pool):
+    with fetched_pull(run, respond.page, lessons, run.options) as (subject, terms, pool):
         if not pool.providers:
             raise NoModel(
                 "this run has no keys; ask in the conversation" if pool.keys_withheld else "no model is set up"
             )
-        terms = terms.within(MOST_DOLLARS, MOST_TOKENS, MOST_MINUTES)
-        allowance = run.governor.allowance(terms, state.result, respond.conversation)
+        config, options = terms.config, terms.options
+        allowance = Allowance(
+            min(options.max_cost, MOST_DOLLARS),
+            min(config.max_tokens, MOST_TOKENS),
+            min(options.timeout_minutes, MOST_MINUTES),
+        )
+        allowance = run.spending.limit(allowance, config.max_pull_request_cost, state.result, respond.conversation)
 
         async def conversation() -> Answered:
             opening = pipeline.open_change(
-                subject, terms.config, Options(), pool, secrets=inputs.secrets, allowance=allowance
+                subject, config, Options(), pool, secrets=run.inputs.secrets, allowance=allowance
             )
             async with opening as opened:
                 if question.path and opened.hidden(question.path):

@@ -22,7 +22,8 @@ BODY_LIMIT = 65_000
 ReplyKind = Literal["refused", "answered", "explained", "unanswered", "limit"]
 """`explained` holds a model's answer to a question. After `unanswered`, the same job may try again."""
 Kind = (
-    Literal["summary", "state", "overflow", "finding", "review", "stats", "repair", "lessons", "lesson", "forgotten"]
+    Literal["summary", "state", "overflow", "finding", "review", "spent"]
+    | Literal["stats", "repair", "lessons", "lesson", "forgotten"]
     | ReplyKind
 )
 

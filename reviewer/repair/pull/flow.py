@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from reviewer.action.commands.issued import WRITERS
+from reviewer.action.governor import Governor
+from reviewer.action.spending import JobSpending
 from reviewer.action.state.lessons import LessonStore
 from reviewer.action.state.memory import restore_state
 from reviewer.config.model import Config
@@ -62,7 +64,7 @@ def fix_pull(launcher: Launcher, options: PullOptions, ids: Sequence[str]) -> Co
         for notice in taught.notices:
             run.tell(notice)
         if options.push:
-            return PushLoop(run, remote, options, ids, rounds.pushed).conclude(selection)
+            return PushLoop(run, remote, options, ids, rounds.pushed, JobSpending(run.tell)).conclude(selection)
         return finish(launcher, run, selection or review_and_select(run, ids), "fix")
 
 
@@ -94,6 +96,7 @@ class PushLoop:
     ids: Sequence[str]
     pushed: int
     """Over all runs."""
+    spending: JobSpending
     outcomes: list[RepairOutcome] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
     withheld: str = ""
@@ -103,6 +106,7 @@ class PushLoop:
         """Runs the loop, and tells the pull request how it went. With no `selection`, a review finds the work."""
         try:
             self._require_a_round(selection.tasks if selection else ())
+            self._keep_within_the_cap()
             selection = selection or review_and_select(self.run, self.ids)
             result, selection = self._go_round(selection)
             shortfall = self._judge(result) if result else left_open(self.outcomes) or selection.shortfall
@@ -110,6 +114,8 @@ class PushLoop:
             said = [*map(str, self.outcomes), *self.lines, f"Stopped: {stop}."]
             report(self.remote, self.pushed, list(map(self.run.records.mask, said)))
             raise
+        finally:
+            self.spending.record(self.remote.page)
         lines = [*(self.lines or ["Nothing was pushed."]), *selection.lines]
         conclusion = conclude(self.run, self.outcomes, lines, shortfall)
         report(self.remote, self.pushed, [*conclusion.lines, *filter(None, [conclusion.shortfall])])
@@ -124,6 +130,7 @@ class PushLoop:
                 return result, selection
             self.remote.push(run.store, head)
             self.pushed, run.start = self.pushed + 1, head
+            self.spending.record(self.remote.page)
             result = self._review(head)
             self.lines.append(f"Pushed {head[:7]}, whose gate is {result.receipt.gate_status}.")
             run.tell(self.lines[-1])
@@ -132,6 +139,13 @@ class PushLoop:
                 return result, selection
             self._require_a_round(selection.tasks)
             self.remote = self.remote.at(head)
+            self._keep_within_the_cap()
+
+    def _keep_within_the_cap(self) -> None:
+        """Leaves the repair no more than reviews and earlier repairs have left of `max_pull_request_cost`."""
+        remote, conversation = self.remote, self.remote.conversation()
+        cap = Governor(remote.inputs, remote.runner).terms_now(remote.page).config.max_pull_request_cost
+        self.spending.limit(self.run.models.allowance, cap, restore_state(conversation).result, conversation)
 
     def _require_a_round(self, tasks: Sequence[Task]) -> None:
         if self.pushed >= self.options.max_rounds:
