@@ -25,7 +25,6 @@ from reviewer.domain.templating import render
 from reviewer.domain.values import Value
 from reviewer.history.walk import MergedChange, MergedChanges, money
 from reviewer.llm.model import Pool
-from reviewer.llm.prices import EXPECTED_OUTPUT
 from reviewer.planning.estimate import OVER_CAP
 from reviewer.planning.plan import as_if_keyed
 from reviewer.report.escaping import one_line, shorten
@@ -173,8 +172,7 @@ _ASSUMPTIONS = (
     "Questions, repairs and pull requests that are never merged come on top.",
     "A change is a commit on the first-parent line: a merge, a squash or a direct push. "
     "A pull request that was merged by rebase counts once for each commit.",
-    f"The panel, one round of look-ups and the editor, at {EXPECTED_OUTPUT:,} tokens an answer. "
-    "Challenges of blocking findings come on top, and the vendors' caches take some off.",
+    "The panel, its look-ups, the editor and the challenges of an average change, with the vendors' caches.",
     f"Today's configuration and prices. A month is {MONTH.days} days at the mean cost and this history's pace.",
 )
 

@@ -1,7 +1,12 @@
 """Calling models.
 
 Who can be called: `spec` parses the settings, `endpoints` finds each address and sign-in, and `pool` orders them.
-A question then goes down through `session` (budget, corrections, look-ups), `lineup` (who takes over), `client`
-(retries, as `health` allows), a module of `providers` (the vendor's format) and `transport` (HTTP).
-`failures` says what an error means, and `dialect` what to leave out once a server has refused it.
+
+A question goes down through these modules. Each deals with one kind of failure, and passes the others up.
+
+    lineup      hands the task to the next provider when one gives up
+    session     pays from the `budget`, and asks again after a cut or unusable answer
+    client      repeats a failed request: later as `health` says, or plainer as `dialect` says
+    providers/  writes and reads one vendor's format
+    transport   sends one HTTP request; `failures` says what its error means
 """

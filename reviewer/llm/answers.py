@@ -49,7 +49,7 @@ class Answer(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _drops_nothing_that_matters(cls, data: Any) -> Any:
+    def _check_unknown_keys(cls, data: Any) -> Any:
         """A null stands for an absent field. An unknown key is ignored, unless it holds a part of the answer."""
         if not isinstance(data, dict):
             return data
@@ -62,7 +62,7 @@ class Answer(BaseModel):
         return data
 
     @model_validator(mode="after")
-    def _says_one_thing_of_each_id(self) -> Self:
+    def _check_repeated_ids(self) -> Self:
         for _, items in self:
             said: dict[str, object] = {}
             for item in items if isinstance(items, list) else ():
@@ -78,6 +78,7 @@ class Answer(BaseModel):
 
     @classmethod
     def _item_kinds(cls) -> Iterator[type["Answer"]]:
+        """The kinds of answer that its required lists hold."""
         for field in cls.model_fields.values():
             if field.is_required() and get_origin(field.annotation) is list:
                 yield from (
@@ -149,10 +150,13 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 
 def _objects(value: Any) -> Iterator[dict[str, Any]]:
+    """Every object in a JSON value, at any depth."""
     if isinstance(value, dict):
         yield value
-    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-        yield from _objects(inner)
+        value = list(value.values())
+    if isinstance(value, list):
+        for inner in value:
+            yield from _objects(inner)
 
 
 def _masked(value: Any, mask: Callable[[str], str]) -> Any:

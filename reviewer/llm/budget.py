@@ -9,10 +9,11 @@ from dataclasses import dataclass, field, replace
 
 from reviewer.domain.result import Usage
 from reviewer.llm.model import Tokens
-from reviewer.llm.prices import EXPECTED_OUTPUT
 
 OR_RUN_AGAIN = "or run again to do only what is missing."
-LEAST_SHARE = 8000
+SMALLEST_USEFUL_CAP = 1500
+"""A call for which the budget has fewer output tokens is not made: one answer takes about so many."""
+SMALLEST_SHARED_CAP = 8000
 """The smallest output cap that a call is given so that others can run beside it."""
 
 
@@ -80,7 +81,8 @@ class Reservation:
 
     wanted: Tokens
     charge: Callable[[Tokens], float]
-    share: bool
+    """What tokens take from the balance: their price, or else their number."""
+    may_shrink: bool
     """It takes a smaller cap so that others can run. If not, it waits for its full cap, or for all that is left."""
     optional: bool
     """Refusing it does not end the run's other calls."""
@@ -114,7 +116,7 @@ class Budget:
     async def reserve(self, call: Reservation) -> None:
         """Holds the worst case of the call's next attempt, and sets its output cap. Raises BudgetSpent."""
         wanted, balance = call.wanted, self._balance
-        enough = min(wanted.output, LEAST_SHARE) if call.share else wanted.output
+        enough = min(wanted.output, SMALLEST_SHARED_CAP) if call.may_shrink else wanted.output
         self._waiting += 1
         try:
             # Calls that start together are all counted before the first takes its share.
@@ -125,7 +127,7 @@ class Budget:
                     await self._released.wait()
                 fair = max(enough, call.most_output_for(balance.left / self._waiting))
                 output = min(fair, call.most_output_for(balance.left))
-                if self._spent or output < min(wanted.output, EXPECTED_OUTPUT):
+                if self._spent or output < min(wanted.output, SMALLEST_USEFUL_CAP):
                     # Once one call is refused all later ones are, so that work stops in the order of its risk.
                     self._spent |= not call.optional
                     raise BudgetSpent

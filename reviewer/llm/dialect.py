@@ -47,7 +47,7 @@ class Dialect:
             cap = min(cap, max(LEAST_OUTPUT, self.window - self._size(prompt)))
         return replace(prompt, effort=effort, max_output_tokens=cap)
 
-    def after(self, objection: Objection, sent: Prompt) -> "Dialect | None":
+    def plainer(self, objection: Objection, sent: Prompt) -> "Dialect | None":
         """What to try next, or None if nothing that the server named can be made plainer."""
         # The round before was accepted, so the reasoning that was added since is the likeliest cause.
         if any(turn.verbatim for turn in sent.turns):

@@ -40,6 +40,7 @@ _OPERATION = re.compile(r"/(chat/completions|messages|responses)$")
 _JWT = re.compile(r"eyJ[\w-]+\.[\w-]+\.[\w-]+")
 _AZURE_PATH = re.compile(r"/(anthropic|openai)(/|$)")
 _BEDROCK_HOST = re.compile(r"bedrock-(runtime|mantle)(?:-fips)?\.([a-z0-9-]+)\.")
+_VERTEX_HOSTS = {"global": "aiplatform", "us": "aiplatform.us.rep", "eu": "aiplatform.eu.rep"}
 
 
 class NotCallable(Exception):
@@ -48,7 +49,7 @@ class NotCallable(Exception):
 
 @dataclass(frozen=True)
 class OidcVariables:
-    """The variables that set up a vendor's OIDC exchange. Less its prefix, an id's name is its field's."""
+    """The variables that set up a vendor's OIDC exchange. `ANTHROPIC_ORGANIZATION_ID` is sent as `organization_id`."""
 
     required_ids: tuple[str, ...]
     optional_ids: tuple[str, ...]
@@ -67,7 +68,7 @@ OIDC_VARIABLES: dict[Kind, OidcVariables] = {
 
 @dataclass(frozen=True)
 class _Variables:
-    """Where several names are given, the first that is set counts."""
+    """Reads one entry's settings from the environment. Where several names are given, the first that is set counts."""
 
     spec: Spec
     environ: Mapping[str, str]
@@ -122,31 +123,35 @@ def credentials_in(environ: Mapping[str, str]) -> tuple[str, ...]:
 
 
 def _direct(spec: Spec, variables: _Variables) -> Provider:
+    """A vendor's own API, or a compatible server."""
     vendor = VENDORS.get(spec.kind)
-    key, federated = "", False
-    if spec.key_name:
-        key = variables.key()
-    elif vendor:
-        federated = is_set_up(spec.kind, variables.environ) and not variables.text(*vendor.key_names)
-        place = f"as the input {vendor.key_names[0].lower()}"
-        key = "" if federated else variables.required(*vendor.key_names, place=place)
+    key, uses_oidc = variables.key() if spec.key_name else "", False
+    if vendor and not key:
+        uses_oidc = is_set_up(spec.kind, variables.environ) and not variables.text(*vendor.key_names)
+        if not uses_oidc:
+            key = variables.required(*vendor.key_names, place=f"as the input {vendor.key_names[0].lower()}")
     url = (variables.url(vendor.url_name) or urlsplit(vendor.url)) if vendor else variables.url()
     assert url, "an entry of the kind compatible always has one"
-    path = _path(url)
-    if spec.kind == "anthropic":
-        path = path.removesuffix("/v1") + "/v1"
-    elif spec.kind == "gemini":
-        if not path.endswith(("/v1beta", "/v1alpha")):
-            path = path.removesuffix("/v1") + ("/v1beta" if spec.model.endswith("-latest") else "/v1")
-    # OpenAI's SDK takes OPENAI_BASE_URL as it stands, and Azure's older deployment URLs have no version.
-    elif spec.url and not _VERSION.search(path) and "/deployments/" not in path:
-        path += "/v1"
-    # Azure takes whatever is in a key's header for a key, even beside a valid Entra token.
-    entra = _JWT.fullmatch(key) and _AZURE_PATH.match(path)
-    provider = Provider(spec.kind, spec.model, _joined(url, path), key, "authorization" if entra or federated else "")
-    if federated:
-        return replace(provider, login=_federation(provider, variables))
+    path = _with_version(spec, _path(url))
+    provider = Provider(spec.kind, spec.model, _joined(url, path), key)
+    if uses_oidc:
+        return replace(provider, key_header="authorization", login=_federation(provider, variables))
+    if _JWT.fullmatch(key) and _AZURE_PATH.match(path):
+        # Azure takes whatever is in a key's header for a key, even beside a valid Entra token.
+        provider = replace(provider, key_header="authorization")
     return replace(provider, workspace=variables.text(_WORKSPACE)) if spec.kind == "anthropic" else provider
+
+
+def _with_version(spec: Spec, path: str) -> str:
+    """The base URL's path, ending in the API's version whether or not the user wrote one."""
+    if spec.kind == "anthropic":
+        return path.removesuffix("/v1") + "/v1"
+    if spec.kind == "gemini":
+        version = "/v1beta" if spec.model.endswith("-latest") else "/v1"
+        return path if path.endswith(("/v1beta", "/v1alpha")) else path.removesuffix("/v1") + version
+    # OpenAI's SDK takes OPENAI_BASE_URL as it stands, and Azure's older deployment URLs have no version.
+    is_complete = not spec.url or _VERSION.search(path) or "/deployments/" in path
+    return path if is_complete else f"{path}/v1"
 
 
 def _federation(provider: Provider, variables: _Variables) -> Federation:
@@ -199,9 +204,9 @@ def _vertex(spec: Spec, variables: _Variables) -> Provider:
         return (anthropics, googles) if claude else (googles, anthropics)
 
     location = variables.label(*own_first("CLOUD_ML_REGION", "GOOGLE_CLOUD_LOCATION")) or "global"
-    multi_region = f"aiplatform.{location}.rep" if location in ("us", "eu") else f"{location}-aiplatform"
+    host = _VERTEX_HOSTS.get(location, f"{location}-aiplatform")
     url = variables.url(*own_first("ANTHROPIC_VERTEX_BASE_URL", "GOOGLE_VERTEX_BASE_URL"))
-    url = url or urlsplit(f"https://{'aiplatform' if location == 'global' else multi_region}.googleapis.com")
+    url = url or urlsplit(f"https://{host}.googleapis.com")
     path = _path(url).partition("/publishers")[0]
     if "/projects/" not in path:
         project = variables.label(*own_first("ANTHROPIC_VERTEX_PROJECT_ID", "GOOGLE_CLOUD_PROJECT"))
@@ -259,6 +264,7 @@ def _pasted(value: str) -> str:
 
 
 def _path(url: SplitResult) -> str:
+    """The URL's path, without an operation such as `/chat/completions` that was pasted along."""
     return _OPERATION.sub("", url.path.rstrip("/"))
 
 

@@ -10,11 +10,12 @@ from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any, Literal
 
-from reviewer.llm.model import AwsKeys, FailureKind, Federation, Provider, ProviderError
+from reviewer.llm.model import AwsKeys, FailureKind, Federation, Provider, ProviderError, Tokens
 
 _READ = 8192
 """How much of an error's body is looked at."""
 
+# What servers say, in lower case. tests/llm/test_dialect.py and test_failures.py hold their real wordings.
 _OVERFLOW = re.compile(
     r"context[ _]?(length|window|size|limit)|(prompt|input) is too long|too many (input )?tokens"
     r"|request[ _]too[ _]large|exceeds the maximum number of tokens|maximum model length"
@@ -23,13 +24,15 @@ _OUTPUT_CAP = re.compile(
     r"max_?(completion_|new_|output_?)?tokens|in the (completion|output)|(output|completion) tokens"
 )
 _WINDOW = re.compile(r"tokens per min|\btpm\b|tokens \+ |inputs? (length|tokens) and|total number of tokens")
+"""A limit on the prompt and the output cap together."""
 _LIMIT = re.compile(
     r"(?:limit(?: of| is)?:?|<=|>|less than(?: or equal to)?|at most|up to a maximum of|afford|\[\d, ?|\(inclusive\) to"
     r"|maximum(?: [a-z]+){0,6}(?: is| of|:)|between \d and)[ `(]*(\d{3,9})\b(?! \+)"
 )
+"""The number in "at most 8192", "the valid range is [1, 8192]" and the like."""
 _REQUESTED = re.compile(r"requested:? (?:about |~)?(\d{3,9})\b")
 _TOO_MUCH = re.compile(r"too (large|big|high|many)|range|exceed|less than|greater than|at most|maximum|limit|<=|>")
-_NOT_TAKEN = re.compile(r"unsupported|not supported|not support|not permitted|extra_forbidden|unrecogni|unknown")
+_UNSUPPORTED = re.compile(r"unsupported|not supported|not support|not permitted|extra_forbidden|unrecogni|unknown")
 _FILTERED = re.compile(r"content_filter|content[_ ]policy|(cyber|bio)_policy|invalid_prompt|requires moderation")
 _NO_BALANCE = re.compile(
     r"insufficient[_ ](quota|balance|credit)|credits are depleted|monthly spend|budget_exceeded"
@@ -45,10 +48,14 @@ _NUMBER = r"\d{1,12}(?:\.\d{1,9})?"
 Subject = Literal[
     "cache", "effort", "form", "stream", "system role", "max_tokens", "max_completion_tokens", "output", "window"
 ]
-"""A part of a request that a server can object to. The cap has its two names, and two limits: see `Dialect`."""
+"""A part of a request that a server can object to.
+
+`max_tokens` and `max_completion_tokens` are the names of the output cap's field. `output` is the cap's size, and
+`window` the size of the prompt and the cap together.
+"""
 
 _OPTIONAL_PARTS: tuple[Subject, ...] = ("max_completion_tokens", "effort", "form")
-# In the order of trial: a complaint can name several, as when it quotes the request.
+# In the order in which to try without them. A complaint can name several, as when it quotes the request.
 _SUBJECTS: tuple[tuple[Subject, re.Pattern[str]], ...] = (
     ("cache", re.compile(r"cache_control|prompt[_ ]cach")),
     ("effort", re.compile(r"effort|thinking|reasoning")),
@@ -108,8 +115,8 @@ _CLOUD_CURES = {
 class Transient(ProviderError):
     """Worth another attempt, after `wait` seconds where the server named a time."""
 
-    def __init__(self, message: str, wait: float | None = None) -> None:
-        super().__init__("unavailable", message)
+    def __init__(self, message: str, wait: float | None = None, tokens: Tokens | None = None) -> None:
+        super().__init__("unavailable", message, tokens)
         self.wait = wait
 
 
@@ -153,7 +160,9 @@ def failure(provider: Provider, status: int, headers: Mapping[str, str], body: b
             return ProviderError("truncated", f"{http}: the answer was cut off")
         return ProviderError("malformed", f"{http}: the server found that the answer does not fit the schema")
     said = (json.dumps(error, ensure_ascii=False) if error else body.decode(errors="replace"))[:_READ].lower()
-    said = said.replace(provider.model.lower(), "") if len(provider.model) > 8 else said
+    if len(provider.model) > 8:
+        # A name such as kimi-k2-thinking must not read as a complaint. A short name could be part of any word.
+        said = said.replace(provider.model.lower(), "")
     wait = _retry_after(headers, said)
     if status >= 400 and status != 401 and (filtered := _FILTERED.search(said)):
         return ProviderError("refused", f"{http}: the endpoint's content filter refused the prompt ({filtered[0]})")
@@ -180,7 +189,7 @@ def failure(provider: Provider, status: int, headers: Mapping[str, str], body: b
     # 498 is Groq's "no capacity". LiteLLM and llama.cpp report some parameters that they do not take as 500.
     chat = provider.protocol == "compatible"
     about = _subjects(said, chat=chat)
-    if status in (408, 409, 498) or (status >= 500 and status != 501 and not (about and _NOT_TAKEN.search(said))):
+    if status in (408, 409, 498) or (status >= 500 and status != 501 and not (about and _UNSUPPORTED.search(said))):
         return Transient(f"{http}: the service is failing or overloaded; try again later", wait)
     message = f"{http}: the request was refused: {_server_message(error, provider.key) or 'no reason given'}"
     # Vendors name what they refuse. Where another server does not, the parts that fewest know go first.
@@ -203,6 +212,7 @@ def _lasting_problem(provider: Provider, status: int, said: str, *, names_a_wait
         return _PERMANENT[status]
     if _BAD_KEY.search(said):
         return _WRONG_KEY
+    # Anthropic reports a spending cap as a bad request, or as a rate limit that names no wait.
     capped = provider.protocol == "anthropic" and status in (400, 429) and not names_a_wait and _SPEND_CAP.search(said)
     if capped or _NO_BALANCE.search(said):
         return _NO_CREDIT
@@ -267,6 +277,7 @@ def _server_message(error: Mapping[str, Any], key: str) -> str:
 
 
 def _is_opaque(word: str) -> bool:
+    """Whether the word could be a key, a partly masked key or a request's id."""
     return "**" in word or (len(word) >= 16 and any(character.isdigit() for character in word))
 
 

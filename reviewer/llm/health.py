@@ -1,6 +1,6 @@
 """What a run has learnt about one provider, and so when it may be called, how often, and for how long.
 
-Every call to the provider shares this. Nothing else keeps a provider's state.
+Every call to the provider shares this. Callers report what happened; only this class changes a provider's state.
 """
 
 import asyncio
@@ -10,12 +10,15 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 from reviewer.llm.dialect import Dialect
-from reviewer.llm.failures import HandedOver, Stalled, Throttled, Transient
+from reviewer.llm.failures import HandedOver, Stalled, Throttled, Transient, Unreachable
 from reviewer.llm.model import ProviderError
 
 MAX_CONCURRENCY = 16
 FIRST_PAUSE = 0.5
 LONGEST_PAUSE = 16.0
+RECONNECT_PAUSE = 0.1
+REPORTED_PAUSE = 2.0
+"""Seconds of pause from which the user is told of an outage."""
 STAND_BY_AFTER = 15.0
 MOST_LOST_CALLS = 5
 
@@ -31,41 +34,61 @@ def backoff(failures: int, named: float | None) -> float:
 
 
 class Health:
-    def __init__(self, dialect: Dialect, patience: float) -> None:
+    def __init__(self, dialect: Dialect, patience: float, report: Callable[[str], None] = lambda cause: None) -> None:
+        """An outage is waited out for `patience` seconds. `report` is told its cause, once."""
         self.dialect = dialect
         self.down: ProviderError | None = None
         """Why it is not called again in this run."""
         self.handed_over = False
         """It gave way to a stand-by and has not answered since, so the others are asked first."""
         self.was_cut = False
-        self.trial = asyncio.Lock()
-        """Held by the one seat that may call it while it `may_never_finish`."""
-        self.outage_reported = False
-        self._patience = patience
-        """Seconds for which an outage is waited out."""
+        """One of its answers was cut off, so later calls ask for a higher output cap."""
+
+        # Outages
+        self._patience, self._report = patience, report
         self._answered_at = self._failed_at = self._outage_began = -math.inf
+        self._outage_reported = False
         self._lost_calls = 0
-        self._limit, self._running = float(MAX_CONCURRENCY), 0
-        self._rate_limits = 0
-        self._hold = ""
-        """The failure that keeps all calls back until `_held_until`. The server itself named `_allowed_at`."""
-        self._held_until = self._allowed_at = 0.0
-        self._queue, self._freed = asyncio.Lock(), asyncio.Event()
         self._on_answer: set[Callable[[], None]] = set()
+
+        # Rate limits
+        self._concurrency, self._running = float(MAX_CONCURRENCY), 0
+        self._queue, self._freed = asyncio.Lock(), asyncio.Event()
+        self._rate_limits = 0
+        self._held_until, self._hold_cause = 0.0, ""
+        self._retry_after = 0.0
+        """The time before which the server itself has asked not to be called."""
+
+        # A model that may never finish an answer
+        self._turn = asyncio.Lock()
+        self._turn_holder: object = None
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it could take over from another provider just now."""
+        return not self.down and self._retry_after <= now()
 
     @property
     def _has_answered(self) -> bool:
         return self._answered_at > -math.inf
 
     @property
-    def is_ready(self) -> bool:
-        """Whether it could take over from another provider just now."""
-        return not self.down and self._allowed_at <= now()
-
-    @property
-    def may_never_finish(self) -> bool:
+    def _may_never_finish(self) -> bool:
         """Whether all its answers so far were cut off. Not in an outage, which each seat would wait out in turn."""
         return self.was_cut and not (self._has_answered or self.handed_over or self._lost_calls)
+
+    async def wait_for_turn(self, seat: object) -> None:
+        """Lets one seat at a time call a model that may never finish, so that only one pays to find that out."""
+        if self._may_never_finish and self._turn_holder is not seat:
+            await self._turn.acquire()
+            self._turn_holder = seat
+            if not self._may_never_finish:
+                self.end_turn(seat)
+
+    def end_turn(self, seat: object) -> None:
+        if self._turn_holder is seat:
+            self._turn_holder = None
+            self._turn.release()
 
     @asynccontextmanager
     async def attempt(self, silence: float) -> AsyncIterator[Callable[[], None]]:
@@ -81,20 +104,31 @@ class Health:
 
         self._on_answer.add(progressed)
         try:
-            async with asyncio.timeout(silence) as clock, self._place():
+            async with asyncio.timeout(silence) as clock, self._slot():
                 yield progressed
         finally:
             self._on_answer.remove(progressed)
         self._answered_at, self.handed_over = now(), False
         self._lost_calls = self._rate_limits = 0
-        self._limit = min(MAX_CONCURRENCY, self._limit + 1 / self._limit)
+        self._concurrency = min(MAX_CONCURRENCY, self._concurrency + 1 / self._concurrency)
         for waiting_call_progressed in self._on_answer:
             waiting_call_progressed()
 
+    def accepted(self, dialect: Dialect) -> None:
+        """Records that a plainer dialect has worked, so that later calls start with it."""
+        self.dialect = dialect
+
     def pause_after(self, error: Transient, failures: int, since: float, stand_by: bool) -> float:
-        """Seconds until the next attempt of a call that has failed so often `since` then. Raises if it should end."""
+        """Seconds until a call's next attempt. Raises instead if the call should end.
+
+        The call has failed `failures` times, first at the time `since`. With a `stand_by`, another could take over.
+        """
+        if isinstance(error, Unreachable):
+            if failures > 1:
+                raise error
+            return RECONNECT_PAUSE
         if self._answered_at >= self._failed_at or now() - self._failed_at > self._patience:
-            self._outage_began, self.outage_reported = now(), False
+            self._outage_began, self._outage_reported = now(), False
         self._failed_at = now()
         pause = backoff(failures, error.wait)
         if isinstance(error, Throttled):
@@ -110,7 +144,11 @@ class Health:
                 self.handed_over = True
                 self._hold_calls(error, error.wait or 0)
                 raise HandedOver("unavailable", str(error), error.tokens)
-        return min(pause, give_up_at - now())
+        pause = min(pause, give_up_at - now())
+        if pause >= REPORTED_PAUSE and not self._outage_reported:
+            self._outage_reported = True
+            self._report(str(error))
+        return pause
 
     def call_failed(self, error: ProviderError) -> None:
         """Records a call that has ended with no answer, after all its attempts."""
@@ -122,14 +160,14 @@ class Health:
             self.down = self.down or error
 
     @asynccontextmanager
-    async def _place(self) -> AsyncIterator[None]:
+    async def _slot(self) -> AsyncIterator[None]:
         """Admits calls in the order they came, which is riskiest first. Raises Throttled while calls are held."""
         async with self._queue:
-            while now() >= self._held_until and self._running >= int(self._limit):
+            while now() >= self._held_until and self._running >= int(self._concurrency):
                 self._freed.clear()
                 await self._freed.wait()
             if now() < self._held_until:
-                raise Throttled(self._hold, max(0, self._allowed_at - now()))
+                raise Throttled(self._hold_cause, max(0, self._retry_after - now()))
         earlier_limits = self._rate_limits
         self._running += 1
         try:
@@ -138,7 +176,7 @@ class Health:
             # Calls that were under way together report the same limit, which halves the concurrency only once.
             if self._rate_limits <= earlier_limits:
                 self._rate_limits += 1
-                self._limit = max(1.0, self._limit / 2)
+                self._concurrency = max(1.0, self._concurrency / 2)
             self._hold_calls(error, backoff(self._rate_limits, error.wait))
             raise
         finally:
@@ -146,6 +184,6 @@ class Health:
             self._freed.set()
 
     def _hold_calls(self, error: Transient, seconds: float) -> None:
-        self._hold = str(error)
-        self._allowed_at = max(self._allowed_at, now() + (error.wait or 0))
+        self._hold_cause = str(error)
+        self._retry_after = max(self._retry_after, now() + (error.wait or 0))
         self._held_until = max(self._held_until, now() + seconds)

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 @dataclass(eq=False)
 class Seat:
-    """One provider's go at one piece of work, which may take several questions in turn."""
+    """One provider working on one task, which may take several questions in turn."""
 
     provider: Provider
     health: Health
@@ -25,7 +25,6 @@ class Seat:
     """The last question that was answered, as the caller put it."""
     history: tuple[Turn, ...] = ()
     """That conversation as it really went: with any correction, and ending in the answer with its reasoning."""
-    _holds_trial: bool = False
 
     def resume(self, question: Prompt) -> Prompt:
         """A follow-up to the last question, put after the real history. Any other question is returned as it is.
@@ -36,18 +35,6 @@ class Seat:
             return question
         return replace(question, turns=(*self.history, question.turns[-1]))
 
-    async def wait_for_turn(self) -> None:
-        """Lets one seat at a time call a model that may never finish, so that only one pays to find that out."""
-        if self.health.may_never_finish and not self._holds_trial:
-            self._holds_trial = await self.health.trial.acquire()
-            if not self.health.may_never_finish:
-                self.end_turn()
-
-    def end_turn(self) -> None:
-        if self._holds_trial:
-            self._holds_trial = False
-            self.health.trial.release()
-
 
 class Lineup:
     """The providers for one piece of work, in order of preference. Its seats share them, so none fills two."""
@@ -56,7 +43,7 @@ class Lineup:
         self._health = providers
         self._waiting = sorted(providers, key=lambda provider: providers[provider].handed_over)
         self._takeovers = takeovers
-        """Filled with the cause, under the names of the one who answered and the one who failed."""
+        """The cause of each takeover, by the names of the provider that answered and the one that failed."""
 
     async def fill(self, work: Callable[[Seat], Awaitable[T]]) -> T:
         """Fills one seat with the first provider to finish the work. Raises what the last one raised."""
@@ -78,7 +65,7 @@ class Lineup:
                     self._takeovers.setdefault((provider.name, other.name), causes[other])
                 return done
             finally:
-                seat.end_turn()
+                seat.health.end_turn(seat)
         raise failure
 
     def _has_stand_by(self) -> bool:

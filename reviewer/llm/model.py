@@ -63,7 +63,7 @@ class Provider:
     kind: Kind
     model: str
     base_url: str
-    """Down to the API's version, so that an adapter adds only its operation."""
+    """It ends in the API's version, such as `/v1`, so that an adapter adds only its operation."""
     key: str = field(default="", repr=False)
     key_header: str = ""
     """The one header that may carry the key, where the endpoint does not take the protocol's own."""
@@ -114,7 +114,9 @@ class Pool:
     """They were named as the panel, so all of them run and none stands by."""
     analyzers_only: bool = False
     configured: tuple[str, ...] = ()
+    """The names that `models` or the keys gave, callable or not."""
     requested: tuple[str, ...] = ()
+    """The entries of `providers`, as typed."""
     unavailable: Mapping[str, str] = field(default_factory=dict)
     """Wanted but not callable, such as for a missing key: name to the cause and its cure."""
     notes: tuple[str, ...] = ()

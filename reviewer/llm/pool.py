@@ -22,19 +22,28 @@ def resolve_pool(models: str, providers: str, environ: Mapping[str, str], *, in_
         raise UsageError("models is none, so providers has nothing to choose from; remove one of the two")
 
     listed = [parse_spec(entry, position, environ) for position, entry in enumerate(entries, 1)]
-    configured = listed or _from_keys(environ)
-    names, absent = _panel(requested, listed or _defaults()) if requested else (_names(configured), {})
-    ready, unavailable = _locate_each(names, listed or _defaults(), environ)
-    # How many vendors' keys made the pool. With one or two, all but its first two models only stand by.
-    keys = 0 if listed or requested else len({spec.kind for spec in configured})
+    configured, choices = listed or _from_keys(environ), listed or _defaults()
+    names, absent = _panel(requested, choices) if requested else (_names(configured), {})
+    ready, unavailable = _locate_each(names, choices, environ)
+    reserves, notes = 0, tuple(_repeats(listed, ready))
+    if not (listed or requested):
+        vendors = len({spec.kind for spec in configured})
+        if vendors in (1, 2):
+            # The first two models review, and the rest only stand by.
+            reserves = max(0, len(ready or configured) - 2)
+        if vendors == 1 and ready:
+            notes = (
+                f"Only one vendor's key is set, so the pool is two of its models ({ready[0].name}, {ready[1].name}) "
+                "and a stand-by; a second vendor's key gives a more independent opinion.",
+            )
     return Pool(
         providers=tuple(replace(provider, in_container=in_container) for provider in ready),
-        reserves=max(0, len(ready or configured) - 2) if keys in (1, 2) else 0,
+        reserves=reserves,
         exact=bool(requested),
         configured=_names(configured),
         requested=requested,
         unavailable=absent | unavailable,
-        notes=(_lone_key_note(ready),) if keys == 1 and ready else tuple(_repeats(listed, ready)),
+        notes=notes,
         secrets=(*credentials_in(environ), *(provider.key for provider in ready if provider.key)),
     )
 
@@ -56,9 +65,11 @@ def _from_keys(environ: Mapping[str, str]) -> list[Spec]:
     A cloud joins only by name, since its credentials may be there for something else.
     """
     kinds = [kind for kind in VENDORS if is_set_up(kind, environ)]
+    defaults = [Spec(kind, VENDORS[kind].models.default) for kind in kinds]
+    second_opinions = [Spec(kind, VENDORS[kind].models.second_opinion) for kind in kinds if len(kinds) == 1]
     # With two keys each vendor has a stand-by, as either may be the one that is out.
-    places = {1: (0, 1, 2), 2: (0, 2)}.get(len(kinds), (0,))
-    return [Spec(kind, VENDORS[kind].models[place]) for place in places for kind in kinds]
+    stand_bys = [Spec(kind, VENDORS[kind].models.stand_by) for kind in kinds if len(kinds) <= 2]
+    return defaults + second_opinions + stand_bys
 
 
 def _names(specs: Sequence[Spec]) -> tuple[str, ...]:
@@ -113,14 +124,8 @@ def _panel(requested: Sequence[str], pool: Sequence[Spec]) -> tuple[tuple[str, .
     return _names(chosen), absent
 
 
-def _lone_key_note(ready: Sequence[Provider]) -> str:
-    return (
-        f"Only one vendor's key is set, so the pool is two of its models ({ready[0].name}, {ready[1].name}) and a "
-        "stand-by; a second vendor's key gives a more independent opinion."
-    )
-
-
 def _repeats(listed: Sequence[Spec], ready: Sequence[Provider]) -> Iterator[str]:
+    """A note for each model that is in the pool twice."""
     for name in _names(listed):
         if sum(spec.name.lower() == name.lower() for spec in listed) > 1:
             yield f"{name} is listed more than once and counts as one provider."

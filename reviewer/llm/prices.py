@@ -9,8 +9,6 @@ from reviewer.config.model import Price
 from reviewer.domain.result import Usage
 from reviewer.llm.model import Provider, Tokens, WireProtocol
 
-EXPECTED_OUTPUT = 1500
-"""The tokens assumed for one answer, reasoning included; also the least that a call is worth making with."""
 _CACHE_WRITE = 1.25
 _REGIONAL = 1.1
 

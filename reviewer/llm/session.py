@@ -11,7 +11,7 @@ from reviewer.domain.result import Usage
 from reviewer.domain.templating import render
 from reviewer.domain.tokens import estimate_tokens
 from reviewer.llm.answers import A, Unusable, read_answer
-from reviewer.llm.budget import LEAST_SHARE, OR_RUN_AGAIN, Allowance, Budget, BudgetSpent, Reservation
+from reviewer.llm.budget import OR_RUN_AGAIN, SMALLEST_SHARED_CAP, Allowance, Budget, BudgetSpent, Reservation
 from reviewer.llm.client import ModelClient, Timeouts, connect
 from reviewer.llm.lineup import Lineup, Seat
 from reviewer.llm.model import EFFORTS, Pool, Prompt, Provider, ProviderError, Reply, Tokens, Turn
@@ -95,53 +95,53 @@ class Session:
     async def ask(
         self, seat: Seat, question: Prompt, answer: type[A], *, divisible: bool = False, optional: bool = False
     ) -> A:
-        """One validated answer.
+        """One validated answer. This holds the only loop that asks a model again.
 
-        An unusable answer gets one corrective retry. A cut one does not if it is `divisible`: the caller asks for less.
+        A cut answer is asked for with a higher cap, where there is one. An unusable answer gets one correction.
+        If the work is `divisible`, a cut answer gets no correction: the caller asks for less instead.
         """
-        sent, said = seat.resume(question), None
-        try:
-            said = await self._uncut(seat, sent, optional)
-            value = read_answer(said.text, answer, self._mask)
-        except ProviderError as error:
-            correctable = {
-                "malformed": True,
-                "empty": True,
-                "truncated": not divisible,
-                "unenforced": not seat.stand_by(),
-            }
-            if not correctable.get(error.kind):
-                raise
-            sent = _corrected(sent, said, error)
-            said = await self._uncut(seat, sent, optional)
-            value = read_answer(said.text, answer, self._mask)
+        sent, was_corrected = seat.resume(question), False
+        while True:
+            said = None
+            try:
+                reply = await self._in_time(seat, self._as_sent(sent, seat), optional)
+                # What is signed cannot be masked, so an answer that holds a secret goes back as plain text.
+                said = Turn("assistant", reply.text, reply.verbatim if self._mask(reply.text) == reply.text else ())
+                value = read_answer(said.text, answer, self._mask)
+                break
+            except _CapTooLow:
+                continue
+            except ProviderError as error:
+                correctable = {
+                    "malformed": True,
+                    "empty": True,
+                    "truncated": not divisible,
+                    "unenforced": not seat.stand_by(),
+                }
+                if was_corrected or not correctable.get(error.kind):
+                    raise
+                sent, was_corrected = _corrected(sent, said, error), True
         seat.asked, seat.history = question, (*sent.turns, replace(said, text=value.model_dump_json()))
         return value
 
-    async def _uncut(self, seat: Seat, question: Prompt, optional: bool) -> Turn:
-        """The model's turn. If it is cut off, it is asked for again with a higher cap where there is one."""
+    def _as_sent(self, question: Prompt, seat: Seat) -> Prompt:
+        """The question with its secrets masked, and with the effort and the output cap to ask for."""
         effort = self._config.effort or EFFORTS[self.tier]
-        turns = tuple(replace(turn, text=self._mask(turn.text)) for turn in question.turns)
-        system, shared = self._mask(question.system), self._mask(question.shared)
-        question = replace(question, system=system, shared=shared, turns=turns, effort=effort)
-        raised = replace(question, max_output_tokens=max(question.max_output_tokens, RAISED_CAP))
-        try:
-            needs_more = seat.health.was_cut or effort in ("xhigh", "max")
-            reply = await self._in_time(seat, raised if needs_more else question, optional)
-        except _Cut as cut:
-            # After an earlier cut the call already had all that the budget allows.
-            if seat.health.dialect.fitted(raised).max_output_tokens <= cut.cap or len(seat.cuts) > 1:
-                raise
-            reply = await self._in_time(seat, raised, optional)
-        # What is signed cannot be masked, so an answer that holds a secret goes back as plain text.
-        return Turn("assistant", reply.text, reply.verbatim if self._mask(reply.text) == reply.text else ())
+        needs_more_room = seat.health.was_cut or effort in ("xhigh", "max")
+        return replace(
+            _with_raised_cap(question) if needs_more_room else question,
+            system=self._mask(question.system),
+            shared=self._mask(question.shared),
+            turns=tuple(replace(turn, text=self._mask(turn.text)) for turn in question.turns),
+            effort=effort,
+        )
 
     async def _in_time(self, seat: Seat, question: Prompt, optional: bool) -> Reply:
         """One call. Raises LimitReached at the deadline or when the budget is spent."""
         allowance = self._allowance
         try:
             async with allowance.until_deadline():
-                await seat.wait_for_turn()
+                await seat.health.wait_for_turn(seat)
                 return await self._metered(seat, question, optional)
         except TimeoutError:
             limit = f"The deadline of {allowance.minutes:g} minutes was reached: raise timeout_minutes, {OR_RUN_AGAIN}"
@@ -164,7 +164,7 @@ class Session:
         size = prompt_tokens(question)
         wanted = Tokens(size, question.max_output_tokens, cache_write=size)
         budget = self._dollars if price else self._tokens
-        call = Reservation(wanted, charge, share=not seat.cuts, optional=optional)
+        call = Reservation(wanted, charge, may_shrink=not seat.cuts, optional=optional)
 
         async def pay_for_failures(wasted: Tokens) -> int:
             call.used = wasted
@@ -189,28 +189,33 @@ class Session:
                 raise
             cap = health.dialect.fitted(question).max_output_tokens
             call.used = error.tokens if error.tokens.input else Tokens(size, cap)
-            if call.max_output < min(wanted.output, LEAST_SHARE):
-                raise BudgetSpent from None
+            if call.max_output < min(wanted.output, SMALLEST_SHARED_CAP):
+                raise BudgetSpent from None  # It was the budget that left too little room.
             seat.cuts.append(call.used.output)
-            if len(seat.cuts) < MOST_CUTS and sum(seat.cuts) < MOST_CUT_TOKENS:
-                raise _Cut(str(error), cap) from None
-            endless = ProviderError("endless", f"{error} again and again; lower effort or chunk_tokens")
-            health.call_failed(endless)
-            raise endless from None
+            if len(seat.cuts) >= MOST_CUTS or sum(seat.cuts) >= MOST_CUT_TOKENS:
+                endless = ProviderError("endless", f"{error} again and again; lower effort or chunk_tokens")
+                health.call_failed(endless)
+                raise endless from None
+            # After an earlier cut the call already had all that the budget allows.
+            if len(seat.cuts) == 1 and health.dialect.fitted(_with_raised_cap(question)).max_output_tokens > cap:
+                raise _CapTooLow from None
+            raise
         finally:
             budget.settle(call)
             usage = usage_of(provider, price, call.used)
             self.usage += usage
             self._allowance.usage += usage
         seat.cuts.clear()
-        seat.end_turn()
+        health.end_turn(seat)
         return reply
 
 
-class _Cut(ProviderError):
-    def __init__(self, message: str, cap: int) -> None:
-        super().__init__("truncated", message)
-        self.cap = cap
+class _CapTooLow(Exception):
+    """The answer was cut off, and the next call can have a higher cap."""
+
+
+def _with_raised_cap(question: Prompt) -> Prompt:
+    return replace(question, max_output_tokens=max(question.max_output_tokens, RAISED_CAP))
 
 
 def _corrected(question: Prompt, said: Turn | None, error: ProviderError) -> Prompt:

@@ -7,7 +7,7 @@ import re
 import string
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from reviewer.domain.errors import UsageError
 from reviewer.domain.options import split_list
@@ -22,6 +22,12 @@ _URL_START = re.compile(r"@ ?(?=https?://)", re.IGNORECASE)
 _MISTYPED_URL = re.compile(r":/|@($|localhost|[\w-]+[.:]\w)")
 
 
+class DefaultModels(NamedTuple):
+    default: str
+    second_opinion: str
+    stand_by: str
+
+
 @dataclass(frozen=True)
 class Vendor:
     """A hosted vendor: where it answers, what its keys are called, and which of its models run by default."""
@@ -31,8 +37,7 @@ class Vendor:
     url_name: str
     """The variable with which the vendor's own SDK is pointed elsewhere."""
     url: str
-    models: tuple[str, str, str]
-    """The default, a second opinion for when this is the only key, and a stand-by for when there are one or two."""
+    models: DefaultModels
 
 
 VENDORS: dict[Kind, Vendor] = {
@@ -41,27 +46,29 @@ VENDORS: dict[Kind, Vendor] = {
         ("ANTHROPIC_API_KEY",),
         "ANTHROPIC_BASE_URL",
         "https://api.anthropic.com",
-        ("claude-sonnet-5-6", "claude-opus-5-6", "claude-sonnet-5-5"),
+        DefaultModels("claude-sonnet-5-6", "claude-opus-5-6", "claude-sonnet-5-5"),
     ),
     "openai": Vendor(
         "codex",
         ("OPENAI_API_KEY",),
         "OPENAI_BASE_URL",
         "https://api.openai.com/v1",
-        ("gpt-6.2-sol", "gpt-6.1-terra", "gpt-6.1-sol"),
+        DefaultModels("gpt-6.2-sol", "gpt-6.1-terra", "gpt-6.1-sol"),
     ),
     "gemini": Vendor(
         "gemini",
         ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         "GOOGLE_GEMINI_BASE_URL",
         "https://generativelanguage.googleapis.com",
-        ("gemini-4-neon", "gemini-4-hydrogen", "gemini-4-carbon"),
+        DefaultModels("gemini-4-neon", "gemini-4-hydrogen", "gemini-4-carbon"),
     ),
 }
 
 
 @dataclass(frozen=True)
 class Spec:
+    """One entry of `models`."""
+
     kind: Kind
     model: str
     url: str = ""

@@ -43,18 +43,18 @@ T = TypeVar("T")
 
 
 class Http:
-    """The connections of one session. Their errors are ours: httpx's own can quote a header or the URL."""
+    """The connections of one session. No error of httpx's is passed on, as it can quote a header or the URL."""
 
     def __init__(self, closing: AsyncExitStack) -> None:
         self._closing = closing
         self._clients: dict[tuple[bool, str | None], httpx.AsyncClient] = {}
-        self._kept: dict[Hashable, Any] = {}
+        self._shared: dict[Hashable, Any] = {}
 
-    def kept(self, key: Hashable, make: Callable[[], T]) -> T:
-        """What a route keeps for as long as the session lasts, such as a token."""
-        if key not in self._kept:
-            self._kept[key] = make()
-        return cast(T, self._kept[key])
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """A value that all the session's calls share, such as a token. It is made on first use."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        return cast(T, self._shared[key])
 
     def client(self, url: str) -> httpx.AsyncClient:
         try:
@@ -87,7 +87,7 @@ def _client(secure: bool, proxy: str | None) -> httpx.AsyncClient:
 
 @dataclass(frozen=True)
 class Attempt:
-    """One try at one call, as a route receives it."""
+    """One try at one call, as a module of `providers` receives it."""
 
     provider: Provider
     prompt: Prompt
@@ -102,8 +102,6 @@ class Attempt:
 
     async def post(self, request: Request, wire: Wire) -> Reply:
         """Sends the request, and reads a stream or a whole body, whichever comes back. Raises ProviderError."""
-        if self.provider.key_header:
-            request = request.with_key_in(self.provider.key_header, self.provider.key)
         try:
             return wire.read(await self._exchange(request, wire), self.prompt)
         except ValidationError:
@@ -127,8 +125,8 @@ class Attempt:
     async def _body(self, response: httpx.Response, wire: Wire) -> bytes:
         """The reply as one body. Its first bytes say whether it is a stream, since gateways mislabel it both ways."""
         labelled = _EVENT_STREAM in response.headers.get("content-type", "")
-        expected = response.is_success and (labelled or (self.dialect.stream and not self.dialect.chat))
-        pieces, start = self._pieces(response, watched=expected), b""
+        asked_for_stream = self.dialect.stream and not self.dialect.chat
+        pieces, start = self._pieces(response, watched=response.is_success and (labelled or asked_for_stream)), b""
         async for piece in pieces:
             start += piece
             if len(start.lstrip()) >= len(BOM_UTF8 + b"event:") or len(start) > MAX_ANSWER_BYTES:
@@ -138,13 +136,11 @@ class Attempt:
         if response.is_success and not is_json and (labelled or _STREAM_START.match(start)):
             return await self._streamed(self._events(start, pieces), response.headers, wire)
         body = bytearray(start)
-        async for piece in pieces:
-            body += piece
-            if len(body) > MAX_ANSWER_BYTES:
-                break
-        if len(body) > MAX_ANSWER_BYTES:
-            raise too_large(MAX_ANSWER_BYTES)
-        return bytes(body)
+        while len(body) <= MAX_ANSWER_BYTES:
+            if (more := await anext(pieces, None)) is None:
+                return bytes(body)
+            body += more
+        raise too_large(MAX_ANSWER_BYTES)
 
     async def _pieces(self, response: httpx.Response, *, watched: bool) -> AsyncIterator[bytes]:
         """The reply's bytes as they come. A `watched` reply is a stream, which must not fall silent."""
@@ -193,7 +189,7 @@ class Attempt:
         raise broken
 
     def _cost_so_far(self, events: Sequence[Event], wire: Wire) -> Tokens:
-        """Of a stream that gave no answer. Most report their usage at the end, so what is missing is estimated."""
+        """The tokens of a stream that gave no answer. Most report usage at the end, so what is missing is estimated."""
         if not events:
             return Tokens()
         reported = Tokens()

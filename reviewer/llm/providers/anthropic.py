@@ -1,17 +1,18 @@
-"""Anthropic's Messages API."""
+"""Anthropic's Messages API, also as Bedrock, Vertex and Azure serve it."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
+from urllib.parse import quote
 
 from reviewer.domain.values import Value
-from reviewer.llm.dialect import Dialect
-from reviewer.llm.model import Prompt, Provider, Reply, Tokens
+from reviewer.llm.model import AwsKeys, Federation, Prompt, Provider, Reply, Tokens
 from reviewer.llm.providers import wire
 from reviewer.llm.transport import Attempt
 
 API_VERSION = "2026-10-21"
+OAUTH_BETA = "oauth-2025-04-20"
 _OLD_API_VERSION = "2023-06-01"
 
 _ENDINGS: dict[str, wire.Ending] = {
@@ -44,14 +45,10 @@ class MessageUsage(Value):
         return Tokens(self.input_tokens + read + written, self.output_tokens, read, written)
 
 
-class _StopDetails(Value):
-    category: str | None = None
-
-
 class _Message(Value):
     content: list[_Block]
     stop_reason: str | None = None
-    stop_details: _StopDetails | None = None
+    stop_category: str | None = wire.at("stop_details", "category")
     usage: MessageUsage | None = None
 
 
@@ -64,10 +61,7 @@ class _Event(Value):
 
 
 async def send(attempt: Attempt) -> Reply:
-    return await attempt.post(request(attempt.provider, attempt.prompt, attempt.dialect), WIRE)
-
-
-def request(provider: Provider, prompt: Prompt, dialect: Dialect) -> wire.Request:
+    provider, prompt, dialect = attempt.provider, attempt.prompt, attempt.dialect
     output: dict[str, Any] = {"effort": prompt.effort} if prompt.effort else {}
     if dialect.form == "json_schema":
         output["format"] = {"type": "json_schema", "schema": prompt.schema}
@@ -75,22 +69,37 @@ def request(provider: Provider, prompt: Prompt, dialect: Dialect) -> wire.Reques
         prompt = wire.showing_schema(prompt)
     mark = {"cache_control": {"type": "ephemeral"}} if dialect.cache_marks else {}
     turns = wire.marked_conversation(prompt, "text", mark)
+    body: dict[str, Any] = {
+        "model": provider.model,
+        "max_tokens": prompt.max_output_tokens,
+        "system": prompt.system,
+        "messages": [{"role": turn.role, "content": turn.verbatim or blocks} for turn, blocks in turns],
+    }
+    if output:
+        body["output_config"] = output
+    if dialect.stream:
+        body["stream"] = True
+    path = "messages"
+    if provider.kind == "vertex":
+        # Vertex takes the model in the URL, and the version in the body.
+        path = f"models/{quote(body.pop('model'), safe='@')}:{'streamRawPredict' if dialect.stream else 'rawPredict'}"
+        body["anthropic_version"] = API_VERSION
+    request = wire.Request(wire.endpoint(provider, path), _headers(provider), body)
+    if isinstance(provider.login, AwsKeys):
+        from reviewer.llm.providers.aws import signed
+
+        request = await signed(request, provider.login)
+    return await attempt.post(request, WIRE)
+
+
+def _headers(provider: Provider) -> dict[str, str]:
     # Gateways that speak this protocol read one header or the other.
-    headers = {"authorization": f"Bearer {provider.key}", "x-api-key": provider.key}
+    headers = wire.key_headers(provider, "authorization", "x-api-key") | {"anthropic-version": _api_version(provider)}
     if provider.workspace:
         headers["anthropic-workspace-id"] = provider.workspace
-    return wire.Request(
-        wire.endpoint(provider, "messages"),
-        headers | {"anthropic-version": _api_version(provider)},
-        {
-            "model": provider.model,
-            "max_tokens": prompt.max_output_tokens,
-            "system": prompt.system,
-            "messages": [{"role": turn.role, "content": turn.verbatim or blocks} for turn, blocks in turns],
-            **({"output_config": output} if output else {}),
-            **({"stream": True} if dialect.stream else {}),
-        },
-    )
+    if isinstance(provider.login, Federation):
+        headers["anthropic-beta"] = OAUTH_BETA
+    return headers
 
 
 def _api_version(provider: Provider) -> str:
@@ -104,8 +113,7 @@ def _api_version(provider: Provider) -> str:
 def _read(body: bytes, prompt: Prompt) -> Reply:
     message = _Message.model_validate_json(body)
     text = "".join(block.text for block in message.content if block.type == "text")
-    category = (message.stop_details or _StopDetails()).category
-    reply = wire.reply(text, message.stop_reason, _ENDINGS, _tokens(body), category)
+    reply = wire.reply(text, message.stop_reason, _ENDINGS, _tokens(body), message.stop_category)
     if not any(block.signature or block.data for block in message.content):
         return reply
     kept = (block for block in message.content if block.signature or block.data or block.text.strip())

@@ -1,4 +1,4 @@
-"""Claude on Amazon Bedrock, with each request signed by AWS's own library. With an API key none of this is needed."""
+"""Signs a request to Bedrock with AWS's own library, which is slow to import. An API key needs none of this."""
 
 import asyncio
 from dataclasses import replace
@@ -14,19 +14,12 @@ from awscrt.auth import (
 )
 from awscrt.http import HttpHeaders, HttpRequest
 
-from reviewer.llm.model import AwsKeys, Reply
-from reviewer.llm.providers import anthropic, wire
-from reviewer.llm.transport import Attempt, network_failure
+from reviewer.llm.model import AwsKeys
+from reviewer.llm.providers import wire
+from reviewer.llm.transport import network_failure
 
 
-async def send(attempt: Attempt) -> Reply:
-    keys = attempt.provider.login
-    assert isinstance(keys, AwsKeys)
-    request = anthropic.request(attempt.provider, attempt.prompt, attempt.dialect).without_key()
-    return await attempt.post(await _signed(request, keys), anthropic.WIRE)
-
-
-async def _signed(request: wire.Request, keys: AwsKeys) -> wire.Request:
+async def signed(request: wire.Request, keys: AwsKeys) -> wire.Request:
     try:
         # The host and the path must be signed just as httpx will spell them.
         url = httpx.URL(request.url)
@@ -41,5 +34,5 @@ async def _signed(request: wire.Request, keys: AwsKeys) -> wire.Request:
         service=keys.service,
         signed_body_value=sha256(request.content).hexdigest(),
     )
-    signed = await asyncio.wrap_future(aws_sign_request(HttpRequest("POST", url.raw_path.decode(), headers), config))
-    return replace(request, headers={name.lower(): value for name, value in signed.headers})
+    result = await asyncio.wrap_future(aws_sign_request(HttpRequest("POST", url.raw_path.decode(), headers), config))
+    return replace(request, headers={name.lower(): value for name, value in result.headers})

@@ -49,25 +49,15 @@ _EARLY_ENDINGS: dict[str, wire.Ending] = {
 }
 
 
-class _Part(Value):
-    usage: MessageUsage = MessageUsage()
-    stop_reason: str | None = None
-
-
-class _ModelEvent(Value):
-    """An event of the Messages API, passed on."""
-
-    message: _Part = _Part()
-    delta: _Part = _Part()
-    usage: MessageUsage = MessageUsage()
-
-
 class _Line(Value):
     type: str
     subtype: str | None = None
     tools: list[str] = []
     mcp_servers: list[Any] = []
-    event: _ModelEvent = _ModelEvent()
+    # These three come in events of the Messages API, which it passes on.
+    opening_usage: MessageUsage = wire.at("event", "message", "usage", default=MessageUsage())
+    output_tokens: wire.Count = wire.at("event", "usage", "output_tokens", default=0)
+    early_stop: str | None = wire.at("event", "delta", "stop_reason")
     error: Any = None
     is_error: bool = False
     """On an API error the subtype is still `success`."""
@@ -78,7 +68,7 @@ class _Line(Value):
 
 
 async def send(attempt: Attempt) -> Reply:
-    places = attempt.http.kept(__name__, lambda: asyncio.Semaphore(MAX_PROCESSES))
+    places = attempt.http.shared(__name__, lambda: asyncio.Semaphore(MAX_PROCESSES))
     async with places, _started(attempt.provider, attempt.prompt) as process:
         spent, fault = Tokens(), None
         async for line in _lines(process, attempt.idle_seconds):
@@ -88,10 +78,10 @@ async def send(attempt: Attempt) -> Reply:
             if line.type == "result":
                 return _outcome(line, fault, attempt.provider)
             fault = line.error or fault
-            spent += line.event.message.usage.tokens + Tokens(output=line.event.usage.output_tokens)
-            if (stop := line.event.delta.stop_reason) in _EARLY_ENDINGS:
+            spent += line.opening_usage.tokens + Tokens(output=line.output_tokens)
+            if line.early_stop in _EARLY_ENDINGS:
                 # It would ask the model to go on, at several times the cost that was allowed for.
-                return wire.reply("", stop, _EARLY_ENDINGS, spent)
+                return wire.reply("", line.early_stop, _EARLY_ENDINGS, spent)
         cure = f"check that `claude -p hello` works, and that its version is {TESTED_VERSION} or later"
         raise ProviderError("rejected", f"`claude` ended without an answer; {cure}", spent)
 
@@ -164,7 +154,7 @@ def _outcome(line: _Line, fault: object, provider: Provider) -> Reply:
     """`fault` is the CLI's name for the last error on the way."""
     tokens = line.usage.tokens
     if not line.is_error and line.subtype == "success":
-        text = line.result or "" if line.structured_output is None else json.dumps(line.structured_output)
+        text = (line.result or "") if line.structured_output is None else json.dumps(line.structured_output)
         return wire.reply(text, "finished", {"finished": "finished"}, tokens)
     error: ProviderError
     if fault == "authentication_failed":

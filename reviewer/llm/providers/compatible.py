@@ -7,9 +7,8 @@ from urllib.parse import urlsplit
 from pydantic import Field
 
 from reviewer.domain.values import Value
-from reviewer.llm.dialect import Dialect
 from reviewer.llm.failures import Objection
-from reviewer.llm.model import Prompt, Provider, ProviderError, Reply, Tokens
+from reviewer.llm.model import Prompt, ProviderError, Reply, Tokens
 from reviewer.llm.providers import wire
 from reviewer.llm.transport import Attempt
 
@@ -36,13 +35,9 @@ class _Part(Value):
     text: str | None = None
 
 
-class _Function(Value):
-    name: str = ""
-    arguments: str = ""
-
-
 class _ToolCall(Value):
-    function: _Function
+    name: str = wire.at("function", "name", default="")
+    arguments: str = wire.at("function", "arguments", default="")
 
 
 class _Message(Value):
@@ -67,16 +62,12 @@ class _Choice(Value):
     error: Any = None
 
 
-class _PromptDetails(Value):
-    cached_tokens: wire.Count = 0
-    cache_write_tokens: wire.Count = 0
-
-
 class _Usage(Value):
     prompt_tokens: wire.Count = 0
     completion_tokens: wire.Count = 0
     total_tokens: wire.Count = 0
-    prompt_tokens_details: _PromptDetails | None = None
+    cached_tokens: wire.Count = wire.at("prompt_tokens_details", "cached_tokens", default=0)
+    cache_write_tokens: wire.Count = wire.at("prompt_tokens_details", "cache_write_tokens", default=0)
 
 
 class _Completion(Value):
@@ -96,14 +87,10 @@ class _Chunk(Value):
 
 
 async def send(attempt: Attempt) -> Reply:
-    return await attempt.post(request(attempt.provider, attempt.prompt, attempt.dialect), WIRE)
-
-
-def request(provider: Provider, prompt: Prompt, dialect: Dialect) -> wire.Request:
+    provider, prompt, dialect = attempt.provider, attempt.prompt, attempt.dialect
     base = urlsplit(provider.base_url)
-    headers = {"authorization": f"Bearer {provider.key}"} if provider.key else {}
-    if provider.key and ((base.hostname or "").endswith(_AZURE_HOSTS) or base.path.startswith("/openai/")):
-        headers["api-key"] = provider.key
+    at_azure = (base.hostname or "").endswith(_AZURE_HOSTS) or base.path.startswith("/openai/")
+    headers = wire.key_headers(provider, "authorization", *(["api-key"] if at_azure else []))
     body: dict[str, Any] = {
         "model": provider.model,
         "messages": _messages(prompt, system_role=dialect.system_role),
@@ -116,7 +103,7 @@ def request(provider: Provider, prompt: Prompt, dialect: Dialect) -> wire.Reques
         body["response_format"] = {"type": "json_object"}
     if prompt.effort:
         body["reasoning_effort"] = prompt.effort
-    return wire.Request(wire.endpoint(provider, "chat/completions"), headers, body)
+    return await attempt.post(wire.Request(wire.endpoint(provider, "chat/completions"), headers, body), WIRE)
 
 
 def _read(body: bytes, prompt: Prompt) -> Reply:
@@ -131,7 +118,7 @@ def _read(body: bytes, prompt: Prompt) -> Reply:
     message = choice.message or _Message()
     text, stop = message.text, (choice.finish_reason or "").lower()
     # LiteLLM stands in for a schema with a forced tool, and does not always move its arguments to the content.
-    calls = [call.function for call in message.tool_calls or ()]
+    calls = message.tool_calls or []
     if [call.name for call in calls] in (["json_tool_call"], [prompt.schema_name]):
         text = text if text == calls[0].arguments else text + calls[0].arguments
         stop = "stop" if stop == "tool_calls" else stop
@@ -143,15 +130,16 @@ def _read(body: bytes, prompt: Prompt) -> Reply:
         misplaced = Objection("empty", "the answer was empty, with JSON only in the model's thinking", ("form",))
         misplaced.tokens = tokens
         raise misplaced
-    return wire.reply(text, "error" if choice.error else "refusal" if message.refusal else stop, _ENDINGS, tokens)
+    if choice.error or message.refusal:
+        stop = "error" if choice.error else "refusal"
+    return wire.reply(text, stop, _ENDINGS, tokens)
 
 
 def _tokens(body: bytes) -> Tokens:
     usage = _Completion.model_validate_json(body).usage or _Usage()
-    cache = usage.prompt_tokens_details or _PromptDetails()
     # xAI and Gemini count the thinking only in the total.
     output = max(usage.completion_tokens, usage.total_tokens - usage.prompt_tokens)
-    return Tokens(usage.prompt_tokens, output, cache.cached_tokens, cache.cache_write_tokens)
+    return Tokens(usage.prompt_tokens, output, usage.cached_tokens, usage.cache_write_tokens)
 
 
 def _assemble(events: Sequence[wire.Event]) -> tuple[wire.Event, bool]:

@@ -9,8 +9,7 @@ from pydantic import ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from reviewer.domain.values import Value
-from reviewer.llm.dialect import Dialect
-from reviewer.llm.model import Prompt, Provider, Reply, Tokens
+from reviewer.llm.model import Prompt, Reply, Tokens
 from reviewer.llm.providers import wire
 from reviewer.llm.transport import Attempt
 
@@ -40,17 +39,9 @@ class _Part(_Camel):
     thought_signature: str | None = None
 
 
-class _Content(_Camel):
-    parts: list[_Part] = []
-
-
 class _Candidate(_Camel):
-    content: _Content | None = None
+    parts: list[_Part] = wire.at("content", "parts", default=[])
     finish_reason: str | None = None
-
-
-class _Feedback(_Camel):
-    block_reason: str | None = None
 
 
 class _Usage(_Camel):
@@ -62,16 +53,13 @@ class _Usage(_Camel):
 
 class _Response(_Camel):
     candidates: list[_Candidate] = Field(default=[], max_length=1)
-    prompt_feedback: _Feedback | None = None
+    block_reason: str | None = wire.at("promptFeedback", "blockReason")
     usage_metadata: _Usage | None = None
 
 
 async def send(attempt: Attempt) -> Reply:
-    return await attempt.post(request(attempt.provider, attempt.prompt, attempt.dialect), WIRE)
-
-
-def request(provider: Provider, prompt: Prompt, dialect: Dialect) -> wire.Request:
     """Gemini caches a repeated prefix by itself, so there is nothing to mark."""
+    provider, prompt, dialect = attempt.provider, attempt.prompt, attempt.dialect
     config: dict[str, Any] = {"maxOutputTokens": prompt.max_output_tokens}
     if dialect.form == "json_schema":
         config |= {"responseMimeType": "application/json", "responseJsonSchema": prompt.schema}
@@ -82,28 +70,22 @@ def request(provider: Provider, prompt: Prompt, dialect: Dialect) -> wire.Reques
         level = prompt.effort.upper() if prompt.effort in ("low", "medium") else "HIGH"
         config["thinkingConfig"] = {"thinkingLevel": level}
     operation = "streamGenerateContent?alt=sse" if dialect.stream else "generateContent"
-    return wire.Request(
-        wire.endpoint(provider, f"models/{quote(provider.model, safe='')}:{operation}"),
-        {"x-goog-api-key": provider.key},
-        {
-            "systemInstruction": {"parts": [{"text": prompt.system}]},
-            "contents": [
-                {"role": _ROLES[turn.role], "parts": turn.verbatim or [{"text": text} for text in texts]}
-                for turn, texts in wire.conversation(prompt)
-            ],
-            "generationConfig": config,
-        },
-    )
+    url = wire.endpoint(provider, f"models/{quote(provider.model, safe='')}:{operation}")
+    contents = [
+        {"role": _ROLES[turn.role], "parts": turn.verbatim or [{"text": text} for text in texts]}
+        for turn, texts in wire.conversation(prompt)
+    ]
+    body = {"systemInstruction": {"parts": [{"text": prompt.system}]}, "contents": contents, "generationConfig": config}
+    return await attempt.post(wire.Request(url, wire.key_headers(provider, "x-goog-api-key"), body), WIRE)
 
 
 def _read(body: bytes, prompt: Prompt) -> Reply:
     response = _Response.model_validate_json(body)
     candidate = response.candidates[0] if response.candidates else _Candidate()
-    blocked = (response.prompt_feedback or _Feedback()).block_reason
-    stop = "blockReason" if blocked else candidate.finish_reason
+    stop = "blockReason" if response.block_reason else candidate.finish_reason
     parts = _parts(candidate)
     text = "".join(part.text for part in parts if not part.thought)
-    reply = wire.reply(text, stop, _ENDINGS, _tokens(body), blocked)
+    reply = wire.reply(text, stop, _ENDINGS, _tokens(body), response.block_reason)
     if not any(part.thought_signature for part in parts):
         return reply
     return replace(reply, verbatim=tuple(part.model_dump(by_alias=True, exclude_none=True) for part in parts))
@@ -111,8 +93,7 @@ def _read(body: bytes, prompt: Prompt) -> Reply:
 
 def _parts(candidate: _Candidate) -> list[_Part]:
     """Those that hold the answer or a signature. A stream may send the signature last, in a part with no text."""
-    parts = (candidate.content or _Content()).parts
-    return [part for part in parts if part.thought_signature or (part.text and not part.thought)]
+    return [part for part in candidate.parts if part.thought_signature or (part.text and not part.thought)]
 
 
 def _tokens(body: bytes) -> Tokens:
@@ -129,14 +110,14 @@ def _assemble(events: Sequence[wire.Event]) -> tuple[wire.Event, bool]:
     pieces = [_Response.model_validate(event) for event in events]
     candidates = [candidate for piece in pieces for candidate in piece.candidates]
     reason = next((candidate.finish_reason for candidate in reversed(candidates) if candidate.finish_reason), None)
-    blocked = next((p.prompt_feedback for p in pieces if p.prompt_feedback and p.prompt_feedback.block_reason), None)
-    content = _Content(parts=[part for candidate in candidates for part in _parts(candidate)])
+    blocked = next((piece.block_reason for piece in pieces if piece.block_reason), None)
+    parts = [part for candidate in candidates for part in _parts(candidate)]
     whole = _Response(
-        candidates=[_Candidate(content=content, finish_reason=reason)],
-        prompt_feedback=blocked,
+        candidates=[_Candidate(parts=parts, finish_reason=reason)],
+        block_reason=blocked,
         usage_metadata=next((piece.usage_metadata for piece in reversed(pieces) if piece.usage_metadata), None),
     )
-    return whole.model_dump(), bool(reason or blocked)
+    return whole.model_dump(by_alias=False), bool(reason or blocked)
 
 
 WIRE = wire.Wire(_read, _tokens, _assemble)

@@ -21,7 +21,6 @@ from reviewer.llm.transport import Attempt, network_failure
 TIMEOUT = 30.0
 RENEW_EARLY = 120.0
 
-_OAUTH_BETA = "oauth-2025-04-20"
 _FEDERATION_BETA = "oidc-federation-2026-04-01"
 _GRANT = "urn:ietf:params:oauth:grant-type"
 _HEADER_VALUE = r"^[!-~]+$"
@@ -57,7 +56,7 @@ class _Token:
 async def send(attempt: Attempt) -> Reply:
     federation = attempt.provider.login
     assert isinstance(federation, Federation)
-    token = attempt.http.kept(federation, _Token)
+    token = attempt.http.shared(federation, _Token)
     async with token.lock:
         if token.refusal:
             raise ProviderError(token.refusal.kind, str(token.refusal))
@@ -69,17 +68,11 @@ async def send(attempt: Attempt) -> Reply:
                 raise
     keyed = replace(attempt, provider=replace(attempt.provider, key=token.value))
     try:
-        reply = await (_ask_anthropic(keyed) if keyed.provider.protocol == "anthropic" else openai.send(keyed))
+        reply = await (anthropic.send(keyed) if keyed.provider.protocol == "anthropic" else openai.send(keyed))
     except ProviderError as error:
         error.args = (token.masked(str(error)),)
         raise
     return replace(reply, text=token.masked(reply.text))
-
-
-async def _ask_anthropic(attempt: Attempt) -> Reply:
-    request = anthropic.request(attempt.provider, attempt.prompt, attempt.dialect)
-    request = replace(request, headers={**request.headers, "anthropic-beta": _OAUTH_BETA})
-    return await attempt.post(request, anthropic.WIRE)
 
 
 async def _renew(token: _Token, federation: Federation, attempt: Attempt) -> None:
@@ -99,7 +92,7 @@ async def _renew(token: _Token, federation: Federation, attempt: Attempt) -> Non
 
     if attempt.provider.protocol == "anthropic":
         grant = {"grant_type": f"{_GRANT}:jwt-bearer", "assertion": identity}
-        headers = {"anthropic-beta": f"{_OAUTH_BETA},{_FEDERATION_BETA}"}
+        headers = {"anthropic-beta": f"{anthropic.OAUTH_BETA},{_FEDERATION_BETA}"}
     else:
         kind = "urn:ietf:params:oauth:token-type:jwt"
         grant = {"grant_type": f"{_GRANT}:token-exchange", "subject_token": identity, "subject_token_type": kind}

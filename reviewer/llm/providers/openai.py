@@ -7,8 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from reviewer.domain.values import Value
-from reviewer.llm.dialect import Dialect
-from reviewer.llm.model import Prompt, Provider, Reply, Tokens
+from reviewer.llm.model import Prompt, Reply, Tokens
 from reviewer.llm.providers import wire
 from reviewer.llm.transport import Attempt
 
@@ -34,37 +33,26 @@ class _Item(Value):
     content: list[_Part] | None = None
 
 
-class _Incomplete(Value):
-    reason: str | None = None
-
-
-class _InputDetails(Value):
-    cached_tokens: wire.Count = 0
-    cache_write_tokens: wire.Count = 0
-
-
 class _Usage(Value):
     input_tokens: wire.Count = 0
     output_tokens: wire.Count = 0
-    input_tokens_details: _InputDetails | None = None
+    cached_tokens: wire.Count = wire.at("input_tokens_details", "cached_tokens", default=0)
+    cache_write_tokens: wire.Count = wire.at("input_tokens_details", "cache_write_tokens", default=0)
 
 
 class _Response(Value):
     output: list[_Item]
     status: str | None = None
-    incomplete_details: _Incomplete | None = None
+    incomplete_reason: str | None = wire.at("incomplete_details", "reason")
     usage: _Usage | None = None
 
 
-class _Last(Value):
+class _LastEvent(Value):
     response: dict[str, Any]
 
 
 async def send(attempt: Attempt) -> Reply:
-    return await attempt.post(request(attempt.provider, attempt.prompt, attempt.dialect), WIRE)
-
-
-def request(provider: Provider, prompt: Prompt, dialect: Dialect) -> wire.Request:
+    provider, prompt, dialect = attempt.provider, attempt.prompt, attempt.dialect
     enforced = dialect.form == "json_schema"
     prompt = prompt if enforced else wire.showing_schema(prompt)
     # On Azure the name is a deployment's, which says nothing certain of the model. Unmarked, each caches by itself.
@@ -90,7 +78,8 @@ def request(provider: Provider, prompt: Prompt, dialect: Dialect) -> wire.Reques
         body["stream"] = True
     if marked:
         body["prompt_cache_options"] = {"mode": "explicit"}
-    return wire.Request(wire.endpoint(provider, "responses"), {"authorization": f"Bearer {provider.key}"}, body)
+    headers = wire.key_headers(provider, "authorization")
+    return await attempt.post(wire.Request(wire.endpoint(provider, "responses"), headers, body), WIRE)
 
 
 def _read(body: bytes, prompt: Prompt) -> Reply:
@@ -100,8 +89,8 @@ def _read(body: bytes, prompt: Prompt) -> Reply:
     stop = response.status
     if any(part.type == "refusal" for part in parts):
         stop = "refusal"
-    elif stop == "incomplete" and response.incomplete_details:
-        stop = response.incomplete_details.reason or stop
+    elif stop == "incomplete":
+        stop = response.incomplete_reason or stop
     elif stop == "completed" and tokens.output == prompt.max_output_tokens:
         stop = "max_output_tokens"  # llama.cpp calls an answer completed even when the cap cut it.
     reply = wire.reply("".join(part.text for part in parts if part.type == "output_text"), stop, _ENDINGS, tokens)
@@ -114,15 +103,14 @@ def _read(body: bytes, prompt: Prompt) -> Reply:
 
 def _tokens(body: bytes) -> Tokens:
     usage = _Response.model_validate_json(body).usage or _Usage()
-    cache = usage.input_tokens_details or _InputDetails()
-    return Tokens(usage.input_tokens, usage.output_tokens, cache.cached_tokens, cache.cache_write_tokens)
+    return Tokens(usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.cache_write_tokens)
 
 
 def _assemble(events: Sequence[wire.Event]) -> tuple[wire.Event, bool]:
     """The last event carries the whole response, though some gateways leave out the items that came before it."""
     if not events or events[-1].get("type") not in _LAST_EVENTS:
         return {}, False
-    response = _Last.model_validate(events[-1]).response
+    response = _LastEvent.model_validate(events[-1]).response
     items = [event.get("item") for event in events if event.get("type") == "response.output_item.done"]
     return response | {"output": response.get("output") or items}, True
 

@@ -1,12 +1,13 @@
 """What the four wire protocols have in common."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field
+from pydantic import AliasPath, BeforeValidator, Field
 
 from reviewer.llm.failures import Transient
 from reviewer.llm.model import FailureKind, Prompt, Provider, ProviderError, Reply, Tokens, Turn
@@ -18,7 +19,7 @@ Event = dict[str, Any]
 Block = dict[str, Any]
 Ending = Literal["finished", "truncated", "refused", "unenforced", "interrupted"]
 
-_KEY_HEADERS = ("authorization", "x-api-key", "api-key", "x-goog-api-key")
+_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,39}")
 _UNFINISHED: dict[FailureKind, str] = {
     "truncated": "the answer was cut off",
     "refused": "the model refused to answer",
@@ -37,13 +38,6 @@ class Request:
         """The very bytes that are sent, for a route that signs them."""
         return json.dumps(self.body, ensure_ascii=False).encode(errors="replace")
 
-    def without_key(self) -> "Request":
-        return replace(self, headers={name: value for name, value in self.headers.items() if name not in _KEY_HEADERS})
-
-    def with_key_in(self, header: str, key: str) -> "Request":
-        value = f"Bearer {key}" if header == "authorization" else key
-        return replace(self, headers={**self.without_key().headers, header: value})
-
 
 @dataclass(frozen=True)
 class Wire:
@@ -56,6 +50,19 @@ class Wire:
     """The body that a stream's events amount to, and whether they hold all of it."""
     last_events: Sequence[str] = ()
     """The types of event after which a stream need not be read on."""
+
+
+def at(*path: str, default: Any = None) -> Any:
+    """A field that is read from deeper in the reply. It has its default where a step of the path is missing or null."""
+    return Field(default=default, validation_alias=AliasPath(*path))
+
+
+def key_headers(provider: Provider, *usual: str) -> dict[str, str]:
+    """The provider's key, if it has one: in the protocol's `usual` headers, unless its endpoint takes another."""
+    if not provider.key:
+        return {}
+    names = (provider.key_header,) if provider.key_header else usual
+    return {name: f"Bearer {provider.key}" if name == "authorization" else provider.key for name in names}
 
 
 def endpoint(provider: Provider, path: str) -> str:
@@ -103,16 +110,13 @@ def reply(text: str, stop: str | None, endings: Mapping[str, Ending], tokens: To
     `why` is the vendor's category for a refusal.
     """
     ending = endings.get(stop or "")
-    named = ": ".join(
-        word for word in (stop, why) if word and len(word) <= 40 and word.isascii() and word.isidentifier()
-    )
+    # These come from the server, so only plain names are repeated in a message.
+    named = ": ".join(word for word in (stop, why) if word and _PLAIN_NAME.fullmatch(word))
     if ending is None:
         message = f"the model stopped without finishing (stop reason: {named or 'none given'})"
         raise ProviderError("malformed", message, tokens)
     if ending == "interrupted":
-        interrupted = Transient(f"the server broke off the answer ({named}); try again later")
-        interrupted.tokens = tokens
-        raise interrupted
+        raise Transient(f"the server broke off the answer ({named}); try again later", tokens=tokens)
     if ending != "finished":
         raise ProviderError(ending, f"{_UNFINISHED[ending]} ({named})", tokens)
     if not text.strip():
