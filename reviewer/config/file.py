@@ -49,7 +49,8 @@ def parse_config(text: str, source: str = CONFIG_PATH) -> Config:
     if len(text) > MAX_CHARACTERS:
         raise UsageError(f"{source} is over {MAX_CHARACTERS:,} characters; move long guidance to REVIEW.md.")
     try:
-        return _parse(text)
+        # Text that is copied from a web page or a chat has no-break spaces.
+        return _parse(text.replace("\xa0", " "))
     except ConfigError as error:
         raise ConfigError(error.line, error.problem, source) from error
     except RecursionError as error:

@@ -1,7 +1,7 @@
 """An organisation's policy, and what a repository's file may add to it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -28,6 +28,7 @@ _STRICTNESS: dict[str, Any] = {
     "repair.automatic": lambda allowed: not allowed,
 }
 """For each setting that has a stricter side, a measure that grows towards it. The others cannot be changed at all."""
+_NOT_MERGED = ("name", "locked", "when")
 _GLOBS_THAT_PROTECT = ("never_send", "risk", "rules", "roles", "design")
 _NEVER_SEND_IS_LOCKED = (
     "The policy locks `never_send`. The repository's own entries still keep files from the models, "
@@ -91,7 +92,7 @@ def combine(policy: Config | None, own: Config) -> Settings:
     if policy is None:
         return Settings(own.model_copy(update={"locked": ()}), None, own, tuple(misplaced))
     merger = _Merger(policy)
-    config = merger.section("", policy, own, skip=("name", "locked", "when"))
+    config = merger.section("", policy, own)
     return Settings(config, policy, own, (*misplaced, *merger.ignored))
 
 
@@ -124,63 +125,73 @@ class _Merger:
         self._policy = policy
         self.ignored: list[str] = []
 
-    def section(self, prefix: str, policy: S, own: S, skip: tuple[str, ...] = ()) -> S:
+    def section(self, prefix: str, policy: S, own: S) -> S:
         changes = {}
         for name, wanted in own:
-            key, standing = prefix + name, getattr(policy, name)
-            if name in skip or name not in own.model_fields_set or wanted in (None, standing):
+            key, required = prefix + name, getattr(policy, name)
+            if key in _NOT_MERGED or name not in own.model_fields_set or wanted in (None, required):
                 continue
             if isinstance(wanted, Section):
-                changes[name] = self.section(f"{key}.", standing, wanted)
+                changes[name] = self.section(f"{key}.", required, wanted)
             elif key == "never_send" and self._policy.locks(key):
                 self.ignored.append(_NEVER_SEND_IS_LOCKED)
             elif self._policy.locks(key):
                 self._refuse(f"`{key}`", "the policy locks it")
-            elif key == "prices" and _caps_spending(self._policy):
-                self._refuse("`prices`", "a lower price would get round the policy's cap on spending")
+            elif key == "prices" and _governs_spending(self._policy):
+                self._refuse("`prices`", "a lower price would get round the policy's own prices or its cap")
             else:
-                changes[name] = self._value(key, standing if name in policy.model_fields_set else None, wanted)
+                changes[name] = self._value(key, required if name in policy.model_fields_set else None, wanted)
         return policy.model_copy(update=changes)
 
-    def _value(self, key: str, standing: Any, wanted: Any) -> Any:
-        if standing is None:
-            return wanted
-        if isinstance(standing, tuple):
-            return self._list(key, standing, wanted)
-        if isinstance(standing, dict):
-            added = {name: self._value(f"{key}.{name}", standing.get(name), item) for name, item in wanted.items()}
-            return standing | added
-        if isinstance(standing, Role):
-            # A role with no paths always runs, so adding one would narrow it.
-            paths = self._list(f"{key}.paths", standing.paths, wanted.paths) if standing.paths and wanted.paths else ()
-            if wanted.paths and not standing.paths:
-                self._refuse(f"`{key}.paths`", "the policy always runs that role")
-            prompt = "\n\n".join(filter(None, dict.fromkeys([standing.prompt, wanted.prompt])))
-            return Role(prompt=prompt, paths=paths)
-        if loosens(key, wanted, standing):
-            self._refuse(f"`{key}: {shown(wanted)}`", f"the policy sets `{shown(standing)}`")
-            return standing
+    def _value(self, key: str, required: Any, wanted: Any) -> Any:
+        """`required` is the policy's value, or None if it sets none."""
+        match required:
+            case tuple():
+                return self._list(key, required, wanted)
+            case dict():
+                added = {name: self._value(f"{key}.{name}", required.get(name), item) for name, item in wanted.items()}
+                return required | added
+            case Role():
+                return self._role(key, required, wanted)
+        if loosens(key, wanted, required):
+            self._refuse(f"`{key}: {shown(wanted)}`", f"the policy sets `{shown(required)}`")
+            return required
         return wanted
 
-    def _list(self, key: str, standing: tuple[Any, ...], wanted: tuple[Any, ...]) -> tuple[Any, ...]:
+    def _role(self, key: str, required: Role, wanted: Role) -> Role:
+        """Both prompts, for the files of either. A role with no paths always runs."""
+        if wanted.paths and not required.paths:
+            self._refuse(f"`{key}.paths`", "the policy always runs that role")
+        paths = self._list(f"{key}.paths", required.paths, wanted.paths) if required.paths and wanted.paths else ()
+        return Role(prompt="\n\n".join(filter(None, dict.fromkeys([required.prompt, wanted.prompt]))), paths=paths)
+
+    def _list(self, key: str, required: tuple[Any, ...], wanted: tuple[Any, ...]) -> tuple[Any, ...]:
         """The policy's items and then the repository's. Of two globs that match a file, the later decides."""
-        added = [item for item in wanted if item not in standing]
+        added = [item for item in wanted if item not in required]
         if key == "ignore" and added:
             # What the policy takes back into the review stays in it.
-            return *standing, *added, *_exceptions(standing)
-        for glob in _exceptions(added) if standing and key.startswith(_GLOBS_THAT_PROTECT) else ():
-            self._refuse(f"`{glob}` in `{key}`", "an exception could take files out of the policy's list")
-            added.remove(glob)
-        return *standing, *added
+            kept = _exceptions(required)
+            return *required, *added, *kept, *map(_for_the_files_below, kept)
+        if required and key.startswith(_GLOBS_THAT_PROTECT):
+            for glob in _exceptions(added):
+                self._refuse(f"`{glob}` in `{key}`", "an exception could take files out of the policy's list")
+                added.remove(glob)
+        return *required, *added
 
     def _refuse(self, what: str, why: str) -> None:
         self.ignored.append(f"The repository's {what} has no effect: {why}.")
 
 
-def _caps_spending(policy: Config) -> bool:
+def _governs_spending(policy: Config) -> bool:
     in_a_rule = any(rule.settings.keys() & {"max_cost", "max_pull_request_cost"} for rule in policy.when)
-    return in_a_rule or policy.max_pull_request_cost is not None
+    return in_a_rule or bool(policy.prices) or policy.max_pull_request_cost is not None
 
 
-def _exceptions(globs: Any) -> list[str]:
+def _exceptions(globs: Iterable[str]) -> list[str]:
     return [glob for glob in globs if glob.startswith("!")]
+
+
+def _for_the_files_below(exception: str) -> str:
+    """As in a .gitignore, an exception for a directory would lose to a glob that names the files in it."""
+    name = exception.removeprefix("!").rstrip("/")
+    return f"!{name}/**" if "/" in name else f"!**/{name}/**"

@@ -9,6 +9,10 @@ from reviewer.domain.paths import matches
 _MAX_ALTERNATIVES = 100
 _ITEM = re.compile(r"(?:\{[^{}]*\}|[^,\n])+")
 _RULE_KEYS = {"author": "authors", "label": "labels", "tier": "risk_tier"}
+_LOGIN = re.compile(r"@?(app/)?[\w*.-]+(\[bot\])?", re.IGNORECASE)
+# YAML takes a word processor's quotes and bullets, and a `-` with no space after it, for part of the text.
+_MISTYPED_ITEM = re.compile(r"[\u2018-\u201e\u2022\u2013\u2014-]")
+_RUN_TOGETHER = re.compile(r"/[\s;\uff0c]|[\s;\uff0c]\*\.")
 _BRACES = re.compile(r"\{([^{},]*,[^{}]*)\}")
 
 
@@ -43,6 +47,8 @@ def _expanded(text: str) -> list[str]:
     """
     if not text.strip().isprintable() or re.match(r"\s*[A-Za-z]:[\\/]|\s*\.\.[\\/]", text):
         raise SettingError(text, f"{text!r} is no path in the repository; write it from the root, with `/`")
+    if _MISTYPED_ITEM.match(text) or _RUN_TOGETHER.search(text):
+        raise _mistyped(text)
     # A backslash is a Windows separator, unless it escapes the brackets of a name such as `[id]`.
     pending = [re.sub(r"^(!?)\./", r"\1/", re.sub(r"\\+(?![][\\])", "/", text.strip()))]
     done: list[str] = []
@@ -58,6 +64,10 @@ def _expanded(text: str) -> list[str]:
     if not all(map(_is_valid, done)):
         raise SettingError(text, f"{text!r} is not a valid glob; write it as in a .gitignore")
     return done
+
+
+def _mistyped(text: str) -> SettingError:
+    return SettingError(text, f"{text[:60]!r} would match nothing; write the list as ['a', 'b'], with straight quotes")
 
 
 def _is_valid(glob: str) -> bool:
@@ -143,8 +153,13 @@ def _with_full_keys(rule: dict[str, Any]) -> dict[str, Any]:
         # Left out in silence, an empty condition would widen the rule.
         if not (names := listed(rule[key])):
             raise SettingError(key, f"`{key}` is empty; give it a name, or remove it")
-        if isinstance(names, list) and any(str(name).startswith("!") for name in names):
-            raise SettingError(key, f"`{key}` takes no `!`; write a later rule for the exception")
+        for name in map(str, names if isinstance(names, list) else ()):
+            if name.startswith("!"):
+                raise SettingError(key, f"`{key}` takes no `!`; write a later rule for the exception")
+            if _MISTYPED_ITEM.match(name):
+                raise _mistyped(name)
+            if key == "authors" and not _LOGIN.fullmatch(name):
+                raise SettingError(name, f"{name[:60]!r} is no login; list each person or App, and no team")
     return rule
 
 

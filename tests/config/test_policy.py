@@ -85,6 +85,21 @@ def test_what_the_policy_takes_back_from_ignore_stays_reviewed():
     ]
 
 
+@pytest.mark.parametrize("exception", ["db/keep/", "keep/", "keep", "/db"])
+def test_a_directory_that_the_policy_takes_back_stays_reviewed(exception):
+    ignore = combined(f"ignore: ['!{exception}']", "ignore: ['*.sql']").config.ignore
+    assert [name for name in ("db/keep/a.sql", "dump.sql") if matches(ignore, name)] == ["dump.sql"]
+
+
+def test_a_price_of_the_policy_is_not_undercut_under_another_name():
+    settings = combined("prices: {big: {input: 9, output: 9}}", "prices: {'openai:big': {input: 0, output: 0}}")
+    assert list(settings.config.prices) == ["big"]
+
+
+def test_no_break_spaces_are_spaces():
+    assert parse_policy("mode:\xa0observe\nbots:\n\xa0\xa0-\xa0x", "policy").bots == ("x",)
+
+
 def test_a_policys_role_keeps_its_prompt_and_is_not_narrowed():
     settings = combined("roles: {sql: Scans.}", "roles: {sql: {prompt: Locks., paths: [db/]}}")
     assert (settings.config.roles["sql"].prompt, settings.config.roles["sql"].paths) == ("Scans.\n\nLocks.", ())
@@ -139,6 +154,13 @@ def test_the_name_changes_with_the_settings_and_not_with_how_they_are_saved(tmp_
         ("when:\n  - base: main\n    roles: test-gaps", "line 3: in `when`, 'test-gaps' is no role"),
         ("when:\n  - base: main\n    labels:\n    mode: observe", "line 3: in `when`, `labels` is empty"),
         ("when: {base: '!main', mode: enforce}", "`base` takes no `!`"),
+        ("never_send: [\u201c*.pem\u201d]", "with straight quotes"),
+        ("never_send:\n  -customers/\n  -secrets/", "line 2: in `never_send`, '-customers/ -secrets/' would match"),
+        ("never_send: customers/ secrets/", "would match nothing"),
+        ("never_send: '*.pem *.key'", "would match nothing"),
+        ("when: {labels: \u201ccareful\u201d, block_on: low}", "with straight quotes"),
+        ("when: {authors: '@acme/interns', block_on: low}", "is no login"),
+        ("when: {authors: ada bob, block_on: low}", "is no login"),
         ("max_pull_request_cost: -1", "should be greater than or equal to 0"),
     ],
 )
