@@ -52,17 +52,19 @@ class _Action:
         perform(self._run, arrival)
 
     def finish(self, error: BaseException | None) -> int:
-        run, unsaid = self._run, None
+        run, publishing_error = self._run, None
         if run and error:
-            unsaid = self.attempt(partial(run.give_up, error))
-        if run is None or (shown := run.published) is None:
-            self._report(error, unsaid)
+            publishing_error = self.attempt(partial(run.give_up, error))
+        if run is None or (published := run.published) is None:
+            self._report(error, publishing_error)
             return 0 if error is None else _exit_code(error)
-        result = shown.result
-        unshown = self.attempt(partial(self._runner.show, result, shown.links, shown.notices, run.inputs.result_file))
+        result = published.result
+        showing_error = self.attempt(
+            partial(self._runner.show, result, published.links, published.notices, run.inputs.result_file)
+        )
         # The first error is in the result, and so has been shown with it.
-        self._report(unsaid, unshown)
-        if unsaid or unshown:
+        self._report(publishing_error, showing_error)
+        if publishing_error or showing_error:
             return result.exit_code or ReviewerError.exit_code
         if run.superseded or result.observed or not run.inputs.fail_step:
             return 0

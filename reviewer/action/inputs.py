@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
-from difflib import get_close_matches
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
 from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
 
+from reviewer.config.model import closest
 from reviewer.domain.governance import POLICY_VARIABLE
 from reviewer.domain.options import (
     DEFAULT_MAX_COST,
@@ -133,9 +133,9 @@ def unknown_inputs(environ: Mapping[str, str]) -> tuple[str, ...]:
     given = {name.removeprefix("INPUT_").lower() for name in environ if name.startswith("INPUT_")}
     # The runner itself reads `args` and `entrypoint`.
     unknown = sorted(name[:60] for name in given - {*Inputs.model_fields, "args", "entrypoint"})
-    nearest = {name: get_close_matches(name, Inputs.model_fields, n=1, cutoff=0)[0] for name in unknown}
     return tuple(
-        f"The input `{name}` does not exist and was ignored; the nearest is `{nearest[name]}`." for name in unknown
+        f"The input `{name}` does not exist and was ignored; the nearest is `{closest(name, Inputs.model_fields)}`."
+        for name in unknown
     )
 
 

@@ -74,7 +74,7 @@ class ActionRun:
         self._page: PullPage | None = None
         self._conversation: Conversation | None = None
         """With `_page`, where a failure is published. Set once a review has begun."""
-        self._ours = Contribution(PullState(), notices=unknown_inputs(runner.environ))
+        self._contribution = Contribution(PullState(), notices=unknown_inputs(runner.environ))
         """What this run has to publish so far."""
 
     @property
@@ -105,7 +105,11 @@ class ActionRun:
             self.runner.log("the pull request is a draft; it gets its review and status once it is marked ready")
         elif self.inputs.dry_run:
             self._review_from_stored(page, page.read(), self.options)
-            self.published = Published(self._ours.result, notices=self._ours.notices) if self._ours.result else None
+            self.published = (
+                Published(self._contribution.result, notices=self._contribution.notices)
+                if self._contribution.result
+                else None
+            )
         else:
             self.review(page, self.options)
 
@@ -145,7 +149,7 @@ class ActionRun:
         options = replace(self.options, dispute=dispute)
         self.review(page, _same_panel(options, state.result) if state.reviewed else options, conversation)
 
-    def taught(self, conversation: Conversation, state: PullState) -> LessonsInForce:
+    def lessons_in_force(self, conversation: Conversation, state: PullState) -> LessonsInForce:
         """The repository's lessons. A refusal to show them is reported only where one has closed a finding."""
         expected = any(claim.tracking.by_lesson for finding in state.findings.values() for claim in finding.members)
         self.known_lessons = self.known_lessons or LessonStore(self.client, conversation.is_me).read(expected=expected)
@@ -153,7 +157,7 @@ class ActionRun:
 
     def record_command(self, state: PullState, record: dict[str, str]) -> None:
         """What this run publishes will also store that the command was carried out."""
-        self._ours = replace(self._ours, start=state, handled=record)
+        self._contribution = replace(self._contribution, start=state, handled=record)
 
     def publish(self, page: PullPage, conversation: Conversation) -> None:
         """Decides the gate and writes it. With no review in this run, the stored result is decided again."""
@@ -163,7 +167,7 @@ class ActionRun:
         stamp = partial(self.stamp, page)
         publisher = Publisher(page, status, self.clock, self.mask, self.runner.blob_url(sha), until, recheck, stamp)
         try:
-            self.published = publisher.publish(conversation, self._ours)
+            self.published = publisher.publish(conversation, self._contribution)
         except Superseded as moved:
             self.runner.log(str(moved))
             self.superseded = True
@@ -178,7 +182,7 @@ class ActionRun:
             self._status = status if status.touched else None
         if self.published and status.forbidden:
             why = FROM_FORK if page.pull.from_fork else READ_ONLY
-            self.published = replace(self.published, notices=(why, *self._ours.notices))
+            self.published = replace(self.published, notices=(why, *self._contribution.notices))
         elif self.published and status.why_held_back:
             self.published = replace(self.published, notices=(status.why_held_back, *self.published.notices))
 
@@ -193,11 +197,11 @@ class ActionRun:
         if isinstance(error, RunInterrupted):
             self.client.hurry()
         reason = reason_for(error, self.mask)
-        result = failed(reason, self._status.sha, self._ours.result or self._ours.start.result)
+        result = failed(reason, self._status.sha, self._contribution.result or self._contribution.start.result)
         self.published = Published(self._governed(result))
         self._status.conclude(self.published.result)
         if self._page:
-            self._ours = replace(self._ours, failure=reason)
+            self._contribution = replace(self._contribution, failure=reason)
             self.publish(self._page, self._conversation or self._page.read())
 
     def _governed(self, failure: Result) -> Result:
@@ -211,8 +215,8 @@ class ActionRun:
     def _review_from_stored(self, page: PullPage, conversation: Conversation, options: Options) -> None:
         self._conversation = conversation
         self._add_notices(lost_state_notice(conversation))
-        self._ours = replace(self._ours, start=restore_state(conversation))
-        self._run_pipeline(page, conversation, self._ours.start, options)
+        self._contribution = replace(self._contribution, start=restore_state(conversation))
+        self._run_pipeline(page, conversation, self._contribution.start, options)
 
     def _recheck(
         self, page: PullPage, status: Status, conversation: Conversation, state: PullState, merged: Result
@@ -222,12 +226,14 @@ class ActionRun:
         if not status.touched:
             self._page = page
             status.begin()
-        earlier = self._ours.result
-        self._ours = replace(self._ours, start=state, result=merged)
+        earlier = self._contribution.result
+        self._contribution = replace(self._contribution, start=state, result=merged)
         result = self._run_pipeline(page, conversation, state.but(result=merged), _same_panel(self.options, merged))
         if earlier:
-            self._ours = replace(self._ours, result=result.but(plan=earlier.plan, usage=earlier.usage + result.usage))
-        return self._ours
+            self._contribution = replace(
+                self._contribution, result=result.but(plan=earlier.plan, usage=earlier.usage + result.usage)
+            )
+        return self._contribution
 
     def _run_pipeline(self, page: PullPage, conversation: Conversation, start: PullState, options: Options) -> Result:
         """Reviews the head, carrying on from `start`, and keeps the result for `publish`."""
@@ -236,14 +242,16 @@ class ActionRun:
 
         if self._bad_inputs:
             raise UsageError(self._bad_inputs)
-        taught = self.taught(conversation, start)
+        taught = self.lessons_in_force(conversation, start)
         found = run_review(self, page, conversation, start, taught.lessons, options)
-        self._ours = replace(self._ours, result=found.result, terms=found.terms)
+        self._contribution = replace(self._contribution, result=found.result, terms=found.terms)
         self._add_notices(*taught.notices, *found.notices)
         return found.result
 
     def _add_notices(self, *notices: str) -> None:
-        self._ours = replace(self._ours, notices=tuple(dict.fromkeys(filter(None, (*self._ours.notices, *notices)))))
+        self._contribution = replace(
+            self._contribution, notices=tuple(dict.fromkeys(filter(None, (*self._contribution.notices, *notices))))
+        )
 
 
 def _same_panel(options: Options, last: Result | None) -> Options:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from reviewer.action.state import storage
 from reviewer.action.state.conversation import Conversation, PullPage
-from reviewer.action.state.markers import Kind, Markers, Unreadable, decode, encode
+from reviewer.action.state.markers import Kind, Markers, Unreadable, above_last_line, decode, encode
 from reviewer.domain.result import Charge, Result, Usage
 from reviewer.github.api import GitHubError
 
@@ -31,8 +31,7 @@ def charges_of(stored: Result | None, conversation: Conversation) -> dict[str, C
     posts = (*conversation.comments, *conversation.line_comments)
     for kind in _WITH_A_CHARGE:
         for post, _ in conversation.own(posts, kind):
-            above_its_marker = post.body.rstrip().rpartition("\n")[0]
-            job, _, payload = (conversation.markers.closing(above_its_marker, "state") or "").partition(" ")
+            job, _, payload = (conversation.markers.closing(above_last_line(post.body), "state") or "").partition(" ")
             with suppress(Unreadable):
                 charge = decode(payload, Charge)
                 # A repair records its running total more than once.
@@ -85,9 +84,8 @@ class JobSpending:
         states = list(storage.stored_states(conversation))
         if len(conversation.summaries) == len(states) == 1 and (stored := states[0].result):
             state = states[0].but(result=charged(stored, {**charges_of(stored, conversation), **self._own()}))
-            between_the_markers = conversation.summaries[0].body.rstrip().partition("\n")[2].rpartition("\n")[0]
-            layout = storage.lay_out(state, page.markers, lambda limit: between_the_markers.removesuffix("\n"))
-            storage.store(page, conversation, layout)
+            between_the_markers = conversation.summaries[0].body.rstrip().partition("\n")[2].rpartition("\n\n")[0]
+            storage.store(page, conversation, storage.lay_out(state, page.markers, lambda limit: between_the_markers))
         elif self._has_cap:
             # Otherwise a push during each review would keep the total at nothing.
             body = page.markers.appended(COST_ONLY + self.hidden_line(page.markers), "spent", "")

@@ -67,17 +67,11 @@ def init(
         pool = _callable_here(access)
         if asking and pool is not None and not test_call:
             test_call = _confirm("Test this shell's keys with one tiny, paid call to each model?")
-        if os.path.lexists(root / config_path):
-            if observe:
-                _say(f"--observe was not used, since {config_path} is there; add `mode: observe` to it.")
-            observe = False
-        elif observe is None and asking:
-            observe = _confirm("Start by observing, with a status that is green and says what would have blocked?")
-        elif observe is None and not existing:
-            _say("The status will be red on a block. To start with a green one, set `mode: observe` or give --observe.")
-        wanted[config_path] = files.config_text(source.head, observe=bool(observe))
+        has_config = os.path.lexists(root / config_path)
+        observe = _choose_to_observe(observe, config_path if has_config else "", asking=asking, is_new=not existing)
+        wanted[config_path] = files.config_text(source.head, observe=observe)
         advice = [sentence for each in access.routes for sentence in each.advice]
-        steps = list(files.remaining_steps(*workflow, advice, source.head, observe=bool(observe)))
+        steps = list(files.remaining_steps(*workflow, advice, source.head, observe=observe))
 
     for path, text in wanted.items():
         if not os.path.lexists(root / path) and (link := files.linked_folder(root, path)):
@@ -122,6 +116,19 @@ def _choose_access(named: tuple[str, ...], models: str, *, asking: bool) -> Mode
         except UsageError as error:
             _say(str(error))
     return model_access(default, "", os.environ)
+
+
+def _choose_to_observe(flag: bool | None, kept_config: str, *, asking: bool, is_new: bool) -> bool:
+    """Whether the new configuration observes. `is_new` says that the repository had no review yet."""
+    if kept_config:
+        if flag:
+            _say(f"--observe was not used, since {kept_config} is there; add `mode: observe` to it.")
+        return False
+    if flag is None and asking:
+        return _confirm("Start by observing, with a status that is green and says what would have blocked?")
+    if flag is None and is_new:
+        _say("The status will be red on a block. To start with a green one, set `mode: observe` or give --observe.")
+    return bool(flag)
 
 
 def _callable_here(access: ModelAccess) -> str | None:

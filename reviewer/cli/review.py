@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Literal, NoReturn
 
@@ -119,8 +120,8 @@ def _spelling(context: typer.Context, name: str) -> str:
 def _command(*flags: str) -> str:
     """This command as it was typed, with `flags` and without `--previous`, whose file is now out of date."""
     typed = sys.argv[sys.argv.index("review") + 1 :]
-    before = ["", *typed]
-    kept = (word for word, last in zip(typed, before, strict=False) if "--previous" not in (last, word.split("=")[0]))
+    pairs = pairwise(["", *typed])
+    kept = (word for before, word in pairs if before != "--previous" and word.partition("=")[0] != "--previous")
     return environment_mask(os.environ, typed)(shlex.join(["reviewer", "review", *flags, *kept]))
 
 

@@ -145,7 +145,7 @@ def _unknown_key(keys: Sequence[str]) -> str:
     if not parents and (key in _RUN_SETTINGS or key.endswith("api_key")):
         return f"unknown key `{key:.60}`; it is an input of the Action or a flag, and no repository file may set it"
     section = _section_in(Config.model_fields[parents[0]].annotation) if parents else Config
-    return f"unknown key `{key:.60}`; the nearest is `{closest(key, list((section or Config).model_fields))}`"
+    return f"unknown key `{key:.60}`; the nearest is `{closest(key, (section or Config).model_fields)}`"
 
 
 def _section_in(annotation: Any) -> type[Section] | None:

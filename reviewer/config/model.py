@@ -1,7 +1,7 @@
 """The settings of `.github/reviewer.yml` and of a policy. They never hold an endpoint or the name of a key."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal, Self
 
@@ -236,5 +236,5 @@ class Config(Section):
         return roles
 
 
-def closest(word: str, known: Sequence[str]) -> str:
+def closest(word: str, known: Iterable[str]) -> str:
     return get_close_matches(word.lower()[:60], known, n=1, cutoff=0)[0]

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections import defaultdict
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -11,7 +11,6 @@ from pathlib import Path
 from reviewer.change.local import local_source, repository
 from reviewer.config.model import Config
 from reviewer.config.policy import Settings
-from reviewer.domain.change import Tree
 from reviewer.domain.errors import UsageError
 from reviewer.domain.paths import is_workflow
 from reviewer.llm.pool import resolve_pool
@@ -20,7 +19,7 @@ from reviewer.onboarding.model_checks import check_pool, model_problems, probe
 from reviewer.onboarding.rule_checks import check_rules
 from reviewer.onboarding.setting_checks import check_settings
 from reviewer.onboarding.workflow_checks import input_problems, job_problems, trigger_problems
-from reviewer.onboarding.workflows import ACTION_NAME, ActionStep, Workflow, action_steps, parse_workflow
+from reviewer.onboarding.workflows import ActionStep, Workflows, read_workflows
 
 
 def run_checks(
@@ -30,11 +29,10 @@ def run_checks(
     # Through git, so that the files are read exactly as a review will read them once they are merged.
     with local_source(repository(cwd).git.cwd, ["."]) as source:
         tree = source.head
-        workflows = yield from _read_workflows(tree)
-        uses = list(action_steps(workflows, tree))
-        settings = yield from check_settings(tree, policy, uses)
-        queued = any("merge_group" in workflow.on for workflow in workflows.values())
-        yield from _check_steps(uses, settings, now, queued=queued)
+        workflows = read_workflows({path: tree.read(path) for path in tree.paths() if is_workflow(path)}, tree)
+        settings, checks = check_settings(tree, policy, workflows.uses)
+        yield from (*workflows.broken, *checks)
+        yield from _check_steps(workflows, settings, now)
         yield from check_rules(tree, settings.config)
 
     try:
@@ -42,7 +40,7 @@ def run_checks(
     except UsageError as error:
         yield Diagnosis("fail", "models", str(error))
         return
-    if uses and not (models.strip() or providers.strip()):
+    if workflows.uses and not (models.strip() or providers.strip()):
         # The workflow's keys are kept in GitHub, so a shell that lacks them is in order.
         pool = replace(pool, unavailable={})
         if not pool.providers:
@@ -53,20 +51,9 @@ def run_checks(
         yield from asyncio.run(probe(pool.providers))
 
 
-def _read_workflows(tree: Tree) -> Generator[Diagnosis, None, dict[str, Workflow]]:
-    workflows = {}
-    for path in filter(is_workflow, tree.paths()):
-        text = tree.read(path)
-        try:
-            workflows[path] = parse_workflow(text)
-        except UsageError as error:
-            yield Diagnosis("fail" if ACTION_NAME.search(text or "") else "warn", path, str(error))
-    return workflows
-
-
-def _check_steps(uses: Sequence[ActionStep], settings: Settings, now: datetime, *, queued: bool) -> Iterator[Diagnosis]:
+def _check_steps(workflows: Workflows, settings: Settings, now: datetime) -> Iterator[Diagnosis]:
     by_status: defaultdict[str, list[ActionStep]] = defaultdict(list)
-    for use in uses:
+    for use in workflows.uses:
         by_status[use.status_name].append(use)
         if use.elsewhere:
             unread = f"it is taken to review through {use.elsewhere}; run the doctor in that repository too"
@@ -76,7 +63,7 @@ def _check_steps(uses: Sequence[ActionStep], settings: Settings, now: datetime, 
         yield from problems or [Diagnosis("ok", use.place, "permissions, concurrency, inputs and models")]
     labelled = any(rule.labels for rule in settings.rules)
     for name, sharing in by_status.items():
-        problems = [*trigger_problems(name, sharing, queued=queued, labelled=labelled)]
+        problems = [*trigger_problems(name, sharing, queued=workflows.has_merge_queue, labelled=labelled)]
         yield from problems or [Diagnosis("ok", f"status {name}", "triggers")]
-    if not uses:
+    if not workflows.uses:
         yield Diagnosis("warn", ".github/workflows", "no step uses Quorum Review; `reviewer init` writes one")

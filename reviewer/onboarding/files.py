@@ -21,7 +21,7 @@ from reviewer.domain.options import DEFAULT_STATUS_NAME
 from reviewer.domain.templating import render
 from reviewer.llm.spec import VENDORS
 from reviewer.onboarding.routes import ModelAccess
-from reviewer.onboarding.workflows import ACTION_NAME, action_steps, parse_workflow
+from reviewer.onboarding.workflows import ACTION_NAME, read_workflows
 
 PLACEHOLDER = "OWNER/quorum-review@v1"
 SKILL_PATHS = tuple(f"{home}/skills/quorum-review/SKILL.md" for home in (".agents", ".claude"))
@@ -106,15 +106,13 @@ class ExistingWorkflow(NamedTuple):
 
 def existing_workflow(root: Path, tree: Tree) -> ExistingWorkflow | None:
     """A workflow that reviews already. Read from disk, where git may be ignoring it."""
-    texts, workflows = {}, {}
+    texts = {}
     for file in sorted((root / _WORKFLOWS).glob("*.y*ml")):
-        path = f"{_WORKFLOWS}/{file.name}"
-        with suppress(OSError, UsageError):
-            texts[path] = file.read_text(encoding="utf-8-sig", errors="replace")
-            workflows[path] = parse_workflow(texts[path])
-    broken = (path for path in texts if path not in workflows)
-    found = [ExistingWorkflow(path, texts[path]) for path in broken if ACTION_NAME.search(texts[path])]
-    for use in action_steps(workflows, tree):
+        with suppress(OSError):
+            texts[f"{_WORKFLOWS}/{file.name}"] = file.read_text(encoding="utf-8-sig", errors="replace")
+    uses, broken, _ = read_workflows(texts, tree)
+    found = [ExistingWorkflow(each.subject, texts[each.subject]) for each in broken if each.level == "fail"]
+    for use in uses:
         path, is_guess = use.jobs[0].path, bool(use.elsewhere) and not ACTION_NAME.search(use.elsewhere)
         found.append(ExistingWorkflow(path, texts[path], is_guess))
     return min(found, key=lambda each: each.is_guess, default=None)

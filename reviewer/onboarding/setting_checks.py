@@ -1,6 +1,6 @@
 """Lists the settings in force, where each came from, and those that have no effect."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from reviewer.change.withheld import idle_entries
 from reviewer.config.file import load_config
@@ -17,19 +17,33 @@ _ALWAYS_LISTED = ("mode", "block_on")
 _LISTED_APART = ("name", "when", "locked")
 
 
-def check_settings(
-    tree: Tree, policy: Config | None, uses: Sequence[ActionStep]
-) -> Generator[Diagnosis, None, Settings]:
-    """Returns the settings that the other checks go by. A file that is invalid adds nothing to them."""
-    own = Config()
+def check_settings(tree: Tree, policy: Config | None, uses: Sequence[ActionStep]) -> tuple[Settings, list[Diagnosis]]:
+    """The settings that the other checks go by, and the lines on them. An invalid file adds no setting."""
     try:
         own = load_config(tree)
+        checks = [
+            Diagnosis("ok", "configuration", f"{CONFIG_PATH} is {'valid' if tree.has(CONFIG_PATH) else 'absent'}")
+        ]
     except UsageError as error:
-        yield Diagnosis("fail", "configuration", str(error))
-    else:
-        yield Diagnosis("ok", "configuration", f"{CONFIG_PATH} is {'valid' if tree.has(CONFIG_PATH) else 'absent'}")
-    in_workflow = yield from _workflow_policy(uses, policy)
-    settings = combine(policy or in_workflow, own)
+        own, checks = Config(), [Diagnosis("fail", "configuration", str(error))]
+    in_workflows = []
+    for use in uses:
+        text = use.step.inputs.get("policy", "")
+        if EXPRESSION in text or (use.elsewhere and not text):
+            unseen = f"any that {use.place} gives cannot be read here; to have the settings below show it, use --policy"
+            checks += [] if policy else [Diagnosis("ok", "policy", unseen)]
+            continue
+        try:
+            in_workflows.append(parse_policy(text, "policy"))
+        except UsageError as error:
+            checks.append(use.fail(str(error)))
+    if any(in_workflows) and not all(in_workflows):
+        checks.append(Diagnosis("warn", "policy", "some steps review without it; give the same `policy` to each"))
+    settings = combine(policy or next(filter(None, in_workflows), None), own)
+    return settings, [*checks, *_described(settings, tree)]
+
+
+def _described(settings: Settings, tree: Tree) -> Iterator[Diagnosis]:
     if settings.policy:
         yield Diagnosis("ok", "policy", f"{settings.policy.name} is valid")
     yield from (Diagnosis("ok", "setting", text) for text in _in_force(settings))
@@ -37,32 +51,13 @@ def check_settings(
         yield Diagnosis("ok", "setting", f"{name} asks for {shown(rule.settings)}")
     yield from (Diagnosis("warn", "setting", text) for text in (*settings.ignored, *refused_in_rules(settings)))
     # A policy's entries are for many repositories, and need not match in each.
-    for glob in idle_entries(own.never_send, tree):
+    for glob in idle_entries(settings.own.never_send, tree):
         yield Diagnosis("warn", "configuration", f"`{glob}` under `never_send` matches no file; correct or remove it")
-    return settings
-
-
-def _workflow_policy(uses: Sequence[ActionStep], given: Config | None) -> Generator[Diagnosis, None, Config | None]:
-    """Returns the first policy that is written out in a workflow."""
-    found = []
-    for use in uses:
-        text = use.step.inputs.get("policy", "")
-        if EXPRESSION in text or (use.elsewhere and not text):
-            unseen = f"any that {use.place} gives cannot be read here; to have the settings below show it, use --policy"
-            yield from [] if given else [Diagnosis("ok", "policy", unseen)]
-            continue
-        try:
-            found.append(parse_policy(text, "policy"))
-        except UsageError as error:
-            yield use.fail(str(error))
-    if any(found) and any(not use.step.input("policy") and not use.elsewhere for use in uses):
-        yield Diagnosis("warn", "policy", "some steps review without it; give the same `policy` to each")
-    return next(filter(None, found), None)
 
 
 def _in_force(settings: Settings) -> Iterator[str]:
-    policy = settings.policy
-    from_policy, from_own = policy.flattened(only_set=True) if policy else {}, settings.own.flattened(only_set=True)
+    from_policy = settings.policy.flattened(only_set=True) if settings.policy else {}
+    from_own = settings.own.flattened(only_set=True)
     for key, value in settings.config.flattened().items():
         if key in from_policy:
             changed = f"the policy and {CONFIG_PATH}" if isinstance(value, tuple | dict) else CONFIG_PATH

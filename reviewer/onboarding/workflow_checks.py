@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from difflib import get_close_matches
 from pathlib import Path
 
 from reviewer.action.inputs import Inputs
+from reviewer.config.model import closest
 from reviewer.config.policy import shown
 from reviewer.domain.options import DEFAULT_TIMEOUT_MINUTES
 from reviewer.onboarding.diagnosis import Diagnosis, Level
@@ -64,10 +64,10 @@ def trigger_problems(status: str, uses: Sequence[ActionStep], *, queued: bool, l
     if queued and "merge_group" not in events:
         yield Diagnosis("fail", subject, "the merge queue would wait for it for ever; add `merge_group` under `on`")
     if "issue_comment" in events and not any(use.elsewhere for use in uses):
-        yield from (Diagnosis("ok", subject, advice) for advice in dict.fromkeys(_conversation(uses)))
+        yield from (Diagnosis("ok", subject, advice) for advice in dict.fromkeys(_suggestions(uses)))
 
 
-def _conversation(uses: Sequence[ActionStep]) -> Iterator[str]:
+def _suggestions(uses: Sequence[ActionStep]) -> Iterator[str]:
     """What a sound workflow still leaves out or wastes. A team may have chosen each."""
     threads = [use for use in uses if "pull_request_review_comment" in use.events]
     if not threads:
@@ -82,12 +82,8 @@ def _conversation(uses: Sequence[ActionStep]) -> Iterator[str]:
         if any("edited" in (trigger.types or ()) for trigger in pulls) and "changes" not in condition:
             yield "every edit of a title starts a runner; to spare them, copy the `if` of examples/review.yml"
         own_token = _OWN_TOKEN.fullmatch(use.step.input("github_token"))
-        if (
-            own_token
-            and "issue_comment" in use.events
-            and isinstance(granted, dict)
-            and granted.get("issues") != "write"
-        ):
+        lacks_issues = isinstance(granted, dict) and granted.get("issues") != "write"
+        if own_token and lacks_issues and "issue_comment" in use.events:
             yield "`/reviewer remember` cannot store a lesson; for that, add `issues: write` to the `permissions`"
 
 
@@ -144,21 +140,21 @@ def _concurrency(use: ActionStep, concurrency: Concurrency) -> Iterator[Diagnosi
     per_pull = r"pull_request\.(number|id|head|node_id)|event\.number|head_ref|run_id|run_number"
     if "pull_request_target" not in use.events:
         per_pull += r"|\.(ref|ref_name|sha)\b"  # Under pull_request_target these are the default branch's.
-    if use.events & _PULL_EVENTS and not re.search(per_pull, contexts):
+    cancels = concurrency.cancel.lower() == "true"
+    on_pulls, on_comments = use.events & _PULL_EVENTS, use.events & {*_THREAD_EVENTS, "issue_comment"}
+    if on_pulls and not re.search(per_pull, contexts):
         cure = "add ${{ github.event.pull_request.number }} to it"
         yield use.fail(f"all pull requests share one concurrency group and cancel each other's reviews; {cure}")
-    elif _starts_on_labels(use) and "event.label" not in contexts and concurrency.cancel.lower() == "true":
+    elif cancels and _starts_on_labels(use) and "event.label" not in contexts:
         yield use.fail("any label cancels a running review; add ${{ github.event.label.id }} to the concurrency group")
-    elif use.events & (_THREAD_EVENTS | {"issue_comment"}) and not re.search(
-        r"\.comment\b|run_id|run_number", contexts
-    ):
-        reviews = use.events & _PULL_EVENTS and "event_name" not in contexts
-        shared = reviews and ("issue.number" in contexts or use.events & _THREAD_EVENTS)
+    elif on_comments and not re.search(r"\.comment\b|run_id|run_number", contexts):
+        comments_go_by_number = "issue.number" in contexts or use.events & _THREAD_EVENTS
+        in_a_reviews_group = on_pulls and comments_go_by_number and "event_name" not in contexts
         cure = "add ${{ github.event.comment.id }} to the concurrency group"
-        if shared and concurrency.cancel.lower() == "true":
+        if in_a_reviews_group and cancels:
             yield use.fail(f"a comment cancels a running review; {cure}")
         else:
-            yield use.warn(f"a comment can cancel {'a waiting review' if shared else 'a command'}; {cure}")
+            yield use.warn(f"a comment can cancel {'a waiting review' if in_a_reviews_group else 'a command'}; {cure}")
 
 
 def _starts_on_labels(use: ActionStep) -> bool:
@@ -171,7 +167,7 @@ def input_problems(use: ActionStep, now: datetime) -> Iterator[Diagnosis]:
     written = {name: value for name, value in use.step.inputs.items() if value.strip() and EXPRESSION not in value}
     for name in use.step.inputs:
         if name not in Inputs.model_fields:
-            (nearest,) = get_close_matches(name[:60], Inputs.model_fields, n=1, cutoff=0)
+            nearest = closest(name, Inputs.model_fields)
             yield use.fail(f"the input {name:.60} does not exist and is ignored; the nearest is {nearest}")
         elif name.endswith(("_key", "_token")) and name in written:
             yield use.fail(f"{name} is written in the file; revoke it and pass ${{{{ secrets.{name.upper()} }}}}")

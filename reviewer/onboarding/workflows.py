@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import yaml
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationError
@@ -34,7 +34,8 @@ def _events(value: Any) -> Any:
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-Variables = Annotated[dict[str, str], BeforeValidator(_mapping)]
+_OR_EMPTY = BeforeValidator(_mapping)
+Variables = Annotated[dict[str, str], _OR_EMPTY]
 StepInputs = Annotated[Variables, AfterValidator(lambda given: {name.lower(): text for name, text in given.items()})]
 Permissions = dict[str, str] | str | None
 
@@ -44,7 +45,7 @@ class DeclaredInput(Value):
 
 
 class Trigger(Value):
-    inputs: Annotated[dict[str, Annotated[DeclaredInput, BeforeValidator(_mapping)]], BeforeValidator(_mapping)] = {}
+    inputs: Annotated[dict[str, Annotated[DeclaredInput, _OR_EMPTY]], _OR_EMPTY] = {}
     types: Names | None = None
     paths: Names = ()
     paths_ignore: Names = Field(default=(), alias="paths-ignore")
@@ -87,7 +88,7 @@ class WorkflowJob(Value):
 
 
 class Workflow(Value):
-    on: Annotated[dict[str, Annotated[Trigger, BeforeValidator(_mapping)]], BeforeValidator(_events)]
+    on: Annotated[dict[str, Annotated[Trigger, _OR_EMPTY]], BeforeValidator(_events)]
     permissions: Permissions = None
     concurrency: Group | None = None
     env: Variables = {}
@@ -154,7 +155,26 @@ class ActionStep:
         return Diagnosis("warn", self.place, text)
 
 
-def parse_workflow(text: str | None) -> Workflow:
+class Workflows(NamedTuple):
+    uses: list[ActionStep]
+    """Each way in which the Action runs."""
+    broken: list[Diagnosis]
+    """By path, the files that cannot be read. Those that name the Action fail."""
+    has_merge_queue: bool
+
+
+def read_workflows(texts: Mapping[str, str | None], tree: Tree) -> Workflows:
+    workflows, broken = {}, []
+    for path, text in texts.items():
+        try:
+            workflows[path] = _parse(text)
+        except UsageError as error:
+            broken.append(Diagnosis("fail" if ACTION_NAME.search(text or "") else "warn", path, str(error)))
+    has_merge_queue = any("merge_group" in workflow.on for workflow in workflows.values())
+    return Workflows(list(_action_steps(workflows, tree)), broken, has_merge_queue)
+
+
+def _parse(text: str | None) -> Workflow:
     if text is None or len(text) > MAX_CHARACTERS:
         raise UsageError(f"it cannot be read; save it as UTF-8 text of at most {MAX_CHARACTERS:,} characters")
     try:
@@ -168,8 +188,8 @@ def parse_workflow(text: str | None) -> Workflow:
         raise UsageError(f"`{place}` is missing or has the wrong shape; compare it with GitHub's syntax") from error
 
 
-def action_steps(workflows: Mapping[str, Workflow], tree: Tree) -> Iterator[ActionStep]:
-    """Each way in which the Action runs. A reusable workflow counts once for each caller, or by itself with none."""
+def _action_steps(workflows: Mapping[str, Workflow], tree: Tree) -> Iterator[ActionStep]:
+    """A reusable workflow counts once for each caller, or by itself with none."""
     jobs = [PlacedJob(path, flow, id, job) for path, flow in workflows.items() for id, job in flow.jobs.items()]
     direct = [use for placed in jobs for use in _steps_of(placed, tree)]
     called = {placed.job.uses for placed in jobs}

@@ -32,8 +32,8 @@ COMMANDS = {
     "/reviewer review abcdef0 --risk-tier critical": Review("abcdef0", "critical"),
     "/reviewer review --roles test-gap, own --strategy=debate": Review(roles=("test-gap", "own"), strategy="debate"),
     "/reviewer override `abcdef0` 42 * 2_0 <3": Override("abcdef0", "42 * 2_0 <3"),
-    "/reviewer dismiss 1a2b3c4d: 의도한 동작": Dismiss("1a2b3c4d", "의도한 동작"),
-    "/reviewer triage 1a2b3c4d skip": Reclassify("1a2b3c4d", "SKIP"),
+    "/reviewer dismiss 1a2b3c4d: 의도한 동작": Dismiss(("1a2b3c4d",), "의도한 동작"),
+    "/reviewer triage 1a2b3c4d skip": Reclassify(("1a2b3c4d",), "SKIP"),
     "/reviewer review.": Review(),
     "/reviewer review please": Review(),
     "/reviewer: please review this again, thanks! 🙏": Review(),
@@ -41,7 +41,7 @@ COMMANDS = {
     "/reviewer review —risk-tier high, please": Review(least_tier="high"),
     "/reviewer fix them all, please.": Fix(),
     "/reviewer fix 1a2b3c4d now": Fix(("1a2b3c4d",)),
-    "/reviewer triage 1a2b3c4d defer, next sprint": Reclassify("1a2b3c4d", "DEFER"),
+    "/reviewer triage 1a2b3c4d defer, next sprint": Reclassify(("1a2b3c4d",), "DEFER"),
     "/reviewer help?": Help(),
 }
 ABOVE = ["Thanks.\n", "> quoted\n\n", "```\nx\n```\n", "<!-- hidden -->\n", "`/reviewer` it is:\n"]
@@ -158,19 +158,22 @@ def test_in_a_thread_the_id_may_be_left_out_or_name_another_finding():
     def in_thread(words):
         return parse(f"/reviewer {words}", ids=["aaaa1111", "bbbb2222"], thread=("aaaa1111",))
 
-    assert in_thread("dismiss By design") == in_thread("dismiss AAAA1111 By design") == Dismiss("aaaa1111", "By design")
-    assert in_thread("dismiss bbbb2222 twin") == Dismiss("bbbb2222", "twin")
-    assert in_thread("dismiss [bbbb2222] twin") == in_thread("dismiss bbbb2222. twin") == Dismiss("bbbb2222", "twin")
-    assert [in_thread(f"dismiss {typo} twin").finding for typo in ("bbbb222", "bbbb2223")] == ["bbbb222", "bbbb2223"]
+    assert (
+        in_thread("dismiss By design") == in_thread("dismiss AAAA1111 By design") == Dismiss(("aaaa1111",), "By design")
+    )
+    assert in_thread("dismiss bbbb2222 twin") == Dismiss(("bbbb2222",), "twin")
+    assert in_thread("dismiss [bbbb2222] twin") == in_thread("dismiss bbbb2222. twin") == Dismiss(("bbbb2222",), "twin")
+    assert in_thread("dismiss bbbb222 twin").findings == ("bbbb222",)
+    assert in_thread("dismiss bbbb2223 twin").findings == ("bbbb2223",)
     assert in_thread("fix") == in_thread("fix this, please") == Fix(("aaaa1111",))
     assert in_thread("fix bbbb2222") == Fix(("bbbb2222",))
-    assert in_thread("triage fix") == Reclassify("aaaa1111", "FIX")
+    assert in_thread("triage fix") == Reclassify(("aaaa1111",), "FIX")
     assert isinstance(in_thread("dismiss aaaa1111"), Malformed)
 
 
 def test_a_reason_may_stand_below_its_command():
     assert parse("/reviewer override abcdef0\n\n> quoted\n\nShips today.") == Override("abcdef0", "Ships today.")
-    assert parse("/reviewer dismiss\nBy design.", thread=("aaaa1111",)) == Dismiss("aaaa1111", "By design.")
+    assert parse("/reviewer dismiss\nBy design.", thread=("aaaa1111",)) == Dismiss(("aaaa1111",), "By design.")
 
 
 def test_a_question_argument_or_lesson_runs_to_the_end_of_the_comment():

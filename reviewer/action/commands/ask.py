@@ -57,7 +57,7 @@ def answer_question(run: ActionRun, respond: Responder, state: PullState, asked:
             respond.reply("limit", f"No answer: this pull request has reached its limit of {limit}.{hint}")
         return
     try:
-        said = _ask(run, respond, state, question, run.taught(conversation, state).lessons)
+        said = _ask(run, respond, state, question, run.lessons_in_force(conversation, state).lessons)
     except (NoModel, ProviderError, LimitReached, ReviewerError) as error:
         why = run.mask(str(error)) or "it would pass the limit on one answer's cost or time, or `max_pull_request_cost`"
         run.runner.annotate("warning", f"the question got no answer: {why}")

@@ -18,23 +18,40 @@ def waivers(
     permission_of: Callable[[str], str],
     now: datetime,
 ) -> Iterator[Waiver]:
-    for issued, command in _waiving(commands):
-        if not any(causes := _covered(issued, command, state)):
+    for issued in commands:
+        if not isinstance(command := issued.command, Override | Dismiss):
             continue
-        permission = permission_of(issued.by)
-        entitled = issued.may_override(permission, pull)
-        if entitled or (isinstance(command, Dismiss) and permission in WRITERS):
-            yield Waiver(
-                kind="override" if isinstance(command, Override) else "dismiss",
-                by=issued.by,
-                at=issued.comment.created_at or now,
-                reason=command.reason,
-                commit=state.head_at(issued.comment),
-                diff=state.result.state.diff if state.result and state.reviewed else "",
-                may_lift_blockers=entitled and _saw_it_block(issued, command, state),
-                url=issued.comment.html_url,
-                **causes._asdict(),
-            )
+        for causes, was_blocking in _covered(issued, command, state):
+            permission = permission_of(issued.by)
+            entitled = issued.may_override(permission, pull)
+            if entitled or (isinstance(command, Dismiss) and permission in WRITERS):
+                yield Waiver(
+                    kind="override" if isinstance(command, Override) else "dismiss",
+                    by=issued.by,
+                    at=issued.comment.created_at or now,
+                    reason=command.reason,
+                    commit=state.head_at(issued.comment),
+                    diff=state.result.state.diff if state.result and state.reviewed else "",
+                    may_lift_blockers=entitled and was_blocking,
+                    url=issued.comment.html_url,
+                    **causes._asdict(),
+                )
+
+
+def _covered(
+    issued: IssuedCommand, command: Override | Dismiss, state: PullState
+) -> Iterator[tuple[GateFailures, bool]]:
+    """What the command covers, and whether that already blocked when it was written.
+
+    A dismissal's findings come one by one, since dismissing a lesser finding does not lift a later blocker.
+    """
+    if isinstance(command, Override):
+        if any(causes := state.known_to(issued.comment, command.sha)):
+            yield causes, True
+        return
+    for id in command.findings:
+        if (sighting := state.sightings.get(id)) and sighting.since.precedes(issued.comment):
+            yield GateFailures({id: sighting.fingerprint}, (), ()), id in state.blocking_for(issued.comment)
 
 
 def override_notice(commands: Iterable[IssuedCommand], state: PullState, result: Result) -> str:
@@ -66,40 +83,11 @@ def outage_waiver(until: datetime | None, state: PullState, now: datetime) -> It
         )
 
 
-def _waiving(commands: Iterable[IssuedCommand]) -> Iterator[tuple[IssuedCommand, Override | Dismiss]]:
-    """The overrides and dismissals.
-
-    A dismissal of several findings comes as one for each, since who may dismiss depends on the finding.
-    """
-    for issued in commands:
-        match issued.command:
-            case Override() as override:
-                yield issued, override
-            case Dismiss(finding, reason, others):
-                yield from ((issued, Dismiss(id, reason)) for id in (finding, *others))
-
-
-def _covered(issued: IssuedCommand, command: Override | Dismiss, state: PullState) -> GateFailures:
-    if isinstance(command, Override):
-        return state.known_to(issued.comment, command.sha)
-    sighting = state.sightings.get(command.finding)
-    known = {command.finding: sighting.fingerprint} if sighting and sighting.since.precedes(issued.comment) else {}
-    return GateFailures(known, (), ())
-
-
-def _saw_it_block(issued: IssuedCommand, command: Override | Dismiss, state: PullState) -> bool:
-    """Whether the finding already blocked when it was dismissed.
-
-    Dismissing a lesser finding does not lift a later blocker.
-    """
-    return isinstance(command, Override) or command.finding in state.blocking_for(issued.comment)
-
-
 def corrections(commands: Iterable[IssuedCommand], permission_of: Callable[[str], str]) -> dict[str, Correction]:
     """By finding id. `commands` are oldest first, so the latest word holds."""
     return {
         id: Correction(issued.command.to, issued.by)
         for issued in commands
         if isinstance(issued.command, Reclassify) and permission_of(issued.by) in WRITERS
-        for id in (issued.command.finding, *issued.command.others)
+        for id in issued.command.findings
     }

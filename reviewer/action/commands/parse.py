@@ -60,25 +60,15 @@ class Override:
 
 @dataclass(frozen=True)
 class Dismiss:
-    finding: str
+    findings: tuple[str, ...]
+    """Several where it is given in a thread whose comment stands for several."""
     reason: str
-    others: tuple[str, ...] = ()
-    """Given in a thread, it also means the other findings that the thread's comment stands for."""
-
-    @property
-    def findings(self) -> tuple[str, ...]:
-        return self.finding, *self.others
 
 
 @dataclass(frozen=True)
 class Reclassify:
-    finding: str
+    findings: tuple[str, ...]
     to: TriageClass
-    others: tuple[str, ...] = ()
-
-    @property
-    def findings(self) -> tuple[str, ...]:
-        return self.finding, *self.others
 
 
 @dataclass(frozen=True)
@@ -207,13 +197,13 @@ def _findings(text: CommandText) -> tuple[tuple[str, ...], list[str]]:
 def _dismiss(text: CommandText) -> Dismiss | Malformed:
     ids, words = _findings(text)
     reason = _reason(text, words) if ids[0] else ""
-    return Dismiss(ids[0], reason, ids[1:]) if reason else Malformed("write `/reviewer dismiss ID REASON`")
+    return Dismiss(ids, reason) if reason else Malformed("write `/reviewer dismiss ID REASON`")
 
 
 def _triage(text: CommandText) -> Reclassify | Malformed:
     ids, words = _findings(text)
     chosen = [name for name in get_args(TriageClass) if words and name == _bare(words[0]).upper()]
-    return Reclassify(ids[0], chosen[0], ids[1:]) if chosen else Malformed("write `/reviewer triage ID fix|skip|defer`")
+    return Reclassify(ids, chosen[0]) if chosen else Malformed("write `/reviewer triage ID fix|skip|defer`")
 
 
 def _fix(text: CommandText) -> Fix | Malformed:

@@ -1,4 +1,4 @@
-"""Line comments: where GitHub accepts one, posting each once, and keeping it true as its finding closes or returns."""
+"""Line comments: where GitHub accepts one, posting each once, and updating it as its finding closes or returns."""
 
 import re
 from collections import defaultdict
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reviewer.action.state.conversation import Conversation, PullPage
-from reviewer.action.state.markers import BODY_LIMIT
+from reviewer.action.state.markers import BODY_LIMIT, above_last_line
 from reviewer.action.state.model import PullState, Trace
 from reviewer.action.state.storage import packed, packed_together
 from reviewer.domain.findings import Finding
@@ -104,32 +104,36 @@ def bring_up_to_date(page: PullPage, conversation: Conversation, state: PullStat
     Returns the findings whose threads are still to do.
     """
     findings = {finding.id: finding for finding in result.findings}
-    edits, flips = [], {}
-    answered = {comment.in_reply_to_id for comment in conversation.line_comments}
-    for comment, was in conversation.posted:
-        if comment.id not in answered and all(conversation.threads[id].id != comment.id for id in was.ids):
+    edits, to_resolve = [], {}
+    replied_to = {comment.in_reply_to_id for comment in conversation.line_comments}
+    for comment, old in conversation.posted:
+        is_duplicate = all(conversation.threads[id].id != comment.id for id in old.ids)
+        if is_duplicate and comment.id not in replied_to:
             # Two runs posted it at once; both keep the older. One with replies stays, as a dismissal may rest on it.
             page.client.delete(comment)
-        elif was.id in findings:
-            members = [findings[id] for id in was.ids if id in findings]
+        elif old.id in findings:
+            members = [findings[id] for id in old.ids if id in findings]
             closed = not any(member.is_open for member in members)
-            trace, flipped = state.trace(members[0]).but(others=was.others), closed != (BANNER_END in comment.body)
-            if flipped or was.id in state.threads_due:
-                flips[comment.id] = was.id, closed
-            text = _true_text(comment.body, members, page.pull.head.sha, flipped=flipped).rstrip()
-            if text != _without_marker(comment.body) or was.standing != trace.standing:
+            closed_or_reopened = closed != (BANNER_END in comment.body)
+            if closed_or_reopened or old.id in state.threads_due:
+                to_resolve[comment.id] = old.id, closed
+            trace = state.trace(members[0]).but(others=old.others)
+            text = _updated_text(comment.body, members, page.pull.head.sha).rstrip()
+            if text != above_last_line(comment.body) or old.standing != trace.standing:
                 edits.append((comment, _marked(page, text, trace)))
-    due = _set_resolved(page, flips)
+    still_due = _set_resolved(page, to_resolve)
     for comment, body in edits:
         page.client.edit(comment, body)
-    return due
+    return still_due
 
 
-def _true_text(body: str, members: Sequence[Finding], head_sha: str, *, flipped: bool) -> str:
+def _updated_text(body: str, members: Sequence[Finding], head_sha: str) -> str:
     """A comment's text, changed only where it no longer tells which of its findings are open and whether they block."""
     posted, standing = _as_posted(body), [member for member in members if member.is_open]
+    if not standing and BANNER_END in body:
+        return above_last_line(body)
     if not standing:
-        return f"{_banner(members, head_sha)}{BANNER_END}{FOLD}{posted}{UNFOLD}" if flipped else _without_marker(body)
+        return f"{_banner(members, head_sha)}{BANNER_END}{FOLD}{posted}{UNFOLD}"
     text = inline_comment(standing[0], standing[1:], suggest=False)
     if len(standing) < len(members):
         return f"{_progress(members)}{PROGRESS_END}{text}"
@@ -146,26 +150,22 @@ def _progress(members: Sequence[Finding]) -> str:
     return " ".join(f"**{word}:** {first_few(named, MOST_PLACES)}." for word, named in places.items())
 
 
-def _without_marker(body: str) -> str:
-    return body.rstrip().rpartition("\n")[0].rstrip()
-
-
 def _as_posted(body: str) -> str:
     """A finding's comment without its marker, and without the banner and fold that it got when it closed."""
-    text = _without_marker(body).split(BANNER_END, 1)[-1].split(PROGRESS_END, 1)[-1]
+    text = above_last_line(body).split(BANNER_END, 1)[-1].split(PROGRESS_END, 1)[-1]
     return text.removeprefix(FOLD).removesuffix(UNFOLD) if text.startswith(FOLD) else text
 
 
-def _set_resolved(page: PullPage, flips: Mapping[int, tuple[str, bool]]) -> tuple[str, ...]:
-    """`flips` gives, by comment, its finding and whether to resolve it. Returns the findings worth another try."""
+def _set_resolved(page: PullPage, wanted: Mapping[int, tuple[str, bool]]) -> tuple[str, ...]:
+    """`wanted` gives, by comment, its finding and whether to resolve it. Returns the findings worth another try."""
     try:
-        if flips:
-            page.client.set_resolved(page.pull.number, {comment: closed for comment, (_, closed) in flips.items()})
+        if wanted:
+            page.client.set_resolved(page.pull.number, {comment: closed for comment, (_, closed) in wanted.items()})
     except Refused:
         # This takes GraphQL and `contents: write`, which the Action can do without.
         return ()
     except GitHubError:
-        return tuple(dict.fromkeys(finding for finding, _ in flips.values()))
+        return tuple(dict.fromkeys(finding for finding, _ in wanted.values()))
     return ()
 
 

@@ -77,7 +77,9 @@ class Publisher:
                 return Published(result, _links(conversation), (*ours.notices, CANNOT_COMMENT))
             self.status.conclude(result)
             published = Published(result, _links(after), notices)
-            if (unsettled := self._look_again(after, ours, result, just_listed=after is not conversation)) is None:
+            if (
+                unsettled := self._changed_meanwhile(after, ours, result, just_listed=after is not conversation)
+            ) is None:
                 return published
             conversation = unsettled
         if result.verdict == "APPROVE":
@@ -108,6 +110,7 @@ class Publisher:
     def _decide(self, conversation: Conversation, ours: Contribution) -> tuple[PullState, Result]:
         pull, now = self.page.pull, self.clock.now()
         state = restore_state(conversation, ours.start)
+        # A command has no result of its own. It falls back on the one that it read, if another head's is stored now.
         own = ours.result or (None if state.is_current(pull) or ours.failure else ours.start.result)
         found = reconcile(ours.start.result, own, state.result) if own else state.result
         if ours.failure or found is None:
@@ -116,14 +119,14 @@ class Publisher:
         handled = {**state.handled, **ours.handled}
         terms, commands = ours.terms or state.triage, standing_commands(conversation, state.but(handled=handled))
         corrected = corrections(commands, self.page.client.permission)
-        bare = triaged(decide(found), terms.rules, now=now, corrections=corrected, recent=terms.recent)
+        unwaived = triaged(decide(found), terms.rules, now=now, corrections=corrected, recent=terms.recent)
         reviewed = not ours.failure and (ours.result is not None or state.reviewed)
-        state = state.showing(bare, pull, conversation.now, reviewed=reviewed).but(handled=handled, triage=terms)
+        state = state.showing(unwaived, pull, conversation.now, reviewed=reviewed).but(handled=handled, triage=terms)
         granted = [
             *decisions.outage_waiver(None if self.status.forbidden else self.allow_degraded_until, state, now),
             *decisions.waivers(commands, state, pull, self.page.client.permission, now),
         ]
-        result = decide(bare, [waiver.but(reason=self.mask(waiver.reason)) for waiver in granted])
+        result = decide(unwaived, [waiver.but(reason=self.mask(waiver.reason)) for waiver in granted])
         return state.but(history=state.history.including(result, now)), result
 
     def _write(
@@ -152,7 +155,7 @@ class Publisher:
         storage.store(self.page, conversation, storage.lay_out(state, self.page.markers, text))
         return conversation, notices
 
-    def _look_again(
+    def _changed_meanwhile(
         self, conversation: Conversation, ours: Contribution, result: Result, *, just_listed: bool
     ) -> Conversation | None:
         """The conversation, if another run or a new command has made what was just written untrue."""
@@ -161,11 +164,11 @@ class Publisher:
             if not just_listed:
                 conversation = self.page.with_reviews(self.page.with_line_comments(conversation))
             stored = [state.result for state in storage.stored_states(conversation)]
-            truths = [*stored, self._decide(conversation, ours)[1]]
+            results = [*stored, self._decide(conversation, ours)[1]]
         except GitHubError:
             return None
         agreed = len(conversation.summaries) < 2 and all(
-            each and _comparable(each) == _comparable(result) for each in truths
+            each and _comparable(each) == _comparable(result) for each in results
         )
         return None if agreed else conversation
 

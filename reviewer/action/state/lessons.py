@@ -85,24 +85,26 @@ class _Listing:
         ended = set(self.forgotten.values())
         return {lesson.id: lesson for _, held in self.entries for lesson in held if lesson.id not in ended}
 
-    def taught(self, *further_notices: str) -> LessonsInForce:
+    def in_force(self, *further_notices: str) -> LessonsInForce:
         sound = {*self.forgotten, *(comment.id for comment, _ in self.entries)}
         ignored = [comment for comment in self.own if comment.id not in sound and _was_an_entry(comment)]
-        notices = [
-            f"A lesson was ignored because its entry in issue {self.issue.number} {problem} (comment {ids}). {cure}."
-            for edited, problem, cure in (
-                (True, "was edited", "Delete the comment, and teach the lesson again"),
-                (False, "cannot be read by this version", "Update the Action, or delete the comment"),
-            )
-            if (ids := first_few([str(c.id) for c in ignored if c.was_edited == edited], 5))
-        ]
+        edited = [str(comment.id) for comment in ignored if comment.was_edited]
+        unreadable = [str(comment.id) for comment in ignored if not comment.was_edited]
+        notices = []
+        for comment_ids, problem, cure in (
+            (edited, "was edited", "Delete the comment, and teach the lesson again"),
+            (unreadable, "cannot be read by this version", "Update the Action, or delete the comment"),
+        ):
+            if comment_ids:
+                entry = f"its entry in issue {self.issue.number} {problem} (comment {first_few(comment_ids, 5)})"
+                notices.append(f"A lesson was ignored because {entry}. {cure}.")
         return LessonsInForce(tuple(self.lessons.values()), (*notices, *further_notices))
 
 
 class LessonStore:
     def __init__(self, client: Client, trusts: Callable[[User], bool]) -> None:
         self._client = client
-        self._home = OwnIssue(client, MARKERS, "lessons", LABEL, trusts)
+        self._issue = OwnIssue(client, MARKERS, "lessons", LABEL, trusts)
 
     def read(self, *, expected: bool = False) -> LessonsInForce:
         """At most two requests. What cannot be read is not in force, so whatever it had closed counts again.
@@ -110,7 +112,7 @@ class LessonStore:
         A token that may not read issues is the usual case where lessons are not used, unless some are `expected`.
         """
         try:
-            if (issue := self._home.find()) is None:
+            if (issue := self._issue.find()) is None:
                 return LessonsInForce()
             page = self._client.first_comments(issue.number, self._since(issue))
         except GitHubError as error:
@@ -121,11 +123,11 @@ class LessonStore:
             )
         crowded = f"Issue {issue.number} has more comments than a review reads, so lessons may be missing. "
         full = [f"{crowded}The next `/reviewer remember` brings them back."] if len(page) >= PAGE_SIZE else []
-        return _Listing(issue, page).taught(*full)
+        return _Listing(issue, page).in_force(*full)
 
     def add(self, lesson: Lesson) -> tuple[int, LessonsInForce]:
         """The issue's number, and the lessons from now on. Adding one twice, or after its end, changes nothing."""
-        listing = self._list(self._home.search() or self._open())
+        listing = self._list(self._issue.search() or self._open())
         if lesson.id not in {*listing.lessons, *listing.forgotten.values()}:
             if len(listing.lessons) >= MOST_LESSONS:
                 raise StoreFull
@@ -134,7 +136,7 @@ class LessonStore:
 
     def forget(self, id: str, record: str) -> LessonsInForce | None:
         """The lessons from now on, or None if there never was such a lesson. `record` says who ended it."""
-        if (issue := self._home.search()) is None:
+        if (issue := self._issue.search()) is None:
             return None
         listing = self._list(issue)
         holding = [(comment, each, held) for comment, held in listing.entries for each in held if each.id == id]
@@ -144,15 +146,15 @@ class LessonStore:
         return self._tidy(issue) if holding or id in listing.forgotten.values() else None
 
     def _open(self) -> Issue:
-        opened = self._home.write(None, TITLE, INTRODUCTION, encode(LessonPage()))
+        opened = self._issue.write(None, TITLE, INTRODUCTION, encode(LessonPage()))
         # If two runs each opened one, both go on with the older.
-        if issue := self._home.find() or opened or self._home.search():
+        if issue := self._issue.find() or opened or self._issue.search():
             return issue
         raise GitHubError("GitHub does not list the lessons' issue yet; run the job again")
 
     def _since(self, issue: Issue) -> datetime | None:
         with suppress(Unreadable):
-            return decode(self._home.payload(issue) or "", LessonPage).since
+            return decode(self._issue.payload(issue) or "", LessonPage).since
         return None
 
     def _list(self, issue: Issue) -> _Listing:
@@ -175,10 +177,10 @@ class LessonStore:
             self._post(issue, list(listing.lessons.values()))
             since = listing.comments[-1].created_at
         if overflows or LABEL not in issue.label_names:
-            self._home.write(issue, TITLE, INTRODUCTION, encode(LessonPage(since=since)))
+            self._issue.write(issue, TITLE, INTRODUCTION, encode(LessonPage(since=since)))
         for comment, _ in listing.entries if overflows else ():
             self._client.delete(comment)
-        return listing.taught()
+        return listing.in_force()
 
 
 def _was_an_entry(comment: Comment) -> bool:

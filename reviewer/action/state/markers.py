@@ -59,6 +59,10 @@ def last_line(body: str) -> str:
     return body.rstrip().rpartition("\n")[2]
 
 
+def above_last_line(body: str) -> str:
+    return body.rstrip().rpartition("\n")[0].rstrip()
+
+
 def is_marked(body: str) -> bool:
     """Whether any review wrote it, under any status name, or someone made it look so."""
     return body.startswith(OPENING) or last_line(body).startswith(OPENING)
