@@ -32,7 +32,7 @@ def stats(
     """
     from reviewer.action.runner import Runner
     from reviewer.action.state.markers import Markers
-    from reviewer.action.stats.weekly import WeeklyReport, across
+    from reviewer.action.stats.weekly import across, weekly
     from reviewer.github.api import is_token
     from reviewer.github.client import is_repository_name
     from reviewer.github.clock import Clock
@@ -59,8 +59,8 @@ def stats(
         if failed:
             raise ReviewerError(f"{failed} of {len(clients)} repositories could not be read; the report says why")
         return
-    weekly = WeeklyReport.gather(clients[0], markers, clock.now(), days=days, limit=limit, log=log)
+    report, update_issue = weekly(clients[0], markers, clock.now(), days=days, limit=limit, log=log)
     # The report comes first, so that a token that cannot write the issue does not lose it.
-    print(weekly.report, flush=True)
+    print(report, flush=True)
     if not dry_run:
-        weekly.track()
+        update_issue()

@@ -15,11 +15,13 @@ from requests.adapters import HTTPAdapter
 
 from reviewer import __version__
 from reviewer.domain.errors import TRUST_ADVICE, ReviewerError
+from reviewer.domain.values import Value
 from reviewer.github.clock import Clock
 from reviewer.github.payloads import ErrorReply, GraphQlReply
 from reviewer.network import proxy_for, tls_context
 
 T = TypeVar("T")
+V = TypeVar("V", bound=Value)
 log = logging.getLogger(__name__)
 
 PAUSES = (0.25, 1.0, 3.0)
@@ -166,12 +168,12 @@ class Api(Requester):
                 if arrived():
                     return None
 
-    def graphql(self, document: str, read: Callable[[Any], T], **variables: object) -> T:
-        """Sends a query, or a mutation that is safe to repeat. `read` is given its data."""
+    def graphql(self, document: str, shape: type[V], **variables: object) -> V:
+        """Sends a query, or a mutation that is safe to repeat."""
 
-        def ask() -> T:
+        def ask() -> V:
             try:
-                return read(self.graphql_query(document, variables)[1]["data"])
+                return shape.model_validate(self.graphql_query(document, variables)[1]["data"])
             except GithubException as failure:
                 error = GraphQlReply.model_validate(failure.data).errors[0]
             message = f"GitHub's GraphQL API answered: {error.message}"

@@ -74,6 +74,7 @@ class Client:
         self._api = api
         self._repo = Repository(api, url=f"/repos/{repository}")
         self._writer = ""
+        """The login that the token writes as, once that is known."""
         self._permissions: dict[str, str] = {}
 
     def hurry(self) -> None:
@@ -123,8 +124,7 @@ class Client:
         return self._all(ChangedFile, self._repo.get_pull(number).get_files)
 
     def merge_rules(self, number: int) -> MergeRules:
-        owner, name = self.repository.split("/")
-        return self._api.graphql(MERGE_RULES, MergeRules.model_validate, owner=owner, name=name, number=number)
+        return self._query_pull(MERGE_RULES, MergeRules, number)
 
     def merge(self, number: int, sha: str, method: str) -> bool:
         """Merges only if the head is still `sha`."""
@@ -185,22 +185,19 @@ class Client:
     # Review threads, which only GraphQL knows of
 
     def threads(self, number: int) -> Iterator[Thread]:
-        owner, name = self.repository.split("/")
         cursor = None
         for _ in range(MAX_PAGES):
-            page = self._api.graphql(
-                THREADS, ThreadListing.model_validate, owner=owner, name=name, number=number, after=cursor
-            )
+            page = self._query_pull(THREADS, ThreadListing, number, after=cursor)
             yield from page.threads
             if not page.more:
                 return
             cursor = page.cursor
 
     def set_resolved(self, number: int, wanted: Mapping[int, bool]) -> None:
-        """`wanted` is by the id of each thread's first comment."""
+        """Resolves or reopens threads. `wanted` is by the id of each thread's first comment."""
         for thread in self.threads(number):
-            if wanted.get(thread.first_comment or 0, thread.resolved) != thread.resolved:
-                self._api.graphql(UNRESOLVE if thread.resolved else RESOLVE, Value.model_validate, threadId=thread.id)
+            if thread.first_comment and wanted.get(thread.first_comment, thread.resolved) != thread.resolved:
+                self._api.graphql(UNRESOLVE if thread.resolved else RESOLVE, Value, threadId=thread.id)
 
     # Statuses and checks
 
@@ -245,10 +242,7 @@ class Client:
 
     def closing_issues(self, number: int, most: int) -> list[Issue]:
         """This repository's issues that the pull request would close."""
-        owner, name = self.repository.split("/")
-        listed = self._api.graphql(
-            CLOSING_ISSUES, ClosingIssues.model_validate, owner=owner, name=name, number=number, first=most
-        )
+        listed = self._query_pull(CLOSING_ISSUES, ClosingIssues, number, first=most)
         return [each for each in listed.issues if each and each.repository.casefold() == self.repository.casefold()]
 
     def issue(self, number: int) -> Issue | None:
@@ -321,12 +315,16 @@ class Client:
     def _app(self) -> str:
         """The token's login by GraphQL, for a head that has no status yet. GraphQL may leave out the `[bot]` suffix."""
         try:
-            return self._api.graphql(VIEWER, Viewer.model_validate).login.removesuffix("[bot]") + "[bot]"
+            return self._api.graphql(VIEWER, Viewer).login.removesuffix("[bot]") + "[bot]"
         except GitHubError:
             return ACTIONS_BOT
 
     def _wrote_as(self, user: User) -> None:
         self._writer = user.login or self._writer
+
+    def _query_pull(self, document: str, shape: type[V], number: int, **variables: object) -> V:
+        owner, name = self.repository.split("/")
+        return self._api.graphql(document, shape, owner=owner, name=name, number=number, **variables)
 
     def _comment(self, comment: Comment) -> IssueComment | PullRequestComment:
         # A comment's address holds no number of an issue or pull request, so any will do.

@@ -80,8 +80,9 @@ class ListedPull(Value):
 
     @property
     def fate(self) -> Literal["open", "merged", "closed unmerged"]:
-        unmerged = "merged_at" in self.model_fields_set and self.merged_at is None
-        return "open" if self.state == "open" else "closed unmerged" if unmerged else "merged"
+        if self.state == "open":
+            return "open"
+        return "closed unmerged" if "merged_at" in self.model_fields_set and self.merged_at is None else "merged"
 
 
 class Merge(Value):
@@ -137,11 +138,11 @@ class Comment(Post):
 
 
 class ReviewBody(Comment):
-    """The summary that a person submits with a review. These too are numbered apart."""
+    """The summary that a person submits with a review. Its id can equal that of another kind of comment."""
 
 
 class LineComment(Comment):
-    """A comment in a review thread. These are numbered apart from the conversation's."""
+    """A comment in a review thread. Its id can equal that of another kind of comment."""
 
     in_reply_to_id: int | None = None
     path: Text = ""
@@ -157,13 +158,9 @@ class ChangedFile(Value):
     patch: Text = ""
 
 
-class CommitText(Value):
-    message: Text = ""
-
-
 class Commit(Value):
     sha: Sha
-    commit: CommitText = CommitText()
+    message: Text = Field(default="", validation_alias=AliasPath("commit", "message"))
     parents: tuple[Any, ...] = ()
     author: Author = User()
     """The account that has the author's address. It has no login if none has."""
@@ -185,7 +182,7 @@ class Comparison(Value):
 
     @property
     def messages(self) -> list[str]:
-        return [commit.commit.message for commit in self.commits if len(commit.parents) < 2]
+        return [commit.message for commit in self.commits if len(commit.parents) < 2]
 
     @property
     def is_whole(self) -> bool:
@@ -209,7 +206,6 @@ class CheckRun(Value):
     name: Text = ""
     status: Text = ""
     conclusion: Text = ""
-    details_url: Text = ""
 
 
 class Permission(Value):

@@ -35,6 +35,7 @@ STEADY_HISTORY = timedelta(days=14)
 PUSH_SHARE = 0.85
 """What a further push costs, as a share of the first review. docs/measurements.md has the measurement."""
 LARGE_TREE, NEIGHBOURS = 1000, 200
+"""In a tree of more files than the first, context is looked for in about as many as the second."""
 
 Dollars = float | Literal["unknown"]
 
@@ -139,7 +140,7 @@ def summed_up(
     # N changes have N - 1 gaps between them.
     pace = (len(changes) - 1) * (MONTH / span) if span >= SHORTEST_HISTORY else None
 
-    life = 1 + pushes * PUSH_SHARE
+    reviews_per_change = 1 + pushes * PUSH_SHARE
 
     def dollars(figure: Callable[[Sequence[float]], float], count: float = 1) -> Dollars:
         return round(figure(costs) * count, 4) if priced else "unknown"
@@ -155,10 +156,10 @@ def summed_up(
         worst_commit=planned[sizes.index(max(sizes))][0].commit,
         median_tokens=round(median(tokens)),
         pushes=pushes,
-        pull_request_usd=dollars(fmean, life),
+        pull_request_usd=dollars(fmean, reviews_per_change),
         days=round(span / timedelta(days=1), 1),
         changes_per_month=pace and round(pace, 1),
-        month_usd=pace and dollars(fmean, pace * life),
+        month_usd=pace and dollars(fmean, pace * reviews_per_change),
         assumptions=(
             f"Further pushes to a pull request: {pushes:g} (--pushes), each at {PUSH_SHARE:.0%} of its first review.",
             *_ASSUMPTIONS,

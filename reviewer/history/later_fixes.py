@@ -23,16 +23,15 @@ class Lines(NamedTuple):
 def is_fix(subject: str, change: Change) -> bool:
     """Whether its subject says that it fixes behaviour. A merge is also known by its first commit."""
     subjects = [subject, *(message.partition("\n")[0] for message in change.commits[:1])]
-    # In "fix: crash when the docs are empty" the prefix has said what it is.
     return any(_FIX.search(each) and not _NOT_BEHAVIOUR.search(_label(each)) for each in subjects)
 
 
 def _label(subject: str) -> str:
-    """The words that say what kind of change it is: the first three, with a prefix such as `fix(docs):`."""
+    """The first three words, which say the kind: "fix(docs): x" is about docs, and "fix crash in the docs" is not."""
     return " ".join(re.findall(r"\w+", subject)[:3])
 
 
-def after(lines: Lines, change: Change) -> tuple[Lines, bool]:
+def follow(lines: Lines, change: Change) -> tuple[Lines, bool]:
     """Where the lines stand after the change, and whether it edited them or put new lines right beside them.
 
     A line that was rewritten goes on as the lines that replaced it. A change of spacing alone is no edit.
@@ -40,14 +39,18 @@ def after(lines: Lines, change: Change) -> tuple[Lines, bool]:
     file = next((each for each in change.files if each.old_path == lines.path and each.status != "added"), None)
     if file is None:
         return lines, False
-    untouched, replacements, shifts, edited = set(lines.numbers), set[int](), [], False
+    untouched, edited = set(lines.numbers), False
+    replacements: set[int] = set()
+    shifts: list[tuple[int, int]] = []  # Each edit's first line, and by how many lines it moves those after it.
     for removed, added in _edits(file):
         start = (removed or added)[0].old
         gone = untouched.intersection(line.old for line in removed)
-        if gone or (not removed and untouched & {start - 1, start}):
+        inserted_beside = not removed and untouched & {start - 1, start}
+        if gone or inserted_beside:
             edited |= _squeezed(removed) != _squeezed(added)
-        untouched -= gone
-        replacements |= {line.new for line in added} if gone else set()
+        if gone:
+            untouched -= gone
+            replacements |= {line.new for line in added}
         shifts.append((start, len(added) - len(removed)))
     moved = {number + sum(shift for start, shift in shifts if start <= number) for number in untouched}
     return Lines(file.path, frozenset(moved | replacements)), edited

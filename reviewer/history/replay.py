@@ -15,10 +15,10 @@ from reviewer.domain.errors import ReviewerError
 from reviewer.domain.findings import Finding, Severity
 from reviewer.domain.options import Options
 from reviewer.domain.plural import counted
-from reviewer.domain.result import GateStatus, Result, Usage
+from reviewer.domain.result import GateStatus, Receipt, Result, Usage
 from reviewer.domain.templating import render
 from reviewer.domain.values import Value
-from reviewer.history.later_fixes import Lines, after, is_fix
+from reviewer.history.later_fixes import Lines, follow, is_fix
 from reviewer.history.walk import MergedChange, MergedChanges, money
 from reviewer.llm.budget import Allowance
 from reviewer.llm.model import Pool
@@ -100,45 +100,52 @@ class Replayer:
     def interrupt(self) -> None:
         """For a signal handler. A running review ends with the answers that it has, so that they are kept."""
         self._interrupted = True
-        for allowance in self._allowances[-1:]:
+        if self._allowances:
             try:
-                asyncio.get_running_loop().call_soon_threadsafe(allowance.expire)
-            except RuntimeError:
-                allowance.expire()
+                asyncio.get_running_loop().call_soon_threadsafe(self._allowances[-1].expire)
+            except RuntimeError:  # No loop runs yet, or any more.
+                self._allowances[-1].expire()
 
     @property
     def _spent(self) -> Usage:
         return sum((allowance.usage for allowance in self._allowances), Usage())
 
     def _key(self, change: MergedChange) -> str:
+        """What a review is kept under, so that other models, settings or releases start afresh."""
         models = (f"{provider.name}@{provider.base_url}" for provider in self.pool.providers)
         settings = self.history.config.model_dump_json(exclude_defaults=True)
         return digest(__version__, change.commit, settings, self.options.risk_tier or "", *models)
 
     def _review_all(self) -> str:
         """Reviews each change that has no complete review yet. Returns why it stopped early, or nothing."""
-        changes, cap = self.history.changes, self.options.max_cost
-        dollars, tokens = cap, self.history.config.max_tokens
+        changes = self.history.changes
+        dollars, tokens = self.options.max_cost, self.history.config.max_tokens
         for number, change in enumerate(changes, 1):
             kept = self._results.get(change.commit)
             if kept and not kept.receipt.degraded_reasons:
                 continue
             if self._interrupted:
                 break
-            spent = money(self._spent.cost_usd)
             named = f"{change.commit[:7]} {shorten(change.subject, 40)}"
-            self.progress(f"{number} of {len(changes)}, {spent} so far: {named}")
+            self.progress(f"{number} of {len(changes)}, {money(self._spent.cost_usd)} so far: {named}")
             share = min(dollars, self._left_for_pull_request(kept))
-            self._allowances.append(allowance := Allowance(share, tokens, self.options.timeout_minutes))
-            receipt = result.receipt if (result := self._review(change, kept, allowance)) else None
-            at_the_cap = receipt and receipt.limit_reached and share == dollars and allowance.seconds_left > 0
-            dollars, tokens = max(dollars - share + allowance.dollars.left, 0), max(int(allowance.tokens.left), 0)
-            if at_the_cap:
-                unpriced = ", or `max_tokens` for a model with no price," if self._spent.cost_usd == "unknown" else ""
-                return f"The cap of {money(cap)}{unpriced} does not cover the next call."
-            if receipt and receipt.degraded_reasons and receipt.failed_providers and not receipt.usable_providers:
-                return "No model answers."
+            allowance = Allowance(share, tokens, self.options.timeout_minutes)
+            self._allowances.append(allowance)
+            result = self._review(change, kept, allowance)
+            if result and (reason := self._reason_to_stop(result.receipt, allowance, had_all=share == dollars)):
+                return reason
+            dollars = max(dollars - share + allowance.dollars.left, 0)
+            tokens = max(int(allowance.tokens.left), 0)
         return INTERRUPTED if self._interrupted else ""
+
+    def _reason_to_stop(self, receipt: Receipt, allowance: Allowance, *, had_all: bool) -> str:
+        """Why the next review would fail as this one did, if it would. With `had_all`, it had all the money left."""
+        if receipt.limit_reached and had_all and allowance.seconds_left > 0:
+            unpriced = ", or `max_tokens` for a model with no price," if self._spent.cost_usd == "unknown" else ""
+            return f"The cap of {money(self.options.max_cost)}{unpriced} does not cover the next call."
+        if receipt.degraded_reasons and receipt.failed_providers and not receipt.usable_providers:
+            return "No model answers."
+        return ""
 
     def _left_for_pull_request(self, kept: Result | None) -> float:
         cap, spent = self.history.config.max_pull_request_cost, kept.total_usage.cost_usd if kept else 0
@@ -194,7 +201,7 @@ def _later_fixes(history: MergedChanges, results: Mapping[str, Result]) -> dict[
             with suppress(ReviewerError), history.open(merged) as (source, config):
                 change = source.subject(config).change
                 for key, lines in before.items():
-                    lines, edited = after(lines, change)
+                    lines, edited = follow(lines, change)
                     if edited and is_fix(merged.subject, change):
                         fixes[key] = merged
                     elif lines.numbers:

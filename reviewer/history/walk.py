@@ -88,4 +88,6 @@ def _first_parent_line(git: Git, tip: str, count: int) -> tuple[MergedChange, ..
 
 def money(cost: float | str) -> str:
     """Dollars and cents, or the word that stands for an unknown cost."""
-    return cost if isinstance(cost, str) else "under $0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"
+    if isinstance(cost, str):
+        return cost
+    return "under $0.01" if 0 < cost < 0.005 else f"${cost:,.2f}"

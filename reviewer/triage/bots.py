@@ -8,46 +8,40 @@ from urllib.parse import unquote
 
 from reviewer.domain.findings import RANK, Category, Severity
 from reviewer.triage.markup import (
-    LINES,
-    LOW_CONFIDENCE,
-    SEVERITIES,
-    BotRemark,
     MarkupLine,
-    Spot,
+    badges_of,
     counted_sections,
     entries,
     lines_of,
     opening_of,
-    remark_of,
-    spot_of,
-    unfolded,
+    raw_sections,
+    unfolded_lines,
     without_images,
 )
+from reviewer.triage.remarks import LINES, LOW_CONFIDENCE, SEVERITIES, BotRemark, Spot, remark_of, spot_of
 
 # Gemini Code Assist: leading badge images, and in a review's body `### path (lines)` headings.
 
-_GEMINI_BADGE = re.compile(r"!\[(security-)?(critical|high|medium|low)\]\([^()]*+\) *+", re.IGNORECASE)
 _GEMINI_HEADING = re.compile(rf"### (?P<path>.{{1,1000}}) \({LINES}\)")
 
 
 def _gemini_comment(body: str) -> BotRemark:
-    return _gemini_rated(unfolded(lines_of(body)), None)
+    return _gemini_rated(unfolded_lines(body), None)
 
 
 def _gemini_review(body: str) -> Iterator[BotRemark]:
-    for heading, _, lines in entries(lines_of(body), _GEMINI_HEADING.fullmatch):
+    for heading, _, lines in entries(lines_of(body), _GEMINI_HEADING):
         if (found := _gemini_rated(lines, spot_of(heading["path"], heading))).severity:
             yield found
 
 
 def _gemini_rated(lines: Sequence[MarkupLine], spot: Spot | None) -> BotRemark:
-    opening, badges = opening_of(lines), list[re.Match[str]]()
-    while badge := _GEMINI_BADGE.match(opening, badges[-1].end() if badges else 0):
-        badges.append(badge)
+    badges = [badge.lower() for badge in badges_of(lines)]
+    plain = [severity for name, severity in SEVERITIES.items() if name in badges]
+    security = [severity for name, severity in SEVERITIES.items() if f"security-{name}" in badges]
     # A security badge says what kind it is. It rates the comment only where no plain badge does.
-    rating = [badge for badge in badges if not badge[1]] or badges
-    severity = max((SEVERITIES[badge[2].lower()] for badge in rating), key=RANK.__getitem__, default=None)
-    return remark_of(lines, severity, "security" if any(badge[1] for badge in badges) else None, spot)
+    severity = max(plain or security, key=RANK.__getitem__, default=None)
+    return remark_of(lines, severity, "security" if security else None, spot)
 
 
 # CodeRabbit: a line of emphasised fields, then a bold title. A review's body folds findings by section.
@@ -64,6 +58,7 @@ _CODERABBIT_HEADING = re.compile(
     rf"(?:Line range hint )?`(?:(?P<path>[^`]{{1,1000}}):)?{LINES}`(?(path)|:)(?P<rest>(?(path)|.*))"
     r"|\*\*(?P<section>[^*]{1,60} comments) \(\d{1,4}\)\*\*"
 )
+"""One of three lines: "`a.py:3-9`" alone, "`3-9`: " with the entry's first words, or "**Nitpick comments (2)**"."""
 _CODERABBIT_FILE = re.compile(r"(.+?)(?:-\d{1,9}-\d{1,9})? \(\d{1,4}\)")
 # "Additional comments" are praise, and "Duplicate comments" already have threads.
 _CODERABBIT_NOT_FINDINGS = ("additional comments", "duplicate comments")
@@ -72,7 +67,7 @@ _CODERABBIT_BARE_LINES = re.compile(r"^(\d{1,9}-\d{1,9}|\d{1,9}(?=: [_*])):")
 
 
 def _coderabbit_comment(body: str) -> BotRemark | None:
-    lines = unfolded(lines_of(body))
+    lines = unfolded_lines(body)
     addressed = any(line.prose.startswith("✅ Addressed in commit") for line in lines)
     return None if addressed else _coderabbit_rated(lines, None, nitpick=False)
 
@@ -80,15 +75,15 @@ def _coderabbit_comment(body: str) -> BotRemark | None:
 def _coderabbit_review(body: str) -> Iterator[BotRemark]:
     """A section is a fold or a bold line. An entry names its own file, or stands in a fold that does."""
     announced = ""
-    for entry, heading, lines in entries(list(map(_with_backticks, lines_of(body))), _CODERABBIT_HEADING.fullmatch):
+    for entry, folds, lines in entries(list(map(_with_backticks, lines_of(body))), _CODERABBIT_HEADING):
         if entry["section"]:
             announced = entry["section"]
-        elif heading.folds:
-            *outer, own = (fold.summary.strip() for fold in heading.folds)
+        elif folds:
+            *outer, own = (fold.summary.strip() for fold in folds)
             section = (" ".join(outer) or announced).lower()
             path = entry["path"] or (file[1] if (file := _CODERABBIT_FILE.fullmatch(own)) else "")
             if path and not any(name in section for name in _CODERABBIT_NOT_FINDINGS):
-                opening = MarkupLine(entry["rest"].strip(), heading.folds)
+                opening = MarkupLine(entry["rest"].strip(), folds)
                 yield _coderabbit_rated([opening, *lines], spot_of(path, entry), nitpick="nitpick" in section)
 
 
@@ -130,39 +125,36 @@ def _coderabbit_category(words: Sequence[str], nitpick: bool) -> Category | None
 
 # Codex: a P0 to P3 badge inside the bold title. In a review's body, a link to the lines comes before it.
 
-_CODEX_SEVERITIES: tuple[Severity, ...] = ("critical", "high", "medium", "low")
-_CODEX_BADGE = re.compile(r"[* ]*+!\[P([0-3]) Badge\]")
+_CODEX_BADGES: dict[str, Severity] = {"P0": "critical", "P1": "high", "P2": "medium", "P3": "low"}
 _CODEX_LINK = re.compile(rf"https?://[^/ ]++/[^/ ]++/[^/ ]++/blob/[^/ ]++/(?P<path>[^#? ]++)(?:\?[^# ]*+)?#{LINES}")
 
 
 def _codex_comment(body: str) -> BotRemark:
-    return _codex_rated(unfolded(lines_of(body)), None)
+    return _codex_rated(unfolded_lines(body), None)
 
 
 def _codex_review(body: str) -> Iterator[BotRemark]:
-    for link, _, lines in entries(lines_of(body), _CODEX_LINK.fullmatch):
+    for link, _, lines in entries(lines_of(body), _CODEX_LINK):
         if (found := _codex_rated(lines, spot_of(unquote(link["path"]), link))).severity:
             yield found
 
 
 def _codex_rated(lines: Sequence[MarkupLine], spot: Spot | None) -> BotRemark:
-    badge = _CODEX_BADGE.match(opening_of(lines))
+    badge = next(iter(badges_of(lines)), "")
     own = [line for line in lines if not line.prose.startswith("Useful? React with")]
-    return remark_of(own, _CODEX_SEVERITIES[int(badge[1])] if badge else None, spot=spot)
+    return remark_of(own, _CODEX_BADGES.get(badge.removesuffix(" Badge")), spot=spot)
 
 
 # Cursor Bugbot: a heading, a bold severity, and its locations in an HTML comment.
 
 _CURSOR_SEVERITY = re.compile(r"\*\*(critical|high|medium|low) severity\*\*", re.IGNORECASE)
 _CURSOR_LOCATION = re.compile(rf"\s*+(?P<path>[^\r\n]{{1,1000}}?)#{LINES}")
-_CURSOR_TITLE = re.compile(r"^(?=### )", re.MULTILINE)
 _CURSOR_FOOTERS = ("Reviewed by [Cursor", "Was this report helpful", "![Fix in")
 
 
 def _cursor_comment(body: str) -> BotRemark:
     # After the description come only its id, buttons and a footer.
-    described = body.partition("<!-- DESCRIPTION END -->")[0]
-    lines = unfolded(lines_of(described))
+    lines = unfolded_lines(body.partition("<!-- DESCRIPTION END -->")[0])
     ratings = [found[1].lower() for line in lines if (found := _CURSOR_SEVERITY.fullmatch(line.prose))]
     own = [
         line
@@ -173,7 +165,7 @@ def _cursor_comment(body: str) -> BotRemark:
 
 
 def _cursor_review(body: str) -> Iterator[BotRemark]:
-    for part in _CURSOR_TITLE.split(body)[1:]:
+    for part in raw_sections(body, "### "):
         if (found := _cursor_comment(part)).severity and found.spot:
             yield found
 
@@ -197,29 +189,26 @@ _COPILOT_HEADING = re.compile(
 
 
 def _copilot_comment(body: str) -> BotRemark:
-    lines = unfolded(lines_of(body))
+    lines = unfolded_lines(body)
     return remark_of(lines, "low" if opening_of(lines).lower().startswith("[nitpick]") else None)
 
 
 def _copilot_review(body: str) -> Iterator[BotRemark]:
     """A section is a fold or a heading. An entry is a bold place and a bullet, or a fold that its summary titles."""
     announced = ""
-    for entry, heading, lines in entries(lines_of(body), _COPILOT_HEADING.fullmatch):
+    for entry, folds, lines in entries(lines_of(body), _COPILOT_HEADING):
         if entry["section"]:
             announced = entry["section"]
             continue
-        spot, section = (
-            spot_of(entry["path"], entry),
-            " ".join([announced, *(f.summary for f in heading.folds)]).lower(),
-        )
+        spot = spot_of(entry["path"], entry)
+        section = " ".join([announced, *(fold.summary for fold in folds)]).lower()
         if entry["mark"] == "**" and ("suppressed" in section or "previously missed" in section):
-            text = takewhile(lambda line: not line.prose.startswith("- **Files reviewed"), lines)
-            found = remark_of(
-                [replace(n, text=n.text.removeprefix("* ")) if n.prose else n for n in text], None, spot=spot
-            )
+            own = takewhile(lambda line: not line.prose.startswith("- **Files reviewed"), lines)
+            unbulleted = [replace(line, text=line.text.removeprefix("* ")) if line.prose else line for line in own]
+            found = remark_of(unbulleted, None, spot=spot)
             yield replace(found, confidence=LOW_CONFIDENCE) if "suppressed" in section else found
-        elif heading.folds and "previously missed" in section:
-            summary = heading.folds[-1].summary
+        elif folds and "previously missed" in section:
+            summary = folds[-1].summary
             badge = re.search(_COPILOT_BADGE, summary, re.IGNORECASE)
             title = MarkupLine(f"### {without_images(summary)}", ())
             yield remark_of([title, *lines], SEVERITIES[badge[1].lower()] if badge else None, spot=spot)

@@ -28,11 +28,12 @@ def triaged(
     corrections: Mapping[str, Correction] | None = None,
     recent: Rate | None = None,
 ) -> Result:
-    """`corrections` are all that stand, by finding id; with None, those on record are kept.
+    """The result with a class for each open finding.
 
+    `corrections` are all that stand, by finding id; with None, those on record are kept.
     `now` is None away from a pull request, where nobody can object and so no class becomes final.
     """
-    held = deferral_reason(rules, recent)
+    deferral = deferral_reason(rules, recent)
 
     def classed(finding: Finding) -> Finding:
         if not finding.is_open:
@@ -42,7 +43,7 @@ def triaged(
         if corrections is not None:
             to, by = corrections.get(finding.id) or (None, "")
             record = record.but(corrected_to=to, corrected_by=by)
-        chosen, reason = _outcome(finding, record, held)
+        chosen, reason = _in_force(finding, record, deferral)
         if not record.corrected_to and finding.triage not in (None, chosen):
             # A class that nobody has seen yet gets its own time for objections.
             record = record.but(given_at=now)
@@ -61,6 +62,7 @@ def was_medium(record: TriageRecord) -> bool:
 
 
 def _record(finding: Finding, rules: TriageSettings, now: datetime | None) -> TriageRecord:
+    """What the rules give. A medium finding's final class stays, even if the patterns have changed since."""
     earlier = finding.triage_record
     if earlier and finding.severity == "medium" and was_medium(earlier) and is_final(earlier, now):
         return earlier
@@ -91,12 +93,16 @@ def _wording(claim: Claim) -> str:
     """
     if claim.source == "model" and claim.topic.strip():
         return claim.topic.replace("_", " ")
+    # Imported here: most findings have a topic, and commands that only set a class read no text.
+    from reviewer.triage.markup import prose_of
+
     # The body of a tool's claim is its rule's manual, not this finding.
     body = claim.body if claim.source in ("model", "bot") else ""
-    return " | ".join([claim.topic, patterns.prose_of(claim.title), patterns.prose_of(body)])
+    return " | ".join([claim.topic, prose_of(claim.title), prose_of(body)])
 
 
-def _outcome(finding: Finding, record: TriageRecord, held: str) -> tuple[TriageClass, str]:
+def _in_force(finding: Finding, record: TriageRecord, deferral: str) -> tuple[TriageClass, str]:
+    """The class in force, and the reason for it. `deferral` names the safeguard that applies, if one does."""
     if finding.severity != "medium":
         why = f"its severity is {finding.severity}"
     elif record.by_rule == "DEFER":
@@ -111,6 +117,6 @@ def _outcome(finding: Finding, record: TriageRecord, held: str) -> tuple[TriageC
         return "SKIP", "SKIP, as the editor dropped it."
     if finding.members and all(claim.is_unconfirmed for claim in finding.members if claim.is_open):
         return "DEFER", "DEFER, as nobody could confirm it."
-    if held and finding.severity == "medium":
-        return "DEFER", f"{held}: every medium is DEFER. The rules give {record.by_rule}, as {why}."
+    if deferral and finding.severity == "medium":
+        return "DEFER", f"{deferral}: every medium is DEFER. The rules give {record.by_rule}, as {why}."
     return record.by_rule, f"{record.by_rule}, as {why}."

@@ -12,7 +12,8 @@ from reviewer.domain.plural import counted
 from reviewer.domain.values import Text, Value
 from reviewer.triage import patterns
 from reviewer.triage.bots import Bot, bot_of_account
-from reviewer.triage.markup import LONGEST_BODY, BotRemark, Spot
+from reviewer.triage.markup import LONGEST_BODY, prose_of
+from reviewer.triage.remarks import BotRemark, Spot
 
 UNRATED: Severity = "medium"
 """Neither dropped as a nit nor grave enough to block by default."""
@@ -95,8 +96,9 @@ def _of_comment(posting: Posting, bot: Bot, ratings: Mapping[tuple[Bot, int | No
     if posting.subject_type == "file":
         return _claim(posting, bot, found, found.spot or Spot(posting.path, 0, 0))
     if posting.line:
-        one_side = posting.start_side in ("", posting.side)
-        spot = Spot(posting.path, min((one_side and posting.start_line) or posting.line, posting.line), posting.line)
+        # A range that starts on the diff's other side has line numbers of another file version.
+        start = posting.start_line if posting.start_side in ("", posting.side) else None
+        spot = Spot(posting.path, min(start or posting.line, posting.line), posting.line)
         side = "base" if posting.side == "LEFT" else "head"
         return _claim(posting, bot, found, spot).but(side=side, evidence=_quoted(posting, spot))
     if found.spot:
@@ -111,11 +113,12 @@ def _quoted(posting: Posting, spot: Spot) -> str:
     """The lines that a comment is about, which are the last of its hunk."""
     own = (" ", "-" if posting.side == "LEFT" else "+")
     lines = [line[1:].removesuffix("\r") for line in posting.diff_hunk.split("\n") if line.startswith(own)]
-    return "\n".join(lines[spot.line - spot.end_line - 1 :])
+    count = spot.end_line - spot.line + 1
+    return "\n".join(lines[-count:])
 
 
 def _claim(posting: Posting, bot: Bot, found: BotRemark, spot: Spot) -> Claim:
-    security = patterns.first_match(SECURITY, patterns.prose_of(f"{found.title}\n{found.text}"))
+    security = patterns.first_match(SECURITY, prose_of(f"{found.title}\n{found.text}"))
     return Claim(
         source="bot",
         role=bot.name,

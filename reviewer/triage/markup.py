@@ -1,45 +1,28 @@
-"""A bot's Markdown as the lines that a reader sees, and those lines as a title, a text, a rating and a place."""
+"""Markdown as markdown-it parses it: the lines that a reader sees, their images, and their prose."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from reviewer.domain.findings import Category, Severity
-from reviewer.report.escaping import shorten
-
 LONGEST_BODY = 262_144
-DEEPEST = 8
-"""Folds within folds that are told apart."""
-LONGEST_SUMMARY = 1000
+DEEPEST_FOLD = 8
+LONGEST_HEADING = 1000
 
-# It finds quotations, code and HTML. Headings, lists and emphasis stay as typed: they are each bot's format.
-_MARKDOWN = MarkdownIt("zero", {"html": True}).enable(["blockquote", "fence", "html_block", "backticks", "html_inline"])
+# Headings, lists, links and emphasis stay as typed: they are each bot's format, which `bots` matches line by line.
+_RULES = ["blockquote", "fence", "backticks", "image"]
+_MARKDOWN = MarkdownIt("zero", {"html": True}).enable([*_RULES, "html_block", "html_inline"])
+_PROSE = MarkdownIt("zero").enable([*_RULES, "link"])
 _TAGS = "details|summary|blockquote|img|picture|source|a|div|dl|dd|p|br|sub|sup|strong|b|em|i|code"
 _TAG = re.compile(rf"<(?P<closes>/?)(?P<name>{_TAGS})[\s/>]")
 _ALT = re.compile(r'\balt="([^"]*+)"')
 _MARKS = {"code": "`", "strong": "**", "b": "**", "br": " "}
-
-LONGEST_TITLE, LONGEST_TEXT = 160, 4000
-SEVERITIES: dict[str, Severity] = {"critical": "critical", "high": "high", "medium": "medium", "low": "low"}
-LOW_CONFIDENCE = 0.5
-"""For a bot that says "low" and gives no number."""
-LINES = r"L?(?P<line>\d{1,9})(?: ?[-–] ?L?(?P<end>\d{1,9}))?"
-
-_IMAGE = re.compile(r"!\[[^\[\]]*+\]\([^()]*+\)")
-_TITLE = re.compile(r"#{1,6} (.+)|\*\*((?:(?!\*\*).)+)\*\*")
 _COUNTED = re.compile(r"([^()]{1,100}) \((\d{1,4})\)")
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?](?:\*\*)?(?= )|。")
-_BOLD = re.compile(r"(?<![\w`])\*\*([^*]++)\*\*")
-_CONFIDENCE = re.compile(
-    r"\bconfidence(?: level| score)?[*_]*+(?P<colon> ?:)?[ *_(]{0,6}+"
-    r"(?:(?P<low>low)\b|(?P<number>\d{1,3}(?:\.\d{1,6})?) ?(?P<scale>%|/ ?(?:100|10|5)\b)?)"
-    r"|(?<![\d.])(?P<percent>\d{1,3}(?:\.\d{1,6})?) ?% confiden(?:t|ce)\b(?! interval| level)",
-    re.IGNORECASE,
-)
+_ASCII_WORD = re.compile(r"[!-~]+")
+_FILE_OR_ADDRESS = re.compile(r"\w\.[a-z]|://")
 
 
 @dataclass(eq=False)
@@ -58,6 +41,7 @@ class MarkupLine:
 
     @property
     def prose(self) -> str:
+        """Its text, or nothing for a line of code."""
         return self.text if self.fence is None else ""
 
 
@@ -68,17 +52,40 @@ def lines_of(body: str) -> list[MarkupLine]:
         if block.type == "fence":
             reader.code(block)
         elif block.type in ("inline", "html_block"):
-            reader.paragraph(block.content)
+            # markdown-it leaves a block of HTML unparsed, but bots write their text straight after a tag.
+            reader.paragraph(block.children or _spans(block.content))
     return reader.lines
 
 
+def unfolded_lines(body: str) -> list[MarkupLine]:
+    """The lines outside collapsed blocks, which hold prompts for agents, logs and references, and never the claim."""
+    return [line for line in lines_of(body) if not line.folds]
+
+
 def entries(
-    lines: Sequence[MarkupLine], heading: Callable[[str], re.Match[str] | None]
-) -> Iterator[tuple[re.Match[str], MarkupLine, list[MarkupLine]]]:
-    """Each heading's match, its line, and what follows it up to the next heading or the end of its fold."""
-    starts = [(index, found) for index, line in enumerate(lines) if (found := heading(line.prose))]
-    for (start, found), end in zip(starts, [*(index for index, _ in starts[1:]), len(lines)], strict=False):
-        yield found, lines[start], _under(lines[start], lines[start + 1 : end])
+    lines: Sequence[MarkupLine], pattern: re.Pattern[str]
+) -> Iterator[tuple[re.Match[str], tuple[Fold, ...], list[MarkupLine]]]:
+    """For each line that the pattern matches: the match, the line's folds, and the lines under it.
+
+    Those end at the next such line, or where its fold does. Folds within them are left out.
+    """
+    matches = {index: match for index, line in enumerate(lines) if (match := pattern.fullmatch(line.prose))}
+    for start, end in pairwise([*matches, len(lines)]):
+        folds = lines[start].folds
+        yield matches[start], folds, _directly_in(folds, lines[start + 1 : end])
+
+
+def _directly_in(folds: tuple[Fold, ...], lines: Sequence[MarkupLine]) -> list[MarkupLine]:
+    inside = takewhile(lambda line: line.folds[: len(folds)] == folds, lines)
+    return [line for line in inside if line.folds == folds]
+
+
+def raw_sections(body: str, opening: str) -> list[str]:
+    """The source from each line that starts with `opening` to the next, HTML comments included. Code opens none."""
+    rows = re.split(r"\r\n?|\n", body)
+    code = {row for block in _MARKDOWN.parse(body) if block.type == "fence" and block.map for row in range(*block.map)}
+    starts = [number for number, row in enumerate(rows) if row.startswith(opening) and number not in code]
+    return ["\n".join(rows[start:end]) for start, end in pairwise([*starts, len(rows)])]
 
 
 def counted_sections(lines: Sequence[MarkupLine]) -> Iterator[tuple[str, int]]:
@@ -90,14 +97,42 @@ def counted_sections(lines: Sequence[MarkupLine]) -> Iterator[tuple[str, int]]:
             yield found[1].lower(), int(found[2])
 
 
-def unfolded(lines: Sequence[MarkupLine]) -> list[MarkupLine]:
-    """The lines outside collapsed blocks, which hold prompts for agents, logs and references, and never the claim."""
-    return [line for line in lines if not line.folds]
+def opening_of(lines: Sequence[MarkupLine]) -> str:
+    """The first line of text."""
+    return next((line.prose for line in lines if line.text), "")
 
 
-def _under(heading: MarkupLine, lines: Sequence[MarkupLine]) -> list[MarkupLine]:
-    inside = takewhile(lambda line: line.folds[: len(heading.folds)] == heading.folds, lines)
-    return [line for line in inside if line.folds == heading.folds]
+def badges_of(lines: Sequence[MarkupLine]) -> list[str]:
+    """The alt texts of the images that come before any text. An image further on is only being talked about."""
+    spans = _spans(opening_of(lines)[:LONGEST_HEADING])
+    leading = takewhile(lambda span: span.type == "image" or not _written(span).strip("* "), spans)
+    return [span.content for span in leading if span.type == "image"]
+
+
+def without_images(line: str) -> str:
+    return "".join(_written(span) for span in _spans(line) if span.type != "image").strip()
+
+
+def prose_of(markdown: str) -> str:
+    """The words, with a `|` in place of code, paths and addresses.
+
+    A docstring that is missing from `auth/config.py` is about neither auth nor config. One word set as code stays.
+    """
+    paragraphs = (
+        "".join("|" if span.type == "code_inline" and not span.content.isalnum() else span.content for span in spans)
+        for block in _PROSE.parse(markdown)
+        if (spans := block.children)
+    )
+    return _ASCII_WORD.sub(lambda word: "|" if _FILE_OR_ADDRESS.search(word[0]) else word[0], " | ".join(paragraphs))
+
+
+def _spans(source: str) -> list[Token]:
+    return _MARKDOWN.parseInline(source)[0].children or []
+
+
+def _written(span: Token) -> str:
+    """The span in Markdown again. An image loses its address."""
+    return f"![{span.content}]()" if span.type == "image" else f"{span.markup}{span.content}{span.markup}"
 
 
 class _Reader:
@@ -111,13 +146,13 @@ class _Reader:
 
     def code(self, fence: Token) -> None:
         rows = [fence.markup + fence.info, *fence.content.splitlines(), fence.markup]
-        self.lines += (MarkupLine(row, tuple(self._folds[:DEEPEST]), fence.info.strip()) for row in rows)
+        self.lines += (MarkupLine(row, tuple(self._folds[:DEEPEST_FOLD]), fence.info.strip()) for row in rows)
         self._end_line()
 
-    def paragraph(self, source: str) -> None:
-        for span in _MARKDOWN.parseInline(source)[0].children or ():
+    def paragraph(self, spans: Sequence[Token]) -> None:
+        for span in spans:
             if span.type != "html_inline":
-                self._write(f"{span.markup}{span.content}{span.markup}")
+                self._write(_written(span))
             elif tag := _TAG.match(span.content):
                 self._tag(tag["name"], bool(tag["closes"]), span.content)
             elif not span.content.startswith("<!--"):
@@ -142,7 +177,7 @@ class _Reader:
 
     def _write(self, text: str) -> None:
         if self._in_summary:
-            self._folds[-1].summary = (self._folds[-1].summary + text.replace("\n", " "))[:LONGEST_SUMMARY]
+            self._folds[-1].summary = (self._folds[-1].summary + text.replace("\n", " "))[:LONGEST_HEADING]
             return
         *ended, rest = text.split("\n")
         for piece in ended:
@@ -151,74 +186,5 @@ class _Reader:
         self._text += rest
 
     def _end_line(self) -> None:
-        self.lines.append(MarkupLine(self._text.strip(), tuple(self._folds[:DEEPEST])))
+        self.lines.append(MarkupLine(self._text.strip(), tuple(self._folds[:DEEPEST_FOLD])))
         self._text = ""
-
-
-@dataclass(frozen=True)
-class Spot:
-    path: str
-    line: int
-    end_line: int
-
-
-@dataclass(frozen=True)
-class BotRemark:
-    title: str
-    text: str
-    severity: Severity | None
-    category: Category | None
-    confidence: float | None
-    spot: Spot | None
-    """Where the text itself says that it belongs."""
-
-
-def remark_of(
-    lines: Sequence[MarkupLine], severity: Severity | None, category: Category | None = None, spot: Spot | None = None
-) -> BotRemark:
-    """The title, text and confidence in these lines.
-
-    A suggestion is left out: it works only in the bot's own thread.
-    """
-    kept = [line for line in lines if line.fence != "suggestion" and line.prose != "---"]
-    texts = [line.text if line.fence is not None else without_images(line.text) for line in kept]
-    first = next((n for n, line in enumerate(kept) if line.prose and texts[n]), None)
-    opening = "" if first is None else texts[first][:LONGEST_TEXT]
-    if first is not None and (titled := _TITLE.fullmatch(opening)):
-        title = (titled[1] or titled[2]).strip("* ")
-        del texts[first]
-    else:
-        end = _SENTENCE_END.search(opening)
-        title = _BOLD.sub(r"\1", opening[: end.end() if end else None])
-    text = re.sub(r"\n{3,}", "\n\n", "\n".join(texts)).strip()
-    confidence = _confidence("\n".join(line.prose for line in lines))
-    return BotRemark(shorten(title, LONGEST_TITLE), shorten(text, LONGEST_TEXT), severity, category, confidence, spot)
-
-
-def spot_of(path: str, lines: re.Match[str]) -> Spot:
-    """`lines` is a match that holds LINES."""
-    first = int(lines["line"] or 0)
-    return Spot(path.strip("` "), first, max(first, int(lines["end"] or 0)))
-
-
-def opening_of(lines: Sequence[MarkupLine]) -> str:
-    """The first line of text, which is where a badge counts. One further down is only being talked about."""
-    return next((line.prose for line in lines if line.text), "")
-
-
-def without_images(text: str) -> str:
-    return _IMAGE.sub("", text).strip()
-
-
-def _confidence(text: str) -> float | None:
-    for found in _CONFIDENCE.finditer(text):
-        if found["percent"]:
-            return min(float(found["percent"]) / 100, 1)
-        # Without a colon or a scale, it is more likely the code's own `confidence`.
-        if found["low"] and found["colon"]:
-            return LOW_CONFIDENCE
-        if found["number"] and (found["colon"] or found["scale"]):
-            number = float(found["number"])
-            scale = (found["scale"] or ("1" if number <= 1 else "%")).replace("%", "100").strip("/ ")
-            return min(number / int(scale), 1)
-    return None

@@ -33,23 +33,12 @@ SKIP: Mapping[str, str] = {
 
 # Thai, Chinese, Japanese and Korean set no space around a word, so each of their letters is taken for one.
 _UNSPACED = r"[\u0e00-\u0e7f\u2e80-\ud7ff\uf900-\uffef]"
-_FENCED = re.compile(r"^[ \t>]*+(`{3,}+|~{3,}+)[^`\n]*+$.*?(?:^[ \t>]*+\1|\Z)", re.MULTILINE | re.DOTALL)
-_CODE_SPAN = re.compile(r"`([^`\n]*+)`")
-_ASCII_RUN = re.compile(r"[!-~]+")
-_FILE_OR_ADDRESS = re.compile(r"\w\.[a-z]|://")
-_LINK_TARGET = re.compile(r"\]\([^()\s]*+\)")
 
 
 def first_match(patterns: Iterable[str], text: str) -> str:
     """The first pattern that stands in `text` as whole words; empty if none does."""
     spaced = _spaced(text)
     return next((name for pattern in patterns if (name := _name(pattern)) and _compiled(name).search(spaced)), "")
-
-
-def prose_of(markdown: str) -> str:
-    """Without code, paths and addresses: a docstring missing from `auth/config.py` is about neither of those."""
-    text = _CODE_SPAN.sub(lambda span: span[1] if span[1].isalnum() else "|", _FENCED.sub("|", markdown))
-    return _ASCII_RUN.sub(lambda run: "|" if _FILE_OR_ADDRESS.search(run[0]) else run[0], _LINK_TARGET.sub("]", text))
 
 
 def _spaced(text: str) -> str:

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from reviewer.domain.change import Change
-from reviewer.history.later_fixes import Lines, after, is_fix
+from reviewer.history.later_fixes import Lines, follow, is_fix
 from tests.support.memory import subject_of
 
 BEFORE = "a\nb\nbug\nc\nd\n"
@@ -26,12 +26,12 @@ BEFORE = "a\nb\nbug\nc\nd\n"
 )
 def test_a_line_is_followed_through_an_edit(later, numbers, edited):
     change = subject_of({"a.py": BEFORE}, {"a.py": later}).change
-    assert after(Lines("a.py", frozenset({3})), change) == (("a.py", numbers), edited)
+    assert follow(Lines("a.py", frozenset({3})), change) == (("a.py", numbers), edited)
 
 
 def test_a_line_is_followed_through_a_rename():
     change = subject_of({"a.py": BEFORE}, {"b.py": BEFORE}).change
-    assert after(Lines("a.py", frozenset({3})), change) == (("b.py", {3}), False)
+    assert follow(Lines("a.py", frozenset({3})), change) == (("b.py", {3}), False)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from reviewer.action.state.markers import Markers
-from reviewer.action.stats.weekly import WeeklyReport
+from reviewer.action.stats.weekly import weekly
 from reviewer.github.api import Api
 from reviewer.github.client import Client
 from reviewer.github.clock import Clock
@@ -27,8 +27,8 @@ def stats(github, log_file):
         token = github.token(login, writes=["issues"])
         api = Api(github.env["GITHUB_API_URL"], "", token, Clock(sleep=lambda seconds: None))
         client, markers = Client(api, REPOSITORY), Markers("Quorum Review")
-        weekly = WeeklyReport.gather(client, markers, github.now, days=days, limit=limit, log=log_file)
-        weekly.track()
-        return weekly.report
+        report, update_issue = weekly(client, markers, github.now, days=days, limit=limit, log=log_file)
+        update_issue()
+        return report
 
     return run

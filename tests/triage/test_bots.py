@@ -264,6 +264,25 @@ def test_cursors_review_holds_whole_comments():
     assert places(review(CURSOR, body)) == [("app.py", 3, 4, "high", "One"), ("b.py", 1, 2, "low", "Two")]
 
 
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_heading_in_a_code_block_does_not_split_cursors_finding(ending):
+    text = "The script stops here:\n\n```sh\n### Clean up\nrm -r build\n```"
+    (claim,) = claims(review(CURSOR, bots.cursor("high", "One", text).replace("\n", ending)))
+    assert (claim.title, claim.severity, claim.body) == ("One", "high", text)
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("It drops `![logo](a.png)` from the page.", "It drops `![logo](a.png)` from the page."),
+        ("See the graph. ![graph](https://example.invalid/a_(1).png)", "See the graph."),
+    ],
+)
+def test_an_image_is_left_out_but_not_code_that_looks_like_one(text, shown):
+    (claim,) = claims(comment(CODEX, bots.codex("high", "Bad", text)))
+    assert claim.body == shown
+
+
 @pytest.mark.parametrize("login", [GEMINI, CODERABBIT, CODEX, CURSOR, COPILOT_REVIEW])
 def test_a_review_that_only_sums_up_holds_no_finding(login):
     assert claims(review(login, "### Summary\n\nThis change has a critical SQL injection; see the comments.")) == []

@@ -74,6 +74,8 @@ def test_each_of_the_21_patterns_matches_in_its_usual_forms(pattern):
         "Concurrent calls leave a stale cache",
         "`auth_token` and load_config are unused in src/auth/config.py",
         "See [this](https://example.invalid/xss) or https://example.invalid/csrf",
+        "It fails at ``config = `auth` or x`` too",
+        "See [this](xss 'csrf')",
         "It fails:\n```python\nconfig = auth\n```",
     ],
 )

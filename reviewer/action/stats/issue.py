@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 
 from reviewer.action.state.conversation import PullPage
-from reviewer.action.state.markers import Markers, Unreadable, decode, encode
+from reviewer.action.state.markers import Markers, Unreadable, decode
 from reviewer.action.state.own_issue import OwnIssue
 from reviewer.config.model import TriageSettings
 from reviewer.domain.values import Value
@@ -22,18 +22,15 @@ class StoredStats(Value):
     """When the first class was given, which may be before the period of any one report."""
 
 
-class StatsIssue:
-    def __init__(self, client: Client, markers: Markers, trusts: Callable[[User], bool]) -> None:
-        self.home = OwnIssue(client, markers, "stats", LABEL, trusts)
+def tracking_issue(client: Client, markers: Markers, trusts: Callable[[User], bool]) -> OwnIssue:
+    return OwnIssue(client, markers, "stats", LABEL, trusts)
 
-    def read(self, issue: Issue | None) -> StoredStats | None:
-        try:
-            return decode(self.home.payload(issue) or "", StoredStats) if issue else None
-        except Unreadable:
-            return None
 
-    def write(self, issue: Issue | None, report: str, tracked: StoredStats) -> None:
-        self.home.write(issue, f"{self.home.markers.status_name}: weekly report", report, encode(tracked))
+def stats_in(tracker: OwnIssue, issue: Issue) -> StoredStats | None:
+    try:
+        return decode(tracker.payload(issue) or "", StoredStats)
+    except Unreadable:
+        return None
 
 
 def recent_rate(page: PullPage, rules: TriageSettings, last: Rate | None) -> tuple[Rate | None, tuple[str, ...]]:
@@ -41,13 +38,13 @@ def recent_rate(page: PullPage, rules: TriageSettings, last: Rate | None) -> tup
     if rules.mode == "collect":
         return None, ()
     is_me = page.blank().is_me
-    tracker = StatsIssue(page.client, page.markers, lambda user: user.login == ACTIONS_BOT or is_me(user))
+    tracker = tracking_issue(page.client, page.markers, lambda user: user.login == ACTIONS_BOT or is_me(user))
     try:
-        issue = tracker.home.find()
+        issue = tracker.find()
     except GitHubError as error:
         return last, (f"Triage could not read its correction rate, which needs `issues: read`: {error}.",)
-    if tracked := tracker.read(issue):
-        return tracked.recent, ()
-    return (
-        (last, ("The tracking issue's correction rate cannot be read; run `reviewer stats`.",)) if issue else (None, ())
-    )
+    if issue is None:
+        return None, ()
+    if stored := stats_in(tracker, issue):
+        return stored.recent, ()
+    return last, ("The tracking issue's correction rate cannot be read; run `reviewer stats`.",)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from typing import TypeVar
 
 from reviewer.action.spending import charged, charges_of
@@ -15,14 +15,14 @@ from reviewer.action.state.storage import stored_states
 from reviewer.domain.result import Result
 from reviewer.github.api import GitHubError
 from reviewer.github.client import ACTIONS_BOT, Client
-from reviewer.github.payloads import Comment, LineComment, ListedPull, User
+from reviewer.github.payloads import Comment, ListedPull, User
 from reviewer.triage.stats.figures import PostedComment, ReviewedPull, Survey
 
 C = TypeVar("C", bound=Comment)
 
-PULLS_PER_SWEPT_PAGE = 5
+PULLS_PER_LISTED_PAGE = 5
 """Listing the whole repository's comments is given up at a fifth of what asking each pull request would cost."""
-MOST_SWEPT_PAGES, MOST_SINGLE_REQUESTS = 100, 520
+MOST_LISTED_PAGES, MOST_SINGLE_REQUESTS = 100, 520
 """Together they leave a third of the job token's 1,000 an hour to reviews."""
 MOST_STATUS_CHECKS = 3
 """Pull requests on which an unknown bot's claim to be the reviewer is checked."""
@@ -34,14 +34,14 @@ class ReviewAuthors:
     def __init__(self, client: Client, markers: Markers) -> None:
         self._client, self._name = client, markers.status_name
         self._trusted = {ACTIONS_BOT}
-        self._doubted: Counter[str] = Counter()
+        self._status_checks: Counter[str] = Counter()
 
     def trusts(self, user: User, head_sha: str = "") -> bool:
         """The workflow's token, this token's owner, or an App that has set the status of one of its pull requests."""
         if not user.is_bot:
             return self._client.is_me(user, head_sha, self._name)
-        if user.login not in self._trusted and head_sha and self._doubted[user.login] < MOST_STATUS_CHECKS:
-            self._doubted[user.login] += 1
+        if user.login not in self._trusted and head_sha and self._status_checks[user.login] < MOST_STATUS_CHECKS:
+            self._status_checks[user.login] += 1
             status = self._client.status(head_sha, self._name)
             if status and status.creator.login == user.login:
                 self._trusted.add(user.login)
@@ -53,6 +53,8 @@ class _OutOfRequests(Exception):
 
 
 class Surveyor:
+    """It first lists the whole repository's comments, which is cheapest, and asks single pull requests for the rest."""
+
     def __init__(self, client: Client, markers: Markers, since: datetime) -> None:
         self.authors = ReviewAuthors(client, markers)
         self._client, self._markers, self._since = client, markers, since
@@ -60,7 +62,7 @@ class Surveyor:
         self._comments: list[PostedComment] = []
         self._unreadable: list[int] = []
         self._commented: list[ListedPull] = []
-        self._pages_left, self._requests_left = MOST_SWEPT_PAGES, MOST_SINGLE_REQUESTS
+        self._pages_left, self._requests_left = MOST_LISTED_PAGES, MOST_SINGLE_REQUESTS
 
     def survey(self, limit: int) -> Survey:
         """Reads up to `limit` pull requests, the last updated first."""
@@ -75,15 +77,16 @@ class Surveyor:
         return Survey(list(self._reviewed.values()), self._comments, self._unreadable, cut_short)
 
     def _read_states(self, pulls: Sequence[ListedPull]) -> None:
-        swept, complete = self._sweep(self._client.repository_comment_pages(self._since), len(pulls))
+        listed, complete = self._list_marked(self._client.repository_comment_pages(self._since), len(pulls))
         for pull in pulls:
-            conversation = replace(self._blank(pull), comments=tuple(swept[pull.number].values()))
+            conversation = replace(self._blank(pull), comments=tuple(listed[pull.number].values()))
             if complete and not conversation.summaries:
                 continue
-            if (state := next(stored_states(conversation), None)) is None:
-                # Either the sweep did not reach it, or part of its state is older than the sweep.
+            state = next(stored_states(conversation), None)
+            if state is None:
+                # Either the listing did not reach it, or part of its state is older than the listing.
                 conversation = self._blank(pull)
-                for page in self._counted(self._client.comment_pages(pull.number)):
+                for page in self._within_limit(self._client.comment_pages(pull.number)):
                     conversation = replace(conversation, comments=(*conversation.comments, *page))
                     if state := next(stored_states(conversation), None):
                         break
@@ -94,27 +97,29 @@ class Surveyor:
                 self._reviewed[pull.number] = ReviewedPull(
                     pull.number, result, state.history, enforced, stored_at, pull.fate
                 )
-                self._commented += [pull] if state.placed else []
+                if state.placed:
+                    self._commented.append(pull)
             elif conversation.summaries:
                 self._unreadable.append(pull.number)
 
     def _read_line_comments(self, pulls: Sequence[ListedPull]) -> None:
-        swept, complete = self._sweep(self._client.repository_line_comment_pages(self._since), len(pulls))
+        listed, complete = self._list_marked(self._client.repository_line_comment_pages(self._since), len(pulls))
         for pull in pulls:
-            comments: list[LineComment] = list(swept[pull.number].values()) if complete else []
-            for page in () if complete else self._counted(self._client.line_comment_pages(pull.number)):
-                comments += page
-            conversation = replace(self._blank(pull), line_comments=tuple(comments))
+            if complete:
+                comments = tuple(listed[pull.number].values())
+            else:
+                comments = tuple(chain.from_iterable(self._within_limit(self._client.line_comment_pages(pull.number))))
+            conversation = replace(self._blank(pull), line_comments=comments)
             reviewed = self._reviewed[pull.number]
             self._reviewed[pull.number] = replace(reviewed, result=_with_answers(reviewed.result, conversation))
             for comment, trace in conversation.posted:
                 at = comment.created_at or self._since
                 self._comments.append(PostedComment(pull.number, trace.ids, at, comment.thumbs_down > 0))
 
-    def _sweep(self, pages: Iterator[list[C]], pulls: int) -> tuple[dict[int, dict[int, C]], bool]:
+    def _list_marked(self, pages: Iterator[list[C]], pulls: int) -> tuple[dict[int, dict[int, C]], bool]:
         """The whole repository's marked comments, by pull request and id, and whether those are all of them."""
         marked: dict[int, dict[int, C]] = defaultdict(dict)
-        pages_left = min(pulls // PULLS_PER_SWEPT_PAGE, self._pages_left)
+        pages_left = min(pulls // PULLS_PER_LISTED_PAGE, self._pages_left)
         try:
             # They come by creation, so a comment that is edited meanwhile does not move to a page that has been read.
             for page in islice(pages, pages_left):
@@ -125,7 +130,7 @@ class Surveyor:
             return marked, False
         return marked, pages_left > 0
 
-    def _counted(self, pages: Iterable[list[C]]) -> Iterator[list[C]]:
+    def _within_limit(self, pages: Iterable[list[C]]) -> Iterator[list[C]]:
         for page in pages:
             if not self._requests_left:
                 raise _OutOfRequests

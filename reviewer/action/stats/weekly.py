@@ -1,49 +1,38 @@
 """One run of `reviewer stats`, for one repository or for several."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
-from typing import Self
 
-from reviewer.action.state.markers import Markers
-from reviewer.action.stats.issue import StatsIssue, StoredStats
+from reviewer.action.state.markers import Markers, encode
+from reviewer.action.stats.issue import StoredStats, stats_in, tracking_issue
 from reviewer.action.stats.survey import Surveyor
 from reviewer.domain.errors import UsageError
 from reviewer.github.api import GitHubError
 from reviewer.github.client import Client
-from reviewer.github.payloads import Issue
 from reviewer.triage.safeguards import RECENT
 from reviewer.triage.stats.figures import Figures
 from reviewer.triage.stats.log import Log
 from reviewer.triage.stats.report import report, report_across
 
 
-@dataclass(frozen=True)
-class WeeklyReport:
-    report: str
-    tracked: StoredStats
-    tracker: StatsIssue
-    issue: Issue | None
+def weekly(
+    client: Client, markers: Markers, now: datetime, *, days: int, limit: int, log: Path
+) -> tuple[str, Callable[[], object]]:
+    """Writes the log. Returns one repository's report, and the function that puts it in the tracking issue."""
+    earlier = _read_log(log, client.repository)
+    period = timedelta(days=days)
+    # The correction rate has a period of its own.
+    surveyor = Surveyor(client, markers, now - max(period, RECENT))
+    figures = Figures(surveyor.survey(limit), now - period, now)
+    _write_log(log, earlier.including(figures.all_entries))
 
-    @classmethod
-    def gather(cls, client: Client, markers: Markers, now: datetime, *, days: int, limit: int, log: Path) -> Self:
-        """Writes the log, and nothing on GitHub."""
-        earlier = _read_log(log, client.repository)
-        period = timedelta(days=days)
-        # The correction rate has a period of its own.
-        surveyor = Surveyor(client, markers, now - max(period, RECENT))
-        figures = Figures(surveyor.survey(limit), now - period, now)
-        _write_log(log, earlier.including(figures.all_entries))
-
-        tracker = StatsIssue(client, markers, surveyor.authors.trusts)
-        issue = tracker.home.search()
-        before = tracker.read(issue)
-        began = min(filter(None, [figures.first_class_at, before.collecting_since if before else None]), default=None)
-        return cls(report(figures, began), StoredStats(recent=figures.recent, collecting_since=began), tracker, issue)
-
-    def track(self) -> None:
-        self.tracker.write(self.issue, self.report, self.tracked)
+    tracker = tracking_issue(client, markers, surveyor.authors.trusts)
+    issue = tracker.search()
+    before = stats_in(tracker, issue) if issue else None
+    began = min(filter(None, [figures.first_class_at, before.collecting_since if before else None]), default=None)
+    text, stored = report(figures, began), StoredStats(recent=figures.recent, collecting_since=began)
+    return text, lambda: tracker.write(issue, f"{markers.status_name}: weekly report", text, encode(stored))
 
 
 def across(

@@ -1,5 +1,6 @@
 """Counts what happened in a period."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass
@@ -21,6 +22,11 @@ BlockOutcome = Literal[
     "merged unfixed", "still open", "closed unmerged", "overridden", "dismissed", "withdrawn", "removed", "fixed"
 ]
 """What followed a block. A pull request has the first of these that one of its causes has."""
+_UNFIXED: dict[str, BlockOutcome] = {
+    "merged": "merged unfixed",
+    "open": "still open",
+    "closed unmerged": "closed unmerged",
+}
 
 
 @dataclass(frozen=True)
@@ -104,6 +110,7 @@ class Figures:
 
     @cached_property
     def all_entries(self) -> list[LogEntry]:
+        """Also those from before the period, which the log and the correction rate need."""
         return [entry for pull in self.survey.pulls for entry in entries_of(pull.number, pull.result, self.now)]
 
     @cached_property
@@ -112,6 +119,7 @@ class Figures:
 
     @property
     def recent(self) -> Rate:
+        """The correction rate that reviews go by."""
         return rate_of(entry for entry in self.all_entries if entry.given_at >= self.now - RECENT)
 
     @property
@@ -128,8 +136,9 @@ class Figures:
         """The gravest first. Findings with one root cause are one bug, which is closed when all of them are."""
         groups: dict[tuple[int, str], list[Finding]] = defaultdict(list)
         for pull in self.pulls:
-            for finding in filter(_is_bug, () if pull.fate == "closed unmerged" else pull.result.findings):
-                groups[pull.number, finding.group or finding.id].append(finding)
+            for finding in pull.result.findings:
+                if _is_bug(finding) and pull.fate != "closed unmerged":
+                    groups[pull.number, finding.group or finding.id].append(finding)
         bugs = []
         for (number, _), group in groups.items():
             if all(finding.status == "resolved" for finding in group):
@@ -183,7 +192,8 @@ class Figures:
 
     def weeks(self) -> list[tuple[str, int, int]]:
         """Each week's last day, its medium findings and how many of those were corrected, oldest first."""
-        ends = [self.now - n * WEEK for n in reversed(range(-((self.since - self.now) // WEEK)))]
+        count = math.ceil((self.now - self.since) / WEEK)
+        ends = [self.now - weeks_ago * WEEK for weeks_ago in reversed(range(count))]
         weeks = {end: [entry for entry in self.entries if end - WEEK < entry.given_at <= end] for end in ends}
         return [(f"{end:%Y-%m-%d}", len(entries), rate_of(entries).corrected) for end, entries in weeks.items()]
 
@@ -221,12 +231,15 @@ def _followed_up(pull: ReviewedPull, cause: str) -> tuple[str, BlockOutcome]:
     """The title of a finding or TRUST 5 row that would have blocked, and what became of it."""
     result, finding = pull.result, pull.findings.get(cause)
     is_row = cause in get_args(TrustRowName)
-    title = finding.title if finding else f"The required row {cause.title()}" if is_row else f"Finding {cause}"
-    still_fails = finding.is_open and finding.blocking if finding else cause in result.failing_rows
+    if finding:
+        title, still_fails = finding.title, finding.is_open and finding.blocking
+    else:
+        title = f"The required row {cause.title()}" if is_row else f"Finding {cause}"
+        still_fails = cause in result.failing_rows
     if still_fails and result.receipt.gate_status == "overridden":
         return title, "overridden"
     if still_fails:
-        return title, "merged unfixed" if pull.fate == "merged" else "still open" if pull.fate == "open" else pull.fate
+        return title, _UNFIXED[pull.fate]
     if finding is None:
         return title, "fixed" if is_row else "removed"
     if finding.status == "resolved":
@@ -251,6 +264,7 @@ def _states(finding: Finding) -> set[ClaimState]:
 
 
 def _outcome(finding: Finding) -> str:
+    """One of OUTCOMES, or nothing for a finding that counts under none."""
     if finding.placement == "drop":
         return "dropped"
     if finding.is_open:

@@ -52,10 +52,12 @@ class History(Value):
         """One for each command, however many findings it covered."""
         reasons = self._reasons_in(last) | self.reasons
         for key, at in self.overrides.items():
+            # A key is "KIND COMMIT PERSON [COMMENT]". The spaces stand in for parts that a stored key lacks.
             kind, _, by, *_ = f"{key}  ".split(" ")
             yield GrantedWaiver(kind, by, at, reasons.get(key, ""))
 
     def _reasons_in(self, result: Result) -> dict[str, str]:
+        """The reasons of the override in force and of the dismissals that could lift a blocker, by key."""
         receipt = result.receipt
         lifted = (w for w in receipt.waivers if w == receipt.override or (w.kind == "dismiss" and w.may_lift_blockers))
         return {self._key(waiver): shorten(waiver.reason, REASON_CHARACTERS) for waiver in lifted}

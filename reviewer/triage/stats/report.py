@@ -106,13 +106,13 @@ def _proposals(entries: Sequence[LogEntry]) -> Iterator[str]:
         words = entry.pattern or " ".join(entry.topic.lower().split())
         if words and words != UNSURE:
             groups[words, entry.by_rule].append(entry)
-    for (words, now), group in sorted(groups.items(), key=lambda item: (-rate_of(item[1]).corrected, item[0])):
+    for (words, given), group in sorted(groups.items(), key=lambda item: (-rate_of(item[1]).corrected, item[0])):
         rate = rate_of(group)
         if rate.corrected < FEWEST_CORRECTIONS or not rate.above_limit:
             continue
         ((wanted, votes),) = Counter(str(entry.corrected_to) for entry in group if entry.corrected).most_common(1)
-        pattern, old, new = code_span(shorten(words, 80)), f"`triage.{now.lower()}`", f"`triage.{wanted.lower()}`"
-        if now == "DEFER":
+        pattern, old, new = code_span(shorten(words, 80)), f"`triage.{given.lower()}`", f"`triage.{wanted.lower()}`"
+        if given == "DEFER":
             change = f"Add {pattern} to {new}"
         else:
             change = f"Remove {pattern} from {old}" if wanted == "DEFER" else f"Move {pattern} from {old} to {new}"
