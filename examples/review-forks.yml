@@ -28,5 +28,6 @@ jobs:
       - uses: OWNER/quorum-review@v1 # zizmor: ignore[unpinned-uses] pin it to a release's commit
         with:
           anthropic_api_key: ${{ secrets.ANTHROPIC_API_KEY }}
+          policy: ${{ vars.REVIEW_POLICY }} # the review's policy, if it has one
           max_cost: 2
           fail_step: false

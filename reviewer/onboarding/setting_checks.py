@@ -37,8 +37,9 @@ def check_settings(tree: Tree, policy: Config | None, uses: Sequence[ActionStep]
             in_workflows.append(parse_policy(text, "policy"))
         except UsageError as error:
             checks.append(use.fail(str(error)))
-    if any(in_workflows) and not all(in_workflows):
-        checks.append(Diagnosis("warn", "policy", "some steps review without it; give the same `policy` to each"))
+    if policy or any(use.step.input("policy") for use in uses):
+        without = (use for use in uses if not use.step.input("policy") and not use.elsewhere)
+        checks += [use.warn("it reviews without the policy; give it the same `policy`") for use in without]
     settings = combine(policy or next(filter(None, in_workflows), None), own)
     return settings, [*checks, *_described(settings, tree)]
 
@@ -46,6 +47,8 @@ def check_settings(tree: Tree, policy: Config | None, uses: Sequence[ActionStep]
 def _described(settings: Settings, tree: Tree) -> Iterator[Diagnosis]:
     if settings.policy:
         yield Diagnosis("ok", "policy", f"{settings.policy.name} is valid")
+    if settings.config.locks("ignore") and not settings.config.locks("never_send") and settings.own.never_send:
+        yield Diagnosis("warn", "policy", "`never_send` also takes files out of review; lock it beside `ignore`")
     yield from (Diagnosis("ok", "setting", text) for text in _in_force(settings))
     for name, rule in named_rules(settings):
         yield Diagnosis("ok", "setting", f"{name} asks for {shown(rule.settings)}")

@@ -1,4 +1,5 @@
 from datetime import date
+from pathlib import Path
 
 import pytest
 
@@ -94,6 +95,18 @@ def test_each_setting_is_shown_with_where_it_came_from(repo, tmp_path):
         "`mode: observe` in the repository's rule 1 (labels: [x]) has no effect: the policy sets `enforce`.",
     ]
     assert "policy: acme.yml (" in done.stdout
+    assert "lock it beside `ignore`" in done.stdout
+
+
+def test_a_workflow_that_reviews_without_the_policy_is_named(repo):
+    examples = Path(__file__).parents[2] / "examples"
+    caller, own = (examples / "company/caller.yml").read_text(), (examples / "review.yml").read_text()
+    repo.write({".github/workflows/review.yml": caller, ".github/workflows/old.yml": own})
+
+    done = repo.reviewer("doctor", "--models", "none", env={"REVIEWER_POLICY": "block_on: high"})
+
+    (line,) = [line for line in done.stdout.splitlines() if "without the policy" in line]
+    assert line.startswith("warn  .github/workflows/old.yml")
 
 
 @pytest.mark.parametrize(

@@ -164,6 +164,18 @@ def test_a_repair_does_not_run_without_the_policy_of_the_review(scene):
     assert scene.repairs.models.calls == []
 
 
+@pytest.mark.parametrize(("given", "starts"), [("mode: observe", False), ("mode: enforce", True)])
+def test_a_repair_does_not_run_under_another_policy_than_the_review(scene, given, starts):
+    pull = scene.open(reviewed=False)
+    Action(scene.github, scene.directory, models=scene.repairs.models.spec("a")).run(
+        pull.event(), policy="mode: enforce"
+    )
+    env = scene.github.env | {"GITHUB_TOKEN": scene.github.token(), "REVIEWER_POLICY": given}
+    done = scene.repairs.run("fix", "--pr", "1", "--automatic", env=env)
+    assert ("No automatic repair" in done.out) == starts
+    assert ("REVIEWER_POLICY" in done.err) != starts
+
+
 def test_in_a_clone_the_repository_is_origins_and_its_token_goes_to_no_other_host(scene):
     scene.open(fork=True, reviewed=False)
     env = scene.github.env | {"GITHUB_TOKEN": scene.github.token()}

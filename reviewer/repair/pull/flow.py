@@ -45,8 +45,12 @@ def fix_pull(launcher: Launcher, options: PullOptions, ids: Sequence[str]) -> Co
     state, rounds = restore_state(conversation), Rounds.of(comparison.messages, conversation)
     stored = state.result if state.is_current(pull) and state.reviewed else None
     # The repair reviews its own push and sets the status, so it must not do so under looser rules.
-    if state.result and state.result.receipt.governance.policy and not remote.inputs.policy.strip():
-        raise UsageError("this pull request is reviewed under a policy; give the repair its text in REVIEWER_POLICY")
+    policy = Governor(remote.inputs, remote.runner).policy
+    if state.result and (required := state.result.receipt.governance.policy) and required != (policy and policy.name):
+        raise UsageError(
+            f"this pull request is reviewed under the policy {required}; give the repair that same text in "
+            "REVIEWER_POLICY, or comment `/reviewer review` if the policy has changed"
+        )
     remote.fetch(launcher.store, remote.base_sha, pull.head.sha)
     selection = select(stored.findings, ids) if stored else None
     if options.automatic:
