@@ -231,7 +231,8 @@ class GraphQlReply(Value):
     errors: tuple[GraphQlError, ...]
 
 
-VIEWER = "query { viewer { login } }"
+# GraphQL: each document, and then the shape of its data.
+
 THREADS = """
 query($owner: String!, $name: String!, $number: Int!, $after: String) {
   repository(owner: $owner, name: $name) {
@@ -243,21 +244,9 @@ query($owner: String!, $name: String!, $number: Int!, $after: String) {
     }
   }
 }"""
-CLOSING_ISSUES = """
-query($owner: String!, $name: String!, $number: Int!, $first: Int!) {
-  repository(owner: $owner, name: $name) {
-    pullRequest(number: $number) {
-      closingIssuesReferences(first: $first) { nodes { number title body repository { nameWithOwner } } }
-    }
-  }
-}"""
-MERGE_RULES = """
-query($owner: String!, $name: String!, $number: Int!) {
-  repository(owner: $owner, name: $name) { pullRequest(number: $number) { isMergeQueueEnabled reviewDecision } }
-}"""
 RESOLVE = "mutation($threadId: ID!) { resolveReviewThread(input: {threadId: $threadId}) { thread { id } } }"
 UNRESOLVE = "mutation($threadId: ID!) { unresolveReviewThread(input: {threadId: $threadId}) { thread { id } } }"
-LISTING = ("repository", "pullRequest", "reviewThreads")
+_THREADS_PATH = ("repository", "pullRequest", "reviewThreads")
 
 
 class Thread(Value):
@@ -270,9 +259,19 @@ class Thread(Value):
 
 
 class ThreadListing(Value):
-    threads: tuple[Thread, ...] = Field(validation_alias=AliasPath(*LISTING, "nodes"))
-    more: bool = Field(default=False, validation_alias=AliasPath(*LISTING, "pageInfo", "hasNextPage"))
-    cursor: str | None = Field(default=None, validation_alias=AliasPath(*LISTING, "pageInfo", "endCursor"))
+    threads: tuple[Thread, ...] = Field(validation_alias=AliasPath(*_THREADS_PATH, "nodes"))
+    more: bool = Field(default=False, validation_alias=AliasPath(*_THREADS_PATH, "pageInfo", "hasNextPage"))
+    cursor: str | None = Field(default=None, validation_alias=AliasPath(*_THREADS_PATH, "pageInfo", "endCursor"))
+
+
+CLOSING_ISSUES = """
+query($owner: String!, $name: String!, $number: Int!, $first: Int!) {
+  repository(owner: $owner, name: $name) {
+    pullRequest(number: $number) {
+      closingIssuesReferences(first: $first) { nodes { number title body repository { nameWithOwner } } }
+    }
+  }
+}"""
 
 
 class ClosingIssue(Issue):
@@ -286,9 +285,18 @@ class ClosingIssues(Value):
     """One that the token may not see is null."""
 
 
+MERGE_RULES = """
+query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) { isMergeQueueEnabled reviewDecision } }
+}"""
+
+
 class MergeRules(Value):
     has_queue: bool = Field(validation_alias=AliasPath("repository", "pullRequest", "isMergeQueueEnabled"))
     review_decision: Text = Field(validation_alias=AliasPath("repository", "pullRequest", "reviewDecision"))
+
+
+VIEWER = "query { viewer { login } }"
 
 
 class Viewer(Value):
