@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from reviewer.action.cancellation import RunInterrupted, cancellable, ignore_further_signals, reason_for
 from reviewer.action.governor import Governor
@@ -104,12 +105,8 @@ class ActionRun:
         elif pull.draft:
             self.runner.log("the pull request is a draft; it gets its review and status once it is marked ready")
         elif self.inputs.dry_run:
-            self._review_from_stored(page, page.read(), self.options)
-            self.published = (
-                Published(self._contribution.result, notices=self._contribution.notices)
-                if self._contribution.result
-                else None
-            )
+            result = self._review_from_stored(page, page.read(), self.options)
+            self.published = Published(result, notices=self._contribution.notices)
         else:
             self.review(page, self.options)
 
@@ -157,7 +154,7 @@ class ActionRun:
 
     def record_command(self, state: PullState, record: dict[str, str]) -> None:
         """What this run publishes will also store that the command was carried out."""
-        self._contribution = replace(self._contribution, start=state, handled=record)
+        self._contribute(start=state, handled=record)
 
     def publish(self, page: PullPage, conversation: Conversation) -> None:
         """Decides the gate and writes it. With no review in this run, the stored result is decided again."""
@@ -176,7 +173,7 @@ class ActionRun:
                 # The mode was that of the base branch, and says nothing of a new one.
                 same_base = (self.client.latest_pull or page.pull).base.ref == page.pull.base.ref
                 result = failed(str(moved), sha, None)
-                self.published = Published(self._governed(result) if same_base else result)
+                self.published = Published(self._with_known_mode(result) if same_base else result)
                 status.conclude(self.published.result)
         finally:
             self._status = status if status.touched else None
@@ -198,13 +195,13 @@ class ActionRun:
             self.client.hurry()
         reason = reason_for(error, self.mask)
         result = failed(reason, self._status.sha, self._contribution.result or self._contribution.start.result)
-        self.published = Published(self._governed(result))
+        self.published = Published(self._with_known_mode(result))
         self._status.conclude(self.published.result)
         if self._page:
-            self._contribution = replace(self._contribution, failure=reason)
+            self._contribute(failure=reason)
             self.publish(self._page, self._conversation or self._page.read())
 
-    def _governed(self, failure: Result) -> Result:
+    def _with_known_mode(self, failure: Result) -> Result:
         """A failure is observed only if this run got as far as reading that it is."""
         return failure.governed(self.governor.terms.governance) if self.governor.terms else failure
 
@@ -212,11 +209,11 @@ class ActionRun:
         name, url = self.inputs.status_name, self.runner.run_url
         return Status(self.client, page.pull.head.sha, name, url, partial(held_back, page))
 
-    def _review_from_stored(self, page: PullPage, conversation: Conversation, options: Options) -> None:
+    def _review_from_stored(self, page: PullPage, conversation: Conversation, options: Options) -> Result:
         self._conversation = conversation
         self._add_notices(lost_state_notice(conversation))
-        self._contribution = replace(self._contribution, start=restore_state(conversation))
-        self._run_pipeline(page, conversation, self._contribution.start, options)
+        self._contribute(start=restore_state(conversation))
+        return self._run_pipeline(page, conversation, self._contribution.start, options)
 
     def _recheck(
         self, page: PullPage, status: Status, conversation: Conversation, state: PullState, merged: Result
@@ -227,12 +224,10 @@ class ActionRun:
             self._page = page
             status.begin()
         earlier = self._contribution.result
-        self._contribution = replace(self._contribution, start=state, result=merged)
+        self._contribute(start=state, result=merged)
         result = self._run_pipeline(page, conversation, state.but(result=merged), _same_panel(self.options, merged))
         if earlier:
-            self._contribution = replace(
-                self._contribution, result=result.but(plan=earlier.plan, usage=earlier.usage + result.usage)
-            )
+            self._contribute(result=result.but(plan=earlier.plan, usage=earlier.usage + result.usage))
         return self._contribution
 
     def _run_pipeline(self, page: PullPage, conversation: Conversation, start: PullState, options: Options) -> Result:
@@ -244,14 +239,15 @@ class ActionRun:
             raise UsageError(self._bad_inputs)
         taught = self.lessons_in_force(conversation, start)
         found = run_review(self, page, conversation, start, taught.lessons, options)
-        self._contribution = replace(self._contribution, result=found.result, terms=found.terms)
+        self._contribute(result=found.result, terms=found.terms)
         self._add_notices(*taught.notices, *found.notices)
         return found.result
 
+    def _contribute(self, **changes: Any) -> None:
+        self._contribution = replace(self._contribution, **changes)
+
     def _add_notices(self, *notices: str) -> None:
-        self._contribution = replace(
-            self._contribution, notices=tuple(dict.fromkeys(filter(None, (*self._contribution.notices, *notices))))
-        )
+        self._contribute(notices=tuple(dict.fromkeys(filter(None, (*self._contribution.notices, *notices)))))
 
 
 def _same_panel(options: Options, last: Result | None) -> Options:

@@ -32,23 +32,23 @@ def review_locally(
     options: Options,
     pool: Pool,
     *,
-    policy: Config | None = None,
-    staged: bool = False,
-    previous: Result | None = None,
-    last: "LastResult | None" = None,
-    carry_on: bool = False,
-    own_files: Collection[Path] = (),
-    progress: Callable[[str], None] = lambda message: None,
+    policy: Config | None,
+    staged: bool,
+    previous: Result | None,
+    carry_on: bool,
+    own_files: Collection[Path],
+    progress: Callable[[str], None],
 ) -> Result:
-    """The result is kept in `last`, and with `carry_on` the review starts from what is there.
+    """Keeps the result for a later run. With `carry_on`, it starts from the one that was kept.
 
     `own_files` are those that this run reads or writes, which are no part of the change.
     """
+    last = LastResult.of(directory, targets, staged=staged)
     with local_source(directory, targets, staged=staged) as source:
         # There is no pull request here, so no `when` rule applies.
         settings = load_settings(source.base, policy)
         config, mark = settings.config, _settings_digest(source.base, settings.config)
-        previous = last.read(mark, progress) if last and carry_on else previous
+        previous = last.read(mark, progress) if carry_on else previous
         allowance = Allowance(options.max_cost, config.max_tokens, options.timeout_minutes)
         if config.max_pull_request_cost is not None:
             spent = previous.total_usage.cost_usd if previous else 0
@@ -61,7 +61,7 @@ def review_locally(
             pipeline.review(subject, config, options, pool, previous=previous, progress=progress, allowance=allowance)
         )
     result = result.governed(settings.governance)
-    if last and not result.dry_run:
+    if not result.dry_run:
         last.write(result, mark, progress)
     return result
 

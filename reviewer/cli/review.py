@@ -71,7 +71,7 @@ def review(
     if carry_on and previous:
         raise UsageError("--continue and --previous both name the result to carry on from; give one")
 
-    from reviewer.cli.local import LastResult, review_locally
+    from reviewer.cli.local import review_locally
     from reviewer.config.policy import read_policy
     from reviewer.llm.pool import resolve_pool
     from reviewer.report.result_file import read_result
@@ -98,7 +98,6 @@ def review(
         policy=read_policy(policy, os.environ),
         staged=staged,
         previous=read_result(previous) if previous else None,
-        last=LastResult.of(Path.cwd(), targets or (), staged=staged),
         carry_on=carry_on,
         own_files=(*options.sarif, *options.coverage, *filter(None, [previous, policy]), Path("/dev/stdout")),
         progress=progress,
