@@ -34,11 +34,25 @@ _LEXERS = {
     for name in names.split()
 }
 """By file name or suffix, where Pygments knows no lexer, several, or the wrong one."""
-_WHOLE_LINES_ONLY = ("ini", "docker")
-"""Their lexers take the end of `color = #fff` for a comment."""
 _INTERPRETER = re.compile(r"#!\s*\S*/(?:env\s+(?:-S\s+)?)?([a-z]+)")
 _DIRECTIVE = re.compile(r"#!\s*/|//go:|// \+build |/// <reference |# ?syntax=|# frozen_string_literal:")
 """Written as a comment, but it changes how the file is built or run."""
+_FOR_A_TOOL = re.compile(
+    r"""
+    ^\W{0,8}(?:
+        (?<=@)(?:[A-Z]|ts-)                 # * @Security(...), // @ts-ignore
+      | (?<=[+!])\w                         # // +kubebuilder, /*!50000
+      | (?:(?<=^\#)|(?<=^--|^//))\w         # people put a space after the sign: #cloud-config, //nolint
+      | (?<=^\#\ ///\ )\w                   # Python's inline script metadata
+      | [\w-]+(?::[^\s/]|\ \w+=\S)          # tfsec:ignore:x, shellcheck disable=SC2086
+      | [\w-]+(?::\ ?|-)(?:ignore|disable)  # type: ignore, eslint-disable
+      | no(?:qa|sec|lint|semgrep)
+      | Output:                             # a Go example's expected output
+    )
+    | \{\{ | <%                             # a template is expanded in comments too
+    """,
+    re.VERBOSE,
+)
 _HIDDEN_BREAK = re.compile(r"[\r\x85\u2028\u2029]|\\u000[aAdD]")
 """Some compilers end a comment here, though git sees no new line."""
 _LAST_LINE = "# */\n"
@@ -54,6 +68,11 @@ def without_comments(path: str, text: str) -> list[str]:
     A line is live code exactly when it is not empty. In a document or an unknown language, all text is live.
     """
     return list(_live_lines(path, text))
+
+
+def is_for_a_tool(comment: str) -> bool:
+    """Whether a line of a comment looks as if a compiler, linter or framework acts on it. It errs towards yes."""
+    return _FOR_A_TOOL.search(comment.strip()) is not None
 
 
 @lru_cache(maxsize=64)
@@ -111,7 +130,7 @@ def _parsed_comments(source: str, grammar: Grammar) -> Iterator[_Span]:
 
 def _lexed_comments(source: str, path: str) -> Iterator[_Span]:
     from pygments.lexers import get_lexer_by_name
-    from pygments.token import Comment, String
+    from pygments.token import Comment
 
     if not (name := _lexer_name(path, source)):
         return
@@ -120,12 +139,20 @@ def _lexed_comments(source: str, path: str) -> Iterator[_Span]:
         return
     # Pygments files `#include`, `!important` and `<!DOCTYPE>` under comments.
     live = (Comment.Preproc, Comment.PreprocFile, Comment.Hashbang)
-    comments = {kind for kind, _ in tokens if (kind in Comment and kind not in live) or kind in String.Doc}
+    comments = {kind for kind, _ in tokens if kind in Comment and kind not in live}
     end = 0
     for is_comment, run in groupby(tokens, key=lambda token: token[0] in comments):
         start, end = end, end + sum(len(text) for _, text in run)
-        if is_comment and not (name in _WHOLE_LINES_ONLY and source[source.rfind("\n", 0, start) + 1 : start].strip()):
+        if is_comment and _may_start_comment(source, start, name):
             yield start, end
+
+
+def _may_start_comment(source: str, start: int, lexer: str) -> bool:
+    """Lexers also take the end of `color = #fff` and of `curl $URL#top` for comments."""
+    before = source[source.rfind("\n", 0, start) + 1 : start]
+    if lexer in ("ini", "docker"):
+        return not before.strip()
+    return source[start] != "#" or not before[-1:].strip()
 
 
 def _lexer_name(path: str, source: str) -> str | None:

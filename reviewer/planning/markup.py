@@ -9,15 +9,27 @@ from ast_grep_py import SgNode, SgRoot
 from reviewer.change.grammars import MAX_PARSED_LINE, grammar_for
 from reviewer.domain.paths import suffix
 
-_HTML_FILE = re.compile(r"\.(?:html?(?:\.(?:erb|j2|jinja2?|twig))?|hbs|svg|vue|svelte|astro)$", re.IGNORECASE)
-_EXPRESSION = re.compile(r"\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)|<%.*?(?:%>|\Z)|<\?.*?(?:\?>|\Z)", re.DOTALL)
+_HTML_FILE = re.compile(
+    r"\.(?:html?(?:\.(?:erb|j2|jinja2?|twig|hbs))?|svg|vue|svelte|astro)$|(?:^|/)[^./]+\.hbs$", re.IGNORECASE
+)
+_EXPRESSION = re.compile(
+    r"\A---\n.*?\n---|\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z)|<%.*?(?:%>|\Z)|<\?.*?(?:\?>|\Z)", re.DOTALL
+)
+"""What a template engine runs, and front matter, where Astro keeps its code."""
 _STYLING = ("class", "className", "style")
 _ACTIVE_TAG = re.compile(r"[A-Z]|.*[-:.]|(?:script|form|input|button|iframe|object|embed|base)$")
 """A component, or an element that runs code or sends data."""
 _ACTIVE_ATTRIBUTE = re.compile(
-    r"""on|[^a-z]|(?:v|x|hx|ng|data|http)-|(?!xml|xlink)\w+:|.*(?:[{}]|javascript:)""", re.IGNORECASE | re.DOTALL
+    r"""
+      on                                                  # a handler
+    | [^a-z] | (?:v|x|hx|ng|data|http)- | (?!xml|xlink)\w+:  # a framework's directive
+    | (?:name|value)=                                     # what a form sends, or `<meta>` sets
+    | (?!xmlns)[^=]*=["']?(?:\w+:)?//                     # a link to some host
+    | .*(?:[{}]|javascript:)                              # a value that is computed
+    """,
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
-"""For `name=value`: a handler, a framework's directive, or a value that is computed."""
+"""Matches the start of `name=value`."""
 
 
 def logic_in(path: str, text: str) -> list[str] | None:
@@ -30,11 +42,22 @@ def logic_in(path: str, text: str) -> list[str] | None:
     grammar = grammar_for(path, text) if suffix(path) in (".jsx", ".tsx") else None
     if not grammar or any(len(line) > MAX_PARSED_LINE for line in text.split("\n")):
         return None
-    kept = list(text)
-    for node in _presentation(SgRoot(text, grammar.language).root()):
-        start, end = node.range().start.index, node.range().end.index
-        kept[start:end] = " " * (end - start)
-    return ["".join("".join(kept).split())]
+    return list(_script_logic(SgRoot(text, grammar.language).root()))
+
+
+def _script_logic(root: SgNode) -> Iterator[str]:
+    """The tokens outside the presentation, and where each statement starts: a line break can end one."""
+    presentation = set(_presentation(root))
+    pending = [root]
+    while pending:
+        node = pending.pop()
+        if node in presentation:
+            continue
+        if node.is_leaf():
+            yield node.text()
+        elif node.kind().endswith("_statement"):
+            yield node.kind()
+        pending += reversed(node.children())
 
 
 def _is_active(tag: str, attributes: Iterable[str]) -> bool:
@@ -62,10 +85,13 @@ class _Page(HTMLParser):
             self.logic.append(f"/{tag}")
 
     def handle_data(self, data: str) -> None:
-        # Text before the first tag is front matter, or shows that the file is not HTML after all.
+        # Text before the first tag shows that the file is not HTML after all.
         is_code = self.cdata_elem == "script" or not self.get_starttag_text() or "{" in data or "}" in data
         if is_code and self.cdata_elem != "style":
-            self.logic += data.split()
+            self.logic += filter(None, map(str.strip, data.split("\n")))
+        else:
+            # Where an expression stands tells which tags an `if` covers.
+            self.logic += ["{}"] * data.count("\0")
 
 
 def _presentation(root: SgNode) -> Iterator[SgNode]:

@@ -8,18 +8,15 @@ from collections.abc import Callable, Iterator
 from posixpath import basename, splitext
 from typing import Any
 
-from reviewer.change.comments import without_comments
+from reviewer.change.comments import is_for_a_tool, without_comments
 from reviewer.domain.change import FileChange, Tree, read_if_here, split_lines
 from reviewer.domain.paths import is_code, is_ui, suffix, vocabulary
 from reviewer.planning.markup import logic_in
+from reviewer.privacy.masking import masks_in
 
-_FOR_A_TOOL = re.compile(
-    r"^\W{0,8}(?:(?<=@)(?:[A-Z]|ts-)|(?<=\+|!)\w|(?<=^--)\w|[\w-]+(?::[^\s/]|(?:: ?|-)(?:ignore|disable)| \w+=\S)"
-    r"|no(?:qa|sec|lint|semgrep)|Output:)|\{\{|<%"
-)
-"""Comments that a tool acts on, such as `#tfsec:ignore:x`, `-- +goose Up`, `* @Security(...)` or `# ${{ x }}`."""
 _INTERFACE = re.compile(r"</[\w.:-]*>|/>|\buse[A-Z]|\w`")
 """Markup, a hook, or a tagged template, which may hold styles."""
+# Words of code that runs commands or drives infrastructure.
 _OPERATIONS = re.compile(
     r"subprocess|child_process|os/exec|\b(?:exec\w*|spawn\w*|system|popen|shell|ssh|scp|rsync|fabric|sh)\b|docker|kube"
     r"|k8s|helm|terraform|pulumi|ansible|cdk|cloud|aws|boto|azure|gcp|gcs|s3|vercel|heroku|upload|publish|release"
@@ -28,7 +25,7 @@ _OPERATIONS = re.compile(
 )
 _SCRIPTS = vocabulary(".sh .bash .ps1")
 _METADATA = vocabulary("version description keywords author authors maintainers contributors homepage bugs license")
-_NO_DEPENDENCIES: dict[str, tuple[Callable[[str], Any], frozenset[str]]] = {
+_HARMLESS_KEYS: dict[str, tuple[Callable[[str], Any], frozenset[str]]] = {
     "package.json": (json.loads, _METADATA | vocabulary("funding prettier eslintConfig jest")),
     "composer.json": (json.loads, _METADATA),
     "Cargo.toml": (tomllib.loads, frozenset(f"package.{key}" for key in _METADATA) | {"lints"}),
@@ -96,9 +93,9 @@ def changes_dependencies(head: Tree, file: FileChange) -> bool:
     """Whether a manifest changed in more than the project's own version, description and linter settings."""
     if not changes_code(file, head):
         return False
-    if basename(file.path) not in _NO_DEPENDENCIES or not (versions := _versions(head, file)):
+    if basename(file.path) not in _HARMLESS_KEYS or not (versions := _versions(head, file)):
         return True
-    parse, harmless = _NO_DEPENDENCIES[basename(file.path)]
+    parse, harmless = _HARMLESS_KEYS[basename(file.path)]
     try:
         before, after = (dict(_settings(parse(text), harmless)) for text in versions)
     except (ValueError, RecursionError):
@@ -108,13 +105,20 @@ def changes_dependencies(head: Tree, file: FileChange) -> bool:
 
 def _acted_on(path: str, text: str) -> list[str]:
     """The lines of live code, and those with a comment that a tool acts on."""
+    # Migration tools split and checksum SQL with its comments, and cgo compiles Go's comments as C.
+    if suffix(path) == ".sql" or '\nimport "C"' in text:
+        return split_lines(text)
     kept: list[str] = []
-    for line, live in zip(split_lines(text), without_comments(path, text), strict=True):
-        if _FOR_A_TOOL.search(line.removeprefix(live).strip()):
+    for_a_tool = False
+    for line, code in zip(split_lines(text), without_comments(path, text), strict=True):
+        comment = line.removeprefix(code).strip()
+        continues_comment = bool(comment) and not code
+        for_a_tool = is_for_a_tool(comment) or (for_a_tool and continues_comment)
+        # Anything after a backslash ends the command: a space, a comment or a blank line.
+        if for_a_tool or code.endswith("\\"):
             kept.append(line)
-        # After a backslash, a comment or a blank line ends the command.
-        elif live or (kept and kept[-1].endswith("\\")):
-            kept.append(live)
+        elif code or (kept and kept[-1].endswith("\\")):
+            kept.append(code)
     return kept
 
 
@@ -128,8 +132,12 @@ def _versions(head: Tree, file: FileChange) -> tuple[str, str] | None:
     """The file's text before and after the change. None if the two would not show all that happened to it."""
     if file.kind != "text" or file.excluded or file.events or not file.hunks:
         return None
+    # Two different passwords can have the same mask.
+    if any(masks_in(line.text) for line in file.lines("+")):
+        return None
     if (after := "" if file.status == "deleted" else read_if_here(head, file.path)) is None:
         return None
+    # The old text is the new one without the added lines, and with each removed line before the one that follows it.
     rows = {number: [] if number in file.added else [line] for number, line in enumerate(split_lines(after), 1)}
     for line in reversed(list(file.lines("-"))):
         rows.setdefault(line.new, []).insert(0, line.text)

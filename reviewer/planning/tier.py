@@ -53,7 +53,7 @@ _PLAIN_ATTRIBUTES = vocabulary(
 _STYLESHEET = re.compile(r"\.(?:(?:s|p|post)?css|sass|less|styl)$", re.IGNORECASE)
 _KEY_FILES = vocabulary(".pem .key .p12 .pfx .jks .env")
 _OTHER_TOKENS = vocabulary("lexer lex parser parse syntax grammar ast compiler tokenizer count counter budget usage")
-
+"""Beside one of these words, a token is a parser's or a model's, and no secret."""
 
 RulesTest = Callable[[str], bool]
 """Whether a path holds rules. Beyond the known names, that takes the base commit to tell."""
@@ -120,13 +120,18 @@ def _rate(file: FileChange, config: Config, is_rules: RulesTest, head: Tree | No
         return _Rating("critical", "attributes that take files out of review", file.path)
     if isinstance(file.excluded, Skipped):
         return _Rating("low", "skipped by rule", file.path)
-    if file.kind == "symlink" and any(is_rules(f"{file.path}/{name}") for name in ("a.instructions.md", "rules/a.md")):
+    if file.kind == "symlink" and _could_hold_rules(file.path, is_rules):
         return _Rating("critical", "a link to a folder of rules", file.path)
     ratings = (
         _Rating(*(_by_the_team(path, config, is_rules) or _by_name(path, file, head)), path)
         for path in dict.fromkeys((file.path, file.old_path))
     )
     return max(ratings, key=lambda rating: RANK[rating.tier])
+
+
+def _could_hold_rules(folder: str, is_rules: RulesTest) -> bool:
+    """Tried with made-up files, since each tool's folder of rules would take one of these names."""
+    return is_rules(f"{folder}/a.instructions.md") or is_rules(f"{folder}/rules/a.md")
 
 
 def _may_skip_more(file: FileChange) -> bool:
@@ -141,6 +146,7 @@ def _may_skip_more(file: FileChange) -> bool:
 
 
 def _skipping_marks(file: FileChange, kind: str) -> Iterator[Literal["on", "off", "either"]]:
+    """What each added or removed attribute does to `linguist-generated` or `linguist-vendored`."""
     for line in file.lines(kind):
         pattern, *attributes = _ATTRIBUTE_WORD.findall(line.text) or ["#"]
         for attribute in () if pattern.startswith("#") else attributes:
@@ -169,7 +175,7 @@ def _by_name(path: str, file: FileChange, head: Tree | None) -> tuple[Tier, str]
         return "medium", "tests"
     if _STYLESHEET.search(path):
         return "medium", "styles"
-    critical, high = _critical(path), _high(path)
+    critical, high = _why_critical(path), _why_high(path)
     if (critical or high) and head and not changes_logic(head, file):
         return "medium", "only comments, wording or styling"
     if critical:
@@ -179,13 +185,13 @@ def _by_name(path: str, file: FileChange, head: Tree | None) -> tuple[Tier, str]
     return "medium", "dependencies" if paths.is_manifest(path) else "ordinary source"
 
 
-def _high(path: str) -> str | None:
+def _why_high(path: str) -> str | None:
     if paths.is_ci(path):
         return "a workflow"
     return "a protocol file" if paths.suffix(path) == ".proto" else _topic(path, _HIGH_WORDS)
 
 
-def _critical(path: str) -> str | None:
+def _why_critical(path: str) -> str | None:
     # A folder such as `routes/_authenticated/` says who may open its pages, not that they decide it.
     path = re.sub(r"(?<=/)[_(](?:un)?authenticated[+)]?/(?!_?(?:layout|route)\.)", "", path)
     name, named = basename(path), paths.words(path)

@@ -3,6 +3,7 @@ import pytest
 from reviewer.config.model import Config
 from reviewer.domain.change import Change, FileChange, Hunk, Line, Skipped, Unread
 from reviewer.planning.tier import WIDE_CHANGE_FILES, assess, file_tier
+from reviewer.privacy.conceal import conceal
 from tests.support.memory import subject_of
 
 TIERS = {
@@ -238,10 +239,34 @@ def test_comments_wording_and_styling_do_not_inherit_a_paths_risk(path, text, ol
         ("mail/password.tsx", COMPONENT, "<p ", "<p dangerouslySetInnerHTML={link} "),
         ("Login.vue", '<template><a class="b" v-if="c">D</a></template>\n', '"c"', '"e"'),
         ("Login.svelte", "<p>{name}</p>\n", "{name", "{@html name"),
+        ("Login.astro", "---\nlet a: Array<B>;\nif (!user) leave();\n---\n<p>C</p>\n", "!user", "user"),
+        ("login.tsx", 'send("Bearer " + token);\n', "Bearer ", "Bearer"),
+        ("login.tsx", "function may() { return ok; }\n", "return ", "return\n"),
+        ("login.html", "<script>function may() { return ok }</script>\n", "return ", "return\n"),
+        ("login.html", "<p>{% if a %}<input>{% endif %}</p>\n", "<input>{% endif %}", "{% endif %}<input>"),
+        ("login.html", '<a href="https://shop.example/reset">Reset</a>\n', "shop", "other"),
+        ("login.html", '<select><option value="user">Member</option></select>\n', "user", "admin"),
+        ("login.html", '<meta name="referrer" content="no-referrer">\n', "no-referrer", "unsafe-url"),
+        ("auth.xml.hbs", "<role>user</role>\n", "user", "admin"),
+        ("deploy.sh", "push \\\n  --dry-run\n", "\\", "\\ "),
+        ("deploy.sh", "get $URL#top; rm one\n", "one", "two"),
+        ("deploy.yml", "#cloud-config\na: b\n", "#cloud-config\n", ""),
+        ("deploy.py", '# /// script\n# dependencies = [\n#   "one",\n# ]\n# ///\n', "one", "two"),
+        ("deploy.bzl", 'run(\n"""one"""\n)\n', "one", "two"),
+        ("auth.php", "<?php\n/**\n * @Security(\n *   role = 'user'\n * )\n */\nfunction a() {}\n", "user", "admin"),
+        ("crypto.go", 'package a\n// int may() { return 0; }\nimport "C"\n', "0", "1"),
+        ("migrations/1.sql", "create table a ();\n-- Down Migration\ndrop table a;\n", "-- Down Migration\n", ""),
     ],
 )
 def test_an_edit_of_logic_keeps_its_paths_risk(path, text, old, new):
     assert tier_of_edit(path, text, text.replace(old, new)) == "critical"
+
+
+def test_a_changed_password_keeps_its_paths_risk_though_both_masks_read_the_same():
+    subject = subject_of({".env": "DB_PASSWORD=k3Jx9q2m\n"}, {".env": "DB_PASSWORD=p7Lw4z8n\n"})
+    masked = conceal(subject, lambda path: False, str)
+    assert masked.head.read(".env") == masked.base.read(".env")
+    assert assess(masked.change, Config(), head=masked.head).tier == "critical"
 
 
 def test_the_teams_own_rating_holds_for_comments_and_styles():
