@@ -6,14 +6,15 @@ patterns, and the file's syntax tree must then prove that nothing else changed: 
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from posixpath import commonprefix, dirname, join, normpath
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from reviewer.change.grammars import MAX_PARSED_LINE, grammar_for, grammar_of
-from reviewer.domain.change import FileChange, Hunk, Line, Subject, split_lines
+from reviewer.change.comments import is_for_a_tool
+from reviewer.change.grammars import MAX_PARSED_LINE, family_of, grammar_for, grammar_of
+from reviewer.domain.change import FileChange, Hunk, Line, Subject, Tree, split_lines
 from reviewer.domain.digests import digest
 from reviewer.domain.paths import is_docs, is_test, steers_code_or_review
 from reviewer.domain.plural import counted
@@ -65,6 +66,7 @@ class _Import(NamedTuple):
     """A relative path is resolved."""
     names: str
     """The rest of the line."""
+    is_relative: bool
 
 
 class _Code(NamedTuple):
@@ -75,12 +77,17 @@ class _Code(NamedTuple):
 class _Edit(NamedTuple):
     """What one hunk seems to do."""
 
+    hunk: Hunk
     patterns: frozenset[Pattern]
     moved_imports: frozenset[Line]
 
+    @property
+    def renames(self) -> dict[str, str]:
+        return {each.old: each.new for each in self.patterns if each.kind == "rename"}
 
-_Edits = dict[tuple[str, int], _Edit]
-"""By the file's path and the hunk's position in it."""
+
+_Edits = dict[str, list[_Edit]]
+"""By the file's path."""
 
 
 def fold(subject: Subject) -> Subject:
@@ -90,17 +97,17 @@ def fold(subject: Subject) -> Subject:
     files = sorted(filter(_may_fold, change.reviewable), key=lambda file: is_test(file.path) or is_docs(file.path))
     if sum(len(file.hunks) for file in files) < LEAST_REPEATS:
         return subject
-    seeming = {(file.path, at): _edit(file, hunk) for file in files for at, hunk in enumerate(file.hunks)}
-    likely = _repeated({place: edit for place, edit in seeming.items() if edit})
-    proven = {place: edit for file in files for place, edit in _proven(subject, file, likely)}
-    folded = _without_examples(_repeated(proven))
-    counts = Counter(pattern for edit in folded.values() for pattern in sorted(edit.patterns))
+    # Parsing is slow, so only what is repeated is proved. What is proved must then still be repeated.
+    edits = _repeated({file.path: [edit for hunk in file.hunks if (edit := _edit(file, hunk))] for file in files})
+    switches = _switches(subject, edits)
+    edits = _repeated({file.path: list(_proven(subject, file, edits[file.path], switches)) for file in files})
+    folded = _without_examples(edits)
     folds = tuple(
         f"Folded {counted(count, 'hunk')} in which {pattern}. Models read examples, and every hunk that differs."
-        for pattern, count in counts.most_common()
+        for pattern, count in _counts(folded).most_common()
     )
-    change = replace(change, files=tuple(_folded(file, folded) for file in change.files), folds=folds)
-    return replace(subject, change=change)
+    shown = tuple(_folded(file, folded.get(file.path, ())) for file in change.files)
+    return replace(subject, change=replace(change, files=shown, folds=folds))
 
 
 def _may_fold(file: FileChange) -> bool:
@@ -124,10 +131,11 @@ def _edit(file: FileChange, hunk: Hunk) -> _Edit | None:
     if not all(before.isidentifier() and after.isidentifier() and before not in new for before, after in renames):
         return None
     patterns = {*filter(None, imports.values()), *(Pattern("rename", *rename) for rename in renames)}
-    return _Edit(frozenset(patterns or {Pattern("layout")}), moved)
+    return _Edit(hunk, frozenset(patterns or {Pattern("layout")}), moved)
 
 
 def _side(hunk: Hunk, kind: str, without: frozenset[Line]) -> list[Line]:
+    """The hunk's lines before the change (`-`) or after it (`+`)."""
     return [line for line in hunk.lines if line.kind in (" ", kind) and line not in without]
 
 
@@ -135,19 +143,27 @@ def _moved_imports(file: FileChange, hunk: Hunk) -> dict[tuple[Line, Line], Patt
     """Each removed import with the added one that takes the same names. None if it was only sorted anew."""
     removed, moves = list(_imports(file.old_path, hunk, "-")), {}
     for new in _imports(file.path, hunk, "+"):
-        if twins := [old for old in removed if old.names == new.names]:
+        if twins := [old for old in removed if _is_twin(old, new)]:
+            # The one whose module ends most like the new one.
             old = max(twins, key=lambda old: len(commonprefix([old.module[::-1], new.module[::-1]])))
             removed.remove(old)
             is_same = (old.line.text, old.module) == (new.line.text, new.module)
             moves[old.line, new.line] = None if is_same else _move(old.module, new.module)
-    return moves if any(moves.values()) and not any(_passes_code(hunk, *pair) for pair in moves) else {}
+    # An import may not move past a statement, which may need to run before or after it.
+    if any(moves.values()) and all(_code_above(hunk, old) == _code_above(hunk, new) for old, new in moves):
+        return moves
+    return {}
 
 
-def _passes_code(hunk: Hunk, removed: Line, added: Line) -> bool:
-    """Whether the import moved past a statement, which may need to run before or after it."""
-    first, last = sorted(map(hunk.lines.index, (removed, added)))
-    between = (line.text for line in hunk.lines[first:last] if line.kind == " " and line.text.strip())
-    return not all(_IMPORT.fullmatch(text[:_LONGEST_IMPORT]) for text in between)
+def _is_twin(old: _Import, new: _Import) -> bool:
+    """Whether both take the same names. `./lodash` at the root and `lodash` only look like the same module."""
+    return old.names == new.names and (old.module != new.module or old.is_relative == new.is_relative)
+
+
+def _code_above(hunk: Hunk, line: Line) -> int:
+    """How many lines that are no import stand above this one, on its side of the hunk."""
+    above = (each.text for each in hunk.lines[: hunk.lines.index(line)] if each.kind in (" ", line.kind))
+    return sum(not _IMPORT.fullmatch(text[:_LONGEST_IMPORT]) for text in above if text.strip())
 
 
 def _imports(path: str, hunk: Hunk, kind: str) -> Iterator[_Import]:
@@ -156,8 +172,9 @@ def _imports(path: str, hunk: Hunk, kind: str) -> Iterator[_Import]:
         if found := _IMPORT.fullmatch(line.text):
             start, end = found.span(found.lastindex or 0)
             module = line.text[start:end]
-            module = normpath(join(dirname(path), module)) if module.startswith(("./", "../")) else module
-            yield _Import(line, module, line.text[:start] + line.text[end:])
+            if is_relative := module.startswith(("./", "../")):
+                module = normpath(join(dirname(path), module))
+            yield _Import(line, module, line.text[:start] + line.text[end:], is_relative)
 
 
 def _move(old: str, new: str) -> Pattern:
@@ -170,42 +187,64 @@ def _move(old: str, new: str) -> Pattern:
     return Pattern("import", "".join(before), "".join(after))
 
 
+def _counts(edits: _Edits) -> Counter[Pattern]:
+    return Counter(pattern for edit in chain.from_iterable(edits.values()) for pattern in sorted(edit.patterns))
+
+
 def _repeated(edits: _Edits) -> _Edits:
     """The edits that consist only of patterns that many hunks share."""
-    counts = Counter(pattern for edit in edits.values() for pattern in edit.patterns)
-    frequent = {pattern for pattern, count in counts.items() if count >= LEAST_REPEATS}
-    return {place: edit for place, edit in edits.items() if edit.patterns <= frequent}
+    frequent = {pattern for pattern, count in _counts(edits).items() if count >= LEAST_REPEATS}
+    return {path: [edit for edit in own if edit.patterns <= frequent] for path, own in edits.items()}
 
 
-def _proven(subject: Subject, file: FileChange, edits: _Edits) -> Iterator[tuple[tuple[str, int], _Edit]]:
+def _switches(subject: Subject, edits: _Edits) -> set[Pattern]:
+    """The seeming renames in which the code already had the new name, and still has the old one.
+
+    From `require_admin` to `require_login` is such a switch between two things. Each place must be judged by itself.
+    """
+    families = {family_of(path) for path in edits if grammar_of(path)}
+
+    def in_code(tree: Tree, names: set[str]) -> set[str]:
+        if not names:
+            return set()
+        paths = [path for path in tree.paths() if family_of(path) in families]
+        return {name for name, holders in tree.mentions(names, paths).items() if holders}
+
+    renames = [pattern for pattern in _counts(edits) if pattern.kind == "rename"]
+    existed = in_code(subject.merge_base, {rename.new for rename in renames})
+    remaining = in_code(subject.head, {rename.old for rename in renames if rename.new in existed})
+    return {rename for rename in renames if rename.new in existed and rename.old in remaining}
+
+
+def _proven(subject: Subject, file: FileChange, edits: Sequence[_Edit], switches: set[Pattern]) -> Iterator[_Edit]:
     """Those of the file's edits that do nothing but what their patterns say."""
-    own = {at: edits[file.path, at] for at in range(len(file.hunks)) if (file.path, at) in edits}
-    if not own:
+    if not edits:
         return
     old, new = subject.merge_base.read(file.old_path) or "", subject.head.read(file.path) or ""
-    given = Counter(each.new for each in {each for edit in own.values() for each in edit.patterns})
-    taken = {*_WORD.findall(old), *(name for name, times in given.items() if times > 1)}
+    # A name that the file already had, or that two names become, would give the line another meaning.
+    new_names = Counter(name for _, name in {rename for edit in edits for rename in edit.renames.items()})
+    taken = {*_WORD.findall(old), *(name for name, times in new_names.items() if times > 1)}
     old_code, new_code = _parsed(file.path, old), _parsed(file.path, new)
-    for at, edit in own.items():
-        hunk, renames = file.hunks[at], {each.old: each.new for each in edit.patterns if each.kind == "rename"}
-        # A name that the file already had, or that two names become, would give the line another meaning.
-        if not taken.isdisjoint(renames.values()):
+    for edit in edits:
+        if edit.patterns & switches or taken.intersection(edit.renames.values()):
             continue
-        if old_code and new_code:
-            before = _syntax(old_code.root, {line.old for line in _side(hunk, "-", edit.moved_imports)}, renames)
-            after = _syntax(new_code.root, {line.new for line in _side(hunk, "+", edit.moved_imports)}, {})
-            are_imports = all(line.old in old_code.import_lines for line in edit.moved_imports if line.kind == "-")
-            is_proven = are_imports and before == after and "<ERROR>" not in before
-        else:
-            is_proven = is_docs(file.path) and _words_replaced(hunk, edit, renames)
-        if is_proven:
-            yield (file.path, at), edit
+        if _same_syntax(edit, old_code, new_code) if old_code and new_code else _same_words(edit, file.path):
+            yield edit
 
 
-def _words_replaced(hunk: Hunk, edit: _Edit, renames: Mapping[str, str]) -> bool:
-    """Whether the renames alone give the new text. In a document, white space can carry meaning."""
-    old, new = ([line.text for line in _side(hunk, kind, edit.moved_imports)] for kind in "-+")
-    return [_renamed(text, renames) for text in old] == new and Pattern("layout") not in edit.patterns
+def _same_syntax(edit: _Edit, old: _Code, new: _Code) -> bool:
+    """Whether the renames alone give the new syntax tree, and what looked like imports are imports."""
+    before = _syntax(old.root, {line.old for line in _side(edit.hunk, "-", edit.moved_imports)}, edit.renames)
+    after = _syntax(new.root, {line.new for line in _side(edit.hunk, "+", edit.moved_imports)}, {})
+    are_imports = all(line.old in old.import_lines for line in edit.moved_imports if line.kind == "-")
+    return are_imports and before == after and "<ERROR>" not in before
+
+
+def _same_words(edit: _Edit, path: str) -> bool:
+    """Whether it is a document, and the renames alone give its new text. White space can carry meaning there."""
+    old, new = ([line.text for line in _side(edit.hunk, kind, edit.moved_imports)] for kind in "-+")
+    renamed = [_renamed(text, edit.renames) for text in old]
+    return is_docs(path) and renamed == new and Pattern("layout") not in edit.patterns
 
 
 def _renamed(text: str, renames: Mapping[str, str]) -> str:
@@ -229,8 +268,9 @@ def _lines_of(node: "SgNode") -> range:
 
 
 def _syntax(root: "SgNode", lines: set[int], renames: Mapping[str, str]) -> list[str]:
-    """The tokens on these lines, and where each node around them opens and closes. Names and comments are renamed."""
+    """The tokens on these lines, and where each node around them opens and closes. Names and prose are renamed."""
     found = []
+    # Nodes still to visit, and between them the closing tags of those that were entered.
     pending: list[SgNode | str] = list(reversed(root.children()))
     while pending:
         if isinstance(node := pending.pop(), str):
@@ -239,43 +279,51 @@ def _syntax(root: "SgNode", lines: set[int], renames: Mapping[str, str]) -> list
         kind, span = node.kind(), _lines_of(node)
         if not any(line in span for line in lines):
             continue
-        if "comment" in kind or _is_docstring(node):
+        if _is_prose(node):
             found.append(" ".join(_renamed(node.text(), renames).split()))
-        elif node.is_leaf() or _STRING_KINDS.search(kind):
-            found.append(_renamed(node.text(), renames) if _NAME_KINDS.search(kind) else node.text())
+        elif node.is_leaf() or "comment" in kind or _STRING_KINDS.search(kind):
+            found += kind, _renamed(node.text(), renames) if _NAME_KINDS.search(kind) else node.text()
         else:
-            found += [f"<{kind}>"] if span[0] in lines or kind == "ERROR" else []
-            pending += [f"</{kind}>"] if span[-1] in lines else []
+            if span[0] in lines or kind == "ERROR":
+                found.append(f"<{kind}>")
+            if span[-1] in lines:
+                pending.append(f"</{kind}>")
             pending += reversed(node.children())
     return found
 
 
-def _is_docstring(node: "SgNode") -> bool:
-    return node.kind() == "expression_statement" and [child.kind() for child in node.children()] == ["string"]
+def _is_prose(node: "SgNode") -> bool:
+    """A docstring, or a comment that only people read."""
+    if "comment" in node.kind():
+        return not any(map(is_for_a_tool, node.text().split("\n")))
+    is_string = node.kind() == "expression_statement" and [child.kind() for child in node.children()] == ["string"]
+    # JavaScript's `"use server"` is such a statement too.
+    return is_string and node.text().endswith(('"""', "'''"))
 
 
 def _without_examples(edits: _Edits) -> _Edits:
     shown: Counter[Pattern] = Counter()
-    folded = {}
-    for place, edit in edits.items():
-        if any(shown[pattern] < EXAMPLES for pattern in edit.patterns):
-            shown.update(edit.patterns)
-        else:
-            folded[place] = edit
+    folded: _Edits = {}
+    for path, own in edits.items():
+        for edit in own:
+            if any(shown[pattern] < EXAMPLES for pattern in edit.patterns):
+                shown.update(edit.patterns)
+            else:
+                folded.setdefault(path, []).append(edit)
     return folded
 
 
-def _folded(file: FileChange, edits: _Edits) -> FileChange:
-    hidden = [at for at in range(len(file.hunks)) if (file.path, at) in edits]
-    if not hidden:
+def _folded(file: FileChange, edits: Sequence[_Edit]) -> FileChange:
+    if not edits:
         return file
-    patterns = sorted({pattern for at in hidden for pattern in edits[file.path, at].patterns})
+    hidden = {edit.hunk for edit in edits}
+    patterns = sorted({pattern for edit in edits for pattern in edit.patterns})
     # The digest makes the note differ whenever the hunks behind it do, so that the file is then read again.
-    content = digest(*(line.kind + line.text for at in hidden for line in file.hunks[at].lines if line.kind != " "))
+    content = digest(*(line.kind + line.text for edit in edits for line in edit.hunk.lines if line.kind != " "))
     ids = ", ".join(pattern.id for pattern in patterns)
     return replace(
         file,
-        digest=tuple(hunk for at, hunk in enumerate(file.hunks) if (file.path, at) not in edits),
+        digest=tuple(hunk for hunk in file.hunks if hunk not in hidden),
         notes=(*file.notes, f"{counted(len(hidden), 'hunk')} folded: pattern {ids} [{content[:8]}]"),
         legend=tuple(f"Pattern {each.id}: {each}. Where folded, it is not shown." for each in patterns),
     )

@@ -16,12 +16,14 @@ _SNAPSHOT = re.compile(
     r"(?:(?:_[\w-]+)?(?:/snapshot)?\.json|_\w+\.Designer\.cs)"
 )
 """Those of Drizzle, Payload, Entity Framework, Room and Drift."""
+_HOLDS_SCHEMA = re.compile(r'\s*+(?:"(?:dialect|identityHash)":|.*(?:schema entities for drift|void BuildTargetModel))')
+"""Other tools give such names to lists of operations, in which a repeated line runs again and must be read."""
 _NAME = re.compile(r'"([^"]+)"')
 
 
 def with_snapshots_digested(change: Change, head: GitTree) -> Change:
     added = [file for file in change.reviewable if file.status == "added" and file.kind == "text" and not file.digest]
-    pairs = [(file, earlier) for file in added if (earlier := _predecessor(file.path, change, head))]
+    pairs = [(file, earlier) for file in added if (earlier := _predecessor(file, change, head))]
     compared = [Delta(head.entries[earlier], head.entries[file.path]) for file, earlier in pairs]
     digested = {
         file.path: _digested(file, earlier, hunks, head)
@@ -31,13 +33,14 @@ def with_snapshots_digested(change: Change, head: GitTree) -> Change:
     return replace(change, files=tuple(digested.get(file.path, file) for file in change.files))
 
 
-def _predecessor(path: str, change: Change, head: GitTree) -> str | None:
+def _predecessor(file: FileChange, change: Change, head: GitTree) -> str | None:
     """The snapshot before this one, if models may see it and it has been or will be reviewed."""
-    if not (own := _SNAPSHOT.fullmatch(path)):
+    own = _SNAPSHOT.fullmatch(file.path)
+    if not own or not any(_HOLDS_SCHEMA.match(line.text) for line in file.lines("+")):
         return None
     series = (_SNAPSHOT.fullmatch(other) for other in head.paths() if other.startswith(own["series"]))
     ordered = sorted((int(each["number"]), each[0]) for each in series if each and each["series"] == own["series"])
-    earlier = [other for number, other in ordered if (number, other) < (int(own["number"]), path)]
+    earlier = [other for number, other in ordered if (number, other) < (int(own["number"]), file.path)]
     if not earlier or earlier[-1] in change.withheld:
         return None
     changed = change.by_path.get(earlier[-1])

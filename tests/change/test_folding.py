@@ -84,12 +84,27 @@ def test_a_hunk_that_does_anything_else_is_shown(edit, other):
             "go",
             tuple(f'package a\nfunc f() string {{\n\treturn "{root}/a"\n}}\n' for root in "xz"),
         ),
+        ("go", ("package a\nvar x = err\n", "package a\nvar x = nil\n")),
+        ("go", ("//go:build linux\npackage a\n", "//go:build windows\npackage a\n")),
+        ("ts", ('"use client"\n', '"use server"\n')),
+        ("ts", ('import a from "./lodash";\n', 'import a from "lodash";\n')),
+        ("py", (f"{MOVE[0]}patch_time()\n", f"patch_clock()\n{MOVE[1]}")),
         ("yaml", ("a:\n  b: 1\n", "a:\nb: 1\n")),
         ("md", ("- a\n  - b\n", "- a\n- b\n")),
     ],
 )
 def test_what_carries_meaning_is_never_folded_however_often_it_is_repeated(suffix, edit):
     assert folded(edit, suffix).folds == ()
+
+
+def test_a_switch_between_two_names_that_both_stay_is_no_rename():
+    guards = "def require_admin(): ...\ndef require_login(): ...\n"
+    edit = "@require_admin\ndef pay(): ...\n", "@require_login\ndef pay(): ...\n"
+    assert folded(edit, guards=(guards, guards)).folds == ()
+
+
+def test_a_rename_that_leaves_an_alias_behind_is_folded():
+    assert folded(RENAME, z=("", "fetch_user = load_user\n")).folds
 
 
 def test_a_new_or_edited_folded_hunk_is_a_new_passage_and_the_others_stay():
