@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from itertools import groupby
 from posixpath import basename
 
-from reviewer.change.grammars import MAX_PARSED_LINE, Grammar, grammar_for
+from reviewer.change.grammars import MAX_PARSED_LINE, Grammar, grammar_for, nodes_of
 from reviewer.domain.change import split_lines
 from reviewer.domain.paths import is_docs, is_manifest, suffix
 from reviewer.domain.rule_files import is_rules
@@ -59,7 +59,7 @@ _LAST_LINE = "# */\n"
 """Closes a comment that was left open. A lexer would otherwise seek its end again from every later `/*`."""
 
 _Span = tuple[int, int]
-"""The offsets of a comment's first character, and of the one after its last."""
+"""The offsets of the first character, and of the one after its last."""
 
 
 def without_comments(path: str, text: str) -> list[str]:
@@ -82,9 +82,10 @@ def _live_lines(path: str, text: str) -> tuple[str, ...]:
         return tuple(line.rstrip() for line in lines)
     source = "\n".join([*map(_shortened, lines), _LAST_LINE]).removeprefix("\ufeff")
     grammar = grammar_for(path, source)
-    comments = _parsed_comments(source, grammar) if grammar else _lexed_comments(source, path)
+    found = _parsed_comments(source, grammar) if grammar else _lexed_comments(source, path)
+    comments = (span for span in found if not _DIRECTIVE.match(source, *span))
     live = []
-    for line, code in zip(lines, _blanked(source, comments).split("\n"), strict=False):
+    for line, code in zip(lines, blanked(source, comments).split("\n"), strict=False):
         kept_whole = (len(line) > MAX_PARSED_LINE and code.strip()) or _HIDDEN_BREAK.search(line)
         live.append((line if kept_whole else code).rstrip())
     return tuple(live)
@@ -96,25 +97,23 @@ def _shortened(line: str) -> str:
     return line if len(line) <= MAX_PARSED_LINE else line[:half] + line[-half:]
 
 
-def _blanked(source: str, comments: Iterable[_Span]) -> str:
-    """The source with a space in place of each comment. The comments' line breaks stay."""
+def blanked(source: str, spans: Iterable[_Span]) -> str:
+    """The source with a space in place of each span, and with the spans' line breaks. They must be in order."""
     pieces, done = [], 0
-    for start, end in comments:
-        if start >= done and not _DIRECTIVE.match(source[start:end]):
+    for start, end in spans:
+        if start >= done:
             pieces += [source[done:start], " ", "\n" * source.count("\n", start, end)]
             done = end
     return "".join([*pieces, source[done:]])
 
 
 def _parsed_comments(source: str, grammar: Grammar) -> Iterator[_Span]:
-    from ast_grep_py import SgRoot
-
-    kinds = grammar.comments.split()
+    kinds = grammar.comments
     if grammar.language == "python":
-        kinds.append("expression_statement")
+        kinds += " expression_statement"
     elif grammar.language in ("javascript", "tsx"):
-        kinds.append("jsx_expression")
-    for node in SgRoot(source, grammar.language).root().find_all(any=[{"kind": kind} for kind in kinds]):
+        kinds += " jsx_expression"
+    for node in nodes_of(grammar.parse(source), kinds):
         if node.kind() == "expression_statement":
             # A docstring, or code that was switched off by putting it in quotes.
             is_comment = all(child.kind() == "string" for child in node.children())

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from hashlib import sha256
 
 from reviewer.change.comments import without_comments
-from reviewer.change.objects import SNIFFED_BYTES, Blob, TreeEntry, text_of
+from reviewer.change.objects import SNIFFED_BYTES, Blob, TreeEntry
 from reviewer.domain.change import split_lines
 from reviewer.domain.paths import suffix, vocabulary
 
@@ -101,9 +101,7 @@ def passes_for_source(path: str, blob: Blob) -> bool:
         return False
     if _SOURCE.search(path) or start.startswith(b"#!"):
         return True
-    if suffix(path) in _DATA | _CONTAINERS | _PROGRAMS:
-        return False
-    if is_lfs_pointer(blob):
+    if suffix(path) in _DATA | _CONTAINERS | _PROGRAMS or is_lfs_pointer(blob):
         return False
     # Text with the odd NUL in it, or UTF-16 without its mark.
     return blob.is_utf16 or (start.count(0) <= len(start) * 0.55 and not _CONTROL.search(start))
@@ -129,9 +127,9 @@ def holds_pins(path: str, blob: Blob) -> bool:
     return suffix(path) in (".txt", ".in", ".pip", ".pins") and _REQUIREMENT.search(blob.content) is not None
 
 
-def has_generated_header(path: str, blob: Blob) -> bool:
+def has_generated_header(path: str, text: str) -> bool:
     """Whether the comments at its top say that a tool wrote it. A generator's source has the words further down."""
-    start = text_of(blob.content[:4000])
+    start = text[:4000]
     lines = [line.strip()[:300] for line in split_lines(start)[:_HEADER_LINES]]
     # Few files have the words at all, and the others need no parser.
     if not _says_generated(lines):
@@ -140,6 +138,7 @@ def has_generated_header(path: str, blob: Blob) -> bool:
     for line, code in zip(lines, without_comments(path, start), strict=False):
         if not code:
             comments.append(line)
+        # A header may follow the lines that a language wants first.
         elif not code.startswith(("#!", "<?", "package ", "//go:", "// +build", "# frozen_string_literal:")):
             break
     return _says_generated(comments)

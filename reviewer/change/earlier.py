@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from reviewer.change.diff import files_written
 from reviewer.change.git import Git
-from reviewer.change.objects import path_of, text_of
+from reviewer.change.objects import TreeEntry
 from reviewer.change.tree import GitTree
 from reviewer.domain.change import EarlierVersion
 
@@ -21,22 +22,10 @@ def earlier_versions(head: GitTree, commits: Sequence[str], paths: Sequence[str]
     if not commits:
         return
 
-    def text(mode: str, oid: str) -> str:
-        blob = head.objects.blob(oid) if mode in _REGULAR else None
-        return "" if blob is None or blob.too_large or blob.looks_binary else text_of(blob.content)
+    def text(entry: TreeEntry) -> str:
+        return (head.objects.blob(entry.oid).text or "") if entry.mode in _REGULAR else ""
 
-    # With `-c`, a merge lists only the files that differ from all of its parents.
-    options = ("--stdin", "--root", "-r", "-c", "-z", "--raw", "--no-renames")
-    asked = "".join(f"{commit}\n" for commit in commits).encode()
-    listed = head.objects.git.run("diff-tree", *options, "--", *filter(None, paths), stdin=asked)
-    fields, commit = iter(listed.split(b"\0")[:-1]), ""
-    for field in map(bytes.decode, fields):
-        if not field.startswith(":"):
-            commit = field
-            continue
-        # A mode for each parent and the commit itself, then their blobs, then a status.
-        sides, details, path = field.count(":") + 1, field.lstrip(":").split(), path_of(next(fields))
-        *before, after = zip(details[:sides], details[sides:-1], strict=True)
-        kept = head.entries.get(path)
-        if (kept is None or kept.oid != after[1]) and (written := text(*after)):
-            yield EarlierVersion(commit, path, written, "\n".join(text(*parent) for parent in before))
+    for commit, entry, in_parents in files_written(head.objects.git, commits, [path for path in paths if path]):
+        kept = head.entries.get(entry.path)
+        if (kept is None or kept.oid != entry.oid) and (written := text(entry)):
+            yield EarlierVersion(commit, entry.path, written, "\n".join(map(text, in_parents)))

@@ -19,7 +19,7 @@ from reviewer.change.content import (
     points_to,
 )
 from reviewer.change.diff import Delta
-from reviewer.change.objects import Blob, TreeEntry, path_of
+from reviewer.change.objects import SNIFFED_BYTES, Blob, TreeEntry, path_of, text_of
 from reviewer.change.tree import GitTree, ancestry
 from reviewer.config.model import CONFIG_PATH, Config
 from reviewer.domain.change import Skipped, Unread
@@ -53,8 +53,8 @@ _CHECK_IT = (
 
 class Exclusion(NamedTuple):
     excluded: Skipped | Unread | None = None
-    unseen: bool = False
-    """The old version was out of review's sight, so all of the new one is shown as added."""
+    was_left_out: bool = False
+    """The old version was skipped or binary, so all of the new one is shown as added."""
 
 
 class SkipRules:
@@ -71,6 +71,7 @@ class SkipRules:
         if CONFIG_PATH not in (delta.path, delta.old_path):
             before = self._skipped(delta.old, old) if delta.old else None
             after = self._skipped(delta.new, new) if delta.new else before
+        # A file that is renamed into a skipped place is still read.
         if after and (before or not delta.old):
             return Exclusion(after)
         # In a working tree, a Git LFS file that was only touched differs from its pointer.
@@ -79,20 +80,19 @@ class SkipRules:
         if (latest := new if delta.new else old) and is_binary(delta.path, latest):
             return Exclusion(_binary(delta, old, latest))
         was_binary = old is not None and is_binary(delta.old_path, old)
-        return Exclusion(unseen=delta.new is not None and (before is not None or was_binary))
+        return Exclusion(was_left_out=delta.new is not None and (before is not None or was_binary))
 
     def _skipped(self, entry: TreeEntry, blob: Blob | None) -> Skipped | None:
         if matches(self._config.ignore, entry.path):
             return Skipped("ignored")
-        guess = self._guess(entry.path, blob)
-        return None if guess and _decides_what_runs(entry, blob) else guess
+        skipped = self._vendored_or_generated(entry.path, blob)
+        return None if skipped and _decides_what_runs(entry, blob) else skipped
 
-    def _guess(self, path: str, blob: Blob | None) -> Skipped | None:
-        """Whether the file seems to be somebody else's work or a tool's."""
+    def _vendored_or_generated(self, path: str, blob: Blob | None) -> Skipped | None:
+        """A mark in `.gitattributes`, set or unset, outranks a manifest or a header."""
         if self._marks.get((path, "vendored"), self._under_vendor_manifest(path)):
             return VENDORED
-        marked = self._marks.get((path, "generated"))
-        return GENERATED if marked or (marked is None and self._generated(path, blob)) else None
+        return GENERATED if self._marks.get((path, "generated"), self._generated(path, blob)) else None
 
     def _under_vendor_manifest(self, path: str) -> bool:
         if self._is_locked and not vendor_directories(path):
@@ -111,7 +111,7 @@ class SkipRules:
         """
 
         def shows_it(version: Blob) -> bool:
-            return is_minified(path, version) or has_generated_header(path, version)
+            return is_minified(path, version) or has_generated_header(path, text_of(version.content[:SNIFFED_BYTES]))
 
         entry = self._base.entries.get(path)
         if blob is None or entry is None or entry.is_submodule:

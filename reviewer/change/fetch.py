@@ -52,7 +52,7 @@ def fetched_source(
             commits = commit_messages(git, merge_base_sha, head_sha)
             commit_shas = own_commits(git, head_sha, merge_base_sha, base_sha)
 
-    def past(commit: str, depth: int, with_contents: bool) -> AbstractContextManager[Git]:
+    def open_history(commit: str, depth: int, with_contents: bool) -> AbstractContextManager[Git]:
         return _fetched(url, token, [commit], f"--depth={depth}", *([] if with_contents else ["--filter=blob:none"]))
 
     # Each earlier commit comes with its parents, so that what it wrote can be scanned for credentials.
@@ -61,7 +61,14 @@ def fetched_source(
     with _fetched(url, token, (*shas, *earlier), depth) as git, open_objects(git) as objects:
         trees = {sha: GitTree(objects, sha) for sha in shas}
         history = Change((), base_sha, merge_base_sha, head_sha, title, description, tuple(commits))
-        yield Source(trees[base_sha], trees[merge_base_sha], trees[head_sha], history, commit_shas=earlier, past=past)
+        yield Source(
+            trees[base_sha],
+            trees[merge_base_sha],
+            trees[head_sha],
+            history,
+            commit_shas=earlier,
+            open_history=open_history,
+        )
 
 
 def branch_tip(url: str, token: str, branch: str) -> str:

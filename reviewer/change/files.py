@@ -63,7 +63,7 @@ def _small_edits(objects: Objects, changed: Sequence[tuple[Delta, FileChange]]) 
     # New files count as one edit, or half of each imported library would be read.
     is_import = sum(len(file.added) for delta, file in left_out if not delta.old) > SMALL_EDIT_LINES
     drafts = [
-        _draft(objects, delta, None, cut=any(len(line.text) > LONG_LINE for line in _lines(file.hunks)))
+        _draft(objects, delta, None, minified=any(len(line.text) > LONG_LINE for line in _lines(file.hunks)))
         for delta, file in left_out
         if delta.new and (delta.old or not is_import) and _may_be_small(file)
     ]
@@ -75,6 +75,7 @@ def _small_edits(objects: Objects, changed: Sequence[tuple[Delta, FileChange]]) 
 
 
 def _may_be_small(file: FileChange) -> bool:
+    """A quick test before the file is read again. A minified line may be long and yet change little."""
     growth = _size(file.hunks, "+") - _size(file.hunks, "-")
     changed_lines = sum(line.kind != " " for line in _lines(file.hunks))
     return 0 < changed_lines <= SMALL_EDIT_LINES and abs(growth) <= SMALL_EDIT_CHARACTERS
@@ -107,19 +108,22 @@ def _read(objects: Objects, drafts: Sequence[_Draft]) -> dict[str, FileChange]:
     return files
 
 
-def _draft(objects: Objects, delta: Delta, rules: SkipRules | None, *, cut: bool = False) -> _Draft:
-    """All that is known of a file before git compares its lines. With `cut`, long lines are compared in pieces."""
+def _draft(objects: Objects, delta: Delta, rules: SkipRules | None, *, minified: bool = False) -> _Draft:
+    """All that is known of a file before git compares its lines.
+
+    Without `rules`, nothing is skipped. The long lines of a `minified` file are compared in pieces.
+    """
     old, new = _content(objects, delta.old), _content(objects, delta.new)
-    excluded, unseen = rules.judge(delta, old, new) if rules else Exclusion()
+    excluded, was_left_out = rules.judge(delta, old, new) if rules else Exclusion()
     file = FileChange(delta.path, delta.old_path, _status(delta), kind=_kind(delta), excluded=excluded)
     file = _noted(file, *_notes(delta, old, new))
     if (latest := new if delta.new else old) and is_binary(delta.path, latest):
         return _Draft(file if excluded else _noted(file, "lines not shown: not text"))
     if new and not new.too_large and (encoding := _encoding(new)) != "UTF-8":
         file = replace(_noted(file, f"encoded in {encoding}"), is_utf8=False)
-    if unseen:
+    if was_left_out:
         file = _noted(file, "shown whole, since the earlier version was left out of review")
-    if unseen or file.status == "whole" or (old and is_binary(delta.old_path, old)):
+    if was_left_out or file.status == "whole" or (old and is_binary(delta.old_path, old)):
         delta, old = Delta(None, delta.new), None
     if delta.old and delta.new and delta.old.oid == delta.new.oid:
         if delta.old.is_symlink == delta.new.is_symlink:
@@ -134,12 +138,12 @@ def _draft(objects: Objects, delta: Delta, rules: SkipRules | None, *, cut: bool
     if file.excluded or file.kind not in ("text", "notebook"):
         return _Draft(file, delta, size)
     try:
-        rows = _rows(file, old, new, cut=cut)
+        rows = _rows(file, old, new, minified=minified)
     except NotebookError as error:
         file = _past_limit(file, Unread(f"is a notebook that {error}; repair it or clear its outputs, or {_IGNORE_IT}"))
         # The lines of an unread one are still scanned for credentials.
         return _Draft(file, delta if file.excluded else None, size)
-    return _Draft(_noted(file, _PIECES_NOTE) if cut else file, delta, size, rows)
+    return _Draft(_noted(file, _PIECES_NOTE) if minified else file, delta, size, rows)
 
 
 def _noted(file: FileChange, *notes: str) -> FileChange:
@@ -152,8 +156,9 @@ def _comparable(objects: Objects, entry: TreeEntry | None, blob: Blob | None) ->
 
 
 def _rows(
-    file: FileChange, old: Blob | None, new: Blob | None, *, cut: bool
+    file: FileChange, old: Blob | None, new: Blob | None, *, minified: bool
 ) -> tuple[Sequence[Row], Sequence[Row]] | None:
+    """What a model reads of each version, or None if that is simply their lines."""
     before, after = (text_of(blob.content) if blob else "" for blob in (old, new))
     new_rows = readable_rows(file.path, after)
     try:
@@ -163,11 +168,11 @@ def _rows(
             raise
         # A repaired notebook is read whole.
         old_rows = []
-    if old_rows is None and new_rows is None and not cut:
+    if old_rows is None and new_rows is None and not minified:
         return None
     old_rows = plain_rows(before) if old_rows is None else old_rows
     new_rows = plain_rows(after) if new_rows is None else new_rows
-    return (in_pieces(old_rows), in_pieces(new_rows)) if cut else (old_rows, new_rows)
+    return (in_pieces(old_rows), in_pieces(new_rows)) if minified else (old_rows, new_rows)
 
 
 def _content(objects: Objects, entry: TreeEntry | None) -> Blob | None:
@@ -229,11 +234,10 @@ def _notes(delta: Delta, old: Blob | None, new: Blob | None) -> Iterator[str]:
         yield "executable"
     if (latest := new if delta.new else old) and not latest.size:
         yield "empty file"
-    if not new or new.too_large or new.looks_binary:
+    if not new or (text := new.text) is None:
         return
-    text = text_of(new.content)
-    if old and old.size and new.size and not (old.too_large or old.looks_binary):
-        yield from _differences(text_of(old.content), text)
+    if old and text and (old_text := old.text):
+        yield from _differences(old_text, text)
         if old.is_utf16 != new.is_utf16:
             yield "converted to UTF-16" if new.is_utf16 else "converted from UTF-16"
         if (marked := new.content.startswith(codecs.BOM_UTF8)) != old.content.startswith(codecs.BOM_UTF8):

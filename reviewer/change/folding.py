@@ -13,7 +13,7 @@ from posixpath import commonprefix, dirname, join, normpath
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from reviewer.change.comments import is_for_a_tool
-from reviewer.change.grammars import MAX_PARSED_LINE, family_of, grammar_for, grammar_of
+from reviewer.change.grammars import MAX_PARSED_LINE, family_of, grammar_for, grammar_of, nodes_of
 from reviewer.domain.change import FileChange, Hunk, Line, Subject, Tree, split_lines
 from reviewer.domain.digests import digest
 from reviewer.domain.paths import is_docs, is_test, steers_code_or_review
@@ -252,14 +252,11 @@ def _renamed(text: str, renames: Mapping[str, str]) -> str:
 
 
 def _parsed(path: str, text: str) -> _Code | None:
-    from ast_grep_py import SgRoot
-
     lines, grammar = split_lines(text), grammar_for(path, text)
     if grammar is None or not lines or max(map(len, lines)) > MAX_PARSED_LINE:
         return None
-    root = SgRoot("\n".join([*lines, ""]), grammar.language).root()
-    imports = root.find_all(any=[{"kind": kind} for kind in grammar.imports.split()])
-    return _Code(root, {line for node in imports for line in _lines_of(node)})
+    root = grammar.parse("\n".join([*lines, ""]))
+    return _Code(root, {line for node in nodes_of(root, grammar.imports) for line in _lines_of(node)})
 
 
 def _lines_of(node: "SgNode") -> range:

@@ -2,8 +2,12 @@
 
 import re
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from reviewer.domain.paths import suffix
+
+if TYPE_CHECKING:
+    from ast_grep_py import SgNode
 
 MAX_PARSED_LINE = 2_000
 """ast-grep walks back to the start of the line for each position, so minified code would cost its length squared."""
@@ -29,6 +33,11 @@ class Grammar:
     @property
     def needs_semicolons(self) -> bool:
         return self.language in ("java", "csharp", "php", "rust", "c", "cpp")
+
+    def parse(self, text: str) -> "SgNode":
+        from ast_grep_py import SgRoot
+
+        return SgRoot(text, self.language).root()
 
 
 _PYTHON = Grammar(
@@ -163,6 +172,11 @@ def grammar_for(path: str, text: str) -> Grammar | None:
     """The file's grammar, unless this text would take the parser too long."""
     tangled = any(statement.count("<") > _MAX_ANGLES for statement in re.split(r"[;}]\r?\n|\n\r?\n", text))
     return None if tangled else grammar_of(path)
+
+
+def nodes_of(root: "SgNode", kinds: str) -> list["SgNode"]:
+    """The nodes of any of these kinds, which have spaces between them, in the order of the text."""
+    return root.find_all(any=[{"kind": kind} for kind in kinds.split()])
 
 
 def family_of(path: str) -> str:

@@ -46,7 +46,7 @@ def local_source(cwd: Path, arguments: Sequence[str], *, staged: bool = False) -
         commits = commit_messages(user, span.merge_base, span.head) if span.head else ()
         history = Change((), span.base, span.merge_base, span.head, commits=commits)
 
-        def past(commit: str, depth: int, with_contents: bool) -> AbstractContextManager[Git]:
+        def open_history(commit: str, depth: int, with_contents: bool) -> AbstractContextManager[Git]:
             # Only the user's repository knows where a shallow history ends.
             return nullcontext(git if with_contents else user)
 
@@ -54,7 +54,8 @@ def local_source(cwd: Path, arguments: Sequence[str], *, staged: bool = False) -
             trees = {oid: GitTree(objects, oid or git.text("mktree")) for oid in {span.base, span.merge_base, head}}
             chosen = _locate(user.cwd, cwd, paths, trees[span.merge_base], trees[head])
             here = Checkout(user, is_head=span.uncommitted and not staged)
-            yield Source(trees[span.base], trees[span.merge_base], trees[head], history, chosen, shas, here, past)
+            compared = trees[span.base], trees[span.merge_base], trees[head]
+            yield Source(*compared, history, chosen, shas, here, open_history)
 
 
 class LocalRepository(NamedTuple):

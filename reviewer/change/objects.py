@@ -34,6 +34,7 @@ def path_of(name: bytes) -> str:
 
 def text_of(content: bytes) -> str:
     """UTF-8, or what its byte order mark says. Any other byte reads `\\x8b`, so that no difference is lost."""
+    # Despite its module, this looks only at the first four bytes, and not for JSON.
     return content.decode(json.detect_encoding(content), errors="backslashreplace")
 
 
@@ -81,6 +82,11 @@ class Blob(NamedTuple):
             return b"\0" in start
         # A shell would run plain ASCII behind the mark, which a model would be shown as Chinese.
         return "\0" in text_of(start) or _ASCII_RUN.search(self.content) is not None
+
+    @property
+    def text(self) -> str | None:
+        """None if it is binary or too large."""
+        return None if self.too_large or self.looks_binary else text_of(self.content)
 
 
 class Objects:

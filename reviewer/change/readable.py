@@ -120,7 +120,7 @@ def _without_embedded(rows: Sequence[Row]) -> Iterator[Row]:
         start += len(block)
         data = "\n".join(row.text for row in block) if width and len(block) >= _WRAPPED_ROWS else ""
         # Rows in one case only are a list of hashes, each of which means something.
-        if data.lower() != data != data.upper() and _KEY_MARKER not in above:
+        if data not in (data.lower(), data.upper()) and _KEY_MARKER not in above:
             yield block[0]._replace(text=_placeholder(data))
         else:
             yield from (row._replace(text=without_data(row.text)) for row in block)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
+from reviewer.change.diff import files_written
 from reviewer.change.git import Git
 from reviewer.change.tree import GitTree
 from reviewer.domain.errors import ReviewerError
@@ -11,25 +12,28 @@ from reviewer.domain.errors import ReviewerError
 MOST_COMMITS = 100
 MOST_CANDIDATES = 3
 
-Past = Callable[[str, int, bool], AbstractContextManager[Git]]
+OpenHistory = Callable[[str, int, bool], AbstractContextManager[Git]]
 """Gives a repository that holds a commit and its ancestors to some depth, with or without their files' contents."""
 
 _POSITIONS = re.compile(rb"^(?:index |@@ ).*\n", re.MULTILINE)
 
 
-def reverted_commit(past: Past, merge_base: GitTree, head: GitTree, merge_base_sha: str) -> str:
+def reverted_commit(open_history: OpenHistory, merge_base: GitTree, head: GitTree, merge_base_sha: str) -> str:
     """The recent commit whose patch is this change's, reversed. Empty if there is none, or it cannot be told."""
     git = head.objects.git
     try:
-        names = _names(git, head.oid, merge_base.oid)
-        with past(merge_base_sha, MOST_COMMITS + 1, False) as history:
+        names = _changed_names(git, head.oid, merge_base.oid)
+        with open_history(merge_base_sha, MOST_COMMITS + 1, False) as history:
             listed = history.text("rev-list", "--parents", f"--max-count={MOST_COMMITS}", merge_base_sha, "--")
-            pairs = [line.split()[:2] for line in listed.split("\n") if " " in line]
-            changed = _names_by_commit(history, pairs)
+            parents = {shas[0]: shas[1] for shas in map(str.split, listed.split("\n")) if len(shas) > 1}
+            names_by_commit: dict[str, list[bytes]] = {}
+            for file in files_written(history, [f"{commit} {parent}" for commit, parent in parents.items()]):
+                names_by_commit.setdefault(file.commit, []).append(file.entry.name)
+        same_files = [commit for commit in parents if names_by_commit.get(commit) == names]
         undone = _patch(git, head.oid, merge_base.oid)
-        for commit, parent in [pair for pair in pairs if changed.get(pair[0]) == names][:MOST_CANDIDATES]:
-            with past(commit, 2, True) as history:
-                if _patch(history, parent, commit) == undone:
+        for commit in same_files[:MOST_CANDIDATES]:
+            with open_history(commit, 2, True) as history:
+                if _patch(history, parents[commit], commit) == undone:
                     return commit
     except ReviewerError:
         # The review then blocks as it does for any other change.
@@ -37,21 +41,8 @@ def reverted_commit(past: Past, merge_base: GitTree, head: GitTree, merge_base_s
     return ""
 
 
-def _names(git: Git, old: str, new: str) -> list[bytes]:
+def _changed_names(git: Git, old: str, new: str) -> list[bytes]:
     return git.run("diff-tree", "-r", "-z", "--no-renames", "--name-only", old, new).split(b"\0")[:-1]
-
-
-def _names_by_commit(git: Git, pairs: list[list[str]]) -> dict[str, list[bytes]]:
-    asked = "".join(f"{commit} {parent}\n" for commit, parent in pairs).encode()
-    fields = iter(git.run("diff-tree", "--stdin", "-r", "-z", "--no-renames", "--raw", stdin=asked).split(b"\0")[:-1])
-    names: dict[str, list[bytes]] = {}
-    current: list[bytes] = []
-    for field in fields:
-        if field.startswith(b":"):
-            current.append(next(fields))
-        else:
-            current = names[field.decode()] = []
-    return names
 
 
 def _patch(git: Git, old: str, new: str) -> bytes:

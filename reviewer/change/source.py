@@ -7,7 +7,7 @@ from functools import partial
 from reviewer.change.diff import Delta, deltas
 from reviewer.change.earlier import earlier_versions
 from reviewer.change.files import check_size, read_files
-from reviewer.change.reverts import Past, reverted_commit
+from reviewer.change.reverts import OpenHistory, reverted_commit
 from reviewer.change.schema_snapshots import with_snapshots_digested
 from reviewer.change.tree import GitTree, ancestry
 from reviewer.change.withheld import Checkout, withhold
@@ -23,11 +23,11 @@ class Source:
     history: Change
     """Everything about the change but its files."""
     paths: Sequence[str] = ()
-    """Files and directories to keep to, from the root, which is the empty path. None means all that changed."""
+    """Files and directories to keep to, from the root, which is the empty path. With none, all that changed."""
     commit_shas: Sequence[str] = ()
     """The change's own commits, whose files and parents are at hand."""
     checkout: Checkout | None = None
-    past: Past | None = None
+    open_history: OpenHistory | None = None
 
     def subject(self, config: Config) -> Subject:
         changed = list(deltas(self.head.objects.git, self.merge_base.oid, self.head.oid))
@@ -35,8 +35,8 @@ class Source:
         change = replace(self.history, files=files)
         earlier = partial(earlier_versions, self.head, self.commit_shas, self.paths)
         subject = Subject(change, head=self.head, merge_base=self.merge_base, base=self.base, earlier=earlier)
-        if self.past and self.history.merge_base_sha:
-            reverted = partial(reverted_commit, self.past, self.merge_base, self.head, self.history.merge_base_sha)
+        if self.open_history and (sha := self.history.merge_base_sha):
+            reverted = partial(reverted_commit, self.open_history, self.merge_base, self.head, sha)
             subject = replace(subject, reverted=reverted)
         subject = withhold(subject, config, self.checkout)
         check_size(subject.change.files)

@@ -49,10 +49,7 @@ class GitTree:
 
     def read(self, path: str) -> str | None:
         entry = self.entries.get(path)
-        if entry is None or not entry.is_regular:
-            return None
-        blob = self.objects.blob(entry.oid)
-        return None if blob.too_large or blob.looks_binary else text_of(blob.content)
+        return self.objects.blob(entry.oid).text if entry and entry.is_regular else None
 
     def search(self, needles: Sequence[str], *, words: bool = False, limit: int = 200) -> Sequence[Match]:
         # Git would split a needle at a line break, and an empty one matches everything.

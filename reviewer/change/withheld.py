@@ -155,10 +155,12 @@ def _lost_rules(subject: Subject, config: Config, protections: _Protections) -> 
 
 def _copies(subject: Subject, hidden: Withheld) -> list[str]:
     """The files to which the change gives the exact content of a withheld one."""
-    head, files = subject.head, subject.change.reviewable
-    written = {head.version(file.path): file.path for file in files if hidden.lists and file.path not in hidden}
-    originals = (path for path in head.paths() if head.version(path) in written and path in hidden) if written else ()
-    copies = {written[head.version(path)] for path in originals}
+    if not hidden.lists:
+        return []
+    head = subject.head
+    by_version = {head.version(file.path): file.path for file in subject.change.reviewable if file.path not in hidden}
+    originals = (path for path in head.paths() if head.version(path) in by_version and path in hidden)
+    copies = {by_version[head.version(path)] for path in originals}
     return sorted(path for path in copies if len(head.read(path) or "") >= _SHORTEST_COPY)
 
 

@@ -17,6 +17,7 @@ def changed_uses(file: FileChange, new: FileOutline) -> list[Use]:
     """Each distinct use on the added lines, and each call that was removed: the change may have dropped a check."""
     added = (use for line in sorted(file.added - new.import_lines) for use in new.uses(line))
     removed = (use for line in file.lines("-") for use in uses_in(line.text, line.new) if use.called)
+    # `self.save()` means another method in each class.
     distinct: dict[object, Use] = {}
     for use in (*added, *removed):
         around = new.around(use.line)
@@ -25,8 +26,10 @@ def changed_uses(file: FileChange, new: FileOutline) -> list[Use]:
 
 
 def callee_spans(references: References, file: FileChange, new: FileOutline) -> Iterator[ContextSpan]:
-    meant = ((use, references.definitions(new, use)[-_MAX_OVERLOADS:]) for use in changed_uses(file, new))
-    for turn, (use, definition) in enumerate((use, each) for use, found in meant for each in found):
+    """The definitions that changed lines use, and then those that are called beside the change."""
+    uses = changed_uses(file, new)
+    used = ((use, definition) for use in uses for definition in references.definitions(new, use)[-_MAX_OVERLOADS:])
+    for turn, (use, definition) in enumerate(used):
         is_call = _is_call(new, use)
         for part in _parts(references, definition, constructed=is_call):
             why = f"definition of {part.title}"

@@ -1,7 +1,6 @@
 """The code that uses what changed, and the tests that do."""
 
 from collections.abc import Iterator
-from itertools import islice
 from posixpath import basename
 
 from reviewer.change.grammars import family_of
@@ -51,9 +50,10 @@ def _files(code: Codebase, definition: Definition, count: int) -> list[str]:
     if definition.local:
         return [definition.path]
     name, *hints = search_words(definition)
-    lists = [code.holding(word, family_of(definition.path)) for word in (*hints, name)]
-    found = (path for paths in lists for path in nearest(paths, definition.path, 3 * count))
-    return list(islice((path for path in dict.fromkeys((definition.path, *found)) if code.mentions(path, name)), count))
+    paths = [definition.path]
+    for word in (*hints, name):
+        paths += nearest(code.files_with(word, family_of(definition.path)), definition.path, 3 * count)
+    return [path for path in dict.fromkeys(paths) if code.has_word(path, name)][:count]
 
 
 def _lines_using(references: References, file: FileOutline, edit: EditedDefinition) -> Iterator[int]:
@@ -63,12 +63,12 @@ def _lines_using(references: References, file: FileOutline, edit: EditedDefiniti
     for line in sorted({line for word in names for line in file.lines_with(word)})[:_MAX_LINES_PER_FILE]:
         uses = [use for use in file.uses(line) if use.name in names]
         if edit.is_gone:
-            found = any(references.dangles(file, use, target) for use in uses)
+            found = any(references.is_broken_by(file, use, target) for use in uses)
         else:
             # An import or a list of exports says nothing about how it is used.
             is_inside = line not in file.import_lines and file.around(line) is not None
             uses = [use for use in uses if use.called or (is_inside and target.name not in CONSTRUCTORS)]
-            found = any(references.means(file, use, target) for use in uses)
+            found = any(references.refers_to(file, use, target) for use in uses)
         if found:
             yield line
 

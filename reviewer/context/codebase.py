@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from posixpath import commonprefix, dirname, join, normpath
 
 from reviewer.change.grammars import family_of
@@ -12,7 +12,7 @@ from reviewer.context.syntax import MAX_PARSED_CHARACTERS, outline_of
 from reviewer.domain.change import Tree, read_if_here
 
 _KEPT_FILES = 4_000
-_COPIED = re.compile(r"/(?:dist|node_modules|vendor|third_party)/|\.(?:min|bundle)\.\w+$|\.(?:[cm]?js|css)\.map$")
+_VENDORED = re.compile(r"/(?:dist|node_modules|vendor|third_party)/|\.(?:min|bundle)\.\w+$|\.(?:[cm]?js|css)\.map$")
 _PACKAGE_FILES = ("__init__", "index", "mod")
 
 
@@ -23,9 +23,9 @@ def module_of(path: str) -> str:
     return directory if name in _PACKAGE_FILES else f"{directory}/{name}".removeprefix("/")
 
 
-def is_copied(path: str) -> bool:
+def looks_vendored(path: str) -> bool:
     """Whether its name says that it is a bundle or somebody else's code."""
-    return _COPIED.search(f"/{path}") is not None
+    return _VENDORED.search(f"/{path}") is not None
 
 
 def closeness(one: str, other: str) -> int:
@@ -48,9 +48,9 @@ class Codebase:
         self._families = families
         self._withheld = withheld
         self._mentions: dict[str, Sequence[str]] = {}
-        self._by_family: dict[tuple[str, str], Sequence[str]] = {}
-        self._modules = lru_cache(None)(self._find_modules)
-        self._named = lru_cache(None)(self._find_named)
+        self.files_with = cache(self._files_with)
+        self._modules = cache(self._find_modules)
+        self._named = cache(self._find_named)
         self.text = lru_cache(kept)(self._text)
         self.outline = lru_cache(kept)(self._outline)
 
@@ -63,8 +63,8 @@ class Codebase:
 
     @cached_property
     def _paths(self) -> list[str]:
-        kin = (path for path in self._tree.paths() if family_of(path) in self._families)
-        return sorted(path for path in kin if path not in self._withheld and not is_copied(path))
+        same_family = (path for path in self._tree.paths() if family_of(path) in self._families)
+        return sorted(path for path in same_family if path not in self._withheld and not looks_vendored(path))
 
     def look_up(self, words: Iterable[str]) -> None:
         """Finds the files for all of these words in one pass over the repository."""
@@ -76,22 +76,22 @@ class Codebase:
         """The sorted paths that hold a word. It must have been passed to `look_up` first."""
         return self._mentions.get(word, ())
 
-    def holding(self, word: str, family: str) -> Sequence[str]:
+    def _files_with(self, word: str, family: str) -> Sequence[str]:
         """The sorted paths in one family of languages that hold a word. `look_up` makes this quick for many words."""
-        if (word, family) not in self._by_family:
-            self.look_up([word])
-            self._by_family[word, family] = [path for path in self._mentions[word] if family_of(path) == family]
-        return self._by_family[word, family]
+        self.look_up([word])
+        return [path for path in self._mentions[word] if family_of(path) == family]
 
-    def above(self, path: str, names: str) -> list[str]:
+    def files_above(self, path: str, names: str) -> list[str]:
         """The files whose name matches a pattern, in the directories that hold a path, nearest first."""
         return [found for directory, found in self._named(names) if path.startswith(directory)]
 
     def _find_named(self, names: str) -> list[tuple[str, str]]:
-        found = filter(None, map(re.compile(rf"(?:^|(?<=/))(?:{names})$").search, self._tree.paths()))
-        return sorted(((each.string[: each.start()], each.string) for each in found), key=lambda pair: -len(pair[0]))
+        """Each file whose path ends in the pattern, with the directory before that. The deepest come first."""
+        ending = re.compile(rf"(?:^|(?<=/))(?:{names})$")
+        found = [(path[: match.start()], path) for path in self._tree.paths() if (match := ending.search(path))]
+        return sorted(found, key=lambda pair: -len(pair[0]))
 
-    def mentions(self, path: str, word: str) -> bool:
+    def has_word(self, path: str, word: str) -> bool:
         paths = self.mentioning(word)
         place = bisect_left(paths, path)
         return place < len(paths) and paths[place] == path
@@ -114,6 +114,7 @@ class Codebase:
         """The file that a Python or JavaScript import names."""
         family = family_of(importer)
         if family == "javascript":
+            # An alias for the project's root, such as `@/` or `~/`, and the suffix.
             module = re.sub(r"^[@~#$]\w*/|\.(?:[cm]?[jt]sx?|vue|svelte)$", "", module)
         if module.startswith("."):
             module = "/" + normpath(join(dirname(importer), module)).removeprefix(".")
@@ -125,18 +126,19 @@ class Codebase:
             found = [path for path in found if not roots[path] or not self._is_package(roots[path])]
         return min(found, key=lambda path: (-closeness(path, importer), path.endswith((".pyi", ".d.ts"))), default=None)
 
-    def homes(self, word: str, names: Iterable[str], origin: str) -> list[str]:
+    def likely_files(self, word: str, names: Iterable[str], origin: str) -> list[str]:
         """Files that hold a word and are named like a module or type, or lie in a directory that is."""
         paths = self.mentioning(word)
         found: list[str] = []
         for name in names:
             parts = name.split("/")
+            # `app/shop/cart` is tried as that, as `shop/cart` and as `cart`.
             endings = ("/".join(parts[start:]) for start in range(len(parts)))
             found += nearest(next(filter(None, map(self._modules, endings)), []), origin, 5)
             for directory in nearest(self._directories.get(parts[-1], ()), origin, 5):
                 start = bisect_left(paths, directory)
                 found += (path for path in paths[start : start + 20] if path.startswith(directory))
-        return [path for path in found if self.mentions(path, word) and family_of(path) == family_of(origin)]
+        return [path for path in found if self.has_word(path, word) and family_of(path) == family_of(origin)]
 
     @cached_property
     def _directories(self) -> dict[str, list[str]]:

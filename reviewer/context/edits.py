@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from reviewer.change.grammars import family_of
 from reviewer.context.outline import MAX_LINE, Definition, FileOutline
 from reviewer.context.spans import ContextSpan, Kind
-from reviewer.context.syntax import without_annotations
+from reviewer.context.syntax import only_gains_annotations
 from reviewer.domain.change import FileChange
 
 _MAX_FUNCTION_LINES = 120
@@ -64,13 +64,11 @@ def _edit(definition: Definition, new: FileOutline, versions: list[Definition], 
 
 
 def _takes_same_calls(path: str, before: str, after: str) -> bool:
-    """Whether a header changed only in layout, by optional parameters at its end or, in Python, in annotations."""
+    """Whether a header changed only in layout, by optional parameters at its end or by its first annotations."""
     old, new = ("".join(header.split()).replace(",)", ")") for header in (before, after))
-    if old == new or any(new[: at.start()] + new[at.end() :] == old for at in _optional_tails(new)):
+    if old == new or any(new[: tail.start()] + new[tail.end() :] == old for tail in _optional_tails(new)):
         return True
-    # Elsewhere a type is part of the signature, but Python runs a call the same whatever the annotations say.
-    bare = without_annotations(after) if family_of(path) == "python" else None
-    return bare is not None and bare == without_annotations(before)
+    return family_of(path) == "python" and only_gains_annotations(before, after)
 
 
 def _optional_tails(header: str) -> Iterator[re.Match[str]]:

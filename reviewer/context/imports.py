@@ -84,7 +84,7 @@ def _quoted(language: str, text: str) -> Bindings:
 
 
 def _qualified(language: str, text: str) -> Bindings:
-    """Java, Kotlin, Rust, PHP and C#, which all import by a qualified name."""
+    """Java, Kotlin, Rust, PHP and C#, which all import by a qualified name. Braces nest, as in `a::{b, c::{d}}`."""
     text = re.sub(r"^(?:(?:pub(?:\(\w+\))?|global|import|use|using|static|function|const) )+", "", text)
     text = re.sub(r"::|[.\\]", "/", text.partition(";")[0])
     if language == "csharp":
@@ -131,8 +131,7 @@ def _import_statements(file: FileOutline, shown: set[int]) -> Iterator[list[int]
         if number > done and (number in file.import_lines or looks_like_one):
             done = _statement_end(file, number)
             around = file.around(number)
-            is_local = parsed and around and around.kind == "function"
-            if not (around and is_local and shown.isdisjoint(around.lines)):
+            if not (parsed and around and around.kind == "function" and shown.isdisjoint(around.lines)):
                 # `if TYPE_CHECKING:` or a `def` above an import limits where its names exist.
                 yield [*reversed(file.lines_above(number)[:_MAX_GUARDS]), *range(number, done + 1)]
 

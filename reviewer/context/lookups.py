@@ -7,10 +7,10 @@ from posixpath import basename
 from typing import NamedTuple
 
 from reviewer.config import spellings
-from reviewer.context.codebase import Codebase, is_copied
+from reviewer.context.codebase import Codebase, looks_vendored
 from reviewer.context.outline import looks_like_definition
 from reviewer.context.spans import ContextSpan, Kind, Snippet, cost_of, pack
-from reviewer.context.surroundings import Surroundings, is_built
+from reviewer.context.surroundings import Surroundings, is_generated_or_vendored
 from reviewer.domain.change import Skipped, Subject, Tree, Unread, read_if_here, split_lines
 from reviewer.domain.paths import is_code, is_docs, is_test, matches
 from reviewer.domain.plural import first_few
@@ -103,8 +103,8 @@ class Lookups:
         renamed = [(file.path, file.old_path) for file in self._subject.change.files if file.status == "renamed"]
         other_name = dict(renamed) if before else {old: new for new, old in renamed}
         names = [written, tidy, re.sub("^[ab]/", "", tidy)]
-        found = (path for name in names for path in (name, other_name.get(name, "")) if self._tree(before).has(path))
-        return next(found, "" if tidy == "." else tidy)
+        tried = (path for name in names for path in (name, other_name.get(name, "")))
+        return next(filter(self._tree(before).has, tried), "" if tidy == "." else tidy)
 
     def _refusal(self, path: str) -> str:
         """Why a model may not read the file, if it may not."""
@@ -128,7 +128,7 @@ class Lookups:
         return sorted(
             paths,
             key=lambda path: (
-                is_copied(path),
+                looks_vendored(path),
                 _kind_of_file(path),
                 _letters(text) not in _letters(path),
                 path not in self._subject.change.by_path,
@@ -142,7 +142,7 @@ class Lookups:
         left_out: list[str] = []
         for path in paths:
             content = self._code(before).text(path)
-            if not content or self._refusal(path) or (path != asked and is_built(path, content)):
+            if not content or self._refusal(path) or (path != asked and is_generated_or_vendored(path, content)):
                 left_out.append(path)
                 continue
             lines = [(number, line) for number, line in enumerate(split_lines(content), 1) if text in line]

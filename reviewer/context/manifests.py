@@ -28,13 +28,15 @@ def dependency_context(code: Codebase, file: FileChange, new: FileOutline) -> It
     """The entry of each package that added lines use, and a message for a new import that has none."""
     family = family_of(file.path)
     packages = _packages(file, new) if family in _MANIFESTS else {}
-    manifests = code.above(file.path, _MANIFESTS[family]) if packages else []
-    for package, module in packages.items() if manifests else ():
+    if not packages or not (manifests := code.files_above(file.path, _MANIFESTS[family])):
+        return
+    for package, module in packages.items():
         is_new = any(package in line.text for line in file.lines("+") if line.new in new.import_lines)
         is_own = code.module_file(module, file.path) not in (None, file.path)
         # A JavaScript package is often wrapped by a file of the same name, so its entry is sought all the same.
-        searched = () if is_own and family == "python" else manifests
-        entries = ((path, lines) for path in searched if (lines := _entries(code.outline(path), package)))
+        if is_own and family == "python":
+            continue
+        entries = ((path, lines) for path in manifests if (lines := _entries(code.outline(path), package)))
         if entry := next(entries, None):
             yield ContextSpan(Kind.DEPENDENCY, *entry, "declares packages that the change uses", turn=int(not is_new))
         elif is_new and family in ("javascript", "python") and not (is_own or code.has_directory(package)):

@@ -173,6 +173,7 @@ class FileOutline:
         return "\n".join(line.strip() for line in self.lines[definition.start - 1 : definition.header_end])
 
     def uses(self, line: int) -> Iterator[Use]:
+        """The names on a line, without the one that it defines."""
         defined = self.around(line)
         own_name = defined.name if defined and defined.line == line else None
         for use in uses_in(self.code_at(line), line):
@@ -183,6 +184,7 @@ class FileOutline:
 
 
 def uses_in(text: str, line: int) -> Iterator[Use]:
+    """Each name on a line of code, with the chain of names that leads to it."""
     chain: tuple[str, ...] = ()
     chain_end = -1
     for match in _USE.finditer(text if len(text) <= MAX_LINE else ""):
@@ -191,9 +193,9 @@ def uses_in(text: str, line: int) -> Iterator[Use]:
         elif match.start() != chain_end:
             chain = ("",)
         name = match["name"]
-        yield Use(
-            name, chain, line, bool(match["call"] or (match["lead"] and (match["lead"] != "<" or name[0].isupper())))
-        )
+        # `@cache`, `new Cart` and `<Button` call something, but `<div` does not.
+        is_called = match["call"] or (match["lead"] and (match["lead"] != "<" or name[0].isupper()))
+        yield Use(name, chain, line, bool(is_called))
         chain = (*chain, name)[-_MAX_QUALIFIERS:]
         chain_end = match.end() if match["empty"] or not match["call"] else -1
 
@@ -211,20 +213,21 @@ def plain_outline(path: str, text: str) -> FileOutline:
     """The outline of a file whose language is not parsed, from how definitions usually look and are indented."""
     lines, code = split_lines(text), without_comments(path, text)
     found: list[Definition] = []
-    open_: list[tuple[int, Definition]] = []
+    # The definitions that have not ended yet, outermost first, each with its indentation.
+    enclosing: list[tuple[int, Definition]] = []
     previous = 0
     for number, line in enumerate(code, 1):
         if not line.strip():
             continue
         indent = _indent(line)
-        while open_ and indent <= open_[-1][0] and not _OPENER.match(line[:_MAX_HEADER]):
-            depth, definition = open_.pop()
+        while enclosing and indent <= enclosing[-1][0] and not _OPENER.match(line[:_MAX_HEADER]):
+            depth, definition = enclosing.pop()
             found.append(definition._replace(end=number if indent == depth and _CLOSER.match(line) else previous))
-        fits = not open_ or (indent > open_[-1][0] and len(open_) < _MAX_DEPTH)
+        fits = not enclosing or (indent > enclosing[-1][0] and len(enclosing) < _MAX_DEPTH)
         if fits and (match := _DEFINITION.match(line[:_MAX_HEADER])):
             name = match["keyword"] or match["braced"] or match["assigned"]
-            open_.append((indent, Definition(path, name, "function", number, number, number, number)))
+            enclosing.append((indent, Definition(path, name, "function", number, number, number, number)))
         previous = number
-    found += (definition._replace(end=previous) for _, definition in open_)
+    found += (definition._replace(end=previous) for _, definition in enclosing)
     ordered = tuple(sorted(found, key=lambda definition: definition.start))
     return FileOutline(path, lines, code, ordered, bare_calls=suffix(path) in _BARE_CALLS)

@@ -4,7 +4,7 @@ import re
 from enum import IntEnum, auto
 from functools import lru_cache
 from itertools import islice, takewhile
-from posixpath import basename, dirname
+from posixpath import basename, commonprefix, dirname
 
 from reviewer.change.grammars import family_of, grammar_of
 from reviewer.context.codebase import Codebase, module_of, nearest
@@ -38,36 +38,40 @@ class References:
 
     def definitions(self, file: FileOutline, use: Use) -> list[Definition]:
         """What a use means, if that can be told."""
-        certain = self._certain(file, use)
-        return self._best(file, use, self._namesakes(file, use)) if certain is None else certain
+        resolved = self._resolved(file, use)
+        return self._best(file, use, self._namesakes(file, use)) if resolved is None else resolved
 
-    def means(self, file: FileOutline, use: Use, target: Definition) -> bool:
+    def refers_to(self, file: FileOutline, use: Use, target: Definition) -> bool:
         """Whether a use can reach this definition."""
         if target.name in CONSTRUCTORS and use.name != target.name:
             target = target._replace(name=target.owner, owner="")
-        if (meant := self._certain(file, use)) is None:
+        if (meant := self._resolved(file, use)) is None:
             meant = self._best(file, use, [*self._namesakes(file, use), target])
         if any(_is_version_of(target, one) for one in meant):
             return True
         # A call through a base class reaches the overriding method too.
         return target.name not in CONSTRUCTORS and any(one.owner in self.resolver.base_names(target) for one in meant)
 
-    def dangles(self, file: FileOutline, use: Use, gone: Definition) -> bool:
+    def is_broken_by(self, file: FileOutline, use: Use, gone: Definition) -> bool:
         """Whether a use meant this removed definition, and nothing has taken its place."""
-        if (meant := self._certain(file, use)) is None:
+        if (meant := self._resolved(file, use)) is None:
             return self._best(file, use, [*self._namesakes(file, use), gone]) == [gone]
         # An import of a module that is gone resolves to nothing, like one from outside the repository.
         return not meant and _import_overlap(file, use.root, gone.path, use.qualifier[1:]) > 0
 
-    def _certain(self, file: FileOutline, use: Use) -> list[Definition] | None:
+    def _resolved(self, file: FileOutline, use: Use) -> list[Definition] | None:
+        """As `Resolver.resolve`, and also by the receiver's declared type."""
         if (found := self.resolver.resolve(file, use)) is not None or not use.qualifier:
             return found
         # Where the file says `receiver: Type` or `receiver = Type(...)`, it is that type's member.
         declares = re.compile(rf"\b{re.escape(use.qualifier[-1])}\??(?::| =) ")
         lines = (line for line in file.lines_with(use.qualifier[-1]) if declares.search(file.code[line - 1]))
-        names = (name for line in islice(lines, _MAX_DECLARATIONS) for name in file.uses(line))
-        types = (type_ for name in names if name.name[0].isupper() for type_ in self.resolver.resolve(file, name) or ())
-        return next(filter(None, (self.resolver.member(type_, use.name) for type_ in types)), None)
+        for line in islice(lines, _MAX_DECLARATIONS):
+            for name in (name for name in file.uses(line) if name.name[0].isupper()):
+                for type_ in self.resolver.resolve(file, name) or ():
+                    if members := self.resolver.member(type_, use.name):
+                        return members
+        return None
 
     def _namesakes(self, file: FileOutline, use: Use) -> list[Definition]:
         """The definitions of that name in the likeliest files."""
@@ -75,8 +79,10 @@ class References:
             return []
         receivers = [spelling for part in use.qualifier[-1:] for spelling in (part, part.lower())]
         modules = [name, *receivers, *_modules(file, use.root), *file.wildcards]
-        holding = self.code.holding(name, family_of(file.path))
-        paths = dict.fromkeys([*self.code.homes(name, modules, file.path), *nearest(holding, file.path, _FILES_READ)])
+        holding = self.code.files_with(name, family_of(file.path))
+        paths = dict.fromkeys(
+            [*self.code.likely_files(name, modules, file.path), *nearest(holding, file.path, _FILES_READ)]
+        )
         likely = (path for path in paths if is_test(file.path) or not is_test(path))
         likely = (path for path in likely if not use.qualifier or self._may_define(path, name))
         files = map(self.code.outline, islice(likely, _FILES_PARSED))
@@ -122,7 +128,7 @@ def _evidence(file: FileOutline, use: Use, definition: Definition) -> Evidence:
     family = family_of(file.path)
     if use.qualifier:
         # As in Rust's `rates::tax`, which needs no import.
-        names_module = _folded(use.qualifier[-1]) == _folded(basename(module_of(definition.path)))
+        names_module = _spelling(use.qualifier[-1]) == _spelling(basename(module_of(definition.path)))
         return Evidence.NEARBY if names_module and family != "go" else Evidence.NONE
     if family in EXPLICIT_IMPORT_FAMILIES and grammar_of(file.path):
         return Evidence.WRITTEN if definition.path == file.path else Evidence.NONE
@@ -134,7 +140,8 @@ def _evidence(file: FileOutline, use: Use, definition: Definition) -> Evidence:
 
 
 def _evidence_for_member(file: FileOutline, use: Use, owner: str, path: str) -> Evidence:
-    """A type of the same name that comes from elsewhere, such as `http.Client`, is another type."""
+    """What ties a use to a member of the type `owner`, which the file at `path` defines."""
+    # A type of the same name that comes from elsewhere, such as `http.Client`, is another type.
     if owner in file.imports and not _import_overlap(file, owner, path):
         return Evidence.NONE
     lines_with_owner = [file.code[line - 1] for line in file.lines_with(owner) + file.lines_with(f"New{owner}")]
@@ -153,10 +160,10 @@ def _evidence_for_member(file: FileOutline, use: Use, owner: str, path: str) -> 
         return Evidence.NONE
     if packages or owner in use.qualifier[-2:]:
         return Evidence.WRITTEN
-    if len(receiver) > 2 and _folded(receiver) == _folded(owner):
+    if len(receiver) > 2 and _spelling(receiver) == _spelling(owner):
         return Evidence.NEARBY
     # A method such as `get` or `save` is on too many types for the rest to count.
-    alike = len(receiver) > 2 and _folded(owner).endswith(_folded(receiver))
+    alike = len(receiver) > 2 and _spelling(owner).endswith(_spelling(receiver))
     return Evidence.VISIBLE if (alike or lines_with_owner) and _SEVERAL_WORDS.search(use.name) else Evidence.NONE
 
 
@@ -167,6 +174,7 @@ def _modules(file: FileOutline, name: str) -> list[str]:
 
 
 def _import_overlap(file: FileOutline, name: str, path: str, inner: tuple[str, ...] = ()) -> int:
+    """How well the import of `name` fits a file, by `_overlap`. `inner` are the modules that a use names below it."""
     modules = (each for module in _modules(file, name) for each in (module, "/".join([module, *inner])))
     return max((_overlap(module, path) for module in modules), default=0)
 
@@ -175,8 +183,8 @@ def _overlap(module: str, path: str) -> int:
     """How many trailing parts of a module's name are also the end of a file's name, or of its directory's."""
     wanted = re.split(r"[/.]+", re.sub(r"\.[cm]?[jt]sx?$", "", module.lower()))[::-1]
     places = (module_of(path), dirname(path), path.partition("/src/")[0])
-    pairs = (zip(wanted, re.split(r"[/.]+", place.lower())[::-1], strict=False) for place in places)
-    return max(len(list(takewhile(lambda pair: pair[0] == pair[1] != "", each))) for each in pairs)
+    shared = (commonprefix([wanted, re.split(r"[/.]+", place.lower())[::-1]]) for place in places)
+    return max(len(list(takewhile(bool, parts))) for parts in shared)
 
 
 def _is_version_of(target: Definition, other: Definition) -> bool:
@@ -186,5 +194,6 @@ def _is_version_of(target: Definition, other: Definition) -> bool:
     return (other.path, other.name) == (target.path, target.name) and target.owner in ("", other.owner)
 
 
-def _folded(name: str) -> str:
+def _spelling(name: str) -> str:
+    """The same for `line_item` and `LineItem`."""
     return name.replace("_", "").lower()

@@ -127,19 +127,7 @@ class Resolver:
     def _find_bases(self, type_: Definition) -> list[Definition]:
         file = self._code.outline(type_.path)
         header = " ".join(file.code[type_.line - 1 : type_.header_end])
-        uses = (
-            use
-            for use in uses_in(re.sub(r"\[[^][]*\]", "", header), type_.line)
-            if use.name != type_.name or use.qualifier
-        )
-        found = (self._base(file, use) for use in uses)
+        # What stands in `Base[Item]` is no base.
+        uses = uses_in(re.sub(r"\[[^][]*\]", "", header), type_.line)
+        found = (self.resolve(file, use) or [] for use in uses if use.name != type_.name or use.qualifier)
         return [base for bases in found for base in bases if base.kind == "type" and base != type_]
-
-    def _base(self, file: FileOutline, use: Use) -> list[Definition]:
-        first, *rest = (*use.qualifier, use.name)
-        if not rest and first in file.named:
-            return file.named[first]
-        target = file.imports.get(first)
-        if not target or family_of(file.path) not in EXPLICIT_IMPORT_FAMILIES:
-            return []
-        return self._imported(file.path, target, rest, _MAX_HOPS) or []

@@ -39,8 +39,8 @@ class RuleScope:
         forms = (path.removeprefix(self.directory), path)
         exclusions = tuple(glob[1:] for glob in self.globs if glob.startswith("!"))
         wanted = tuple(glob for glob in self.globs if not glob.startswith("!")) or ("**",)
-        found = [any(matches(globs, form) for form in forms) for globs in (wanted, exclusions)]
-        return path.startswith(self.directory) and found == [True, False]
+        is_wanted = any(matches(wanted, form) for form in forms)
+        return path.startswith(self.directory) and is_wanted and not any(matches(exclusions, form) for form in forms)
 
     def __str__(self) -> str:
         globs = ", ".join(re.sub(r"^(!?)/", r"\1", glob) for glob in self.globs)
@@ -164,6 +164,7 @@ def _front_matter(text: str) -> tuple[dict[str, list[str]], str]:
 
 def _scope(directory: str, written: Sequence[str], *, rooted: bool = False) -> RuleScope:
     """With `rooted`, as in minimatch, `*.py` is for the top directory alone."""
+    # minimatch's `@(a|b)` is `{a,b}`.
     alternatives = (re.sub(r"@\(([^()]*)\)", lambda m: f"{{{m[1].replace('|', ',')}}}", glob) for glob in written)
     try:
         globs = spellings.globs(tuple(alternatives))

@@ -159,6 +159,7 @@ class Rulebook:
         ]
         files = [rule for rule in map(_from_file, self._applying(paths)) if rule not in main]
         shares, left = dict.fromkeys([*main, *instructions, *files], 0), MAX_TOTAL_CHARACTERS
+        # The budget is handed out in rounds, each of which raises its rules' shares to a limit.
         for rules, limit in (
             (instructions, _FIRST_SHARE),
             (main, MAX_TOTAL_CHARACTERS),
@@ -216,6 +217,7 @@ class Rulebook:
         return rule_file(path) or (RuleFile("", "plain", -1) if matches(self._config.rules, path) else None)
 
     def _files(self) -> list[tuple[str, RuleFile]]:
+        """The rule files, deepest directory first. Those in a linked folder go by their path through the link."""
         linked = {link: list(self._links.paths_below(link)) for link in self._rule_folder_links}
         names = {*self._base.paths(), *self._links.targets, *chain.from_iterable(linked.values())}
         folders = {dirname(path) for paths in linked.values() for path in paths}
@@ -224,6 +226,7 @@ class Rulebook:
             for path in sorted(names - folders - {link for link, paths in linked.items() if paths})
             if (file := self._rule_file(path)) and not matches(self._config.never_send, path)
         }
+        # A `.greptile/` folder replaces the `greptile.json` beside it.
         for directory in {file.directory for path, file in found.items() if "/.greptile/" in f"/{path}"}:
             found.pop(f"{directory}greptile.json", None)
         return sorted(found.items(), key=lambda pair: (-pair[1].directory.count("/"), pair[1].directory, pair[1].order))
@@ -302,7 +305,9 @@ def _from_instruction(instruction: Instruction) -> TeamRule:
 
 
 def _from_file(rule: ScopedRule) -> TeamRule:
-    return _rule(_source(rule), rule.text, rule.path)
+    """Named by its path, and by its scope where the path does not tell."""
+    is_plain = not rule.scope.globs and rule.path.startswith(rule.scope.directory)
+    return _rule(rule.path if is_plain else f"{rule.path}, for {rule.scope}", rule.text, rule.path)
 
 
 def _from_lesson(lesson: Lesson) -> TeamRule:
@@ -313,12 +318,6 @@ def _from_lesson(lesson: Lesson) -> TeamRule:
 
 def _long_words(*texts: str) -> set[str]:
     return set(re.findall(r"[^\W_]{4,}", " ".join(texts).casefold()))
-
-
-def _source(rule: ScopedRule) -> str:
-    """Its path, and its scope where the path does not tell."""
-    is_plain = not rule.scope.globs and rule.path.startswith(rule.scope.directory)
-    return rule.path if is_plain else f"{rule.path}, for {rule.scope}"
 
 
 def _cut(rule: TeamRule, share: int) -> TeamRule:

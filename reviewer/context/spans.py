@@ -74,13 +74,15 @@ def pack(
     ordered, left = sorted(spans, key=lambda span: span.turn), tokens
     chosen: dict[str, dict[int, ContextSpan]] = {}
     for kind, share in shares:
-        floor = max(0, left - share * tokens)
+        # This kind must leave so many tokens for the later ones.
+        reserve = max(0, left - share * tokens)
         for span in (span for span in ordered if span.kind == kind):
             lines, taken, known = lines_of(span.path), chosen.get(span.path, {}), shown.get(span.path, ())
             new = [n for n in span.lines if 0 < n <= len(lines) and n not in taken and n not in known]
             cost = cost_of([span.path + span.why, *(lines[number - 1] for number in new)]) + len(_runs(new))
-            if new and left - cost >= floor:
+            if new and left - cost >= reserve:
                 left -= cost
+                # A signature that becomes whole loses its note that the rest is missing.
                 completed = [n for n in span.lines if n in taken and taken[n].kind == Kind.SIGNATURE]
                 chosen.setdefault(span.path, {}).update(dict.fromkeys([*new, *completed], span))
     return tuple(snippet for path, taken in chosen.items() for snippet in _snippets(path, lines_of(path), taken))
@@ -92,6 +94,7 @@ def cost_of(lines: Iterable[str]) -> int:
 
 
 def _runs(numbers: Iterable[int]) -> list[list[int]]:
+    """The numbers in groups of consecutive ones."""
     groups = groupby(enumerate(sorted(numbers)), key=lambda pair: pair[1] - pair[0])
     return [[number for _, number in group] for _, group in groups]
 

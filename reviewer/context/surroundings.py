@@ -8,11 +8,10 @@ from collections.abc import Iterator, Sequence
 
 from reviewer.change.content import has_generated_header
 from reviewer.change.grammars import family_of
-from reviewer.change.objects import Blob
 from reviewer.config.model import Config
 from reviewer.context.callees import callee_spans, changed_uses
 from reviewer.context.callers import caller_spans, search_words
-from reviewer.context.codebase import Codebase, is_copied
+from reviewer.context.codebase import Codebase, looks_vendored
 from reviewer.context.edits import EditedDefinition, edits_of, enclosing_spans
 from reviewer.context.imports import used_imports
 from reviewer.context.manifests import dependency_context
@@ -40,6 +39,7 @@ _SHARES = (
     (Kind.NEAR, 0.25),
     (Kind.TEST, 0.1),
 )
+"""The order in which kinds of context are served, and the most of the budget that each may take in that round."""
 _MAX_BREAKING_EDITS = 100
 _MAX_BODY_EDITS = 20
 _MAX_MESSAGES = 5
@@ -82,9 +82,11 @@ class Surroundings:
         found = [each for file in sources for each in dependency_context(self.head, file, self.head.outline(file.path))]
         messages = list(dict.fromkeys(each for each in found if isinstance(each, Snippet)))[:_MAX_MESSAGES]
         code = list(self._spans(sources, shown))
-        built = {path for path in {span.path for span in code} if is_built(path, self.head.text(path))}
+        left_out = {
+            path for path in {span.path for span in code} if is_generated_or_vendored(path, self.head.text(path))
+        }
         spans = [each for each in found if isinstance(each, ContextSpan)]
-        spans += (span for span in code if span.path not in built)
+        spans += (span for span in code if span.path not in left_out)
         tokens -= cost_of(message.path + message.why for message in messages)
         packed = pack(spans, _SHARES, tokens, lambda path: self.head.outline(path).lines, shown)
         return *packed, *messages, *_note_on_imports(spans, packed, shown)
@@ -124,11 +126,9 @@ class Surroundings:
             yield from caller_spans(self._references, edit, most_files=8)
 
 
-def is_built(path: str, text: str) -> bool:
-    """Whether a file is generated, minified or somebody else's."""
+def is_generated_or_vendored(path: str, text: str) -> bool:
     is_minified = len(text) > _MINIFIED_WIDTH * (text.count("\n") + 5) and not is_docs(path)
-    start = Blob(len(text), text[:4000].encode(errors="replace"))
-    return is_minified or is_copied(path) or is_lockfile(path) or has_generated_header(path, start)
+    return is_minified or looks_vendored(path) or is_lockfile(path) or has_generated_header(path, text)
 
 
 def _note_on_imports(

@@ -10,11 +10,12 @@ from collections.abc import Callable, Iterator
 from typing import Literal
 
 import yaml
-from ast_grep_py import SgNode, SgRoot
+from ast_grep_py import SgNode
 
-from reviewer.change.grammars import MAX_PARSED_LINE, Grammar, grammar_for
+from reviewer.change.comments import blanked
+from reviewer.change.grammars import MAX_PARSED_LINE, Grammar, grammar_for, nodes_of
 from reviewer.context.imports import WILDCARD, bindings
-from reviewer.context.outline import MAX_LINE, Definition, FileOutline, Import, plain_outline
+from reviewer.context.outline import Definition, FileOutline, Import, plain_outline
 from reviewer.domain.change import split_lines
 from reviewer.domain.paths import suffix
 
@@ -25,6 +26,7 @@ _FUNCTION_VALUES = ("arrow_function", "function_expression", "generator_function
 _NAME_FIELDS = ("name", "declarator", "left", "key", "property", "field")
 _NEEDS_BODY = ("struct_specifier", "union_specifier", "enum_specifier", "class_specifier")
 _WRAPPERS = ("decorated_definition", "template_declaration")
+_OPENS_BLOCK = re.compile(r":\s*+(?:#.{0,500})?\Z")
 
 _FAULT_LINES = 20
 # Type parameters, template strings, f-strings that nest quotes, `except A, B`, lazy imports, and IPython's commands.
@@ -86,7 +88,7 @@ def _parses_by_grammar(path: str, text: str) -> bool | None:
     """
     if not (grammar := grammar_for(path, text)):
         return None
-    root = SgRoot(text, grammar.language).root()
+    root = grammar.parse(text)
     if not (faults := _faults(root)):
         return True
     lines = text.split("\n")
@@ -96,7 +98,7 @@ def _parses_by_grammar(path: str, text: str) -> bool | None:
         or any(map(_NEVER_CODE.search, faulty))
         or any(map(_has_open_quote, faults))
         or (grammar.language in ("javascript", "tsx") and _has_open_tag(root, text))
-        or any(not _faults(SgRoot(ended, grammar.language).root()) for ended in _completions(text, faults[0], grammar))
+        or any(not _faults(grammar.parse(ended)) for ended in _completions(text, faults[0], grammar))
     )
     return False if broken else None
 
@@ -146,21 +148,21 @@ def _parse_python(text: str) -> ast.Module:
         return ast.parse(text)
 
 
-def without_annotations(header: str) -> str | None:
-    """A Python header in a form that is equal for two that differ only in annotations. None if it does not parse."""
+def only_gains_annotations(before: str, after: str) -> bool:
+    """Whether a Python header that had no annotations is the same but for having some now."""
     try:
-        module = _parse_python(f"{header}\n pass" if re.search(r":\s*(?:#.*)?\Z", header[-MAX_LINE:]) else header)
-        for node in ast.walk(module):
+        old, new = (_parse_python(f"{text}\n pass" if _OPENS_BLOCK.search(text) else text) for text in (before, after))
+        for node in ast.walk(new):
             if isinstance(node, ast.arg):
                 node.annotation = None
             elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
                 node.returns = None
-        match module.body:
+        match new.body:
             case [ast.AnnAssign(target=target, value=ast.expr() as value)]:
-                module.body = [ast.Assign([target], value)]
-        return ast.dump(module)
+                new.body = [ast.Assign([target], value)]
+        return ast.dump(old) == ast.dump(new)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return None
+        return False
 
 
 def _parse_yaml(text: str) -> object:
@@ -172,10 +174,10 @@ def outline_of(path: str, text: str) -> FileOutline:
     if not (grammar := grammar_for(path, parsed)):
         return plain_outline(path, text)
     lines, text = split_lines(text), parsed
-    root = SgRoot(text, grammar.language).root()
+    root = grammar.parse(text)
     imports: dict[str, Import] = {}
     wildcards, import_lines = [], set[int]()
-    for node in _of_kinds(root, grammar.imports):
+    for node in nodes_of(root, grammar.imports):
         for alias, target in bindings(grammar.language, node.text()):
             import_lines.update(range(_first(node), _last(node) + 1))
             if alias == WILDCARD:
@@ -183,17 +185,15 @@ def outline_of(path: str, text: str) -> FileOutline:
             else:
                 imports.setdefault(alias, target)
     definitions = (found for found in _definitions(path, root, grammar) if found.line not in import_lines)
+    prose = (node.range() for node in nodes_of(root, f"{grammar.comments} {grammar.strings}"))
+    code = split_lines(blanked(text, ((place.start.index, place.end.index) for place in prose)))
     # Most lines hold no prose, and thousands of outlines may be kept: those lines are stored once.
     stored = {line: line for line in lines}
-    code = [stored.get(line, line) for line in split_lines(_without_prose(text, root, grammar))]
+    code = [stored.get(line, line) for line in code]
     bare_calls = grammar.language == "ruby"
     return FileOutline(
         path, lines, code, tuple(definitions), imports, tuple(wildcards), frozenset(import_lines), bare_calls
     )
-
-
-def _of_kinds(root: SgNode, kinds: str) -> list[SgNode]:
-    return root.find_all(any=[{"kind": kind} for kind in kinds.split()])
 
 
 def _first(node: SgNode) -> int:
@@ -205,40 +205,34 @@ def _last(node: SgNode) -> int:
     return max(_first(node), end.line + bool(end.column))
 
 
-def _without_prose(text: str, root: SgNode, grammar: Grammar) -> str:
-    pieces, done = [], 0
-    for node in _of_kinds(root, f"{grammar.comments} {grammar.strings}"):
-        place = node.range()
-        if place.start.index >= done:
-            pieces += [text[done : place.start.index], " " + "\n" * (place.end.line - place.start.line)]
-            done = place.end.index
-    return "".join([*pieces, text[done:]])
-
-
 def _definitions(path: str, root: SgNode, grammar: Grammar) -> Iterator[Definition]:
     functions, types = grammar.functions.split(), grammar.types.split()
-    open_: list[tuple[int, Definition]] = []
-    unnamed, unnamed_end = " ".join(_FUNCTION_VALUES) if grammar.family == "javascript" else "", 0
-    for node in _of_kinds(root, f"{grammar.functions} {grammar.types} {grammar.values} {unnamed}"):
+    anonymous = " ".join(_FUNCTION_VALUES) if grammar.family == "javascript" else ""
+    anonymous_end = 0
+    # The definitions around the current node, outermost first, each with the offset of its end.
+    enclosing: list[tuple[int, Definition]] = []
+    for node in nodes_of(root, f"{grammar.functions} {grammar.types} {grammar.values} {anonymous}"):
         place, node_kind = node.range(), node.kind()
         if node_kind in _FUNCTION_VALUES:
-            unnamed_end = max(unnamed_end, place.end.index)
+            anonymous_end = max(anonymous_end, place.end.index)
             continue
-        while open_ and open_[-1][0] <= place.start.index:
-            open_.pop()
-        outer = open_[-1][1] if open_ else None
+        while enclosing and enclosing[-1][0] <= place.start.index:
+            enclosing.pop()
+        outer = enclosing[-1][1] if enclosing else None
         local = outer is not None and (outer.local or outer.kind == "function")
         value = node.field("value") or node.field("right")
-        holder = value if value and value.kind() in _FUNCTION_VALUES else node
-        kind: Literal["function", "type", "value"] = (
-            "function" if node_kind in functions or holder is not node else "type" if node_kind in types else "value"
-        )
-        body = holder.field("body")
-        if kind == "value" and (local or node_kind == "pair" or place.start.index < unnamed_end):
+        kind: Literal["function", "type", "value"]
+        if value and value.kind() in _FUNCTION_VALUES:
+            kind, body = "function", value.field("body")
+        else:
+            kind = "function" if node_kind in functions else "type" if node_kind in types else "value"
+            body = node.field("body")
+        # A local variable or an object's key is no definition, and nor is `struct point` without its fields.
+        if kind == "value" and (local or node_kind == "pair" or place.start.index < anonymous_end):
             continue
         if node_kind in _NEEDS_BODY and not body:
             continue
-        if len(open_) >= _MAX_DEPTH or not (named := _name(node)):
+        if len(enclosing) >= _MAX_DEPTH or not (named := _name(node)):
             continue
         name, line, owner = named
         parent = node.parent() if kind != "value" else None
@@ -247,7 +241,7 @@ def _definitions(path: str, root: SgNode, grammar: Grammar) -> Iterator[Definiti
             owner = outer.name
         header_end = _header_end(node, body, line) if kind != "value" else line
         definition = Definition(path, name, kind, start, line, header_end, _last(node), owner, local)
-        open_.append((place.end.index, definition))
+        enclosing.append((place.end.index, definition))
         yield definition
 
 

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from html.parser import HTMLParser
 
-from ast_grep_py import SgNode, SgRoot
+from ast_grep_py import SgNode
 
-from reviewer.change.grammars import MAX_PARSED_LINE, grammar_for
+from reviewer.change.grammars import MAX_PARSED_LINE, grammar_for, nodes_of
 from reviewer.domain.paths import suffix
 
 _HTML_FILE = re.compile(
@@ -42,7 +42,7 @@ def logic_in(path: str, text: str) -> list[str] | None:
     grammar = grammar_for(path, text) if suffix(path) in (".jsx", ".tsx") else None
     if not grammar or any(len(line) > MAX_PARSED_LINE for line in text.split("\n")):
         return None
-    return list(_script_logic(SgRoot(text, grammar.language).root()))
+    return list(_script_logic(grammar.parse(text)))
 
 
 def _script_logic(root: SgNode) -> Iterator[str]:
@@ -106,7 +106,7 @@ def _presentation(root: SgNode) -> Iterator[SgNode]:
             yield value
     for style in styles:
         yield from style.find_all(kind="string") if style.find(kind="call_expression") else [style]
-    for tag in root.find_all(any=[{"kind": f"jsx_{part}_element"} for part in ("opening", "closing", "self_closing")]):
+    for tag in nodes_of(root, "jsx_opening_element jsx_closing_element jsx_self_closing_element"):
         element, *attributes = [child.text() for child in tag.named_children() if not _is_styling(child)] or [""]
         if not _is_active(element, attributes) and not tag.find(kind="call_expression"):
             yield tag

@@ -4,7 +4,7 @@ import pytest
 
 from reviewer.change.content import has_generated_header
 from reviewer.change.files import SMALL_EDIT_LINES
-from reviewer.change.objects import Blob
+from reviewer.change.objects import text_of
 from reviewer.config.model import CONFIG_PATH
 from reviewer.domain.change import Skipped, Unread
 from tests.change.reading import files_of, numbered, texts
@@ -333,6 +333,5 @@ def test_an_executable_is_read_or_unread_and_never_skipped(repo):
     ],
 )
 def test_a_generated_header_is_a_convention_and_not_two_words(header, generated):
-    content = f"{header}\ncode()\n".encode()
     path = "a.py" if header.startswith("#") else "a.java"
-    assert has_generated_header(path, Blob(len(content), content)) == generated
+    assert has_generated_header(path, text_of(f"{header}\ncode()\n".encode())) == generated

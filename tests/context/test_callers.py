@@ -32,6 +32,7 @@ def test_a_changed_body_brings_two_callers_whole(propose):
         ("def pay(a):\n    pass", "def pay(\n    a,\n    b=1,\n    *,\n    c: int = 2,\n):\n    pass", "which changes"),
         ("def pay(a):\n    pass", "def pay(a, b=1, *, c):\n    pass", "whose signature changes"),
         ("def pay(a=0):\n    pass", "def pay(b=1, a=0):\n    pass", "whose signature changes"),
+        ("def pay(a) -> Bill:\n    pass", "def pay(a) -> Bill | None:\n    pass", "whose signature changes"),
         ("pay = make()", "pay: Payer = make()", "which changes"),
         ("def pay(a='r'):\n    pass", "def pay(a: str = 'w'):\n    pass", "whose signature changes"),
         ("def pay(a):\n    pass", "async def pay(a: int):\n    pass", "whose signature changes"),
