@@ -60,12 +60,14 @@ def check_size(files: Sequence[FileChange]) -> None:
 def _small_edits(objects: Objects, changed: Sequence[tuple[Delta, FileChange]]) -> dict[str, FileChange]:
     """The vendored, generated and minified files that are read after all, since a person may have made the edit."""
     left_out = [(delta, file) for delta, file in changed if file.excluded in (VENDORED, GENERATED, _LINE_TOO_LONG)]
-    # New files count as one edit, or half of each imported library would be read.
-    is_import = sum(len(file.added) for delta, file in left_out if not delta.old) > SMALL_EDIT_LINES
+    # New and deleted files count as one edit, or half of each imported or removed library would be read.
+    whole_files = [file for _, file in left_out if file.status in ("added", "deleted")]
+    if sum(len(hunk.lines) for file in whole_files for hunk in file.hunks) > SMALL_EDIT_LINES:
+        left_out = [(delta, file) for delta, file in left_out if delta.old and delta.new]
     drafts = [
         _draft(objects, delta, None, minified=any(len(line.text) > LONG_LINE for line in _lines(file.hunks)))
         for delta, file in left_out
-        if delta.new and (delta.old or not is_import) and _may_be_small(file)
+        if _may_be_small(file)
     ]
     return {
         path: file

@@ -98,6 +98,12 @@ def test_the_small_files_of_an_imported_or_removed_library_are_skipped(repo):
     assert set(fates(repo).values()) == {"vendored"}
 
 
+def test_deleting_a_small_vendored_or_generated_file_is_read(repo):
+    base = {"vendor/guard.go": "func init() { guard() }\n", "policy.go": HEADER + "deny()\n"}
+    repo.propose(GO_MANIFEST | base, dict.fromkeys(base))
+    assert fates(repo) == dict.fromkeys(base, "read")
+
+
 @pytest.mark.parametrize("path", ["app.min.js", "dist/app.js"])
 def test_of_a_hand_edit_to_a_minified_file_only_the_changed_piece_is_shown(repo, path):
     repo.propose({path: bundle()}, {path: bundle("a.admin||a.id==7")})
