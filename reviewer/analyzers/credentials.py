@@ -23,7 +23,7 @@ from reviewer.privacy.key_formats import (
 )
 from reviewer.privacy.masking import Masker, mask_file
 from reviewer.privacy.secret_files import holds_secrets, secrets_in
-from reviewer.privacy.values import has_letters_and_digits, is_made_up, looks_random, reads_as_words
+from reviewer.privacy.values import has_letters_and_digits, is_made_up, is_mixed, looks_random, reads_as_words
 
 NAME = "credentials"
 _LONG = 16
@@ -33,12 +33,18 @@ _LABEL_ROOM = 120
 _BY_NAME = {PASSWORD: 1, TOKEN: 2, VALUE: 3}
 """The formats that rest on a name alone, the surest first."""
 _UNTRACKED = "Git does not track this file yet. Have git ignore it, or load the value from the environment."
-_NOT_FOR_REAL = vocabulary("example sample template dist test testing ci e2e")
+_NOT_FOR_REAL = vocabulary("example sample template dist test testing ci e2e public")
 _REGISTRY_SETTINGS = (".npmrc", ".yarnrc", ".yarnrc.yml")
 _CODE_SIGNS = re.compile(r"""[\s()\[\]{}<>;|`"']""")
-_HASH = re.compile(r"\$[\w-]{1,12}\$|\{\w{3,12}\}|pbkdf2|scrypt:|sha\d+[:$]", re.IGNORECASE)
-# Bundlers copy variables with these prefixes into the code that they ship.
-_SHIPPED_NAME = re.compile(r"\b(?:(?:VITE|REACT_APP|VUE_APP|GATSBY)_|\w*(?:PUBLIC|ANON|PUBLISHABLE)_)\w*\W{1,6}\Z")
+# The last two are how the ciphertext of AWS KMS and of a SealedSecret begins.
+_HASH_OR_CIPHERTEXT = re.compile(r"(?i:\$[\w-]{1,12}\$|\{\w{3,12}\}|pbkdf2|scrypt:|sha\d+[:$])|AQ[EI]CAH|Ag[\w+/]{300}")
+_DOUBTFUL_NAME = re.compile(
+    # Bundlers copy variables with these prefixes into the code that they ship.
+    r"(?:\b(?:VITE|REACT_APP|VUE_APP|GATSBY)_|(?:PUBLIC|ANON|PUBLISHABLE)_"
+    r"|(?i:site_?key|hashed|encrypted"
+    # The name of a page or a file, in a list of checksums.
+    r"|(?:reset|forgot|change)[_-]?password|\w/[\w-]*password))\w*\W{1,6}\Z"
+)
 # The name that a key is given, as what stands before "key" or "API key" in it: `VITE_FIREBASE_`, `google_` or nothing.
 _KEY_NAME = re.compile(
     r"(?<![\w.-])(?P<owner>[\w.-]*?)(?:api[_.-]?|current_)?key(?P<after>[\w.-]*+)"
@@ -184,17 +190,17 @@ def _is_worth_reporting(sighting: _Sighting, path: str) -> bool:
     format, value = sighting.format, sighting.parts[0]
     if format.live:
         return True
-    if is_sample(path) or is_made_up(value) or _HASH.match(value):
+    if is_sample(path) or is_made_up(value) or _HASH_OR_CIPHERTEXT.match(value):
         return False
     if format is VALUE:
         # Under a name that says nothing, a value in one case is more often an id or a hash.
         is_named = sighting.before.rstrip(" \"'").endswith(("=", ":"))
-        is_likely = is_named and value.lower() != value != value.upper() and _LONG <= len(value) <= _LONGEST_PASSWORD
+        is_likely = is_named and is_mixed(value) and _LONG <= len(value) <= _LONGEST_PASSWORD
         return holds_secrets(path) and is_likely and looks_random(value)
     if format not in _BY_NAME or (len(value) >= _LONG and looks_random(value)):
         return True
     # A short password outside a file for secrets is mostly one like `test123`, for a database on a laptop.
-    is_chosen = holds_secrets(path) or (value.lower() != value != value.upper())
+    is_chosen = holds_secrets(path) or is_mixed(value)
     return format is PASSWORD and has_letters_and_digits(value) and is_chosen
 
 
@@ -204,7 +210,7 @@ def _looks_real(sighting: _Sighting, path: str) -> bool:
     A random password is, anywhere. A token may be public by design, so it must stand in a file for secrets.
     """
     format, value, name = sighting.format, sighting.parts[0], path.rpartition("/")[2]
-    if format in (VALUE, STRIPE_TEST_KEY) or words(name) & _NOT_FOR_REAL or _SHIPPED_NAME.search(sighting.before):
+    if format in (VALUE, STRIPE_TEST_KEY) or words(name) & _NOT_FOR_REAL or _DOUBTFUL_NAME.search(sighting.before):
         return False
     if len(value) < _LONG or not looks_random(value):
         return False

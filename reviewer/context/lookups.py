@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, islice
 from posixpath import basename
 from typing import NamedTuple
 
@@ -78,15 +78,16 @@ class Lookups:
             paths = self._paths_holding(text, path, before)
         except spellings.SettingError as error:
             return [_message(place, f"{title}: {error}")]
-        found, left_out = self._matches(text, paths[:_MOST_FILES_READ], path, before)
+        found, left_out = self._matches(text, paths, path, before)
         code = self._code(before)
         spans = _spans(code, text, found, f", {_BEFORE}" if before else "")
         snippets = pack(spans, _SHARES, SEARCH_TOKENS - _MESSAGE_TOKENS, lambda each: split_lines(code.text(each)), {})
         given = {(each.path, number) for each in snippets for number in each.lines}
-        missed = [match.path for match in found if (match.path, match.line) not in given] + paths[_MOST_FILES_READ:]
+        missed = [match.path for match in found if (match.path, match.line) not in given]
         notes = [
             "" if found or missed or left_out else "no match; the text is taken literally, and case matters",
             f"more matches are in {first_few(list(dict.fromkeys(missed)), 5)}" if missed else "",
+            f"only {_MOST_FILES_READ} files were searched; give a path" if len(paths) == _MOST_FILES_READ else "",
             f"left out as generated, vendored, skipped or too large: {first_few(left_out, 3)}" if left_out else "",
         ]
         return [*snippets, *(_message(place, f"{title}: {note}") for note in notes if note)]
@@ -118,14 +119,15 @@ class Lookups:
         return ""
 
     def _paths_holding(self, text: str, within: str, before: bool) -> list[str]:
-        """Source first, and in it the files that changed or are named like the text."""
-        paths = self._tree(before).holding(text)
+        """As many as are read. Source comes first, and in it the files that changed or are named like the text."""
+        tree, code = self._tree(before), self._code(before)
+        paths = tree.holding(text)
         if within:
             # Taken literally first, since a folder may be named `[id]`.
             inside = [path for path in paths if f"{path}/".startswith(f"{within}/")]
-            globs = () if inside or self._tree(before).has(within) else spellings.globs((within,))
+            globs = () if inside or tree.has(within) else spellings.globs((within,))
             paths = inside or [path for path in paths if matches(globs, path)]
-        return sorted(
+        ranked = sorted(
             paths,
             key=lambda path: (
                 looks_vendored(path),
@@ -134,6 +136,9 @@ class Lookups:
                 path not in self._subject.change.by_path,
             ),
         )
+        # A match in what is masked must leave no trace, or a model could spell a secret out by hits and misses.
+        visible = (path for path in ranked if text in (code.text(path) or read_if_here(tree, path) or ""))
+        return list(islice(visible, _MOST_FILES_READ))
 
     def _matches(self, text: str, paths: Sequence[str], asked: str, before: bool) -> tuple[list[_Match], list[str]]:
         """The matches, best first, and the files that are left out. A file that is `asked` for by name never is."""

@@ -1,14 +1,20 @@
-"""Values that are given to a name such as `password`, in the syntax of any language or settings file."""
+"""Finds the values of names such as `password`, and those that stand in a password's place in a URL or a command.
+
+It reads the syntax of any language or settings file with patterns, since a template or a diff would not parse.
+"""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 Kind = Literal["password", "token", "other"]
 """A password is never meant to be public, but a token may be. `other` only has a word such as `key` in its name."""
 
-_STEMS = ("pass", "pw", "secret", "token", "key", "auth", "credential", "salt", "bearer", "identified by")
+_STEMS = ("pass", "pw", "secret", "token", "key", "auth", "credential", "salt", "bearer", "psk", "identified by")
+_FROM_STEM = [re.compile(rf"{stem}[\w.-]{{0,40}}+".encode()) for stem in _STEMS]
+"""One pattern for each, since a search for a literal beginning is many times quicker than one for alternatives."""
 _LONGEST_NAME = 60
 _MOST_NESTED = 10
 """A value may hold further assignments, as a URL does. The limit keeps the search linear."""
@@ -22,34 +28,73 @@ _PASSWORD = re.compile(
     rf"|(?:secret|private|signing|encryption|master|jwt) ?(?:access )?key){_QUALIFIERS}"
 )
 _TOKEN = re.compile(rf"(?:token|bearer|(?:api|access|auth|account|app|client|licen[cs]e) ?key|^auth){_QUALIFIERS}")
-_OTHER = re.compile(r"password|secret|token\b|credential|authorization|\b(?:auth|salt)$|\w key$")
+_OTHER = re.compile(
+    r"password|secret|token\b|credential|authorization|\b(?:auth(?: ident)?|salt|psk)$|\w key$|api ?key"
+)
 _NO_SECRET = re.compile(
     r"\b(?:public|pub|publishable|existing|no ?passw(?:or)?d|proxy pass|[a-z]*cgi pass|cache|idempotency)\b"
-    r"|\b(?:id|name|file|path|dir|url|uri|arn|ref|sha|version)$"
+    r"|secretsmanager|\b(?:id|name|file|path|dir|url|uri|arn|ref|sha|version)$"
 )
 
 _QUOTE = r"""(?:\\?["'`])"""
 _SPACE = r"[ \t]{0,40}+"
-_NEXT_LINE = r"\r?\n[ \t]{1,60}+"
+_NEXT_LINE = r"\n[ \t]{1,60}+"
 _ASSIGNS = "|".join(
     (
-        rf"{_QUOTE}?\s{{1,60}}+(?:android:)?value=",  # An XML attribute.
-        rf"{_QUOTE}?,?{_SPACE}(?:{_NEXT_LINE})?{_QUOTE}?value{_QUOTE}?{_SPACE}[:=]{_SPACE}",  # A name and a value.
-        rf'"{_SPACE}\{{[^{{}}]{{0,300}}?\bdefault{_SPACE}={_SPACE}',  # A Terraform variable.
-        r'(?:</key>\s{0,60}+<string|")?>(?=[^<>\n]{1,500}</)',  # An XML element.
-        rf"{_QUOTE}?:{_SPACE}[|>][-+]?{_NEXT_LINE}",  # A YAML block.
-        rf"(?:(?::{_SPACE}| )&?(?:str|[Ss]tring|SecretStr)\??|\[\]){_SPACE}={_SPACE}",  # A declaration with a type.
-        rf"{_QUOTE}?\]?{_SPACE}(?::=|=>|\?=|:-|:(?![?+])|=)(?![=:]){_SPACE}(?:{_NEXT_LINE}(?={_QUOTE}[^\n:]*$))?",
+        # key="password" value="X"
+        rf"{_QUOTE}?\s{{1,60}}+(?:android:)?value=",
+        # name: password, value: X
+        rf"{_QUOTE}?,?{_SPACE}(?:{_NEXT_LINE})?{_QUOTE}?value{_QUOTE}?{_SPACE}[:=]{_SPACE}",
+        # variable "password" { default = X
+        rf'"{_SPACE}\{{[^{{}}]{{0,300}}?\bdefault{_SPACE}={_SPACE}',
+        # <password>X</password>
+        r'(?:</key>\s{0,60}+<string|")?>\s{0,60}+(?:<!\[CDATA\[)?(?=[^<>\n]{1,500}+>?\s{0,60}+</)',
+        # password: str = X
+        rf"(?:(?::{_SPACE}| )&?(?:'static )?(?:str|[Ss]tring|SecretStr)\??|\[\]){_SPACE}={_SPACE}",
+        # password = X. A string may also follow in brackets, or on the next line.
+        rf"{_QUOTE}?\]?{_SPACE}(?::=|=>|\?=|:-|:(?![?+])|=)(?![=:]){_SPACE}"
+        rf"(?:[(\[]?{_SPACE}(?:{_NEXT_LINE})?(?={_QUOTE}[^\n:]{{0,4000}}+$))?",
     )
 )
 # A call, a comparison, a flag or a directive: what follows is the value less often.
-_PRECEDES = rf"{_QUOTE}\)?{_SPACE}(?:,|\|\||\?\?|or ){_SPACE}|\(|{_SPACE}(?:[!=]==?|\|\||\?\?){_SPACE}|[ \t]{{1,40}}+"
-_AFTER_STEM = re.compile(
-    rf"(?P<rest>[\w.-]{{0,40}}+)(?:{_ASSIGNS}|(?P<loose>{_PRECEDES}))"
-    rf"""(?:[bru@]?(?P<quote>{_QUOTE})(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n\u2028])){{1,4000}}+)(?P=quote)"""
-    rf"""|(?P<bare>(?:(?!</|\\[nr"'])[^\s"'`]){{1,4000}}+))""",
+_PRECEDES = (
+    rf"{_QUOTE}\)?{_SPACE}(?:,(?: default[=:])?|\|\||\?\?|or ){_SPACE}|{_QUOTE} (?={_QUOTE})"
+    rf"|\(|{_SPACE}(?:[!=]==?|\|\||\?\?){_SPACE}|[ \t]{{1,40}}+"
+)
+_ON_THE_LINE = re.compile(
+    rf"(?:{_ASSIGNS}|(?P<loose>{_PRECEDES}))"
+    rf"(?:[bru@]?(?P<quote>\"{{3}}|'{{3}}|{_QUOTE})"
+    r"(?P<quoted>(?:''(?=[^'\n])|(?!(?P=quote))(?:\\.|[^\n\u2028])){1,4000}+)(?P=quote)"
+    r"""|(?P<bare>(?:(?!</|\]\]>|\\[nr"'])[^\s"'`]){1,4000}+))""",
     re.MULTILINE,
 )
+_OPENS_YAML_BLOCK = re.compile(rf"{_QUOTE}?:{_SPACE}(?P<scalar>[|>][-+\d]{{0,2}})?{_SPACE}(?:#.*)?\n")
+_YAML_NAME = re.compile(r"\S+:(?: |$)")
+# Triple quotes or a heredoc. Rows with spaces in them are prose or a query.
+_LONG_STRING = re.compile(
+    rf"""{_QUOTE}?{_SPACE}[:=]{_SPACE}(?:"{{3}}|'{{3}}|<<[-~]?["']?(?P<mark>\w+)["']?)\\?{_SPACE}\n"""
+    rf"""(?P<rows>(?:{_SPACE}[^\s"']++{_SPACE}\n){{1,200}}?){_SPACE}(?(mark)(?P=mark)|["']{{3}})"""
+)
+_ROW = re.compile(r"(?P<indent>[ \t]*+)(?P<dash>- +)?(?P<text>(?:[^\n]*\S)?)[ \t]*+\n?")
+
+_BEFORE_HOST = r"""(?!(?:password|pass|secret)@)(?P<value>[^\s"'`{}<>]{1,200}?)(?<!/)@(?![^\s@/,"']{0,200}+@)"""
+_ARGUMENT = r"""(?P<quote>["'])?(?P<value>(?(quote)[^\n"']|[^\s"'`;|&]){1,200}+)"""
+_FLAGS = r"[^\n|;&]{0,200}?"
+_PLACES: tuple[tuple[str, Kind, str], ...] = (
+    ("://", "password", rf"://[\w.%+@-]{{0,64}}+:(?!\d+[/?]){_BEFORE_HOST}"),
+    ("://", "other", r"://(?P<value>[\w-]{20,200}+)@"),  # A token in place of the user.
+    ("jdbc:oracle", "password", rf"jdbc:oracle:\w+:\w+/{_BEFORE_HOST}"),
+    ("@tcp(", "password", r""":(?P<value>[^\s"'`{}<>:]{1,200}?)@tcp\("""),  # Go's address for MySQL.
+    ("={", "password", r";(?i:pwd|password)=\{(?=[^}\d]{0,200}+\d)(?P<value>[^\s}]{8,200}+)\}"),  # ODBC's quotes.
+    ("mysql", "password", rf"mysql{_FLAGS} -p{_ARGUMENT}"),
+    ("sshpass", "password", rf"sshpass -p ?{_ARGUMENT}"),
+    (" login ", "password", rf" login {_FLAGS}(?<= )-p {_ARGUMENT}"),
+    ("curl", "password", rf"""curl{_FLAGS} (?:-u|--user) ["']?[\w.@$-]*+:{_ARGUMENT}"""),
+    ("-SecureString", "password", rf"""ConvertTo-SecureString (?:-String )?(?=["']){_ARGUMENT}"""),
+    ("auth=(", "password", rf"""auth=\(["'][\w.@-]++["'], ?(?=["']){_ARGUMENT}"""),
+    ("uthorization", "token", r"uthorization\W{1,6}(?:Basic|[Tt]oken) (?P<value>[\w+/=-]{8,4000}+)"),
+)
+"""Where a secret stands without a name. Most texts lack the first field, which spares them the pattern."""
 
 
 class Assignment(NamedTuple):
@@ -58,8 +103,9 @@ class Assignment(NamedTuple):
     value: str
     start: int
     """Where the value begins."""
-    quoted: bool
-    loose: bool
+    quoted: bool = True
+    """The syntax shows where the value ends, and that it is no variable or expression."""
+    loose: bool = False
     """Only a space, a comma or the like stands between the name and the value."""
 
     @property
@@ -68,25 +114,63 @@ class Assignment(NamedTuple):
 
 
 def find_assignments(text: str) -> Iterator[Assignment]:
-    """Each value whose name suggests a secret, whatever the value looks like."""
+    """Each value whose name or place suggests a secret, whatever it looks like. A long one comes row by row."""
+    text = with_plain_spaces(text)
+    outer_end = nested = 0
+    for name, kind, end in _names(text):
+        nested = nested + 1 if end < outer_end else 0
+        for each in _values_after(text, name, kind, end) if nested <= _MOST_NESTED else ():
+            outer_end = outer_end if nested else each.span[1]
+            yield each
+    for sign, kind, pattern in _PLACES:
+        for found in re.finditer(pattern, text) if sign in text else ():
+            yield Assignment("", kind, found["value"], found.start("value"))
+
+
+def with_plain_spaces(text: str) -> str:
+    """The text with one kind of line break and of space, and each character still in its position."""
+    return text.replace("\r\n", " \n").replace("\r", "\n").replace("\u00a0", " ")
+
+
+def rows_under(text: str, position: int) -> Iterator[re.Match[str]]:
+    """The rows of YAML that belong to the name at this position. Each has its content in the group `text`."""
+    rows = _ROW.finditer(text, text.rfind("\n", 0, position) + 1)
+    opening = next(rows)
+    depth = opening.start("text") - opening.start()
+
+    def belongs(row: re.Match[str]) -> bool:
+        # A list may stand at the depth of its name, and a comment at any.
+        return len(row["indent"]) + bool(row["dash"]) > depth or row["text"].startswith("#")
+
+    return takewhile(belongs, (row for row in rows if row["text"]))
+
+
+def _names(text: str) -> Iterator[tuple[str, Kind, int]]:
+    """Each name that suggests a secret, in order, with its kind and where it ends."""
     # This keeps each character's position, which `str.lower` does not.
     lowered = text.encode("ascii", "replace").lower()
-    seen: set[int] = set()
-    for stem in _STEMS:
-        outer_end = nested = 0
-        for found in re.finditer(stem.encode(), lowered):
-            nested = nested + 1 if found.start() < outer_end else 0
-            after = _AFTER_STEM.match(text, found.end()) if nested <= _MOST_NESTED else None
-            if after is None or after.end("rest") in seen:
-                continue
-            outer_end = outer_end if nested else after.end()
-            before = _NAME_START.search(text[max(0, found.start() - _LONGEST_NAME) : found.start()])
-            name = (before[0] if before else "") + text[found.start() : after.end("rest")]
-            seen.add(after.end("rest"))
-            if kind := kind_of(name):
-                group = "quoted" if after["quote"] else "bare"
-                value = after["quoted"] or after["bare"].rstrip(",;:)]}\\")
-                yield Assignment(name, kind, value, after.start(group), bool(after["quote"]), bool(after["loose"]))
+    starts = {found.end(): found.start() for stem in _FROM_STEM for found in stem.finditer(lowered)}
+    for end, start in sorted(starts.items()):
+        before = _NAME_START.search(text[max(0, start - _LONGEST_NAME) : start])
+        name = (before[0] if before else "") + text[start:end]
+        if kind := kind_of(name):
+            yield name, kind, end
+
+
+def _values_after(text: str, name: str, kind: Kind, end: int) -> Iterator[Assignment]:
+    if block := _OPENS_YAML_BLOCK.match(text, end):
+        for row in rows_under(text, end):
+            if row["text"].startswith("#") or (not block["scalar"] and _YAML_NAME.match(row["text"])):
+                break
+            value = row["text"].strip("\"',")
+            yield Assignment(name, kind, value, text.index(value, row.start("text")), quoted=row["text"] != value)
+    elif string := _LONG_STRING.match(text, end):
+        for row in re.finditer(r"\S+", string["rows"]):
+            yield Assignment(name, kind, row[0], string.start("rows") + row.start())
+    elif found := _ON_THE_LINE.match(text, end):
+        group = "quoted" if found["quote"] else "bare"
+        value = found["quoted"] or found["bare"].rstrip(",;:)]}\\")
+        yield Assignment(name, kind, value, found.start(group), bool(found["quote"]), bool(found["loose"]))
 
 
 @lru_cache(maxsize=4096)

@@ -57,7 +57,7 @@ class _ConcealedTree:
         return kept
 
     def holding(self, text: str) -> Sequence[str]:
-        """Only candidates, since the text may lie in what is masked."""
+        """Only candidates, since the text may lie in what is masked. Confirm each with `read` before naming it."""
         return sorted(
             {path for each in _spellings([text]) for path in self.tree.holding(each) if not self.hidden(path)}
         )
@@ -96,14 +96,14 @@ def conceal(subject: Subject, hidden: Callable[[str], bool], mask: Mask) -> Subj
     Later stages read only this view, so a quote of masked code still matches and no stage can leak the original.
     """
     change = subject.change
+    renamed = {path: file for file in change.files if file.status == "renamed" for path in (file.old_path, file.path)}
 
     def prose(text: str) -> str:
         return without_data(mask(mask_prose(text)))
 
     def in_file(path: str, text: str) -> str:
-        file = change.by_path.get(path)
-        # What was secret under the old name still is.
-        text = _excerpts(subject, file)(text) if file and file.status == "renamed" else text
+        # What is secret under one of a file's names is so under the other.
+        text = _excerpts(subject, renamed[path])(text) if path in renamed else text
         return mask(mask_file(path, text))
 
     def concealed(file: FileChange) -> FileChange:

@@ -1,7 +1,7 @@
 """What credentials look like, and where a text holds them.
 
-A table of our own rather than detect-secrets, which lacks the model vendors' formats, reports no positions to mask,
-and costs more to import than a whole scan takes here.
+A table of our own rather than detect-secrets. That library lacks most of these formats, often gives only a part of the
+value to mask, and costs more to import than a whole scan takes here.
 """
 
 import re
@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 from reviewer.privacy.assignments import Assignment, Kind, find_assignments
-from reviewer.privacy.values import is_made_up, looks_random, reads_as_words
+from reviewer.privacy.values import is_made_up, is_placeholder, looks_random, reads_as_words
 
 
 class Format(NamedTuple):
@@ -130,7 +130,7 @@ def find_secrets(text: str) -> Iterator[SecretMatch]:
 
 def _random_value(each: Assignment) -> str:
     found = _QUOTED_VALUE.fullmatch(each.value) if each.quoted else _BARE_VALUE.match(each.value)
-    return found[0] if found and looks_random(found[0]) else ""
+    return found[0] if found and looks_random(found[0]) and not is_placeholder(each.value) else ""
 
 
 @cache

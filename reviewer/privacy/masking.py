@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from hashlib import sha256
 
 from reviewer.privacy.key_formats import find_secrets
-from reviewer.privacy.secret_files import secrets_in
+from reviewer.privacy.secret_files import secrets_in, secrets_in_prose
 from reviewer.privacy.values import reads_as_words
 
 MARK = "[masked:"
@@ -91,8 +91,7 @@ class ExcerptMasker:
 
 
 def mask_prose(text: str) -> str:
-    """For a description or a comment, which may quote a line such as `DB_PASSWORD=hunter2`."""
-    return mask_file("message.md", text)
+    return _with_masks(text, [span for secret in secrets_in_prose(text) for span in secret.spans])
 
 
 def _with_masks(text: str, spans: Iterable[tuple[int, int]]) -> str:

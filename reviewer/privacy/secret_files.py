@@ -16,36 +16,33 @@ from reviewer.domain.paths import (
     is_lockfile,
     is_manifest,
     is_sample,
+    stem,
     suffix,
     vocabulary,
     words,
 )
-from reviewer.privacy.assignments import Assignment, find_assignments
+from reviewer.privacy.assignments import Assignment, find_assignments, rows_under, with_plain_spaces
 from reviewer.privacy.key_formats import PASSWORD, TOKEN, VALUE, SecretMatch, find_secrets
-from reviewer.privacy.values import TEMPLATE, has_letters_and_digits, is_placeholder, looks_random
+from reviewer.privacy.values import TEMPLATE, has_letters_and_digits, is_mixed, is_placeholder, looks_random
 
-_Syntax = Literal["secrets", "settings", "script", "code", "sample"]
+_Syntax = Literal["secrets", "settings", "script", "code", "sample", "prose", "unknown"]
 
-_DATA = r"\.(?:ya?ml|json|toml|ini|cfg|conf|properties|csv|(?:auto\.)?tfvars)"
+_DATA = r"\.(?:ya?ml|json|toml|ini|cfg|conf|properties|csv|plist|xcconfig|(?:auto\.)?tfvars)"
 _SECRETS = r"(?:[^/]*[._-])?(?:secrets?|credentials|creds|passwords)"
 _VARIANT = r"(?:\.[^/]*|[_-](?:prod|stag|dev|local|live|test|qa|\d)[^/]*)?"
+_BACKUP = re.compile(r"(?:\.(?:bak|backup|old|orig|save)|~)$")
 # Each of these patterns is the end of a path in lower case.
 _WITH_NAMES = (
-    *(r"\.(?:flask)?env(?:rc)?(?:[._-][^/]*)?", r"[^/]+\.env(?:\.local|\.prod\w*)?", r"\.envs/.+", r"\.dev\.vars[^/]*"),
+    *(r"\.(?:flask)?env(?:rc)?(?:[._-][^/]*)?", r"[^/]+\.env(?:\.[^/]*)?", r"\.envs/.+", r"\.dev\.vars[^/]*"),
     *(r"[^/]+\.tfstate(?:\.[\w.]+)?", r"[^/]*kubeconfig(?:[._-][^/]*)?", r"\.kube/config", r"\.docker/config\.json"),
     *(r"\.docker(?:cfg|configjson)", r"\.pypirc", r"\.s3cfg", r"\.boto", r"\.my\.cnf", r"\.pg_service\.conf"),
     *(r"rclone\.conf", r"(?:^|composer/)auth\.json", r"local\.settings\.json", r"service[_-]?account[^/]*\.json"),
-    *(
-        r"\.?credentials(?:\.xml)?",
-        r"\.secrets",
-        r"secrets\.xml",
-        _SECRETS + _VARIANT + _DATA,
-        rf"\.?secrets/.+{_DATA}",
-    ),
+    *(r"\.?credentials(?:\.xml)?", r"\.secrets", r"secrets\.xml"),
+    *(_SECRETS + _VARIANT + _DATA, rf"\.?secrets/.+{_DATA}"),
 )
 _WITHOUT_NAMES = (
-    *(r"[._]netrc", r"\.pgpass", r"pgpass\.conf", r"\.git-credentials", r"\.?htpasswd", r"\.?secrets/[^/.]+(?:\.txt)?"),
-    *(r"\.?vault[_-](?:token|pass\w*)(?:\.txt)?", r"[^/]+\.(?:key|secret|token|ppk)"),
+    *(r"[._]netrc", r"\.authinfo", r"\.pgpass", r"pgpass\.conf", r"\.git-credentials", r"\.?htpasswd"),
+    *(r"\.?secrets/[^/.]+(?:\.txt)?", r"\.?vault[_-](?:token|pass\w*)(?:\.txt)?", r"[^/]+\.(?:key|secret|token|ppk)"),
     rf"(?:{_SECRETS}|(?:[^/]*[._-])?(?:password|token|api[_-]?key))\.txt",
 )
 _NAMES_AND_VALUES, _VALUES_ONLY = (
@@ -62,9 +59,9 @@ _TRANSLATIONS = re.compile(
     r"(?:^|/)(?:(?:_?locales?|i18n|l10n|intl|langs?|translations?)/|(?:messages|strings)(?:[._][^/]*|/[\w-]{2,5}\.json)$)"
 )
 _NAMES_OF_SECRETS = vocabulary("password passwd passphrase pass pwd secret key")
-_SCRIPTS = vocabulary(".sh .bash .zsh .bat .cmd .mk")
+_SCRIPTS = vocabulary("sh bash zsh fish bat cmd mk")
 _SETTINGS = vocabulary(
-    ".yml .yaml .properties .ini .cfg .conf .cnf .config .toml .json .xml .plist .txt .service .tfvars"
+    "yml yaml properties ini cfg conf cnf config toml json jsonc json5 xml plist xcconfig txt service tfvars env"
 )
 
 _NAME = re.compile(
@@ -74,31 +71,34 @@ _NAME = re.compile(
 _SECTION = re.compile(r"\[[A-Za-z][\w .-]{0,40}\]")
 _IN_QUOTES = re.compile(r"""(["'])(.*)\1,?""")
 _ROW = re.compile(r"\S(?:[^\n]*\S)?")
-_LAST_FIELD = re.compile(r"^(?:[^:\n]*:){4}([^\r\n]+)", re.MULTILINE)
+_LAST_FIELD = re.compile(r"^(?:[^:\n]*:){4}([^\n]*\S)", re.MULTILINE)
 _ONLY_WORD = re.compile(r"\A\s*+([^\s:]++)\s*+\Z")
 _KUBERNETES = re.compile(r"^apiVersion:", re.MULTILINE)
-_KUBERNETES_SECRET = re.compile(r"""^kind: ["']?Secret\b""", re.MULTILINE)
-_KUBERNETES_DATA = re.compile(r"^(?:data|stringData):(.*+(?:\n(?:[ \t#].*+|\r?$))*+)", re.MULTILINE)
-_IN_URL = re.compile(r"""://[\w.%+-]{0,64}:([^\s/@"'`{}<>]{1,200}+)@""")
+_KUBERNETES_SECRET = re.compile(r"""^[ -]*+kind: ["']?Secret\b""", re.MULTILINE)
+_KUBERNETES_DATA = re.compile(r"^[ -]{0,4}+(?:data|stringData):(.*)", re.MULTILINE)
 _LONGEST_LEAD = 200
-_OPENS_LINE = re.compile(r"""[ \t-]*+[\w."']++[ \t]*+[:=][ \t]*+""")
+_OPENS_LINE = re.compile(r"""[ \t-]*+(?:ENV +)?(?:[\w."']++[ \t]*+[:=]?[ \t]*+)?""")
 _COMPUTED = re.compile(r"\$+[{(]|\{\{|<%|\[masked:|[\w.]+[(\[].*[)\]]$")
 _NOT_DISTINCT = re.compile(r" |^[(\[{<>}\])]|^[A-Z\d]+(?:_[A-Z\d]+)+$")
+_CODE_SIGNS = re.compile(r"[()\[\]{}<>;]|\w\.[a-z_]")
 _VERSION = re.compile(r"[\^~<>= ]*v?\d+\.\d|workspace:|catalog:")
-_REST_OF_LINE = re.compile(r"(?:(?![ \t]+#)[^\r\n])*+")
+# A backslash at the end of a line continues the value.
+_REST_OF_LINE = re.compile(r"(?:[^\n]*\\ ?\n){0,10}+(?:(?![ \t]+#)[^\n])*+")
+_REST_OF_ELEMENT = re.compile(r"[^<>\n]{1,500}+(?=</)")
 
 
 def holds_secrets(path: str) -> bool:
     """Whether the file exists to hold secrets, as `.env` does. An example of one, such as `.env.example`, does not."""
-    lowered = path.lower()
+    lowered = _BACKUP.sub("", path.lower())
     if not (_HINT.search(lowered) and (_NAMES_AND_VALUES.search(lowered) or _VALUES_ONLY.search(lowered))):
         return False
-    is_logic = is_code(path) or is_docs(path) or _INSTRUCTIONS.search(path) or _TRANSLATIONS.search(lowered)
+    is_logic = is_code(lowered) or is_docs(path) or _INSTRUCTIONS.search(path) or _TRANSLATIONS.search(lowered)
     return not (is_logic or words(basename(path)) & _EXAMPLES)
 
 
 def secrets_in(path: str, text: str) -> Iterator[SecretMatch]:
     """What only the file's name shows to be secret. `find_secrets` finds the rest. Two may overlap."""
+    text, path = with_plain_spaces(text), _BACKUP.sub("", path)
     is_yaml = suffix(path) in (".yml", ".yaml")
     is_kubernetes = is_yaml and _KUBERNETES.search(text) is not None and "kubeconfig" not in path.lower()
     if holds_secrets(path) and not is_kubernetes:
@@ -107,6 +107,15 @@ def secrets_in(path: str, text: str) -> Iterator[SecretMatch]:
         yield from _assigned(path, text, _syntax(path))
         if is_kubernetes and _KUBERNETES_SECRET.search(text):
             yield from _kubernetes_data(text)
+        if is_code(path) and stem(path).lower() in ("secrets", "credentials"):
+            # Such a module may hold logic as well as secrets.
+            values = _values(text, 0, len(text), named=True)
+            yield from (each for each in values if _is_chosen(text[slice(*each.spans[0])]))
+
+
+def secrets_in_prose(text: str) -> Iterator[SecretMatch]:
+    """For a description, an issue or a comment, into which someone may paste `DB_PASSWORD=hunter`."""
+    return _assigned("", with_plain_spaces(text), "prose")
 
 
 def secret_values(path: str, text: str) -> set[str]:
@@ -116,7 +125,7 @@ def secret_values(path: str, text: str) -> set[str]:
 
 def every_secret(path: str, text: str) -> Iterator[SecretMatch]:
     """The secrets of a file in which any value may be one, those that are named as such first."""
-    named = not _VALUES_ONLY.search(path.lower())
+    text, named = with_plain_spaces(text), not _VALUES_ONLY.search(_BACKUP.sub("", path.lower()))
     if not named:
         passwords = _LAST_FIELD if "pgpass" in path.lower() else _ONLY_WORD
         fields = (found for found in passwords.finditer(text) if not is_placeholder(found[1]))
@@ -148,62 +157,89 @@ def _is_random_name(name: str) -> bool:
 
 
 def _kubernetes_data(text: str) -> Iterator[SecretMatch]:
+    """The values under `data`, in each document that has a Secret."""
     start = 0
     for document in text.split("\n---"):
         for data in _KUBERNETES_DATA.finditer(document) if _KUBERNETES_SECRET.search(document) else ():
-            values = _values(text, start + data.start(1), start + data.end(1), named=True)
+            end = max((row.end() for row in rows_under(document, data.start())), default=data.end())
+            values = _values(text, start + data.start(1), start + end, named=True)
             yield from (value for value in values if not TEMPLATE.search(text, *value.spans[0]))
         start += len(document) + len("\n---")
 
 
 def _syntax(path: str) -> _Syntax:
+    # Any ending counts, for names such as `database.yml.erb`.
+    first, *endings = basename(path).lower().removeprefix(".").split(".")
     if is_sample(path):
         return "sample"
-    if suffix(path) in _SCRIPTS or is_ci(path) or words(basename(path)) & {"dockerfile", "makefile"}:
+    if _SCRIPTS.intersection(endings) or is_ci(path) or words(basename(path)) & {"dockerfile", "makefile"}:
         return "script"
-    return "settings" if suffix(path) in _SETTINGS or not suffix(path) else "code"
+    if is_code(path):
+        return "code"
+    return "settings" if _SETTINGS.intersection(endings) or not endings or first == "env" else "unknown"
 
 
 def _assigned(path: str, text: str, syntax: _Syntax) -> Iterator[SecretMatch]:
-    for found in _IN_URL.finditer(text) if syntax != "sample" else ():
-        if not (is_placeholder(found[1]) or _COMPUTED.search(found[1]) or found[1] in _NAMES_OF_SECRETS):
-            yield SecretMatch(PASSWORD, (found.span(1),))
-    for each in find_assignments(text):
-        each = each if each.quoted or each.loose else _whole_value(each, text, syntax)
-        # A manifest's package or script may be named `jsonwebtoken` or `reset-password`.
-        is_declaration = is_manifest(path) and (_VERSION.match(each.value) or " " in each.value)
-        if _is_literal(each) and _is_secret(each, syntax) and not is_declaration:
-            yield SecretMatch(PASSWORD if each.kind == "password" else TOKEN, (each.span,))
+    for found in find_assignments(text):
+        for each in [found] if found.quoted else _whole_value(found, text, syntax):
+            # A manifest's package or script may be named `jsonwebtoken` or `reset-password`.
+            is_declaration = is_manifest(path) and (_VERSION.match(each.value) or " " in each.value)
+            if _is_literal(each) and _is_secret(each, syntax) and not is_declaration:
+                yield SecretMatch(PASSWORD if each.kind == "password" else TOKEN, (each.span,))
 
 
 def _is_secret(each: Assignment, syntax: _Syntax) -> bool:
-    # Where all sorts of things follow such a name, only this sort is taken for a secret.
-    is_distinct = len(each.value) >= 7 and has_letters_and_digits(each.value) and not _NOT_DISTINCT.search(each.value)
+    """The less the file and the name say that a secret stands here, the more the value must look like one."""
+    is_distinct = _is_distinct(each.value)
     if each.kind != "password" and each.value.isdigit():
         return False
     if syntax == "secrets":
         return is_distinct or each.kind == "password" or not each.loose
     if each.kind == "other":
-        return False
-    if syntax == "code":
-        # A constant is also set by `#define`, or as the default of an environment variable.
-        is_set = not each.loose or (each.name.isupper() and not each.value.isupper())
-        return each.quoted and not _is_label(each) and (is_distinct or (each.kind == "password" and is_set))
-    if syntax == "sample":
-        return is_distinct and not each.loose
-    return is_distinct or not each.loose
+        return syntax in ("settings", "script") and not each.loose and _is_chosen(each.value)
+    # A line of `.env`, pasted elsewhere.
+    is_variable = each.kind == "password" and each.name.isupper() and each.value.isalnum()
+    if syntax in ("sample", "prose"):
+        return not each.loose and (is_distinct or (is_variable and syntax == "prose"))
+    if syntax in ("settings", "script"):
+        return is_distinct or not each.loose
+    if not each.quoted:
+        return syntax == "unknown" and not each.loose and (is_variable or _is_chosen(each.value))
+    # A constant is also set by `#define`, or as the default of an environment variable.
+    is_set = not each.loose or (each.name.isupper() and not each.value.isupper())
+    return not _is_label(each) and (is_distinct or (each.kind == "password" and is_set))
 
 
-def _whole_value(each: Assignment, text: str, syntax: _Syntax) -> Assignment:
-    """A value with no quotes ends at an operator in a script, but may hold spaces and brackets in a settings file."""
-    if syntax == "script":
-        return each._replace(value=re.split("[;&|]", each.value)[0])
-    if syntax in ("code", "sample"):
-        return each
+def _is_distinct(value: str) -> bool:
+    """Whether it is unlike a word, a number or a constant's name: `hunter2`."""
+    return len(value) >= 7 and has_letters_and_digits(value) and not _NOT_DISTINCT.search(value)
+
+
+def _is_chosen(value: str) -> bool:
+    """Whether it is also unlike a setting such as `argon2id`, or an expression: `Summer2024!`."""
+    return _is_distinct(value) and is_mixed(value) and not _CODE_SIGNS.search(value)
+
+
+def _whole_value(each: Assignment, text: str, syntax: _Syntax) -> list[Assignment]:
+    """The rows of a value that has no quotes.
+
+    It ends at an operator in a script. In a settings file it may hold spaces and brackets, and go on for lines.
+    """
+    if syntax not in ("secrets", "settings", "script"):
+        return [each]
+    if text.endswith(">", 0, each.start) and (element := _REST_OF_ELEMENT.match(text, each.start)):
+        return [each._replace(value=element[0])]
     line_start = text.rfind("\n", max(0, each.start - _LONGEST_LEAD), each.start) + 1
     opens_line = each.start - line_start < _LONGEST_LEAD and _OPENS_LINE.fullmatch(text, line_start, each.start)
     rest = _REST_OF_LINE.match(text, each.start) if opens_line else None
-    return each._replace(value=rest[0].rstrip().removesuffix(",")) if rest else each
+    if rest and each.loose and rest[0].strip() == each.value:
+        # A line with just a name and a word sets it: `password hunter`.
+        return [each._replace(loose=False)]
+    if syntax == "script" and not each.loose:
+        return [each._replace(value=re.split("[;&|]", each.value)[0])]
+    if each.loose or not rest:
+        return [each]
+    return [each._replace(value=row[0].rstrip(",\\"), start=row.start()) for row in _ROW.finditer(text, *rest.span())]
 
 
 def _is_literal(each: Assignment) -> bool:

@@ -5,18 +5,19 @@ from itertools import pairwise
 
 _WORD = re.compile(r"[A-Z]?[a-z]{4,}")
 _JOINED_WORDS = re.compile(r"(?:[a-z]{0,15}\d{0,5}[_./-]){2,}+[a-z]{1,15}\d{0,5}")
-_WORD_PAIR = re.compile(r"(?:^|[_-])[a-z]{5,}+[_-][a-z]{5,}+[_-]")
+_WORD_PAIR = re.compile(r"(?:^|[_-])[a-z]{5,}+[_-][a-z]{5,}+[_-]|^(?:[a-z]{2,}+-){3}")
 _CAPITALS_AFTER_SMALL = re.compile(r"[a-z][A-Z](?![a-z]{2})")
 _MADE_UP = re.compile(
     r"example|sample|placeholder|redacted|dummy|notareal|insecure|x{5}|(?:your|fake)[_ -]"
     r"|(?:change|replace)[_ -]?(?:me|this|it)",
     re.IGNORECASE,
 )
-# How the values begin that GitHub, Stripe, Azure, jwt.io, Google and AWS print in their manuals.
+# How the values begin that GitHub, Stripe, Azure, jwt.io, Google, AWS and OAuth print in their manuals.
 _DOCUMENTED = (
     "16C7e42F292c",
     "1B4a2e77838347a7",
     "4eC39HqLyjWD",
+    "czZCaGRSa3F0",
     "Eby8vdM02xNOcqFl",
     "SflKxwRJSMeKKF2Q",
     "SyDaGmWKa4JsXZ",
@@ -32,7 +33,8 @@ TEMPLATE = re.compile(r"\$?\{\{[^{}]*+\}\}|[$#%]\{[^{}]++\}|[$%]\([\w./-]++(?: [
 _REFERENCE = re.compile(
     r"\$(?:\d|[A-Z_][A-Z\d_]*|[a-z_]+|[a-z]+(?:[.-][A-Za-z]+)+)|%[A-Z_]+%|%s|@[a-z._]+@|\{[a-z_.]*\}|<[A-Za-z _-]+>"
     r"|[*&][a-z_-]+|!(?:[A-Za-z]+ .*|vault)|[\W_]*"  # YAML's aliases and tags, and mere punctuation.
-    r"|(?:ENC[\[(]|EJ\[|encrypted:|op://|\{cipher\}).*"
+    r"|(?:ENC[\[(]|EJ\[|encrypted:|\{cipher\}).*"  # Ciphertext.
+    r"|(?:op://|ref\+\w+://|arn:aws|projects/[\w-]+/secrets/|@Microsoft\.KeyVault\().*"  # A place in a secret store.
 )
 _DEFAULT = re.compile(r"\$\{[\w.]+:(?![?+])-?[^$}-]")
 
@@ -60,6 +62,11 @@ def is_made_up(value: str) -> bool:
 
 def has_letters_and_digits(value: str) -> bool:
     return any(map(str.isalpha, value)) and any(map(str.isdigit, value))
+
+
+def is_mixed(value: str) -> bool:
+    """Whether it has both small letters and capitals."""
+    return value.lower() != value != value.upper()
 
 
 def looks_random(value: str) -> bool:

@@ -172,6 +172,10 @@ def test_a_random_password_blocks_anywhere_and_a_random_token_in_a_file_for_secr
         "c.env": f"MAILER={value}\n",
         ".env.test": f"DB_PASSWORD={value}\n",
         "search.yml": f"api_key: {value}\n",
+        "f.env": f"RECAPTCHA_SITE_KEY={value}\n",
+        ".secrets.baseline": f'"hashed_secret": "{noise(40, HEX)}"\n',
+        "assets.json": f'"pages/password": "{noise(40, HEX)}"\n',
+        "public.key": value,
     }
     harmless = {
         "d.env": f"COMMIT={noise(40, HEX)}\nDB_PASSWORD=postgres\nAPI_KEY=your-key-here\n",
@@ -179,6 +183,9 @@ def test_a_random_password_blocks_anywhere_and_a_random_token_in_a_file_for_secr
         "secrets.yml": f"password: ENC[AES256_GCM,data:{value},type:str]\n",
         "users.yml": f"password: $2b$12${noise(53)}\n",
         "dev.yml": "password: test123\n",
+        "g.env": f"DB_PASSWORD=arn:aws:secretsmanager:eu-west-1:123456789012:secret:db-{noise(6)}\n",
+        "kms.yml": f"password: AQICAH{noise(150)}\n",
+        "sealed-secret.json": f'"password": "Ag{noise(700)}"\n',
     }
     analysis = analyzed(blocking | doubtful | harmless)
     severities = {claim.path: claim.severity for claim in analysis.claims}

@@ -80,6 +80,33 @@ def test_a_models_search_read_and_quote_get_no_value(repo, reviews):
     assert only(result)["evidence"] == "SMTP_LOGIN=[masked:hidden]"
 
 
+@pytest.mark.parametrize("before", [False, True])
+def test_a_search_answers_a_right_and_a_wrong_guess_alike(repo, reviews, before):
+    built = {"dist/app.min.js": f'password="{WEAK}";' + "a();" * 500}
+    repo.propose(FILES | built, {"app.py": START})
+    searches = [{"kind": "search", "text": guess, "before": before} for guess in ("marm", "mzrm")]
+    reviews.script(discover=in_turn({"findings": [], "requests": searches}, found()))
+    reviews.run("--roles", "bug-hunter", "--risk-tier", "medium", pool="a")
+    assert reviews.models.calls[-1].text.count("no match; the text is taken literally") == 2
+
+
+def test_a_file_that_is_renamed_to_hold_secrets_is_masked_under_its_old_name(repo, reviews):
+    repo.propose({"list.py": FILES[".env"]}, {"list.py": None, ".env": FILES[".env"], "app.py": START})
+    read = {"kind": "read", "path": ".env", "before": True}
+    reviews.script(discover=in_turn({"findings": [], "requests": [read]}, found()))
+    result = reviews.run("--roles", "bug-hunter", "--risk-tier", "medium", pool="a")
+    assert "SMTP_LOGIN=[masked:hidden]" in sent(reviews)
+    assert leaked(reviews, result) == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_that_windows_saved_are_masked_alike(repo, reviews, encoding):
+    repo.propose({}, {path: text.replace("\n", "\r\n").encode(encoding) for path, text in FILES.items()})
+    result = reviews.run()
+    assert leaked(reviews, result) == []
+    assert sorted(each["path"] for each in result["findings"] if each["blocking"]) == [".env", ".npmrc"]
+
+
 def test_a_scanners_report_repeats_no_value(repo, reviews, tmp_path):
     repo.propose({}, {"app.py": f'password = "{WEAK}"\n'})
     place = {"physicalLocation": {"artifactLocation": {"uri": "app.py"}, "region": {"startLine": 1}}}

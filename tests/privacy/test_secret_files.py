@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from reviewer.privacy.masking import ExcerptMasker, Masker, mask_file
+from reviewer.privacy.masking import ExcerptMasker, Masker, mask_file, mask_prose
 from reviewer.privacy.secret_files import holds_secrets
 from tests.support.keys import HEX, URLSAFE, live_keys, noise
 
@@ -35,6 +35,10 @@ IN_SECRET_FILES = [
     ("secrets/db_password", "@\n"),
     ("config/master.key", "@"),
     ("tests/fixtures/.env", "A=@\n"),
+    (".env", "A=1\rB=@\r"),
+    ("docker.env.staging", "A=@\n"),
+    ("config/secrets.yml.bak", "mailer: @\n"),
+    ("k8s/all.yaml", "apiVersion: v1\nkind: List\nitems:\n- kind: Secret\n  data:\n# old\n    dsn: @\n"),
     ("k8s/db.yaml", "apiVersion: v1\nkind: Secret\nstringData:\n  dsn: @\n---\nkind: Service\n"),
 ]
 IN_OTHER_FILES = [
@@ -62,6 +66,27 @@ IN_OTHER_FILES = [
     ("wp-config.php", "define('DB_PASSWORD', '@');\n"),
     ("app.go", 'password := "@"\n'),
     ("app.php", "['password' => '@']\n"),
+    ("app.yml", "password: |2- # two rows\r\n  first\r\n  @\r\nother: 1\r\n"),
+    ("app.yml", "password:\n  @\n"),
+    ("app.yml", "password:\n- '@'\n"),
+    ("app.yml", "password:\u00a0@\n"),
+    ("app.yml", "password: 'it''s @'\n"),
+    ("app.yml", "url: postgres://me\x00corp:a\x00@\x00db/app\n"),
+    ("app.yml", "dsn: app:@\x00tcp(db:3306)/shop\n"),
+    ("database.yml.erb", "password: @\n"),
+    ("env.production", "DB_PASSWORD=@\n"),
+    ("app.toml", 'password = """\n@\n"""\n'),
+    ("prod.tfvars", "db_pass = <<-EOT\n  @\n  EOT\n"),
+    ("app.properties", "db.password=first\\\n  @\n"),
+    ("app.properties", "db.password @\n"),
+    ("settings.xml", "<password>\n  <![CDATA[@]]>\n</password>\n"),
+    ("settings.xml", "<password>two @</password>\n"),
+    ("Dockerfile", "ENV DB_PASSWORD @\n"),
+    ("run.sh", "mysql -u root -p'@' shop\n"),
+    ("run.sh", "docker login -u me -p '@'\n"),
+    ("app.py", 'PASSWORD = (\n    "@"\n)\n'),
+    ("app.py", 'DB_PASSWORD = env("DB_PASSWORD", default="@")\n'),
+    ("app.py", 'get(url, auth=("me", "@"))\n'),
 ]
 UNDER_ANY_SIGN = [
     "DB_PASSWORD=@",
@@ -70,6 +95,9 @@ UNDER_ANY_SIGN = [
     "mysql --password @ shop",
     "Authorization: Bearer @",
     "requirepass @",
+    "Authorization: Basic @",
+    "curl -u admin:@ localhost",
+    "API_KEY_MAILER: @",
     "ENV API_TOKEN @",
     "define('DB_PASSWORD', '@');",
     'os.getenv("API_TOKEN", "@")',
@@ -99,6 +127,25 @@ def test_a_random_value_under_a_secret_name_is_masked_in_any_text(form, value):
     assert re.sub(r"\[masked:\w{6}\]", "#", Masker()(form.replace("@", value))) == form.replace("@", "#")
 
 
+@pytest.mark.parametrize(
+    ("path", "form"),
+    [
+        ("app.yml", "DB_PASSWORD_PRIMARY: @"),
+        ("app.log", "connecting with password=@"),
+        ("secrets.sh", "export MAILER=@"),
+        ("app.ini", "dsn=Server=db;Pwd={@}"),
+    ],
+)
+def test_a_chosen_password_is_masked_where_a_word_could_be_a_setting(path, form):
+    assert "Summer" not in shown(path, form.replace("@", "Summer2024!"))
+
+
+def test_a_variable_that_is_pasted_into_prose_is_masked():
+    assert mask_prose("Reset password: broken with DB_PASSWORD=hunter") == (
+        "Reset password: broken with DB_PASSWORD=[masked:hidden]"
+    )
+
+
 def test_names_switches_references_and_placeholders_stay():
     kept = "[db]\nDEBUG=true\nEMPTY=\nHOME_URL=${BASE}\nAPI_KEY=your-key-here\nTOKEN=$(op read token)\n"
     assert shown(".env", f'{kept}DB_PASSWORD="hunter2"\nHOST=db.internal\n') == f'{kept}DB_PASSWORD="#"\nHOST=#\n'
@@ -123,7 +170,12 @@ def test_names_switches_references_and_placeholders_stay():
         ("chart/templates/db/secret.yaml", "{{- if .Values.db }}\nkind: Secret\n"),
         ("sshd_config", "HostKey /etc/ssh/ssh_host_ed25519_key\n"),
         ("countries.json", json.dumps({"PW": "Палау", "password_hint": "Пароль"})),
-        ("secrets.py", "LIMIT = 3\n"),
+        ("secrets.py", "LIMIT = 3\nCLIENT = vault.Client2(url)\n"),
+        ("openapi.yml", "password:\n  type: string\n"),
+        ("app.yml", "password_encoder: argon2id\nurl: https://cdn.example.com:443/a@1\n"),
+        ("main.tf", "password = var.db_password\n"),
+        ("app.py", 'SET_PASSWORD = """\nupdate users set password = %s\n"""\nif password:\n    save2db()\n'),
+        ("run.sh", 'mkdir -p build\nmysql -p"$PASSWORD"\n'),
         ("tests/test_login.py", 'login(password="wrong")\n'),
     ],
 )
