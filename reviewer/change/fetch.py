@@ -1,15 +1,14 @@
 """A pull request's commits, fetched shallowly into a temporary bare repository."""
 
 import re
+import time
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
-
-from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential
+from tempfile import TemporaryDirectory, mkdtemp
 
 from reviewer.change.earlier import own_commits
 from reviewer.change.git import Git, GitError, commit_messages, isolated_git, scratch_repository
@@ -20,12 +19,20 @@ from reviewer.domain.change import Change
 from reviewer.domain.errors import TRUST_ADVICE, ReviewerError
 from reviewer.network import git_proxy_variables
 
-_ATTEMPTS = 3
+_PAUSES = (0.5, 1.0)
+"""Seconds before each further attempt."""
 _SECONDS = 300
 _SHA = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
-_REFUSED = re.compile(r"could not read Username|Authentication failed|error: 40[134]|not found|not appear to be a git")
-_UNTRUSTED = re.compile(r"SSL certificate|certificate verif")
-_GONE = re.compile(r"not our ref|unadvertised object|couldn't find remote ref")
+_LASTING_FAILURES = {
+    r"SSL certificate|certificate verif": TRUST_ADVICE,
+    r"not our ref|unadvertised object|couldn't find remote ref": (
+        "a commit is gone, as after a force-push: review the new head"
+    ),
+    r"could not read Username|Authentication failed|error: 40[134]|not found|not appear to be a git": (
+        "give the token `contents: read` on this repository"
+    ),
+}
+"""What git says when another attempt would not help, with the cure."""
 
 
 @contextmanager
@@ -118,35 +125,18 @@ def _run_against_remote(
 ) -> Iterator[tuple[Git, str]]:
     """Runs the command in a new directory. Yields the git there, which does not know the token, and the output."""
     with TemporaryDirectory(prefix="reviewer-") as directory:
-        retrying = Retrying(
-            retry=retry_if_exception(_is_transient),
-            stop=stop_after_attempt(_ATTEMPTS),
-            wait=wait_exponential(multiplier=0.5),
-            reraise=True,
-        )
-        try:
-            for attempt in retrying:
-                with attempt:
-                    # A killed fetch leaves its locks behind, so each attempt starts afresh.
-                    place = Path(directory, str(attempt.retry_state.attempt_number))
-                    place.mkdir()
-                    git = git_in(place)
-                    output = authenticated(git, url, token).text(*command)
-        except GitError as error:
-            cause = cause_of(error, token)
-            raise ReviewerError(f"could not fetch the pull request ({cause}); {_cure(cause)}") from None
+        pauses = list(_PAUSES)
+        while True:
+            try:
+                # A killed fetch leaves its locks behind, so each attempt starts afresh.
+                git = git_in(Path(mkdtemp(dir=directory)))
+                output = authenticated(git, url, token).text(*command)
+                break
+            except GitError as error:
+                cause = cause_of(error, token)
+                cure = next((cure for said, cure in _LASTING_FAILURES.items() if re.search(said, error.cause)), "")
+                if cure or not pauses:
+                    advice = cure or "run the job again"
+                    raise ReviewerError(f"could not fetch the pull request ({cause}); {advice}") from None
+                time.sleep(pauses.pop(0))
         yield git, output
-
-
-def _is_transient(error: BaseException) -> bool:
-    return isinstance(error, GitError) and not any(kind.search(error.cause) for kind in (_REFUSED, _GONE, _UNTRUSTED))
-
-
-def _cure(cause: str) -> str:
-    if _UNTRUSTED.search(cause):
-        return TRUST_ADVICE
-    if _GONE.search(cause):
-        return "a commit is gone, as after a force-push: review the new head"
-    if _REFUSED.search(cause):
-        return "give the token `contents: read` on this repository"
-    return "run the job again"
