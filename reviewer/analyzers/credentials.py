@@ -100,7 +100,7 @@ def find_leaks(subject: Subject) -> Leaks:
         for sighting, claim in _in_history(version):
             values.update(_to_mask([sighting]))
             # A key that the base already holds was not leaked by this change, which only moved it.
-            if sighting.parts not in reported and not subject.merge_base.search(sighting.parts[:1], limit=1):
+            if sighting.parts not in reported and not subject.merge_base.holding(sighting.parts[0]):
                 claims.append(claim)
             reported.add(sighting.parts)
     return Leaks(tuple(claims), tuple(sorted(values)))

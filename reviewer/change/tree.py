@@ -1,16 +1,11 @@
 """The files of one commit, read from git's objects."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from itertools import islice
-from typing import IO
 
-from reviewer.change.objects import Objects, TreeEntry, path_of, text_of
-from reviewer.domain.change import Match
+from reviewer.change.objects import Objects, TreeEntry, path_of
 
 _WORDS_ONLY = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
-_MATCH_BYTES = 4000
-"""A longer matching line is minified code or data, and only its start is kept."""
 
 
 class GitTree:
@@ -51,20 +46,13 @@ class GitTree:
         entry = self.entries.get(path)
         return self.objects.blob(entry.oid).text if entry and entry.is_regular else None
 
-    def search(self, needles: Sequence[str], *, words: bool = False, limit: int = 200) -> Sequence[Match]:
-        # Git would split a needle at a line break, and an empty one matches everything.
-        usable = [needle for needle in dict.fromkeys(needles) if needle and not {"\n", "\0"} & set(needle)]
-        if not usable:
+    def holding(self, text: str, *, strict: bool = True) -> Sequence[str]:
+        # Git would split the text at a line break, and an empty one matches everything.
+        if not text or {"\n", "\0"} & set(text):
             return []
-        patterns = "\n".join(usable).encode(errors="replace")
-        options = ["-I", "-n", "-z", "-F", *(["-w"] if words else []), "-f", "-"]
-        with self.objects.git.stream("grep", *options, self.oid, "--", stdin=patterns, ok=(0, 1), strict=True) as found:
-            return list(islice(self._matches(found), limit))
-
-    def holding(self, text: str) -> Sequence[str]:
-        options = ("-I", "-l", "-z", "-F", "-f", "-")
-        found = self.objects.git.run("grep", *options, self.oid, "--", stdin=text.encode(errors="replace"), ok=(0, 1))
-        return [path_of(name[len(self.oid) + 1 :]) for name in found.split(b"\0")[:-1]]
+        grep = ("grep", "-I", "-l", "-z", "-F", "-f", "-", self.oid, "--")
+        with self.objects.git.stream(*grep, stdin=text.encode(errors="replace"), ok=(0, 1), strict=strict) as found:
+            return [path_of(name[len(self.oid) + 1 :]) for name in found.read().split(b"\0")[:-1]]
 
     def mentions(self, words: Collection[str], paths: Sequence[str]) -> Mapping[str, Sequence[str]]:
         # `git grep` takes one pass per word, which a large change in a large repository cannot afford.
@@ -74,17 +62,6 @@ class GitTree:
             for word in wanted.intersection(blob.content.translate(_WORDS_ONLY).split() if blob else ()):
                 found.setdefault(word.decode(), []).append(path)
         return found
-
-    def _matches(self, found: IO[bytes]) -> Iterator[Match]:
-        record = b""
-        while piece := found.readline():
-            record += piece
-            # Until both separators are there, the line break was part of a file name.
-            if record.count(b"\0") >= 2:
-                name, number, line = record.split(b"\0", 2)
-                text = text_of(line[:_MATCH_BYTES]).removesuffix("\n").removesuffix("\r")
-                yield Match(path_of(name[len(self.oid) + 1 :]), int(number), text)
-                record = b""
 
 
 def ancestry(path: str) -> set[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Literal, NamedTuple
 
 from reviewer.change.comments import without_comments
@@ -187,7 +187,8 @@ class Locator:
     def files_holding(self, quote: str) -> Iterator[str]:
         longest = max((line.strip() for line in quote.split("\n")), key=len)[:200]
         if len(longest) >= DISTINCTIVE and longest.isprintable():
-            yield from dict.fromkeys(match.path for match in self.subject.head.search([longest], limit=20))
+            head = self.subject.head
+            yield from islice((path for path in head.holding(longest) if longest in (head.read(path) or "")), 20)
 
 
 def _as_written(code: str, piece: str) -> str:

@@ -2,10 +2,11 @@
 
 import re
 
-from reviewer.domain.change import Tree
+from reviewer.domain.change import Tree, split_lines
 from reviewer.domain.findings import Claim
 from reviewer.domain.tracking import ClaimState
 
+_MOST_FILES_READ = 200
 _SAFEGUARDS = {
     "validation": re.compile(r"validat|saniti[sz]", re.I),
     "security": re.compile(r"authenticat|authori[sz]|permission|csrf|escape|compare_digest|login_required", re.I),
@@ -48,6 +49,16 @@ def _names_something(claim: Claim, tree: Tree) -> bool:
         if not set(names).isdisjoint(tree.paths()):
             return True
         names = [re.split(r"[./:#]", name)[-1] for name in names]
-    needles = [name for name in names if len(name) > 1 and name.isprintable()]
-    found = tree.search(needles, words=True, limit=50) if needles else ()
-    return any(match.path != claim.path or not claim.line <= match.line <= claim.end_line for match in found)
+    return any(_is_used_elsewhere(name, claim, tree) for name in names if len(name) > 1 and name.isprintable())
+
+
+def _is_used_elsewhere(name: str, claim: Claim, tree: Tree) -> bool:
+    """Whether the name stands, as a whole word, outside the lines of the claim."""
+    word = re.compile(rf"(?<!\w){re.escape(name)}(?!\w)")
+    for path in tree.holding(name)[:_MOST_FILES_READ]:
+        lines = split_lines(tree.read(path) or "")
+        if path == claim.path:
+            del lines[claim.line - 1 : claim.end_line]
+        if any(map(word.search, lines)):
+            return True
+    return False

@@ -121,7 +121,8 @@ class Lookups:
     def _paths_holding(self, text: str, within: str, before: bool) -> list[str]:
         """As many as are read. Source comes first, and in it the files that changed or are named like the text."""
         tree, code = self._tree(before), self._code(before)
-        paths = tree.holding(text)
+        # What a partial clone lacks must not fail the review.
+        paths = tree.holding(text, strict=False)
         if within:
             # Taken literally first, since a folder may be named `[id]`.
             inside = [path for path in paths if f"{path}/".startswith(f"{within}/")]

@@ -128,12 +128,6 @@ class EarlierVersion(NamedTuple):
     """Its text in that commit's parents."""
 
 
-class Match(NamedTuple):
-    path: str
-    line: int
-    text: str
-
-
 class MissingObject(ReviewerError):
     """A tree lists a file whose content this clone does not have."""
 
@@ -156,11 +150,8 @@ class Tree(Protocol):
     def read(self, path: str) -> str | None:
         """A file's text with its line endings kept; None if it is missing, binary, a link or past the size limit."""
 
-    def search(self, needles: Sequence[str], *, words: bool = False, limit: int = 200) -> Sequence[Match]:
-        """Up to `limit` lines that hold any of the literal needles, as whole words if `words`."""
-
-    def holding(self, text: str) -> Sequence[str]:
-        """Every text file that holds this literal text."""
+    def holding(self, text: str, *, strict: bool = True) -> Sequence[str]:
+        """Every text file that holds this literal text on one line. If `strict`, a file that is lost is an error."""
 
     def mentions(self, words: Collection[str], paths: Sequence[str]) -> Mapping[str, Sequence[str]]:
         """Which of `paths`, in their order, hold each word, in one pass. A file that this clone lacks holds none."""

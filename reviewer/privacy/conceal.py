@@ -1,19 +1,17 @@
 """The view of a change that models get: secrets masked; `never_send` files, outputs and embedded data absent."""
 
 import json
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
-from itertools import islice
+from functools import partial
 
-from reviewer.change.readable import ROW_SEPARATOR, readable_text, without_data
-from reviewer.domain.change import Change, FileChange, Hunk, Match, Subject, Tree, read_if_here, split_lines
+from reviewer.change.readable import readable_text, without_data
+from reviewer.domain.change import Change, FileChange, Hunk, Subject, Tree, read_if_here
 from reviewer.domain.findings import Claim
 from reviewer.domain.withheld import covers
 from reviewer.privacy.masking import ExcerptMasker, mask_file, mask_prose
 
 Mask = Callable[[str], str]
-_SPARE_MATCHES = 5000
 _LONGEST_HEADING = 100
 
 
@@ -44,40 +42,15 @@ class _ConcealedTree:
         text = text and readable_text(path, text)
         return text and self.mask(path, text)
 
-    def search(self, needles: Sequence[str], *, words: bool = False, limit: int = 200) -> Sequence[Match]:
-        spelled = _spellings(needles)
-        lines = cache(lambda path: split_lines(self.read(path) or ""))
-        # Matches in outputs, data and secrets must not use up the limit.
-        for asked in (limit, limit + _SPARE_MATCHES):
-            found = self.tree.search(spelled, words=words, limit=asked)
-            visible = (seen for match in found if not self.hidden(match.path) for seen in _seen(match, needles, lines))
-            kept = list(islice(visible, limit))
-            if len(kept) == limit or len(found) < asked:
-                break
-        return kept
-
-    def holding(self, text: str) -> Sequence[str]:
+    def holding(self, text: str, *, strict: bool = True) -> Sequence[str]:
         """Only candidates, since the text may lie in what is masked. Confirm each with `read` before naming it."""
-        return sorted(
-            {path for each in _spellings([text]) for path in self.tree.holding(each) if not self.hidden(path)}
-        )
+        # A notebook holds its source as JSON strings.
+        spellings = {text, json.dumps(text, ensure_ascii=False)[1:-1]}
+        found = {path for each in spellings for path in self.tree.holding(each, strict=strict)}
+        return sorted(path for path in found if not self.hidden(path))
 
     def mentions(self, words: Collection[str], paths: Sequence[str]) -> Mapping[str, Sequence[str]]:
         return self.tree.mentions(words, [path for path in paths if not self.hidden(path)])
-
-
-def _spellings(needles: Sequence[str]) -> list[str]:
-    """A notebook holds its source as JSON strings."""
-    return list(dict.fromkeys([*needles, *(json.dumps(needle, ensure_ascii=False)[1:-1] for needle in needles)]))
-
-
-def _seen(match: Match, needles: Sequence[str], lines: Callable[[str], Sequence[str]]) -> Iterator[Match]:
-    """The match as a model may read it, unless it lies in what is masked or left out.
-
-    Its text is taken from the whole file, since one row of a private key cannot be told from other text.
-    """
-    rows = "".join(lines(match.path)[match.line - 1 : match.line]).split(ROW_SEPARATOR)
-    return (match._replace(text=row) for row in rows if any(needle in row for needle in needles))
 
 
 def hidden_paths(change: Change, never_send: tuple[str, ...]) -> Callable[[str], bool]:

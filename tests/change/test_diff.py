@@ -158,5 +158,5 @@ def test_names_that_are_not_utf8_stay_distinct_readable_and_encodable(repo):
             "caf\\xe9.py": "one \\xff\n",
             "caf\\x5cxe9.py": "two\n",
         }
-        assert [match.path for match in source.head.search(["one"])] == ["caf\\xe9.py"]
+        assert source.head.holding("one") == ["caf\\xe9.py"]
     assert b"caf" in json.dumps(asdict(change), ensure_ascii=False).encode()

@@ -3,7 +3,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from reviewer.change.local import local_source
-from reviewer.domain.change import Match
 from reviewer.domain.errors import ReviewerError
 from tests.change.reading import numbered
 
@@ -26,7 +25,7 @@ def test_threads_get_their_own_files(repo):
         assert list(pool.map(source.head.read, [*files] * 3)) == [*files.values()] * 3
 
 
-def test_search_is_literal_bounded_and_blind_to_attributes(repo):
+def test_search_is_literal_and_blind_to_attributes(repo):
     repo.commit(
         {
             ".gitattributes": "* binary\n",
@@ -37,11 +36,12 @@ def test_search_is_literal_bounded_and_blind_to_attributes(repo):
         }
     )
     with local_source(repo.path, []) as source:
-        search = source.head.search
-        assert search(["a.*"]) == search(["pay"], words=True) == [Match("new\nline:1", 2, "pay(a.*)")]
-        assert search(["--help", "paym"]) == [Match("b.py", 1, "payment"), Match("b.py", 2, "--help")]
-        assert [match.line for match in search(["row"], limit=3)] == [1, 2, 3]
-        assert search(["absent", "", "x\npay"]) == search([]) == []
+        holding = source.head.holding
+        assert holding("a.*") == ["new\nline:1"]
+        assert holding("pay") == ["b.py", "new\nline:1"]
+        assert holding("--help") == ["b.py"]
+        assert holding("row") == ["many"]
+        assert holding("absent") == holding("") == holding("x\npay") == []
 
 
 def test_mentions_are_whole_words_in_the_given_files(repo):
@@ -60,6 +60,7 @@ def test_a_lost_object_is_an_error_and_not_an_absence(repo):
     (repo.path / ".git/objects" / oid[:2] / oid[2:]).unlink()
     with local_source(repo.path, ["HEAD^!"]) as source:
         with pytest.raises(ReviewerError, match="git grep failed"):
-            source.head.search(["needle"])
+            source.head.holding("needle")
+        assert source.head.holding("needle", strict=False) == []
         with pytest.raises(ReviewerError, match="is missing"):
             source.head.read("a.py")

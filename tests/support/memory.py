@@ -10,7 +10,7 @@ from difflib import unified_diff
 from reviewer.analyzers.run import Analysis
 from reviewer.change.diff import parse_hunks
 from reviewer.config.model import Config
-from reviewer.domain.change import Change, FileChange, Match, Subject
+from reviewer.domain.change import Change, FileChange, Subject
 from reviewer.domain.digests import digest
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
@@ -47,13 +47,8 @@ class MemoryTree:
     def links(self):
         return {}
 
-    def holding(self, text):
+    def holding(self, text, *, strict=True):
         return [path for path in self.paths() if text in self.files[path]]
-
-    def search(self, needles, *, words=False, limit=200):
-        pattern = re.compile("|".join(rf"\b{re.escape(each)}\b" if words else re.escape(each) for each in needles))
-        lines = (Match(path, *line) for path in self.paths() for line in enumerate(self.files[path].splitlines(), 1))
-        return [line for line in lines if needles and pattern.search(line.text)][:limit]
 
     def mentions(self, words, paths):
         held = {path: set(re.findall(r"\w+", self.files[path])) for path in paths}
