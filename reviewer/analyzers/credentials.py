@@ -85,7 +85,7 @@ def find_leaks(subject: Subject) -> Leaks:
     values = set(_values_of_secret_files(subject))
     reported: set[tuple[str, ...]] = set()
     for file in (file for file in subject.change.files if file.hunks):
-        text, old = _text(file, subject.head, "-"), _text(file, subject.merge_base, "+")
+        text, old = _text(subject.head, file.path, file, " +"), _text(subject.merge_base, file.old_path, file, " -")
         seen = list(_sightings(file.path, text))
         values.update(_to_mask(seen), _to_mask(list(_sightings(file.old_path, old))))
         for sighting, claim in _claims(file.path, text, seen, file.added):
@@ -106,11 +106,11 @@ def find_leaks(subject: Subject) -> Leaks:
     return Leaks(tuple(claims), tuple(sorted(values)))
 
 
-def _text(file: FileChange, tree: Tree, other_side: str) -> str:
-    """One version of the file. Where the tree has no text for it, as for a symlink, the diff has."""
-    whole = read_if_here(tree, file.path if other_side == "-" else file.old_path)
-    lines = (line for hunk in file.hunks for line in hunk.lines if line.kind != other_side)
-    return "\n".join(line.text for line in lines) if whole is None else whole
+def _text(tree: Tree, path: str, file: FileChange, kinds: str) -> str:
+    """One version of the file. Where the tree has no text for it, as for a symlink, the diff's lines of these kinds."""
+    whole = read_if_here(tree, path)
+    lines = (line.text for hunk in file.hunks for line in hunk.lines if line.kind in kinds)
+    return "\n".join(lines) if whole is None else whole
 
 
 def _sightings(path: str, text: str) -> Iterator[_Sighting]:
@@ -142,18 +142,22 @@ def _to_mask(seen: list[_Sighting], *, trusted: bool = False) -> Iterator[str]:
     a change could hide code by calling it a password.
     """
     for sighting in seen:
-        format = sighting.format
         for value in sighting.parts:
-            if format is PRIVATE_KEY or not format.labelled:
-                wanted = len(value) >= _LONG and not (format is PRIVATE_KEY and reads_as_words(value))
-            elif format is VALUE or is_made_up(value):
-                wanted = len(value) >= _LONG and looks_random(value)
-            else:
-                is_no_name = trusted or not set("!@#$%^&").isdisjoint(value)
-                is_distinct = len(value) >= _LONG or has_letters_and_digits(value)
-                wanted = (len(value) >= _LONG and looks_random(value)) or (is_no_name and is_distinct)
-            if wanted and (trusted or not _CODE_SIGNS.search(value)):
+            if _is_unmistakable(sighting.format, value, trusted) and (trusted or not _CODE_SIGNS.search(value)):
                 yield value
+
+
+def _is_unmistakable(format: Format, value: str, trusted: bool) -> bool:
+    """Whether the same characters anywhere else must be this secret, and not a name or a word."""
+    is_long = len(value) >= _LONG
+    if not format.labelled:
+        return is_long and not (format is PRIVATE_KEY and reads_as_words(value))
+    if is_long and looks_random(value):
+        return True
+    if format is VALUE or is_made_up(value):
+        return False
+    is_no_name = trusted or not set("!@#$%^&").isdisjoint(value)
+    return is_no_name and (is_long or has_letters_and_digits(value))
 
 
 def _in_history(version: EarlierVersion) -> Iterator[tuple[_Sighting, Claim]]:

@@ -19,12 +19,6 @@ class AnalyzerError(Exception):
     """The analyzer gave no usable result. The message is the same on every run: no paths, times or program output."""
 
 
-class Output(NamedTuple):
-    code: int
-    stdout: bytes
-    stderr: bytes
-
-
 def installed(name: str) -> Path:
     """The program that the package of that name installed. PATH could lead into the workspace."""
     try:
@@ -39,7 +33,7 @@ def installed(name: str) -> Path:
 
 def run_on(
     files: Mapping[str, str], program: Path, arguments: Sequence[str], *, codes: Container[int], seconds: float
-) -> Output:
+) -> subprocess.CompletedProcess[bytes]:
     """Runs `program` in a folder that holds only `files`, whose names the caller made up, with an empty environment."""
     try:
         with TemporaryDirectory(prefix="reviewer-") as folder:
@@ -61,7 +55,7 @@ def run_on(
         raise AnalyzerError(f"it could not be started ({error.strerror})") from None
     if done.returncode not in codes:
         raise AnalyzerError(f"it crashed with exit code {done.returncode}")
-    return Output(done.returncode, done.stdout, done.stderr)
+    return done
 
 
 class AnalyzerRule(NamedTuple):

@@ -15,13 +15,13 @@ class PythonHost(NamedTuple):
 
 
 # Nothing but a host's script uses these without defining them, so a hit is not reported at all.
-_CERTAIN_NAMES = vocabulary(
+SURELY_PROVIDED = vocabulary(
     "snakemake get_ipython dbutils displayHTML mssparkutils notebookutils lit_config currentProgram currentAddress"
     " ghenv SPECPATH AdminConfig AdminTask AdminApp AdminControl __salt__ __opts__ __grains__ __pillar__ __utils__"
     " __context__ __states__ __env__ __proxy__ __runner__ __revit__"
 )
 # These may be a host's, or a forgotten import.
-_LIKELY_NAMES = vocabulary(
+OFTEN_PROVIDED = vocabulary(
     "_ N_ gettext ngettext pgettext display get_config spark sc sqlContext getArgument glueContext gdb lldb Import"
     " Export Return SConscript DefaultEnvironment ARGUMENTS COMMAND_LINE_TARGETS FreeCAD FreeCADGui iface pya nuke hou"
     " micropython reveal_type"
@@ -77,11 +77,3 @@ _HOSTS = (
 def hosts_of(path: str, text: str) -> list[PythonHost]:
     marked = f"/{path}\n" + text.replace("\r\n", "\n")
     return [host for host in _HOSTS if re.search(host.sign, marked, re.MULTILINE)]
-
-
-def is_surely_provided(name: str) -> bool:
-    return name in _CERTAIN_NAMES
-
-
-def is_often_provided(name: str) -> bool:
-    return name in _LIKELY_NAMES

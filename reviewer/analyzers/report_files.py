@@ -62,23 +62,30 @@ class RepositoryPaths:
 
 
 class ReportPaths:
-    """What the names in one report mean. Each name is read in the light of the others and of where the report lies."""
+    """What the file names in one report mean, judged by its other names and by where the report lies.
+
+    `/ci/shop/src/a.js` may be `src/a.js` in a checkout at `/ci/shop`, or `api/src/a.js` with only `api/` mounted there.
+    Each name votes for the readings that fit it, and the reading that explains most names wins.
+    """
 
     def __init__(self, names: Iterable[str], files: RepositoryPaths, report: Path) -> None:
         self._files, self._folder = files, _folder_in_checkout(report)
         self._checkouts: Counter[str] = Counter()
+        """Votes for where the whole checkout lay."""
         self._mounts: Counter[tuple[str, str]] = Counter()
+        """Votes for a place, and the folder of the repository that was mounted there."""
         self._modules: Counter[str] = Counter()
-        self._relative = 0
+        """Votes for the package in which the tool ran, out of `_relative_names`."""
+        self._relative_names = 0
         for name in set(map(normal_path, names)):
             self._checkouts.update(root for root, tail in _splits(name) if tail in files.known)
             if folders := self._folders(name):
-                self._relative += not name.startswith("../")
+                self._relative_names += not name.startswith("../")
                 self._modules.update({project_folder(folder) for folder in folders if not name.startswith("../")})
             else:
                 root, _, folders = self._longest_ending(name)
                 self._mounts.update((root, folder) for folder in folders if folder)
-        self._homes = [module for module in self._modules if self._holds_report(module)]
+        self._modules_with_report = [module for module in self._modules if self._holds_report(module)]
 
     def meant_by(self, name: str) -> tuple[str, ...]:
         """Usually one path; none for a foreign file, and several if it is unclear."""
@@ -91,14 +98,17 @@ class ReportPaths:
     def is_stray(self, name: str, path: str) -> bool:
         """Whether a package's own report names an untracked file that only another package has a namesake of."""
         name = normal_path(name)
-        elsewhere = path.endswith(f"/{name}") and not path.startswith(tuple(self._homes))
-        return bool(self._homes) and elsewhere and max(self._modules[home] for home in self._homes) * 2 > self._relative
+        own = self._modules_with_report
+        is_packages_own = any(self._modules[module] * 2 > self._relative_names for module in own)
+        return is_packages_own and path.endswith(f"/{name}") and not path.startswith(tuple(own))
 
     def choose(self, modules: dict[str, str], *, exact: str = "", by_others: bool = True) -> tuple[str, ...]:
         """Among paths, each with its module: the one whose module holds the report, or alone has all that it names."""
         holding = [path for path, module in modules.items() if self._holds_report(module)]
         deepest = max((len(modules[path]) for path in holding), default=0)
-        complete = [path for path, module in modules.items() if by_others and self._modules[module] == self._relative]
+        complete = [
+            path for path, module in modules.items() if by_others and self._modules[module] == self._relative_names
+        ]
         paths = [path for path in holding if len(modules[path]) == deepest] or complete or list(modules)
         if exact in paths:
             return (exact,)

@@ -11,7 +11,7 @@ from posixpath import dirname
 from pydantic import TypeAdapter
 
 from reviewer.analyzers.linters import AnalyzedFile, AnalyzerError, run_on
-from reviewer.analyzers.python_hosts import is_surely_provided
+from reviewer.analyzers.python_hosts import SURELY_PROVIDED
 from reviewer.analyzers.ruff_false_positives import RuffFalsePositives
 from reviewer.analyzers.ruff_rules import RULES, SYNTAX, UNDEFINED
 from reviewer.domain.change import Tree, read_if_here
@@ -93,13 +93,16 @@ def _diagnose(files: Mapping[str, str], program: Path, seconds: float) -> defaul
 def _added_undefined(source: AnalyzedFile, found: Sequence[_Diagnostic]) -> set[str]:
     """The undefined names on added lines, less those that nearly always mean a forgotten import or Python 2."""
     names = {each.quoted for each in found if each.code == UNDEFINED and each.location.row in source.file.added}
-    return {name for name in names - sys.stdlib_module_names - _NEVER_PROVIDED if not is_surely_provided(name)}
+    return names - sys.stdlib_module_names - _NEVER_PROVIDED - SURELY_PROVIDED
 
 
 def _undefined_nearby(
     undefined: Mapping[str, set[str]], base: Tree, program: Path, seconds: float
 ) -> dict[str, set[str]]:
-    """Of each file's names, those that the base's files in its folder leave undefined too: the sign of a host."""
+    """Of each file's names, those that the base's files in its folder leave undefined too.
+
+    A program that runs those files, such as SCons, probably defines them.
+    """
     folders = {dirname(path) for path in undefined}
     siblings = [path for path in base.paths() if dirname(path) in folders and wants(path)]
     holders = base.mentions(set().union(*undefined.values()), siblings)
@@ -144,7 +147,7 @@ def _claims(
 def _is_noise(diagnostic: _Diagnostic, path: str) -> bool:
     """Whether the hit is not worth reporting, such as a name that a host program defines, or unsafe code in a test."""
     if diagnostic.code == UNDEFINED:
-        return is_surely_provided(diagnostic.quoted)
+        return diagnostic.quoted in SURELY_PROVIDED
     rule = RULES[diagnostic.code]
     unsafe = rule.category == "security" or rule.severity == "low" or rule.topic == "mutable default"
     return (unsafe and is_sample(path)) or _HARMLESS.search(diagnostic.message) is not None

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from reviewer.analyzers.linters import AnalyzedFile
-from reviewer.analyzers.python_hosts import PythonHost, hosts_of, is_often_provided
+from reviewer.analyzers.python_hosts import OFTEN_PROVIDED, PythonHost, hosts_of
 from reviewer.domain.change import read_if_here
 from reviewer.domain.paths import is_example, is_manifest, vendor_directories
 
@@ -86,7 +86,7 @@ class RuffFalsePositives:
             return "Other files of this project use it undefined too, so whatever runs them may define it."
         if host := next((each for each in self._hosts if each.names is None or name in each.names.split()), None):
             return f"The file is written for {host.name}, which may define it."
-        if is_often_provided(name) or child or self._makes_names:
+        if name in OFTEN_PROVIDED or child or self._makes_names:
             return "Whatever runs this file may define it."
         if name in self._declared_builtins:
             return "The base branch's lint settings list it among the built-in names."

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import groupby
-from pathlib import Path
 
 from pydantic import ValidationError
 
 from reviewer.analyzers import configuration, credentials, ruff, zizmor
-from reviewer.analyzers.linters import TIME_LIMIT, AnalyzedFile, AnalyzerError, changed_sources, installed
+from reviewer.analyzers.linters import TIME_LIMIT, AnalyzerError, changed_sources, installed
 from reviewer.change.readable import ROW_SEPARATOR, readable_text, without_data
 from reviewer.config.model import Config
 from reviewer.domain.change import Subject, read_if_here, split_lines
@@ -23,7 +22,6 @@ from reviewer.privacy.conceal import hidden_paths
 from reviewer.privacy.masking import ExcerptMasker, Masker, mask_file, masks_in
 from reviewer.privacy.secret_files import secret_values
 
-Check = Callable[[Sequence[AnalyzedFile], Path, float], list[Claim]]
 _KEPT_APART, _LINES_NAMED = 3, 30
 _SHORTEST_IN_MESSAGE = 4
 _LINTERS = (("ruff", ruff.wants, ruff.check), ("zizmor", zizmor.wants, zizmor.check))
@@ -80,7 +78,7 @@ def _built_in(subject: Subject, seconds: float) -> Analysis:
         for name, wants, check in _LINTERS:
             try:
                 if sources := changed_sources(subject, wants):
-                    running[name] = pool.submit(_lint, check, sources, installed(name), seconds)
+                    running[name] = pool.submit(check, sources, installed(name), seconds)
             except AnalyzerError as error:
                 failures.append(f"analyzer {name} failed: {error}")
         leaks = credentials.find_leaks(subject)
@@ -92,16 +90,11 @@ def _built_in(subject: Subject, seconds: float) -> Analysis:
             try:
                 claims += future.result()
                 ran.append(name)
+            except ValidationError:
+                failures.append(f"analyzer {name} failed: its output could not be read")
             except AnalyzerError as error:
                 failures.append(f"analyzer {name} failed: {error}")
     return Analysis(claims=tuple(claims), ran=tuple(ran), failures=tuple(failures), secrets=leaks.values)
-
-
-def _lint(check: Check, sources: Sequence[AnalyzedFile], program: Path, seconds: float) -> list[Claim]:
-    try:
-        return check(sources, program, seconds)
-    except ValidationError:
-        raise AnalyzerError("its output could not be read") from None
 
 
 def _masked(claims: Sequence[Claim], subject: Subject, mask: Masker, hidden: Callable[[str], bool]) -> Iterator[Claim]:
@@ -137,7 +130,11 @@ def _without_repeats(claims: Sequence[Claim]) -> list[Claim]:
 
 
 def _distinct(claims: Sequence[Claim]) -> Iterator[Claim]:
-    """A hit of the built-in ruff or zizmor that the team's own run repeats keeps our rating and counts as theirs."""
+    """Each claim once.
+
+    If the team's own ruff or zizmor repeats a hit of the built-in one, ours is kept for its rating. It is marked as
+    theirs, since their tool agrees.
+    """
     places = [(claim.role, claim.rule.removeprefix(f"{claim.role}/"), claim.path, claim.line) for claim in claims]
     pairs = list(zip(places, claims, strict=True))
     ours = {place for place, claim in pairs if claim.source == "analyzer"}

@@ -124,13 +124,13 @@ def check(sources: Sequence[AnalyzedFile], program: Path, seconds: float) -> lis
     }
     files = {name: _strict_yaml(source.text) for name, source in named.items()}
     output = run_on(files, program, (*_ARGUMENTS, *files), codes=(0, _FAILED, _NO_INPUTS), seconds=seconds)
-    if output.code == _FAILED:
+    if output.returncode == _FAILED:
         unloaded = [
             source.file.path for name, source in named.items() if f"load file://{name}".encode() in output.stderr
         ]
         cause = f"it cannot load {unloaded[0]}; write that file in plainer YAML, or `ignore` it" if unloaded else ""
         raise AnalyzerError(cause or f"it crashed with exit code {_FAILED}")
-    findings = [] if output.code else TypeAdapter(list[_Finding]).validate_json(output.stdout)
+    findings = [] if output.returncode else TypeAdapter(list[_Finding]).validate_json(output.stdout)
     # zizmor passes over a file that it cannot read with only a warning, which must not look like a clean audit.
     unaudited = [source for name, source in named.items() if f"completed {name}".encode() not in output.stderr]
     if unaudited and b"failed to " not in output.stderr:

@@ -110,8 +110,10 @@ _KEY_EDGE = re.compile(r"-----(BEGIN|END) (?:[A-Z0-9]{1,12} ){0,2}PRIVATE KEY(?:
 # The `n` of an escaped line break and the `+` of a diff are not a part of the body.
 _KEY_LINE = re.compile(rf"(?<!\\)[A-Za-z0-9/][{_BASE64}]{{39,}}+={{0,2}}")
 _KEY_TAIL = re.compile(rf"(?<!\\)([{_ALNUM}/][{_BASE64}]{{1,39}}={{0,2}})(?:\\[nr]|[^A-Za-z]){{0,60}}?-----END")
-_ALL_BASE64, _AROUND = re.compile(f"[{_BASE64}]+"), 60
-_HEADERS_ROOM, _LINE_GAP, _LONGEST_KEY = 200, 80, 20_000
+_ALL_BASE64 = re.compile(f"[{_BASE64}]+")
+_AROUND, _LONGEST_KEY = 60, 20_000
+_HEADERS_ROOM, _LINE_GAP = 200, 80
+"""The most characters before a key's first row, and between two rows."""
 
 
 def find_secrets(text: str) -> Iterator[SecretMatch]:

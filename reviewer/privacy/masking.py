@@ -16,6 +16,7 @@ _SHORTEST = 8
 _FEW = 300
 _UNGUESSABLE = 12
 _CUT_HEADING = 72
+"""Git may have cut a hunk's heading of this many bytes."""
 _BETWEEN_ROWS = re.compile("(\r?\n|\u2028)")
 
 
@@ -27,6 +28,7 @@ class Masker:
         rows = {row.strip() for literal in literals for row in literal.split("\n")}
         self._literals = frozenset(row for row in rows if len(row) >= shortest)
         self._lengths_by_ending: dict[str, set[int]] = {}
+        """An index of the literals by their last characters, for `_by_position`."""
         for literal in self._literals:
             self._lengths_by_ending.setdefault(literal[-shortest:], set()).add(len(literal))
 

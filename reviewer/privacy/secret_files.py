@@ -26,6 +26,7 @@ from reviewer.privacy.key_formats import PASSWORD, TOKEN, VALUE, SecretMatch, fi
 from reviewer.privacy.values import TEMPLATE, has_letters_and_digits, is_mixed, is_placeholder, looks_random
 
 _Syntax = Literal["secrets", "settings", "script", "code", "sample", "prose", "unknown"]
+"""What sort of text it is, which decides how much a value must look like a secret. See `_is_secret`."""
 
 _DATA = r"\.(?:ya?ml|json|toml|ini|cfg|conf|properties|csv|plist|xcconfig|(?:auto\.)?tfvars)"
 _SECRETS = r"(?:[^/]*[._-])?(?:secrets?|credentials|creds|passwords)"
@@ -49,7 +50,7 @@ _NAMES_AND_VALUES, _VALUES_ONLY = (
     re.compile(f"(?:^|/)(?:{'|'.join(ends)})$") for ends in (_WITH_NAMES, _WITHOUT_NAMES)
 )
 # Most paths have none of these, which is far quicker to tell.
-_HINT = re.compile(
+_MAY_HOLD_SECRETS = re.compile(
     r"env|vars|tfstate|kube|docker|rc|cfg|boto|conf|cnf|auth|cred|secret|settings|account|pass|key|token|ppk"
 )
 _EXAMPLES = vocabulary("example examples sample samples template tmpl tpl dist schema")
@@ -64,6 +65,7 @@ _SETTINGS = vocabulary(
     "yml yaml properties ini cfg conf cnf config toml json jsonc json5 xml plist xcconfig txt service tfvars env"
 )
 
+# The start of a row up to its value: `export NAME=`, `- "name": ` or `# NAME=`.
 _NAME = re.compile(
     r"""[ \t]*+(?:[#;]++[ \t]*+)?(?:[-{][ \t]*+)?(?:export +)?["']?(?P<name>[A-Za-z_][\w./-]{0,79}+)["']?"""
     r"(?:[ \t]*+=(?!=*\s*$)|:(?!//)|=(?=\s*$))[ \t]*+"
@@ -78,7 +80,9 @@ _KUBERNETES_SECRET = re.compile(r"""^[ -]*+kind: ["']?Secret\b""", re.MULTILINE)
 _KUBERNETES_DATA = re.compile(r"^[ -]{0,4}+(?:data|stringData):(.*)", re.MULTILINE)
 _LONGEST_LEAD = 200
 _OPENS_LINE = re.compile(r"""[ \t-]*+(?:ENV +)?(?:[\w."']++[ \t]*+[:=]?[ \t]*+)?""")
+# A substitution, a template, a mask or a call.
 _COMPUTED = re.compile(r"\$+[{(]|\{\{|<%|\[masked:|[\w.]+[(\[].*[)\]]$")
+# A phrase, a piece of structure, or the name of a constant.
 _NOT_DISTINCT = re.compile(r" |^[(\[{<>}\])]|^[A-Z\d]+(?:_[A-Z\d]+)+$")
 _CODE_SIGNS = re.compile(r"[()\[\]{}<>;]|\w\.[a-z_]")
 _VERSION = re.compile(r"[\^~<>= ]*v?\d+\.\d|workspace:|catalog:")
@@ -90,7 +94,7 @@ _REST_OF_ELEMENT = re.compile(r"[^<>\n]{1,500}+(?=</)")
 def holds_secrets(path: str) -> bool:
     """Whether the file exists to hold secrets, as `.env` does. An example of one, such as `.env.example`, does not."""
     lowered = _BACKUP.sub("", path.lower())
-    if not (_HINT.search(lowered) and (_NAMES_AND_VALUES.search(lowered) or _VALUES_ONLY.search(lowered))):
+    if not (_MAY_HOLD_SECRETS.search(lowered) and (_NAMES_AND_VALUES.search(lowered) or _VALUES_ONLY.search(lowered))):
         return False
     is_logic = is_code(lowered) or is_docs(path) or _INSTRUCTIONS.search(path) or _TRANSLATIONS.search(lowered)
     return not (is_logic or words(basename(path)) & _EXAMPLES)

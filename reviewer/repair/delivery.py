@@ -22,9 +22,8 @@ _LONGEST_SCOPE = 20
 _LONGEST_PARAGRAPH = 1500
 _TYPE = re.compile(r"^(?:fix|feat|docs|ci|refactor|chore|perf|test)(?:\([^)]*\))?!?: +")
 _LIKE_A_TRAILER = re.compile(r"^[\w-]+: ", re.MULTILINE)
-# In a commit message these would close an issue, ping someone or skip the checks.
-_LIVE = re.compile(r"(?<=[#@])(?=\w)|(?<=GH-)(?=\d)|(?<=issues/)(?=\d)", re.IGNORECASE)
-_SKIP = re.compile(r"\[((?:skip|no|ci|actions)[ -](?:ci|skip|actions))\]", re.IGNORECASE)
+_INSIDE_A_REFERENCE = re.compile(r"(?<=[#@])(?=\w)|(?<=GH-)(?=\d)|(?<=issues/)(?=\d)", re.IGNORECASE)
+_SKIPS_CHECKS = re.compile(r"\[((?:skip|no|ci|actions)[ -](?:ci|skip|actions))\]", re.IGNORECASE)
 
 
 def commit_message(task: Task, change: str, notes: Sequence[str], trailers: Sequence[str]) -> str:
@@ -61,7 +60,8 @@ def _kind(task: Task) -> str:
 
 
 def _commit_safe(text: str) -> str:
-    return _SKIP.sub(r"(\1)", _LIVE.sub(" ", one_line(text)))
+    """The text on one line, unable to close an issue, mention someone or skip the checks."""
+    return _SKIPS_CHECKS.sub(r"(\1)", _INSIDE_A_REFERENCE.sub(" ", one_line(text)))
 
 
 def deliver(run: RepairRun, user: Git, kind: str) -> str:

@@ -105,7 +105,7 @@ def _propose(job: TaskRun, role: RepairRole, evidence: dict[str, str]) -> Propos
 
 
 def _update_reasons(edits: CheckedEdits, answer: TestEdits, summary: str) -> dict[str, str]:
-    """A reason that names no test is for all that have none of their own."""
+    """The reason for each existing test that the edit changes. One that names no test serves any test."""
     given = [each for each in answer.updated_tests if each.reason.strip()]
     general = next((each.reason for each in given if not each.test), summary)
     reasons = {}
@@ -165,13 +165,13 @@ def _delegate(
     brief = run.records.mask(f"{job.instructions(role, agent=True)}\n\n{job.brief(related | evidence)}\n")
     file = run.store.git.cwd.parent / "prompt.md"
     file.write_text(brief, encoding="utf-8", errors="replace")
-    surroundings, installed = worktree.surroundings(), run.dependencies.fingerprint()
+    around, installed = worktree.fingerprint(), run.dependencies.fingerprint()
     with worktree.without(list(_withheld(run))):
         variables = {"REVIEWER_ROLE": role, "REVIEWER_PROMPT_FILE": str(file)}
         ran = fixer.run(run.request.fixer_command, variables, stdin=brief)
     if run.dependencies.fingerprint() != installed:
         raise Stop("the fixer command changed installed dependencies, so no test result could be trusted; forbid that")
-    if worktree.surroundings() != surroundings:
+    if worktree.fingerprint() != around:
         raise Stop("the fixer command changed .git or wrote outside the worktree; forbid that")
     if ran.code is None:
         raise Stop(f"the fixer command {ran.ending}; raise --command-timeout if it needs longer")
@@ -191,11 +191,10 @@ def _delegate(
 def _withheld(run: RepairRun) -> Iterator[str]:
     """What the agent must not read, and the links through which it could write outside the worktree."""
     root = run.worktree.path
-    entries = run.work().head.entries
-    for path, entry in entries.items():
-        leads_out = entry.is_symlink and (root / path).exists() and not (root / path).resolve().is_relative_to(root)
-        dangles = entry.is_symlink and not (root / path).exists()
-        if leads_out or dangles or (not entry.is_submodule and (path in run.withheld or holds_secrets(path))):
+    for path, entry in run.work().head.entries.items():
+        file = root / path
+        leads_out = entry.is_symlink and not (file.exists() and file.resolve().is_relative_to(root))
+        if leads_out or (not entry.is_submodule and (path in run.withheld or holds_secrets(path))):
             yield path
     for name in run.worktree.kept:
         if (root / name).is_file() and not is_code(name) and secret_values(name, text_of((root / name).read_bytes())):

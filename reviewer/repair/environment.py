@@ -16,7 +16,7 @@ SHORTEST_COPY = 16
 """A shorter secret, such as `postgres`, may stand elsewhere by chance."""
 _PASSWORD_IN_URL = re.compile(r"://[^/\s:@]{0,200}:[^/\s@]{1,500}@")
 # These lead to a credential, to the user's repository or, like GITHUB_ENV, into the job's later steps.
-_CHANNELS = (
+_WAYS_OUT = (
     *("GITHUB_", "ACTIONS_", "INPUT_", "GH_", "GIT_", "SSH_", "GPG_", "REVIEWER_"),
     *("AWS_", "AZURE_", "KUBECONFIG", "NETRC", "OLDPWD", "PWD"),
 )
@@ -35,11 +35,12 @@ class Environment:
         return *self.known, *(value for value in named if not value.startswith("/"))
 
     def keeping(self, names: Collection[str]) -> dict[str, str]:
+        """The harmless variables, and those with these names."""
         return {name: value for name, value in self.given.items() if name in names or self._is_harmless(name, value)}
 
     def _is_harmless(self, name: str, value: str) -> bool:
         is_copy = len(value) >= SHORTEST_COPY and value in self.secrets
-        return not (name.upper().startswith(_CHANNELS) or self._is_secret(name, value) or is_copy)
+        return not (name.upper().startswith(_WAYS_OUT) or self._is_secret(name, value) or is_copy)
 
     def _is_secret(self, name: str, value: str) -> bool:
         return bool(

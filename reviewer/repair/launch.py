@@ -21,7 +21,7 @@ from reviewer.repair.delivery import Conclusion
 from reviewer.repair.dependencies import Dependencies, installs, refuse_outside_installs
 from reviewer.repair.environment import Environment
 from reviewer.repair.phases import prepare
-from reviewer.repair.private_values import SHORTEST, private_values
+from reviewer.repair.private_values import SHORTEST_PASSWORD, private_values
 from reviewer.repair.records import DIRECTORY, UNFINISHED_PATCH, RepairRecords, workspace
 from reviewer.repair.request import RepairRequest
 from reviewer.repair.run import RepairModels, RepairRun
@@ -37,8 +37,12 @@ def perform(request: RepairRequest, progress: Callable[[str], None], work: Calla
     pool = resolve_pool(request.models, request.providers, os.environ)
     user = checkout(Path.cwd().resolve())
     try:
-        with interruptible(), open_launcher(user, request, pool, progress) as launcher:
-            conclusion = work(launcher)
+        with (
+            interruptible(),
+            _scratch_directory() as scratch,
+            open_scratch_repository(user, scratch / "store") as store,
+        ):
+            conclusion = work(Launcher(user, store, request, pool, progress))
     except Interrupted as interruption:
         print(f"reviewer: {interruption}", file=sys.stderr)
         sys.exit(interruption.exit_code)
@@ -106,9 +110,9 @@ class Launcher:
         # What the review masked in the change stays masked in the repair.
         secrets = (*environment.secrets, *find_leaks(self.store.subject(source, config)).values)
         withheld = self.store.withheld(base, start, config)
-        known, private = Masker(secrets), Masker(private_values(source.head, withheld, self.user), SHORTEST)
+        known, private = Masker(secrets), Masker(private_values(source.head, withheld, self.user), SHORTEST_PASSWORD)
         submodules = [path for path, entry in source.head.entries.items() if entry.is_submodule]
-        dependencies = Dependencies(self.user, worktree, {"CI": "true"} | environment.keeping(request.passed))
+        dependencies = Dependencies(self.user, worktree, {"CI": "true"} | environment.keeping(request.pass_env))
         isolated = bool(request.setup_command) or any(map(installs, self._commands(config)))
         environ = dependencies.prepare(submodules, installed=not request.setup_command, isolated=isolated)
         if detected and not environ.get("VIRTUAL_ENV"):
@@ -121,7 +125,7 @@ class Launcher:
         runner = CommandRunner(
             worktree, records, allowance, request.command_timeout, environ, lambda text: private(known(text))
         )
-        for_agent = {name: os.environ[name] for name in request.passed_to_fixer if name in os.environ}
+        for_agent = {name: os.environ[name] for name in request.fixer_env if name in os.environ}
         return RepairRun(
             request=request,
             config=config,
@@ -142,11 +146,11 @@ class Launcher:
 
 
 @contextmanager
-def open_launcher(user: Git, request: RepairRequest, pool: Pool, progress: Callable[[str], None]) -> Iterator[Launcher]:
+def _scratch_directory() -> Iterator[Path]:
+    """A temporary directory whose removal no signal can cut short."""
     scratch = TemporaryDirectory(prefix="reviewer-repair-", ignore_cleanup_errors=True)
     try:
-        with open_scratch_repository(user, Path(scratch.name).resolve() / "store") as store:
-            yield Launcher(user, store, request, pool, progress)
+        yield Path(scratch.name).resolve()
     finally:
         with signals_deferred():
             scratch.cleanup()

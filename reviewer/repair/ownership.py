@@ -38,8 +38,7 @@ class Ownership:
     withheld: Withheld
     scripts: frozenset[str]
     """The words of the test and build commands, some of which name files."""
-    subject: str
-    """The file that the finding is about."""
+    finding_path: str
     installed: tuple[str, ...] = ()
     """Dependencies in the worktree. An edit there would be neither undone nor delivered."""
     is_rule_file: Callable[[str], bool] = is_rules
@@ -77,7 +76,7 @@ class Ownership:
         return is_script or is_manifest(path) or matches(_HARNESS, path.lower())
 
     def _is_named(self, path: str) -> bool:
-        return path == self.subject or any(basename(glob) == basename(path) for glob in self.allow)
+        return path == self.finding_path or any(basename(glob) == basename(path) for glob in self.allow)
 
 
 @dataclass(frozen=True)

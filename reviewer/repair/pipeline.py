@@ -42,7 +42,9 @@ def _carry_out(job: TaskRun, trailers: Sequence[str]) -> RepairOutcome:
     if tests is None or tests.failure:
         blockers = _loop(job, cases, tests)
     elif green.fixed_earlier(job, tests):
-        job.subject = f"add a test for {', '.join(job.scope.symbols) or task.path}, which an earlier commit fixed"
+        job.commit_subject = (
+            f"add a test for {', '.join(job.scope.symbols) or task.path}, which an earlier commit fixed"
+        )
         verify.validate(job, 1)
     else:
         run.worktree.tree = run.store.tree_of(run.worktree.commit)
@@ -50,7 +52,9 @@ def _carry_out(job: TaskRun, trailers: Sequence[str]) -> RepairOutcome:
         return RepairOutcome(task, "not reproduced", "its tests pass on the unfixed code, so it is left as it is")
 
     proof = "Shown by a test that failed before this change." if tests else "Unproven: no test can show this."
-    change = job.subject or (f"correct {', '.join(job.scope.symbols) or task.path}" if task.finding else task.title)
+    change = job.commit_subject or (
+        f"correct {', '.join(job.scope.symbols) or task.path}" if task.finding else task.title
+    )
     message = run.records.mask(commit_message(task, change, [proof, *job.reasons], trailers))
     run.worktree.commit = commit = run.store.commit(run.worktree.tree, run.worktree.commit, message)
     run.records.say(f"Committed as {commit}. {proof}")

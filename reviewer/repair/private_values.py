@@ -15,8 +15,8 @@ from reviewer.privacy.secret_files import every_secret, holds_secrets, secrets_i
 from reviewer.privacy.values import looks_random
 from reviewer.repair.worktree import listed_paths
 
-SHORTEST = 4
-"""Of a password. Any other value must be twice as long, or it would stand in the output by chance."""
+SHORTEST_PASSWORD, _SHORTEST_VALUE, _SHORTEST_RANDOM = 4, 8, 16
+"""Anything shorter would stand in the output by chance."""
 _MOST_FILES, _MOST_BYTES = 5000, 200_000
 _INSTALLED = ("node_modules", "vendor", "site-packages", "target", "__pycache__", ".*_cache", "_workspace")
 _QUOTED = re.compile(r'"([^"]{8,500})"|\'([^\']{8,500})\'')
@@ -33,7 +33,7 @@ def private_values(tree: Tree, withheld: Withheld, user: Git) -> set[str]:
         values.update(_values(path, text, withheld))
         if not is_code(path):
             found = (text[start:end] for secret in every_secret(path, text) for start, end in secret.spans)
-            values.update(value for value in found if len(value) >= 4 * SHORTEST and looks_random(value))
+            values.update(value for value in found if len(value) >= _SHORTEST_RANDOM and looks_random(value))
     # A word such as `postgres`, which the models read in the code anyway, would only garble the output.
     code = [path for path in tree.paths() if is_code(path) and path not in withheld]
     for word, paths in tree.mentions(values, code).items():
@@ -44,13 +44,13 @@ def private_values(tree: Tree, withheld: Withheld, user: Git) -> set[str]:
 
 def _values(path: str, text: str, withheld: Withheld) -> Iterator[str]:
     for format, spans in secrets_in(path, text):
-        values = (text[start:end] for start, end in spans)
-        yield from (value for value in values if len(value) >= (SHORTEST if format is PASSWORD else 2 * SHORTEST))
+        shortest = SHORTEST_PASSWORD if format is PASSWORD else _SHORTEST_VALUE
+        yield from (text[start:end] for start, end in spans if end - start >= shortest)
     # A traceback may quote any line of a withheld file, or any value in it.
     for line in split_lines(text) if path in withheld else ():
         quoted = (double or single for double, single in _QUOTED.findall(line))
         pieces = (piece.strip() for piece in (line, re.split("[=:]", line, maxsplit=1)[-1], *quoted))
-        yield from (piece for piece in pieces if len(piece) >= 2 * SHORTEST)
+        yield from (piece for piece in pieces if len(piece) >= _SHORTEST_VALUE)
 
 
 def _untracked(user: Git) -> list[str]:

@@ -1,7 +1,9 @@
 """What the repair's roles are shown, and what they are asked to return.
 
-Code comes from git through the concealed view, never from the worktree. In an answer, the first value of a choice is
-the one that changes nothing, and a list's items end on a short field, after which no model takes the list for ended.
+Code comes from git with its secrets masked, never from the worktree.
+
+The order within an answer matters. A model that is unsure picks the first value of a choice, so that one changes
+nothing. A model may also take a long last field for the end of its list, so each item ends with a short one.
 """
 
 import re
@@ -26,16 +28,18 @@ from reviewer.repair.scope import Scope
 from reviewer.repair.tasks import Task
 
 CaseKind = Literal["normal", "failure", "boundary", "regression"]
-MOST_LISTED = 60
-FILE_TOKENS = 1500
+_MOST_LISTED = 60
+_FILE_TOKENS = 1500
 """A longer file is shown in excerpts."""
-DIFF_TOKENS = 3000
-CONTEXT_TOKENS = 3000
-MOST_LINES = 300
-"""In one look-up, which a longer read is cut into."""
-MOST_READ_LINES = 1000
-_EDGE, _MARGIN, _MOST_USES = 25, 10, 4
-_FILE_AND_LINES = re.compile(r"(.*?)(?::(\d{1,7})-(\d{1,7}))?", re.DOTALL)
+_DIFF_TOKENS = 3000
+_CONTEXT_TOKENS = 3000
+_LONGEST_FOCUS = 300
+_EDGE = 25
+"""The lines shown at the start or the end of a long file."""
+_MARGIN = 10
+"""The lines shown around an excerpt."""
+_PIECE_OF_DIFF, _MOST_USES = 40, 4
+_FILE_AND_LINES = re.compile(r"(.*):(\d{1,7})-(\d{1,7})")
 
 
 class PlannedCase(Answer):
@@ -116,7 +120,7 @@ def shown_code(opened: OpenChange, task: Task, scope: Scope, rules: str) -> str:
     shown = {path: _excerpts(path, lines, focus[path]) for path, lines in files.items()}
     # The task's own lines count as just written, so that their callers and callees are looked up.
     own = [_as_added(path, files[path], focus[path]) for path in scope.code if focus.get(path)]
-    nearby = surroundings.for_chunk(own or changed, min(opened.config.context_tokens, CONTEXT_TOKENS))
+    nearby = surroundings.for_chunk(own or changed, min(opened.config.context_tokens, _CONTEXT_TOKENS))
     snippets = (
         each for each in nearby if not any(start <= each.line <= end for start, end in shown.get(each.path, ()))
     )
@@ -127,7 +131,7 @@ def shown_code(opened: OpenChange, task: Task, scope: Scope, rules: str) -> str:
     return fenced(
         {
             "The project's rules": rules,
-            "Some of the project's files": "\n".join(map(exhibits.label, sorted(listed[:MOST_LISTED]))),
+            "Some of the project's files": "\n".join(map(exhibits.label, sorted(listed[:_MOST_LISTED]))),
             "Code as it is now": "\n\n".join(_listings(files, shown, opened.config.chunk_tokens)),
             "Related code": exhibits.snippets(snippets),
             "The work so far": exhibits.diff(changed),
@@ -137,12 +141,12 @@ def shown_code(opened: OpenChange, task: Task, scope: Scope, rules: str) -> str:
 
 def reviewed_diff(reviewed: Subject, task: Task, scope: Scope) -> str:
     """The change that a finding was made on: as much as fits, beginning with what is nearest to the finding."""
-    line, left = task.finding.line if task.finding else 0, DIFF_TOKENS
+    line, left = task.finding.line if task.finding else 0, _DIFF_TOKENS
     pieces = [
-        replace(file, hunks=(Hunk(hunk.lines[start : start + 4 * _MARGIN], hunk.heading),), digest=None)
+        replace(file, hunks=(Hunk(hunk.lines[start : start + _PIECE_OF_DIFF], hunk.heading),), digest=None)
         for file in reviewed.change.reviewable
         for hunk in file.shown
-        for start in range(0, len(hunk.lines), 4 * _MARGIN)
+        for start in range(0, len(hunk.lines), _PIECE_OF_DIFF)
     ]
 
     def distance(piece: FileChange) -> tuple[bool, int]:
@@ -163,16 +167,10 @@ def look_up(code: CodeReader, answer: Answer) -> str:
     if not isinstance(answer, Edits) or answer.edits:
         return ""
     requests = [CodeQuery(kind="search", text=text) for text in answer.find[:MOST_REQUESTS] if text.strip()]
-    for wanted in filter(
-        None, (_FILE_AND_LINES.fullmatch(each.strip()) for each in answer.read[:MOST_REQUESTS] if each)
-    ):
-        path, first = code.locator.current_path(wanted[1]), max(int(wanted[2] or 1), 1)
-        last = min(int(wanted[3] or 0) or len(code.locator.lines(path)), first + MOST_READ_LINES - 1)
-        starts = range(first, max(last, first) + 1, MOST_LINES)
-        requests += (
-            CodeQuery(kind="read", path=path, start_line=start, end_line=min(start + MOST_LINES - 1, last))
-            for start in starts
-        )
+    for wanted in filter(None, map(str.strip, answer.read[:MOST_REQUESTS])):
+        lines = _FILE_AND_LINES.fullmatch(wanted)
+        path, start, end = lines.groups() if lines else (wanted, "1", "0")
+        requests.append(CodeQuery(kind="read", path=path, start_line=int(start), end_line=int(end)))
     return code.fetch(requests)
 
 
@@ -180,13 +178,15 @@ def _focus(subject: Subject, path: str, task: Task, scope: Scope) -> list[tuple[
     """The lines of a file that bear on the task: its symbols, their tests, the finding, and the work so far."""
     outline = outline_of(path, subject.head.read(path) or "")
     named = (each for name in scope.symbols for each in outline.named.get(name, ()))
-    spans = [(each.start, min(each.end, each.start + MOST_LINES)) for each in named]
+    spans = [(each.start, min(each.end, each.start + _LONGEST_FOCUS)) for each in named]
     if _holds_tests(path):
         # The whole of each test, so that its rows are seen too. Those inside a source file come last in it.
         for line in (line for name in scope.symbols for line in outline.lines_with(name)[-_MOST_USES:]):
             test = outline.around(line)
             spans.append((max(test.start, line - 2 * _EDGE), min(test.end, line + _EDGE)) if test else (line, line))
-    spans += ((each.line, min(each.end_line, each.line + MOST_LINES)) for each in task.findings if each.path == path)
+    spans += (
+        (each.line, min(each.end_line, each.line + _LONGEST_FOCUS)) for each in task.findings if each.path == path
+    )
     if file := subject.change.by_path.get(path):
         spans += ((line, line) for line in file.added)
     return spans
@@ -198,7 +198,7 @@ def _holds_tests(path: str) -> bool:
 
 def _excerpts(path: str, lines: Sequence[str], focus: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
     """A long file's imports, its focus, and its end if tests are added there."""
-    if estimate_tokens("\n".join(lines)) <= FILE_TOKENS:
+    if estimate_tokens("\n".join(lines)) <= _FILE_TOKENS:
         return [(1, len(lines))]
     spans = [(1, _EDGE if focus else 3 * _EDGE), *((start - _MARGIN, end + _MARGIN) for start, end in focus)]
     if _holds_tests(path):

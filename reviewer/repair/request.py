@@ -1,6 +1,7 @@
 """What a repair is asked to do: the flags of `reviewer fix` and `reviewer tdd`."""
 
 from dataclasses import dataclass
+from math import inf
 
 from reviewer.config.model import Repair
 from reviewer.context.runners import detect_test_command
@@ -24,23 +25,24 @@ class RepairRequest:
     models: str
     providers: str
     fixer_command: str
-    passed: tuple[str, ...]
+    pass_env: tuple[str, ...]
     """Variables that every command keeps, although they look like credentials."""
-    passed_to_fixer: tuple[str, ...]
+    fixer_env: tuple[str, ...]
+    """Those that only the outside agent keeps."""
     uncommitted: bool
     command_timeout: float
     max_cost: float
     timeout_minutes: float
 
     def __post_init__(self) -> None:
-        endless = float("inf")
-        if not (
-            0 <= self.max_cost < endless and all(0 < n < endless for n in (self.timeout_minutes, self.command_timeout))
-        ):
+        if not (0 <= self.max_cost < inf and 0 < self.timeout_minutes < inf and 0 < self.command_timeout < inf):
             raise UsageError("--max-cost must be 0 or more, and --timeout-minutes and --command-timeout more than 0")
 
     def commands(self, configured: Repair, tree: Tree) -> tuple[Repair, str]:
-        """The commands, and the file that the test command was detected from. `reviewer init` writes that one down."""
+        """The commands, and the file from which the test command was detected.
+
+        A configured command that equals the detected one counts as detected, since `reviewer init` writes it down.
+        """
         given = {name: getattr(self, name).strip() for name in ("test_command", "build_command", "junit")}
         commands = configured.but(**{name: text for name, text in given.items() if text})
         detected = None if given["test_command"] else detect_test_command(tree)

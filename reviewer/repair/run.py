@@ -164,7 +164,7 @@ class RepairRun:
             allow=self.request.allow,
             withheld=self.withheld,
             scripts=scripts,
-            subject=task.path,
+            finding_path=task.path,
             installed=tuple(self.worktree.kept),
             is_rule_file=Rulebook(self.work().base, self.config).rule_file_test(),
             update_tests=self.request.update_tests,
@@ -181,7 +181,7 @@ class TaskRun:
     placement: tuple[str, ...]
     rules: str
     reviewed_diff: str
-    subject: str = ""
+    commit_subject: str = ""
     has_tests: bool = False
     """New tests have been accepted, so code may change even for a finding that is not in code."""
     updates: dict[str, str] = field(default_factory=dict)

@@ -64,18 +64,20 @@ def find_scope(task: Task, tree: Tree, causes: Sequence[str] = ()) -> Scope:
     symbols = tuple(dict.fromkeys(each.name for each in definitions))
     related = _tests_of(code, symbols, tests, tree)
     alike = [path for path in tests if is_runnable(path) and suffix(path) in set(map(suffix, code or tests))]
-    manifests = [
-        path
-        for path in tree.paths()
-        if is_manifest(path) and not is_lockfile(path) and suffix(path) != ".nix"
-        if "".join(code[:1]).startswith(path.removesuffix(basename(path)))
-    ]
-    nearest = sorted(manifests, key=lambda path: (-path.count("/"), basename(path).startswith(".")))
-    examples = (*([] if related else alike[:1]), *nearest[:1])
+    examples = (*([] if related else alike[:1]), *_manifests_above(code[0] if code else "", tree)[:1])
     # A common name such as `get` is in many tests, so past the first few a test must also name the module.
     naming = {path for paths in tree.mentions(set(map(_module, code)), related).values() for path in paths}
     further = tuple(path for path in related[MOST_FILES:] if path in naming)
     return Scope(tuple(code), related[:MOST_FILES], examples, symbols, further)
+
+
+def _manifests_above(path: str, tree: Tree) -> list[str]:
+    """The manifests in the folders that hold the path, the nearest first."""
+    manifests = (
+        each for each in tree.paths() if is_manifest(each) and not is_lockfile(each) and suffix(each) != ".nix"
+    )
+    above = [each for each in manifests if path.startswith(each.removesuffix(basename(each)))]
+    return sorted(above, key=lambda each: (-each.count("/"), basename(each).startswith(".")))
 
 
 def _module(path: str) -> str:
@@ -109,25 +111,31 @@ def files_of(tests: Sequence[str], output: str, tree: Tree) -> list[str]:
 
 
 def placement(scope: Scope, rules: Sequence[TeamRule]) -> Iterator[str]:
-    if not scope.code:
+    """Sentences that tell a model where new code and new tests belong."""
+    if scope.code:
+        yield from _place_of(scope.code[0])
+    else:
         yield "No related code was found, so new code follows the layout of the repository."
-    for path in scope.code[:1]:
-        folders = path.split("/")[:-1]
-        yield f"New code goes beside `{path}`, in {f'the package `{dirname(path)}`' if folders else 'the root'}."
-        layer = next((n for n, name in enumerate(folders) if name.lower() in _LAYERS), None)
-        if layer is None:
-            yield "Its path names no layer, so no bounded context or aggregate is assumed."
-            continue
-        outer, inner = ([n for n in part if n not in _NOT_NAMES] for part in (folders[:layer], folders[layer + 1 :]))
-        yield f"Bounded context: `{outer[-1] if outer else 'the whole project'}`. Layer: `{folders[layer]}`."
-        if folders[layer].lower() == "domain":
-            yield f"Aggregate: `{inner[0] if inner else _module(path)}`."
-    for path in filter(is_test, (*scope.tests, *scope.examples)):
-        yield f"New tests go in or beside `{path}`."
-        break
+    if test := next(filter(is_test, (*scope.tests, *scope.examples)), None):
+        yield f"New tests go in or beside `{test}`."
     for rule in rules:
         lines = [line.strip("-*# ") for line in split_lines(rule.text) if _ABOUT_PLACEMENT.search(line)]
         yield from (f"{rule.source} says: {line[:300]}" for line in lines[:_MOST_RULES])
+
+
+def _place_of(path: str) -> Iterator[str]:
+    """`billing/domain/invoice/a.py` has the bounded context `billing`, layer `domain` and aggregate `invoice`."""
+    folders = path.split("/")[:-1]
+    yield f"New code goes beside `{path}`, in {f'the package `{dirname(path)}`' if folders else 'the root'}."
+    layer = next((n for n, name in enumerate(folders) if name.lower() in _LAYERS), None)
+    if layer is None:
+        yield "Its path names no layer, so no bounded context or aggregate is assumed."
+        return
+    outer = [name for name in folders[:layer] if name not in _NOT_NAMES]
+    inner = [name for name in folders[layer + 1 :] if name not in _NOT_NAMES]
+    yield f"Bounded context: `{outer[-1] if outer else 'the whole project'}`. Layer: `{folders[layer]}`."
+    if folders[layer].lower() == "domain":
+        yield f"Aggregate: `{inner[0] if inner else _module(path)}`."
 
 
 def _most_relevant(requirement: str, sources: Sequence[str], tree: Tree) -> list[str]:

@@ -69,9 +69,8 @@ class Selection:
     @property
     def lines(self) -> list[str]:
         listed = [f"passed over: {f.id} {f.title} ({_standing(f)})" for f in self.passed_over[:_MOST_LISTED]]
-        more = (
-            f"{len(self.passed_over) - len(listed)} more were passed over. " if self.passed_over[_MOST_LISTED:] else ""
-        )
+        unlisted = len(self.passed_over) - len(listed)
+        more = f"{unlisted} more were passed over. " if unlisted else ""
         return [*listed, f"{more}To repair one of those, give --finding ID."] if listed else []
 
 

@@ -118,20 +118,20 @@ class Worktree:
         """What has been accepted so far. `restore` returns to it."""
         self.kept: list[str] = []
         """Untracked dependencies, which no cleaning removes."""
-        self._home, self._index = store.git.cwd, store.git.cwd / "worktree-index"
+        self._store, self._index = store.git.cwd, store.git.cwd / "worktree-index"
         self._git = Git(path, store.git.environ).with_environ(GIT_WORK_TREE=str(path), GIT_INDEX_FILE=str(self._index))
         self._ignored = list(_TOOL_CACHES)
         path.mkdir(parents=True)
-        (self._home / "info").mkdir(exist_ok=True)
-        (self._home / "info/attributes").write_text(_ATTRIBUTES)
+        (self._store / "info").mkdir(exist_ok=True)
+        (self._store / "info/attributes").write_text(_ATTRIBUTES)
         # Tools that call git get a repository of their own, which ours never reads.
-        self._guest = self._home.parent / "guest"
-        self._guest.mkdir()
-        guest = scratch_repository(self._guest, store.git.text("rev-parse", "--show-object-format"))
-        guest.run("config", "core.bare", "false")
+        self._tools_git = self._store.parent / "tools-git"
+        self._tools_git.mkdir()
+        tools = scratch_repository(self._tools_git, store.git.text("rev-parse", "--show-object-format"))
+        tools.run("config", "core.bare", "false")
         # Some builds take their version from `git describe`.
         self._tags = store.git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-        self._guest_config = (self._guest / "config").read_bytes()
+        self._tools_config = (self._tools_git / "config").read_bytes()
         self.ignore(())
         self.restore()
 
@@ -141,15 +141,15 @@ class Worktree:
             raise Stop("a command removed the scratch worktree; make it leave its working directory in place")
         self._git.run("read-tree", "--reset", "-u", tree or self.tree)
         self._git.run("clean", "-ffdxq", *(f"--exclude={literal_glob(path)}" for path in self.kept))
-        for path in (self.path / ".git", self._guest / "hooks"):
+        for path in (self.path / ".git", self._tools_git / "hooks"):
             shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
-        (self._guest / "hooks").mkdir()
-        (self.path / ".git").write_bytes(b"gitdir: " + os.fsencode(self._guest) + b"\n")
-        share_objects(self._home, self._guest)
-        (self._guest / "packed-refs").write_bytes(self._tags)
-        (self._guest / "HEAD").write_text(f"{self.commit}\n")
-        (self._guest / "config").write_bytes(self._guest_config)
-        shutil.copy2(self._index, self._guest / "index")
+        (self._tools_git / "hooks").mkdir()
+        (self.path / ".git").write_bytes(b"gitdir: " + os.fsencode(self._tools_git) + b"\n")
+        share_objects(self._store, self._tools_git)
+        (self._tools_git / "packed-refs").write_bytes(self._tags)
+        (self._tools_git / "HEAD").write_text(f"{self.commit}\n")
+        (self._tools_git / "config").write_bytes(self._tools_config)
+        shutil.copy2(self._index, self._tools_git / "index")
 
     def capture(self) -> str:
         """The tree of the files as they are now, less those that git ignores."""
@@ -170,18 +170,18 @@ class Worktree:
 
     def ignore(self, paths: Collection[str]) -> None:
         self._ignored += map(literal_glob, paths)
-        (self._home / "info/exclude").write_bytes(os.fsencode("\n".join(self._ignored)))
+        (self._store / "info/exclude").write_bytes(os.fsencode("\n".join(self._ignored)))
 
-    def surroundings(self) -> tuple[object, ...]:
-        """The parts of `.git` through which an edit could run code, and what lies beside the worktree."""
-        pointer, config = self.path / ".git", self._guest / "config"
+    def fingerprint(self) -> tuple[object, ...]:
+        """A value that changes with the hooks and settings in `.git`, and with the files beside the worktree."""
+        pointer, config = self.path / ".git", self._tools_git / "config"
         contents = (file.is_file() and file.read_bytes() for file in (pointer, config))
-        return *contents, sorted(self._guest.glob("hooks/*")), sorted(self.path.parent.iterdir())
+        return *contents, sorted(self._tools_git.glob("hooks/*")), sorted(self.path.parent.iterdir())
 
     @contextmanager
     def without(self, paths: Collection[str]) -> Iterator[None]:
         """Takes files away for the block. Whatever is put in their place stays, and so shows as a change."""
-        aside = {self.path / path: self._home / f"aside-{number}" for number, path in enumerate(paths)}
+        aside = {self.path / path: self._store / f"aside-{number}" for number, path in enumerate(paths)}
         for file, place in aside.items():
             shutil.move(file, place)
         if aside:
@@ -197,10 +197,10 @@ class Worktree:
     def _forget_history(self) -> None:
         """Gives the tools' repository one commit, of the files as they are. `git diff` would show those taken away."""
         for name in ("objects/info/alternates", "packed-refs", "index", "shallow"):
-            (self._guest / name).unlink(missing_ok=True)
-        guest = self._git.with_environ(GIT_DIR=str(self._guest), GIT_INDEX_FILE=str(self._guest / "index"))
-        guest.with_config({"core.excludesFile": str(self._home / "info/exclude")}).run("add", "--all")
-        (self._guest / "HEAD").write_text(guest.text("commit-tree", guest.text("write-tree"), "-m", "start") + "\n")
+            (self._tools_git / name).unlink(missing_ok=True)
+        tools = self._git.with_environ(GIT_DIR=str(self._tools_git), GIT_INDEX_FILE=str(self._tools_git / "index"))
+        tools.with_config({"core.excludesFile": str(self._store / "info/exclude")}).run("add", "--all")
+        (self._tools_git / "HEAD").write_text(tools.text("commit-tree", tools.text("write-tree"), "-m", "start") + "\n")
 
 
 def listed_paths(listing: bytes) -> list[str]:

@@ -30,6 +30,7 @@ class BrokenTests:
     files: list[str] = field(default_factory=list)
 
     def note(self, failure: TestsFail) -> None:
+        """Remembers which tests failed, and makes the rejection final if one of them failed last time too."""
         names, head = failure.trial.having("failed", "error"), self.job.run.work().head
         failure.final = bool(set(names) & set(self.names))
         self.names, self.files = names, files_of(names, failure.output, head)
@@ -82,31 +83,32 @@ def declare(job: TaskRun, criteria: Criteria) -> list[str]:
         raise Stop(f"the declarations that the tests need could not be added: {last}") from None
 
 
-def implement(job: TaskRun, heading: str, evidence: dict[str, str], tests: NewTests | None = None) -> None:
+def implement(
+    job: TaskRun, heading: str, evidence: dict[str, str], tests: NewTests | None = None, *, may_update: bool = True
+) -> None:
     """Reaches GREEN. If existing tests stand in the way and may be changed, they return to RED once."""
-    run = job.run
-    for first_time in (True, False):
-        run.begin(Record.GREEN, heading)
-        if tests:
-            run.worktree.tree = tests.tree
-        broken = BrokenTests(job)
+    run, broken = job.run, BrokenTests(job)
+    run.begin(Record.GREEN, heading)
+    if tests:
+        run.worktree.tree = tests.tree
+    try:
+        change_source(job, evidence | {"How the new tests fail": tests.failure if tests else ""}, tests, broken)
+    except Rejected as last:
+        # With exit codes alone, nothing tells which test fails.
+        in_the_way = broken.names or last.final or (isinstance(last, TestsFail) and not run.suite.known)
+        why = str(last)
+        if broken.names and not isinstance(last, TestsFail):
+            why += f" (after {first_names(broken.names)} failed)"
+        if not (tests and in_the_way and broken.may_change and may_update):
+            cure = broken.cure if in_the_way and not broken.may_change else ""
+            raise Stop(f"GREEN was not reached: {why}{cure}") from None
         try:
-            change_source(job, evidence | {"How the new tests fail": tests.failure if tests else ""}, tests, broken)
-            break
-        except Rejected as last:
-            # With exit codes alone, nothing tells which test fails.
-            in_the_way = broken.names or last.final or (isinstance(last, TestsFail) and not run.suite.known)
-            why = str(last)
-            if broken.names and not isinstance(last, TestsFail):
-                why += f" (after {first_names(broken.names)} failed)"
-            if not (tests and in_the_way and broken.may_change and first_time):
-                cure = broken.cure if in_the_way and not broken.may_change else ""
-                raise Stop(f"GREEN was not reached: {why}{cure}") from None
-            try:
-                tests = _with_updates(job, tests, f"{why}\n\n{last.output}", heading)
-            except Stop as stop:
-                raise Stop(f"GREEN was not reached: {why}. Updating the tests failed too: {stop}") from None
-    run.records.say("GREEN: the new tests pass, and so do all the others." if tests else "The tests still pass.")
+            updated = _with_updates(job, tests, f"{why}\n\n{last.output}", heading)
+        except Stop as stop:
+            raise Stop(f"GREEN was not reached: {why}. Updating the tests failed too: {stop}") from None
+        implement(job, heading, evidence, updated, may_update=False)
+    else:
+        run.records.say("GREEN: the new tests pass, and so do all the others." if tests else "The tests still pass.")
 
 
 def _with_updates(job: TaskRun, tests: NewTests, problem: str, heading: str) -> NewTests:
@@ -135,9 +137,8 @@ def change_source(
 
     def judge(proposal: Proposal) -> None:
         # A finding in a document is excused from RED. The code beside it is not.
-        if (code := next(filter(is_code, proposal.edits.paths), "")) and not (
-            tests or job.has_tests or is_code(job.task.path)
-        ):
+        code = next(filter(is_code, proposal.edits.paths), "")
+        if code and not (tests or job.has_tests or is_code(job.task.path)):
             raise Rejected(f"{code} is code, which may not change without a failing test; fix {job.task.path} itself")
         # A selection that is no narrower than another, or than the whole suite, is not run twice.
         narrowed = {suite.command(files): files for files in (new_files, related) if not (tests and tests.updates)}
@@ -153,7 +154,7 @@ def change_source(
             if broken and tests and passed.issuperset(tests.names) and failure.trial.having("failed", "error"):
                 broken.note(failure)
             raise
-        job.subject = job.subject or proposal.subject
+        job.commit_subject = job.commit_subject or proposal.subject
         job.placements |= proposal.reasons
 
     attempt(job, "implementer", evidence, judge, times)
@@ -162,7 +163,8 @@ def change_source(
 def accept(job: TaskRun, tree: str, tests: NewTests | None) -> None:
     """Makes the tree the work so far, if the whole suite passes on it."""
     suite = job.run.suite
-    suite.known = suite.demand_green(tree, *((tests.names, tests.removed) if tests else ())).cases
+    trial = suite.demand_green(tree, tests.names, tests.removed) if tests else suite.demand_green(tree)
+    suite.known = trial.cases
     job.run.worktree.tree = tree
     if tests:
         job.has_tests = True

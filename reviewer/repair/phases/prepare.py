@@ -34,11 +34,11 @@ def introduce(run: RepairRun, purpose: str, notes: Sequence[str]) -> None:
     for note in notes:
         run.tell(note)
     updatable = ", ".join(f"`{glob}`" for glob in run.request.update_tests)
+    updates = f", but may change those in {updatable}" if updatable else ""
     run.records.items(
         "Ownership, which code enforces",
         [
-            "test-designer: tests only, and it only adds to them"
-            + (updatable and f", but may change those in {updatable}"),
+            f"test-designer: tests only, and it only adds to them{updates}",
             "implementer: source files only",
             "refactor-reviewer and test-auditor: no files",
             f"all within: {', '.join(f'`{glob}`' for glob in run.request.allow) or 'the repository'}",
@@ -62,10 +62,11 @@ def take_in(run: RepairRun, tasks: Sequence[Task]) -> tuple[list[TaskRun], list[
             set_aside.append(RepairOutcome(task, "set aside", why))
         else:
             possible.append(task)
-    return [_placed(run, task, subject, reviewed) for task in by_root_cause(possible)], set_aside
+    return [_scoped(run, task, subject, reviewed) for task in by_root_cause(possible)], set_aside
 
 
-def _placed(run: RepairRun, task: Task, subject: Subject, reviewed: Subject) -> TaskRun:
+def _scoped(run: RepairRun, task: Task, subject: Subject, reviewed: Subject) -> TaskRun:
+    """The task with its code, its tests and the rules that bear on it."""
     run.records.open(Record.INTAKE, task.name)
     quoted_causes = [claim.caused_by for finding in task.findings for claim in finding.members]
     causes = filter(None, map(Locator(reviewed).find_changed, filter(None, quoted_causes)))

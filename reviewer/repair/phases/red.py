@@ -80,7 +80,9 @@ def design_cases(job: TaskRun) -> Criteria | None:
 
 def _contradicted(job: TaskRun, claimed: Sequence[ExistingTest]) -> list[ExistingTest]:
     """Those of the named tests that exist. Stops the run if one of them may not be changed."""
-    texts = {each.path: job.run.work().head.read(each.path) or "" for each in claimed}
+    # In the masked view, or the outcome would tell a model whether its word stands in a secret.
+    head = job.run.concealed(job.run.work()).head
+    texts = {each.path: head.read(each.path) or "" for each in claimed}
     # `TestCart::test_total[0]` stands in its file as `test_total`.
     names = {each: re.split(r"::|\.", each.test.partition("[")[0])[-1] for each in claimed}
     real = [each for each, name in names.items() if name and name in texts.get(each.path, "")]

@@ -103,16 +103,16 @@ class PushLoop:
     spending: JobSpending
     outcomes: list[RepairOutcome] = field(default_factory=list)
     lines: list[str] = field(default_factory=list)
-    withheld: str = ""
+    bot_objection: str = ""
     """Why another bot's review of the last head, or its silence, does not allow a merge."""
 
     def conclude(self, selection: Selection | None) -> Conclusion:
         """Runs the loop, and tells the pull request how it went. With no `selection`, a review finds the work."""
         try:
-            self._require_a_round(selection.tasks if selection else ())
+            self._require_a_round_left(selection.tasks if selection else ())
             self._keep_within_the_cap()
             selection = selection or review_and_select(self.run, self.ids)
-            result, selection = self._go_round(selection)
+            result, selection = self._repair_in_rounds(selection)
             shortfall = self._judge(result) if result else left_open(self.outcomes) or selection.shortfall
         except Stop as stop:
             said = [*map(str, self.outcomes), *self.lines, f"Stopped: {stop}."]
@@ -125,7 +125,7 @@ class PushLoop:
         report(self.remote, self.pushed, [*conclusion.lines, *filter(None, [conclusion.shortfall])])
         return conclusion
 
-    def _go_round(self, selection: Selection) -> tuple[Result | None, Selection]:
+    def _repair_in_rounds(self, selection: Selection) -> tuple[Result | None, Selection]:
         """The review of the last head that was pushed, and the last choice of findings."""
         run, result, unwanted = self.run, None, {finding.id for finding in selection.passed_over}
         while True:
@@ -141,7 +141,7 @@ class PushLoop:
             selection = self._next(result, unwanted)
             if not selection.tasks or result.receipt.gate_status == "degraded":
                 return result, selection
-            self._require_a_round(selection.tasks)
+            self._require_a_round_left(selection.tasks)
             self.remote = self.remote.at(head)
             self._keep_within_the_cap()
 
@@ -151,7 +151,7 @@ class PushLoop:
         cap = Governor(remote.inputs, remote.runner).terms_now(remote.page).config.max_pull_request_cost
         self.spending.limit(self.run.models.allowance, cap, restore_state(conversation).result, conversation)
 
-    def _require_a_round(self, tasks: Sequence[Task]) -> None:
+    def _require_a_round_left(self, tasks: Sequence[Task]) -> None:
         if self.pushed >= self.options.max_rounds:
             still_open = f" for {first_names([task.name for task in tasks])}" if tasks else ""
             pushes = f"{counted(self.pushed, 'repair')} {'has' if self.pushed == 1 else 'have'} been pushed"
@@ -164,7 +164,7 @@ class PushLoop:
         closed = [finding for finding in result.findings if finding.status == "resolved"]
         claims = (claim for finding in (*self._findings(repaired=True), *closed) for claim in finding.members)
         bots = {claim.role for claim in claims if claim.source == "bot"}
-        self.withheld, minutes = "", self.options.wait_minutes
+        self.bot_objection, minutes = "", self.options.wait_minutes
         if not bots or result.receipt.gate_status == "degraded" or not (minutes or self.options.merge_method):
             return result
         verdicts = await_bots(self.remote, bots, head, minutes)
@@ -180,7 +180,7 @@ class PushLoop:
             *(f"{each}; raise --wait-minutes" for each in silent),
             *(f"{bot} still objects" for bot in sorted(bots & objecting)),
         ]
-        self.withheld = next(iter(reasons), "")
+        self.bot_objection = next(iter(reasons), "")
         return result
 
     def _next(self, result: Result, unwanted: set[str]) -> Selection:
@@ -211,7 +211,9 @@ class PushLoop:
             return f"the new head's review holds {', '.join(sorted(still_open))} open; it needs a human review"
         if (left := left_open(self.outcomes)) or self.options.merge_method is None:
             return left
-        if why := self.withheld or merge(self.remote, result, self.options.merge_method, self.options.wait_minutes):
+        if why := self.bot_objection or merge(
+            self.remote, result, self.options.merge_method, self.options.wait_minutes
+        ):
             return f"not merged: {why}"
         self.lines.append(f"Merged {result.receipt.head_sha[:7]}.")
         return ""
