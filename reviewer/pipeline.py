@@ -183,14 +183,13 @@ async def _judged(
     if plan.strategy == "debate" and discovery.claims:
         earlier, panel = {finding.id for finding in tracker.findings}, [provider.name for provider in plan.panel]
         findings = await opened.unless_git_fails(debate(findings, earlier, panel, opened), findings)
-    argument = options.dispute.argument if options.dispute else ""
     if options.dispute:
         findings = await dispute(findings, options.dispute, opened, policy)
 
     # A lone challenge runs beside the editor. Several wait for it, to learn which share a root cause.
     due = due_a_challenge(findings, opened, policy)
     at_once = due if len(due) == 1 else []
-    editing = opened.unless_git_fails(edit(findings, opened, argument), [])
+    editing = opened.unless_git_fails(edit(findings, opened), [])
     heard, answers = await asyncio.gather(challenge(at_once, {}, opened, policy), editing)
     findings, answers = parted([heard.get(finding.id, finding) for finding in findings], answers)
     with opened.degrading_if_git_fails():

@@ -1,4 +1,4 @@
-"""Tells from git whether a change exactly undoes a commit of its base branch. No message or title is believed."""
+"""Tells from git whether a change exactly undoes a commit of its base branch."""
 
 import re
 from collections.abc import Callable
@@ -34,7 +34,9 @@ def reverted_commit(open_history: OpenHistory, merge_base: GitTree, head: GitTre
         for commit in same_files[:MOST_CANDIDATES]:
             with open_history(commit, 2, True) as history:
                 if _patch(history, parents[commit], commit) == undone:
-                    return commit
+                    # To undo a revert is to land a change again, which is reviewed like any other.
+                    is_a_revert = history.text("log", "-1", "--format=%s", commit).startswith('Revert "')
+                    return "" if is_a_revert else commit
     except ReviewerError:
         # The review then blocks as it does for any other change.
         return ""

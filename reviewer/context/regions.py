@@ -10,9 +10,10 @@ from functools import cache
 from typing import NamedTuple
 
 from reviewer.context.codebase import Codebase, nearest
-from reviewer.context.outline import CONSTRUCTORS, Definition
+from reviewer.context.outline import CONSTRUCTORS, Definition, Use
+from reviewer.context.references import References
 from reviewer.domain.digests import digest
-from reviewer.domain.paths import is_test
+from reviewer.domain.paths import stem
 
 WINDOW = 10
 """Outside any definition, a region reaches this many lines of code each way."""
@@ -37,6 +38,7 @@ class Regions:
         self._named = cache(self._find_named)
         self._holders = cache(self._find_holders)
         self._loose = cache(self._find_loose)
+        self._references = References(code)
 
     def at(self, path: str, line: int) -> Region:
         if holder := self._holders(path).get(line):
@@ -60,23 +62,31 @@ class Regions:
         return self._named(path).get(name, ())
 
     def search_for(self, regions: Iterable[Region]) -> None:
-        """Prepares `uses` for these regions, in one pass over the repository."""
+        """Prepares `mentioning` for these regions, in one pass over the repository."""
         self._code.look_up(region.definition.name for region in regions if region.definition)
 
-    def uses(self, region: Region, changed: Mapping[str, object]) -> Iterator[tuple[Region, int]]:
-        """Each line outside tests that names the region's definition, with the region that holds that line."""
-        if region.definition is None:
+    def mentioning(self, region: Region) -> Sequence[str]:
+        """The nearest files that hold the name of its definition."""
+        holding = self._code.mentioning(region.definition.name) if region.definition else ()
+        return nearest(holding, region.path, MOST_FILES)
+
+    def namings(self, region: Region, path: str) -> Iterator[tuple[Region, Use]]:
+        """Each place where the file names the region's definition, under any alias, with the region that holds it."""
+        if (target := region.definition) is None:
             return
-        name = region.definition.name
-        holding = [path for path in self._code.mentioning(name) if not is_test(path)]
-        for path in sorted({*nearest(holding, region.path, MOST_FILES), *filter(changed.__contains__, holding)}):
-            file = self._code.outline(path)
-            names = {name, *(alias for alias, imported in file.imports.items() if imported.name == name)}
-            for number in sorted({number for word in names for number in file.lines_with(word)} - file.import_lines):
-                user = self.at(path, number)
-                is_namesake = user.definition and (user.definition.name, user.definition.line) == (name, number)
-                if user != region and not is_namesake:
-                    yield user, number
+        file = self._code.outline(path)
+        names = {target.name}
+        for alias, imported in file.imports.items():
+            is_its_default = imported.name == "default" and stem(imported.module) == stem(region.path)
+            names.update([alias] if imported.name == target.name or is_its_default else [])
+        for number in sorted({number for word in names for number in file.lines_with(word)} - file.import_lines):
+            if (user := self.at(path, number)) != region:
+                yield from ((user, use) for use in file.uses(number) if use.name in names)
+
+    def resolves(self, user: Region, use: Use, region: Region) -> bool:
+        """Whether that name is known to mean the region's definition, and not a namesake."""
+        file = self._code.outline(user.path)
+        return region.definition is not None and self._references.refers_to(file, use, region.definition)
 
     def _find_named(self, path: str) -> dict[str, list[Region]]:
         named: dict[str, list[Region]] = {}

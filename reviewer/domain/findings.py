@@ -177,6 +177,7 @@ class Hearing(Value):
     """The key of the comment that gave it."""
     by: str
     url: str = ""
+    argument: str = ""
     outcome: HearingOutcome
     provider: str
     reason: str = ""
@@ -261,6 +262,12 @@ class Finding(Value):
     @property
     def is_open(self) -> bool:
         return self.status in OPEN
+
+    @property
+    def winning_argument(self) -> str:
+        """What a person said in a dispute that went their way. Whoever judges the finding later hears it too."""
+        won = (each for each in reversed(self.disputes) if each.outcome in ("overrated", "refuted", "ruled_out"))
+        return next((each.argument for each in won), "")
 
 
 def contestable(finding: Finding) -> list[Claim]:

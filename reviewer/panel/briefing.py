@@ -1,7 +1,7 @@
 """Discovery prompts, and the keys of their answers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -100,10 +100,10 @@ class Briefing:
             "issues": material.issues if role == LEAD else "",
             "context": "" if bare else exhibits.snippets(material.context(role, chunk)),
             "known": _list_of(self.known_in(chunk)),
-            "closed": self._closed_in(chunk),
+            "closed": self._closed_in(chunk, role),
             "skipped": material.skipped if role == LEAD else "",
             "diff": exhibits.diff(chunk.files),
-            "news": self._news(chunk) if is_second_reading and role == LEAD else "",
+            "news": self._news(chunk) if is_second_reading else "",
         }
         shared = render(
             "prompts/change.j2",
@@ -147,20 +147,26 @@ class Briefing:
     def known_in(self, chunk: Chunk) -> list[Claim]:
         """One claim of each open finding that need not be reported again. A mere suspicion is still worth proving."""
         paths = set(chunk.paths)
-        return [claim for claim in self._known if claim.path in paths][:MOST_KNOWN]
+        return [claim for claim in self._known if not paths.isdisjoint(_paths_of([claim]))][:MOST_KNOWN]
 
     @cached_property
     def _known(self) -> list[Claim]:
-        settled = ([c for c in verifiable(finding) if not c.is_unconfirmed] for finding in self.tracker.findings)
-        standing = [claim for claims in settled for claim in claims[:1] if claim.placed]
+        findings = (finding for finding in self.tracker.findings if finding.id not in self.tracker.dismissed)
+        settled = ([c for c in verifiable(finding) if not c.is_unconfirmed] for finding in findings)
+        firsts = (claim for claims in settled for claim in claims[:1] if claim.placed)
+        # One whose cause is gone is about to be closed, so another cause of it must be reported.
+        standing = [claim for claim in firsts if claim.tie != "cause" or self.tracker.head.cause_of(claim)]
         return [*(claim for claim in self.reports if claim.source != "bot"), *standing]
 
-    def _closed_in(self, chunk: Chunk) -> str:
+    def _closed_in(self, chunk: Chunk, role: str) -> str:
         def is_closed_by_a_model(finding: Finding) -> bool:
             return not finding.is_open and any(claim.tracking.state in CLOSED_BY_A_MODEL for claim in finding.members)
 
         paths = set(chunk.paths)
-        closed = [each for each in self.tracker.findings if each.path in paths and is_closed_by_a_model(each)]
+        closed = [*self.tracker.dismissed.values(), *filter(is_closed_by_a_model, self.tracker.findings)]
+        closed = [each for each in closed if not paths.isdisjoint(_paths_of(each.members))]
+        if role == SECURITY:
+            closed = [each for each in closed if not any(claim.tracking.by_lesson for claim in each.members)]
         rows = (f"{each.path}: {each.title} ({each.status}: {each.reason})" for each in closed[:MOST_KNOWN])
         return "\n".join(exhibits.label(exhibits.shortened(row)) for row in rows)
 
@@ -186,6 +192,13 @@ class Briefing:
         head = self.material.opened.subject.head
         sources = (head.read(path) or "" for path in chunk.paths if path.endswith((".java", ".kt")))
         return any(mark in source for source in sources for mark in SPRING_MARKS)
+
+
+def _paths_of(claims: Sequence[Claim]) -> Iterator[str]:
+    """The files of their quotes and of their causes."""
+    for claim in claims:
+        yield claim.path
+        yield claim.tracking.where.cause_path if claim.tracking.where else ""
 
 
 def _list_of(claims: Sequence[Claim]) -> str:

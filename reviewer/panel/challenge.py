@@ -22,8 +22,10 @@ from reviewer.panel.evidence import stated_once
 from reviewer.panel.open_change import OpenChange
 from reviewer.panel.refutation import dissent_from, refute
 from reviewer.panel.team_rules import appealed_to, claims_a_rule, covering
+from reviewer.verdict.placement import is_editable
 
 LOOKUPS = 3
+LONGEST_ARGUMENT = 2000
 
 
 class Heard(NamedTuple):
@@ -85,7 +87,8 @@ async def dispute(
         except Unanswered as error:
             opened.note_failure(f"{finding.id} could not be judged again", error)
             return finding
-        record = Hearing(command=disputed.command, by=disputed.by, url=disputed.url, **heard.record)
+        argument = exhibits.shortened(opened.mask(disputed.argument), LONGEST_ARGUMENT)
+        record = Hearing(command=disputed.command, by=disputed.by, url=disputed.url, argument=argument, **heard.record)
 
         def disputed_once(claim: Claim) -> Claim:
             # No one voice lowers a blocker, so the editor hears the argument too.
@@ -108,16 +111,22 @@ def _with_doubted(finding: Finding, changed: Callable[[Claim], Claim]) -> Findin
 
 
 def _could_block(finding: Finding, opened: OpenChange, policy: Policy) -> bool:
-    """Without an editor, the challenger is the one to judge a suspicion."""
-    judges_suspicions = not opened.config.editor
+    judges_suspicions = _has_no_editor(finding, opened)
     return any(serious(c, policy) or (judges_suspicions and is_undecided(c, policy)) for c in _doubted(finding))
+
+
+def _has_no_editor(finding: Finding, opened: OpenChange) -> bool:
+    """The challenger is then the one to judge a suspicion."""
+    return not opened.config.editor or not is_editable(finding)
 
 
 async def _challenged(finding: Finding, opened: OpenChange, policy: Policy) -> Finding:
     """A call that fails leaves the finding as it is."""
     try:
         optional = not _could_block(finding, opened, policy)
-        return (await _hear(finding, _doubted(finding), opened, policy, optional=optional)).finding
+        return (
+            await _hear(finding, _doubted(finding), opened, policy, finding.winning_argument, optional=optional)
+        ).finding
     except Unanswered as error:
         opened.note_failure(f"The challenge of {finding.id} did not run", error)
         return finding
@@ -128,7 +137,7 @@ async def _hear(
     claims: Sequence[Claim],
     opened: OpenChange,
     policy: Policy,
-    argument: str = "",
+    argument: str,
     *,
     optional: bool,
 ) -> Heard:
@@ -155,7 +164,8 @@ async def _hear(
     record: dict[str, Any] = {"provider": provider.name, "reason": answer.reason}
     record["looked_up"] = tuple(dict.fromkeys(filter(None, looked_up)))[:MOST_REQUESTS]
     outcome: HearingOutcome = "stands"
-    if answer.verdict == "refuted":
+    # That the author means it does not make a finding false.
+    if answer.verdict == "refuted" and (answer.trigger != "intended" or claims_a_rule(answer)):
         dissent, rule = dissent_from(answer, provider.name, finding, opened), appealed_to(answer, rules, opened)
         if (rule or claims_a_rule(answer)) and dissent.evidence.split() == finding.evidence.split():
             # The only code that it shows is what the finding faults, so all rests on the rule, if that is in force.
@@ -171,7 +181,7 @@ async def _hear(
         if not is_grave(claim, policy):
             return unchallenged(claim, opened)
         overrated = outcome == "overrated"
-        if claim.source == "bot" or (claim.suspected and not overrated and not opened.config.editor):
+        if claim.source == "bot" or (claim.suspected and not overrated and _has_no_editor(finding, opened)):
             claim = claim.tracked(confirmed=True)
         verdict: Outcome = "overrated" if overrated else "stands"
         return opened.evidence.judged(claim, "challenge", verdict, claims, requests=look_ups.requests)

@@ -92,6 +92,15 @@ class LookUpLog:
         self.requests = tuple(dict.fromkeys((*self.requests, *requests)))
         return self.code.fetch(requests)
 
+    def note(self, shown: Iterable[Snippet]) -> None:
+        """Records code that a model was given unasked, as if it had asked for it."""
+        reads = (
+            CodeQuery(kind="read", path=each.path, start_line=each.line, end_line=each.line + each.text.count("\n"))
+            for each in shown
+            if each.text
+        )
+        self.requests = tuple(dict.fromkeys((*self.requests, *reads)))
+
 
 def digest_of_diff(files: Iterable[FileChange]) -> str:
     def parts() -> Iterator[str]:

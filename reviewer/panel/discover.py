@@ -114,6 +114,9 @@ class Discovery:
             if not parts or not (overflow or error.kind == "truncated"):
                 raise
             bare = bare or overflow
+            # A part has its own context, which the whole chunk's key does not cover.
+            contexts = () if bare else (self.briefing.material.context(role, part) for part in parts)
+            look_ups.note(snippet for context in contexts for snippet in context)
             return [c for part in parts for c in await self._read_in_parts(part, role, seat, shown, look_ups, bare)]
         finally:
             self.claims += (claim.tracked(requests=look_ups.requests) for claim in said)

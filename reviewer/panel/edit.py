@@ -9,15 +9,16 @@ from reviewer.consensus.checklist import finding_from, with_members, wordings
 from reviewer.consensus.fingerprint import FindingIds
 from reviewer.context import exhibits
 from reviewer.domain.blocking import is_grave, is_undecided
-from reviewer.domain.findings import RANK, Claim, Finding
+from reviewer.domain.findings import RANK, Claim, Finding, Placement, Severity
 from reviewer.domain.plural import counted
 from reviewer.domain.result import Policy
 from reviewer.domain.tokens import estimate_tokens
 from reviewer.domain.tracking import CodeQuery
 from reviewer.llm.session import Unanswered
 from reviewer.panel import criteria
-from reviewer.panel.answers import Items
+from reviewer.panel.answers import Item, Items
 from reviewer.panel.code_reader import LookUpLog
+from reviewer.panel.evidence import stated_once
 from reviewer.panel.open_change import OpenChange
 from reviewer.verdict.placement import EditorChoice, is_editable, panel_claims, regraded, voices
 
@@ -34,8 +35,8 @@ class EditorAnswer(NamedTuple):
     requests: tuple[CodeQuery, ...]
 
 
-async def edit(findings: Sequence[Finding], opened: OpenChange, argument: str = "") -> list[EditorAnswer]:
-    """The editor's answers about the findings that are due one. `argument` is a person's, in a dispute."""
+async def edit(findings: Sequence[Finding], opened: OpenChange) -> list[EditorAnswer]:
+    """The editor's answers about the findings that are due one."""
     if not opened.config.editor or not opened.session.providers():
         return []
     due = [
@@ -47,7 +48,7 @@ async def edit(findings: Sequence[Finding], opened: OpenChange, argument: str = 
     ]
     # Findings of one kind stay in one batch, where they can be grouped.
     due.sort(key=lambda finding: (len(due) > BATCH and finding.members[0].topic, finding.path, finding.line))
-    asking = (_ask(batch, number, opened, argument) for number, batch in enumerate(_batches(due, opened)))
+    asking = (_ask(batch, number, opened) for number, batch in enumerate(_batches(due, opened)))
     return [answer for answer in await asyncio.gather(*asking) if answer]
 
 
@@ -69,7 +70,9 @@ def parted(findings: Sequence[Finding], answers: Sequence[EditorAnswer]) -> tupl
                     kept.difference_update(positions)
                     new_ids[name] = id = ids.take(claims[0].path, None, claims[0].fingerprint)
                     # What a challenger said of the whole is no verdict on this part.
-                    by_id[id] = finding_from([claim.unjudged("challenge") for claim in claims], id)
+                    by_id[id] = finding_from(
+                        [c.unjudged("challenge") if c.survived_challenge else c for c in claims], id
+                    )
             if len(kept) < len(now.members):
                 by_id[asked.id] = with_members(now, (now.members[n] for n in sorted(kept)))
         choices = [replace(each, ids=tuple(new_ids.get(id, id) for id in each.ids)) for each in answer.choices]
@@ -129,7 +132,7 @@ def _batches(findings: Sequence[Finding], opened: OpenChange) -> Iterator[Sequen
         yield from _batches(part, opened)
 
 
-async def _ask(findings: Sequence[Finding], batch: int, opened: OpenChange, argument: str) -> EditorAnswer | None:
+async def _ask(findings: Sequence[Finding], batch: int, opened: OpenChange) -> EditorAnswer | None:
     opened.progress(f"editing {counted(len(findings), 'finding')}")
     claims, look_ups = [claim for finding in findings for claim in panel_claims(finding)], LookUpLog(opened.code)
     question = opened.question(
@@ -140,7 +143,7 @@ async def _ask(findings: Sequence[Finding], batch: int, opened: OpenChange, argu
         what_the_author_says=exhibits.intent(opened.subject.change),
         issues_that_it_closes=criteria.exhibit(opened.subject.change),
         findings="\n\n".join(map(_entry, findings)),
-        argument_against_it=opened.mask(argument),
+        argument_against_it="\n\n".join(f"{f.id}: {f.winning_argument}" for f in findings if f.winning_argument),
     )
     try:
         _, answer = await opened.session.ask_any(
@@ -155,18 +158,27 @@ async def _ask(findings: Sequence[Finding], batch: int, opened: OpenChange, argu
         opened.note_failure("The editor failed", error)
         return None
     parts = {name: finding.id for finding in findings for name in _other_wordings(finding)}
-    unplaced = {*(finding.id for finding in findings), *parts}
+    by_id = {finding.id: finding for finding in findings}
+    unplaced = {*by_id, *parts}
     choices = []
     for item in answer.items:
         # An id that is named twice belongs to the item that ranks higher.
         if ids := tuple(id for id in dict.fromkeys(map(str.strip, item.ids)) if id in unplaced):
             unplaced.difference_update(ids)
             title, body = " ".join(item.title.split()), item.body.strip()
-            severity = "medium" if item.severity == "high" and item.trigger != "ordinary" else item.severity
+            place, severity = _rating(item, [by_id[parts.get(id, id)] for id in ids])
             # A wording that is named beside its own finding stays part of it.
             ids = tuple(id for id in ids if parts.get(id) not in ids)
-            choices.append(EditorChoice(ids, item.place, severity, title, body, item.reason, batch))
+            choices.append(EditorChoice(ids, place, severity, title, body, item.reason, batch))
     return EditorAnswer(findings, choices, look_ups.requests)
+
+
+def _rating(item: Item, findings: Sequence[Finding]) -> tuple[Placement, Severity]:
+    """Only an ordinary trigger makes a high. That the author intends it excuses no security defect."""
+    security = [claim.severity for each in findings for claim in panel_claims(each) if claim.category == "security"]
+    if item.trigger == "intended" and security:
+        return "comment", max(item.severity, *security, key=RANK.__getitem__)
+    return item.place, "medium" if item.severity == "high" and item.trigger != "ordinary" else item.severity
 
 
 def _other_wordings(finding: Finding) -> dict[str, list[Claim]]:
@@ -180,7 +192,4 @@ def _entry(finding: Finding) -> str:
     facts = [f"reported by {counted(len(voices(claims)) or 1, 'reviewer')}"]
     facts += ["a suspicion"] if all(claim.suspected for claim in claims) else []
     facts += ["in code that the change does not touch"] if finding.scope == "pre-existing" else []
-    others = (
-        f"Also reported, as {name}: {exhibits.heading(each[0])}" for name, each in _other_wordings(finding).items()
-    )
-    return "\n".join([f"id {finding.id} ({'; '.join(facts)})", exhibits.statement(wordings(claims)[0][0]), *others])
+    return f"id {finding.id} ({'; '.join(facts)})\n{stated_once(claims, finding.id)}"

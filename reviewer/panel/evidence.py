@@ -10,13 +10,14 @@ from itertools import accumulate, groupby
 from typing import Any
 
 from reviewer.consensus.checklist import wordings
+from reviewer.consensus.locator import Place
 from reviewer.context import exhibits
 from reviewer.context.regions import Region
 from reviewer.context.rules import TeamRule
 from reviewer.context.spans import Snippet
 from reviewer.domain.change import FileChange, Hunk, Line
 from reviewer.domain.digests import digest
-from reviewer.domain.findings import Claim
+from reviewer.domain.findings import RANK, Claim
 from reviewer.domain.ranges import merged_ranges
 from reviewer.domain.tokens import estimate_tokens
 from reviewer.domain.tracking import SEEN_LENGTH, Baseline, Judgement, JudgementKind, Outcome
@@ -24,6 +25,7 @@ from reviewer.panel.code_reader import CodeReader, digest_of_diff
 
 REACH = 40
 """The lines shown each way from a quote, in a long definition."""
+MOST_USES, USE_REACH = 3, 8
 CONTEXT_TOKENS = 1500
 LOOKED_UP_TOKENS = 4000
 
@@ -96,13 +98,15 @@ class EvidenceFinder:
 
     def key(self, claim: Claim, judgement: Judgement) -> str:
         """An answer that upholds a claim is blind to comments, so that editing one buys no second throw of the dice."""
-        evidence, lenient = self.about(claim), judgement.is_lenient
+        evidence, lenient, change = self.about(claim), judgement.is_lenient, self._head.change
         if (judgement.kind, judgement.outcome) == ("challenge", "undecided"):
             return _digest_of_rules(evidence.rules)
         return digest(
             evidence.whole_key if lenient else evidence.live_key,
             self._code.replayed(judgement.requests, comments=lenient),
             *(self._head.cited(judgement.citation) if judgement.citation else ()),
+            # The author's word can be why a finding is overrated.
+            *((change.title, change.description) if judgement.outcome == "overrated" else ()),
         )
 
     def mark(self, claim: Claim) -> str:
@@ -123,9 +127,13 @@ class EvidenceFinder:
             neighbours=place.neighbours[:2] if place else (),
             quote=digest(place.code) if place else "",
             cause=digest(claim.caused_by) if head.cause_of(claim) else "",
-            about_a_comment=place is not None
-            and len(head.locator.live_lines(place)) < sum(map(bool, map(str.strip, place.code.split("\n")))),
+            about_a_comment=place is not None and self._is_about_a_comment(claim, place),
         )
+
+    def _is_about_a_comment(self, claim: Claim, place: Place) -> bool:
+        """A minor claim may fault a comment together with its code. A grave one that quotes code faults that code."""
+        live, written = len(self._head.locator.live_lines(place)), sum(bool(x.strip()) for x in place.code.split("\n"))
+        return live < written and (not live or RANK[claim.reported_severity] < RANK["high"])
 
     def _gathered(self, claim: Claim) -> ClaimEvidence:
         code, head = self._code, self._head
@@ -137,6 +145,7 @@ class EvidenceFinder:
         looked_up = [found for found, total in zip(looked_up, totals, strict=True) if total <= LOOKED_UP_TOKENS]
         related = (
             *code.surroundings.for_chunk([file for file in files if not file.excluded], CONTEXT_TOKENS),
+            *self._uses_in_the_change(claim),
             *(snippet for request, snippet in looked_up if not request.before),
         )
         rules = code.surroundings.rules_for([claim.path], [f"{claim.topic} {claim.title}"])
@@ -163,6 +172,14 @@ class EvidenceFinder:
                 str(bool(head.place_of(claim))),
             ),
         )
+
+    def _uses_in_the_change(self, claim: Claim) -> Iterator[Snippet]:
+        """The context shows the callers of what a change edits. These include the callers of what it adds."""
+        for region in self._head.regions_of(claim):
+            for user, line in self._head.uses(region)[:MOST_USES]:
+                first, last = max(user.lines[0], line - USE_REACH), min(user.lines[-1], line + USE_REACH)
+                text = "\n".join(self._head.locator.lines(user.path)[first - 1 : last])
+                yield Snippet(user.path, first, text, f"uses {region.name}")
 
     def _spans(self, claim: Claim) -> Iterator[Span]:
         head = self._head
@@ -201,10 +218,17 @@ class EvidenceFinder:
         return files, unchanged
 
 
-def stated_once(claims: Sequence[Claim]) -> str:
-    """One wording in full. Any others are given by title, in case merging has joined two defects."""
+def stated_once(claims: Sequence[Claim], name: str = "") -> str:
+    """One wording in full, and any others by title, numbered after `name`. Merging may have joined two defects.
+
+    That is likeliest where one reviewer gave both, so those are in full too.
+    """
     (first, *_), *others = wordings(claims)
-    return "\n".join([exhibits.statement(first), *(f"Also reported: {exhibits.heading(each[0])}" for each in others)])
+    rows = [exhibits.statement(first)]
+    for number, (other, *_) in enumerate(others, 2):
+        said = exhibits.statement if (other.role, other.provider) == (first.role, first.provider) else exhibits.heading
+        rows.append(f"Also reported{f', as {name}.{number}' if name else ''}: {said(other)}")
+    return "\n".join(rows)
 
 
 def _around(region: Region, first: int, last: int, *, is_there: bool) -> tuple[int, int]:

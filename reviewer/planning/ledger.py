@@ -1,11 +1,11 @@
 """Who has read what: the record behind "green means reviewed", and behind never paying twice."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from reviewer.domain.roles import LEAD
+from reviewer.domain.roles import LEAD, SECURITY
 from reviewer.domain.state import Reading
 from reviewer.domain.tracking import GRANTED, CodeQuery
 from reviewer.planning.chunks import Chunk
@@ -48,17 +48,27 @@ class Ledger:
         return readers
 
 
-def standing(stored: Iterable[Reading], chunks: Sequence[Chunk], key: ReadingKey) -> Iterator[Reading]:
-    """The stored readings whose keys still hold. `chunks` are those that the lead would be given now.
+def ledger_of(stored: Sequence[Reading], chunks: Sequence[Chunk], key: ReadingKey, *, has_lost_a_file: bool) -> Ledger:
+    """The stored readings that still stand. `chunks` are those that the lead would be given now.
 
-    The lead's reading is of one whole chunk. A specialist's is kept for those of its passages that are still there.
+    The lead's reading is of one whole chunk. It is told not to miss what may be in another, so a file that leaves the
+    change ends all its readings. A specialist's is kept for those of its passages that are still there.
     """
     by_ids = {chunk.ids: chunk for chunk in chunks}
     passages = {passage.id: passage for chunk in chunks for passage in chunk.passages}
-    for reading in stored:
+
+    def standing(reading: Reading, ids: Iterable[str]) -> list[Reading]:
+        chunk = Chunk(tuple(passages[id] for id in ids if id in passages))
         if reading.role == LEAD and reading.key != GRANTED:
-            chunk = by_ids.get(reading.passages)
-        else:
-            chunk = Chunk(tuple(passages[id] for id in reading.passages if id in passages))
-        if chunk and chunk.passages and reading.key in (GRANTED, key(reading.role, chunk, reading.requests)):
-            yield reading.but(passages=chunk.ids)
+            chunk = by_ids.get(reading.passages, Chunk(()))
+        holds = chunk.passages and reading.key in (GRANTED, key(reading.role, chunk, reading.requests))
+        return [reading.but(passages=chunk.ids)] if holds else []
+
+    leads = [each for each in stored if each.role == LEAD]
+    kept = [] if has_lost_a_file else [each for reading in leads for each in standing(reading, reading.passages)]
+    # Where a line was taken back, or the code around a chunk has changed, no new passage shows it to security-scanner.
+    ever_read, still_read = ({id for each in readings for id in each.passages} for readings in (leads, kept))
+    exposed = {id for chunk in chunks if ever_read.issuperset(chunk.ids) for id in chunk.ids} - still_read
+    for reading in (each for each in stored if each.role != LEAD):
+        kept += standing(reading, (id for id in reading.passages if reading.role != SECURITY or id not in exposed))
+    return Ledger(tuple(kept))

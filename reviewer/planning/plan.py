@@ -16,7 +16,7 @@ from reviewer.domain.state import Reading
 from reviewer.llm.model import Kind, Pool, Provider
 from reviewer.llm.spec import VENDORS
 from reviewer.planning.chunks import Chunk, pack
-from reviewer.planning.ledger import Ledger, ReadingKey, standing
+from reviewer.planning.ledger import Ledger, ReadingKey, ledger_of
 from reviewer.planning.passages import MARK_LENGTH, Passage
 from reviewer.planning.push import Pushes
 from reviewer.planning.roles import files_for, select_roles
@@ -119,9 +119,7 @@ def make_plan(
     same_terms = previous.state.settings == settings and RANK[tier] <= RANK[previous.risk_tier]
     names = {provider.name for provider in pool.providers}
     stored = [reading for reading in previous.state.readings if same_terms and reading.provider in names]
-    # The lead is told not to miss what may be in another chunk, so a file that leaves the change ends all its readings.
-    stored = [reading for reading in stored if reading.role != LEAD or not pushes.last.left]
-    ledger = Ledger(tuple(standing(stored, chunks, key)))
+    ledger = ledger_of(stored, chunks, key, has_lost_a_file=bool(pushes.last.left))
     read_before = _files_read(previous.state.readings, passages, pushes)
     lapsed = (passage.file.path for passage in passages if same_terms and not ledger.providers(passage, LEAD))
     plan = Plan(

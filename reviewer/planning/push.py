@@ -49,6 +49,16 @@ class Push:
         only_moved = before == now and path in self._before
         return before is None or now is None or only_moved or now[line_mark(kind, text)] > before[line_mark(kind, text)]
 
+    def moved(self, path: str, text: str) -> bool:
+        """Whether this added line now stands between two other changed lines than it did."""
+        if path not in self.paths or path not in self._before or path not in self._now:
+            return False
+        mark = line_mark("+", text)
+        before, now = (_neighbours(mark, _split(marks[path].lines or "")) for marks in (self._before, self._now))
+        return any(
+            all(above != old_above and below != old_below for old_above, old_below in before) for above, below in now
+        )
+
     def undid(self, path: str, kind: str, text: str) -> bool:
         """Whether this line was in the file's diff, and no longer is."""
         if path not in self.paths:
@@ -75,8 +85,12 @@ class Push:
 
     def _marks_before_and_now(self, path: str) -> tuple[Counter[str] | None, Counter[str] | None]:
         # A file that joins the change as others leave it may be one of them under a new name.
-        before = [self._before[path]] if path in self._before else [self._before[each] for each in self.left]
-        return _counted(before), _counted([self._now[path]] if path in self._now else [])
+        before = _counted([self._before[path]]) if path in self._before else self._marks_that_left
+        return before, _counted([self._now[path]] if path in self._now else [])
+
+    @cached_property
+    def _marks_that_left(self) -> Counter[str] | None:
+        return _counted([self._before[path] for path in self.left])
 
 
 class Pushes:
@@ -133,5 +147,14 @@ def line_mark(kind: str, text: str) -> str:
 def _counted(files: Sequence[FileMarks]) -> Counter[str] | None:
     if any(file.lines is None for file in files):
         return None
-    marks = "".join(file.lines or "" for file in files)
-    return Counter(marks[at : at + MARK_LENGTH] for at in range(0, len(marks), MARK_LENGTH))
+    return Counter(mark for file in files for mark in _split(file.lines or ""))
+
+
+def _split(marks: str) -> list[str]:
+    return [marks[at : at + MARK_LENGTH] for at in range(0, len(marks), MARK_LENGTH)]
+
+
+def _neighbours(mark: str, marks: Sequence[str]) -> list[tuple[str, str]]:
+    """The marks before and after each copy of this one."""
+    padded = ["", *marks, ""]
+    return [(padded[at], padded[at + 2]) for at, each in enumerate(marks) if each == mark]

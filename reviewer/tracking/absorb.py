@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from reviewer.consensus.checklist import finding_from, kinds_named, weight, with_members
 from reviewer.consensus.claims import clusters
-from reviewer.consensus.fingerprint import FindingIds
+from reviewer.consensus.fingerprint import FindingIds, squeezed
 from reviewer.domain.findings import RANK, Claim, Finding
 from reviewer.domain.tracking import OVERRULED
 
@@ -63,7 +63,14 @@ def says_no_more(new: Claim, claims: Iterable[Claim]) -> bool:
 
 
 def _same_problem(old: Claim, new: Claim) -> bool:
-    return old.is_open and _overlap(old, new) and old.category == new.category and not _plainly_differ(old, new)
+    is_alike = old.category == new.category and not _plainly_differ(old, new)
+    return old.is_open and _overlap(old, new) and is_alike and not _has_new_cause(old, new)
+
+
+def _has_new_cause(old: Claim, new: Claim) -> bool:
+    """Whether it blames code that nobody who judged or dismissed the old claim was pointed to."""
+    known, blamed = squeezed(old.caused_by), squeezed(new.caused_by)
+    return blamed not in known + squeezed(old.evidence) and not (known and known in blamed)
 
 
 def _content_order(claim: Claim) -> tuple[object, ...]:
@@ -108,7 +115,8 @@ def _without_repeats(members: list[list[Claim]], claims: Sequence[Claim]) -> lis
         for claim in claims:
             statement, mark = _statement(claim), feature(claim)
             queue = waiting.get((statement, _definition(claim), mark)) or waiting.get((statement, None, mark))
-            if not queue or not _same_place(free[queue[0]].claim, claim):
+            first = free[queue[0]].claim if queue else None
+            if not queue or not first or not _same_place(first, claim) or _has_new_cause(first, claim):
                 unpaired.append(claim)
                 continue
             old, group, index = free.pop(queue.popleft())
@@ -122,9 +130,15 @@ def _without_repeats(members: list[list[Claim]], claims: Sequence[Claim]) -> lis
 
 
 def _gives_way(old: Claim, repeat: Claim) -> bool:
-    """Whether a repeat takes an earlier claim's place. It does not undo a refutation that still stands."""
+    """Whether a repeat takes an earlier claim's place.
+
+    It undoes a refutation or a lowering only if its reporter has looked up code that the judges were not shown.
+    """
+    saw_more = not set(repeat.tracking.requests) <= set(old.tracking.requests)
     if old.tracking.state in OVERRULED:
-        return False
+        return saw_more
+    if saw_more and old.outcome("edit") == "overrated" and RANK[old.severity] < RANK[old.reported_severity]:
+        return True
     return not old.is_open or not old.placed or weight(repeat) > weight(old)
 
 

@@ -4,7 +4,8 @@ A dismissal names a finding's fingerprint. Whatever should end one adds to a cla
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 from reviewer.context.regions import Region
 from reviewer.domain.blocking import is_grave
@@ -15,6 +16,8 @@ from reviewer.domain.tracking import Exposure
 from reviewer.tracking.head import HeadCode
 
 MOST_LINES_ABOVE = 30
+_WRITTEN_TO = re.compile(r"^\w+(?=[.[])|\w+(?=\s*[^\w\s=!<>]?=(?!=))")
+"""A name that a line assigns to, or starts by calling a method of."""
 
 
 def edited(claim: Claim) -> Claim:
@@ -32,23 +35,32 @@ def has_strayed(stored: Claim, claim: Claim) -> bool:
 class Exposures:
     """Compares what leads to each claim's line with what did when people last saw it."""
 
-    def __init__(self, head: HeadCode, policy: Policy, claims: Sequence[Claim]) -> None:
-        self._head, self._policy = head, policy
-        self._uses: dict[Region, tuple[str, ...]] = {}
+    def __init__(
+        self, head: HeadCode, policy: Policy, claims: Sequence[Claim], is_unread: Callable[[str, int], bool]
+    ) -> None:
+        """`is_unread` tells whether a line of a file has been added since the earlier run."""
+        self._head, self._policy, self._is_unread = head, policy, is_unread
+        self._uses_of = cache(self._find_uses)
         head.regions.search_for(self._region(claim) for claim in claims if self._could_block(claim))
 
-    def updated(self, claim: Claim) -> Claim:
-        """With what leads to it on record. It counts as edited if a line of that is gone, or a use is new."""
+    def updated(self, claim: Claim, *, is_new: bool) -> Claim:
+        """With what leads to it on record. It counts as edited if that is no longer what people saw."""
         if not (self._could_block(claim) or (claim.is_open and claim.placed and claim.is_contestable)):
             return claim
         region, cause = self._region(claim), self._head.cause_of(claim)
         lines = [*self._lines_up_to(region, claim.line - 1, region), *([cause.code] if cause else [])]
-        marks = [digest(line)[:4] for line in lines]
-        then, now = claim.tracking.exposure, Exposure(lines=tuple(marks[-MOST_LINES_ABOVE:]))
-        if self._could_block(claim):
-            now = now.but(uses=self._uses_of(region))
-        if then and not (set(then.lines) <= set(marks) and set(now.uses) <= set(then.uses)):
-            claim = edited(claim)
+        marks = {line: digest(line)[:4] for line in lines}
+        uses = self._uses_of(region) if self._could_block(claim) else {}
+        then = claim.tracking.exposure
+        now = Exposure(lines=tuple(marks[line] for line in lines[-MOST_LINES_ABOVE:]), uses=tuple(sorted(uses)))
+        if then:
+            quoted = set(re.findall(r"\w+", claim.evidence))
+            new_lines = (line for line in lines[-MOST_LINES_ABOVE:] if marks[line] not in then.lines)
+            has_new_input = any(quoted.intersection(_WRITTEN_TO.findall(line)) for line in new_lines)
+            has_changed = has_new_input or not (set(then.lines) <= set(marks.values()) and set(uses) <= set(then.uses))
+        else:
+            has_changed = not is_new and any(self._is_unread(*place) for place in uses.values())
+        claim = edited(claim) if has_changed else claim
         return claim if now == then else claim.tracked(exposure=now)
 
     def _could_block(self, claim: Claim) -> bool:
@@ -58,14 +70,20 @@ class Exposures:
         place = self._head.place_of(claim) if claim.side == "base" else None
         return self._head.region_of(place) if place else self._head.region_at(claim.path, claim.line, claim.end_line)
 
-    def _uses_of(self, used: Region) -> tuple[str, ...]:
-        if used not in self._uses:
-            live, marks = self._head.regions.live, set()
-            for user, line in self._head.regions.uses(used, self._head.change.by_path):
-                lines = self._lines_up_to(user, line, used) or [_without_name(live(user.path).get(line, ""), used)]
-                marks.add(digest(*lines)[:6])
-            self._uses[used] = tuple(sorted(marks))
-        return self._uses[used]
+    def _find_uses(self, used: Region) -> dict[str, tuple[str, int]]:
+        """The path and line of each use, by a digest of the lines that lead up to it.
+
+        The change's own uses of a caller count too, since that caller may have been dead code.
+        """
+        head, found = self._head, {}
+        direct = head.uses(used, head.regions.mentioning(used))
+        indirect = (use for caller in dict.fromkeys(user for user, _ in direct) for use in head.uses(caller))
+        for user, line in (*direct, *(use for use in indirect if head.has_changes(use[0].path, use[0].name))):
+            lines = self._lines_up_to(user, line, used) or [
+                _without_name(head.regions.live(user.path).get(line, ""), used)
+            ]
+            found[digest(*lines)[:6]] = user.path, line
+        return found
 
     def _lines_up_to(self, region: Region, last: int, renamable: Region) -> list[str]:
         """A definition's live lines as far as `last`. The name of `renamable` is left out, so it may change."""

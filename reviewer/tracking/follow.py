@@ -12,9 +12,9 @@ from typing import Protocol
 from reviewer.consensus.checklist import with_members
 from reviewer.consensus.grounding import at
 from reviewer.consensus.locator import Place
-from reviewer.domain.blocking import can_block, is_grave
+from reviewer.domain.blocking import can_block, is_grave, is_undecided
 from reviewer.domain.change import Line, Skipped, Unread
-from reviewer.domain.findings import Claim, Finding
+from reviewer.domain.findings import RANK, Claim, Finding
 from reviewer.domain.result import Policy, Result
 from reviewer.domain.tracking import (
     CLOSED_BY_A_MODEL,
@@ -71,8 +71,11 @@ class Tracker:
         return self.upheld(claim) if claim.is_open and claim.is_contestable else claim
 
     def absorb(self, findings: Sequence[Finding], claims: Sequence[Claim]) -> list[Finding]:
-        dismissed = {finding.id for finding in self.previous.findings if finding.status == "dismissed"}
-        return absorb(findings, claims, dismissed)
+        return absorb(findings, claims, self.dismissed)
+
+    @cached_property
+    def dismissed(self) -> dict[str, Finding]:
+        return {finding.id: finding for finding in self.previous.findings if finding.status == "dismissed"}
 
     def upheld(self, claim: Claim, judgement: Judgement | None = None) -> Claim:
         """On record as standing against the present code."""
@@ -82,16 +85,23 @@ class Tracker:
 
     def recorded(self, findings: Sequence[Finding]) -> list[Finding]:
         """With what has become of each since people last saw it."""
-        exposures = Exposures(self.head, self.policy, _claims(findings))
-        findings = [_updated(finding, map(exposures.updated, finding.members)) for finding in findings]
-        return [_compared(each, self._earlier[each.id]) if each.id in self._earlier else each for each in findings]
+        exposures = Exposures(self.head, self.policy, _claims(findings), self._is_unread)
+
+        def recorded(finding: Finding) -> Finding:
+            earlier = self._earlier.get(finding.id)
+            stored = len(earlier.members) if earlier else 0
+            members = (exposures.updated(claim, is_new=n >= stored) for n, claim in enumerate(finding.members))
+            finding = _updated(finding, members)
+            return _compared(finding, earlier) if earlier else finding
+
+        return list(map(recorded, findings))
 
     def push_since(self, claim: Claim) -> Push:
         """What is new in the diff since the claim was last held to stand."""
         return self.plan.pushes.since((claim.tracking.baseline or Baseline()).diff)
 
     def was_read_before(self, finding: Finding) -> bool:
-        """Whether the editor has placed it before, or it is new and its reporters had already read its lines."""
+        """Whether all that it says was placed by the editor before, or is about lines that its reporters had read."""
 
         def is_on_old_lines(claim: Claim) -> bool:
             if claim.source != "model" or not (place := self.head.cause_of(claim) or self.head.place_of(claim)):
@@ -101,9 +111,20 @@ class Tracker:
             is_new = any(self.plan.pushes.last.wrote(path, line.kind, line.text) for path, line in lines)
             return (claim.role, place.path) in self.plan.read_before and not is_new
 
-        if finding.id in self._earlier:
-            return finding.rank is not None
-        return bool(self.plan.read_before) and all(map(is_on_old_lines, finding.members))
+        if earlier := self._earlier.get(finding.id):
+            return finding.rank is not None and all(map(is_on_old_lines, finding.members[len(earlier.members) :]))
+        was_cut_short = any(gap.kind in ("answers", "limit") for gap in self.previous.receipt.gaps)
+        return bool(self.plan.read_before) and not was_cut_short and all(map(is_on_old_lines, finding.members))
+
+    def _is_unread(self, path: str, line: int) -> bool:
+        """Whether the change adds this line, and the earlier run's panel did not read it."""
+        return (path, line) in self._unread_lines
+
+    @cached_property
+    def _unread_lines(self) -> set[tuple[str, int]]:
+        read = {id for reading in self.previous.state.readings for id in reading.passages}
+        unread = (passage for passage in self.plan.passages if passage.id not in read)
+        return {(passage.file.path, line.new) for passage in unread for line in passage.lines if line.kind == "+"}
 
     def _changed_lines_at(self, place: Place) -> Iterator[tuple[str, Line]]:
         """The added lines of that place, and the removed ones that it quotes or that stood beside it."""
@@ -211,17 +232,25 @@ class Tracker:
         return not is_partly_there and (now_the_bases or not has_news)
 
     def _base_gained(self, claim: Claim) -> bool:
-        """Whether its definition is as it was, so that its quote can only have left the diff by entering the base."""
+        """Whether its quote has left the diff by entering the base: its definition is as it was, or is the base's."""
         then, where = claim.tracking.baseline, claim.tracking.where
         if not then or not where or claim.tie != "code" or then.merge_base == self.head.change.merge_base_sha:
             return False
+        if claim.path not in self.head.change.by_path and claim.side == "head":
+            return self.head.has_lines(claim.path, claim.evidence)
         return self.keys.baseline(claim, "").definitions == then.definitions
 
     def _without_lapsed_judgements(self, claim: Claim) -> Claim:
         judgements = claim.tracking.judgements
         lapsed = {each.kind for each in judgements if each.outcome == "closed" or not self._stands(claim, each)}
-        if self._is_due_a_verification(claim):
+        if self._is_due_a_verification(claim) or (lapsed and can_block(claim, self.policy)):
             lapsed.add("verify")
+        if any(each.kind == "challenge" and each.is_lenient for each in judgements) and "challenge" in lapsed:
+            # What a dispute won is open again, so it can be disputed again.
+            lapsed.add("dispute")
+        is_left_to_the_editor = claim.outcome("challenge") == "overrated" and claim.outcome("edit") == "undecided"
+        if is_left_to_the_editor or is_undecided(claim, self.policy):
+            lapsed.add("edit")
         if is_grave(claim, self.policy) and not can_block(claim, self.policy):
             # Only its rating keeps it from blocking. One voice is enough for that unless it was reported as a blocker.
             by_one_voice = not claim.suspected and claim.outcome("challenge") != "overrated"
@@ -235,7 +264,7 @@ class Tracker:
         is_blocker, last = can_block(claim, self.policy), claim.judgement("verify")
         if last is None or last.key == GRANTED:
             return False
-        if is_blocker and claim.path in self.plan.read_again:
+        if is_blocker and (self.plan.rediscover or claim.path in self.plan.read_again):
             return True
         if last.outcome == "undecided":
             return self.plan.rediscover or bool(self.plan.pushes.last.paths)
@@ -285,7 +314,8 @@ def _compared(finding: Finding, earlier: Finding) -> Finding:
     seen = [now for now, then in zip(finding.members, earlier.members, strict=False) if then.is_open]
 
     def compared(claim: Claim) -> Claim:
-        if seen and claim.is_open and claim not in seen and not says_no_more(claim, seen):
+        is_graver = RANK[claim.severity] > RANK[earlier.severity]
+        if seen and claim.is_open and (is_graver if claim in seen else not says_no_more(claim, seen)):
             claim = edited(claim)
         return regressed(claim) if earlier.status in ("resolved", "regressed") else claim
 

@@ -1,15 +1,20 @@
 """What the head's tree says about a claim: where its quote and its cause stand, and in which definitions."""
 
+import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
+from posixpath import basename
 
 from reviewer.consensus.fingerprint import squeezed
 from reviewer.consensus.locator import Locator, Place
 from reviewer.context.regions import Region, Regions
 from reviewer.domain.digests import digest
 from reviewer.domain.findings import RANK, Claim
-from reviewer.domain.paths import is_docs, is_test
+from reviewer.domain.paths import is_code, is_docs, is_test, stem
 from reviewer.domain.tracking import Citation, Enclosing
+
+_TEST = re.compile(r"\btests?\b", re.IGNORECASE)
 
 
 class HeadCode:
@@ -96,6 +101,37 @@ class HeadCode:
         """Whether the change touches that definition, or with no name any code outside definitions."""
         return definition in self._changed(self.locator.current_path(path))
 
+    def uses(self, region: Region, others: Iterable[str] = ()) -> list[tuple[Region, int]]:
+        """The lines outside tests that use the region's definition, in the changed files and in these `others`.
+
+        Each comes with the region that holds it. In a definition that the change touches, the name alone counts.
+        """
+        if region.definition is None:
+            return []
+        words = region.definition.name, stem(region.path)
+        paths = {path for word in words for path in self._changed_files_by_word.get(word.lower(), ())}
+        namings = (
+            naming
+            for path in sorted(paths.union(others))
+            if not is_test(path)
+            for naming in self.regions.namings(region, path)
+        )
+        uses = (
+            (user, use.line)
+            for user, use in namings
+            if self.has_changes(user.path, user.name) or self.regions.resolves(user, use, region)
+        )
+        return list(dict.fromkeys(uses))
+
+    @cached_property
+    def _changed_files_by_word(self) -> dict[str, list[str]]:
+        """Words are in lower case."""
+        files = defaultdict(list)
+        for path in filter(is_code, (file.path for file in self.change.reviewable)):
+            for word in set(re.findall(r"[\w$]+", "\n".join(self.locator.lines(path)).lower())):
+                files[word].append(path)
+        return files
+
     def find_live(self, quote: str, path: str, line: int) -> Place | None:
         """Where a quote stands as live code, though a docstring or block comment in that file may hold it too."""
         if (found := self.locator.find(quote, path, line)) is None:
@@ -140,10 +176,11 @@ class HeadCode:
 
 
 def could_fix(claim: Claim, path: str) -> bool:
-    """Whether code in that file may close the claim. A test or a document closes no grave defect of the code."""
+    """Whether that file may close the claim. A test or a document closes a grave one only if the claim is about it."""
     is_minor = max(RANK[claim.reported_severity], RANK[claim.severity]) < RANK["high"]
-    if path == claim.path or is_minor or path == claim.baseline:
+    is_named = basename(path) in f"{claim.evidence} {claim.title} {claim.body}"
+    if path in (claim.path, claim.baseline) or is_minor or is_named:
         return True
     if is_test(path):
-        return is_test(claim.path) or claim.role == "test-gap"
+        return is_test(claim.path) or claim.role == "test-gap" or bool(_TEST.search(f"{claim.topic} {claim.title}"))
     return not is_docs(path) or is_docs(claim.path)

@@ -77,12 +77,8 @@ class _News:
         paths = dict.fromkeys([named, self.claim.path, *sorted(self.push.paths)])
         for place in self._quoted(verdict, [path for path in paths if path and could_fix(self.claim, path)]):
             code = self.head.locator.live_code(place)
-            if code and self._is_new(place) and not self._is_its_own_quote(code):
+            if code and (self._has_lost_a_copy(place) if self._is_its_own_quote(code) else self._is_new(place)):
                 yield Citation(path=place.path, code=code, absent=place.side == "base")
-        # A line that the change added and has now dropped is in neither the diff nor the head.
-        dropped = Citation(path=named, code=verdict.evidence, absent=True)
-        if self._is_new_file(named) and not self.head.cited(dropped) and not self._is_its_own_quote(verdict.evidence):
-            yield from [dropped] if self.push.lost_lines(named) else []
 
     def _quoted(self, verdict: Verification, paths: list[str]) -> list[Place]:
         """Where the whole quote stands, or else where its lines do: a model may run old and new lines together."""
@@ -95,18 +91,26 @@ class _News:
     def _is_its_own_quote(self, code: str) -> bool:
         return self.claim.placed and squeezed(code) in squeezed(self.claim.evidence)
 
+    def _has_lost_a_copy(self, place: Place) -> bool:
+        """Whether these lines stood twice in their definition, as a call that was made twice."""
+        is_undone = any(self.push.undid(place.path, "+", line) for line in place.code.split("\n"))
+        return is_undone and self.then.definitions != self.now.definitions
+
     def _is_new(self, place: Place) -> bool:
         file = self.head.change.by_path.get(place.path)
         if file and place.code in file.events:
             return self._is_new_file(place.path)
-        if self._was_seen(self.head.region_of(place).digest) or self._was_seen(self.head.file_digest(place.path)):
+        region = self.head.region_of(place)
+        # A region's digest leaves its own name out.
+        is_its_name = region.definition and place.line <= region.definition.line <= place.end_line
+        if self._was_seen(self.head.file_digest(place.path)) or (self._was_seen(region.digest) and not is_its_name):
             return False
         lines = self.head.locator.live_lines(place)
         if place.side == "base":
             return any(self.push.wrote(place.path, "-", text) for text in lines.values())
         added = file.added if file else ()
         return any(
-            self.push.wrote(place.path, "+", text)
+            self.push.wrote(place.path, "+", text) or self.push.moved(place.path, text)
             if number in added
             else self._base_has_moved or self.push.undid(place.path, "-", text)
             for number, text in lines.items()
@@ -119,7 +123,8 @@ class _News:
         if not could_fix(self.claim, path) or self._was_seen(self.head.file_digest(path)):
             return False
         if path not in self.push.paths:
-            return self._base_has_moved and bool(self.head.locator.subject.head.version(path))
+            was_looked_up = any(request.path == path for request in self.claim.tracking.requests)
+            return self._base_has_moved and (was_looked_up or bool(self.head.locator.subject.head.version(path)))
         file, live = self.head.change.by_path.get(path), self.head.regions.live(path)
         if file is None or file.excluded or file.events or not file.hunks or self.push.lost_lines(path):
             return True

@@ -260,7 +260,7 @@ def test_review_reads_again_once_and_clears_nothing(blocked, action, models):
     event = blocked.comment("/reviewer review --risk-tier low --roles test-gap")
     run = action.run(event)
     assert (run.gate, run.outputs["risk_tier"], len(blocked.threads)) == ("blocked", "medium", 2)
-    assert {call.role for call in models.calls[before:]} == {"bug-hunter", "test-gap"}
+    assert {call.role for call in models.calls[before:] if call.is_discovery} == {"bug-hunter", "test-gap"}
     calls = len(models.calls)
     action.run(event)
     assert len(models.calls) == calls

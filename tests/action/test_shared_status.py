@@ -78,3 +78,11 @@ def test_an_easier_pass_leaves_the_shared_status_red_until_the_other_is_closed(g
     first.state = "closed"
     action.run(github.pulls[2].event())
     assert first.status == "success"
+
+
+def test_a_green_waits_for_the_review_of_another_pull_request_with_that_head(github, action, models):
+    first, models.respond = github.open_pull(BASE, MEAN.planted), reviewer()
+    action.run(twin(first).event())
+    assert first.status == "failure"
+    action.run(first.event())
+    assert first.status == "success"

@@ -138,3 +138,16 @@ def gate(result):
 def only(result):
     (finding,) = result["findings"]
     return finding
+
+
+def placing(place, severity, **fields):
+    """An editor that gives every finding this place and severity."""
+    return lambda call: {"items": [{"ids": [id], "place": place, "severity": severity} | fields for id in ids_in(call)]}
+
+
+def merge_main(repo, files):
+    """Commits these files to main, and merges that into the feature branch."""
+    repo.git("checkout", "-q", "main")
+    repo.commit(files)
+    repo.git("checkout", "-q", "feature")
+    repo.git("merge", "main")

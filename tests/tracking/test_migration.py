@@ -178,3 +178,9 @@ def test_code_scanning_knows_a_finding_by_the_key_that_the_first_release_gave(re
 def test_a_degraded_reason_that_was_on_show_is_known_as_the_same_gap(then, now):
     state = PullState.model_validate(migration.pull_state({"shortfalls": {then: {"comment": 7}}}))
     assert state.shortfalls[now.id].comment == 7
+
+
+def test_a_stored_dismissal_ends_if_the_first_push_after_the_upgrade_calls_its_function(pull, action):
+    caller = "from dismissed import dismissed_of\n\n\ndef use():\n    return dismissed_of([])\n"
+    findings = action.run(pull.push({"use.py": caller})).result["findings"]
+    assert [each["status"] for each in findings if each["path"] == "dismissed.py"] == ["open"]

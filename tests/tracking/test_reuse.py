@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.support.models import finding
-from tests.support.reviews import BUGGY, DOWN, GUARDED, START, bug, checks, found, gate, ids_in, only
+from tests.support.reviews import BUGGY, DOWN, GUARDED, START, bug, checks, found, gate, only, placing
 
 pytestmark = pytest.mark.in_memory
 
@@ -19,10 +19,6 @@ def merge_from_main(reviews, files):
     reviews.repo.commit(files)
     reviews.repo.git("checkout", "-q", "feature")
     reviews.repo.git("merge", "main")
-
-
-def placing(place, severity):
-    return lambda call: {"items": [{"ids": [id], "place": place, "severity": severity} for id in ids_in(call)]}
 
 
 def module(name, lines=20):
