@@ -35,7 +35,7 @@ def finding_from(claims: Sequence[Claim], id: str) -> Finding:
     lead = min(weighty, key=lambda claim: (not claim.placed, claim.tie != "code"))
     voices = [claim for claim in standing if not claim.echoed] or standing
     agreement = tuple(sorted({claim.role for claim in voices}))
-    edits = sum(claim.tracking.edits for claim in claims)
+    revisions = sum(claim.tracking.revisions for claim in claims)
     return Finding.model_validate(
         {name: getattr(lead, name) for name in _FROM_LEAD}
         | {
@@ -43,7 +43,7 @@ def finding_from(claims: Sequence[Claim], id: str) -> Finding:
             "body": _with_baseline(lead.body, standing),
             "tag": _tag(lead, standing),
             # A dismissal names this, so it changes with any member's code and not when a rewording joins.
-            "fingerprint": digest(standing[0].fingerprint, str(edits)) if edits else standing[0].fingerprint,
+            "fingerprint": digest(standing[0].fingerprint, str(revisions)) if revisions else standing[0].fingerprint,
             "severity": max((claim.severity for claim in weighty), key=RANK.__getitem__),
             "cwe": next((claim.cwe for claim in standing if claim.cwe), ""),
             "reviewer_role": lead.role,

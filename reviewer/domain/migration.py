@@ -177,6 +177,7 @@ def _tracking(claim: Stored, baseline: Stored, edited: bool) -> Stored:
     survived = old.get("challenge") == "survived"
     new = old | {
         "state": "open" if is_due else old["state"],
+        "revisions": old.get("edits", 0),
         "confirmed": bool(old.get("confirmed")) or (survived and claim["source"] == "bot"),
     }
     if claim["source"] not in ("model", "bot"):
@@ -184,9 +185,9 @@ def _tracking(claim: Stored, baseline: Stored, edited: bool) -> Stored:
     is_lowered = bool(old.get("severity")) and claim.get("reported_severity") == "high" != claim["severity"]
     is_held_down = is_lowered or (claim.get("suspected") and not new["confirmed"])
     judgements: dict[str, Stored] = {
-        "challenge": {"outcome": ("overrated" if is_lowered else "stands") if survived else "undecided"},
+        "challenge": {"outcome": ("overrated" if is_lowered else "stands") if survived else "not needed"},
         "edit": {"outcome": "overrated" if is_held_down and edited else "stands"},
-        "verify": {"outcome": "undecided" if is_due else "stands"},
+        "verify": {"outcome": "unproven" if is_due else "stands"},
     }
     if is_held_down and not edited:
         del judgements["edit"]

@@ -8,8 +8,11 @@ from reviewer.domain.values import Value
 Severity = Literal["critical", "high", "medium", "low"]
 Status = Literal["open", "regressed", "resolved", "dismissed", "refuted", "ungrounded", "rejected"]
 JudgementKind = Literal["edit", "challenge", "verify", "dispute"]
-Outcome = Literal["stands", "overrated", "closed", "undecided"]
-"""`undecided`: the editor left the claim out, the verifier cited no fix, or the claim needed no challenge."""
+Outcome = Literal["stands", "overrated", "closed", "omitted", "unproven", "not needed"]
+"""`omitted`: the editor left the claim out. `unproven`: the verifier called it fixed, but cited nothing new.
+
+`not needed`: it was too minor for a challenge. The key is that of its rules, so that a new rule still brings one.
+"""
 
 GRANTED = "granted"
 """In place of a key: the answer stands in this run, as whoever passed it in has made sure."""
@@ -150,7 +153,7 @@ class Tracking(Value):
     baseline: Baseline | None = None
     where: Enclosing | None = None
     exposure: Exposure | None = None
-    edits: int = 0
+    revisions: int = 0
     """How often it has become something other than what a person may have dismissed."""
 
     @property

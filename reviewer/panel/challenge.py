@@ -69,7 +69,9 @@ async def challenge(
     groups = defaultdict(list)
     for finding in due:
         is_the_panels = all(claim.source == "model" and not claim.is_unconfirmed for claim in contestable(finding))
-        shares = is_the_panels and blockers(finding, policy) and finding.id in causes
+        # One that the editor finds overrated is lowered or not by a verdict on its own place.
+        is_doubted = any(claim.outcome("edit") == "overrated" for claim in contestable(finding))
+        shares = is_the_panels and not is_doubted and blockers(finding, policy) and finding.id in causes
         groups[causes[finding.id] if shares else finding.id, bool(shares)].append(finding)
     return {each.id: each for group in await asyncio.gather(*map(one_cause, groups.values())) for each in group}
 
@@ -202,7 +204,7 @@ def _is_overrated(answer: Challenge, provider: Provider, finding: Finding, opene
 
 def unchallenged(claim: Claim, opened: OpenChange) -> Claim:
     """On record as needing no challenge under the present rules, unless it is serious."""
-    return opened.evidence.judged(claim, "challenge", "undecided")
+    return opened.evidence.judged(claim, "challenge", "not needed")
 
 
 def _challengers(claims: Sequence[Claim], opened: OpenChange) -> list[Provider]:

@@ -111,7 +111,7 @@ def _recorded(
 ) -> Claim:
     if choice is None:
         # A suspicion that could block must be judged, so one that the editor left out is put to it again.
-        return claim if is_undecided(claim, guard) else opened.evidence.judged(claim, "edit", "undecided")
+        return claim if is_undecided(claim, guard) else opened.evidence.judged(claim, "edit", "omitted")
     bar = RANK[guard.block_on] if claim.suspected else RANK["high"]
     is_overrated = is_grave(claim, guard) and (choice.place != "comment" or RANK[choice.severity] < bar)
     return opened.evidence.judged(claim, "edit", "overrated" if is_overrated else "stands", among, requests=requests)

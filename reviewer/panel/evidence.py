@@ -1,6 +1,6 @@
 """What the editor, a challenger and a verifier are shown about a claim, and the keys of their answers.
 
-The prompt and the key are made from one `ClaimEvidence`, so nothing can be shown that the key leaves out.
+The prompt and the key are made from one `ClaimEvidence`, so no code or rule can be shown that the key leaves out.
 """
 
 from collections import defaultdict
@@ -99,7 +99,7 @@ class EvidenceFinder:
     def key(self, claim: Claim, judgement: Judgement) -> str:
         """An answer that upholds a claim is blind to comments, so that editing one buys no second throw of the dice."""
         evidence, lenient, change = self.about(claim), judgement.is_lenient, self._head.change
-        if (judgement.kind, judgement.outcome) == ("challenge", "undecided"):
+        if judgement.outcome == "not needed":
             return _digest_of_rules(evidence.rules)
         return digest(
             evidence.whole_key if lenient else evidence.live_key,

@@ -121,9 +121,9 @@ def _without_repeats(members: list[list[Claim]], claims: Sequence[Claim]) -> lis
                 continue
             old, group, index = free.pop(queue.popleft())
             if _gives_way(old, claim):
-                edits = old.tracking.edits + _has_moved(old, claim)
+                revisions = old.tracking.revisions + _has_moved(old, claim)
                 group[index] = claim.tracked(
-                    edits=edits, regressed=old.tracking.regressed, exposure=old.tracking.exposure
+                    revisions=revisions, regressed=old.tracking.regressed, exposure=old.tracking.exposure
                 )
         claims = unpaired
     return list(claims)

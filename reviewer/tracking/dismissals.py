@@ -1,6 +1,6 @@
 """What a dismissal covers: the code and the uses that the person saw.
 
-A dismissal names a finding's fingerprint. Whatever should end one adds to a claim's `edits`, which changes that.
+A dismissal names a finding's fingerprint. Whatever should end one adds to a claim's `revisions`, which changes that.
 """
 
 import re
@@ -20,8 +20,8 @@ _WRITTEN_TO = re.compile(r"^\w+(?=[.[])|\w+(?=\s*[^\w\s=!<>]?=(?!=))")
 """A name that a line assigns to, or starts by calling a method of."""
 
 
-def edited(claim: Claim) -> Claim:
-    return claim.tracked(edits=claim.tracking.edits + 1)
+def revised(claim: Claim) -> Claim:
+    return claim.tracked(revisions=claim.tracking.revisions + 1)
 
 
 def has_strayed(stored: Claim, claim: Claim) -> bool:
@@ -44,7 +44,7 @@ class Exposures:
         head.regions.search_for(self._region(claim) for claim in claims if self._could_block(claim))
 
     def updated(self, claim: Claim, *, is_new: bool) -> Claim:
-        """With what leads to it on record. It counts as edited if that is no longer what people saw."""
+        """With what leads to it on record. It counts as revised if that is no longer what people saw."""
         if not (self._could_block(claim) or (claim.is_open and claim.placed and claim.is_contestable)):
             return claim
         region, cause = self._region(claim), self._head.cause_of(claim)
@@ -60,7 +60,7 @@ class Exposures:
             has_changed = has_new_input or not (set(then.lines) <= set(marks.values()) and set(uses) <= set(then.uses))
         else:
             has_changed = not is_new and any(self._is_unread(*place) for place in uses.values())
-        claim = edited(claim) if has_changed else claim
+        claim = revised(claim) if has_changed else claim
         return claim if now == then else claim.tracked(exposure=now)
 
     def _could_block(self, claim: Claim) -> bool:

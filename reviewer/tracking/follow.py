@@ -28,7 +28,7 @@ from reviewer.domain.tracking import (
 from reviewer.planning.plan import Plan
 from reviewer.planning.push import Push, line_mark
 from reviewer.tracking.absorb import absorb, says_no_more
-from reviewer.tracking.dismissals import Exposures, edited, has_strayed
+from reviewer.tracking.dismissals import Exposures, has_strayed, revised
 from reviewer.tracking.head import HeadCode
 from reviewer.tracking.locate import Relocation
 
@@ -208,7 +208,7 @@ class Tracker:
         if not self.head.change.files or (claim.scope == "in-diff" and self._left_the_change(claim, place)):
             return claim.unjudged("verify").closed(ClaimState.REVERTED)
         if (claim.placed and not place) or has_strayed(stored, claim):
-            claim = edited(claim)
+            claim = revised(claim)
         if not place:
             claim = claim.but(placed=False, suggestion_applies=False)
         return self._without_lapsed_judgements(claim)
@@ -248,7 +248,7 @@ class Tracker:
         if any(each.kind == "challenge" and each.is_lenient for each in judgements) and "challenge" in lapsed:
             # What a dispute won is open again, so it can be disputed again.
             lapsed.add("dispute")
-        is_left_to_the_editor = claim.outcome("challenge") == "overrated" and claim.outcome("edit") == "undecided"
+        is_left_to_the_editor = claim.outcome("challenge") == "overrated" and claim.outcome("edit") == "omitted"
         if is_left_to_the_editor or is_undecided(claim, self.policy):
             lapsed.add("edit")
         if is_grave(claim, self.policy) and not can_block(claim, self.policy):
@@ -266,7 +266,7 @@ class Tracker:
             return False
         if is_blocker and (self.plan.rediscover or claim.path in self.plan.read_again):
             return True
-        if last.outcome == "undecided":
+        if last.outcome == "unproven":
             return self.plan.rediscover or bool(self.plan.pushes.last.paths)
         pushed = self.push_since(claim).paths
         return bool(pushed) if is_blocker else claim.path in pushed
@@ -316,7 +316,7 @@ def _compared(finding: Finding, earlier: Finding) -> Finding:
     def compared(claim: Claim) -> Claim:
         is_graver = RANK[claim.severity] > RANK[earlier.severity]
         if seen and claim.is_open and (is_graver if claim in seen else not says_no_more(claim, seen)):
-            claim = edited(claim)
+            claim = revised(claim)
         return regressed(claim) if earlier.status in ("resolved", "regressed") else claim
 
     return _updated(finding, map(compared, finding.members))

@@ -42,7 +42,7 @@ def verified(claim: Claim, verdict: Verification, asked: Judgement, tracker: Tra
     if citation or news.replaces_the_faulted_code:
         claim, asked = claim.closed(ClaimState.FIXED, detail=verdict.reason), asked.but(outcome="closed")
     else:
-        asked = asked.but(outcome="undecided", beside=())
+        asked = asked.but(outcome="unproven", beside=())
     judgement = asked.but(citation=citation)
     return claim.judged(judgement.but(key=tracker.keys.key(claim, judgement)))
 

@@ -127,7 +127,7 @@ class Life:
 
 @pytest.mark.parametrize(
     ("seeds", "steps"),
-    [(range(60), 2), (range(60, 70), 12), pytest.param(range(200, 600), 14, marks=pytest.mark.slow)],
+    [(range(60), 2), (range(60, 70), 12), ([39], 14), pytest.param(range(200, 600), 14, marks=pytest.mark.slow)],
 )
 def test_carrying_on_gives_the_gate_of_a_fresh_review(seeds, steps):
     for seed in seeds:
