@@ -12,10 +12,12 @@ MOST_ISSUES = 3
 MOST_NAMED = 10
 _HIDDEN = "it is not an issue here, or the job lacks `issues: read`"
 _CLOSING = re.compile(
-    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?[ \t]++"
-    r"(?:(?P<short>[\w.-]++/[\w.-]++)?#|GH-|https?://[^/\s]++/(?P<long>[\w.-]++/[\w.-]++)/issues/)(?P<number>\d{1,9})\b",
+    r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?::|[^\S\n])++"
+    r"(?:(?P<short>[\w.-]++/[\w.-]++)?#|GH-"
+    r"|(?P<link>\[[^]\n]{0,300}\]\()?https?://[^/\s]++/(?P<long>[\w.-]++/[\w.-]++)/issues/)(?P<number>\d{1,9})\b",
     re.IGNORECASE,
 )
+_NOT_TEXT = re.compile(r"<!--.*?(?:-->|\Z)|<(pre|code|script|style)\b.*?(?:</\1>|\Z)|<[^<>]*>", re.DOTALL | re.I)
 
 
 def closing_issues(client: Client, pull: PullRequest, earlier: Sequence[str] = ()) -> tuple[LinkedIssue, ...]:
@@ -42,12 +44,23 @@ def named_in(description: str, repository: str) -> list[str]:
     # Links stay as they were typed, so that an issue's address is read.
     blocks = MarkdownIt().disable("link").parse(description)
     spans = (span for block in blocks for span in (*(block.children or ()), block))
-    shown = "".join(span.content if span.type == "text" else "" if span.nesting else "\n" for span in spans)
+    shown = "".join(_shown(span.type, span.content) for span in spans if not span.nesting)
     names = []
     for found in _CLOSING.finditer(shown):
         home = found["short"] or found["long"] or repository
-        names.append(f"{'' if home.casefold() == repository.casefold() else home}#{int(found['number'])}")
+        if home.casefold() == repository.casefold():
+            names.append(f"#{int(found['number'])}")
+        # The release notes that a dependency bot quotes are full of links to other projects' issues.
+        elif not found["link"]:
+            names.append(f"{home}#{int(found['number'])}")
     return list(dict.fromkeys(names))
+
+
+def _shown(kind: str, content: str) -> str:
+    """The plain text of a piece of Markdown, with a line break in place of all else."""
+    if kind == "html_block":
+        return _NOT_TEXT.sub("\n", content) + "\n"
+    return content if kind == "text" else "\n"
 
 
 def _read(names: Sequence[str], client: Client, known: Mapping[str, LinkedIssue] | None) -> tuple[LinkedIssue, ...]:

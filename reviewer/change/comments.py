@@ -37,6 +37,16 @@ _LEXERS = {
 _INTERPRETER = re.compile(r"#!\s*\S*/(?:env\s+(?:-S\s+)?)?([a-z]+)")
 _DIRECTIVE = re.compile(r"#!\s*/|//go:|// \+build |/// <reference |# ?syntax=|# frozen_string_literal:")
 """Written as a comment, but it changes how the file is built or run."""
+_MIGRATION_DIRECTIVE = re.compile(
+    r"""\s*(?:
+        --\ ?(?:\+\w|(?:migrate|atlas|flyway|depends|transactional):|name:\ \w+\ :\w)  # goose, dbmate, yoyo, sqlc
+      | --\ ?(?:liquibase\ formatted|changeset\ \S+:|precondition\S*\ \S+:|rollback\ \w+\ \w)
+      | -->\ statement-breakpoint | ----\ create\ above | --\ //@UNDO | (?:\#\ -)?--\ !(?:Ups|Downs)
+      | /\*[!+]                                                                      # MySQL runs it; a planner's hint
+    )""",
+    re.VERBOSE,
+)
+"""A line of SQL that is written as a comment, but says what is run, and when."""
 _FOR_A_TOOL = re.compile(
     r"""
     ^\W{0,8}(?:
@@ -84,10 +94,11 @@ def _live_lines(path: str, text: str) -> tuple[str, ...]:
     grammar = grammar_for(path, source)
     found = _parsed_comments(source, grammar) if grammar else _lexed_comments(source, path)
     comments = (span for span in found if not _DIRECTIVE.match(source, *span))
-    live = []
+    live, is_sql = [], suffix(path) == ".sql"
     for line, code in zip(lines, blanked(source, comments).split("\n"), strict=False):
         kept_whole = (len(line) > MAX_PARSED_LINE and code.strip()) or _HIDDEN_BREAK.search(line)
-        live.append((line if kept_whole else code).rstrip())
+        is_directive = is_sql and _MIGRATION_DIRECTIVE.match(line)
+        live.append((line if kept_whole or is_directive else code).rstrip())
     return tuple(live)
 
 

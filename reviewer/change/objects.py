@@ -21,7 +21,7 @@ _KEPT_BYTES = 16_000_000
 _FEW_BLOBS = 20
 """This many round trips cost less than another process."""
 _STOPPED = "it stopped early; check the repository with `git fsck`"
-_UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
+UTF16_MARKS = codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE
 # Hiragana in UTF-16 has a `0` in every second byte.
 _ASCII_RUN = re.compile(rb"[ -/1-~]{24}")
 _LIKE_AN_ESCAPE = re.compile(rb"\\(?=x[0-9a-f]{2})")
@@ -73,7 +73,7 @@ class Blob(NamedTuple):
 
     @property
     def is_utf16(self) -> bool:
-        return self.content.startswith(_UTF16_MARKS)
+        return self.content.startswith(UTF16_MARKS)
 
     @property
     def looks_binary(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
-from reviewer.change.objects import Objects, TreeEntry, path_of
+from reviewer.change.objects import UTF16_MARKS, Objects, TreeEntry, path_of, text_of
 
 _WORDS_ONLY = bytes(byte if byte > 127 or chr(byte).isalnum() or chr(byte) == "_" else 32 for byte in range(256))
 
@@ -50,8 +50,18 @@ class GitTree:
         # Git would split the text at a line break, and an empty one matches everything.
         if not text or {"\n", "\0"} & set(text):
             return []
-        grep = ("grep", "-I", "-l", "-z", "-F", "-f", "-", self.oid, "--")
-        with self.objects.git.stream(*grep, stdin=text.encode(errors="replace"), ok=(0, 1), strict=strict) as found:
+        found = self._grep(text.encode(errors="replace"), "-I", "-F", strict=strict)
+        return sorted({*found, *(path for path in self._in_utf16 if text in (self.read(path) or ""))})
+
+    @cached_property
+    def _in_utf16(self) -> list[str]:
+        """The files that git takes for binary, and cannot search, though they are text."""
+        marked = self._grep(b"^(%s|%s)" % UTF16_MARKS, "-E", strict=False)
+        return [path for path in marked if self.objects.blob(self.entries[path].oid).is_utf16]
+
+    def _grep(self, pattern: bytes, *options: str, strict: bool) -> list[str]:
+        grep = ("grep", "-l", "-z", *options, "-f", "-", self.oid, "--")
+        with self.objects.git.stream(*grep, stdin=pattern, ok=(0, 1), strict=strict) as found:
             return [path_of(name[len(self.oid) + 1 :]) for name in found.read().split(b"\0")[:-1]]
 
     def mentions(self, words: Collection[str], paths: Sequence[str]) -> Mapping[str, Sequence[str]]:
@@ -59,7 +69,10 @@ class GitTree:
         wanted = {word.encode() for word in words}
         found: dict[str, list[str]] = {}
         for path, blob in zip(paths, self.objects.blobs([self.entries[path].oid for path in paths]), strict=True):
-            for word in wanted.intersection(blob.content.translate(_WORDS_ONLY).split() if blob else ()):
+            if blob is None:
+                continue
+            content = text_of(blob.content).encode() if blob.is_utf16 else blob.content
+            for word in wanted.intersection(content.translate(_WORDS_ONLY).split()):
                 found.setdefault(word.decode(), []).append(path)
         return found
 

@@ -68,6 +68,9 @@ def replay(
 
         signal.signal(signal.SIGINT, interrupt)
         signal.signal(signal.SIGTERM, interrupt)
+        # A closed terminal is an interruption too, unless `nohup` says otherwise.
+        if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+            signal.signal(signal.SIGHUP, interrupt)
         found = replayer.run()
     if format == "json":
         print(loggable_json(found.model_dump_json(indent=2)))

@@ -16,8 +16,9 @@ def vocabulary(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_PROSE = vocabulary(".md .mdx .markdown .rst .adoc .asciidoc .textile .rdoc .pod .org")
-_PROSE_BY_PLACE = vocabulary(".txt .svg .png .jpg .jpeg .gif .webp .pdf .drawio .puml .mmd")
+_PROSE = vocabulary(".md .mdx .markdown .rst .adoc .asciidoc .textile .rdoc")
+# `example.org` may be a web server's settings, and `web.pod` a systemd unit.
+_PROSE_BY_PLACE = vocabulary(".txt .org .pod .svg .png .jpg .jpeg .gif .webp .pdf .drawio .puml .mmd")
 _DOC_DIRECTORIES = vocabulary("doc docs documentation licenses changelog.d changes newsfragments")
 _DOC_NAMES = vocabulary(
     "readme license licence copying notice notices notes changelog changes history news authors contributors"
@@ -199,7 +200,7 @@ def is_docs(path: str) -> bool:
         return True
     name = basename(path)
     # `bin/history` is a program, and `HISTORY` is not.
-    plain = suffix(path) == ".txt" or (not suffix(path) and not name.islower())
+    plain = suffix(path) == ".txt" or (suffix(path) in ("", ".org", ".pod") and not name.islower())
     return plain and bool(words(name) & _DOC_NAMES)
 
 

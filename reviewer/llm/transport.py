@@ -211,10 +211,11 @@ class Attempt:
 
         relabelled = httpx.Response(200, headers={"content-type": _EVENT_STREAM}, content=pieces())
         async for message in EventSource(relabelled).aiter_sse():
-            if message.data in ("", "[DONE]"):
+            if message.data in ("", "[DONE]") or message.event in _HEARTBEATS:
                 continue
-            event = _object(message.data)
-            if event.get("type") not in _HEARTBEATS:
+            # Some gateways give an event's type only as its name.
+            event = {"type": message.event} | _object(message.data)
+            if event["type"] not in _HEARTBEATS:
                 self.progressed()
                 yield event
 

@@ -43,6 +43,10 @@ COMMANDS = {
     "/reviewer fix 1a2b3c4d now": Fix(("1a2b3c4d",)),
     "/reviewer triage 1a2b3c4d defer, next sprint": Reclassify(("1a2b3c4d",), "DEFER"),
     "/reviewer help?": Help(),
+    "/reviewer?": Help(),
+    "/reviewer re-run": Review(),
+    "/reviewer review the last 2 commits": Review(),
+    "/reviewer fix it, thank you": Fix(),
 }
 ABOVE = ["Thanks.\n", "> quoted\n\n", "```\nx\n```\n", "<!-- hidden -->\n", "`/reviewer` it is:\n"]
 OLD_MESSAGES = [
@@ -53,6 +57,12 @@ OLD_MESSAGES = [
     "Von: Ann\nGesendet: Freitag, 1. Januar 2027 09:00\nAn: a/b\n\n",
     "De : Ann\nEnvoyé : vendredi 1 janvier 2027 09:00\nÀ : a/b\n\n",
     "发件人: Ann\n发送时间: 2027年1月1日 9:00\n收件人: a/b\n\n",
+    "Kimden: Ann\nGönderildi: 1 Ocak 2027\nKime: a/b ***@***.***>\n\n",
+    "Lähettäjä: Ann\nLähetetty: perjantai\nAihe: Re: [a/b] Pay (PR #7)\n\n",
+    "---- Replied Message ----\n| From | ***@***.***> |\n| Date | 01/01/2027 |\n\n",
+    "------------------&nbsp;原始邮件&nbsp;------------------\n发件人: ***@***.***&gt;;\n发送时间: 2027年1月1日\n\n",
+    "-------- Original message --------From: Ann ***@***.***> Date: 1/1/27 09:00 To: a/b\n\n",
+    '01.01.2027, 09:00, "Ann" <notifications@github.com>:\n',
 ]
 
 
@@ -138,6 +148,19 @@ def test_the_message_that_an_email_replies_to_is_not_the_senders(old):
     assert mailed("/reviewer remember Ids are checked.") == Remember("Ids are checked.")
 
 
+def test_a_signature_above_a_quoted_header_is_cut_and_words_below_one_are_kept():
+    quoted = "> On 1 Jan 2027, at 09:00, Ann ***@***.***> wrote:\n> Pay"
+    assert parse(f"/reviewer remember Ids are checked.\n\nSent from my iPhone\n\n{quoted}") == Remember(
+        "Ids are checked."
+    )
+    assert parse(f"{quoted}\n\nThanks, done.\n/reviewer review\n\n> more") == Review()
+
+
+def test_a_dismissal_of_two_findings_does_not_close_one_in_silence():
+    for both in ("aaaa1111, bbbb2222", "aaaa1111 and bbbb2222"):
+        assert "one finding" in parse(f"/reviewer dismiss {both} By design", ids=["aaaa1111", "bbbb2222"]).why
+
+
 def test_a_mail_header_that_the_sender_shows_in_a_block_is_theirs():
     question = "Is this parsed?\n```\nFrom: a\nTo: b\n```\nAnd twice?"
     assert parse(f"/reviewer ask {question}") == Ask(question)
@@ -149,7 +172,10 @@ def test_a_command_that_can_lift_a_block_must_open_the_comment(above, verb):
     assert parse(f"{above}/reviewer {verb} 1a2b3c4d fine") == Misplaced(verb)
 
 
-@pytest.mark.parametrize("question", ["why does this block?", "Why?", "explain the first finding", "reviewed what?"])
+@pytest.mark.parametrize(
+    "question",
+    ["why does this block?", "Why?", "explain the first finding", "reviewed what?", "help me see why", "为什么阻塞"],
+)
 def test_a_question_needs_no_verb(question):
     assert parse(f"/reviewer {question}") == Ask(question)
 

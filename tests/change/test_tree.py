@@ -44,6 +44,15 @@ def test_search_is_literal_and_blind_to_attributes(repo):
         assert holding("absent") == holding("") == holding("x\npay") == []
 
 
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_a_file_in_utf16_is_searched_like_any_other(repo, encoding):
+    repo.commit({"a.ps1": "\ufeffpay 許可\r\n".encode(encoding), "b.py": "pay\n", "image": b"\0pay\n\xff\xfe"})
+    with local_source(repo.path, []) as source:
+        assert source.head.holding("pay") == ["a.ps1", "b.py"]
+        assert source.head.holding("許可") == ["a.ps1"]
+        assert source.head.mentions({"pay"}, ["a.ps1"]) == {"pay": ["a.ps1"]}
+
+
 def test_mentions_are_whole_words_in_the_given_files(repo):
     repo.commit({"a": "pay(x)\n", "b": "payment x_y\n", "c": "pay\n"})
     with local_source(repo.path, []) as source:

@@ -1,6 +1,6 @@
 import pytest
 
-from reviewer.domain.paths import is_manifest, is_test, is_ui, stem
+from reviewer.domain.paths import is_docs, is_manifest, is_test, is_ui, stem
 
 
 @pytest.mark.parametrize(
@@ -22,6 +22,7 @@ from reviewer.domain.paths import is_manifest, is_test, is_ui, stem
             """latest.py contest/a.py Attestation.java testimony.rb spec/openapi.yaml api-spec.ts AUDIT.java
             PodSpec.go .github/workflows/test.yml ci/test.sh src/Testimonial.tsx""",
         ),
+        (is_docs, "README.org docs/setup.org a.md HISTORY", "sites/example.org zones/news.org web.pod bin/history"),
         (
             is_ui,
             """A.tsx a.jsx A.vue A.svelte a.css a.SCSS a.sass a.less a.html src/theme.ts src/themes/dark.json

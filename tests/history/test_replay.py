@@ -93,8 +93,10 @@ def test_a_pull_requests_own_cap_cuts_its_review_short_and_stops_no_other(shop, 
     assert ([each["gate_status"] for each in found["changes"]], models.calls) == (["degraded"] * 3, [])
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_run_reports_and_keeps_the_reviews_that_it_finished(shop, models, replay, stop):
+    if stop == signal.SIGHUP and signal.getsignal(stop) == signal.SIG_IGN:
+        pytest.skip("the tests run under nohup")
     answer = models.respond
 
     def interrupt_the_second(call):

@@ -61,6 +61,24 @@ def test_a_stream_is_read_whatever_a_gateway_calls_it(models, kind, label, start
 
 
 @every_stream
+def test_a_gateways_own_pings_and_types_given_only_as_names_are_understood(models, kind):
+    events = [json.loads(line.removeprefix(b"data: ")) for line in answer_of(kind)[1]]
+    named = [f"event: {event.pop('type', 'message')}\ndata: {json.dumps(event)}\n\n" for event in events]
+    models.respond = lambda call: Malformed("event: ping\ndata: alive\n\n".join(named).encode())
+
+    assert ask(provider_at(models, kind)).text == FOUND
+
+
+def test_geminis_stream_as_one_list_counts_only_if_it_is_complete(models):
+    pieces = [json.loads(line.removeprefix(b"data: ")) for line in answer_of("gemini")[1]]
+
+    models.respond = lambda call: Malformed(json.dumps(pieces).encode())
+    assert ask(provider_at(models, "gemini")).text == FOUND
+    models.respond = lambda call: Malformed(json.dumps(pieces[:-1]).encode())
+    assert ask(provider_at(models, "gemini")).kind == "malformed"
+
+
+@every_stream
 def test_a_whole_body_that_is_called_a_stream_is_read(models, kind):
     whole, _ = answer_of(kind)
     models.respond = lambda call: Malformed(whole, headers={"content-type": "text/event-stream"})

@@ -19,9 +19,15 @@ _ACKNOWLEDGING = vocabulary(
     "merci danke gracias obrigado 谢谢 已修复 감사합니다 고맙습니다 수정했습니다 반영했습니다 완료 "
     "ありがとう ありがとうございます 修正しました 対応しました"
 )
+# The parser knows a header by its words, in thirteen languages. In any other, it still names GitHub's address (which
+# GitHub masks) or the pull request's subject, below a few other fields or a ruled line.
+_NOTIFICATION_HEADER = re.compile(
+    r"(?:^(?!/)(?=[-_]{3}|.*[:\uff1a|]).*\n){0,6}^(?!/).*"
+    r"(?:(?:\*{3}@\*{3}\.\*{3}|notifications@github\.com)(?:>|&gt;|\])|\[[\w.-]++/[\w.-]++\] .*\(PR #\d+\))",
+    re.MULTILINE,
+)
 _LONGEST_SIGNATURE = 500
 _HEADER_WIDTH = 200
-"""A mail header is told by the two ends of its lines. The parser takes quadratic time on a long one."""
 
 
 class ProseLine(NamedTuple):
@@ -35,20 +41,35 @@ def own_text(body: str) -> str:
     body = re.sub(r"\r\n?", "\n", body.lstrip("\ufeff"))
     if "\n" not in body.strip():
         return body
-    from mailparser_reply.constants import MAIL_LANGUAGES
     from mailparser_reply.parser import EmailMessage
 
-    # A header in a quotation or a fenced block is something that the sender shows.
-    half = _HEADER_WIDTH // 2
-    lines = (line[:half] + line[half:][-half:] for line in _without(body, "blockquote_open", "fence"))
-    mail = EmailMessage("\n".join(lines), languages=list(MAIL_LANGUAGES))
-    if not (header := mail.HEADER_REGEX.search(mail.text)):
+    if (above := _lines_above_old_message(body)) is None:
         return body
-    above = mail.text.count("\n", 0, header.end() - len(header[0].lstrip()))
     reply = "\n".join(body.split("\n")[:above]).rstrip("_- \n")
     signatures = EmailMessage("", keep_hyphen_lists=True).SIGNATURE_REGEX
     signature = signatures.search(reply, max(0, len(reply) - _LONGEST_SIGNATURE))
     return reply[: signature.start()] if signature else reply
+
+
+def _lines_above_old_message(body: str) -> int | None:
+    """None if the comment is no reply by email."""
+    from mailparser_reply.constants import MAIL_LANGUAGES
+    from mailparser_reply.parser import EmailMessage
+
+    # A header in a quotation or a fenced block is something that the sender shows.
+    mail = EmailMessage(_line_ends(_without(body, "blockquote_open", "fence")), languages=list(MAIL_LANGUAGES))
+    headers = filter(None, (each.search(mail.text) for each in (mail.HEADER_REGEX, _NOTIFICATION_HEADER)))
+    if starts := [header.end() - len(header[0].lstrip()) for header in headers]:
+        return mail.text.count("\n", 0, min(starts))
+    # Apple Mail quotes the header along with the old message.
+    above = without_quotations(body).rstrip().count("\n") + 1
+    return above if _NOTIFICATION_HEADER.search(_line_ends(body.split("\n")[above:])) else None
+
+
+def _line_ends(lines: list[str]) -> str:
+    """The lines without the middle of a long one, on which the parser would take quadratic time."""
+    half = _HEADER_WIDTH // 2
+    return "\n".join(line[:half] + line[half:][-half:] for line in lines)
 
 
 def without_quotations(text: str) -> str:

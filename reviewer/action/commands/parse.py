@@ -17,9 +17,10 @@ from reviewer.action.commands.own_words import (
 from reviewer.domain.findings import TriageClass
 from reviewer.domain.lessons import LONGEST_LESSON
 from reviewer.domain.options import Options, Strategy, Tier
+from reviewer.domain.paths import vocabulary
 
 PREFIX = "/reviewer"
-OPENING = re.compile(rf"^[^\S\n]*{PREFIX}[:,]?(?:[^\S\n]+(?:please\b\W*)?|$)", re.IGNORECASE | re.MULTILINE)
+OPENING = re.compile(rf"^[^\S\n]*{PREFIX}[:,?]?(?:[^\S\n]+(?:please\b\W*)?|$)", re.IGNORECASE | re.MULTILINE)
 SHA = re.compile(r"[0-9a-f]{7,64}")
 FINDING_ID = re.compile(r"[0-9a-f]{8,64}")
 LIKE_AN_ID = re.compile(r"(?=.*\d)[0-9a-f]{7,9}")
@@ -30,7 +31,8 @@ LONGEST_TEXT = 4000
 """Of a question or an argument."""
 LIFTING = ("override", "dismiss", "dispute", "remember")
 """These can lift a block, so they count only as a comment's first words, which no mail program puts there."""
-FILLER = ("", "please", "pls", "thanks", "thx", "now", "again", "it", "this", "these", "them", "all")
+FILLER = vocabulary("please pls thanks thank you thx now again it this these them all") | {""}
+AGAIN = re.compile(r"re-?(?:review|run)|retry")
 # `fastest` is left out because it shrinks the panel to one.
 STRATEGIES: tuple[Strategy, ...] = ("consensus", "debate", "pipeline")
 
@@ -149,15 +151,17 @@ def _command(own: str, ids: Collection[str], thread: tuple[str, ...]) -> Command
     if len(given) > 1:
         return Malformed("write one command per comment")
     first, *words = OPENING.sub("", given[0].text).split() or ["help"]
-    verb = _bare(first)
+    verb = "review" if AGAIN.fullmatch(_bare(first)) else _bare(first)
     if verb in LIFTING and not _opens(own, given[0]):
         return Misplaced(verb)
     typed = OPENING.split(own.split("\n", given[0].paragraph)[-1], maxsplit=1)[-1].strip()
-    if verb in VERBS:
+    # "Help me understand why this blocks" is a question.
+    if verb in VERBS and (verb != "help" or len(words) < 3):
         return VERBS[verb](CommandText(words, ids, thread, typed.removeprefix(first).strip()))
-    if not typed.endswith("?") and (meant := get_close_matches(verb, VERBS, 1, 0.8)):
+    if verb != "help" and not typed.endswith("?") and (meant := get_close_matches(verb, VERBS, 1, 0.8)):
         return Malformed(f"there is no such command; if you meant `/reviewer {meant[0]}`, write it in a new comment")
-    if len(words) > 1 or "?" in typed or "\uff1f" in typed:
+    # Some languages put no spaces between words.
+    if len(words) > 1 or "?" in typed or "\uff1f" in typed or not verb.isascii():
         return _ask(CommandText(words, ids, thread, typed))
     return Malformed("there is no such command; `/reviewer help` lists them")
 
@@ -196,6 +200,8 @@ def _findings(text: CommandText) -> tuple[tuple[str, ...], list[str]]:
 
 def _dismiss(text: CommandText) -> Dismiss | Malformed:
     ids, words = _findings(text)
+    if not text.thread and any(_known(word, text.ids) for word in [each for each in words if each != "and"][:1]):
+        return Malformed("`/reviewer dismiss ID REASON` takes one finding; write a comment for each")
     reason = _reason(text, words) if ids[0] else ""
     return Dismiss(ids, reason) if reason else Malformed("write `/reviewer dismiss ID REASON`")
 
@@ -251,7 +257,7 @@ def _override(text: CommandText) -> Override | Malformed:
 
 
 def _review(text: CommandText) -> Review | Malformed:
-    """A word with a digit must be the SHA, and one with a dash before it a flag. Other words are politeness."""
+    """A longer word with a digit must be the SHA, and one with a dash before it a flag. Others are politeness."""
     usage = Malformed(
         "`/reviewer review [SHA]` takes only `--risk-tier TIER`, `--roles A,B` and "
         "`--strategy consensus|debate|pipeline`, none of which can lower the tier or shrink the panel"
@@ -259,7 +265,7 @@ def _review(text: CommandText) -> Review | Malformed:
     # Phones and mail programs turn two hyphens into a dash.
     before, *flags = re.split(r" [-\u2013\u2014]{1,2}(?=\w)", f" {' '.join(text.words).lower()}")
     words = list(map(_bare, before.split()))
-    shas = [word for word in words if SHA.fullmatch(word) or re.search(r"\d", word)]
+    shas = [word for word in words if SHA.fullmatch(word) or (len(word) > 3 and re.search(r"\d", word))]
     if len(shas) > 1 or not all(map(SHA.fullmatch, shas)) or words in ([tier] for tier in get_args(Tier)):
         return usage
     review = Review(sha="".join(shas))

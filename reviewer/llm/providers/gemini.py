@@ -1,11 +1,12 @@
 """Google's generateContent API, which unlike its successor stores nothing."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, TypeAdapter
 from pydantic.alias_generators import to_camel
 
 from reviewer.domain.values import Value
@@ -80,6 +81,9 @@ async def send(attempt: Attempt) -> Reply:
 
 
 def _read(body: bytes, prompt: Prompt) -> Reply:
+    # A stream comes as one list where a gateway drops `alt=sse` from the address.
+    if body.lstrip().startswith(b"["):
+        body = json.dumps(_assemble(TypeAdapter(list[wire.Event]).validate_json(body))[0]).encode()
     response = _Response.model_validate_json(body)
     candidate = response.candidates[0] if response.candidates else _Candidate()
     stop = "blockReason" if response.block_reason else candidate.finish_reason
