@@ -60,7 +60,7 @@ def _lines_above_old_message(body: str) -> int | None:
     mail = EmailMessage(_line_ends(_without(body, "blockquote_open", "fence")), languages=list(MAIL_LANGUAGES))
     headers = filter(None, (each.search(mail.text) for each in (mail.HEADER_REGEX, _NOTIFICATION_HEADER)))
     if starts := [header.end() - len(header[0].lstrip()) for header in headers]:
-        return mail.text.count("\n", 0, min(starts))
+        return str(mail.text).count("\n", 0, min(starts))
     # Apple Mail quotes the header along with the old message.
     above = without_quotations(body).rstrip().count("\n") + 1
     return above if _NOTIFICATION_HEADER.search(_line_ends(body.split("\n")[above:])) else None
