@@ -21,14 +21,14 @@ _NOT_TEXT = re.compile(r"<!--.*?(?:-->|\Z)|<(pre|code|script|style)\b.*?(?:</\1>
 
 
 def closing_issues(client: Client, pull: PullRequest, earlier: Sequence[str] = ()) -> tuple[LinkedIssue, ...]:
-    """One request, and one more for each issue if GraphQL fails. `earlier` names those of the last review."""
+    """One request, and one more for each issue that GraphQL does not list. `earlier` names those of the last review."""
     named = named_in(pull.body, client.repository)
     try:
         listed = {f"#{each.number}": each for each in client.closing_issues(pull.number, MOST_NAMED)}
     except GitHubError as error:
         # A passing fault must not unlink an issue that was linked in the sidebar.
         names = list(dict.fromkeys([*named, *(() if isinstance(error, Refused) else earlier)]))
-        return _read(names, client, None)
+        return _read(names, client, {})
     # A keyword closes nothing unless the pull request goes into the default branch.
     closes = not pull.base.repo or pull.base.repo.default_branch in ("", pull.base.ref)
     known = {name: LinkedIssue(name, issue.title, issue.body) for name, issue in listed.items()}
@@ -63,8 +63,8 @@ def _shown(kind: str, content: str) -> str:
     return content if kind == "text" else "\n"
 
 
-def _read(names: Sequence[str], client: Client, known: Mapping[str, LinkedIssue] | None) -> tuple[LinkedIssue, ...]:
-    """`known` is what GraphQL listed, or None if each issue has to be asked for."""
+def _read(names: Sequence[str], client: Client, known: Mapping[str, LinkedIssue]) -> tuple[LinkedIssue, ...]:
+    """`known` is what GraphQL listed. Any other issue is asked for."""
     own = [name for name in names if name.startswith("#")]
     issues = []
     for name in names[:MOST_NAMED]:
@@ -72,10 +72,8 @@ def _read(names: Sequence[str], client: Client, known: Mapping[str, LinkedIssue]
             issues.append(LinkedIssue(name, unread="it is in another repository"))
         elif name not in own[:MOST_ISSUES]:
             issues.append(LinkedIssue(name, unread=f"a review reads at most {MOST_ISSUES} issues"))
-        elif known is None:
-            issues.append(_fetched(name, client))
         else:
-            issues.append(known.get(name) or LinkedIssue(name, unread=_HIDDEN))
+            issues.append(known.get(name) or _fetched(name, client))
     return tuple(issues)
 
 

@@ -7,7 +7,11 @@ from typing import NamedTuple
 
 from reviewer.domain.change import Change, FileChange, Line
 
-_FIX = re.compile(r"\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bug|regression|revert)\b", re.IGNORECASE)
+_FIX = re.compile(
+    r"\b(?:(?:bug|hot)?fix(?:e[sd]|ing)?|bug|regression|revert)\b"
+    r"|\b(?:corrig|beh[eo]b|исправ)|修[复復正]|バグ|버그|🐛",
+    re.IGNORECASE,
+)
 _NOT_BEHAVIOUR = re.compile(
     r"\b(?:typos?|spelling|docs?|docstrings?|documentation|comments?|lint\w*|style|format(?:ting)?|typing|type hints?"
     r"|mypy|tests?|ci|chore)\b",

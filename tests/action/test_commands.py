@@ -6,6 +6,7 @@ from reviewer.action.state.markers import Markers, decode
 from reviewer.action.state.model import PullState
 from reviewer.domain import migration
 from tests.support.github import Fault
+from tests.support.github_action import ENTRYPOINT
 from tests.support.github_scenes import BASE, CLEAN, LAST, MEAN, PURGE, id_of, reporting, reviewer, visible
 from tests.support.models import Refusal
 from tests.support.reviews import ids_in
@@ -322,6 +323,15 @@ def test_fix_says_why_when_no_repair_will_start(github, blocked, action):
     action.run(blocked.push(MEAN.fixed | LAST.fixed))
     assert action.run(blocked.comment("/reviewer fix")).outputs == {}
     assert ("no open finding" in visible(blocked.comments[-1]), blocked.reactions) == (True, [])
+
+
+def test_a_fix_that_the_example_workflow_would_not_hear_gets_no_thumbs_up(github, blocked, action):
+    github.commit("main", {".github/workflows/fix.yml": (ENTRYPOINT.parent / "examples/fix.yml").read_text()})
+    action.run(blocked.comment("/reviewer please fix"))
+    assert "exactly `/reviewer fix`" in visible(blocked.comments[-1])
+    assert blocked.reactions == []
+    action.run(blocked.comment("Yes.\r\n/Reviewer Fix please"))
+    assert len(blocked.reactions) == 1
 
 
 @pytest.mark.parametrize("write", [("PATCH", "/issues/comments/{comment_id}"), ("POST", "/statuses/{sha}")])

@@ -57,6 +57,12 @@ def test_the_keywords_stand_in_for_graphql(github, closed_by, fault):
     assert closed_by("Closes #10000") == (LinkedIssue("#10000", "Export", "Export as CSV."),)
 
 
+def test_an_issue_that_the_description_closes_is_read_though_graphql_does_not_list_it(github, closed_by):
+    github.open_issue("Export as CSV.")
+    issues = closed_by("Closes [the export](https://github.com/acme/shop/issues/10000)")
+    assert [issue.body for issue in issues] == ["Export as CSV."]
+
+
 def test_a_passing_fault_keeps_an_issue_that_was_linked_in_the_sidebar(github, closed_by):
     github.open_issue("Export as CSV.")
     github.on("POST", "/graphql", Fault(502), times=None)

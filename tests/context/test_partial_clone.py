@@ -15,7 +15,7 @@ def test_files_that_the_clone_lacks_cost_only_their_own_context(repo, reviews):
 
     result = reviews.run("main..feature")
 
-    prompt = reviews.calls("discover")[0].text
+    (prompt,) = [call.text for call in reviews.calls("discover") if call.role == "bug-hunter"]
     assert (result["exit"], gate(result)) == (0, "passed")
     assert "PRESENT" in prompt
     assert "ABSENT" not in prompt

@@ -42,6 +42,11 @@ def test_a_fix(subject):
     assert is_fix(subject, Change(()))
 
 
+@pytest.mark.parametrize("subject", ["修复空列表", "Corrige la moyenne", "Absturz behoben", "🐛 Guard the mean"])
+def test_a_fix_in_other_words(subject):
+    assert is_fix(subject, Change(()))
+
+
 @pytest.mark.parametrize("subject", ["Add a prefix", "fix: typo", "fix(docs): wording", "Fix flaky test", "ci: fix"])
 def test_no_fix(subject):
     assert not is_fix(subject, Change(()))

@@ -12,6 +12,8 @@ from reviewer.github.payloads import Comment, LineComment, PullRequest
 
 COMMENT_LINE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 REPAIRS = re.compile(r"\breviewer\s+fix\b|\boutputs\.command\b")
+EXACT_FILTER = "startsWith(github.event.comment.body, '/reviewer fix')"
+"""The example's condition. A workflow's expressions cannot allow for the spaces and politeness that the parser does."""
 
 NOTHING_TO_FIX = (
     "No repair was started: no open finding is classed FIX. To choose findings of any class, write `/reviewer fix ID`."
@@ -24,6 +26,7 @@ NOT_IN_THREADS = (
     "No repair was started: the repair workflow does not listen to threads. Update it from Quorum Review's "
     "`examples/fix.yml`, or write `/reviewer fix` in the conversation."
 )
+NOT_AS_TYPED = "No repair was started: the repair workflow needs a line that starts with exactly `/reviewer fix`."
 
 
 def start_repair(run: ActionRun, pull: PullRequest, state: PullState, comment: Comment, ids: tuple[str, ...]) -> str:
@@ -43,6 +46,8 @@ def start_repair(run: ActionRun, pull: PullRequest, state: PullState, comment: C
         return NO_WORKFLOW.format(number=pull.number)
     if isinstance(comment, LineComment) and not any("pull_request_review_comment" in text for text in workflows):
         return NOT_IN_THREADS
+    if all(EXACT_FILTER in text for text in workflows) and "\n/reviewer fix" not in f"\n{comment.body.lower()}":
+        return NOT_AS_TYPED
     return ""
 
 
