@@ -37,7 +37,7 @@ class Life(RuleBasedStateMachine):
         self.action = Action(self.github, directory, models=self.models.spec("a"))
         self.events, self.planted = [], set()
         self.grants = []
-        """(command, the bugs that it may lift, the head that it is for or None for any)."""
+        """(command, the bugs that it may lift, the pull request's own diff that it is for or None for any)."""
 
     def teardown(self):
         self.stack.close()
@@ -63,7 +63,7 @@ class Life(RuleBasedStateMachine):
         assert "internal error" not in run.log
         fixed = {bug for bug in BUGS if self.thread(bug)} - self.on_show()
         self.grants = [
-            (command, lifted - fixed if head is None else lifted, head) for command, lifted, head in self.grants
+            (command, lifted - fixed if diff is None else lifted, diff) for command, lifted, diff in self.grants
         ]
         for status in self.github.statuses[statuses:]:
             if status["state"] == "success":
@@ -71,20 +71,22 @@ class Life(RuleBasedStateMachine):
                 assert self.planted <= self.excused()
 
     def excused(self):
-        lifted = set().union(*(lifted for _, lifted, head in self.grants if head in (None, self.pull.head)))
-        unread = any("unread" in lifted for _, lifted, head in self.grants if head == self.pull.head)
+        lifted = set().union(*(lifted for _, lifted, diff in self.grants if diff in (None, self.files)))
+        unread = any("unread" in lifted for _, lifted, diff in self.grants if diff == self.files)
         return lifted | (set(BUGS) - self.on_show() if unread else set())
 
     @initialize(bug=bugs, how=deliveries)
     def open(self, bug, how):
-        self.planted = {bug}
+        self.planted, self.files = {bug}, bug.planted
         self.pull = self.github.open_pull(BASE, bug.planted)
         self.deliver(self.pull.event(), how)
 
     @rule(bug=bugs, how=deliveries)
     def plant_or_fix(self, bug, how):
         self.planted ^= {bug}
-        self.deliver(self.pull.push(bug.planted if bug in self.planted else bug.fixed), how)
+        pushed = bug.planted if bug in self.planted else bug.fixed
+        self.files = self.files | pushed
+        self.deliver(self.pull.push(pushed), how)
 
     @rule(how=deliveries)
     def rebase(self, how):
@@ -96,7 +98,7 @@ class Life(RuleBasedStateMachine):
         command = self.pull.comment(f"/reviewer override {self.pull.head[:7]} accepted", by)
         if by == "maintainer":
             incomplete = any("review incomplete" in visible(each) for each in self.pull.summaries)
-            self.grants.append((command, self.on_show() | ({"unread"} if incomplete else set()), self.pull.head))
+            self.grants.append((command, self.on_show() | ({"unread"} if incomplete else set()), self.files))
         self.deliver(command, how)
 
     @precondition(lambda self: self.pull.threads)

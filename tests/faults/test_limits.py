@@ -15,7 +15,6 @@ slow = pytest.mark.slow
     [
         pytest.param(100, 200_000, "larger than 20 MB", id="file", marks=slow),
         pytest.param(100_001, 1, "over 100,000 characters", id="line"),
-        pytest.param(6, 750_001, "past 750,000 lines", id="diff lines", marks=slow),
     ],
 )
 def test_a_change_past_a_limit_is_unread_and_degraded(reviews, line, lines, limit):
@@ -28,10 +27,11 @@ def test_a_change_past_a_limit_is_unread_and_degraded(reviews, line, lines, limi
 
 
 @slow
-def test_a_diff_past_its_size_is_read_up_to_the_limit_and_degraded(reviews):
-    reviews.repo.propose({}, {f"data{n}.js": (f"{n} " * 500 + "\n") * 18_000 for n in range(3)})
-    result = reviews.run(pool="none")
-    assert (result["exit"], str(result["coverage"]).count("or 50 MB")) == (3, 1)
+@pytest.mark.parametrize(("width", "lines"), [(1, 260_000), (500, 18_000)], ids=["lines", "bytes"])
+def test_a_diff_past_its_size_is_refused(reviews, capsys, width, lines):
+    reviews.repo.propose({}, {f"data{n}.js": (f"{n} " * width + "\n") * lines for n in range(3)})
+    assert (reviews.run(), reviews.models.calls) == ({"exit": 3}, [])
+    assert "past 750,000 lines or 50 MB" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -159,6 +159,8 @@ def test_githubs_own_example_events_are_routed(examples):
                 assert route(name, payload) == events.Queued(104, payload["merge_group"]["head_sha"])
             elif name == "pull_request" and payload["action"] in events.NEW_CODE:
                 assert route(name, payload) == events.Changed(pull["number"], pull["head"]["sha"])
+            elif name == "pull_request" and payload["action"] in ("labeled", "unlabeled"):
+                assert isinstance(route(name, payload), events.Relabelled)
             else:
                 assert isinstance(route(name, payload), events.Unrelated)
             if name in ("issue_comment", "pull_request_review_comment") and payload["action"] == "created":
