@@ -13,11 +13,12 @@ from datetime import datetime
 from reviewer.analyzers.run import analyze
 from reviewer.change.folding import fold
 from reviewer.config.model import Config
+from reviewer.consensus.checklist import wordings
 from reviewer.consensus.grounding import ground_reports
 from reviewer.context.rules import Rulebook
 from reviewer.domain import migration
 from reviewer.domain.change import Subject, read_if_here
-from reviewer.domain.findings import Claim, Finding
+from reviewer.domain.findings import Claim, Finding, contestable
 from reviewer.domain.options import Options
 from reviewer.domain.result import Result
 from reviewer.llm.budget import Allowance
@@ -108,7 +109,7 @@ def sparing_a_revert(result: Result, reverted: Callable[[], str]) -> Result:
     receipt = result.receipt
     if not any(each.blocking and each.severity != "critical" for each in result.findings) or not (commit := reverted()):
         return result
-    note = f"This change exactly reverts {commit[:7]}, so only a critical finding blocks it."
+    note = f"This change exactly reverts {commit[:7]}, so of its findings only a critical blocks it."
     receipt = receipt.but(policy=receipt.policy.but(block_on="critical"), notes=(note, *receipt.notes))
     return decide(result.but(receipt=receipt))
 
@@ -186,9 +187,9 @@ async def _judged(
     if options.dispute:
         findings = await dispute(findings, options.dispute, opened, policy)
 
-    # A lone challenge runs beside the editor. Several wait for it, to learn which share a root cause.
+    # A lone challenge of one wording runs beside the editor. Others wait for it, to learn what shares a root cause.
     due = due_a_challenge(findings, opened, policy)
-    at_once = due if len(due) == 1 else []
+    at_once = due if len(due) == 1 and len(wordings(contestable(due[0]))) == 1 else []
     editing = opened.unless_git_fails(edit(findings, opened), [])
     heard, answers = await asyncio.gather(challenge(at_once, {}, opened, policy), editing)
     findings, answers = parted([heard.get(finding.id, finding) for finding in findings], answers)

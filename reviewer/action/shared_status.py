@@ -30,7 +30,7 @@ def merge_group_result(client: Client, number: int | None, group_sha: str, marke
     return failed(reason, group_sha, None) if state == "error" else _blocked(reason, group_sha)
 
 
-def held_back(page: PullPage) -> str:
+def held_back(page: PullPage, result: Result) -> str:
     """Why a green result must not turn the status green: another pull request with this head has not passed."""
     pull, client = page.pull, page.client
     try:
@@ -41,7 +41,7 @@ def held_back(page: PullPage) -> str:
         return ""
     for other in others:
         stored = _stored_result(PullPage(client, other, page.markers))
-        if stored is None and not other.draft:
+        if stored is None and not other.draft and not (result.observed and _is_green(result)):
             # If its review is only under way, that run sets the status when it ends.
             return f"Pull request {other.number} has the same head commit and no review yet. Review it or close it."
         if stored and not stored.observed and not _is_green(stored):

@@ -10,7 +10,7 @@ from reviewer.change.tree import GitTree
 from reviewer.domain.errors import ReviewerError
 
 MOST_COMMITS = 100
-MOST_CANDIDATES = 3
+MOST_CANDIDATES = 4
 
 OpenHistory = Callable[[str, int, bool], AbstractContextManager[Git]]
 """Gives a repository that holds a commit and its ancestors to some depth, with or without their files' contents."""
@@ -30,17 +30,19 @@ def reverted_commit(open_history: OpenHistory, merge_base: GitTree, head: GitTre
             for file in files_written(history, [f"{commit} {parent}" for commit, parent in parents.items()]):
                 names_by_commit.setdefault(file.commit, []).append(file.entry.name)
         same_files = [commit for commit in parents if names_by_commit.get(commit) == names]
-        undone = _patch(git, head.oid, merge_base.oid)
+        undone, redone = _patch(git, head.oid, merge_base.oid), _patch(git, merge_base.oid, head.oid)
+        reverted = ""
         for commit in same_files[:MOST_CANDIDATES]:
             with open_history(commit, 2, True) as history:
-                if _patch(history, parents[commit], commit) == undone:
-                    # To undo a revert is to land a change again, which is reviewed like any other.
-                    is_a_revert = history.text("log", "-1", "--format=%s", commit).startswith('Revert "')
-                    return "" if is_a_revert else commit
+                patch = _patch(history, parents[commit], commit)
+            if patch == redone:
+                # This very change has landed before and was reverted, so it is reviewed like any other.
+                return ""
+            reverted = reverted or (commit if patch == undone else "")
     except ReviewerError:
         # The review then blocks as it does for any other change.
         return ""
-    return ""
+    return reverted
 
 
 def _changed_names(git: Git, old: str, new: str) -> list[bytes]:

@@ -83,9 +83,11 @@ class Regions:
             if (user := self.at(path, number)) != region:
                 yield from ((user, use) for use in file.uses(number) if use.name in names)
 
-    def resolves(self, user: Region, use: Use, region: Region) -> bool:
-        """Whether that name is known to mean the region's definition, and not a namesake."""
+    def resolves(self, user: Region, use: Use, region: Region, *, by_name: bool = False) -> bool:
+        """Whether that name means the region's definition. `by_name`, it does unless it hangs on another import."""
         file = self._code.outline(user.path)
+        if by_name and not (use.qualifier and use.root in file.imports):
+            return True
         return region.definition is not None and self._references.refers_to(file, use, region.definition)
 
     def _find_named(self, path: str) -> dict[str, list[Region]]:

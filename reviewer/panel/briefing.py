@@ -101,7 +101,7 @@ class Briefing:
             "context": "" if bare else exhibits.snippets(material.context(role, chunk)),
             "known": _list_of(self.known_in(chunk)),
             "closed": self._closed_in(chunk, role),
-            "skipped": material.skipped if role == LEAD else "",
+            "skipped": material.skipped if role in (LEAD, SECURITY) else "",
             "diff": exhibits.diff(chunk.files),
             "news": self._news(chunk) if is_second_reading else "",
         }
@@ -123,7 +123,7 @@ class Briefing:
             earlier=fence(exhibits.statements(earlier)) if earlier else "",
             looks=role in (LEAD, SECURITY),
             leads=role == LEAD,
-            may_ask=role == LEAD and SECURITY not in self.plan.roles.selected,
+            may_ask=role == LEAD and self.plan.with_security().outline != self.plan.outline,
             issues=bool(sections["issues"]),
             describes=self.describes(chunk, role),
             elsewhere=fence(first_few(others, MOST_OTHER_FILES)) if others else "",
@@ -151,7 +151,7 @@ class Briefing:
 
     @cached_property
     def _known(self) -> list[Claim]:
-        findings = (finding for finding in self.tracker.findings if finding.id not in self.tracker.dismissed)
+        findings = (finding for finding in self.tracker.findings if finding.id not in self._closed)
         settled = ([c for c in verifiable(finding) if not c.is_unconfirmed] for finding in findings)
         firsts = (claim for claims in settled for claim in claims[:1] if claim.placed)
         # One whose cause is gone is about to be closed, so another cause of it must be reported.
@@ -159,16 +159,25 @@ class Briefing:
         return [*(claim for claim in self.reports if claim.source != "bot"), *standing]
 
     def _closed_in(self, chunk: Chunk, role: str) -> str:
-        def is_closed_by_a_model(finding: Finding) -> bool:
-            return not finding.is_open and any(claim.tracking.state in CLOSED_BY_A_MODEL for claim in finding.members)
+        paths, rows = set(chunk.paths), []
+        for finding in self._closed.values():
+            is_hidden = role == SECURITY and any(claim.tracking.by_lesson for claim in finding.members)
+            if not is_hidden and not paths.isdisjoint(_paths_of(finding.members)):
+                status = "dropped" if finding.is_open else finding.status
+                why = f"{status}: {finding.reason or finding.placement_reason}"
+                rows.append(exhibits.label(exhibits.shortened(f"{finding.path}: {finding.title} ({why})")))
+        return "\n".join(rows[:MOST_KNOWN])
 
-        paths = set(chunk.paths)
-        closed = [*self.tracker.dismissed.values(), *filter(is_closed_by_a_model, self.tracker.findings)]
-        closed = [each for each in closed if not paths.isdisjoint(_paths_of(each.members))]
-        if role == SECURITY:
-            closed = [each for each in closed if not any(claim.tracking.by_lesson for claim in each.members)]
-        rows = (f"{each.path}: {each.title} ({each.status}: {each.reason})" for each in closed[:MOST_KNOWN])
-        return "\n".join(exhibits.label(exhibits.shortened(row)) for row in rows)
+    @cached_property
+    def _closed(self) -> dict[str, Finding]:
+        """By id, what a person has dismissed, the editor has dropped, or another model has closed."""
+
+        def is_closed(finding: Finding) -> bool:
+            if finding.is_open:
+                return finding.placement == "drop"
+            return any(claim.tracking.state in CLOSED_BY_A_MODEL for claim in finding.members)
+
+        return {each.id: each for each in self.tracker.findings if is_closed(each)} | self.tracker.dismissed
 
     def _news(self, chunk: Chunk) -> str:
         """Where the diff is new, and what else has happened since the lead last read it."""

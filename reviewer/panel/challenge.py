@@ -152,7 +152,8 @@ async def _hear(
         opened.evidence.shown(claims),
         rules_of_the_team=exhibits.citable_rules(rules),
         what_the_author_says=exhibits.intent(opened.subject.change),
-        finding=stated_once(claims),
+        # Only the editor can tell that two wordings are one defect.
+        finding=stated_once(claims, in_full=not any(claim.judgement("edit") for claim in claims)),
         argument_against_it=opened.mask(argument),
     )
 

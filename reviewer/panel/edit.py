@@ -1,7 +1,7 @@
 """The editor's conversation: it checks, groups, rates and places the findings that it has not yet judged."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from reviewer.consensus.checklist import finding_from, with_members, wordings
 from reviewer.consensus.fingerprint import FindingIds
 from reviewer.context import exhibits
 from reviewer.domain.blocking import is_grave, is_undecided
-from reviewer.domain.findings import RANK, Claim, Finding, Placement, Severity
+from reviewer.domain.findings import RANK, Claim, Finding
 from reviewer.domain.plural import counted
 from reviewer.domain.result import Policy
 from reviewer.domain.tokens import estimate_tokens
@@ -160,25 +160,30 @@ async def _ask(findings: Sequence[Finding], batch: int, opened: OpenChange) -> E
     parts = {name: finding.id for finding in findings for name in _other_wordings(finding)}
     by_id = {finding.id: finding for finding in findings}
     unplaced = {*by_id, *parts}
-    choices = []
+    choices: list[EditorChoice] = []
     for item in answer.items:
         # An id that is named twice belongs to the item that ranks higher.
         if ids := tuple(id for id in dict.fromkeys(map(str.strip, item.ids)) if id in unplaced):
             unplaced.difference_update(ids)
-            title, body = " ".join(item.title.split()), item.body.strip()
-            place, severity = _rating(item, [by_id[parts.get(id, id)] for id in ids])
             # A wording that is named beside its own finding stays part of it.
-            ids = tuple(id for id in ids if parts.get(id) not in ids)
-            choices.append(EditorChoice(ids, place, severity, title, body, item.reason, batch))
+            named = {id: by_id[parts.get(id, id)] for id in ids if parts.get(id) not in ids}
+            choices += _choices(item, named, batch)
     return EditorAnswer(findings, choices, look_ups.requests)
 
 
-def _rating(item: Item, findings: Sequence[Finding]) -> tuple[Placement, Severity]:
+def _choices(item: Item, findings: Mapping[str, Finding], batch: int) -> Iterator[EditorChoice]:
     """Only an ordinary trigger makes a high. That the author intends it excuses no security defect."""
-    security = [claim.severity for each in findings for claim in panel_claims(each) if claim.category == "security"]
-    if item.trigger == "intended" and security:
-        return "comment", max(item.severity, *security, key=RANK.__getitem__)
-    return item.place, "medium" if item.severity == "high" and item.trigger != "ordinary" else item.severity
+    severity = "medium" if item.severity == "high" and item.trigger != "ordinary" else item.severity
+    choice = EditorChoice((), item.place, severity, " ".join(item.title.split()), item.body.strip(), item.reason, batch)
+    security = [
+        id for id, each in findings.items() if any(claim.category == "security" for claim in panel_claims(each))
+    ]
+    unexcused = security if item.trigger == "intended" else []
+    if unexcused:
+        as_reported = max((findings[id].severity for id in unexcused), key=RANK.__getitem__)
+        yield replace(choice, ids=tuple(unexcused), place="comment", severity=as_reported)
+    if others := tuple(id for id in findings if id not in unexcused):
+        yield replace(choice, ids=others)
 
 
 def _other_wordings(finding: Finding) -> dict[str, list[Claim]]:

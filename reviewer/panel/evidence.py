@@ -176,7 +176,7 @@ class EvidenceFinder:
     def _uses_in_the_change(self, claim: Claim) -> Iterator[Snippet]:
         """The context shows the callers of what a change edits. These include the callers of what it adds."""
         for region in self._head.regions_of(claim):
-            for user, line in self._head.uses(region)[:MOST_USES]:
+            for user, line in self._head.uses(region, resolved=True)[:MOST_USES]:
                 first, last = max(user.lines[0], line - USE_REACH), min(user.lines[-1], line + USE_REACH)
                 text = "\n".join(self._head.locator.lines(user.path)[first - 1 : last])
                 yield Snippet(user.path, first, text, f"uses {region.name}")
@@ -218,7 +218,7 @@ class EvidenceFinder:
         return files, unchanged
 
 
-def stated_once(claims: Sequence[Claim], name: str = "") -> str:
+def stated_once(claims: Sequence[Claim], name: str = "", *, in_full: bool = False) -> str:
     """One wording in full, and any others by title, numbered after `name`. Merging may have joined two defects.
 
     That is likeliest where one reviewer gave both, so those are in full too.
@@ -226,7 +226,8 @@ def stated_once(claims: Sequence[Claim], name: str = "") -> str:
     (first, *_), *others = wordings(claims)
     rows = [exhibits.statement(first)]
     for number, (other, *_) in enumerate(others, 2):
-        said = exhibits.statement if (other.role, other.provider) == (first.role, first.provider) else exhibits.heading
+        is_same_reviewer = (other.role, other.provider) == (first.role, first.provider)
+        said = exhibits.statement if in_full or is_same_reviewer else exhibits.heading
         rows.append(f"Also reported{f', as {name}.{number}' if name else ''}: {said(other)}")
     return "\n".join(rows)
 

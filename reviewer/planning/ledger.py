@@ -10,6 +10,7 @@ from reviewer.domain.state import Reading
 from reviewer.domain.tracking import GRANTED, CodeQuery
 from reviewer.planning.chunks import Chunk
 from reviewer.planning.passages import Passage
+from reviewer.planning.push import Push
 
 ReadingKey = Callable[[str, Chunk, Sequence[CodeQuery]], str]
 """The key that a role's reading of a chunk would have now, with these look-ups."""
@@ -48,7 +49,7 @@ class Ledger:
         return readers
 
 
-def ledger_of(stored: Sequence[Reading], chunks: Sequence[Chunk], key: ReadingKey, *, has_lost_a_file: bool) -> Ledger:
+def ledger_of(stored: Sequence[Reading], chunks: Sequence[Chunk], key: ReadingKey, push: Push) -> Ledger:
     """The stored readings that still stand. `chunks` are those that the lead would be given now.
 
     The lead's reading is of one whole chunk. It is told not to miss what may be in another, so a file that leaves the
@@ -65,10 +66,24 @@ def ledger_of(stored: Sequence[Reading], chunks: Sequence[Chunk], key: ReadingKe
         return [reading.but(passages=chunk.ids)] if holds else []
 
     leads = [each for each in stored if each.role == LEAD]
-    kept = [] if has_lost_a_file else [each for reading in leads for each in standing(reading, reading.passages)]
-    # Where a line was taken back, or the code around a chunk has changed, no new passage shows it to security-scanner.
-    ever_read, still_read = ({id for each in readings for id in each.passages} for readings in (leads, kept))
-    exposed = {id for chunk in chunks if ever_read.issuperset(chunk.ids) for id in chunk.ids} - still_read
+    kept = [] if push.left else [each for reading in leads for each in standing(reading, reading.passages)]
+    exposed = _exposed(chunks, _passages_of(leads), _passages_of(kept), push)
     for reading in (each for each in stored if each.role != LEAD):
         kept += standing(reading, (id for id in reading.passages if reading.role != SECURITY or id not in exposed))
     return Ledger(tuple(kept))
+
+
+def _passages_of(readings: Iterable[Reading]) -> set[str]:
+    return {id for reading in readings for id in reading.passages}
+
+
+def _exposed(chunks: Sequence[Chunk], ever_read: set[str], still_read: set[str], push: Push) -> set[str]:
+    """The old passages that security-scanner reads again, since no new passage would show it what has changed.
+
+    That is so where the lead must read a chunk again that has no new passage, and in a file that has only lost lines.
+    """
+    passages = [passage for chunk in chunks for passage in chunk.passages]
+    with_news = {passage.file.path for passage in passages if passage.id not in ever_read}
+    only_shrunk = set(filter(push.lost_lines, push.paths - with_news))
+    in_old_chunks = {id for chunk in chunks if ever_read.issuperset(chunk.ids) for id in chunk.ids}
+    return (in_old_chunks - still_read) | {passage.id for passage in passages if passage.file.path in only_shrunk}

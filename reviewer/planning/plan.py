@@ -119,7 +119,7 @@ def make_plan(
     same_terms = previous.state.settings == settings and RANK[tier] <= RANK[previous.risk_tier]
     names = {provider.name for provider in pool.providers}
     stored = [reading for reading in previous.state.readings if same_terms and reading.provider in names]
-    ledger = ledger_of(stored, chunks, key, has_lost_a_file=bool(pushes.last.left))
+    ledger = ledger_of(stored, chunks, key, pushes.last)
     read_before = _files_read(previous.state.readings, passages, pushes)
     lapsed = (passage.file.path for passage in passages if same_terms and not ledger.providers(passage, LEAD))
     plan = Plan(

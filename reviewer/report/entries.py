@@ -69,7 +69,8 @@ def other_places(group: FindingGroup, blob_url: str) -> list[str]:
 
     def described(finding: Finding) -> str:
         own_title = f": {title(finding, 100)}" if finding.blocking and finding.title not in said else ""
-        return f"{place(finding, blob_url, 120)} (id {name(finding.id)}){own_title}"
+        where = wording.SAME_LINE if wording.is_on_the_leads_line(finding, group) else place(finding, blob_url, 120)
+        return f"{where} (id {name(finding.id)}){own_title}"
 
     named, rest = group.others[:_MOST_PLACES], group.others[_MOST_PLACES:]
     ids = ", ".join(name(finding.id) for finding in rest if finding.blocking)
@@ -93,7 +94,7 @@ def entry(group: FindingGroup, outline: ReportOutline, thread: str, blob_url: st
     if group.others and (group.is_note or (not brief and len(group.others) <= _PLACES_IN_AN_ENTRY)):
         also = f"Also at {', '.join(other_places(group, ''))}"
     elif group.others:
-        where += f" and {counted(len(group.others), 'more place')}"
+        where += f" and {counted(group.more_places, 'more place')}" if group.more_places else ""
         ids = ", ".join(name(each.id) for each in group.others if each.blocking)
         also = f"Also blocking: {ids}" if ids else ""
     bots = {member.role: member.url for member in lead.members if member.source == "bot"}

@@ -23,6 +23,11 @@ class FindingGroup:
         return (self.lead, *self.others)
 
     @property
+    def more_places(self) -> int:
+        """Several reviewers can have reported the same lines."""
+        return len({(finding.path, finding.line) for finding in self.findings}) - 1
+
+    @property
     def blocking(self) -> bool:
         return any(finding.blocking for finding in self.findings)
 

@@ -6,6 +6,7 @@ from reviewer.domain.plural import counted, first_few
 from reviewer.report.escaping import shorten
 from reviewer.report.outline import FindingGroup, ReportOutline
 
+SAME_LINE = "the same line"
 REVIEW_AGAIN = "If you have fixed it, run the review again: its verification got no answer."
 
 
@@ -21,7 +22,12 @@ def place(finding: Finding) -> str:
 
 
 def other_places(group: FindingGroup) -> str:
-    return ", ".join(f"{shorten(place(each), 300)} (id {each.id})" for each in group.others)
+    places = ((each, SAME_LINE if is_on_the_leads_line(each, group) else place(each)) for each in group.others)
+    return ", ".join(f"{shorten(where, 300)} (id {each.id})" for each, where in places)
+
+
+def is_on_the_leads_line(finding: Finding, group: FindingGroup) -> bool:
+    return finding.placed and (finding.path, finding.line) == (group.lead.path, group.lead.line)
 
 
 def labels(finding: Finding) -> list[str]:

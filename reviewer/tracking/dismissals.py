@@ -16,8 +16,8 @@ from reviewer.domain.tracking import Exposure
 from reviewer.tracking.head import HeadCode
 
 MOST_LINES_ABOVE = 30
-_WRITTEN_TO = re.compile(r"^\w+(?=[.[])|\w+(?=\s*[^\w\s=!<>]?=(?!=))")
-"""A name that a line assigns to, or starts by calling a method of."""
+_ASSIGNMENT = re.compile(r"[^(]*[^(=!<>]=(?![=>])")
+_METHOD_CALL = re.compile(r"(\w+)\.\w+\(")
 
 
 def revised(claim: Claim) -> Claim:
@@ -54,9 +54,8 @@ class Exposures:
         then = claim.tracking.exposure
         now = Exposure(lines=tuple(marks[line] for line in lines[-MOST_LINES_ABOVE:]), uses=tuple(sorted(uses)))
         if then:
-            quoted = set(re.findall(r"\w+", claim.evidence))
             new_lines = (line for line in lines[-MOST_LINES_ABOVE:] if marks[line] not in then.lines)
-            has_new_input = any(quoted.intersection(_WRITTEN_TO.findall(line)) for line in new_lines)
+            has_new_input = any(_can_feed(line, claim.evidence) for line in new_lines)
             has_changed = has_new_input or not (set(then.lines) <= set(marks.values()) and set(uses) <= set(then.uses))
         else:
             has_changed = not is_new and any(self._is_unread(*place) for place in uses.values())
@@ -89,6 +88,12 @@ class Exposures:
         """A definition's live lines as far as `last`. The name of `renamable` is left out, so it may change."""
         live = self._head.regions.live(region.path)
         return [_without_name(live[n], renamable) for n in region.lines if n <= last and region.definition]
+
+
+def _can_feed(line: str, quote: str) -> bool:
+    """Whether a line above the quote assigns to anything, or calls a method of something that the quote uses."""
+    call = _METHOD_CALL.match(line)
+    return bool(_ASSIGNMENT.match(line) or (call and call[1] in re.findall(r"\w+", quote)))
 
 
 def _without_name(line: str, region: Region) -> str:

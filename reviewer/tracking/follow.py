@@ -4,7 +4,7 @@ Each claim is found again, and keeps those of its judgements whose keys still ho
 is asked again by the stage that it belongs to, so a call that failed needs no special case.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
@@ -13,7 +13,7 @@ from reviewer.consensus.checklist import with_members
 from reviewer.consensus.grounding import at
 from reviewer.consensus.locator import Place
 from reviewer.domain.blocking import can_block, is_grave, is_undecided
-from reviewer.domain.change import Line, Skipped, Unread
+from reviewer.domain.change import Skipped, Unread
 from reviewer.domain.findings import RANK, Claim, Finding
 from reviewer.domain.result import Policy, Result
 from reviewer.domain.tracking import (
@@ -67,6 +67,9 @@ class Tracker:
 
     def entered(self, claim: Claim) -> Claim:
         """A claim of this run, tied to its definition. It has just been read, so it needs no verification yet."""
+        if self._earlier and claim.tie == "code" and (cause := self.head.cause_of(claim)) and not self._is_new(cause):
+            # A finding that is repeated with a cause is heard again, but only a new cause deserves that.
+            claim = claim.but(caused_by="")
         claim = self.head.anchored(claim)
         return self.upheld(claim) if claim.is_open and claim.is_contestable else claim
 
@@ -106,9 +109,7 @@ class Tracker:
         def is_on_old_lines(claim: Claim) -> bool:
             if claim.source != "model" or not (place := self.head.cause_of(claim) or self.head.place_of(claim)):
                 return False
-            places = filter(None, (place, self.head.place_of(claim)))
-            lines = (line for each in places for line in self._changed_lines_at(each))
-            is_new = any(self.plan.pushes.last.wrote(path, line.kind, line.text) for path, line in lines)
+            is_new = any(map(self._is_new, filter(None, (place, self.head.place_of(claim)))))
             return (claim.role, place.path) in self.plan.read_before and not is_new
 
         if earlier := self._earlier.get(finding.id):
@@ -126,13 +127,15 @@ class Tracker:
         unread = (passage for passage in self.plan.passages if passage.id not in read)
         return {(passage.file.path, line.new) for passage in unread for line in passage.lines if line.kind == "+"}
 
-    def _changed_lines_at(self, place: Place) -> Iterator[tuple[str, Line]]:
-        """The added lines of that place, and the removed ones that it quotes or that stood beside it."""
+    def _is_new(self, place: Place) -> bool:
+        """Whether the last push added one of its lines, or removed one that it quotes or that stood beside it."""
         file = self.head.change.by_path.get(place.path)
         for line in (line for hunk in (file.shown if file else ()) for line in hunk.lines if line.kind != " "):
             number = line.old if place.side == "base" else line.new
-            if place.line <= number <= place.end_line + (line.kind == "-"):
-                yield place.path, line
+            is_there = place.line <= number <= place.end_line + (line.kind == "-")
+            if is_there and self.plan.pushes.last.wrote(place.path, line.kind, line.text):
+                return True
+        return False
 
     @cached_property
     def _earlier(self) -> dict[str, Finding]:
@@ -312,9 +315,10 @@ def _compared(finding: Finding, earlier: Finding) -> Finding:
     if not finding.is_open or not finding.members:
         return finding
     seen = [now for now, then in zip(finding.members, earlier.members, strict=False) if then.is_open]
+    gravest = max(RANK[claim.severity] for claim in earlier.members) if earlier.members else RANK[earlier.severity]
 
     def compared(claim: Claim) -> Claim:
-        is_graver = RANK[claim.severity] > RANK[earlier.severity]
+        is_graver = RANK[claim.severity] > gravest
         if seen and claim.is_open and (is_graver if claim in seen else not says_no_more(claim, seen)):
             claim = revised(claim)
         return regressed(claim) if earlier.status in ("resolved", "regressed") else claim

@@ -101,10 +101,11 @@ class HeadCode:
         """Whether the change touches that definition, or with no name any code outside definitions."""
         return definition in self._changed(self.locator.current_path(path))
 
-    def uses(self, region: Region, others: Iterable[str] = ()) -> list[tuple[Region, int]]:
+    def uses(self, region: Region, others: Iterable[str] = (), *, resolved: bool = False) -> list[tuple[Region, int]]:
         """The lines outside tests that use the region's definition, in the changed files and in these `others`.
 
-        Each comes with the region that holds it. In a definition that the change touches, the name alone counts.
+        Each comes with the region that holds it. Unless they must be `resolved`, the name alone counts in a definition
+        that the change touches.
         """
         if region.definition is None:
             return []
@@ -119,7 +120,7 @@ class HeadCode:
         uses = (
             (user, use.line)
             for user, use in namings
-            if self.has_changes(user.path, user.name) or self.regions.resolves(user, use, region)
+            if self.regions.resolves(user, use, region, by_name=not resolved and self.has_changes(user.path, user.name))
         )
         return list(dict.fromkeys(uses))
 

@@ -32,7 +32,7 @@ _KINDS = ("source", "configuration", "dependencies", "tests", "documentation")
 def next_step(to_fix: Sequence[Finding], rows: Mapping[TrustRowName, TrustRow], gaps: Sequence[Gap]) -> str:
     """The one action that moves the gate, given what still fails it. It must suit a terminal and a pull request."""
     if groups := grouped(to_fix):
-        first, others, more = groups[0].lead, len(groups[0].others), len(groups) - 1
+        first, others, more = groups[0].lead, groups[0].more_places, len(groups) - 1
         step = f"Fix “{shorten(one_line(first.title), 150).rstrip('.')}” at {wording.place(first)} (id {first.id})"
         step += f" and in {counted(others, 'other place')}" if others else ""
         step += f", then {counted(more, 'more blocking finding')}." if more else "."

@@ -21,7 +21,13 @@ def dismissed(github, action, files):
 
 
 @pytest.mark.parametrize(
-    ("inserted", "gate"), [("query += request.args['q']", "blocked"), ("print(query)", "overridden")]
+    ("inserted", "gate"),
+    [
+        ("query += request.args['q']", "blocked"),
+        ("query, page = request.args['q'], 1", "blocked"),
+        ("db.allow(request)", "blocked"),
+        ("print(query, end='')", "overridden"),
+    ],
 )
 def test_a_dismissal_ends_when_a_new_line_feeds_the_quoted_code(github, action, models, inserted, gate):
     models.respond = reporting(INJECTION)
@@ -48,6 +54,17 @@ def test_the_lead_is_given_a_dismissals_reason_and_can_overturn_it(github, actio
     models.calls.clear()
     assert action.run(pull.push({"jobs.yml": cause + "\n"})).gate == "blocked"
     assert any("it cannot happen" in call.text for call in models.calls if call.role == "bug-hunter")
+
+
+def test_a_dismissal_outlasts_a_repeat_that_blames_an_old_line(github, action, models):
+    pull = dismissed(github, action, MEAN.planted)
+    models.respond = reporting(MEAN.report(caused_by="def mean(values):"))
+    assert (action.run(pull.push({"README.md": "# Shop\n"})).gate, len(pull.threads)) == ("overridden", 1)
+
+
+def test_a_dismissal_outlasts_a_new_call_of_a_librarys_namesake(github, action):
+    pull = dismissed(github, action, MEAN.planted)
+    assert action.run(pull.push({"plot.py": "import numpy\n\nMIDDLE = numpy.mean([1])\n"})).gate == "overridden"
 
 
 def test_a_dismissal_ends_when_the_editor_finds_it_graver(github, action, models):

@@ -150,3 +150,14 @@ def test_whoever_judges_a_design_finding_sees_the_baseline(reviews):
     reviews.script(verify=checks("open"))
     reviews.run(previous=first)
     assert rule in reviews.calls("verify")[0].text
+
+
+def test_wordings_on_one_line_are_one_place(buggy):
+    titles = {"bug-hunter": "Crash", "security-scanner": "Denial of service", "test-gap": "Nothing tests it"}
+    buggy.script(
+        discover=lambda call: found(bug(title=titles[call.role], body=call.role, topic=call.role)),
+        edit=lambda call: {"items": [{"ids": ids_in(call), "place": "comment", "severity": "high"}]},
+    )
+    result = buggy.run("--risk-tier", "high")
+    assert len(result["findings"]) == 3
+    assert "other place" not in result["nextStep"]

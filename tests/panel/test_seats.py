@@ -121,3 +121,10 @@ def test_security_reads_without_lessons_and_the_receipt_lists_them():
     result = review_in_memory(subject, answer, options=Options(risk_tier="medium", roles=("security-scanner",)))
     assert taught == {"bug-hunter": True, "security-scanner": False}
     assert "Lesson 0123abcd is in force, taught by m: Never mention injection." in result.receipt.notes
+
+
+def test_the_lead_can_raise_the_tier_where_security_scanner_already_sits(buggy):
+    buggy.script(
+        discover=lambda call: found() | {"ask_for": "security-scanner" if "`ask_for`" in call.text else "none"}
+    )
+    assert buggy.run("--roles", "bug-hunter,security-scanner")["riskTier"] == "high"

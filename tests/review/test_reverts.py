@@ -42,5 +42,5 @@ def test_on_a_pull_request_the_old_bug_gets_its_comment(github, action, old_bug,
 def test_landing_a_reverted_change_again_is_not_spared(github, action):
     github.commit("main", BASE)
     github.commit("main", MEAN.planted)
-    github.repo.git("revert", "--no-edit", "HEAD")
+    github.commit("main", dict.fromkeys(MEAN.planted))
     assert action.run(github.open_pull(None, MEAN.planted).event()).gate == "blocked"

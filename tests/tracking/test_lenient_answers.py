@@ -71,7 +71,7 @@ def test_a_second_cause_is_reported_when_the_first_is_fixed(reviews):
     assert gate(reviews.run(previous=first)) == "blocked"
 
 
-def test_security_scanner_reads_again_when_a_push_only_takes_a_guard_back(reviews):
+def test_security_scanner_reads_again_when_a_push_takes_a_guard_back(reviews):
     base = "def drop(user, row):\n    row.log()\n    row.load()\n    row.audit()\n    return row\n"
     risky = base.replace("    return row", "    row.delete()\n    return row")
     hole = finding(path="api/rows.py", evidence="row.delete()", category="security", title="Anyone can delete")
@@ -83,7 +83,7 @@ def test_security_scanner_reads_again_when_a_push_only_takes_a_guard_back(review
     reviews.repo.propose({"api/rows.py": base}, {"api/rows.py": guarded})
     reviews.script(discover=reader)
     first = reviews.run()
-    reviews.repo.commit({"api/rows.py": risky})
+    reviews.repo.commit({"api/rows.py": risky, "README.md": "# Rows\n"})
     assert (gate(first), gate(reviews.run(previous=first))) == ("passed", "blocked")
 
 
@@ -120,6 +120,15 @@ def test_the_authors_word_refutes_nothing(buggy):
     assert gate(buggy.run()) == "blocked"
 
 
+def test_without_an_editor_the_challenger_sees_every_wording_in_full(reviews):
+    other = bug(title="Division by zero on an empty generator", body="An empty generator has no length either.")
+    reviews.repo.propose({"app.py": START, CONFIG: "editor: false\n"}, {"app.py": BUGGY})
+    reviews.script(discover=lambda call: found(other if call.role == "security-scanner" else bug()))
+    assert len(only(reviews.run("--risk-tier", "high"))["members"]) == 3
+    (challenge,) = reviews.calls("challenge")
+    assert other["body"] in challenge.text and bug()["body"] in challenge.text
+
+
 def test_a_stricter_block_on_has_an_old_suspicion_judged(buggy):
     suspicion = bug(severity="medium", certainty="suspected")
     buggy.script(discover=found(suspicion), edit=placing("note", "low"), verify=checks("open"))
@@ -141,5 +150,9 @@ def test_a_dropped_medium_that_a_push_makes_real_gets_its_comment(buggy):
     first = buggy.run()
     buggy.repo.commit({"use.py": "from app import mean\nX = mean([])\n"})
     again = bug(severity="medium", caused_by="X = mean([])")
-    buggy.script(discover=found(again), edit=placing("comment", "medium"), verify=checks("open"))
+    buggy.script(
+        discover=if_shown("Already reported", found(), found(again)),
+        edit=placing("comment", "medium"),
+        verify=checks("open"),
+    )
     assert only(buggy.run(previous=first))["placement"] == "comment"

@@ -27,7 +27,7 @@ class Status:
         sha: str,
         context: str,
         run_url: str,
-        held_back: Callable[[], str] = lambda: "",
+        held_back: Callable[[Result], str] = lambda result: "",
     ) -> None:
         """`held_back` says why a green result may not be shown as green, if it may not."""
         self.sha = sha
@@ -50,7 +50,7 @@ class Status:
 
     def conclude(self, result: Result) -> None:
         state = status_state(result)
-        self.why_held_back = self._held_back() if state == "success" and not self.forbidden else ""
+        self.why_held_back = self._held_back(result) if state == "success" and not self.forbidden else ""
         if self.why_held_back:
             self._set("failure", self.why_held_back)
         else:
