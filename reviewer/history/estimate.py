@@ -32,7 +32,7 @@ from reviewer.report.escaping import one_line, shorten
 MONTH = timedelta(days=30)
 SHORTEST_HISTORY = timedelta(days=1)
 STEADY_HISTORY = timedelta(days=14)
-PUSH_SHARE = 0.85
+PUSH_SHARE = 0.75
 """What a further push costs, as a share of the first review. docs/measurements.md has the measurement."""
 LARGE_TREE, NEIGHBOURS = 1000, 200
 """In a tree of more files than the first, context is looked for in about as many as the second."""
