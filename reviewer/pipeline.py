@@ -13,7 +13,7 @@ from datetime import datetime
 from reviewer.analyzers.run import analyze
 from reviewer.change.folding import fold
 from reviewer.config.model import Config
-from reviewer.consensus.checklist import wordings
+from reviewer.consensus.checklist import replaced, wordings
 from reviewer.consensus.grounding import ground_reports
 from reviewer.context.rules import Rulebook
 from reviewer.domain import migration
@@ -27,23 +27,24 @@ from reviewer.llm.prompts import prompt_tokens
 from reviewer.llm.session import open_session
 from reviewer.panel import criteria
 from reviewer.panel.briefing import Briefing, Material
-from reviewer.panel.challenge import challenge, dispute, due_a_challenge, unchallenged
+from reviewer.panel.challenge import challenge, challenge_not_needed, dispute, due_a_challenge
 from reviewer.panel.code_reader import CodeReader
 from reviewer.panel.debate import debate
 from reviewer.panel.discover import Discovery
-from reviewer.panel.edit import edit, parted, rated
+from reviewer.panel.edit import edit, split_apart, with_ratings
 from reviewer.panel.open_change import OpenChange
 from reviewer.panel.reground import ground_all
 from reviewer.panel.verify import verify
 from reviewer.planning.estimate import summarise
-from reviewer.planning.ledger import Ledger
 from reviewer.planning.passages import passages_of
 from reviewer.planning.plan import make_plan
 from reviewer.planning.push import Pushes
 from reviewer.planning.seats import still_to_read
 from reviewer.privacy.conceal import conceal, conceal_claim, hidden_paths
 from reviewer.privacy.masking import Masker
-from reviewer.tracking.follow import Tracker
+from reviewer.tracking.absorb import absorb
+from reviewer.tracking.follow import Follower
+from reviewer.tracking.tracker import Tracker
 from reviewer.triage.classify import triaged
 from reviewer.triage.safeguards import Rate
 from reviewer.verdict import placement
@@ -96,7 +97,7 @@ async def review(
     opening = open_change(subject, config, options, pool, secrets=secrets, progress=progress, allowance=allowance)
     async with opening as opened:
         result = await review_opened(opened, options, pool, previous or Result(), outside)
-    result = sparing_a_revert(result, subject.reverted)
+    result = _relaxed_for_a_revert(result, subject.reverted)
     if result.dry_run:
         return result
     usage = result.usage.but(seconds=round(time.monotonic() - started, 2))
@@ -104,10 +105,11 @@ async def review(
     return triaged(result, config.triage, now=now(), recent=recent)
 
 
-def sparing_a_revert(result: Result, reverted: Callable[[], str]) -> Result:
+def _relaxed_for_a_revert(result: Result, reverted: Callable[[], str]) -> Result:
     """An exact revert restores old bugs, so only a critical blocks it. Git is asked only where that would matter."""
     receipt = result.receipt
-    if not any(each.blocking and each.severity != "critical" for each in result.findings) or not (commit := reverted()):
+    would_matter = any(each.blocking and each.severity != "critical" for each in result.findings)
+    if not would_matter or not (commit := reverted()):
         return result
     note = f"This change exactly reverts {commit[:7]}, so of its findings only a critical blocks it."
     receipt = receipt.but(policy=receipt.policy.but(block_on="critical"), notes=(note, *receipt.notes))
@@ -123,25 +125,21 @@ async def review_opened(
     # Plan: who reads what, less the readings whose keys still hold.
     passages, material = passages_of(subject.change), Material(opened)
     pushes = Pushes(subject, passages, previous.state)
-    previous = migration.vouched(
-        previous,
-        subject,
-        [each.id for each in passages],
-        pushes.diff,
-        lambda tree: Rulebook(tree, config, subject.lessons).ids,
-    )
+    ids, lessons = [passage.id for passage in passages], subject.lessons
+    previous = migration.vouched(previous, subject, ids, pushes.diff, lambda tree: Rulebook(tree, config, lessons).ids)
     plan = make_plan(subject, passages, pushes, config, options, pool, previous, material.key)
     session.tier = plan.tier
     opened.progress(plan.outline)
 
     # Track: the earlier findings at this head, less the judgements whose keys no longer hold.
     threads = {claim.url for claim in outside}
-    tracker = Tracker(previous, plan, opened.head, opened.evidence, policy, opened.analysis.ran, threads)
+    follower = Follower(previous.findings, plan, opened.head, opened.evidence, policy, opened.analysis.ran, threads)
+    tracker = Tracker(previous, follower.findings(), plan, opened.head, opened.evidence, policy)
     reports = [conceal_claim(claim, opened.mask) for claim in (*opened.analysis.claims, *outside)]
     reports = ground_reports(reports, tracker.findings, opened.locator)
 
     briefing = Briefing(material, plan, tracker, reports)
-    tasks = still_to_read(plan, Ledger() if options.rediscover else plan.ledger, config)
+    tasks = still_to_read(plan, plan.reusable, config)
     sizes = [(task, prompt_tokens(briefing.prompt(task.chunk, task.role))) for task in tasks]
     estimate = summarise(plan, sizes, config, options)
     if options.dry_run:
@@ -154,18 +152,20 @@ async def review_opened(
     result = planned(subject, plan, summarise(plan, sizes, config, options), config, policy)
     claims = [*reports, *await ground_all(discovery.claims, opened, policy)]
     with opened.degrading_if_git_fails():
-        claims = [unchallenged(each, opened) if each.is_contestable else each for each in map(tracker.entered, claims)]
-    findings = tracker.absorb(findings, claims)
+        tracked = map(tracker.with_tracking, claims)
+        claims = [challenge_not_needed(claim, opened) if claim.is_contestable else claim for claim in tracked]
+    findings = absorb(findings, claims, tracker.dismissed)
 
     findings = await _judged(findings, opened, options, tracker, discovery)
 
+    # Decide.
     with opened.degrading_if_git_fails():
-        findings = tracker.recorded(findings)
+        findings = tracker.compared_with_last_run(findings)
         issues = criteria.checked(opened.locator, discovery.criteria, discovery.read_by_the_lead, previous.issues)
         result = result.but(issues=issues)
     outcome = RunOutcome(
         findings=findings,
-        turnout=discovery.turnout,
+        attempts=discovery.attempts,
         usage=session.usage,
         limits_reached=session.limits_reached,
         notes=[*session.notes, *opened.notes],
@@ -178,31 +178,32 @@ async def review_opened(
 async def _judged(
     findings: list[Finding], opened: OpenChange, options: Options, tracker: Tracker, discovery: Discovery
 ) -> list[Finding]:
-    """Edit and challenge: the findings, with every open question about them put, and each given its place."""
+    """The findings after any debate or dispute, the editor and the challenges, each with its placement."""
     plan, policy = discovery.plan, tracker.policy
-    guard = placement.guard_for(policy, opened.config.trust5)
+    strictest = placement.strictest_policy(policy, opened.config.trust5)
     if plan.strategy == "debate" and discovery.claims:
         earlier, panel = {finding.id for finding in tracker.findings}, [provider.name for provider in plan.panel]
         findings = await opened.unless_git_fails(debate(findings, earlier, panel, opened), findings)
     if options.dispute:
         findings = await dispute(findings, options.dispute, opened, policy)
 
-    # A lone challenge of one wording runs beside the editor. Others wait for it, to learn what shares a root cause.
+    # Challenges wait for the editor to group and split findings. A lone finding with one title need not wait.
     due = due_a_challenge(findings, opened, policy)
     at_once = due if len(due) == 1 and len(wordings(contestable(due[0]))) == 1 else []
     editing = opened.unless_git_fails(edit(findings, opened), [])
-    heard, answers = await asyncio.gather(challenge(at_once, {}, opened, policy), editing)
-    findings, answers = parted([heard.get(finding.id, finding) for finding in findings], answers)
+    challenged, answers = await asyncio.gather(challenge(at_once, {}, opened, policy), editing)
+    findings, answers = split_apart(replaced(findings, challenged), answers)
     with opened.degrading_if_git_fails():
-        findings = rated(findings, answers, opened, guard)
+        findings = with_ratings(findings, answers, opened, strictest)
     choices = [choice for answer in answers for choice in answer.choices]
 
-    failed = {finding.id for finding in at_once if heard[finding.id] is finding}
+    # A finding that came back unchanged had its challenge fail. That is not tried twice in one run.
+    failed = {finding.id for finding in at_once if finding in challenged}
     due = [finding for finding in due_a_challenge(findings, opened, policy) if finding.id not in failed]
-    heard = await challenge(due, placement.root_causes(findings, choices), opened, policy)
-    findings = [placement.lowered(heard.get(finding.id, finding), guard) for finding in findings]
+    challenged = await challenge(due, placement.root_causes(findings, choices), opened, policy)
+    findings = [placement.lowered(finding, strictest) for finding in replaced(findings, challenged)]
 
     read_before = {finding.id for finding in findings if tracker.was_read_before(finding)}
-    findings = placement.placed(findings, choices, read_before, policy, guard)
-    opened.notes.extend(placement.notes(findings, guard, has_editor=opened.config.editor))
+    findings = placement.placed(findings, choices, read_before, policy, strictest)
+    opened.notes.extend(placement.notes(findings, strictest, has_editor=opened.config.editor))
     return findings

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from reviewer.consensus.claims import clusters, title_key
 from reviewer.consensus.fingerprint import squeezed
@@ -63,6 +63,17 @@ def with_members(finding: Finding, members: Iterable[Claim]) -> Finding:
         # The editor's words must not hide a graver claim that has joined since.
         return finding
     return finding.but(title=edited.title, body=_with_baseline(edited.body, finding.members))
+
+
+def with_changed(finding: Finding, claims: Sequence[Claim], change: Callable[[Claim], Claim]) -> Finding:
+    """The finding, with these of its claims changed."""
+    return with_members(finding, (change(claim) if claim in claims else claim for claim in finding.members))
+
+
+def replaced(findings: Iterable[Finding], changed: Iterable[Finding]) -> list[Finding]:
+    """The findings, with each changed one in place of the one with its id."""
+    by_id = {finding.id: finding for finding in changed}
+    return [by_id.get(finding.id, finding) for finding in findings]
 
 
 def wordings(claims: Sequence[Claim]) -> list[list[Claim]]:

@@ -1,27 +1,32 @@
-"""Which claims stand in the way of a merge."""
+"""Which claims stand in the way of a merge.
+
+Each test is stricter than the one before: `could_be_serious`, `is_serious_if_open`, `is_serious`, `blockers`.
+"""
 
 from reviewer.domain.findings import RANK, Claim, Finding
 from reviewer.domain.result import Policy
 
 
-def serious(claim: Claim, policy: Policy) -> bool:
-    """Open, caused by the change, and grave enough to block."""
-    return claim.is_open and can_block(claim, policy)
+def is_serious(claim: Claim, policy: Policy) -> bool:
+    """Whether the claim is open, caused by the change, no mere suspicion, and rated at `block_on` or above."""
+    return claim.is_open and is_serious_if_open(claim, policy)
 
 
-def can_block(claim: Claim, policy: Policy) -> bool:
-    """Whether the claim would be `serious` if it were open."""
-    return is_grave(claim, policy) and not claim.is_unconfirmed and RANK[claim.severity] >= RANK[policy.block_on]
+def is_serious_if_open(claim: Claim, policy: Policy) -> bool:
+    return (
+        could_be_serious(claim, policy) and not claim.is_unconfirmed and RANK[claim.severity] >= RANK[policy.block_on]
+    )
 
 
-def is_grave(claim: Claim, policy: Policy) -> bool:
-    """Whether the claim can block, or could if the editor had confirmed it and kept its severity."""
+def could_be_serious(claim: Claim, policy: Policy) -> bool:
+    """Whether the claim would be serious if it were open, confirmed, and not lowered by anyone."""
     counts = claim.scope == "in-diff" and (claim.category != "complexity" or policy.complexity_blocks)
     return counts and max(RANK[claim.severity], RANK[claim.reported_severity]) >= RANK[policy.block_on]
 
 
 def blockers(finding: Finding, policy: Policy) -> list[Claim]:
-    return [claim for claim in finding.members if serious(claim, policy) and claim.is_trusted]
+    """Its serious claims. Another bot's counts only once it has survived a challenge."""
+    return [claim for claim in finding.members if is_serious(claim, policy) and claim.is_trusted]
 
 
 def vetoes(finding: Finding, policy: Policy) -> bool:
@@ -31,7 +36,7 @@ def vetoes(finding: Finding, policy: Policy) -> bool:
 
 def is_undecided(claim: Claim, policy: Policy) -> bool:
     """Whether the claim would block if a second look bore it out, and nobody has taken that look."""
-    if not claim.is_open or not claim.is_contestable or not is_grave(claim, policy):
+    if not claim.is_open or not claim.is_contestable or not could_be_serious(claim, policy):
         return False
     if claim.is_unconfirmed:
         return claim.outcome("edit") != "overrated" and claim.outcome("challenge") != "overrated"

@@ -11,12 +11,13 @@ JudgementKind = Literal["edit", "challenge", "verify", "dispute"]
 Outcome = Literal["stands", "overrated", "closed", "omitted", "unproven", "not needed"]
 """`omitted`: the editor left the claim out. `unproven`: the verifier called it fixed, but cited nothing new.
 
-`not needed`: it was too minor for a challenge. The key is that of its rules, so that a new rule still brings one.
+`not needed`: no challenger was asked. Its key covers only the rules, so a change of rules brings a challenge.
 """
 
 GRANTED = "granted"
-"""In place of a key: the answer stands in this run, as whoever passed it in has made sure."""
+"""The key of an answer that was stored before there were keys, and is of these very commits. It counts as matching."""
 SEEN_LENGTH = 6
+"""Of a digest in `Baseline.seen`."""
 
 
 class ClaimState(StrEnum):

@@ -23,7 +23,7 @@ from reviewer.panel.code_reader import MOST_REQUESTS, digest_of_diff
 from reviewer.panel.open_change import OpenChange
 from reviewer.planning.chunks import Chunk
 from reviewer.planning.plan import Plan
-from reviewer.tracking.follow import Tracker
+from reviewer.tracking.tracker import Tracker
 
 SPECIALISTS_CONTEXT = 0.25
 """Their share of `context_tokens`."""
@@ -103,7 +103,7 @@ class Briefing:
             "closed": self._closed_in(chunk, role),
             "skipped": material.skipped if role in (LEAD, SECURITY) else "",
             "diff": exhibits.diff(chunk.files),
-            "news": self._news(chunk) if is_second_reading else "",
+            "news": self._what_is_new(chunk) if is_second_reading else "",
         }
         shared = render(
             "prompts/change.j2",
@@ -152,8 +152,8 @@ class Briefing:
     @cached_property
     def _known(self) -> list[Claim]:
         findings = (finding for finding in self.tracker.findings if finding.id not in self._closed)
-        settled = ([c for c in verifiable(finding) if not c.is_unconfirmed] for finding in findings)
-        firsts = (claim for claims in settled for claim in claims[:1] if claim.placed)
+        confirmed = ([claim for claim in verifiable(finding) if not claim.is_unconfirmed] for finding in findings)
+        firsts = (claim for claims in confirmed for claim in claims[:1] if claim.placed)
         # One whose cause is gone is about to be closed, so another cause of it must be reported.
         standing = [claim for claim in firsts if claim.tie != "cause" or self.tracker.head.cause_of(claim)]
         return [*(claim for claim in self.reports if claim.source != "bot"), *standing]
@@ -179,12 +179,13 @@ class Briefing:
 
         return {each.id: each for each in self.tracker.findings if is_closed(each)} | self.tracker.dismissed
 
-    def _news(self, chunk: Chunk) -> str:
+    def _what_is_new(self, chunk: Chunk) -> str:
         """Where the diff is new, and what else has happened since the lead last read it."""
         push, rows = self.plan.pushes.last, []
         for file in chunk.files:
-            lines = (x for hunk in file.shown for x in hunk.lines if x.kind != " ")
-            ranges = merged_ranges((x.new, x.new + 1) for x in lines if push.wrote(file.path, x.kind, x.text))
+            lines = (line for hunk in file.shown for line in hunk.lines if line.kind != " ")
+            numbers = (line.new for line in lines if push.wrote(file.path, line.kind, line.text))
+            ranges = merged_ranges((number, number + 1) for number in numbers)
             places = [f"{first}-{last - 1}" if last > first + 1 else str(first) for first, last in ranges]
             facts = [f"new at lines {', '.join(places)}"] if places else []
             facts += ["earlier lines were edited or taken back"] if push.lost_lines(file.path) else []
@@ -211,4 +212,5 @@ def _paths_of(claims: Sequence[Claim]) -> Iterator[str]:
 
 
 def _list_of(claims: Sequence[Claim]) -> str:
-    return "\n".join(dict.fromkeys(exhibits.label(f"{c.path}:{c.line} [{c.severity}] {c.title}") for c in claims))
+    rows = (f"{claim.path}:{claim.line} [{claim.severity}] {claim.title}" for claim in claims)
+    return "\n".join(dict.fromkeys(map(exhibits.label, rows)))

@@ -1,6 +1,6 @@
 """The code that models look up, from git objects only, and digests of code that ignore its line numbers."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
@@ -52,17 +52,15 @@ class CodeReader:
 
     def digest_of(self, snippets: Iterable[Snippet], *, comments: bool = True) -> str:
         """A digest of this code of the head."""
-
-        def parts() -> Iterator[str]:
-            for snippet in snippets:
-                yield from (snippet.path, snippet.why)
-                if comments or not snippet.text:
-                    yield snippet.text
-                else:
-                    live = self.head.regions.live(snippet.path)
-                    yield from filter(None, (live.get(snippet.line + n) for n in range(snippet.text.count("\n") + 1)))
-
-        return digest(*parts())
+        parts: list[str] = []
+        for snippet in snippets:
+            parts += [snippet.path, snippet.why]
+            if comments or not snippet.text:
+                parts.append(snippet.text)
+            else:
+                live = self.head.regions.live(snippet.path)
+                parts += filter(None, (live.get(snippet.line + n) for n in range(snippet.text.count("\n") + 1)))
+        return digest(*parts)
 
     def _found(self, request: CodeQuery) -> tuple[Snippet, ...]:
         if request.kind == "search":
@@ -103,11 +101,10 @@ class LookUpLog:
 
 
 def digest_of_diff(files: Iterable[FileChange]) -> str:
-    def parts() -> Iterator[str]:
-        for file in files:
-            yield from (file.path, file.status, *file.events)
-            for hunk in file.shown:
-                yield hunk.heading
-                yield from (line.kind + line.text for line in hunk.lines if line.kind != " " or line.text.strip())
-
-    return digest(*parts())
+    parts: list[str] = []
+    for file in files:
+        parts += [file.path, file.status, *file.events]
+        for hunk in file.shown:
+            parts.append(hunk.heading)
+            parts += (line.kind + line.text for line in hunk.lines if line.kind != " " or line.text.strip())
+    return digest(*parts)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Collection, Sequence
 
+from reviewer.consensus.checklist import replaced
 from reviewer.context import exhibits
 from reviewer.domain.findings import Finding, contestable
 from reviewer.llm.model import Provider
@@ -17,13 +18,12 @@ BATCH = 8
 async def debate(
     findings: Sequence[Finding], settled: Collection[str], panel: Collection[str], opened: OpenChange
 ) -> list[Finding]:
-    """Assent in a debate adds no agreement: whoever gives it was shown the finding."""
-    topics = [f for f in findings if f.id not in settled and contestable(f) and not opened.hidden(f.path)]
-    batches = await asyncio.gather(
-        *(_argue(topics[n : n + BATCH], panel, opened) for n in range(0, len(topics), BATCH))
-    )
-    judged = {finding.id: finding for batch in batches for finding in batch}
-    return [judged.get(finding.id, finding) for finding in findings]
+    """The findings, with those not `settled` debated. Assent adds no agreement, as whoever gives it saw the finding."""
+    topics = [
+        each for each in findings if each.id not in settled and contestable(each) and not opened.hidden(each.path)
+    ]
+    arguments = (_argue(topics[n : n + BATCH], panel, opened) for n in range(0, len(topics), BATCH))
+    return replaced(findings, (finding for batch in await asyncio.gather(*arguments) for finding in batch))
 
 
 async def _argue(findings: Sequence[Finding], panel: Collection[str], opened: OpenChange) -> list[Finding]:
@@ -55,9 +55,9 @@ async def _argue(findings: Sequence[Finding], panel: Collection[str], opened: Op
         judge, ruling = verdicts[finding.id]
         refutation = dissent_from(ruling, judge, finding, opened)
         try:
-            return (await refute(finding, contestable(finding), refutation, opened, among=claims)).finding
+            finding, _ = await refute(finding, contestable(finding), refutation, opened, among=claims)
         except Unanswered as error:
             opened.note_failure(f"The author of {finding.id} could not reconsider it", error)
-            return finding
+        return finding
 
     return list(await asyncio.gather(*map(judged, findings)))

@@ -19,7 +19,7 @@ from reviewer.panel.criteria import CriterionVerdict
 from reviewer.panel.open_change import OpenChange
 from reviewer.panel.strategies import STRATEGIES
 from reviewer.planning.chunks import Chunk
-from reviewer.planning.ledger import Ledger, Turnout
+from reviewer.planning.ledger import Attempts
 from reviewer.planning.plan import Plan
 from reviewer.planning.seats import ReadingTask, still_to_read
 
@@ -34,11 +34,12 @@ class Discovery:
     plan: Plan
     """It changes if the lead asks for security-scanner."""
     claims: list[Claim] = field(default_factory=list)
-    turnout: Turnout = field(default_factory=Turnout)
+    attempts: Attempts = field(default_factory=Attempts)
     criteria: list[CriterionVerdict] = field(default_factory=list)
     """The lead's verdicts on what the linked issues ask."""
     read_by_the_lead: list[str] = field(default_factory=list)
     _tried: set[tuple[str, str, str]] = field(default_factory=set)
+    """Each role, provider and passage id for which a call has been made."""
     _asks_for_security: bool = False
     _summaries: dict[Provider, str] = field(default_factory=dict)
 
@@ -51,24 +52,23 @@ class Discovery:
     async def run(self, tasks: Sequence[ReadingTask], *, tight_budget: bool) -> None:
         """Reads until the panel is complete or no provider is left to try.
 
-        A further round is needed only where the lead asks for security-scanner, or a takeover leaves a passage with
-        too few providers.
+        A further round is needed only where the lead asks for security-scanner, or where one provider has stood in
+        for another and so left a passage with too few.
         """
         # When the budget may run out, readings are finished in order of risk instead of all being begun.
         window = asyncio.Semaphore(1 if tight_budget else READINGS_AT_ONCE)
-        earlier = Ledger() if self.plan.rediscover else self.plan.ledger
         while tasks and not self.opened.session.limits_reached and not self.opened.failures:
             for wave in _waves(tasks, in_turn=self.plan.strategy == "pipeline"):
-                await asyncio.gather(*(self._staff(task, window, tuple(self.claims)) for task in wave))
+                await asyncio.gather(*(self._fill_seats(task, window, tuple(self.claims)) for task in wave))
             if self._asks_for_security and not self.plan.security_asked_for:
                 self.plan = self.plan.with_security()
                 self.opened.session.tier = self.plan.tier
                 self.opened.progress(self.plan.outline)
-            tasks = still_to_read(self.plan, earlier.plus(self.turnout), self.opened.config, self._tried)
+            tasks = still_to_read(self.plan, self.plan.reusable.plus(self.attempts), self.opened.config, self._tried)
         # Who answered first must change neither the later prompts nor the result.
         self.claims.sort(key=lambda claim: (claim.role, claim.provider or "", claim.path, claim.line))
 
-    async def _staff(self, task: ReadingTask, window: asyncio.Semaphore, so_far: Sequence[Claim]) -> None:
+    async def _fill_seats(self, task: ReadingTask, window: asyncio.Semaphore, so_far: Sequence[Claim]) -> None:
         fill, read = STRATEGIES[self.plan.strategy], partial(self._read, task.chunk, task.role)
         shown = [claim for claim in so_far if claim.path in task.chunk.paths]
         async with window:
@@ -82,12 +82,12 @@ class Discovery:
         try:
             claims = await self._read_in_parts(chunk, role, seat, shown, look_ups)
         except ProviderError as error:
-            self.turnout.errors.setdefault(name, str(error))
+            self.attempts.errors.setdefault(name, str(error))
             self.opened.progress(f"{role} on {name} failed: {error}")
             raise
         key = self.briefing.material.key(role, chunk, look_ups.requests)
         reading = Reading(role=role, provider=name, passages=chunk.ids, key=key, requests=look_ups.requests)
-        self.turnout.readings.append(reading)
+        self.attempts.readings.append(reading)
         self.opened.progress(f"{role} on {name}: {len(claims)} reported")
         return claims
 
@@ -117,7 +117,8 @@ class Discovery:
             # A part has its own context, which the whole chunk's key does not cover.
             contexts = () if bare else (self.briefing.material.context(role, part) for part in parts)
             look_ups.note(snippet for context in contexts for snippet in context)
-            return [c for part in parts for c in await self._read_in_parts(part, role, seat, shown, look_ups, bare)]
+            by_part = [await self._read_in_parts(part, role, seat, shown, look_ups, bare) for part in parts]
+            return [claim for claims in by_part for claim in claims]
         finally:
             self.claims += (claim.tracked(requests=look_ups.requests) for claim in said)
         if role == LEAD:
@@ -138,7 +139,7 @@ class Discovery:
         ]
 
     async def _ask(self, chunk: Chunk, seat: Seat, question: Prompt) -> Findings:
-        self.turnout.attempted.add(seat.provider.name)
+        self.attempts.attempted.add(seat.provider.name)
         return await self.opened.session.ask(seat, question, Findings, divisible=bool(chunk.halves()))
 
 

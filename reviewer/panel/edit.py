@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from reviewer.consensus.checklist import finding_from, with_members, wordings
+from reviewer.consensus.checklist import finding_from, replaced, with_changed, with_members, wordings
 from reviewer.consensus.fingerprint import FindingIds
 from reviewer.context import exhibits
-from reviewer.domain.blocking import is_grave, is_undecided
+from reviewer.domain.blocking import could_be_serious, is_undecided
 from reviewer.domain.findings import RANK, Claim, Finding
 from reviewer.domain.plural import counted
 from reviewer.domain.result import Policy
 from reviewer.domain.tokens import estimate_tokens
-from reviewer.domain.tracking import CodeQuery
+from reviewer.domain.tracking import CodeQuery, Outcome
 from reviewer.llm.session import Unanswered
 from reviewer.panel import criteria
 from reviewer.panel.answers import Item, Items
@@ -52,7 +52,9 @@ async def edit(findings: Sequence[Finding], opened: OpenChange) -> list[EditorAn
     return [answer for answer in await asyncio.gather(*asking) if answer]
 
 
-def parted(findings: Sequence[Finding], answers: Sequence[EditorAnswer]) -> tuple[list[Finding], list[EditorAnswer]]:
+def split_apart(
+    findings: Sequence[Finding], answers: Sequence[EditorAnswer]
+) -> tuple[list[Finding], list[EditorAnswer]]:
     """Gives a finding of its own to each wording that the editor found to be another defect.
 
     Returns the findings, and the answers with those findings' ids in place of the wordings' names.
@@ -61,60 +63,47 @@ def parted(findings: Sequence[Finding], answers: Sequence[EditorAnswer]) -> tupl
     renamed = []
     for answer in answers:
         named, new_ids = {id for choice in answer.choices for id in choice.ids}, {}
-        for asked in answer.findings:
-            # A challenge may have changed the claims meanwhile, so they are told by their positions.
-            now, kept = by_id[asked.id], set(range(len(asked.members)))
-            for name, claims in _other_wordings(asked).items():
-                if name in named:
-                    positions = [n for n, claim in enumerate(asked.members) if claim in claims]
-                    kept.difference_update(positions)
-                    new_ids[name] = id = ids.take(claims[0].path, None, claims[0].fingerprint)
-                    # What a challenger said of the whole is no verdict on this part.
-                    by_id[id] = finding_from(
-                        [c.unjudged("challenge") if c.survived_challenge else c for c in claims], id
-                    )
-            if len(kept) < len(now.members):
-                by_id[asked.id] = with_members(now, (now.members[n] for n in sorted(kept)))
+        # One with several wordings has waited for the editor, so no challenge has changed it meanwhile.
+        for finding in answer.findings:
+            split = {name: claims for name, claims in _other_wordings(finding).items() if name in named}
+            for name, claims in split.items():
+                new_ids[name] = id = ids.take(claims[0].path, None, claims[0].fingerprint)
+                # What a challenger said of the whole is no verdict on this part.
+                members = [claim.unjudged("challenge") if claim.survived_challenge else claim for claim in claims]
+                by_id[id] = finding_from(members, id)
+            if moved := [claim for claims in split.values() for claim in claims]:
+                by_id[finding.id] = with_members(finding, (claim for claim in finding.members if claim not in moved))
         choices = [replace(each, ids=tuple(new_ids.get(id, id) for id in each.ids)) for each in answer.choices]
         asked_about = [*answer.findings, *(by_id[id] for id in new_ids.values())]
         renamed.append(answer._replace(findings=asked_about, choices=choices))
     return list(by_id.values()), renamed
 
 
-def rated(
-    findings: Sequence[Finding], answers: Sequence[EditorAnswer], opened: OpenChange, guard: Policy
+def with_ratings(
+    findings: Sequence[Finding], answers: Sequence[EditorAnswer], opened: OpenChange, strictest: Policy
 ) -> list[Finding]:
     """The findings with the editor's severities, and its answers on record."""
-    by_id = {each.id: each for each in findings}
     for answer in answers:
-        choices = {id: choice for choice in answer.choices for id in choice.ids}
-        among = [claim for finding in answer.findings for claim in panel_claims(finding)]
-        by_id |= {each.id: each for each in regraded([by_id[f.id] for f in answer.findings], answer.choices, guard)}
-        for finding in (by_id[each.id] for each in answer.findings):
-            members = (
-                _recorded(claim, choices.get(finding.id), answer.requests, among, opened, guard)
-                if claim.is_open and claim.source == "model"
-                else claim
-                for claim in finding.members
-            )
-            by_id[finding.id] = with_members(finding, members)
-    return list(by_id.values())
+        by_id = {finding.id: finding for finding in findings}
+        asked = regraded([by_id[each.id] for each in answer.findings], answer.choices, strictest)
+        findings = replaced(findings, (_with_judgement(each, answer, opened, strictest) for each in asked))
+    return list(findings)
 
 
-def _recorded(
-    claim: Claim,
-    choice: EditorChoice | None,
-    requests: tuple[CodeQuery, ...],
-    among: Sequence[Claim],
-    opened: OpenChange,
-    guard: Policy,
-) -> Claim:
-    if choice is None:
-        # A suspicion that could block must be judged, so one that the editor left out is put to it again.
-        return claim if is_undecided(claim, guard) else opened.evidence.judged(claim, "edit", "omitted")
-    bar = RANK[guard.block_on] if claim.suspected else RANK["high"]
-    is_overrated = is_grave(claim, guard) and (choice.place != "comment" or RANK[choice.severity] < bar)
-    return opened.evidence.judged(claim, "edit", "overrated" if is_overrated else "stands", among, requests=requests)
+def _with_judgement(finding: Finding, answer: EditorAnswer, opened: OpenChange, strictest: Policy) -> Finding:
+    choice = next((each for each in answer.choices if finding.id in each.ids), None)
+    among = [claim for each in answer.findings for claim in panel_claims(each)]
+
+    def judged(claim: Claim) -> Claim:
+        if choice is None:
+            # A suspicion that could block must be judged, so one that the editor left out is put to it again.
+            return claim if is_undecided(claim, strictest) else opened.evidence.judged(claim, "edit", "omitted")
+        least = RANK[strictest.block_on] if claim.suspected else RANK["high"]
+        is_played_down = choice.place != "comment" or RANK[choice.severity] < least
+        outcome: Outcome = "overrated" if is_played_down and could_be_serious(claim, strictest) else "stands"
+        return opened.evidence.judged(claim, "edit", outcome, among, requests=answer.requests)
+
+    return with_changed(finding, panel_claims(finding), judged)
 
 
 def _batches(findings: Sequence[Finding], opened: OpenChange) -> Iterator[Sequence[Finding]]:
@@ -135,15 +124,17 @@ def _batches(findings: Sequence[Finding], opened: OpenChange) -> Iterator[Sequen
 async def _ask(findings: Sequence[Finding], batch: int, opened: OpenChange) -> EditorAnswer | None:
     opened.progress(f"editing {counted(len(findings), 'finding')}")
     claims, look_ups = [claim for finding in findings for claim in panel_claims(finding)], LookUpLog(opened.code)
+    rules = dict.fromkeys(rule for claim in claims for rule in opened.evidence.about(claim).rules)
+    arguments = (f"{each.id}: {each.winning_argument}" for each in findings if each.winning_argument)
     question = opened.question(
         "edit",
         Items,
         opened.evidence.shown(claims),
-        rules_of_the_team=exhibits.rules(dict.fromkeys(r for c in claims for r in opened.evidence.about(c).rules)),
+        rules_of_the_team=exhibits.rules(rules),
         what_the_author_says=exhibits.intent(opened.subject.change),
         issues_that_it_closes=criteria.exhibit(opened.subject.change),
         findings="\n\n".join(map(_entry, findings)),
-        argument_against_it="\n\n".join(f"{f.id}: {f.winning_argument}" for f in findings if f.winning_argument),
+        argument_against_it="\n\n".join(arguments),
     )
     try:
         _, answer = await opened.session.ask_any(
@@ -157,22 +148,25 @@ async def _ask(findings: Sequence[Finding], batch: int, opened: OpenChange) -> E
     except Unanswered as error:
         opened.note_failure("The editor failed", error)
         return None
-    parts = {name: finding.id for finding in findings for name in _other_wordings(finding)}
+    return EditorAnswer(findings, list(_choices(answer, findings, batch)), look_ups.requests)
+
+
+def _choices(answer: Items, findings: Sequence[Finding], batch: int) -> Iterator[EditorChoice]:
+    """The answer's items, with each id that was asked about in at most one of them."""
+    owners = {name: finding.id for finding in findings for name in _other_wordings(finding)}
     by_id = {finding.id: finding for finding in findings}
-    unplaced = {*by_id, *parts}
-    choices: list[EditorChoice] = []
+    unplaced = {*by_id, *owners}
     for item in answer.items:
         # An id that is named twice belongs to the item that ranks higher.
         if ids := tuple(id for id in dict.fromkeys(map(str.strip, item.ids)) if id in unplaced):
             unplaced.difference_update(ids)
             # A wording that is named beside its own finding stays part of it.
-            named = {id: by_id[parts.get(id, id)] for id in ids if parts.get(id) not in ids}
-            choices += _choices(item, named, batch)
-    return EditorAnswer(findings, choices, look_ups.requests)
+            named = {id: by_id[owners.get(id, id)] for id in ids if owners.get(id) not in ids}
+            yield from _choices_of(item, named, batch)
 
 
-def _choices(item: Item, findings: Mapping[str, Finding], batch: int) -> Iterator[EditorChoice]:
-    """Only an ordinary trigger makes a high. That the author intends it excuses no security defect."""
+def _choices_of(item: Item, findings: Mapping[str, Finding], batch: int) -> Iterator[EditorChoice]:
+    """The item as choices. A high needs an ordinary trigger. An "intended" security defect stays as reported."""
     severity = "medium" if item.severity == "high" and item.trigger != "ordinary" else item.severity
     choice = EditorChoice((), item.place, severity, " ".join(item.title.split()), item.body.strip(), item.reason, batch)
     security = [
@@ -187,7 +181,7 @@ def _choices(item: Item, findings: Mapping[str, Finding], batch: int) -> Iterato
 
 
 def _other_wordings(finding: Finding) -> dict[str, list[Claim]]:
-    """Its claims under other titles than its own, each title with the name by which the editor can part it off."""
+    """Its claims that have other titles than its own, by the names under which the editor can split them off."""
     _, *others = wordings(panel_claims(finding))
     return {f"{finding.id}.{number}": claims for number, claims in enumerate(others, 2)}
 

@@ -1,6 +1,6 @@
 """What the editor, a challenger and a verifier are shown about a claim, and the keys of their answers.
 
-The prompt and the key are made from one `ClaimEvidence`, so no code or rule can be shown that the key leaves out.
+To show them more, add it to `ClaimEvidence`: `shown` puts it in the prompt, and `_gathered` must put it in both keys.
 """
 
 from collections import defaultdict
@@ -48,7 +48,7 @@ class ClaimEvidence:
     rules: tuple[TeamRule, ...]
     whole_key: str
     live_key: str
-    """The same without comments."""
+    """Digests of all that, with and without the code's comments."""
 
 
 class EvidenceFinder:
@@ -57,19 +57,12 @@ class EvidenceFinder:
         self._known: dict[tuple[object, ...], ClaimEvidence] = {}
 
     def about(self, claim: Claim) -> ClaimEvidence:
-        place = claim.path, claim.line, claim.end_line, claim.side, claim.placed, claim.evidence, claim.tie
-        name = (
-            *place,
-            claim.caused_by,
-            claim.tracking.where,
-            claim.tracking.requests,
-            claim.topic,
-            claim.title,
-            claim.role,
-        )
-        if name not in self._known:
-            self._known[name] = self._gathered(claim)
-        return self._known[name]
+        quote = claim.path, claim.line, claim.end_line, claim.side, claim.placed, claim.evidence, claim.tie
+        context = claim.caused_by, claim.tracking.where, claim.tracking.requests
+        inputs = *quote, *context, claim.topic, claim.title, claim.role
+        if inputs not in self._known:
+            self._known[inputs] = self._gathered(claim)
+        return self._known[inputs]
 
     def shown(self, claims: Iterable[Claim]) -> str:
         """The code about these claims, with the diff marked in it and no line twice."""
@@ -78,26 +71,22 @@ class EvidenceFinder:
         files, unchanged = self._excerpts(spans, {row for each in about for row in each.removed})
         related = _without(spans, dict.fromkeys(snippet for each in about for snippet in each.related))
         earlier = dict.fromkeys(snippet for each in about for snippet in each.earlier)
-        listings = (
-            exhibits.snippets([*unchanged, *related]),
-            exhibits.snippets(earlier),
-            *{each.design for each in about},
-        )
-        return "\n".join(filter(None, [exhibits.diff(files), *listings]))
+        listings = exhibits.diff(files), exhibits.snippets([*unchanged, *related]), exhibits.snippets(earlier)
+        return "\n".join(filter(None, [*listings, *{each.design for each in about}]))
 
     def judged(
         self, claim: Claim, kind: JudgementKind, outcome: Outcome, among: Sequence[Claim] = (), **fields: Any
     ) -> Claim:
         """The claim with this answer on record. `among` are all the claims whose code the prompt held."""
         judgement = Judgement(kind=kind, outcome=outcome, **fields)
-        # Only a lenient answer can do harm by outlasting some other claim's code.
-        beside = (
-            {self.mark(other) for other in among} - {self.mark(claim)} if judgement.is_lenient else judgement.beside
-        )
+        beside = set(judgement.beside)
+        if judgement.is_lenient:
+            # It may rest on the other claims' code, so it lapses when that changes.
+            beside = set(map(self.code_digest, among)) - {self.code_digest(claim)}
         return claim.judged(judgement.but(key=self.key(claim, judgement), beside=sorted(beside)))
 
     def key(self, claim: Claim, judgement: Judgement) -> str:
-        """An answer that upholds a claim is blind to comments, so that editing one buys no second throw of the dice."""
+        """The key that this answer would have now. If it upholds the claim, editing a comment must not change that."""
         evidence, lenient, change = self.about(claim), judgement.is_lenient, self._head.change
         if judgement.outcome == "not needed":
             return _digest_of_rules(evidence.rules)
@@ -109,7 +98,7 @@ class EvidenceFinder:
             *((change.title, change.description) if judgement.outcome == "overrated" else ()),
         )
 
-    def mark(self, claim: Claim) -> str:
+    def code_digest(self, claim: Claim) -> str:
         return self.about(claim).whole_key
 
     def baseline(self, claim: Claim, diff: str) -> Baseline:
@@ -131,9 +120,10 @@ class EvidenceFinder:
         )
 
     def _is_about_a_comment(self, claim: Claim, place: Place) -> bool:
-        """A minor claim may fault a comment together with its code. A grave one that quotes code faults that code."""
-        live, written = len(self._head.locator.live_lines(place)), sum(bool(x.strip()) for x in place.code.split("\n"))
-        return live < written and (not live or RANK[claim.reported_severity] < RANK["high"])
+        """Whether it quotes only comments, or is below high and quotes a comment with its code."""
+        live = len(self._head.locator.live_lines(place))
+        has_a_comment = live < sum(bool(line.strip()) for line in place.code.split("\n"))
+        return has_a_comment and (not live or RANK[claim.reported_severity] < RANK["high"])
 
     def _gathered(self, claim: Claim) -> ClaimEvidence:
         code, head = self._code, self._head
@@ -150,31 +140,25 @@ class EvidenceFinder:
         )
         rules = code.surroundings.rules_for([claim.path], [f"{claim.topic} {claim.title}"])
         design = code.design_text if claim.baseline or claim.role == "frontend-reviewer" else ""
-        given = _digest_of_rules(rules), design
+        earlier = tuple(snippet for request, snippet in looked_up if request.before)
+        guidance, requests = (_digest_of_rules(rules), design), claim.tracking.requests
+        shown = digest_of_diff(files), code.digest_of([*unchanged, *related])
+        whole_key = digest(*shown, code.replayed(requests), *guidance)
+        # Without comments, `digest_of` reads the lines from the head. A snippet's text only says how many.
         own = [Snippet(path, first, "\n" * (last - first) + " ", "") for path, first, last in spans]
-        events = (event for file in files for event in file.events)
-        live = code.digest_of([*own, *related], comments=False), *(line.text for _, line in removed), *events
-        whole = digest_of_diff(files), code.digest_of([*unchanged, *related])
-        others = (file for file in files if file.kind != "text")
-        return ClaimEvidence(
-            spans,
-            removed,
-            related,
-            tuple(snippet for request, snippet in looked_up if request.before),
-            design,
-            rules,
-            whole_key=digest(*whole, code.replayed(claim.tracking.requests), *given),
-            live_key=digest(
-                *live,
-                digest_of_diff(others),
-                code.replayed(claim.tracking.requests, comments=False),
-                *given,
-                str(bool(head.place_of(claim))),
-            ),
+        live_key = digest(
+            code.digest_of([*own, *related], comments=False),
+            *(line.text for _, line in removed),
+            *(event for file in files for event in file.events),
+            digest_of_diff(file for file in files if file.kind != "text"),
+            code.replayed(requests, comments=False),
+            *guidance,
+            str(bool(head.place_of(claim))),
         )
+        return ClaimEvidence(spans, removed, related, earlier, design, rules, whole_key, live_key)
 
     def _uses_in_the_change(self, claim: Claim) -> Iterator[Snippet]:
-        """The context shows the callers of what a change edits. These include the callers of what it adds."""
+        """The change's own calls of the claim's definitions. The usual context misses those of a new definition."""
         for region in self._head.regions_of(claim):
             for user, line in self._head.uses(region, resolved=True)[:MOST_USES]:
                 first, last = max(user.lines[0], line - USE_REACH), min(user.lines[-1], line + USE_REACH)
@@ -186,19 +170,22 @@ class EvidenceFinder:
         places = [place for place in (head.place_of(claim), head.cause_of(claim)) if place]
         for region in head.regions_of(claim):
             held = [place for place in places if head.region_of(place) == region]
-            lines = [(p.line, p.end_line) if p.side == "head" else (p.head_line, p.head_line) for p in held]
-            for first, last in lines or [(claim.line, claim.line) if region.path == claim.path else (0, 0)]:
-                yield region.path, *_around(region, first, last, is_there=bool(held))
+            for place in held:
+                lines = (place.line, place.end_line) if place.side == "head" else (place.head_line, place.head_line)
+                yield region.path, *_around(region, *lines, is_there=True)
+            if not held:
+                last_seen = claim.line if region.path == claim.path else 0
+                yield region.path, *_around(region, last_seen, last_seen, is_there=False)
 
     def _removed(self, spans: Sequence[Span], claim: Claim) -> Iterator[tuple[str, Line]]:
         """Of a long removal, only the lines near the claim's quote or cause, or else its start."""
         places = [place for place in (self._head.place_of(claim), self._head.cause_of(claim)) if place]
         for path, first, last in spans:
             file = self._head.change.by_path.get(path)
-            hunks = file.shown if file else ()
-            lines = [x for hunk in hunks for x in hunk.lines if x.kind == "-" and first - 1 <= x.new <= last + 1]
+            rows = (line for hunk in (file.shown if file else ()) for line in hunk.lines)
+            lines = [line for line in rows if line.kind == "-" and first - 1 <= line.new <= last + 1]
             quoted = [place for place in places if place.path == path and place.side == "base"]
-            near = [x for x in lines if any(p.line - REACH <= x.old <= p.end_line + REACH for p in quoted)]
+            near = [line for line in lines if any(at.line - REACH <= line.old <= at.end_line + REACH for at in quoted)]
             yield from ((path, line) for line in near or lines[: 2 * REACH])
 
     def _excerpts(
@@ -210,18 +197,18 @@ class EvidenceFinder:
             file, lines = self._head.change.by_path.get(path), self._head.locator.lines(path)
             ranges = [(first, last) for _, first, last in group]
             if file is None:
-                unchanged += [Snippet(path, a, "\n".join(lines[a - 1 : b]), "unchanged") for a, b in ranges]
+                unchanged += [Snippet(path, top, "\n".join(lines[top - 1 : end]), "unchanged") for top, end in ranges]
                 continue
             gone = [line for holder, line in removed if holder == path]
-            hunks = tuple(Hunk(rows) for first, last in ranges if (rows := _rows(file, lines, gone, first, last)))
+            hunks = tuple(Hunk(rows) for first, last in ranges if (rows := _diff_rows(file, lines, gone, first, last)))
             files.append(replace(file, hunks=hunks, digest=None))
         return files, unchanged
 
 
 def stated_once(claims: Sequence[Claim], name: str = "", *, in_full: bool = False) -> str:
-    """One wording in full, and any others by title, numbered after `name`. Merging may have joined two defects.
+    """The claims as a judge reads them: one wording in full, and any others by title, as `name`.2, `name`.3 and so on.
 
-    That is likeliest where one reviewer gave both, so those are in full too.
+    Merging may have joined two defects. That is likeliest where one reviewer gave both, so those are in full too.
     """
     (first, *_), *others = wordings(claims)
     rows = [exhibits.statement(first)]
@@ -242,7 +229,9 @@ def _around(region: Region, first: int, last: int, *, is_there: bool) -> tuple[i
     return max(min(max(start, first - REACH), first), 1), max(min(end, last + REACH), last)
 
 
-def _rows(file: FileChange, lines: Sequence[str], removed: Sequence[Line], first: int, last: int) -> tuple[Line, ...]:
+def _diff_rows(
+    file: FileChange, lines: Sequence[str], removed: Sequence[Line], first: int, last: int
+) -> tuple[Line, ...]:
     """Lines `first` to `last` as rows of a diff."""
     # The changed part of a minified line may be anywhere in it, and the diff has that part.
     is_minified = any(len(lines[n - 1]) > 2000 for n in file.added if first <= n <= min(last, len(lines)))
@@ -250,7 +239,7 @@ def _rows(file: FileChange, lines: Sequence[str], removed: Sequence[Line], first
         numbered = enumerate(lines[first - 1 : last], first)
         rows = [Line("+" if n in file.added else " ", exhibits.shortened(text, 2000), 0, n) for n, text in numbered]
     else:
-        rows = [x for hunk in file.shown for x in hunk.lines if x.kind != "-" and first <= x.new <= last]
+        rows = [row for hunk in file.shown for row in hunk.lines if row.kind != "-" and first <= row.new <= last]
     rows += (line for line in removed if first - 1 <= line.new <= last + 1)
     return tuple(sorted(rows, key=lambda line: (line.new, line.kind != "-", line.old if line.kind == "-" else 0)))
 

@@ -1,9 +1,8 @@
 """What a refutation does to a finding, whether it comes from a challenger or from a debate's judge."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from reviewer.consensus.checklist import with_members
+from reviewer.consensus.checklist import with_changed
 from reviewer.context import exhibits
 from reviewer.context.rules import TeamRule
 from reviewer.domain.findings import Claim, Dissent, Finding, HearingOutcome, contestable
@@ -14,13 +13,8 @@ from reviewer.panel.team_rules import is_prose, ruled_out
 from reviewer.tracking.head import could_fix
 
 
-class Refutation(NamedTuple):
-    finding: Finding
-    outcome: HearingOutcome
-
-
 def dissent_from(answer: Challenge | Ruling, provider: str, finding: Finding, opened: OpenChange) -> Dissent:
-    """It carries evidence only if it quotes live code. A comment, a document, a rule or a test proves no guard."""
+    """The answer as a dissent. Its quote is kept only if it is live code that could close the finding."""
     place = opened.head.find_live(answer.evidence, answer.path, answer.line)
     if place and (place.path == finding.path or not is_prose(place.path)):
         code = opened.locator.live_code(place)
@@ -29,30 +23,36 @@ def dissent_from(answer: Challenge | Ruling, provider: str, finding: Finding, op
     return Dissent(provider=provider, reason=answer.reason)
 
 
+def with_dissent(finding: Finding, dissent: Dissent) -> Finding:
+    return finding.but(dissent=tuple(dict.fromkeys((*finding.dissent, dissent))))
+
+
 async def refute(
     finding: Finding,
-    doubted: Sequence[Claim],
+    claims: Sequence[Claim],
     dissent: Dissent,
     opened: OpenChange,
     rule: TeamRule | None = None,
     requests: tuple[CodeQuery, ...] = (),
     among: Sequence[Claim] = (),
-) -> Refutation:
-    """Closes the doubted claims if code or a `rule` bears the dissent out, and each critical's reporter withdraws.
+) -> tuple[Finding, HearingOutcome]:
+    """Closes these claims if code or a `rule` bears the dissent out, and each critical's reporter withdraws.
 
     `requests` are the refuter's look-ups, and `among` the other claims that it was shown. Raises one of `Unanswered`
     if a reporter cannot be asked, so that nothing is stored and the question is put again.
     """
     founded = bool(dissent.evidence or rule)
-    criticals = [claim for claim in doubted if claim.severity == "critical" and claim.source == "model"]
+    criticals = [claim for claim in claims if claim.severity == "critical" and claim.source == "model"]
     authors = dict.fromkeys(claim.provider for claim in criticals) if founded else {}
     upheld = founded
     for author in authors:
-        upheld = upheld and await _withdraws([c for c in criticals if c.provider == author], dissent, rule, opened)
-    finding = finding.but(dissent=tuple(dict.fromkeys((*finding.dissent, dissent.but(upheld=upheld)))))
+        own = [claim for claim in criticals if claim.provider == author]
+        upheld = upheld and await _withdraws(own, dissent, rule, opened)
+    finding = with_dissent(finding, dissent.but(upheld=upheld))
     if not upheld:
-        return Refutation(finding, "maintained" if founded else "unproven")
+        return finding, "maintained" if founded else "unproven"
     citation = Citation(path=dissent.path, code=dissent.evidence) if dissent.evidence else None
+    shown = [*claims, *among]
 
     def closed(claim: Claim) -> Claim:
         if rule:
@@ -60,11 +60,9 @@ async def refute(
         else:
             state = ClaimState.WITHDRAWN if authors else ClaimState.REFUTED
             claim = claim.closed(state, by=dissent.provider, detail=dissent.reason)
-        shown = [*doubted, *among]
         return opened.evidence.judged(claim, "challenge", "closed", shown, requests=requests, citation=citation)
 
-    members = (closed(claim) if claim in doubted else claim for claim in finding.members)
-    return Refutation(with_members(finding, members), "ruled_out" if rule else "refuted")
+    return with_changed(finding, claims, closed), "ruled_out" if rule else "refuted"
 
 
 async def _withdraws(claims: Sequence[Claim], dissent: Dissent, rule: TeamRule | None, opened: OpenChange) -> bool:

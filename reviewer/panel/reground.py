@@ -7,7 +7,7 @@ from reviewer.consensus.fingerprint import fingerprint
 from reviewer.consensus.grounding import ground
 from reviewer.consensus.simplifications import vet
 from reviewer.context import exhibits
-from reviewer.domain.blocking import is_grave
+from reviewer.domain.blocking import could_be_serious
 from reviewer.domain.findings import Claim
 from reviewer.domain.result import Policy
 from reviewer.domain.tracking import ClaimState
@@ -36,7 +36,7 @@ async def _requote(claim: Claim, opened: OpenChange, policy: Policy) -> Claim:
     try:
         _, quote = await opened.session.ask_any(author, question, Requote)
     except Unanswered as error:
-        if not is_grave(claim, policy):
+        if not could_be_serious(claim, policy):
             return set_aside
         # A call that failed says nothing against the claim.
         opened.note_failure(f"A finding in {claim.path} could not be quoted again, so it stands unplaced", error)

@@ -3,11 +3,12 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
-from reviewer.consensus.checklist import with_members
+from reviewer.consensus.checklist import replaced, with_changed
 from reviewer.context import exhibits
 from reviewer.context.rules import TeamRule
-from reviewer.domain.blocking import is_grave
+from reviewer.domain.blocking import could_be_serious
 from reviewer.domain.findings import RANK, Claim, Finding, verifiable
 from reviewer.domain.paths import is_docs, is_test
 from reviewer.domain.plural import counted, first_few
@@ -22,8 +23,8 @@ from reviewer.panel.team_rules import appealed_to, claims_a_rule, covering, is_c
 from reviewer.planning.chunks import Chunk
 from reviewer.planning.passages import Passage
 from reviewer.planning.push import Push, line_mark
-from reviewer.tracking.follow import Tracker
 from reviewer.tracking.head import could_fix
+from reviewer.tracking.tracker import Tracker
 from reviewer.tracking.verdicts import Verification, verified
 
 BATCH = 8
@@ -35,21 +36,18 @@ RESTORED_LINES = 200
 
 
 async def verify(tracker: Tracker, opened: OpenChange) -> list[Finding]:
-    """All the earlier findings, with a verdict for those that are due one. A call that fails leaves its own open."""
+    """All the earlier findings, with a verdict for those that are due one. If a call fails, its findings stay open."""
     by_author: dict[str, list[Finding]] = defaultdict(list)
     for finding in tracker.findings:
         if _due(finding) and not opened.hidden(finding.path) and opened.session.providers():
             gravest = max(_due(finding), key=lambda claim: RANK[claim.severity])
             by_author[gravest.provider or ""].append(finding)
-    batches = await asyncio.gather(
-        *(
-            opened.unless_git_fails(_verify(findings[n : n + BATCH], author, tracker, opened), [])
-            for author, findings in by_author.items()
-            for n in range(0, len(findings), BATCH)
-        )
+    asking = (
+        opened.unless_git_fails(_verify(findings[n : n + BATCH], author, tracker, opened), [])
+        for author, findings in by_author.items()
+        for n in range(0, len(findings), BATCH)
     )
-    checked = {finding.id: finding for batch in batches for finding in batch}
-    return [checked.get(finding.id, finding) for finding in tracker.findings]
+    return replaced(tracker.findings, (finding for batch in await asyncio.gather(*asking) for finding in batch))
 
 
 def _due(finding: Finding) -> list[Claim]:
@@ -59,7 +57,7 @@ def _due(finding: Finding) -> list[Claim]:
 async def _verify(findings: list[Finding], author: str, tracker: Tracker, opened: OpenChange) -> list[Finding]:
     opened.progress(f"verifying {counted(len(findings), 'open finding')}")
     claims = [claim for finding in findings for claim in verifiable(finding)]
-    pushes = list(dict.fromkeys(map(tracker.push_since, claims)))
+    pushes = list(dict.fromkeys(map(tracker.plan.pushes.since_upheld, claims)))
     new = _new_passages(pushes, claims, opened)
     rules = {finding.id: covering(finding, opened) for finding in findings}
     shown = [rule for each in rules.values() for rule in each]
@@ -87,11 +85,12 @@ async def _verify(findings: list[Finding], author: str, tracker: Tracker, opened
         return []
     checks = {check.id.strip(): check for check in answer.checks}
 
-    def checked(claim: Claim, finding: Finding, check: Check) -> Claim:
+    def checked(claim: Claim, finding: Finding) -> Claim:
+        check = checks[finding.id]
         asked = Judgement(kind="verify", outcome="stands", requests=look_ups.requests)
-        if check.status == "resolved" and is_grave(claim, tracker.policy):
+        if check.status == "resolved" and could_be_serious(claim, tracker.policy):
             # A fix can have more parts than the one that is cited, so it rests on the lines that came with it.
-            parts = dict.fromkeys(_new_lines(claim, new, tracker.push_since(claim), opened))
+            parts = dict.fromkeys(_new_lines(claim, new, tracker.plan.pushes.since_upheld(claim), opened))
             asked = asked.but(beside=tuple(parts)[:MOST_PARTS])
         verdict = Verification(check.status, check.reason, check.path, check.line, check.evidence)
         if check.status == "resolved" and _rests_on_a_rule(check, finding, shown, opened):
@@ -102,11 +101,7 @@ async def _verify(findings: list[Finding], author: str, tracker: Tracker, opened
             verdict = Verification("open")
         return verified(claim, verdict, asked, tracker)
 
-    return [
-        with_members(f, (checked(claim, f, checks[f.id]) if claim in claims else claim for claim in f.members))
-        for f in findings
-        if f.id in checks
-    ]
+    return [with_changed(each, claims, partial(checked, finding=each)) for each in findings if each.id in checks]
 
 
 def _rests_on_a_rule(check: Check, finding: Finding, rules: Sequence[TeamRule], opened: OpenChange) -> bool:
@@ -125,13 +120,13 @@ def _rests_on_a_rule(check: Check, finding: Finding, rules: Sequence[TeamRule], 
 def _new_passages(pushes: Sequence[Push], claims: Sequence[Claim], opened: OpenChange) -> Chunk:
     """What these pushes wrote, as far as it fits a prompt: first in the files that the claims' evidence comes from."""
     about = list(map(opened.evidence.about, claims))
-    near = {path for each in about for path, _, _ in each.spans} | {s.path for each in about for s in each.related}
+    near = {path for each in about for path, _, _ in each.spans}
+    near |= {snippet.path for each in about for snippet in each.related}
     new = dict.fromkeys(passage for push in pushes for passage in push.written)
     kept: list[Passage] = []
     room = opened.config.chunk_tokens
-    for passage in sorted(
-        new, key=lambda each: (each.file.path not in near, each.file.path, each.hunk or 0, each.start)
-    ):
+    in_order = sorted(new, key=lambda each: (each.file.path not in near, each.file.path, each.hunk or 0, each.start))
+    for passage in in_order:
         if (room := room - Chunk((passage,)).tokens) < 0 and kept:
             break
         kept.append(passage)

@@ -1,4 +1,4 @@
-"""Who has read what: the record behind "green means reviewed", and behind never paying twice."""
+"""Which role has read which passage on which provider. What it lacks is read next, or else degrades the review."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -17,7 +17,7 @@ ReadingKey = Callable[[str, Chunk, Sequence[CodeQuery]], str]
 
 
 @dataclass(frozen=True)
-class Turnout:
+class Attempts:
     """Who was asked in this run's discovery, and with what outcome."""
 
     attempted: set[str] = field(default_factory=set)
@@ -30,9 +30,9 @@ class Ledger:
     readings: tuple[Reading, ...] = ()
     """Those that stand."""
 
-    def plus(self, turnout: Turnout) -> "Ledger":
+    def plus(self, attempts: Attempts) -> "Ledger":
         """With this run's readings, each in place of an earlier one of the same passages by the same reader."""
-        latest = {(each.passages, each.role, each.provider): each for each in (*self.readings, *turnout.readings)}
+        latest = {(each.passages, each.role, each.provider): each for each in (*self.readings, *attempts.readings)}
         return Ledger(tuple(latest[name] for name in sorted(latest)))
 
     def providers(self, passage: Passage, role: str = "") -> frozenset[str]:
@@ -59,6 +59,7 @@ def ledger_of(stored: Sequence[Reading], chunks: Sequence[Chunk], key: ReadingKe
     passages = {passage.id: passage for chunk in chunks for passage in chunk.passages}
 
     def standing(reading: Reading, ids: Iterable[str]) -> list[Reading]:
+        """The reading, cut down to these passages, if its key still matches."""
         chunk = Chunk(tuple(passages[id] for id in ids if id in passages))
         if reading.role == LEAD and reading.key != GRANTED:
             chunk = by_ids.get(reading.passages, Chunk(()))
@@ -67,9 +68,10 @@ def ledger_of(stored: Sequence[Reading], chunks: Sequence[Chunk], key: ReadingKe
 
     leads = [each for each in stored if each.role == LEAD]
     kept = [] if push.left else [each for reading in leads for each in standing(reading, reading.passages)]
-    exposed = _exposed(chunks, _passages_of(leads), _passages_of(kept), push)
+    to_scan_again = _to_scan_again(chunks, _passages_of(leads), _passages_of(kept), push)
     for reading in (each for each in stored if each.role != LEAD):
-        kept += standing(reading, (id for id in reading.passages if reading.role != SECURITY or id not in exposed))
+        lapsed = to_scan_again if reading.role == SECURITY else set()
+        kept += standing(reading, (id for id in reading.passages if id not in lapsed))
     return Ledger(tuple(kept))
 
 
@@ -77,13 +79,13 @@ def _passages_of(readings: Iterable[Reading]) -> set[str]:
     return {id for reading in readings for id in reading.passages}
 
 
-def _exposed(chunks: Sequence[Chunk], ever_read: set[str], still_read: set[str], push: Push) -> set[str]:
+def _to_scan_again(chunks: Sequence[Chunk], ever_read: set[str], still_read: set[str], push: Push) -> set[str]:
     """The old passages that security-scanner reads again, since no new passage would show it what has changed.
 
     That is so where the lead must read a chunk again that has no new passage, and in a file that has only lost lines.
     """
     passages = [passage for chunk in chunks for passage in chunk.passages]
-    with_news = {passage.file.path for passage in passages if passage.id not in ever_read}
-    only_shrunk = set(filter(push.lost_lines, push.paths - with_news))
+    with_new_passages = {passage.file.path for passage in passages if passage.id not in ever_read}
+    only_shrunk = set(filter(push.lost_lines, push.paths - with_new_passages))
     in_old_chunks = {id for chunk in chunks if ever_read.issuperset(chunk.ids) for id in chunk.ids}
     return (in_old_chunks - still_read) | {passage.id for passage in passages if passage.file.path in only_shrunk}

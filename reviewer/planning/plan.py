@@ -50,6 +50,7 @@ class Plan:
     rules: tuple[str, ...]
     """The ids of the rules and lessons in force for the change."""
     settings: str
+    """A digest of the settings that shape the prompts."""
     rediscover: bool
     is_tier_set: bool = False
     """A person chose the tier, so it stays as it is."""
@@ -69,6 +70,11 @@ class Plan:
     def attainable(self) -> int:
         """As much of the quorum as this pool and strategy can give. Short of it, the review runs and is degraded."""
         return min(self.quorum, len(self.pool.providers), 1 if self.strategy == "fastest" else self.quorum)
+
+    @property
+    def reusable(self) -> Ledger:
+        """The earlier readings that need not be repeated: none, if a person has asked for a fresh review."""
+        return Ledger() if self.rediscover else self.ledger
 
     @property
     def outline(self) -> str:
@@ -116,12 +122,12 @@ def make_plan(
     roles = select_roles(change, tier, config, options, subject.head)
 
     chunks, settings = tuple(pack(passages, config)), _settings_digest(config, options, pool)
-    same_terms = previous.state.settings == settings and RANK[tier] <= RANK[previous.risk_tier]
+    is_comparable = previous.state.settings == settings and RANK[tier] <= RANK[previous.risk_tier]
     names = {provider.name for provider in pool.providers}
-    stored = [reading for reading in previous.state.readings if same_terms and reading.provider in names]
+    stored = [reading for reading in previous.state.readings if is_comparable and reading.provider in names]
     ledger = ledger_of(stored, chunks, key, pushes.last)
     read_before = _files_read(previous.state.readings, passages, pushes)
-    lapsed = (passage.file.path for passage in passages if same_terms and not ledger.providers(passage, LEAD))
+    lapsed = (passage.file.path for passage in passages if is_comparable and not ledger.providers(passage, LEAD))
     plan = Plan(
         tier=tier,
         reasons=reasons,
@@ -172,7 +178,8 @@ def _files_read(readings: Sequence[Reading], passages: Sequence[Passage], pushes
 def _settings_digest(config: Config, options: Options, pool: Pool) -> str:
     """A digest of the settings that shape the prompts.
 
-    Roles and providers are left out: the ledger tracks them one by one, so adding one costs only its own calls.
+    Which roles sit, and the pool unless `providers` names it, are left out. The ledger tracks those one by one, so
+    adding one costs only its own calls.
     """
     asked = config.model_dump_json(
         include={"roles", "instructions", "rules", "language", "design"}, exclude_defaults=True

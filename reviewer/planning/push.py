@@ -1,6 +1,6 @@
 """How the pull request's own diff differs from one that an earlier run saw.
 
-An earlier head may be gone, as after a forced push. So each run stores a short mark for every changed line instead.
+An earlier head may be gone, as after a forced push. So each run stores a mark, a short digest, of each changed line.
 """
 
 from collections import Counter, defaultdict
@@ -9,6 +9,7 @@ from functools import cache, cached_property
 
 from reviewer.domain.change import Subject
 from reviewer.domain.digests import digest
+from reviewer.domain.findings import Claim
 from reviewer.domain.state import FileMarks, State
 from reviewer.planning.passages import Passage
 
@@ -55,9 +56,7 @@ class Push:
             return False
         mark = line_mark("+", text)
         before, now = (_neighbours(mark, _split(marks[path].lines or "")) for marks in (self._before, self._now))
-        return any(
-            all(above != old_above and below != old_below for old_above, old_below in before) for above, below in now
-        )
+        return any(all(both_neighbours_differ(old, new) for old in before) for new in now)
 
     def undid(self, path: str, kind: str, text: str) -> bool:
         """Whether this line was in the file's diff, and no longer is."""
@@ -75,13 +74,13 @@ class Push:
 
     @cached_property
     def written(self) -> list[Passage]:
-        """The passages that hold a new line, or tell what happened to a file of this push."""
-        return [
-            passage
-            for passage in self._passages
-            if passage.file.path in self.paths
-            and (not passage.lines or any(self.wrote(passage.file.path, x.kind, x.text) for x in passage.lines))
-        ]
+        """The passages that hold a new line, or that have no lines and stand for a rename or the like."""
+
+        def is_new(passage: Passage) -> bool:
+            path = passage.file.path
+            return not passage.lines or any(self.wrote(path, line.kind, line.text) for line in passage.lines)
+
+        return [passage for passage in self._passages if passage.file.path in self.paths and is_new(passage)]
 
     def _marks_before_and_now(self, path: str) -> tuple[Counter[str] | None, Counter[str] | None]:
         # A file that joins the change as others leave it may be one of them under a new name.
@@ -102,7 +101,7 @@ class Pushes:
         for passage in passages:
             by_path[passage.file.path].append(passage)
         # A file that no model reads, such as an image, is known by its mode and content.
-        unread = {f.path: subject.head.version(f.path) for f in subject.change.files if f.path not in by_path}
+        unread = {path: subject.head.version(path) for path in subject.change.by_path if path not in by_path}
         self.files = _marked(by_path) | {path: FileMarks(stamp=digest(version)) for path, version in unread.items()}
         self.diff = digest(*sorted(passage.id for passage in passages), *map(" ".join, sorted(unread.items())))
         """A digest of the pull request's own diff, blind to line numbers and commits."""
@@ -112,6 +111,10 @@ class Pushes:
     def last(self) -> Push:
         """Since the stored run."""
         return self.since(self._stored.diff)
+
+    def since_upheld(self, claim: Claim) -> Push:
+        """Since the claim was last held to stand."""
+        return self.since(claim.tracking.baseline.diff if claim.tracking.baseline else "")
 
     def remembering(self, diffs: Iterable[str]) -> dict[str, dict[str, FileMarks | None]]:
         """What to store so that the next run can still compare with these diffs."""
@@ -152,6 +155,11 @@ def _counted(files: Sequence[FileMarks]) -> Counter[str] | None:
 
 def _split(marks: str) -> list[str]:
     return [marks[at : at + MARK_LENGTH] for at in range(0, len(marks), MARK_LENGTH)]
+
+
+def both_neighbours_differ(then: Sequence[str], now: Sequence[str]) -> bool:
+    """Each begins with the digests of the lines above and below some code."""
+    return bool(then and now) and all(old != new for old, new in zip(then[:2], now, strict=False))
 
 
 def _neighbours(mark: str, marks: Sequence[str]) -> list[tuple[str, str]]:

@@ -62,7 +62,8 @@ def select_roles(change: Change, tier: Tier, config: Config, options: Options, h
     signals = read_signals(options.signals)
     names, extra = (_without_auto(each, known) for each in (options.roles, options.extra_roles))
     named = [(_resolve(name, known), "named for this run") for name in names]
-    automatic = not names or len(names) + len(extra) < len(options.roles) + len(options.extra_roles)
+    says_auto = len(names) < len(options.roles) or len(extra) < len(options.extra_roles)
+    automatic = says_auto or not names
     chosen: dict[str, str] = {}
     for role, why in (
         (LEAD, "always runs"),

@@ -47,10 +47,11 @@ def still_to_read(
 
     for chunk in plan.chunks:
         done = frozenset.intersection(*(ledger.providers(passage, LEAD) for passage in chunk.passages))
-        taken = {name for passage in chunk.passages for name in ledger.providers(passage, SECURITY)}
-        taken |= {on_security[id] for id in chunk.ids if id in on_security}
+        scanners = {name for passage in chunk.passages for name in ledger.providers(passage, SECURITY)}
+        scanners |= {on_security[id] for id in chunk.ids if id in on_security}
         untried = [each for each in _untried(plan.pool.providers, LEAD, chunk, tried) if each.name not in done]
-        candidates = sorted(untried, key=lambda provider: plan.quorum > 1 and provider.name in taken)
+        # Where two providers must read, the lead avoids security-scanner's.
+        candidates = sorted(untried, key=lambda provider: plan.quorum > 1 and provider.name in scanners)
         # A named panel is used whole, but one of it that failed is not waited for once the quorum is there.
         wanted = len(plan.panel) if plan.pool.exact and not done else plan.attainable
         seated = _fewest_to_reach(wanted, [readers[id] for id in chunk.ids], candidates, at_least=0 if done else 1)

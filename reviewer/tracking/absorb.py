@@ -1,7 +1,7 @@
 """Adds a run's claims to the earlier findings that they repeat, or to new ones. No id ever changes."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from reviewer.consensus.checklist import finding_from, kinds_named, weight, with_members
@@ -12,44 +12,51 @@ from reviewer.domain.tracking import OVERRULED
 
 
 def absorb(findings: Sequence[Finding], claims: Sequence[Claim], dismissed: Collection[str] = ()) -> list[Finding]:
-    """A finding whose id is in `dismissed` takes in only its own problem, on its own lines."""
+    """The findings with these claims added, then a new finding for each group of claims that joins none.
+
+    A finding whose id is in `dismissed` takes in only its own problem, on its own lines.
+    """
     members = [list(finding.members) for finding in findings]
     claims = _without_repeats(members, sorted(claims, key=_content_order))
-    earlier = [(home, claim) for home, group in enumerate(members) for claim in group] if claims else []
-    strays: list[list[Claim]] = []
-    renewed: set[int] = set()
+    earlier = [(target, claim) for target, group in enumerate(members) for claim in group] if claims else []
+    unmatched: list[list[Claim]] = []
+    joined: set[int] = set()
 
-    def join(group: list[Claim], homes: Iterable[int]) -> bool:
-        for home in homes:
-            sealed = findings[home].id in dismissed
-            if not sealed or all(any(_same_problem(old, new) for old in members[home]) for new in group):
-                members[home] += group
-                renewed.add(home)
+    def join(group: list[Claim], targets: Iterable[int]) -> bool:
+        """Adds the group to the first finding, of those at these positions, that takes it."""
+        for target in targets:
+            is_dismissed = findings[target].id in dismissed
+            if not is_dismissed or all(any(_same_problem(old, new) for old in members[target]) for new in group):
+                members[target] += group
+                joined.add(target)
                 return True
         return False
 
+    # First by likeness and place.
     for cluster in clusters([*claims, *(claim for _, claim in earlier)]):
         indexes = sorted(cluster.members, key=lambda index: (index != cluster.lead, index))
         alike = [earlier[index - len(claims)] for index in indexes if index >= len(claims)]
         alike.sort(key=lambda pair: not pair[1].is_open)
         for group in _one_per_tool(claims[index] for index in indexes if index < len(claims)):
-            here = ((home, old) for home, old in alike if any(_same_place(old, new) for new in group))
-            if not join(group, (home for home, _ in here if _has_room(members[home], group))):
-                strays.append(group)
+            here = ((target, old) for target, old in alike if any(_same_place(old, new) for new in group))
+            if not join(group, (target for target, _ in here if _can_join(members[target], group))):
+                unmatched.append(group)
 
+    # Then by the quoted code.
     quoting = defaultdict(list)
-    for home, claim in earlier:
+    for target, claim in earlier:
         if claim.source == "model":
-            quoting[claim.fingerprint].append(home)
+            quoting[claim.fingerprint].append(target)
     ids, added = FindingIds(finding.id for finding in findings), []
     alert_keys = FindingIds(finding.alert_key or finding.id for finding in findings)
-    for group in sorted(strays, key=lambda group: _content_order(group[0])):
-        homes = (home for home in quoting[group[0].fingerprint] if home not in renewed)
-        if not join(group, (home for home in homes if _rewords(group, members[home]))):
+    for group in sorted(unmatched, key=lambda group: _content_order(group[0])):
+        targets = (target for target in quoting[group[0].fingerprint] if target not in joined)
+        if not join(group, (target for target in targets if _rewords(group, members[target]))):
             lead = group[0]
             finding = finding_from(group, ids.take(lead.path, _definition(lead), lead.fingerprint))
             added.append(finding.but(alert_key=alert_keys.take(lead.path, None, lead.fingerprint)))
-    return [*(with_members(f, group) if group else f for f, group in zip(findings, members, strict=True)), *added]
+    kept = (with_members(each, group) if group else each for each, group in zip(findings, members, strict=True))
+    return [*kept, *added]
 
 
 def says_no_more(new: Claim, claims: Iterable[Claim]) -> bool:
@@ -87,7 +94,7 @@ def _statement(claim: Claim) -> Hashable:
     return claim.role, claim.provider, claim.path, claim.fingerprint, *said
 
 
-_TELLING_COPIES_APART: tuple[Callable[[Claim], Hashable], ...] = (
+_COPY_FEATURES: tuple[Callable[[Claim], Hashable], ...] = (
     lambda claim: (claim.line, claim.neighbours),
     lambda claim: claim.neighbours,
     lambda claim: claim.neighbours[:2],
@@ -104,23 +111,23 @@ class _Slot(NamedTuple):
 
 
 def _without_repeats(members: list[list[Claim]], claims: Sequence[Claim]) -> list[Claim]:
-    """A reviewer that says the very same thing again reopens its earlier claim, or leaves it standing as it is."""
+    """The claims that repeat none word for word. A repeat may replace its earlier claim in `members`."""
     slots = [_Slot(claim, group, index) for group in members for index, claim in enumerate(group)]
-    free = dict(enumerate(sorted(slots, key=lambda slot: slot.claim.line)))
-    for feature in _TELLING_COPIES_APART if slots else ():
+    unpaired_slots = dict(enumerate(sorted(slots, key=lambda slot: slot.claim.line)))
+    for feature in _COPY_FEATURES if slots else ():
         waiting: dict[Hashable, deque[int]] = defaultdict(deque)
-        for number, (old, _, _) in free.items():
+        for number, (old, _, _) in unpaired_slots.items():
             waiting[_statement(old), _definition(old), feature(old)].append(number)
         unpaired = []
         for claim in claims:
             statement, mark = _statement(claim), feature(claim)
             queue = waiting.get((statement, _definition(claim), mark)) or waiting.get((statement, None, mark))
-            first = free[queue[0]].claim if queue else None
+            first = unpaired_slots[queue[0]].claim if queue else None
             if not queue or not first or not _same_place(first, claim) or _has_new_cause(first, claim):
                 unpaired.append(claim)
                 continue
-            old, group, index = free.pop(queue.popleft())
-            if _gives_way(old, claim):
+            old, group, index = unpaired_slots.pop(queue.popleft())
+            if _is_replaced_by(old, claim):
                 revisions = old.tracking.revisions + _has_moved(old, claim)
                 group[index] = claim.tracked(
                     revisions=revisions, regressed=old.tracking.regressed, exposure=old.tracking.exposure
@@ -129,7 +136,7 @@ def _without_repeats(members: list[list[Claim]], claims: Sequence[Claim]) -> lis
     return list(claims)
 
 
-def _gives_way(old: Claim, repeat: Claim) -> bool:
+def _is_replaced_by(old: Claim, repeat: Claim) -> bool:
     """Whether a repeat takes an earlier claim's place.
 
     It undoes a refutation or a lowering only if its reporter has looked up code that the judges were not shown.
@@ -143,7 +150,7 @@ def _gives_way(old: Claim, repeat: Claim) -> bool:
 
 
 def _same_place(old: Claim, new: Claim) -> bool:
-    """The same mistake made again elsewhere is a new finding, or one judgement would cover code that it never saw."""
+    """Whether both are about one place. The same mistake elsewhere is a new finding: no judge has seen it there."""
     if old.is_open and old.placed:
         return _overlap(old, new)
     # Its line numbers may be out of date, so its definition stands for its place.
@@ -153,8 +160,8 @@ def _same_place(old: Claim, new: Claim) -> bool:
 
 
 def _has_moved(old: Claim, new: Claim) -> bool:
-    """Outside any definition, only the lines around it tell that a copy is not the one that people saw."""
-    apart = all(a != b for a, b in zip(old.neighbours[:2], new.neighbours, strict=False))
+    """Whether the repeat is of another copy than people saw. Outside any definition, only its neighbours tell."""
+    apart = all(then != now for then, now in zip(old.neighbours[:2], new.neighbours, strict=False))
     return bool(old.neighbours) and apart and not _definition(new)
 
 
@@ -162,18 +169,18 @@ def _overlap(old: Claim, new: Claim) -> bool:
     return old.path == new.path and old.line <= new.end_line and new.line <= old.end_line
 
 
-def _one_per_tool(claims: Iterable[Claim]) -> Iterator[list[Claim]]:
+def _one_per_tool(claims: Iterable[Claim]) -> list[list[Claim]]:
     groups: list[list[Claim]] = []
     for claim in claims:
-        if (group := next((group for group in groups if _has_room(group, [claim])), None)) is None:
+        if (group := next((group for group in groups if _can_join(group, [claim])), None)) is None:
             groups.append([claim])
         else:
             group.append(claim)
-    yield from groups
+    return groups
 
 
-def _has_room(members: Sequence[Claim], claims: Sequence[Claim]) -> bool:
-    """A tool that reports two places, or a bot that makes two comments, means two things, however alike they read."""
+def _can_join(members: Sequence[Claim], claims: Sequence[Claim]) -> bool:
+    """False if a tool or bot would have two reports in one finding. Those mean two things, however alike they read."""
 
     def report(claim: Claim) -> object:
         return (claim.url, claim.title) if claim.source == "bot" else claim.line or (claim.path, claim.title)
@@ -183,7 +190,7 @@ def _has_room(members: Sequence[Claim], claims: Sequence[Claim]) -> bool:
 
 
 def _rewords(group: Sequence[Claim], members: Sequence[Claim]) -> bool:
-    """A later reading that faults the same code in the same way, and no worse, is taken for the earlier finding."""
+    """Whether the group faults the same code as these members, in the same way and no more gravely."""
     return all(
         new.source == "model"
         and says_no_more(new, (old for old in members if old.source == "model" and old.fingerprint == new.fingerprint))
@@ -192,6 +199,6 @@ def _rewords(group: Sequence[Claim], members: Sequence[Claim]) -> bool:
 
 
 def _plainly_differ(one: Claim, other: Claim) -> bool:
-    """Each names a well-known kind of defect, and they share none."""
+    """Whether each names a well-known kind of defect or a CWE, and they share none."""
     first, second = kinds_named(one), kinds_named(other)
     return bool(first and second and not first & second) or bool(one.cwe and other.cwe and one.cwe != other.cwe)

@@ -1,6 +1,8 @@
 """What a dismissal covers: the code and the uses that the person saw.
 
-A dismissal names a finding's fingerprint. Whatever should end one adds to a claim's `revisions`, which changes that.
+A dismissal names a finding's fingerprint, which covers its quoted code and its claims' `revisions`. So `revised` ends
+one. That happens here if the code that leads to the quote changes, in `follow.py` if the quote is edited or moved,
+in `tracker.py` if the finding says more than it did, and in `absorb.py` if another copy of the code is reported.
 """
 
 import re
@@ -8,11 +10,12 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from reviewer.context.regions import Region
-from reviewer.domain.blocking import is_grave
+from reviewer.domain.blocking import could_be_serious
 from reviewer.domain.digests import digest
 from reviewer.domain.findings import Claim
 from reviewer.domain.result import Policy
 from reviewer.domain.tracking import Exposure
+from reviewer.planning.push import both_neighbours_differ
 from reviewer.tracking.head import HeadCode
 
 MOST_LINES_ABOVE = 30
@@ -24,46 +27,47 @@ def revised(claim: Claim) -> Claim:
     return claim.tracked(revisions=claim.tracking.revisions + 1)
 
 
-def has_strayed(stored: Claim, claim: Claim) -> bool:
+def has_new_neighbours(stored: Claim, claim: Claim) -> bool:
     """Whether its quote now stands between other lines, such as in another branch, and not where people saw it."""
     then, now = stored.tracking.where, claim.tracking.where
     same_definition = then and now and now.body and now.body == then.body
-    pairs = list(zip(stored.neighbours[:2], claim.neighbours, strict=False))
-    return bool(pairs) and not same_definition and all(old != new for old, new in pairs)
+    return not same_definition and both_neighbours_differ(stored.neighbours, claim.neighbours)
 
 
 class Exposures:
     """Compares what leads to each claim's line with what did when people last saw it."""
 
     def __init__(
-        self, head: HeadCode, policy: Policy, claims: Sequence[Claim], is_unread: Callable[[str, int], bool]
+        self, head: HeadCode, policy: Policy, claims: Sequence[Claim], unread_lines: Callable[[], set[tuple[str, int]]]
     ) -> None:
-        """`is_unread` tells whether a line of a file has been added since the earlier run."""
-        self._head, self._policy, self._is_unread = head, policy, is_unread
+        """`unread_lines` gives the path and number of each line that has been added since the earlier run."""
+        self._head, self._policy, self._unread_lines = head, policy, cache(unread_lines)
         self._uses_of = cache(self._find_uses)
         head.regions.search_for(self._region(claim) for claim in claims if self._could_block(claim))
 
     def updated(self, claim: Claim, *, is_new: bool) -> Claim:
-        """With what leads to it on record. It counts as revised if that is no longer what people saw."""
+        """The claim with its present `Exposure`, and revised if that is no longer what people saw."""
         if not (self._could_block(claim) or (claim.is_open and claim.placed and claim.is_contestable)):
             return claim
         region, cause = self._region(claim), self._head.cause_of(claim)
         lines = [*self._lines_up_to(region, claim.line - 1, region), *([cause.code] if cause else [])]
-        marks = {line: digest(line)[:4] for line in lines}
+        marks, nearest = {line: digest(line)[:4] for line in lines}, lines[-MOST_LINES_ABOVE:]
         uses = self._uses_of(region) if self._could_block(claim) else {}
         then = claim.tracking.exposure
-        now = Exposure(lines=tuple(marks[line] for line in lines[-MOST_LINES_ABOVE:]), uses=tuple(sorted(uses)))
+        now = Exposure(lines=tuple(marks[line] for line in nearest), uses=tuple(sorted(uses)))
         if then:
-            new_lines = (line for line in lines[-MOST_LINES_ABOVE:] if marks[line] not in then.lines)
-            has_new_input = any(_can_feed(line, claim.evidence) for line in new_lines)
-            has_changed = has_new_input or not (set(then.lines) <= set(marks.values()) and set(uses) <= set(then.uses))
+            has_lost_a_line = not set(then.lines) <= set(marks.values())
+            has_new_input = any(_can_affect(line, claim.evidence) for line in nearest if marks[line] not in then.lines)
+            has_new_use = not set(uses) <= set(then.uses)
+            has_changed = has_lost_a_line or has_new_input or has_new_use
         else:
-            has_changed = not is_new and any(self._is_unread(*place) for place in uses.values())
+            # With nothing on record to compare, a use is new if the earlier run did not read its line.
+            has_changed = not is_new and any(place in self._unread_lines() for place in uses.values())
         claim = revised(claim) if has_changed else claim
         return claim if now == then else claim.tracked(exposure=now)
 
     def _could_block(self, claim: Claim) -> bool:
-        return claim.is_open and claim.placed and is_grave(claim, self._policy)
+        return claim.is_open and claim.placed and could_be_serious(claim, self._policy)
 
     def _region(self, claim: Claim) -> Region:
         place = self._head.place_of(claim) if claim.side == "base" else None
@@ -76,11 +80,12 @@ class Exposures:
         """
         head, found = self._head, {}
         direct = head.uses(used, head.regions.mentioning(used))
-        indirect = (use for caller in dict.fromkeys(user for user, _ in direct) for use in head.uses(caller))
-        for user, line in (*direct, *(use for use in indirect if head.has_changes(use[0].path, use[0].name))):
-            lines = self._lines_up_to(user, line, used) or [
-                _without_name(head.regions.live(user.path).get(line, ""), used)
-            ]
+        callers = dict.fromkeys(user for user, _ in direct)
+        indirect = (use for caller in callers for use in head.uses(caller))
+        changed = ((user, line) for user, line in indirect if head.has_changes(user.path, user.name))
+        for user, line in (*direct, *changed):
+            own_line = _without_name(head.regions.live(user.path).get(line, ""), used)
+            lines = self._lines_up_to(user, line, used) or [own_line]
             found[digest(*lines)[:6]] = user.path, line
         return found
 
@@ -90,7 +95,7 @@ class Exposures:
         return [_without_name(live[n], renamable) for n in region.lines if n <= last and region.definition]
 
 
-def _can_feed(line: str, quote: str) -> bool:
+def _can_affect(line: str, quote: str) -> bool:
     """Whether a line above the quote assigns to anything, or calls a method of something that the quote uses."""
     call = _METHOD_CALL.match(line)
     return bool(_ASSIGNMENT.match(line) or (call and call[1] in re.findall(r"\w+", quote)))

@@ -30,7 +30,7 @@ class HeadCode:
 
     def region_of(self, place: Place) -> Region:
         if place.side == "base":
-            return self._beside(place.path, place.head_line)
+            return self._region_of_removal(place.path, place.head_line)
         return self.region_at(place.path, place.line, place.end_line)
 
     def region_at(self, path: str, line: int, end_line: int) -> Region:
@@ -38,8 +38,8 @@ class HeadCode:
         live = self.regions.live(path)
         return self.regions.at(path, next((n for n in range(line, end_line + 1) if n in live), line))
 
-    def anchored(self, claim: Claim) -> Claim:
-        """With the definitions that hold its quote and its cause on record."""
+    def with_enclosing(self, claim: Claim) -> Claim:
+        """The claim, with a record of the definitions that hold its quote and its cause."""
         place = self.place_of(claim) if claim.is_contestable else None
         region = self.region_of(place) if place else self.region_at(claim.path, claim.line, claim.end_line)
         where = claim.tracking.where or Enclosing()
@@ -56,7 +56,7 @@ class HeadCode:
         return next((place for place in places if place.line == claim.line), None)
 
     def copies_of(self, claim: Claim, paths: Iterable[str]) -> list[Place]:
-        """The very same code, where it is tied to the change as the claim's was."""
+        """Where its quote stands in these files. If it quoted changed code, only changed or unread code counts."""
 
         def is_tied(place: Place) -> bool:
             file = self.change.by_path.get(place.path)
@@ -80,11 +80,11 @@ class HeadCode:
     def regions_of(self, claim: Claim) -> list[Region]:
         """The definitions around its quote and its cause. For code that is gone, those in which it last stood."""
         where, place, cause = claim.tracking.where or Enclosing(), self.place_of(claim), self.cause_of(claim)
-        own = [self.region_of(place)] if place else self._last_seen(claim.path, where.definition)
-        blamed = [self.region_of(cause)] if cause else self._last_seen(where.cause_path, where.cause_definition)
+        own = [self.region_of(place)] if place else self._regions_named(claim.path, where.definition)
+        blamed = [self.region_of(cause)] if cause else self._regions_named(where.cause_path, where.cause_definition)
         return list(dict.fromkeys((*own, *blamed)))
 
-    def has_home(self, claim: Claim) -> bool:
+    def definition_exists(self, claim: Claim) -> bool:
         """Whether the definition that held its quote still exists, or for code outside any, the file."""
         definition = claim.tracking.where.definition if claim.tracking.where else ""
         return bool(self.regions.named(claim.path, definition) if definition else self.regions.live(claim.path))
@@ -104,22 +104,18 @@ class HeadCode:
     def uses(self, region: Region, others: Iterable[str] = (), *, resolved: bool = False) -> list[tuple[Region, int]]:
         """The lines outside tests that use the region's definition, in the changed files and in these `others`.
 
-        Each comes with the region that holds it. Unless they must be `resolved`, the name alone counts in a definition
-        that the change touches.
+        Each comes with the region that holds it. In a definition that the change touches, any mention of the name
+        counts, unless `resolved` asks only for those that are known to mean this definition.
         """
         if region.definition is None:
             return []
         words = region.definition.name, stem(region.path)
         paths = {path for word in words for path in self._changed_files_by_word.get(word.lower(), ())}
-        namings = (
-            naming
-            for path in sorted(paths.union(others))
-            if not is_test(path)
-            for naming in self.regions.namings(region, path)
-        )
         uses = (
             (user, use.line)
-            for user, use in namings
+            for path in sorted(paths.union(others))
+            if not is_test(path)
+            for user, use in self.regions.namings(region, path)
             if self.regions.resolves(user, use, region, by_name=not resolved and self.has_changes(user.path, user.name))
         )
         return list(dict.fromkeys(uses))
@@ -159,11 +155,12 @@ class HeadCode:
         live = self.regions.live(path)
         return list(live), list(map(squeezed, live.values()))
 
-    def _beside(self, path: str, line: int) -> Region:
+    def _region_of_removal(self, path: str, line: int) -> Region:
         """The region of removed code, which lay between this line and the one before."""
         return self.regions.at(path, line - 1 if self.regions.name_at(path, line - 1) else line)
 
-    def _last_seen(self, path: str, definition: str) -> Sequence[Region]:
+    def _regions_named(self, path: str, definition: str) -> Sequence[Region]:
+        """The definitions of that name, or else the whole file."""
         if not path:
             return ()
         path = self.locator.current_path(path)
@@ -173,7 +170,7 @@ class HeadCode:
         if not (file := self.change.by_path.get(path)):
             return ()
         added = {self.regions.name_at(path, number) for number in file.added if number in self.regions.live(path)}
-        return added | {self._beside(path, number).name for number in {line.new for line in file.lines("-")}}
+        return added | {self._region_of_removal(path, number).name for number in {line.new for line in file.lines("-")}}
 
 
 def could_fix(claim: Claim, path: str) -> bool:

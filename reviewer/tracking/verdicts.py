@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 from reviewer.consensus.fingerprint import squeezed
@@ -10,9 +9,9 @@ from reviewer.consensus.grounding import at
 from reviewer.consensus.locator import Place
 from reviewer.domain.findings import Claim
 from reviewer.domain.tracking import SEEN_LENGTH, Baseline, Citation, ClaimState, Judgement
-from reviewer.planning.push import Push
-from reviewer.tracking.follow import Tracker, regressed
+from reviewer.planning.push import Push, both_neighbours_differ
 from reviewer.tracking.head import HeadCode, could_fix
+from reviewer.tracking.tracker import Tracker, regressed
 
 MOST_CITED_LINES = 20
 
@@ -31,15 +30,17 @@ def verified(claim: Claim, verdict: Verification, asked: Judgement, tracker: Tra
     """The claim after this verdict. `asked` holds the look-ups and the passages that the verifier was shown."""
     head = tracker.head
     if verdict.status != "resolved":
-        if not claim.placed and (now := head.locator.find(verdict.evidence, verdict.path or claim.path, verdict.line)):
-            tie = "code" if now.changed else "cause" if head.cause_of(claim) else "unknown"
-            claim = head.anchored(at(claim, now).but(tie=tie, suggestion=None))
+        if not claim.placed and (
+            place := head.locator.find(verdict.evidence, verdict.path or claim.path, verdict.line)
+        ):
+            tie = "code" if place.changed else "cause" if head.cause_of(claim) else "unknown"
+            claim = head.with_enclosing(at(claim, place).but(tie=tie, suggestion=None))
         claim = tracker.upheld(claim, asked.but(outcome="stands", beside=()))
         return regressed(claim) if verdict.status == "regressed" else claim
-    then, today = claim.tracking.baseline or Baseline(), tracker.keys.baseline(claim, "")
-    news = _News(claim, head, tracker.push_since(claim), then, today)
-    citation = next(news.citations(verdict), None)
-    if citation or news.replaces_the_faulted_code:
+    then, now = claim.tracking.baseline or Baseline(), tracker.keys.baseline(claim, "")
+    changes = _Changes(claim, head, tracker.plan.pushes.since_upheld(claim), then, now)
+    citation = next(changes.citations(verdict), None)
+    if citation or changes.replaces_the_faulted_code:
         claim, asked = claim.closed(ClaimState.FIXED, detail=verdict.reason), asked.but(outcome="closed")
     else:
         asked = asked.but(outcome="unproven", beside=())
@@ -48,7 +49,7 @@ def verified(claim: Claim, verdict: Verification, asked: Judgement, tracker: Tra
 
 
 @dataclass(frozen=True)
-class _News:
+class _Changes:
     """What has changed since a claim was last held to stand."""
 
     claim: Claim
@@ -62,8 +63,7 @@ class _News:
         """Whether its quote or its cause was rewritten, moved or deleted. That is new enough to need no citation."""
         then, now = self.then, self.now
         is_gone = then.quote not in ("", now.quote) or then.cause not in ("", now.cause)
-        pairs = list(zip(then.neighbours, now.neighbours, strict=False))
-        has_moved = bool(pairs) and all(old != new for old, new in pairs)
+        has_moved = both_neighbours_differ(then.neighbours, now.neighbours)
         if then.about_a_comment:
             return is_gone and bool(self.push.paths)
         return (is_gone or has_moved) and then.definitions != now.definitions
@@ -72,7 +72,8 @@ class _News:
         """What the verdict cites, where that is new and can have fixed the claim."""
         named = self.head.locator.current_path(verdict.path)
         if not verdict.evidence.strip():
-            yield from [Citation(path=named)] if verdict.path and self._is_new_file(named) else []
+            if verdict.path and self._is_new_file(named):
+                yield Citation(path=named)
             return
         paths = dict.fromkeys([named, self.claim.path, *sorted(self.push.paths)])
         for place in self._quoted(verdict, [path for path in paths if path and could_fix(self.claim, path)]):
@@ -92,7 +93,7 @@ class _News:
         return self.claim.placed and squeezed(code) in squeezed(self.claim.evidence)
 
     def _has_lost_a_copy(self, place: Place) -> bool:
-        """Whether these lines stood twice in their definition, as a call that was made twice."""
+        """Whether a second copy of these lines has gone, which fixes a call that was made twice."""
         is_undone = any(self.push.undid(place.path, "+", line) for line in place.code.split("\n"))
         return is_undone and self.then.definitions != self.now.definitions
 
@@ -109,12 +110,14 @@ class _News:
         if place.side == "base":
             return any(self.push.wrote(place.path, "-", text) for text in lines.values())
         added = file.added if file else ()
-        return any(
-            self.push.wrote(place.path, "+", text) or self.push.moved(place.path, text)
-            if number in added
-            else self._base_has_moved or self.push.undid(place.path, "-", text)
-            for number, text in lines.items()
-        )
+
+        def is_new_line(number: int, text: str) -> bool:
+            if number in added:
+                return self.push.wrote(place.path, "+", text) or self.push.moved(place.path, text)
+            # A line of the base is new if it was merged in, or if the change no longer removes it.
+            return self._base_has_moved or self.push.undid(place.path, "-", text)
+
+        return any(is_new_line(number, text) for number, text in lines.items())
 
     def _is_new_file(self, path: str) -> bool:
         """Whether the file's existence, mode or content is new. An edit of its comments is not."""
@@ -133,11 +136,7 @@ class _News:
         return any(line.new in live if line.kind == "+" else line.old in removed for line in written)
 
     def _was_seen(self, digest: str) -> bool:
-        return digest[:SEEN_LENGTH] in self._seen
-
-    @cached_property
-    def _seen(self) -> set[str]:
-        return set(self.then.seen)
+        return digest[:SEEN_LENGTH] in self.then.seen
 
     @property
     def _base_has_moved(self) -> bool:

@@ -15,7 +15,7 @@ def decide(result: Result, waivers: Sequence[Waiver] = ()) -> Result:
     policy = result.receipt.policy
     waivers = [waiver for waiver in waivers if _is_in_force(waiver, result)]
     findings = [_with_gate_status(finding, policy, waivers) for finding in result.findings]
-    findings = [finding for group in _by_group(findings) for finding in _sharing_voices(group)]
+    findings = [finding for group in _by_group(findings) for finding in _with_shared_agreement(group)]
     # A group's place depends on its agreement, which is only now up to date.
     findings = [finding for group in _by_group(findings) for finding in group]
 
@@ -123,10 +123,10 @@ def _by_group(findings: Sequence[Finding]) -> list[Sequence[Finding]]:
     return [*groups, *([finding] for finding in rest)]
 
 
-def _sharing_voices(group: Sequence[Finding]) -> Iterator[Finding]:
+def _with_shared_agreement(group: Sequence[Finding]) -> Iterator[Finding]:
     """The group's members, each with the agreement and dissent of them all.
 
-    Both are counted afresh, so a member that has closed or left the group takes its voice along.
+    Both are counted afresh, so a member that has closed or left the group no longer counts.
     """
     claims = [claim for finding in group for claim in finding.members]
     whole = finding_from(claims, group[0].id) if claims else group[0]

@@ -6,11 +6,12 @@ The editor's choices are followed only as far as they leave the gate alone. With
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from reviewer.config.model import Trust5
-from reviewer.consensus.checklist import with_members
+from reviewer.consensus.checklist import replaced, with_changed, with_members
 from reviewer.consensus.claims import title_key
-from reviewer.domain.blocking import blockers, serious
+from reviewer.domain.blocking import blockers, is_serious
 from reviewer.domain.findings import RANK, Claim, EditedText, Finding, Placement, Severity
 from reviewer.domain.plural import first_few
 from reviewer.domain.result import Policy
@@ -48,32 +49,23 @@ def voices(claims: Iterable[Claim]) -> set[tuple[str, str | None]]:
     return {(claim.role, claim.provider) for claim in claims if claim.is_open and not claim.echoed}
 
 
-def guard_for(policy: Policy, trust5: Trust5) -> Policy:
-    """The policy under which a claim is beyond the editor's reach. A high one can also fail a required TRUST 5 row."""
+def strictest_policy(policy: Policy, trust5: Trust5) -> Policy:
+    """The policy, widened to claims that would fail a required TRUST 5 row. The editor alone lowers none of them."""
     if not {"readable", "unified", "secured"} & set(trust5.required):
         return policy
     return policy.but(block_on=min(policy.block_on, "high", key=RANK.__getitem__), complexity_blocks=True)
 
 
-def regraded(findings: Sequence[Finding], choices: Sequence[EditorChoice], guard: Policy) -> list[Finding]:
-    """The findings with the editor's severities. A claim that is serious under `guard` is not lowered here."""
+def regraded(findings: Sequence[Finding], choices: Sequence[EditorChoice], strictest: Policy) -> list[Finding]:
+    """The findings with the editor's severities. A claim that is serious under `strictest` is not lowered here."""
     by_id = {finding.id: finding for finding in findings}
-    for choice, group in _groups(choices, findings):
-        confirms = choice.place == "comment"
+    for choice, group in _with_their_findings(choices, findings):
         gravest = max(RANK[by_id[id].severity] for id in choice.ids)
         for finding in group:
             # Being grouped with a graver finding does not make one graver, even if that has been refuted.
-            raises = confirms and RANK[finding.severity] == gravest
-            members = (
-                claim.tracked(
-                    confirmed=claim.suspected and (confirms or serious(claim, guard)),
-                    severity=_severity(claim, choice.severity, raises, guard),
-                )
-                if claim.is_open and claim.source == "model"
-                else claim
-                for claim in finding.members
-            )
-            by_id[finding.id] = with_members(finding, members)
+            may_raise = choice.place == "comment" and RANK[finding.severity] == gravest
+            regrade = partial(_regraded, choice=choice, may_raise=may_raise, strictest=strictest)
+            by_id[finding.id] = with_changed(finding, panel_claims(finding), regrade)
     return list(by_id.values())
 
 
@@ -84,16 +76,13 @@ def root_causes(findings: Sequence[Finding], choices: Sequence[EditorChoice]) ->
     return unplaced | by_editor | {each.id: each.group for each in findings if each.group}
 
 
-def lowered(finding: Finding, guard: Policy) -> Finding:
+def lowered(finding: Finding, strictest: Policy) -> Finding:
     """The finding, with each high claim as medium that the editor and the challenger have both found overrated."""
-
-    def is_overrated(claim: Claim) -> bool:
-        return serious(claim, guard) and claim.outcome("edit") == claim.outcome("challenge") == "overrated"
-
-    if finding.severity != "high" or not any(map(is_overrated, finding.members)):
+    serious = (claim for claim in finding.members if is_serious(claim, strictest))
+    overrated = [claim for claim in serious if claim.outcome("edit") == claim.outcome("challenge") == "overrated"]
+    if finding.severity != "high" or not overrated:
         return finding
-    members = (claim.tracked(severity="medium") if is_overrated(claim) else claim for claim in finding.members)
-    return with_members(finding, members)
+    return with_changed(finding, overrated, lambda claim: claim.tracked(severity="medium"))
 
 
 def placed(
@@ -101,45 +90,63 @@ def placed(
     choices: Sequence[EditorChoice],
     read_before: Collection[str],
     policy: Policy,
-    guard: Policy,
+    strictest: Policy,
 ) -> list[Finding]:
-    """The findings, each with its placement and group.
-
-    A comment, or a note of the editor's, keeps the place and group that it has, unless it has come to block. Of the
-    findings in `read_before`, only a blocker gets a new comment, so that a review converges.
-    """
+    """The findings, each with its placement and group. `read_before` are the ids of those on lines already reviewed."""
     posted = {finding.id for finding in findings if finding.placement == "comment"}
-    by_id = {finding.id: finding for finding in findings}
+    findings = replaced(findings, _placed_by_the_editor(findings, choices, policy, strictest))
+    findings = replaced(findings, _placed_by_rule(findings, policy))
+    findings = replaced(findings, _late_comments_as_notes(findings, set(read_before) - posted, strictest))
+    return replaced(findings, _grouped_by_title(findings, posted, choices, policy))
+
+
+def _placed_by_the_editor(
+    findings: Sequence[Finding], choices: Sequence[EditorChoice], policy: Policy, strictest: Policy
+) -> Iterator[Finding]:
+    """Those that take the editor's choice. A comment, or a note that it placed before, keeps its place and group."""
+
+    def is_movable(finding: Finding) -> bool:
+        return finding.placement in (None, "drop") or (finding.placement == "note" and finding.rank is None)
+
     first_rank = max((finding.rank or 0 for finding in findings), default=0) + 1
-    unseen = (f for f in findings if f.placement in (None, "drop") or (f.placement == "note" and f.rank is None))
-    for rank, (choice, group) in enumerate(_groups(_with_drops_apart(choices), unseen), first_rank):
-        place, reason = _allowed(choice, group, guard)
-        lead, *others = _led([each.but(placement=place, placement_reason=reason, rank=rank) for each in group], policy)
-        if _speaks_for(choice, group, policy):
+    groups = _with_their_findings(_with_drops_apart(choices), filter(is_movable, findings))
+    for rank, (choice, group) in enumerate(groups, first_rank):
+        place, reason = _allowed_place(choice, group, strictest)
+        ranked = [each.but(placement=place, placement_reason=reason, rank=rank) for each in group]
+        lead, *others = _as_group(ranked, policy)
+        if _may_reword(choice, group, policy):
             lead = lead.but(edited=EditedText(title=choice.title, body=choice.body, severity=lead.severity))
-        by_id |= {each.id: each for each in (with_members(lead, lead.members), *others)}
-    for group in _by_group(each for each in by_id.values() if each.is_open):
+        yield from (with_members(lead, lead.members), *others)
+
+
+def _placed_by_rule(findings: Sequence[Finding], policy: Policy) -> Iterator[Finding]:
+    """A group with a blocker gets a comment. Any other finding that has no place yet is placed by agreement."""
+    for group in _by_group(each for each in findings if each.is_open):
         if not any(blockers(each, policy) for each in group):
-            by_id |= {each.id: _by_agreement(each) for each in group if not each.placement}
+            for each in (each for each in group if not each.placement):
+                place = "comment" if _is_agreed(each) else "note"
+                yield each.but(placement=place, placement_reason="Placed by agreement.")
         elif any(each.placement != "comment" for each in group):
-            lines = [each.but(placement="comment", placement_reason="") for each in group]
+            comments = [each.but(placement="comment", placement_reason="") for each in group]
             # A group that already has a comment keeps its lead.
             has_comment = any(each.placement == "comment" for each in group)
-            by_id |= {each.id: each for each in (lines if has_comment else _led(lines, policy))}
-    for group in _by_group(each for each in by_id.values() if each.is_open and each.placement == "comment"):
-        is_late = all(each.id in read_before and each.id not in posted for each in group)
-        if is_late and not any(blockers(each, guard) for each in group):
-            by_id |= {each.id: each.but(placement="note", placement_reason=READ_BEFORE) for each in group}
-    return _grouped_by_title(list(by_id.values()), posted, choices, policy)
+            yield from comments if has_comment else _as_group(comments, policy)
+
+
+def _late_comments_as_notes(findings: Sequence[Finding], late: set[str], strictest: Policy) -> Iterator[Finding]:
+    """On lines that were reviewed before, only a blocker gets a new comment, so that a review converges."""
+    for group in _by_group(each for each in findings if each.is_open and each.placement == "comment"):
+        if all(each.id in late and not blockers(each, strictest) for each in group):
+            yield from (each.but(placement="note", placement_reason=READ_BEFORE) for each in group)
 
 
 def _grouped_by_title(
-    findings: Sequence[Finding], earlier: Collection[str], choices: Sequence[EditorChoice], policy: Policy
+    findings: Sequence[Finding], posted: Collection[str], choices: Sequence[EditorChoice], policy: Policy
 ) -> list[Finding]:
-    """The findings, with one group for the new line comments that the panel reported under one title.
+    """The new line comments, in one group for each title that the panel gave them.
 
     Reviewers are told to give one mistake the same title in every place. What the editor saw side by side and kept
-    apart stays apart. The `earlier` ids are left alone, since their comments may be posted already.
+    apart stays apart. The `posted` ids are left alone.
     """
     batch_of = {id: choice.batch for choice in choices if choice.place == "comment" for id in choice.ids}
 
@@ -149,14 +156,14 @@ def _grouped_by_title(
     def titles(group: Sequence[Finding]) -> set[str]:
         return {title_key(claim.title) for each in group for claim in panel_claims(each)}
 
-    comments = (each for each in findings if each.is_open and each.placement == "comment")
-    in_order = sorted(
-        comments, key=lambda f: (f.rank is None, f.rank or 0, f.group not in (None, f.id), f.path, f.line)
-    )
+    def order(each: Finding) -> tuple[bool, int, bool, str, int]:
+        return each.rank is None, each.rank or 0, each.group not in (None, each.id), each.path, each.line
+
+    in_order = sorted((each for each in findings if each.is_open and each.placement == "comment"), key=order)
     joined: list[list[Finding]] = []
     with_title: dict[str, list[list[Finding]]] = defaultdict(list)
     for group in _by_group(in_order):
-        if all(each.id not in earlier and is_editable(each) for each in group):
+        if all(each.id not in posted and is_editable(each) for each in group):
             alike = (other for title in sorted(titles(group)) for other in with_title[title])
             if host := next((other for other in alike if not batches(other) & batches(group)), None):
                 host += group
@@ -164,23 +171,22 @@ def _grouped_by_title(
                 joined.append(host := group)
             for title in titles(group):
                 with_title[title].append(host)
-    by_id = {each.id: each for group in joined for each in _led(group, policy)}
-    return [by_id.get(finding.id, finding) for finding in findings]
+    return [each for group in joined for each in _as_group(group, policy)]
 
 
-def notes(findings: Sequence[Finding], guard: Policy, *, has_editor: bool) -> Iterator[str]:
+def notes(findings: Sequence[Finding], strictest: Policy, *, has_editor: bool) -> Iterator[str]:
     """For the receipt: what the editor did not place, and each finding that would block as reported and was lowered."""
     if unedited := sorted(finding.id for finding in findings if finding.rank is None and is_editable(finding)):
         why = "did not place them" if has_editor else "is switched off"
         yield f"Placed by agreement, as the editor {why}: {first_few(unedited, 10)}."
     for finding in findings:
-        regraded = (claim for claim in finding.members if RANK[claim.severity] < RANK[claim.reported_severity])
-        was_serious = any(not claim.suspected and serious(claim.tracked(severity=None), guard) for claim in regraded)
+        down = (claim for claim in finding.members if RANK[claim.severity] < RANK[claim.reported_severity])
+        was_serious = any(not claim.suspected and is_serious(claim.tracked(severity=None), strictest) for claim in down)
         if was_serious and finding.severity == "medium":
             yield f"{finding.id} went from high to medium: the editor and the challenger both found it overrated."
 
 
-def _groups(
+def _with_their_findings(
     choices: Iterable[EditorChoice], findings: Iterable[Finding]
 ) -> Iterator[tuple[EditorChoice, list[Finding]]]:
     standing = {finding.id: finding for finding in findings if finding.is_open}
@@ -190,7 +196,7 @@ def _groups(
 
 
 def _with_drops_apart(choices: Iterable[EditorChoice]) -> Iterator[EditorChoice]:
-    """Findings that are dropped together need share no cause, so a blocker among them takes none along to its line."""
+    """One choice for each dropped finding. They need share no cause, so none should join a blocker's comment."""
     for choice in choices:
         yield from (replace(choice, ids=(id,)) for id in choice.ids) if choice.place == "drop" else [choice]
 
@@ -202,17 +208,18 @@ def _by_group(findings: Iterable[Finding]) -> Iterable[list[Finding]]:
     return groups.values()
 
 
-def _led(group: Sequence[Finding], policy: Policy) -> list[Finding]:
+def _as_group(group: Sequence[Finding], policy: Policy) -> list[Finding]:
     """The findings as one group, its lead first: the gravest blocker on changed lines, or else the first on them."""
 
     def order(finding: Finding) -> tuple[bool, int]:
-        return not _on_changed_lines(finding), -RANK[finding.severity] if blockers(finding, policy) else 1
+        on_changed_lines = any(claim.is_open and claim.placed and claim.tie == "code" for claim in finding.members)
+        return not on_changed_lines, -RANK[finding.severity] if blockers(finding, policy) else 1
 
     lead, *others = sorted(group, key=order)
     return [each.but(group=lead.id if others else None) for each in (lead, *others)]
 
 
-def _speaks_for(choice: EditorChoice, group: Sequence[Finding], policy: Policy) -> bool:
+def _may_reword(choice: EditorChoice, group: Sequence[Finding], policy: Policy) -> bool:
     """Whether the editor's words may replace the panel's.
 
     They are about the finding that it named first, which may have been refuted since, and must not play a blocker down.
@@ -222,37 +229,31 @@ def _speaks_for(choice: EditorChoice, group: Sequence[Finding], policy: Policy) 
     return is_worded and group[0].id == choice.ids[0] and not plays_down
 
 
-def _severity(claim: Claim, wanted: Severity, raises: bool, guard: Policy) -> Severity | None:
-    """None stands for the severity that was reported."""
-    kept = claim.tracking.severity
-    if RANK[wanted] >= RANK[claim.severity]:
-        return wanted if raises and wanted != claim.severity else kept
-    return kept if serious(claim, guard) else wanted
+def _regraded(claim: Claim, choice: EditorChoice, may_raise: bool, strictest: Policy) -> Claim:
+    """The claim with the editor's severity, where that is allowed. A suspicion that gets a comment is confirmed."""
+    is_protected = is_serious(claim, strictest)
+    is_raised = RANK[choice.severity] > RANK[claim.severity] and may_raise
+    is_lowered = RANK[choice.severity] < RANK[claim.severity] and not is_protected
+    claim = claim.tracked(confirmed=claim.suspected and (choice.place == "comment" or is_protected))
+    return claim.tracked(severity=choice.severity) if is_raised or is_lowered else claim
 
 
-def _allowed(choice: EditorChoice, group: Sequence[Finding], guard: Policy) -> tuple[Placement, str]:
+def _allowed_place(choice: EditorChoice, group: Sequence[Finding], strictest: Policy) -> tuple[Placement, str]:
+    """The place that the editor chose, unless a rule overrules it, and the reason."""
     claims = [claim for finding in group for claim in finding.members]
-    if any(serious(claim, guard) for claim in claims):
+    if any(is_serious(claim, strictest) for claim in claims):
         overruled = f"The editor chose {choice.place}, but cannot lift a blocker. {choice.reason}".strip()
         return "comment", choice.reason if choice.place == "comment" else overruled
     if choice.place != "comment" and any(claim.is_open and claim.source != "model" for claim in claims):
-        agreed = any(_agreed(finding) for finding in group)
+        agreed = any(_is_agreed(finding) for finding in group)
         return "comment" if agreed else "note", "Placed by agreement, as an analyzer or tool also reports it."
     if choice.place == "comment" and all(finding.scope == "pre-existing" for finding in group):
         return "note", f"This change did not bring it. {choice.reason}".strip()
     return choice.place, choice.reason
 
 
-def _on_changed_lines(finding: Finding) -> bool:
-    return any(claim.is_open and claim.placed and claim.tie == "code" for claim in finding.members)
-
-
-def _by_agreement(finding: Finding) -> Finding:
-    place: Placement = "comment" if _agreed(finding) else "note"
-    return finding.but(placement=place, placement_reason="Placed by agreement.")
-
-
-def _agreed(finding: Finding) -> bool:
+def _is_agreed(finding: Finding) -> bool:
+    """Whether it earns a comment without the editor: two reviewers report it, or one is confident."""
     claims = [claim for claim in finding.members if claim.is_open and not claim.is_unconfirmed]
     sources = {claim.source for claim in claims}
     # A linter has already shown its own findings in its own check.

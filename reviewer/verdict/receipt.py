@@ -14,7 +14,7 @@ from reviewer.domain.result import Gap, PlanSummary, Policy, Receipt, Result, Te
 from reviewer.domain.state import State
 from reviewer.domain.tracking import ClaimState
 from reviewer.llm.prices import assumed_price
-from reviewer.planning.ledger import Turnout
+from reviewer.planning.ledger import Attempts
 from reviewer.planning.plan import Plan
 from reviewer.verdict import shortfall
 from reviewer.verdict.team_lead import reading_order
@@ -24,7 +24,7 @@ from reviewer.verdict.trust5 import scorecard
 @dataclass(frozen=True)
 class RunOutcome:
     findings: Sequence[Finding]
-    turnout: Turnout
+    attempts: Attempts
     usage: Usage
     limits_reached: Collection[str]
     notes: Sequence[str]
@@ -82,20 +82,20 @@ def dry_run(result: Result, change: Change, plan: Plan) -> Result:
 def written_up(
     result: Result, change: Change, plan: Plan, outcome: RunOutcome, ran: Measurements, config: Config
 ) -> Result:
-    turnout, pool, policy = outcome.turnout, plan.pool, result.receipt.policy
-    ledger = plan.ledger.plus(turnout)
+    attempts, pool, policy = outcome.attempts, plan.pool, result.receipt.policy
+    ledger = plan.ledger.plus(attempts)
     findings = tuple(outcome.findings)
-    silent = shortfall.silent_roles(plan, ledger)
+    unfinished = shortfall.unfinished_roles(plan, ledger)
     rows = scorecard(
         change,
         findings,
-        [role for role in plan.roles.selected if role not in silent and plan.quorum],
+        [role for role in plan.roles.selected if role not in unfinished and plan.quorum],
         ran,
         config.trust5,
         result.issues,
     )
     gaps = [
-        *shortfall.reading_gaps(change, plan, ledger, turnout, outcome.limits_reached),
+        *shortfall.reading_gaps(change, plan, ledger, attempts, outcome.limits_reached),
         *(Gap(kind="analyzer", text=failure) for failure in ran.failures),
         *(Gap(kind="failure", text=failure) for failure in sorted(outcome.failures)),
         *(shortfall.unjudged(findings, policy, change) if plan.quorum else ()),
@@ -108,9 +108,9 @@ def written_up(
     readers = {reading.provider for reading in ledger.readings}
     baselines = (claim.tracking.baseline for finding in findings for claim in finding.members)
     names = [provider.name for provider in pool.providers]
-    errors = {**pool.unavailable, **{name: turnout.errors[name] for name in names if name in turnout.errors}}
+    errors = {**pool.unavailable, **{name: attempts.errors[name] for name in names if name in attempts.errors}}
     receipt = result.receipt.but(
-        attempted_providers=tuple(name for name in names if name in readers | turnout.attempted),
+        attempted_providers=tuple(name for name in names if name in readers | attempts.attempted),
         usable_providers=tuple(name for name in names if name in readers),
         failed_providers=tuple(errors),
         provider_errors=errors,

@@ -9,7 +9,7 @@ from reviewer.domain.plural import counted
 from reviewer.domain.result import BlindSpot, Coverage, FileNote, Gap, Policy
 from reviewer.domain.roles import LEAD, role_label
 from reviewer.llm.model import Pool
-from reviewer.planning.ledger import Ledger, Turnout
+from reviewer.planning.ledger import Attempts, Ledger
 from reviewer.planning.plan import Plan
 
 NO_MODEL = (
@@ -42,23 +42,25 @@ def panel_gaps(plan: Plan) -> list[Gap]:
     return [Gap(kind="panel", text=text, subject=plan.tier if pool.providers else "No model")]
 
 
-def silent_roles(plan: Plan, ledger: Ledger) -> list[str]:
-    """Those that have not read all that they are for."""
+def unfinished_roles(plan: Plan, ledger: Ledger) -> list[str]:
+    """The roles that have not read all of their passages."""
     roles = plan.roles.selected if plan.quorum else ()
     return [role for role in roles if not all(ledger.providers(each, role) for each in plan.passages_for(role))]
 
 
 def short_roles(plan: Plan, ledger: Ledger, wanted: int) -> list[str]:
-    """The silent roles. With none, the lead if some passage has been read by fewer providers than `wanted`."""
+    """The unfinished roles. With none, the lead if some passage has been read by fewer providers than `wanted`."""
+    if not wanted:
+        return []
     is_short = any(len(ledger.providers(passage)) < wanted for passage in plan.passages)
-    return (silent_roles(plan, ledger) or [LEAD] * is_short) if wanted else []
+    return unfinished_roles(plan, ledger) or ([LEAD] if is_short else [])
 
 
-def reading_gaps(change: Change, plan: Plan, ledger: Ledger, turnout: Turnout, limits: Collection[str]) -> list[Gap]:
+def reading_gaps(change: Change, plan: Plan, ledger: Ledger, attempts: Attempts, limits: Collection[str]) -> list[Gap]:
     gaps = [*panel_gaps(plan), *(Gap(kind="limit", text=limit) for limit in sorted(limits))]
     roles = ", ".join(short_roles(plan, ledger, plan.attainable))
-    if roles and (turnout.errors or not limits):
-        failures = "; ".join(f"{name} ({error})" for name, error in sorted(turnout.errors.items()))
+    if roles and (attempts.errors or not limits):
+        failures = "; ".join(f"{name} ({error})" for name, error in sorted(attempts.errors.items()))
         text = f"Too few providers answered for {roles}. Check {failures or 'the providers'} and run again."
         gaps.append(Gap(kind="answers", text=text, subject=roles))
     if unread := _excluded(change, Unread):
@@ -106,9 +108,9 @@ def coverage(change: Change, missed: Mapping[str, Collection[str]]) -> Coverage:
 def blind_spots(plan: Plan, ledger: Ledger) -> tuple[BlindSpot, ...]:
     roles = plan.roles
     short = short_roles(plan, ledger, plan.quorum)
-    silent = silent_roles(plan, ledger)
+    unfinished = unfinished_roles(plan, ledger)
     reasons = [
-        *((role, "did not read it all" if role in silent else "short of its quorum", True) for role in short),
+        *((role, "did not read it all" if role in unfinished else "short of its quorum", True) for role in short),
         *((role, "analyzers alone were chosen", False) for role in roles.selected if not plan.quorum),
         *((role, roles.reasons.get(role, "not selected"), False) for role in roles.skipped),
     ]

@@ -9,7 +9,7 @@ from reviewer.domain.blocking import blockers
 from reviewer.domain.findings import RANK, Claim
 from reviewer.domain.result import Policy
 from reviewer.domain.tracking import ClaimState, Judgement
-from reviewer.verdict.placement import EditorChoice, guard_for, lowered, notes, placed, regraded
+from reviewer.verdict.placement import EditorChoice, lowered, notes, placed, regraded, strictest_policy
 
 POLICY = Policy()
 PLACES = ("comment", "note", "drop")
@@ -59,7 +59,7 @@ def test_with_the_challenger_it_lowers_a_high_to_medium_and_no_more(reported, ed
 
 
 def test_a_high_that_would_fail_a_required_row_is_guarded_too():
-    guard = guard_for(Policy(block_on="critical"), Trust5(required=("secured",)))
+    guard = strictest_policy(Policy(block_on="critical"), Trust5(required=("secured",)))
     (after,) = edited([finding("f", claim("high", category="security"))], [choice("drop", "low")], policy=guard)
     assert (after.severity, after.placement) == ("high", "comment")
 
