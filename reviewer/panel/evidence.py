@@ -90,12 +90,13 @@ class EvidenceFinder:
         evidence, lenient, change = self.about(claim), judgement.is_lenient, self._head.change
         if judgement.outcome == "not needed":
             return _digest_of_rules(evidence.rules)
+        issues = (issue.body for issue in change.issues)
         return digest(
             evidence.whole_key if lenient else evidence.live_key,
             self._code.replayed(judgement.requests, comments=lenient),
             *(self._head.cited(judgement.citation) if judgement.citation else ()),
             # The author's word can be why a finding is overrated.
-            *((change.title, change.description) if judgement.outcome == "overrated" else ()),
+            *((change.title, change.description, *issues) if judgement.outcome == "overrated" else ()),
         )
 
     def code_digest(self, claim: Claim) -> str:

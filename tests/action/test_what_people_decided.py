@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import bots
-from tests.support.github_scenes import BASE, MEAN, id_of, reporting, reviewer
+from tests.support.github_scenes import BASE, MEAN, id_of, reporting, reviewer, visible
 from tests.support.models import finding
 from tests.support.reviews import BUGGY, STANDS, START, bug, placing, task_of
 
@@ -44,7 +44,9 @@ def test_a_dismissal_ends_when_its_function_is_called(github, action, models, ca
     models.respond = reporting(DIVISION)
     wrapper = "import mean from './stats'\n\nexport function wrap(v) {\n  return mean(v)\n}\n"
     pull = dismissed(github, action, STATS | {"wrap.js": wrapper})
+    assert "has ended" not in visible(pull.summaries[0])
     assert action.run(pull.push({"report.js": caller})).gate == "blocked"
+    assert "has ended, because the code, its uses" in visible(pull.summaries[0])
 
 
 def test_the_lead_is_given_a_dismissals_reason_and_can_overturn_it(github, action, models):

@@ -6,6 +6,7 @@ from datetime import datetime
 from reviewer.action.commands.issued import WRITERS, IssuedCommand
 from reviewer.action.commands.parse import Dismiss, Override, Reclassify
 from reviewer.action.state.model import GateFailures, PullState
+from reviewer.domain.plural import first_few
 from reviewer.domain.result import Result, Waiver
 from reviewer.github.payloads import PullRequest
 from reviewer.triage.classify import Correction
@@ -65,6 +66,16 @@ def override_notice(commands: Iterable[IssuedCommand], state: PullState, result:
     if state.still_shows(sha, issued.comment):
         return f"{override} has ended, because something new fails the gate."
     return f"{override} has ended, because the pull request's own diff or its base branch has changed."
+
+
+def dismissal_notice(commands: Iterable[IssuedCommand], state: PullState, result: Result) -> str:
+    """Which blockers stand in the way again though someone had dismissed them. Empty if none does."""
+    accepted = (each.command for each in commands if each.key in state.handled)
+    dismissed = {id for command in accepted if isinstance(command, Dismiss) for id in command.findings}
+    ended = [f"`{each.id}`" for each in result.findings if each.id in dismissed and each.is_open and each.blocking]
+    if not ended or result.verdict == "APPROVE":
+        return ""
+    return f"The dismissal of {first_few(ended, 5)} has ended, because the code, its uses or the finding has changed."
 
 
 def outage_waiver(until: datetime | None, state: PullState, now: datetime) -> Iterator[Waiver]:

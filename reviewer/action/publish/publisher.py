@@ -134,8 +134,9 @@ class Publisher:
     ) -> tuple[Conversation, tuple[str, ...]]:
         fallback = fallback_notice(state.triage.rules, state.triage.recent)
         unlisted = unlisted_notice(conversation, state.triage.bots, self.page.pull.head.sha) if state.reviewed else ""
-        override = decisions.override_notice(standing_commands(conversation, state), state, result)
-        notices = tuple(filter(None, [override, *ours.notices, fallback, unlisted]))
+        commands = standing_commands(conversation, state)
+        ended = decisions.override_notice(commands, state, result), decisions.dismissal_notice(commands, state, result)
+        notices = tuple(filter(None, [*ended, *ours.notices, fallback, unlisted]))
         try:
             if ours.result:
                 conversation, offered = inline.post_new(self.page, conversation, state, result)
