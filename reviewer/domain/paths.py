@@ -204,6 +204,7 @@ def is_docs(path: str) -> bool:
     return plain and bool(words(name) & _DOC_NAMES)
 
 
+@lru_cache(maxsize=16_384)
 def is_test(path: str) -> bool:
     if is_ci(path):
         return False
