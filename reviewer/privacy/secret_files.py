@@ -21,7 +21,7 @@ from reviewer.domain.paths import (
     vocabulary,
     words,
 )
-from reviewer.privacy.assignments import Assignment, find_assignments, rows_under, with_plain_spaces
+from reviewer.privacy.assignments import Assignment, find_assignments, kind_of, rows_under, with_plain_spaces
 from reviewer.privacy.key_formats import PASSWORD, TOKEN, VALUE, SecretMatch, find_secrets
 from reviewer.privacy.values import TEMPLATE, has_letters_and_digits, is_mixed, is_placeholder, looks_random
 
@@ -78,6 +78,7 @@ _ONLY_WORD = re.compile(r"\A\s*+([^\s:]++)\s*+\Z")
 _KUBERNETES = re.compile(r"^apiVersion:", re.MULTILINE)
 _KUBERNETES_SECRET = re.compile(r"""^[ -]*+kind: ["']?Secret\b""", re.MULTILINE)
 _KUBERNETES_DATA = re.compile(r"^[ -]{0,4}+(?:data|stringData):(.*)", re.MULTILINE)
+_CELL = re.compile(r'(?=.)(")?(?P<value>(?(1)(?:[^"]|"")*+|[^,;\t]*+))"?[,;\t]?')
 _LONGEST_LEAD = 200
 _OPENS_LINE = re.compile(r"""[ \t-]*+(?:ENV +)?(?:[\w."']++[ \t]*+[:=]?[ \t]*+)?""")
 # A substitution, a template, a mask or a call.
@@ -109,6 +110,8 @@ def secrets_in(path: str, text: str) -> Iterator[SecretMatch]:
         yield from every_secret(path, text)
     elif not (is_lockfile(path) or _TRANSLATIONS.search(path.lower()) or _is_example(path)):
         yield from _assigned(path, text, _syntax(path))
+        if suffix(path) in (".csv", ".tsv"):
+            yield from _secret_columns(text)
         if is_kubernetes and _KUBERNETES_SECRET.search(text):
             yield from _kubernetes_data(text)
         if is_code(path) and stem(path).lower() in ("secrets", "credentials"):
@@ -158,6 +161,19 @@ def _values(text: str, start: int, end: int, *, named: bool) -> Iterator[SecretM
 def _is_random_name(name: str) -> bool:
     """A row of base64 ends in `=`, and so reads as a name."""
     return not (name.isupper() or name.islower()) and looks_random(name)
+
+
+def _secret_columns(text: str) -> Iterator[SecretMatch]:
+    """In a table, the cells under a heading such as `password` or `Secret access key`."""
+    rows = (list(_CELL.finditer(text, *row.span())) for row in re.finditer(r".+", text))
+    kinds = [kind_of(re.sub(r"\W+", "_", cell["value"]).strip("_")) for cell in next(rows, [])]
+    for cells in rows if {"password", "token"}.intersection(kinds) else ():
+        for kind, cell in zip(kinds, cells, strict=False):
+            value = cell["value"].rstrip()
+            # A column of results may be headed `pass`.
+            is_secret = (kind == "password" and len(value) > 3) or (kind == "token" and _is_distinct(value))
+            if is_secret and not is_placeholder(value):
+                yield SecretMatch(VALUE, ((cell.start("value"), cell.start("value") + len(value)),))
 
 
 def _kubernetes_data(text: str) -> Iterator[SecretMatch]:

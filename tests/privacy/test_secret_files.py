@@ -36,6 +36,8 @@ IN_SECRET_FILES = [
     ("config/master.key", "@"),
     ("tests/fixtures/.env", "A=@\n"),
     (".env", "A=1\rB=@\r"),
+    ("deploy_accessKeys.csv", "\ufeffAccess key ID,Secret access key\r\nexample,@\r\n"),
+    ("db/users.csv", 'name,password,city\n"Doe, J",@,Oslo\n,"@",\n'),
     ("docker.env.staging", "A=@\n"),
     ("config/secrets.yml.bak", "mailer: @\n"),
     ("k8s/all.yaml", "apiVersion: v1\nkind: List\nitems:\n- kind: Secret\n  data:\n# old\n    dsn: @\n"),
