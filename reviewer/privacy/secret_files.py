@@ -173,7 +173,8 @@ def _secret_columns(text: str) -> Iterator[SecretMatch]:
             # A column of results may be headed `pass`.
             is_secret = (kind == "password" and len(value) > 3) or (kind == "token" and _is_distinct(value))
             if is_secret and not is_placeholder(value):
-                yield SecretMatch(VALUE, ((cell.start("value"), cell.start("value") + len(value)),))
+                span = cell.start("value"), cell.start("value") + len(value)
+                yield SecretMatch(PASSWORD if kind == "password" else TOKEN, (span,))
 
 
 def _kubernetes_data(text: str) -> Iterator[SecretMatch]:

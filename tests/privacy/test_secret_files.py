@@ -215,3 +215,12 @@ def test_an_excerpt_is_masked_as_the_whole_file_is():
 def test_a_heading_that_git_cut_inside_a_key_is_made_whole():
     row = f'OPENAI = "{live_keys()["openai-project"]}"'
     assert ExcerptMasker(("a.py", f"x = 1\n{row}\n")).heading(row[:80]) == row
+
+
+def test_a_key_in_a_tables_column_blocks_and_a_column_of_results_is_read(reviews):
+    key = noise(40)
+    reviews.repo.propose({}, {"keys.csv": f"User,Secret access key\nme,{key}\n", "runs.csv": "name,pass\nfirst,yes\n"})
+    result = reviews.run()
+    assert [(each["path"], each["blocking"]) for each in result["findings"]] == [("keys.csv", True)]
+    prompts = "".join(call.text for call in reviews.models.calls)
+    assert key not in prompts and "first,yes" in prompts
