@@ -113,7 +113,7 @@ def withhold(subject: Subject, config: Config, checkout: Checkout | None = None)
 
     own = subject.head.read(CONFIG_PATH) or ""
     proposed = _proposed_never_send(own)
-    local = [_never_send(text) for text in checkout.configurations() if text != own] if checkout else []
+    local = [never_send_in(text) for text in checkout.configurations() if text != own] if checkout else []
     is_locked = config.locks("never_send")
     # A lock keeps the base's own list out of `config`, and the head may be older than that list.
     on_base = _proposed_never_send(subject.base.read(CONFIG_PATH) or "") if is_locked else ()
@@ -173,7 +173,7 @@ def idle_entries(never_send: Globs, *trees: Tree) -> Globs:
     return tuple(filter(is_idle, dict.fromkeys(never_send)))
 
 
-def _never_send(configuration: str) -> Globs:
+def never_send_in(configuration: str) -> Globs:
     """Raises if a configuration with such a list is invalid, since what it protects is then unknown."""
     return parse_config(configuration).never_send if _SETS_NEVER_SEND.search(configuration) else ()
 
@@ -181,7 +181,7 @@ def _never_send(configuration: str) -> Globs:
 def _proposed_never_send(configuration: str) -> Globs:
     """The change's own list. If that cannot be read, it may have meant any file."""
     try:
-        return _never_send(configuration)
+        return never_send_in(configuration)
     except UsageError:
         return ("*",)
 

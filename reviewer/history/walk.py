@@ -1,7 +1,7 @@
 """The last merged changes of a branch, each ready to be reviewed as its pull request would have been."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,8 +11,8 @@ from reviewer.change import revisions
 from reviewer.change.git import Git
 from reviewer.change.local import local_source, repository
 from reviewer.change.source import Source
-from reviewer.config.file import load_config
-from reviewer.config.model import Config
+from reviewer.change.withheld import never_send_in
+from reviewer.config.model import CONFIG_PATH, Config
 from reviewer.config.policy import load_settings
 from reviewer.domain.errors import UsageError
 from reviewer.domain.plural import counted
@@ -59,9 +59,14 @@ class MergedChanges:
     def open(self, change: MergedChange) -> Iterator[tuple[Source, Config]]:
         """The change, with today's settings and also the `never_send` of its own day, as files may have moved since."""
         with local_source(self.root, [f"{change.commit}^!"]) as source:
+            try:
+                of_its_day = never_send_in(source.base.read(CONFIG_PATH) or "")
+            except UsageError as error:
+                raise UsageError(f"the `never_send` of its day cannot be read: {error}") from error
             never_send = self.config.never_send
-            with suppress(UsageError):
-                never_send += load_config(source.base).never_send
+            if of_its_day != never_send:
+                # An old `!` entry would lift today's entries, the policy's among them.
+                never_send += tuple(glob for glob in of_its_day if not glob.startswith("!"))
             yield source, self.config.model_copy(update={"never_send": never_send})
 
 

@@ -159,6 +159,25 @@ def test_a_file_that_was_under_never_send_in_its_day_is_not_sent(shop, models, r
     assert not [call for call in models.calls if "classified" in call.text]
 
 
+def test_an_exception_of_its_day_does_not_lift_the_policys_never_send(shop, models, replay, tmp_path):
+    (policy := tmp_path / "policy.yml").write_text("never_send: [rates.py]\n")
+    shop.commit({CONFIG_PATH: PRICES + "never_send: ['r*.py', '!rates.py']\n"})
+    shop.commit({"rates.py": "classified = 1\n"})
+    shop.commit({CONFIG_PATH: PRICES})
+    replay("--policy", policy)
+    assert models.calls
+    assert not [call for call in models.calls if "classified" in call.text]
+
+
+def test_a_change_is_not_sent_if_the_never_send_of_its_day_cannot_be_read(shop, models, replay):
+    shop.commit({CONFIG_PATH: "never_send: [private/]\nno_such_key: 1\n", "private/rates.py": "classified = 1\n"})
+    shop.commit({CONFIG_PATH: PRICES, "private/rates.py": "classified = 2\n"})
+    done = replay("--last", "1")
+    assert not [call for call in models.calls if "classified" in call.text]
+    assert done.returncode == 3
+    assert "the `never_send` of its day cannot be read" in done.stdout
+
+
 def test_subjects_and_findings_stay_text_in_markdown(shop, models, replay):
     shop.commit({"last.py": LAST.planted["last.py"] + "x = 1\n"}, "<img src=x> @team [a](https://x.example) #1")
     models.respond = reporting(MEAN.report(path="last.py", line=3, evidence="x = 1", title="<b>@all</b> | $x$"))
