@@ -6,17 +6,9 @@ from reviewer.report.result_file import read_result, result_json
 from tests.support.forks import Forked
 from tests.support.repos import MAIN
 from tests.support.reviews import gate
+from tests.support.stored import holds
 
 V1 = Path(__file__).parents[1] / "fixtures" / "result-v1.json"
-BOOKKEEPING = ("challenge", "closed_by", "edits", "awaiting")
-
-
-def holds(whole, part):
-    if isinstance(part, dict):
-        return all(key in whole and holds(whole[key], part[key]) for key in part.keys() - BOOKKEEPING)
-    if isinstance(part, list):
-        return len(whole) == len(part) and all(map(holds, whole, part))
-    return whole == part
 
 
 def test_a_version_1_result_opens_whole():

@@ -11,10 +11,11 @@ from reviewer.report.result_file import read_result, result_json
 from reviewer.report.sarif import sarif
 from reviewer.triage.stats.log import Log
 from tests.support.reviews import STANDS, bug, checks, found, ids_in, task_of
+from tests.support.stored import BOOKKEEPING, holds
 from tests.tracking import releases
 from tests.tracking.releases import BASE, FIXTURES, PUSHES, code, division
 
-BOOKKEEPING = ("challenge", "closed_by", "edits", "awaiting", "tracking")
+CONVERTED = (*BOOKKEEPING, "tracking")
 
 
 @pytest.fixture(params=["first-release", "second-release"])
@@ -25,14 +26,6 @@ def folder(request):
 @pytest.fixture
 def stored(folder):
     return json.loads((folder / "result.json").read_bytes())
-
-
-def holds(whole, part):
-    if isinstance(part, dict):
-        return all(key in whole and holds(whole[key], part[key]) for key in part.keys() - BOOKKEEPING)
-    if isinstance(part, list):
-        return len(whole) == len(part) and all(map(holds, whole, part))
-    return whole == part
 
 
 def standing(result):
@@ -65,7 +58,7 @@ def pull(folder, github, action, models, monkeypatch):
 
 def test_every_kind_of_closure_is_read_as_its_state_and_written_back_the_same(folder, stored):
     result = read_result(folder / "result.json")
-    assert holds(json.loads(result_json(result))["findings"], stored["findings"])
+    assert holds(json.loads(result_json(result))["findings"], stored["findings"], CONVERTED)
     assert {claim.tracking.state for finding in result.findings for claim in finding.members} >= {
         *("open", "fixed", "reverted", "code_gone", "unreported", "thread_closed"),
         *("refuted", "ungrounded", "unsafe", "nothing_to_reuse"),
@@ -75,9 +68,10 @@ def test_every_kind_of_closure_is_read_as_its_state_and_written_back_the_same(fo
 def test_version_2_opens_whole_and_is_written_back_the_same():
     file = FIXTURES / "third-release" / "result.json"
     written, stored = json.loads(result_json(read_result(file))), json.loads(file.read_bytes())
-    assert holds(written, stored)
+    assert holds(written, stored, CONVERTED)
     assert holds(
-        *([claim["tracking"] for f in each["findings"] for claim in f["members"]] for each in (written, stored))
+        *([claim["tracking"] for f in each["findings"] for claim in f["members"]] for each in (written, stored)),
+        CONVERTED,
     )
 
 
@@ -93,7 +87,7 @@ def test_version_2_carries_on_with_its_findings_and_dismissals(pull, action, sto
 def test_the_triage_log_opens_whole(folder):
     stored = (folder / "log.json").read_bytes()
     log = Log.parse(stored, "log.json", "acme/shop")
-    assert log.entries and holds(log.model_dump(mode="json"), json.loads(stored))
+    assert log.entries and holds(log.model_dump(mode="json"), json.loads(stored), CONVERTED)
 
 
 def test_a_pull_request_carries_on_with_no_call_and_no_comment_and_its_dismissals_hold(pull, action, models, stored):
