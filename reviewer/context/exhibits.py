@@ -48,6 +48,11 @@ def shortened(text: str, limit: int = LONGEST_CONTEXT_LINE) -> str:
     return text if len(text) <= limit else f"{text[:limit]} [{len(text) - limit} more characters not shown]"
 
 
+def without_content(file: FileChange) -> str:
+    """A changed file that is not shown, and what happened to it."""
+    return f"{file.path} ({', '.join([file.status, *file.events])})"
+
+
 def intent(change: Change, commits: int = 5) -> str:
     """What the author says of the change: its title, its description and the subjects of its last commits."""
     parts = [

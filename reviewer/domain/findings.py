@@ -280,6 +280,11 @@ def verifiable(finding: Finding) -> list[Claim]:
     return [claim for claim in contestable(finding) if claim.scope == "in-diff"]
 
 
+def unverified(finding: Finding) -> list[Claim]:
+    """Those of them about which the verifier is still to be asked."""
+    return [claim for claim in verifiable(finding) if not claim.judgement("verify")]
+
+
 def awaits_verification(finding: Finding) -> bool:
     """Whether its code has changed, and no verification has given a verdict on that."""
     return any(claim.outcome("verify") != "stands" for claim in verifiable(finding))

@@ -62,7 +62,7 @@ async def answer(question: Question, opened: OpenChange) -> Answered:
     claims = [finding.members[0] for finding in findings if finding.members and question.path]
     code = [
         exhibits.diff(shown),
-        opened.evidence.shown(claims) if claims else opened.code.fetch([here] * bool(here.path)),
+        opened.evidence.shown(claims) if claims else opened.code.fetch([here] if here.path else []),
     ]
     asking = opened.question(
         "answer",

@@ -71,7 +71,7 @@ class Material:
     def skipped(self) -> str:
         """The changed files that no model reads, such as images."""
         files = (f for f in self.opened.subject.change.files if f.excluded and not self.opened.hidden(f.path))
-        names = [exhibits.label(f"{file.path} ({', '.join([file.status, *file.events])})") for file in files]
+        names = [exhibits.label(exhibits.without_content(file)) for file in files]
         return first_few(names, MOST_OTHER_FILES)
 
     @cached_property
@@ -123,7 +123,7 @@ class Briefing:
             earlier=fence(exhibits.statements(earlier)) if earlier else "",
             looks=role in (LEAD, SECURITY),
             leads=role == LEAD,
-            may_ask=role == LEAD and self.plan.with_security().outline != self.plan.outline,
+            may_ask=role == LEAD and self.plan.lacks_security,
             issues=bool(sections["issues"]),
             describes=self.describes(chunk, role),
             elsewhere=fence(first_few(others, MOST_OTHER_FILES)) if others else "",

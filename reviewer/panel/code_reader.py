@@ -59,7 +59,7 @@ class CodeReader:
                 parts.append(snippet.text)
             else:
                 live = self.head.regions.live(snippet.path)
-                parts += filter(None, (live.get(snippet.line + n) for n in range(snippet.text.count("\n") + 1)))
+                parts += filter(None, map(live.get, snippet.lines))
         return digest(*parts)
 
     def _found(self, request: CodeQuery) -> tuple[Snippet, ...]:
@@ -93,7 +93,7 @@ class LookUpLog:
     def note(self, shown: Iterable[Snippet]) -> None:
         """Records code that a model was given unasked, as if it had asked for it."""
         reads = (
-            CodeQuery(kind="read", path=each.path, start_line=each.line, end_line=each.line + each.text.count("\n"))
+            CodeQuery(kind="read", path=each.path, start_line=each.line, end_line=each.lines[-1])
             for each in shown
             if each.text
         )

@@ -10,7 +10,7 @@ from itertools import accumulate, groupby
 from typing import Any
 
 from reviewer.consensus.checklist import wordings
-from reviewer.consensus.locator import Place
+from reviewer.consensus.locator import LONGEST_LINE, Place
 from reviewer.context import exhibits
 from reviewer.context.regions import Region
 from reviewer.context.rules import TeamRule
@@ -235,10 +235,12 @@ def _diff_rows(
 ) -> tuple[Line, ...]:
     """Lines `first` to `last` as rows of a diff."""
     # The changed part of a minified line may be anywhere in it, and the diff has that part.
-    is_minified = any(len(lines[n - 1]) > 2000 for n in file.added if first <= n <= min(last, len(lines)))
+    is_minified = any(len(lines[n - 1]) > LONGEST_LINE for n in file.added if first <= n <= min(last, len(lines)))
     if file.kind == "text" and not is_minified:
         numbered = enumerate(lines[first - 1 : last], first)
-        rows = [Line("+" if n in file.added else " ", exhibits.shortened(text, 2000), 0, n) for n, text in numbered]
+        rows = [
+            Line("+" if n in file.added else " ", exhibits.shortened(text, LONGEST_LINE), 0, n) for n, text in numbered
+        ]
     else:
         rows = [row for hunk in file.shown for row in hunk.lines if row.kind != "-" and first <= row.new <= last]
     rows += (line for line in removed if first - 1 <= line.new <= last + 1)

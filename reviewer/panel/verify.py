@@ -9,7 +9,7 @@ from reviewer.consensus.checklist import replaced, with_changed
 from reviewer.context import exhibits
 from reviewer.context.rules import TeamRule
 from reviewer.domain.blocking import could_be_serious
-from reviewer.domain.findings import RANK, Claim, Finding, verifiable
+from reviewer.domain.findings import RANK, Claim, Finding, unverified, verifiable
 from reviewer.domain.paths import is_docs, is_test
 from reviewer.domain.plural import counted, first_few
 from reviewer.domain.rule_files import is_rules
@@ -39,8 +39,8 @@ async def verify(tracker: Tracker, opened: OpenChange) -> list[Finding]:
     """All the earlier findings, with a verdict for those that are due one. If a call fails, its findings stay open."""
     by_author: dict[str, list[Finding]] = defaultdict(list)
     for finding in tracker.findings:
-        if _due(finding) and not opened.hidden(finding.path) and opened.session.providers():
-            gravest = max(_due(finding), key=lambda claim: RANK[claim.severity])
+        if (due := unverified(finding)) and not opened.hidden(finding.path) and opened.session.providers():
+            gravest = max(due, key=lambda claim: RANK[claim.severity])
             by_author[gravest.provider or ""].append(finding)
     asking = (
         opened.unless_git_fails(_verify(findings[n : n + BATCH], author, tracker, opened), [])
@@ -48,10 +48,6 @@ async def verify(tracker: Tracker, opened: OpenChange) -> list[Finding]:
         for n in range(0, len(findings), BATCH)
     )
     return replaced(tracker.findings, (finding for batch in await asyncio.gather(*asking) for finding in batch))
-
-
-def _due(finding: Finding) -> list[Claim]:
-    return [claim for claim in verifiable(finding) if not claim.judgement("verify")]
 
 
 async def _verify(findings: list[Finding], author: str, tracker: Tracker, opened: OpenChange) -> list[Finding]:
@@ -153,7 +149,7 @@ def _events(pushes: Sequence[Push], claims: Sequence[Claim], opened: OpenChange)
     baselines = [(then, opened.evidence.baseline(claim, "")) for claim in claims if (then := claim.tracking.baseline)]
     rule_files = {path for then, now in baselines for id, path in then.rules.items() if path and id not in now.rules}
     lists = {
-        "Changed, but not shown": [f"{file.path} ({', '.join([file.status, *file.events])})" for file in unread],
+        "Changed, but not shown": list(map(exhibits.without_content, unread)),
         "No longer part of the change, so as on the base branch": left,
         "Earlier lines of the change were edited or taken back in": shrunk,
         "Rules were edited or removed in": sorted(rule_files),

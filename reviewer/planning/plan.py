@@ -85,6 +85,16 @@ class Plan:
         paths = self.files.get(role)
         return self.passages if paths is None else [each for each in self.passages if each.file.path in paths]
 
+    @property
+    def can_rise(self) -> bool:
+        """Whether the lead's request for security-scanner would raise the tier."""
+        return not self.is_tier_set and RANK[self.tier] < RANK["high"]
+
+    @property
+    def lacks_security(self) -> bool:
+        """Whether that request would change anything."""
+        return self.can_rise or SECURITY not in self.roles.selected
+
     def with_security(self) -> "Plan":
         """The plan once the lead has asked for security-scanner. The tier rises to high, and never falls."""
         roles, plan = self.roles, replace(self, security_asked_for=True)
@@ -94,7 +104,7 @@ class Plan:
                 skipped=tuple(role for role in roles.skipped if role != SECURITY),
                 reasons=roles.reasons | {SECURITY: ASKED_FOR},
             )
-        if self.is_tier_set or RANK[self.tier] >= RANK["high"]:
+        if not self.can_rise:
             return replace(plan, roles=roles)
         return replace(plan, roles=roles, tier="high", reasons=(f"the lead asked for {SECURITY}", *self.reasons))
 

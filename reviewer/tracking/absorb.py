@@ -122,8 +122,7 @@ def _without_repeats(members: list[list[Claim]], claims: Sequence[Claim]) -> lis
         for claim in claims:
             statement, mark = _statement(claim), feature(claim)
             queue = waiting.get((statement, _definition(claim), mark)) or waiting.get((statement, None, mark))
-            first = unpaired_slots[queue[0]].claim if queue else None
-            if not queue or not first or not _same_place(first, claim) or _has_new_cause(first, claim):
+            if not queue or not _is_repeat(unpaired_slots[queue[0]].claim, claim):
                 unpaired.append(claim)
                 continue
             old, group, index = unpaired_slots.pop(queue.popleft())
@@ -134,6 +133,11 @@ def _without_repeats(members: list[list[Claim]], claims: Sequence[Claim]) -> lis
                 )
         claims = unpaired
     return list(claims)
+
+
+def _is_repeat(old: Claim, new: Claim) -> bool:
+    """Whether the same statement is also about the same place and cause."""
+    return _same_place(old, new) and not _has_new_cause(old, new)
 
 
 def _is_replaced_by(old: Claim, repeat: Claim) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from reviewer.config.model import Config
 from reviewer.domain import paths
 from reviewer.domain.change import Change, FileChange
-from reviewer.domain.findings import RANK, Finding, verifiable
+from reviewer.domain.findings import RANK, Finding, unverified
 from reviewer.domain.options import TrustRowName
 from reviewer.domain.plural import counted
 from reviewer.domain.result import (
@@ -36,7 +36,7 @@ def next_step(to_fix: Sequence[Finding], rows: Mapping[TrustRowName, TrustRow], 
         step = f"Fix “{shorten(one_line(first.title), 150).rstrip('.')}” at {wording.place(first)} (id {first.id})"
         step += f" and in {counted(others, 'other place')}" if others else ""
         step += f", then {counted(more, 'more blocking finding')}." if more else "."
-        if any(not claim.judgement("verify") for each in groups[0].findings for claim in verifiable(each)):
+        if any(map(unverified, groups[0].findings)):
             step += f" {wording.REVIEW_AGAIN}"
         return step
     for name, row in rows.items():
