@@ -47,7 +47,8 @@ async def edit(findings: Sequence[Finding], opened: OpenChange) -> list[EditorAn
         and any(claim.judgement("edit") is None for claim in panel_claims(finding))
     ]
     # Findings of one kind stay in one batch, where they can be grouped.
-    due.sort(key=lambda finding: (len(due) > BATCH and finding.members[0].topic, finding.path, finding.line))
+    by_topic = len(due) > BATCH
+    due.sort(key=lambda finding: (finding.members[0].topic if by_topic else "", finding.path, finding.line))
     asking = (_ask(batch, number, opened) for number, batch in enumerate(_batches(due, opened)))
     return [answer for answer in await asyncio.gather(*asking) if answer]
 

@@ -143,3 +143,15 @@ def test_a_budget_with_room_for_one_more_call_goes_to_the_challenge(reviews):
     result = reviews.run("--max-cost", str(enough_for_the_editor), pool="a")
     assert (gate(result), result["receipt"]["degraded_reasons"]) == ("blocked", [])
     assert (len(reviews.calls("challenge")), reviews.calls("edit")) == (1, [])
+
+
+def test_findings_of_one_kind_share_a_batch_where_there_are_several(reviews):
+    files = {f"m{n:02}.py": f"def mean{n}(values):\n    return sum(values) / len(values)\n" for n in range(42)}
+    topics = {path: "rounding" if path in ("m00.py", "m41.py") else "division" for path in files}
+    reviews.repo.propose({"app.py": START}, files)
+    reviews.script(discover=found(*(bug(path=p, line=2, severity="medium", topic=t) for p, t in topics.items())))
+    reviews.run("--roles", "bug-hunter")
+    batches = sorted((ids_in(call) for call in reviews.calls("edit")), key=len)
+    (smaller,) = [call for call in reviews.calls("edit") if ids_in(call) == batches[0]]
+    assert [len(batch) for batch in batches] == [2, 40]
+    assert "m00.py:2" in smaller.text and "m41.py:2" in smaller.text
