@@ -131,7 +131,7 @@ def withhold(subject: Subject, config: Config, checkout: Checkout | None = None)
     moved_out = [file.path for file in change.files if file.old_path in hidden and file.path not in hidden]
 
     def judged(file: FileChange) -> FileChange:
-        file = replace(file, excluded=_COPIED if file.path in copies else protections.exclusion(file))
+        file = replace(file, excluded=protections.exclusion(file) or (_COPIED if file.path in copies else None))
         # This text will never be committed, so a key in it has not leaked.
         return replace(file, hunks=(), digest=None) if file.path in decrypted else file
 
@@ -154,14 +154,26 @@ def _lost_rules(subject: Subject, config: Config, protections: _Protections) -> 
 
 
 def _copies(subject: Subject, hidden: Withheld) -> list[str]:
-    """The files to which the change gives the exact content of a withheld one."""
+    """The files to which the change gives the exact content that a withheld one has, or had before the change."""
     if not hidden.lists:
         return []
     head = subject.head
-    by_version = {head.version(file.path): file.path for file in subject.change.reviewable if file.path not in hidden}
-    originals = (path for path in head.paths() if head.version(path) in by_version and path in hidden)
-    copies = {by_version[head.version(path)] for path in originals}
+    shown = (file.path for file in subject.change.files if file.path not in hidden and file.old_path not in hidden)
+    written = {path: _content_id(head, path) for path in shown}
+    contents = set(written.values())
+    withheld_contents = {
+        content
+        for tree in (head, subject.merge_base)
+        for path in tree.paths()
+        if (content := _content_id(tree, path)) in contents and path in hidden
+    }
+    copies = (path for path, content in written.items() if content in withheld_contents)
     return sorted(path for path in copies if len(head.read(path) or "") >= _SHORTEST_COPY)
+
+
+def _content_id(tree: Tree, path: str) -> str:
+    """The file's version without its mode."""
+    return tree.version(path).partition(" ")[2]
 
 
 def idle_entries(never_send: Globs, *trees: Tree) -> Globs:

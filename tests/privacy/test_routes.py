@@ -237,6 +237,27 @@ def test_an_exact_copy_of_a_withheld_file_is_unread(repo, reviews):
     assert [each["path"] for each in result["coverage"]["unread"]] == ["a.txt"]
 
 
+@pytest.mark.parametrize(
+    "original", [{}, {"customers/a.txt": "Nobody\n"}, {"customers/a.txt": None}], ids=["kept", "edited", "deleted"]
+)
+def test_every_copy_is_unread_whatever_becomes_of_the_original(repo, reviews, original):
+    names = "Ada Lovelace\n" * 10
+    base = {CONFIG: "never_send: [customers/]\n", "customers/a.txt": names}
+    repo.propose(base, {"a.txt": names, "b.txt": names, "app.py": START, **original})
+    result = reviews.run()
+    assert leaked(reviews, result) == []
+    assert [each["path"] for each in result["coverage"]["unread"]] == ["a.txt", "b.txt"]
+
+
+def test_an_ignored_copy_stays_skipped_and_is_not_sent_as_context(repo, reviews):
+    code = "def best_customer():\n    return 'Ada Lovelace, of Ockham Park'\n"
+    base = {CONFIG: "never_send: [customers/]\nignore: [copy.py]\n", "customers/best.py": code}
+    repo.propose(base, {"copy.py": code, "app.py": "from copy import best_customer\n\nbest_customer()\n"})
+    result = reviews.run()
+    assert leaked(reviews, result) == []
+    assert gate(result) == "passed"
+
+
 @pytest.mark.parametrize("listed", [True, False])
 def test_commits_that_arrive_together_are_blocked_by_a_removed_key(github, action, listed):
     pull = github.open_pull({"app.py": START}, {"deploy.txt": f"{KEY}\n"})
