@@ -74,11 +74,15 @@ def read_policy(file: Path | None, environ: Mapping[str, str]) -> Config | None:
     """The policy of a command: the file that `--policy` names, or else the text in the environment."""
     if file is None:
         return parse_policy(environ.get(POLICY_VARIABLE, ""), POLICY_VARIABLE)
-    content = read_named(file, f"The policy {file}", "give --policy a file in the configuration's format")
+    label, cure = f"The policy {file}", "give --policy a file in the configuration's format"
+    content = read_named(file, label, cure)
     try:
-        return parse_policy(content.decode(json.detect_encoding(content)), file.name)
+        policy = parse_policy(content.decode(json.detect_encoding(content)), file.name)
     except UnicodeDecodeError:
-        raise UsageError(f"The policy {file} is not UTF-8; save it as that.") from None
+        raise UsageError(f"{label} is not UTF-8; save it as that.") from None
+    if policy is None:
+        raise UsageError(f"{label} is empty: {cure}.")
+    return policy
 
 
 def load_settings(tree: Tree, policy: Config | None) -> Settings:

@@ -171,7 +171,14 @@ def test_a_bad_policy_is_an_error_that_names_the_place(text, message):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [(None, "does not exist"), (b"\n", "is empty"), (b"name: caf\xe9", "UTF-8")]
+    ("content", "cause"),
+    [
+        (None, "does not exist"),
+        (b"\n", "is empty"),
+        ("".encode("utf-8-sig"), "is empty"),
+        ("\r\n".encode("utf-16"), "is empty"),
+        (b"name: caf\xe9", "UTF-8"),
+    ],
 )
 def test_a_policy_file_that_holds_no_text_is_an_error(tmp_path, content, cause):
     if content:
