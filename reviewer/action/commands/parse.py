@@ -139,7 +139,7 @@ def parse(body: str, ids: Collection[str] = (), thread: tuple[str, ...] = ()) ->
     if PREFIX not in body.lower() and not thread:
         return None
     own = own_text(body)
-    if command := _command(own, ids, thread):
+    if PREFIX in own.lower() and (command := _command(own, ids, thread)):
         return command
     return Ask(own.strip(), is_reply=True) if thread and not is_acknowledgement(own) else None
 
