@@ -40,7 +40,7 @@ from reviewer.planning.passages import passages_of
 from reviewer.planning.plan import make_plan
 from reviewer.planning.push import Pushes
 from reviewer.planning.seats import still_to_read
-from reviewer.privacy.conceal import conceal, conceal_claim, hidden_paths
+from reviewer.privacy.conceal import conceal, conceal_claim
 from reviewer.privacy.masking import Masker
 from reviewer.tracking.absorb import absorb
 from reviewer.tracking.follow import Follower
@@ -66,11 +66,11 @@ async def open_change(
     """The one way from a change to a model. `secrets` are further values to mask; `allowance` replaces the limits."""
     allowance = allowance or Allowance(options.max_cost, config.max_tokens, options.timeout_minutes)
     # Analyze first: the secrets that it finds are masked in all that the later stages read.
-    analysis = analyze(subject, config, options)
+    analysis = analyze(subject, options)
     mask = Masker([*analysis.secrets, *secrets, *pool.secrets])
-    hidden = hidden_paths(subject.change, config.never_send)
+    hidden = subject.change.withheld.__contains__
     withheld = (read_if_here(subject.head, file.path) for file in subject.change.files if hidden(file.path))
-    code = CodeReader(fold(conceal(subject, hidden, mask)), config, map(mask, filter(None, withheld)))
+    code = CodeReader(fold(conceal(subject, mask)), config, map(mask, filter(None, withheld)))
     async with open_session(pool, config, allowance, mask, progress) as session:
         yield OpenChange(session, code, config, analysis, mask, hidden, progress)
 

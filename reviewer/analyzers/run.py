@@ -1,7 +1,7 @@
 """Everything that is known about a change before a model is asked."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -11,14 +11,12 @@ from pydantic import ValidationError
 from reviewer.analyzers import configuration, credentials, ruff, zizmor
 from reviewer.analyzers.linters import TIME_LIMIT, AnalyzerError, changed_sources, installed
 from reviewer.change.readable import ROW_SEPARATOR, readable_text, without_data
-from reviewer.config.model import Config
 from reviewer.domain.change import Subject, read_if_here, split_lines
 from reviewer.domain.findings import RANK, Claim
 from reviewer.domain.measurements import LineCoverage, Measurements
 from reviewer.domain.options import Options
 from reviewer.domain.paths import is_notebook
 from reviewer.domain.plural import first_few
-from reviewer.privacy.conceal import hidden_paths
 from reviewer.privacy.masking import ExcerptMasker, Masker, mask_file, masks_in
 from reviewer.privacy.secret_files import secret_values
 
@@ -44,13 +42,13 @@ class Analysis:
         return Measurements(self.ran, self.tools, self.failures, self.line_coverage)
 
 
-def analyze(subject: Subject, config: Config, options: Options) -> Analysis:
+def analyze(subject: Subject, options: Options) -> Analysis:
     reported = _reported(subject, options)
     built_in = _built_in(subject, min(TIME_LIMIT, options.timeout_minutes * 60))
     mask = Masker(built_in.secrets)
     claims = _without_repeats([*built_in.claims, *reported.claims])
     return Analysis(
-        claims=tuple(_masked(claims, subject, mask, hidden_paths(subject.change, config.never_send))),
+        claims=tuple(_masked(claims, subject, mask)),
         ran=tuple(dict.fromkeys(built_in.ran + reported.tools)),
         tools=reported.tools,
         failures=built_in.failures + reported.failures,
@@ -97,7 +95,7 @@ def _built_in(subject: Subject, seconds: float) -> Analysis:
     return Analysis(claims=tuple(claims), ran=tuple(ran), failures=tuple(failures), secrets=leaks.values)
 
 
-def _masked(claims: Sequence[Claim], subject: Subject, mask: Masker, hidden: Callable[[str], bool]) -> Iterator[Claim]:
+def _masked(claims: Sequence[Claim], subject: Subject, mask: Masker) -> Iterator[Claim]:
     """Findings are shown to models, so each quotes only what the models' view of its file holds."""
     for path, group in groupby(claims, lambda claim: claim.path):
         text = read_if_here(subject.head, path) or ""
@@ -108,7 +106,7 @@ def _masked(claims: Sequence[Claim], subject: Subject, mask: Masker, hidden: Cal
         for claim in group:
             evidence = mask(excerpts(claim.evidence))
             masks = masks_in(evidence)
-            if hidden(path):
+            if path in subject.change.withheld:
                 evidence = " ".join(masks)
             elif is_notebook(path):
                 # An output may share its line with source.

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from reviewer.change.readable import readable_text, without_data
-from reviewer.domain.change import Change, FileChange, Hunk, Subject, Tree, read_if_here
+from reviewer.domain.change import FileChange, Hunk, Subject, Tree, read_if_here
 from reviewer.domain.findings import Claim
-from reviewer.domain.withheld import covers
+from reviewer.domain.withheld import Withheld
 from reviewer.privacy.masking import ExcerptMasker, mask_file, mask_prose
 
 Mask = Callable[[str], str]
@@ -18,27 +18,27 @@ _LONGEST_HEADING = 100
 @dataclass(frozen=True)
 class _ConcealedTree:
     tree: Tree
-    hidden: Callable[[str], bool]
+    withheld: Withheld
     mask: Callable[[str, str], str]
     """From a path and its text."""
     _paths: list[str] = field(default_factory=list)
 
     def paths(self) -> Sequence[str]:
         if not self._paths:
-            self._paths.extend(path for path in self.tree.paths() if not self.hidden(path))
+            self._paths.extend(path for path in self.tree.paths() if path not in self.withheld)
         return self._paths
 
     def has(self, path: str) -> bool:
-        return not self.hidden(path) and self.tree.has(path)
+        return path not in self.withheld and self.tree.has(path)
 
     def version(self, path: str) -> str:
         return self.tree.version(path)
 
     def links(self) -> Mapping[str, str]:
-        return {path: target for path, target in self.tree.links().items() if not self.hidden(path)}
+        return {path: target for path, target in self.tree.links().items() if path not in self.withheld}
 
     def read(self, path: str) -> str | None:
-        text = None if self.hidden(path) else self.tree.read(path)
+        text = None if path in self.withheld else self.tree.read(path)
         text = text and readable_text(path, text)
         return text and self.mask(path, text)
 
@@ -47,15 +47,10 @@ class _ConcealedTree:
         # A notebook holds its source as JSON strings.
         spellings = {text, json.dumps(text, ensure_ascii=False)[1:-1]}
         found = {path for each in spellings for path in self.tree.holding(each, strict=strict)}
-        return sorted(path for path in found if not self.hidden(path))
+        return sorted(path for path in found if path not in self.withheld)
 
     def mentions(self, words: Collection[str], paths: Sequence[str]) -> Mapping[str, Sequence[str]]:
-        return self.tree.mentions(words, [path for path in paths if not self.hidden(path)])
-
-
-def hidden_paths(change: Change, never_send: tuple[str, ...]) -> Callable[[str], bool]:
-    """A test for the paths that no model may see."""
-    return lambda path: path in change.withheld or covers(never_send, path)
+        return self.tree.mentions(words, [path for path in paths if path not in self.withheld])
 
 
 def conceal_claim(claim: Claim, mask: Mask) -> Claim:
@@ -63,7 +58,7 @@ def conceal_claim(claim: Claim, mask: Mask) -> Claim:
     return claim.but(title=title, body=body, evidence=without_data(mask(claim.evidence)))
 
 
-def conceal(subject: Subject, hidden: Callable[[str], bool], mask: Mask) -> Subject:
+def conceal(subject: Subject, mask: Mask) -> Subject:
     """The subject with secrets masked and hidden files absent.
 
     Later stages read only this view, so a quote of masked code still matches and no stage can leak the original.
@@ -80,7 +75,7 @@ def conceal(subject: Subject, hidden: Callable[[str], bool], mask: Mask) -> Subj
         return mask(mask_file(path, text))
 
     def concealed(file: FileChange) -> FileChange:
-        if hidden(file.path) or (file.excluded and file.kind == "notebook"):
+        if file.path in subject.change.withheld or (file.excluded and file.kind == "notebook"):
             return replace(file, hunks=(), digest=None)
         excerpts = _excerpts(subject, file) if file.hunks else ExcerptMasker()
 
@@ -104,7 +99,7 @@ def conceal(subject: Subject, hidden: Callable[[str], bool], mask: Mask) -> Subj
         issues=tuple(replace(each, title=prose(each.title), body=prose(each.body)) for each in change.issues),
     )
     trees = (subject.head, subject.merge_base, subject.base)
-    head, merge_base, base = (_ConcealedTree(tree, hidden, in_file) for tree in trees)
+    head, merge_base, base = (_ConcealedTree(tree, change.withheld, in_file) for tree in trees)
     return Subject(change, head, merge_base, base, tuple(each.but(text=mask(each.text)) for each in subject.lessons))
 
 

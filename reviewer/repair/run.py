@@ -155,7 +155,7 @@ class RepairRun:
 
     def concealed(self, source: Source) -> Subject:
         """The view that a model gets, for the phases that read code without asking one."""
-        return conceal(self.subject(source), lambda path: path in self.withheld, self.records.mask)
+        return conceal(self.subject(source), self.records.mask)
 
     def ownership(self, task: Task) -> Ownership:
         commands = f"{self.suite.commands.test_command} {self.suite.commands.build_command or ''}"

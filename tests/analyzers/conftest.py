@@ -15,6 +15,6 @@ def analyzed(repo):
         if head:
             repo.propose(base or {}, head)
         with local_source(repo.path, ["main..feature"]) as source:
-            return analyze(source.subject(config), config, Options(**options))
+            return analyze(source.subject(config), Options(**options))
 
     return run

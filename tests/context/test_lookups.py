@@ -10,7 +10,7 @@ from reviewer.context.spans import Snippet
 from reviewer.context.surroundings import Surroundings
 from reviewer.domain.change import Skipped, Unread
 from reviewer.domain.tokens import estimate_tokens
-from reviewer.privacy.conceal import conceal, hidden_paths
+from reviewer.privacy.conceal import conceal
 from tests.context.test_surroundings import body, text_of
 from tests.support.memory import subject_of
 
@@ -140,8 +140,7 @@ def test_on_real_git_a_withheld_file_is_neither_shown_nor_named_by_a_search(repo
     repo.propose({"private/a.py": "needle = 1\n", "open/é.py": "needle = 2\n"}, {"b.py": "pass\n"})
     config = Config(never_send="private/")
     with local_source(repo.path, ["main..feature"]) as source:
-        subject = source.subject(config)
-        subject = conceal(subject, hidden_paths(subject.change, config.never_send), str)
+        subject = conceal(source.subject(config), str)
         found = Lookups(subject, Surroundings(subject, config))
 
         assert found.search("needle") == [Snippet("open/é.py", 1, "needle = 2", "definition of needle")]

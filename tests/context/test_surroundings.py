@@ -8,6 +8,7 @@ from reviewer.context.surroundings import Surroundings
 from reviewer.context.syntax import outline_of
 from reviewer.domain.change import Unread, split_lines
 from reviewer.domain.tokens import estimate_tokens
+from reviewer.domain.withheld import Withheld
 from reviewer.privacy.conceal import conceal
 from tests.support.memory import subject_of
 
@@ -214,7 +215,8 @@ def test_hidden_and_unread_files_give_no_context(propose):
     base = {"private/keys.py": "def unlock(HIDDEN): ...\n", "open.py": "def show(VISIBLE): ...\n"}
     imports = "from private.keys import unlock\nfrom open import show\nfrom out import peek\n"
     head = {"app.py": f"{imports}unlock(show(peek()))\n", "out.py": "def peek(MOVED): ...\n"}
-    subject = conceal(propose(base, head), lambda path: path.startswith("private/"), str)
+    subject = propose(base, head)
+    subject = conceal(replace(subject, change=replace(subject.change, withheld=Withheld((("private/",),)))), str)
     app, out = subject.change.files
     subject = replace(subject, change=replace(subject.change, files=(app, replace(out, excluded=Unread("withheld")))))
     assert text_of(context(subject)) == "def show(VISIBLE): ..."

@@ -264,7 +264,7 @@ def test_an_edit_of_logic_keeps_its_paths_risk(path, text, old, new):
 
 def test_a_changed_password_keeps_its_paths_risk_though_both_masks_read_the_same():
     subject = subject_of({".env": "DB_PASSWORD=k3Jx9q2m\n"}, {".env": "DB_PASSWORD=p7Lw4z8n\n"})
-    masked = conceal(subject, lambda path: False, str)
+    masked = conceal(subject, str)
     assert masked.head.read(".env") == masked.base.read(".env")
     assert assess(masked.change, Config(), head=masked.head).tier == "critical"
 
